@@ -1,0 +1,258 @@
+package value
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"time"
+	"unicode/utf8"
+
+	"github.com/vmihailenco/msgpack/v5"
+	"github.com/vmihailenco/msgpack/v5/msgpcode"
+)
+
+const (
+	// maxMsgpackDepth is above what Python's packer produces (511, or 1024 in newer releases).
+	maxMsgpackDepth = 1100
+
+	extDateTime = 78 // text in dateTimeLayout; Salt drops the zone
+	extConstant = 79 // msgpack [name, value]
+
+	dateTimeLayout = "20060102T15:04:05.000000"
+)
+
+// DecodeMsgpack decodes one value as Salt packs it. Map keys of other types
+// become their text. The result shares no memory with data.
+func DecodeMsgpack(data []byte) (any, error) {
+	v, err := decodeAtDepth(data, 0)
+	if err != nil {
+		return nil, fmt.Errorf("decode msgpack: %w", err)
+	}
+	return v, nil
+}
+
+func decodeAtDepth(data []byte, depth int) (any, error) {
+	d := decoder{data: data, rest: bytes.NewReader(data), tokens: msgpack.GetDecoder()}
+	defer msgpack.PutDecoder(d.tokens)
+	d.tokens.Reset(d.rest)
+	v, err := d.value(depth)
+	if err == nil && d.rest.Len() > 0 {
+		return nil, fmt.Errorf("%d bytes follow the value", d.rest.Len())
+	}
+	return v, err
+}
+
+// decoder walks tokens, because the library's own decoding into any loses key
+// order and fails on Salt's extension types.
+type decoder struct {
+	data   []byte
+	rest   *bytes.Reader
+	tokens *msgpack.Decoder
+}
+
+func (d *decoder) value(depth int) (any, error) {
+	if depth > maxMsgpackDepth {
+		return nil, errors.New("nested too deeply")
+	}
+	code, err := d.tokens.PeekCode()
+	if err != nil {
+		return nil, io.ErrUnexpectedEOF
+	}
+	switch {
+	case msgpcode.IsString(code), msgpcode.IsBin(code):
+		raw, err := d.take(d.tokens.DecodeBytesLen())
+		if msgpcode.IsBin(code) || !utf8.Valid(raw) {
+			return bytes.Clone(raw), err
+		}
+		return string(raw), err
+	case msgpcode.IsFixedMap(code), code == msgpcode.Map16, code == msgpcode.Map32:
+		return d.mapping(depth)
+	case msgpcode.IsFixedArray(code), code == msgpcode.Array16, code == msgpcode.Array32:
+		return d.list(depth)
+	case msgpcode.IsExt(code):
+		return d.extension(depth)
+	case code == msgpcode.Nil:
+		return nil, d.tokens.DecodeNil()
+	case code == msgpcode.True, code == msgpcode.False:
+		return d.tokens.DecodeBool()
+	case code == msgpcode.Float, code == msgpcode.Double:
+		return d.tokens.DecodeFloat64()
+	case code == msgpcode.Uint64:
+		n, err := d.tokens.DecodeUint64()
+		if n > math.MaxInt64 {
+			return n, err
+		}
+		return int64(n), err
+	}
+	return d.tokens.DecodeInt64()
+}
+
+// take returns the next n bytes without copying them.
+func (d *decoder) take(n int, err error) ([]byte, error) {
+	if err != nil {
+		return nil, err
+	}
+	if n < 0 || n > d.rest.Len() {
+		return nil, io.ErrUnexpectedEOF
+	}
+	start := len(d.data) - d.rest.Len()
+	_, err = d.rest.Seek(int64(n), io.SeekCurrent)
+	return d.data[start : start+n], err
+}
+
+// capacity distrusts a declared length: memory follows what really arrives.
+func capacity(declared int) int { return min(declared, 64) }
+
+func (d *decoder) list(depth int) (any, error) {
+	n, err := d.tokens.DecodeArrayLen()
+	if err != nil {
+		return nil, err
+	}
+	list := make([]any, 0, capacity(n))
+	for range n {
+		item, err := d.value(depth + 1)
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, item)
+	}
+	return list, nil
+}
+
+func (d *decoder) mapping(depth int) (any, error) {
+	n, err := d.tokens.DecodeMapLen()
+	if err != nil {
+		return nil, err
+	}
+	m := make(Map, 0, capacity(n))
+	var converted []int
+	for i := range n {
+		key, err := d.value(depth + 1)
+		if err != nil {
+			return nil, err
+		}
+		item, err := d.value(depth + 1)
+		if err != nil {
+			return nil, err
+		}
+		text, isText := key.(string)
+		if !isText {
+			text = keyText(key)
+			converted = append(converted, i)
+		}
+		m = append(m, Entry{text, item})
+	}
+	separateKeys(m, converted)
+	return m, nil
+}
+
+func keyText(key any) string {
+	switch key := key.(type) {
+	case []byte:
+		quoted := fmt.Sprintf("%+q", key)
+		return quoted[1 : len(quoted)-1]
+	case time.Time:
+		return formatTime(key)
+	case float64:
+		return string(bytes.Trim(AppendJSON(nil, key), `"`))
+	}
+	return string(AppendJSON(nil, key))
+}
+
+// separateKeys renames converted keys that now equal another, as 7 and "7" do,
+// so that a JSON reader keeps both values.
+func separateKeys(m Map, converted []int) {
+	if len(converted) == 0 {
+		return
+	}
+	uses := make(map[string]int, len(m))
+	for _, e := range m {
+		uses[e.Key]++
+	}
+	for _, i := range slices.Backward(converted) {
+		for uses[m[i].Key] > 1 {
+			uses[m[i].Key]--
+			m[i].Key = fmt.Sprintf("%s (key %d)", m[i].Key, i+1)
+			uses[m[i].Key]++
+		}
+	}
+}
+
+func (d *decoder) extension(depth int) (any, error) {
+	kind, n, err := d.tokens.DecodeExtHeader()
+	raw, err := d.take(n, err)
+	if err != nil {
+		return nil, err
+	}
+	switch kind {
+	case extDateTime:
+		if t, err := time.Parse(dateTimeLayout, string(raw)); err == nil {
+			return t, nil
+		}
+	case extConstant:
+		inner, _ := decodeAtDepth(raw, depth+1)
+		if pair, ok := inner.([]any); ok && len(pair) > 0 {
+			return pair[0], nil
+		}
+	}
+	return bytes.Clone(raw), nil
+}
+
+// EncodeMsgpack packs a value as Salt would. It also takes int and []string. A
+// [BigInt] becomes its digits as a string, which is Salt's own rule.
+func EncodeMsgpack(v any) ([]byte, error) {
+	var out bytes.Buffer
+	e := msgpack.GetEncoder()
+	defer msgpack.PutEncoder(e)
+	e.Reset(&out)
+	if err := encode(e, v); err != nil {
+		return nil, fmt.Errorf("encode msgpack: %w", err)
+	}
+	return out.Bytes(), nil
+}
+
+func encode(e *msgpack.Encoder, v any) error {
+	switch v := v.(type) {
+	case nil, bool, string, float64:
+		return e.Encode(v)
+	case int:
+		return e.EncodeInt(int64(v))
+	case int64:
+		return e.EncodeInt(v)
+	case uint64:
+		return e.EncodeUint(v)
+	case BigInt:
+		return e.EncodeString(string(v))
+	case []byte:
+		return e.EncodeBytes(append([]byte{}, v...))
+	case time.Time:
+		text := v.Format(dateTimeLayout)
+		if err := e.EncodeExtHeader(extDateTime, len(text)); err != nil {
+			return err
+		}
+		_, err := io.WriteString(e.Writer(), text)
+		return err
+	case []string:
+		return encodeList(e, v)
+	case []any:
+		return encodeList(e, v)
+	case Map:
+		err := e.EncodeMapLen(len(v))
+		for _, entry := range v {
+			err = errors.Join(err, e.EncodeString(entry.Key), encode(e, entry.Value))
+		}
+		return err
+	}
+	return fmt.Errorf("%T is not a value", v)
+}
+
+func encodeList[T any](e *msgpack.Encoder, list []T) error {
+	err := e.EncodeArrayLen(len(list))
+	for _, item := range list {
+		err = errors.Join(err, encode(e, item))
+	}
+	return err
+}
