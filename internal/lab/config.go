@@ -1,0 +1,122 @@
+package lab
+
+import (
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
+	"encoding/json"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"maps"
+	mathrand "math/rand/v2"
+	"net"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const loopback = "127.0.0.1"
+
+// commonConfig keeps a daemon inside its own folder, and on loopback.
+func (l *Lab) commonConfig(d *daemon) (map[string]any, error) {
+	account, err := user.Current()
+	if err != nil {
+		return nil, fmt.Errorf("running Salt needs a user with a name in /etc/passwd: %w", err)
+	}
+	return map[string]any{
+		"user":              account.Username,
+		"root_dir":          d.root,
+		"pki_dir":           filepath.Join(d.root, "pki"),
+		"cachedir":          filepath.Join(d.root, "cache"),
+		"extension_modules": filepath.Join(d.root, "cache", "extmods"),
+		"sock_dir":          filepath.Join(d.root, "run"),
+		"pidfile":           filepath.Join(d.root, "pid"),
+		"log_file":          d.logFile(),
+		"transport":         l.options.Transport,
+		"publish_port":      l.ports.publish,
+		// The master needs these two as well: a "caller" reaction reads its config as a
+		// minion's, and would look up the host "salt".
+		"master":      loopback,
+		"master_port": l.ports.request,
+
+		"ipv6":                   false,
+		"enable_fqdns_grains":    false,
+		"enable_gpu_grains":      false,
+		"metadata_server_grains": false,
+	}, nil
+}
+
+// writeConfig writes one setting a line, and leaves out those that are nil. Values are
+// JSON, which every YAML parser reads alike.
+func writeConfig(path string, settings map[string]any) error {
+	var text strings.Builder
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
+		if settings[key] == nil {
+			continue
+		}
+		encoded, err := json.Marshal(settings[key])
+		if err != nil {
+			return fmt.Errorf("setting %s: %w", key, err)
+		}
+		fmt.Fprintf(&text, "%s: %s\n", key, encoded)
+	}
+	return writeFile(path, text.String())
+}
+
+type ports struct {
+	publish, request, busRead, busWrite, publishPull, workers int
+}
+
+// freePorts picks below Linux's range for outgoing connections. A port in that range may
+// be taken while the master is down, even by a minion that is trying to reach it.
+func freePorts() (ports, error) {
+	const first, blocks, blockSize = 12000, 1000, 20
+	for range 100 {
+		base := first + mathrand.IntN(blocks)*blockSize
+		if allFree(base, blockSize) {
+			return ports{base, base + 1, base + 2, base + 3, base + 4, base + 5}, nil
+		}
+	}
+	return ports{}, errors.New("found no free ports on " + loopback)
+}
+
+func allFree(base, count int) bool {
+	for port := base; port < base+count; port++ {
+		listener, err := net.Listen("tcp", net.JoinHostPort(loopback, strconv.Itoa(port)))
+		if err != nil {
+			return false
+		}
+		_ = listener.Close()
+	}
+	return true
+}
+
+// writeKeyPair makes a daemon's keys beforehand, so that a minion's can be accepted before
+// it first connects. It returns the public one.
+func writeKeyPair(dir, name string) (string, error) {
+	private, public, err := newKeyPair()
+	if err != nil {
+		return "", err
+	}
+	return public, errors.Join(
+		writeFile(filepath.Join(dir, name+".pem"), private),
+		writeFile(filepath.Join(dir, name+".pub"), public),
+	)
+}
+
+func newKeyPair() (private, public string, err error) {
+	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	if err != nil {
+		return "", "", fmt.Errorf("make a key: %w", err)
+	}
+	der, err := x509.MarshalPKIXPublicKey(&key.PublicKey)
+	if err != nil {
+		return "", "", fmt.Errorf("encode a key: %w", err)
+	}
+	private = string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}))
+	public = string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der}))
+	return private, public, nil
+}

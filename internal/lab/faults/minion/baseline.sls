@@ -1,0 +1,2 @@
+baseline:
+  test.succeed_without_changes: []

@@ -1,0 +1,175 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+// AddMinion starts one more minion with an accepted key, and returns once it answers.
+// config is laid over [Options.MinionConfig].
+func (l *Lab) AddMinion(ctx context.Context, id string, config map[string]any) error {
+	if _, err := l.prepareMinion(id, config); err != nil {
+		return err
+	}
+	return l.StartMinion(ctx, id)
+}
+
+// StopMinion sends a signal to all of a minion's processes, its jobs and their children
+// too, and returns when they are gone. Any that are left after 10 s are killed. SIGSTOP
+// only pauses them, until [Lab.StartMinion].
+func (l *Lab) StopMinion(ctx context.Context, id string, signal syscall.Signal) error {
+	minion, err := l.minion(id)
+	if err != nil {
+		return err
+	}
+	l.lifecycle.Lock()
+	defer l.lifecycle.Unlock()
+	return minion.stop(ctx, signal)
+}
+
+// StartMinion starts a stopped minion, and returns once it answers. If the master is
+// down, it returns at once.
+func (l *Lab) StartMinion(ctx context.Context, id string) error {
+	minion, err := l.minion(id)
+	if err != nil {
+		return err
+	}
+	l.lifecycle.Lock()
+	defer l.lifecycle.Unlock()
+	if err := l.launch(minion); err != nil {
+		return err
+	}
+	if !l.master.isRunning() || l.master.paused {
+		return nil
+	}
+	return l.awaitAnswers(ctx, minion)
+}
+
+// AddOfflineMinion gives the master an accepted key that no minion is behind.
+func (l *Lab) AddOfflineMinion(id string) error { return l.addKey("minions", id) }
+
+// AddPendingKey gives the master a key that waits to be accepted. No minion is behind it.
+func (l *Lab) AddPendingKey(id string) error { return l.addKey("minions_pre", id) }
+
+func (l *Lab) addKey(folder, id string) error {
+	if err := checkMinionID(id); err != nil {
+		return err
+	}
+	_, public, err := newKeyPair()
+	if err != nil {
+		return err
+	}
+	return l.giveMasterKey(folder, id, public)
+}
+
+func (l *Lab) giveMasterKey(folder, id, public string) error {
+	path := filepath.Join(l.master.root, "pki", folder, id)
+	if _, err := os.Stat(path); err == nil {
+		return fmt.Errorf("the master already has a key for %q", id)
+	}
+	return writeFile(path, public)
+}
+
+func checkMinionID(id string) error {
+	if id == "" || id == "master" || id[0] == '.' || strings.ContainsAny(id, "/\\\x00") {
+		return fmt.Errorf("%q cannot be the id of a lab's minion", id)
+	}
+	return nil
+}
+
+func (l *Lab) minion(id string) (*daemon, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	minion, ok := l.minions[id]
+	if !ok {
+		return nil, fmt.Errorf("the lab has no minion %q", id)
+	}
+	return minion, nil
+}
+
+// runningMinions needs l.lifecycle held.
+func (l *Lab) runningMinions() []*daemon {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var running []*daemon
+	for _, minion := range l.minions {
+		if minion.isRunning() && !minion.paused {
+			running = append(running, minion)
+		}
+	}
+	return running
+}
+
+func (l *Lab) registerMinion(id string) (*daemon, error) {
+	if err := checkMinionID(id); err != nil {
+		return nil, err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if _, taken := l.minions[id]; taken {
+		return nil, fmt.Errorf("the lab already has a minion %q", id)
+	}
+	// The folder has a number for a name, since an id may be too long for a socket's path.
+	number := len(l.minions) + 1
+	root := filepath.Join(l.dir, "m"+strconv.Itoa(number))
+	l.minions[id] = &daemon{name: id, program: "salt-minion", root: root, mark: l.mark(1 + number)}
+	return l.minions[id], nil
+}
+
+func (l *Lab) prepareMinion(id string, extra map[string]any) (*daemon, error) {
+	minion, err := l.registerMinion(id)
+	if err != nil {
+		return nil, err
+	}
+	config, err := l.commonConfig(minion)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(config, map[string]any{
+		"id": id,
+		// Salt's waits are made for thousands of minions, and last up to a minute.
+		"acceptance_wait_time":  1,
+		"random_reauth_delay":   1,
+		"recon_default":         200,
+		"recon_max":             1000,
+		"recon_randomize":       false,
+		"tcp_reconnect_backoff": 1,
+		"master_tries":          -1,
+		"auth_timeout":          10,
+	})
+	maps.Copy(config, l.options.MinionConfig)
+	maps.Copy(config, extra)
+	if config["master"] == nil {
+		return nil, fmt.Errorf("minion %q needs its setting \"master\", or it looks up the host \"salt\"", id)
+	}
+	if err := writeConfig(filepath.Join(minion.configDir(), "minion"), config); err != nil {
+		return nil, err
+	}
+	public, err := writeKeyPair(filepath.Join(minion.root, "pki"), "minion")
+	if err != nil {
+		return nil, err
+	}
+	if err := l.giveMasterKey("minions", id, public); err != nil {
+		return nil, err
+	}
+	return minion, l.seedExtensions(minion)
+}
+
+// seedExtensions puts the file root's extensions where saltutil.sync_all would, which
+// saves the seconds that a sync and the reload after it take.
+func (l *Lab) seedExtensions(minion *daemon) error {
+	for name, content := range l.files {
+		if extension, ok := strings.CutPrefix(name, "_"); ok && strings.Contains(extension, "/") {
+			if err := writeUnder(filepath.Join(minion.root, "cache", "extmods"), extension, content); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
