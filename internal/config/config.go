@@ -1,0 +1,143 @@
+// Package config holds Saltgate's own settings, and reads them from an optional YAML file.
+// What concerns the master comes from the master's config instead: see package salt.
+package config
+
+import (
+	"log/slog"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// Config is every setting. Start from [Default]: the zero value is not valid.
+//
+// The tag "key" is a field's name in the file. "min" and "max" bound it, and "as" marks
+// a size in bytes, or a path, which in a file is relative to that file.
+type Config struct {
+	SaltConfig     string         `key:"salt_config" as:"path"`
+	Listen         string         `key:"listen"`
+	Data           string         `key:"data" as:"path"`
+	KeyFile        string         `key:"key_file" as:"path"` // empty unless set: use [Config.KeyPath]
+	TLS            TLS            `key:"tls"`
+	AllowPlainHTTP bool           `key:"allow_plain_http"`
+	Log            Log            `key:"log"`
+	CORS           CORS           `key:"cors"`
+	TrustedProxies []netip.Prefix `key:"trusted_proxies"`
+	History        History        `key:"history"`
+	Probes         Probes         `key:"probes"`
+	Jobs           Jobs           `key:"jobs"`
+	Events         Events         `key:"events"`
+	Limits         Limits         `key:"limits"`
+}
+
+// TLS names the PEM files to serve HTTPS with. Both are set, or neither.
+type TLS struct {
+	Cert string `key:"cert" as:"path"`
+	Key  string `key:"key" as:"path"`
+}
+
+// Log says what is logged, and how.
+type Log struct {
+	Level  slog.Level `key:"level"`
+	Format string     `key:"format"` // "text" or "json"
+}
+
+// CORS lists the origins whose pages may call the API.
+type CORS struct {
+	Origins []string `key:"origins"`
+}
+
+// History bounds the jobs that are kept.
+type History struct {
+	Retention       time.Duration `key:"retention" min:"1s"`
+	MaxJobs         int           `key:"max_jobs" min:"1"`
+	IgnoreFunctions []string      `key:"ignore_functions"` // globs; a runner's start with "runner."
+}
+
+// Probes says what Saltgate may ask of minions by itself, to find out why a job is silent.
+type Probes struct {
+	Liveness  bool `key:"liveness"`
+	Log       bool `key:"log"`
+	Process   bool `key:"process"`
+	PerSecond int  `key:"per_second" min:"1"`
+}
+
+// Jobs holds the defaults of a job.
+type Jobs struct {
+	Timeout            time.Duration `key:"timeout" min:"1s"`
+	StallAfter         time.Duration `key:"stall_after" min:"1s"`
+	ConnectTimeout     time.Duration `key:"connect_timeout" min:"1s"`
+	ProgressLimit      int           `key:"progress_limit" min:"0"`
+	SensitiveFunctions []string      `key:"sensitive_functions"` // globs, beside the built-in ones
+}
+
+// Events sizes the event log, and opens parts of the bus to users.
+type Events struct {
+	Buffer int64   `key:"buffer" as:"size" min:"1KiB"`
+	Grants []Grant `key:"grants"`
+}
+
+// A Grant lets one user read or fire bus events that their Salt ACL does not cover.
+type Grant struct {
+	User string   `key:"user"` // "eauth:name"
+	Read []string `key:"read"` // tag globs
+	Fire []string `key:"fire"` // tag prefixes
+}
+
+// Limits are the points past which requests are refused.
+type Limits struct {
+	Body              int64 `key:"body" as:"size" min:"1KiB" max:"1GiB"`
+	Nesting           int   `key:"nesting" min:"4" max:"256"`
+	RequestsPerSecond int   `key:"requests_per_second" min:"1"` // for each user
+	LoginsPerMinute   int   `key:"logins_per_minute" min:"1"`   // for each address
+	Streams           int   `key:"streams" min:"1"`
+	StreamsPerUser    int   `key:"streams_per_user" min:"1"`
+	OpenJobs          int   `key:"open_jobs" min:"1"`
+}
+
+// Default returns the settings that hold when nothing is set.
+func Default() Config {
+	return Config{
+		SaltConfig: "/etc/salt",
+		Listen:     "127.0.0.1:8080",
+		Data:       defaultData(os.Geteuid(), os.Getenv),
+		Log:        Log{Level: slog.LevelInfo, Format: "text"},
+		History: History{
+			Retention: 30 * day,
+			MaxJobs:   1_000_000,
+			IgnoreFunctions: []string{
+				"mine.update", "saltutil.find_job", "saltutil.running",
+				"runner.mine.update", "runner.jobs.*", "runner.manage.present",
+				"wheel.key.list_all", "wheel.minions.connected",
+			},
+		},
+		Probes: Probes{Liveness: true, Log: true, Process: true, PerSecond: 10},
+		Jobs:   Jobs{Timeout: time.Hour, StallAfter: 30 * time.Second, ConnectTimeout: 10 * time.Second, ProgressLimit: 200},
+		Events: Events{Buffer: 64 << 20},
+		Limits: Limits{
+			Body: 4 << 20, Nesting: 64, RequestsPerSecond: 1000, LoginsPerMinute: 30,
+			Streams: 20_000, StreamsPerUser: 10_000, OpenJobs: 20_000,
+		},
+	}
+}
+
+func defaultData(uid int, getenv func(string) string) string {
+	if uid != 0 {
+		if state := getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
+			return filepath.Join(state, "saltgate")
+		}
+		if home := getenv("HOME"); home != "" {
+			return filepath.Join(home, ".local", "state", "saltgate")
+		}
+	}
+	return "/var/lib/saltgate"
+}
+
+// KeyPath is the file of Saltgate's own key: KeyFile, or else saltgate.key in Data.
+func (c Config) KeyPath() string {
+	if c.KeyFile != "" {
+		return c.KeyFile
+	}
+	return filepath.Join(c.Data, "saltgate.key")
+}

@@ -1,0 +1,134 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Validate names every setting that is out of range, malformed or at odds with another.
+// Call it once flags have been laid over the file. It looks at no file and no socket.
+func (c Config) Validate() error {
+	faults := c.checkRanges()
+	if c.SaltConfig == "" {
+		faults = append(faults, errors.New("salt_config: name the master's config folder, such as /etc/salt"))
+	}
+	if c.Data == "" {
+		faults = append(faults, errors.New("data: name a folder for Saltgate's database"))
+	}
+	if (c.TLS.Cert == "") != (c.TLS.Key == "") {
+		faults = append(faults, errors.New("tls: set both tls.cert and tls.key (--tls-cert and --tls-key), or neither"))
+	}
+	if c.Log.Format != "text" && c.Log.Format != "json" {
+		faults = append(faults, fmt.Errorf("log.format: got %q, want text or json", c.Log.Format))
+	}
+	faults = append(faults, c.checkListen())
+	for i, origin := range c.CORS.Origins {
+		if err := checkOrigin(origin); err != nil {
+			faults = append(faults, fmt.Errorf("cors.origins[%d]: got %q, %w", i, origin, err))
+		}
+	}
+	for i, grant := range c.Events.Grants {
+		if err := grant.check(); err != nil {
+			faults = append(faults, fmt.Errorf("events.grants[%d].%w", i, err))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+func (c Config) checkListen() error {
+	host, port, err := net.SplitHostPort(c.Listen)
+	if err == nil {
+		_, err = strconv.ParseUint(port, 10, 16)
+	}
+	if err != nil {
+		return fmt.Errorf(`listen: got %q, want a host and a port, such as "127.0.0.1:8080" or "[::]:8443"`, c.Listen)
+	}
+	address, err := netip.ParseAddr(host)
+	onLoopback := strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
+	if !onLoopback && c.TLS.Cert == "" && !c.AllowPlainHTTP {
+		return fmt.Errorf("listen: %s is not loopback, so passwords would cross the network in the clear; "+
+			"set tls.cert and tls.key (--tls-cert, --tls-key), or allow_plain_http (--allow-plain-http) behind a proxy that ends TLS", c.Listen)
+	}
+	return nil
+}
+
+// checkOrigin accepts only what a browser can send, since anything else would never match.
+func checkOrigin(origin string) error {
+	parsed, err := url.Parse(origin)
+	if err != nil || parsed.Scheme == "" || parsed.Host == "" || strings.Contains(origin, "*") {
+		return errors.New(`want one origin without wildcards, such as "https://ops.example.com"`)
+	}
+	defaultPort := map[string]string{"http": ":80", "https": ":443"}[parsed.Scheme]
+	if sent := parsed.Scheme + "://" + strings.TrimSuffix(strings.ToLower(parsed.Host), defaultPort); sent != origin {
+		return fmt.Errorf("want it as a browser sends it: %q", sent)
+	}
+	return nil
+}
+
+func (g Grant) check() error {
+	if backend, name, _ := strings.Cut(g.User, ":"); backend == "" || name == "" {
+		return fmt.Errorf(`user: got %q, want an eauth backend and a name, such as "pam:deploy"`, g.User)
+	}
+	if slices.Contains(g.Read, "") {
+		return errors.New(`read: a pattern is empty; "*" matches every tag`)
+	}
+	for _, prefix := range g.Fire {
+		if prefix == "" || strings.ContainsAny(prefix, "*?") {
+			return fmt.Errorf(`fire: got %q, want the start of a tag without wildcards, such as "deploy/"`, prefix)
+		}
+	}
+	return nil
+}
+
+// A setting is one key of a Config that is not a section.
+type setting struct {
+	path  string
+	tag   reflect.StructTag
+	value reflect.Value
+}
+
+func (c Config) settings() []setting { return appendSettings(nil, "", reflect.ValueOf(c)) }
+
+func appendSettings(settings []setting, prefix string, section reflect.Value) []setting {
+	for field, fieldValue := range section.Fields() {
+		path := prefix + field.Tag.Get("key")
+		if isSection(field.Type) {
+			settings = appendSettings(settings, path+".", fieldValue)
+		} else {
+			settings = append(settings, setting{path, field.Tag, fieldValue})
+		}
+	}
+	return settings
+}
+
+func (c Config) checkRanges() []error {
+	var faults []error
+	for _, s := range c.settings() {
+		if bound, ok := s.bound("min"); ok && s.value.Int() < bound {
+			faults = append(faults, fmt.Errorf("%s: got %v, want at least %s", s.path, s.value, s.tag.Get("min")))
+		}
+		if bound, ok := s.bound("max"); ok && s.value.Int() > bound {
+			faults = append(faults, fmt.Errorf("%s: got %v, want at most %s", s.path, s.value, s.tag.Get("max")))
+		}
+	}
+	return faults
+}
+
+func (s setting) bound(name string) (int64, bool) {
+	text, ok := s.tag.Lookup(name)
+	if !ok {
+		return 0, false
+	}
+	bound, err := parseScalar(s.value.Interface(), s.tag.Get("as"), text)
+	if err != nil {
+		panic(fmt.Sprintf("config: tag %s of %s: %v", name, s.path, err))
+	}
+	return reflect.ValueOf(bound).Int(), true
+}
