@@ -1,0 +1,175 @@
+// Package channel sends requests to a master's ret_port over a bounded pool of
+// connections. It never sends a request twice, and each error tells whether the
+// master may have received it.
+package channel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	"saltgate/internal/value"
+)
+
+// What became of a request that got no reply.
+var (
+	ErrUnreachable = errors.New("the Salt master is out of reach")
+	ErrUnconfirmed = errors.New("the Salt master did not confirm the request")
+	ErrBusy        = errors.New("too many requests are waiting for the Salt master")
+	ErrInvalid     = errors.New("the request is not valid for Salt")
+)
+
+const (
+	dialTimeout = 5 * time.Second
+	// WaitTimeout is the longest wait for a free connection.
+	WaitTimeout = 10 * time.Second
+	// ReplyTimeout is the longest wait for a reply, as in Salt's own client.
+	ReplyTimeout = 60 * time.Second
+)
+
+// Lane is a share of the pool. A full lane holds up no other.
+type Lane int
+
+// The lanes.
+const (
+	Jobs       Lane = iota
+	Background      // probes and look-ups
+	Logins          // a bad password blocks one of the master's few workers for a second
+	Health
+)
+
+// Dialer opens a connection, like [net.Dialer.DialContext].
+type Dialer func(ctx context.Context, network, address string) (net.Conn, error)
+
+// Pool is safe for concurrent use.
+type Pool struct {
+	dial  Dialer
+	lanes map[Lane]chan struct{}
+
+	mu   sync.Mutex // guards idle
+	idle []*conn    // never more than the lanes have places
+}
+
+// NewPool returns a pool that dials when it needs to.
+func NewPool(dial Dialer) *Pool {
+	return &Pool{dial: dial, lanes: map[Lane]chan struct{}{
+		Jobs:       make(chan struct{}, 8),
+		Background: make(chan struct{}, 3),
+		Logins:     make(chan struct{}, 2),
+		Health:     make(chan struct{}, 1),
+	}}
+}
+
+// Request is one load and the way to send it.
+type Request struct {
+	Endpoint Endpoint
+	Lane     Lane
+	Load     value.Map
+	Sending  func() // if set, called just before the first byte leaves
+}
+
+// Do sends a request and returns the master's reply. Only after [ErrUnconfirmed]
+// may the master have acted on a request that failed.
+func (p *Pool) Do(ctx context.Context, request Request) (any, error) {
+	if err := p.enter(ctx, request.Lane); err != nil {
+		return nil, err
+	}
+	defer func() { <-p.lanes[request.Lane] }()
+
+	c := p.takeIdle(request.Endpoint)
+	if c == nil {
+		var err error
+		if c, err = p.open(ctx, request.Endpoint); err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrUnreachable, err)
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, ReplyTimeout)
+	defer cancel()
+	stop := Interrupt(ctx, c)
+	reply, err := exchange(ctx, c, request)
+	if stop() && err == nil {
+		p.putIdle(c)
+	} else {
+		_ = c.Close()
+	}
+	return reply, err
+}
+
+func exchange(ctx context.Context, c *conn, request Request) (any, error) {
+	message, err := c.encode(request.Load)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	if ctx.Err() != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnreachable, ctx.Err())
+	}
+	if request.Sending != nil {
+		request.Sending()
+	}
+	// The master cannot act on part of a message.
+	if n, err := c.Write(message); n < len(message) {
+		return nil, fmt.Errorf("%w: %w", ErrUnreachable, cause(ctx, err))
+	}
+	reply, err := c.readReply()
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnconfirmed, cause(ctx, err))
+	}
+	return reply, nil
+}
+
+func cause(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return err
+}
+
+func (p *Pool) enter(ctx context.Context, lane Lane) error {
+	patience := time.NewTimer(WaitTimeout)
+	defer patience.Stop()
+	select {
+	case p.lanes[lane] <- struct{}{}:
+		return nil
+	case <-patience.C:
+		return ErrBusy
+	case <-ctx.Done():
+		return fmt.Errorf("%w: %w", ErrBusy, ctx.Err())
+	}
+}
+
+func (p *Pool) takeIdle(endpoint Endpoint) *conn {
+	for {
+		c := p.popIdle()
+		if c == nil || c.endpoint == endpoint && Usable(c.Conn) {
+			return c
+		}
+		_ = c.Close()
+	}
+}
+
+func (p *Pool) popIdle() *conn {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.idle) == 0 {
+		return nil
+	}
+	c := p.idle[len(p.idle)-1]
+	p.idle = p.idle[:len(p.idle)-1]
+	return c
+}
+
+func (p *Pool) putIdle(c *conn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.idle = append(p.idle, c)
+}
+
+// CloseIdle closes the connections that are not in use. The pool stays usable.
+func (p *Pool) CloseIdle() {
+	for c := p.popIdle(); c != nil; c = p.popIdle() {
+		_ = c.Close()
+	}
+}

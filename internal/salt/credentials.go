@@ -1,0 +1,66 @@
+package salt
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strings"
+
+	"saltgate/internal/value"
+)
+
+// Credentials say on whose authority a request is made.
+type Credentials struct {
+	// Token is a user's Salt token. Empty means the master's own key, which may do anything.
+	Token string
+	// User is the token's owner, or the name in which to use the key. A master that
+	// runs as neither root nor salt shows the latter as sudo_<User>, or as its own user.
+	User string
+}
+
+// key reads the master's key anew each time, as 3006 replaces it at every start.
+// While the file is missing, the last one serves.
+func (m *Master) key() (string, error) {
+	raw, err := os.ReadFile(m.Config().KeyFile())
+	if key := m.secrets.rememberKey(string(raw)); key != "" {
+		return key, nil
+	}
+	return "", fmt.Errorf("%w: cannot read its key; start the master, and run Saltgate as its user: %w",
+		ErrUnreachable, cmp.Or(err, os.ErrNotExist))
+}
+
+// keyUser returns the name nearest to the wanted one that the master accepts
+// with its key. LoadAuth.authenticate_key takes any name with the keys of root
+// and salt; with another key, only the master's own user and sudo_*.
+func (c *Config) keyUser(wanted string) string {
+	name := cmp.Or(wanted, c.User)
+	isSudo := strings.HasPrefix(name, "sudo_")
+	if !isSudo && name != c.User && c.User != "root" && c.User != "salt" {
+		name, isSudo = "sudo_"+name, true
+	}
+	if isSudo && c.SudoACL { // publisher_acl would then limit the request
+		return c.User
+	}
+	return name
+}
+
+// authority returns the fields by which a load proves its right.
+func (m *Master) authority(c Credentials) (value.Map, error) {
+	if c.Token != "" {
+		m.secrets.addToken(c.Token) // it may date from before our start
+		return value.MapOf("token", c.Token), checkToken(c.Token)
+	}
+	key, err := m.key()
+	return value.MapOf("key", key, "user", m.Config().keyUser(c.User)), err
+}
+
+// checkToken keeps anything but a plain token from the master, which uses it as
+// a file name and removes a file that it cannot decode.
+func checkToken(token string) error {
+	if token == "" || len(token) > maxTokenLength || strings.ContainsFunc(token, func(r rune) bool {
+		return (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
+	}) {
+		return ErrAuthentication
+	}
+	return nil
+}

@@ -1,0 +1,186 @@
+package salt
+
+import (
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"saltgate/internal/salt/channel"
+)
+
+const (
+	maxHeldBytes = 64 << 20
+	knownJIDs    = 1 << 14
+	maxOrphans   = 64
+)
+
+// flight is a request that was sent and will start a job.
+type flight struct {
+	family   string
+	function string // as events name it
+	user     string // as events name it; needed of hidden requests only
+
+	// hidden takes the job's "new" and "ret" in place of the listener. It is nil for a user's job.
+	hidden    chan Event
+	abandoned time.Time
+}
+
+// heldJob is the events of a jid that may turn out to be ours.
+type heldJob struct {
+	jid, family    string
+	function, user string // empty until an event tells
+	candidates     []*flight
+	events         []Event
+}
+
+// gate is the only caller of the listener. A job's events often beat the reply
+// that names its jid, so the gate holds back those that may belong to a request
+// in flight. A hold ends with those requests, at [channel.ReplyTimeout] at the latest.
+type gate struct {
+	log *slog.Logger
+
+	mu        sync.Mutex // guards the rest, and is held while the listener runs
+	listener  Listener
+	flights   []*flight
+	orphans   []*flight  // hidden requests that got no reply, and whose job has not shown yet
+	held      []*heldJob // oldest first
+	heldByJID map[string]*heldJob
+	heldBytes int
+	known     *simplelru.LRU[string, chan Event] // jids that need no hold, with flight.hidden
+}
+
+func newGate(log *slog.Logger) *gate {
+	known, _ := simplelru.NewLRU[string, chan Event](knownJIDs, nil) // fails only for a size below one
+	return &gate{log: log, known: known, heldByJID: map[string]*heldJob{}}
+}
+
+func (g *gate) listen(l Listener) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.listener = l
+}
+
+func (g *gate) tell(call func(Listener)) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.listener != nil {
+		call(g.listener)
+	}
+}
+
+// pass delivers, holds or hides an event.
+func (g *gate) pass(event Event) {
+	tag := ParseTag(event.Tag)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if hidden, known := g.known.Get(tag.JID); known || tag.JID == "" {
+		g.deliverLocked(event, hidden)
+		return
+	}
+	job := g.heldByJID[tag.JID]
+	if job == nil {
+		// Only a request that is in flight by now can have caused this event.
+		job = &heldJob{jid: tag.JID, family: tag.Family, candidates: slices.Clone(g.flights)}
+		g.held, g.heldByJID[job.jid] = append(g.held, job), job
+	}
+	job.add(tag, event)
+	g.heldBytes += event.Size
+	if len(job.candidates) == 0 {
+		g.releaseUnclaimedLocked(job)
+	}
+	for g.heldBytes > maxHeldBytes {
+		g.log.Warn("too many events await the master's reply; releasing a job's early", "jid", g.held[0].jid)
+		g.releaseUnclaimedLocked(g.held[0])
+	}
+}
+
+func (j *heldJob) add(tag Tag, event Event) {
+	j.events = append(j.events, event)
+	if j.function == "" && tag.Family == j.family && (tag.Kind == "new" || tag.Kind == "publish" || tag.Kind == "ret") {
+		j.function, j.user = event.Data.Str("fun"), event.Data.Str("user")
+	}
+	j.candidates = slices.DeleteFunc(j.candidates, func(f *flight) bool {
+		return f.family != j.family || j.function != "" && f.function != j.function
+	})
+}
+
+func (g *gate) takeOff(f *flight) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.flights = append(g.flights, f)
+}
+
+// accept ends a flight that started the job jid.
+func (g *gate) accept(f *flight, jid string, accepted func()) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	accepted()
+	g.known.Add(jid, f.hidden)
+	if job := g.heldByJID[jid]; job != nil {
+		g.releaseLocked(job, f.hidden)
+	}
+	g.landLocked(f)
+}
+
+// abandon ends a flight without a jid. If it may have run, its events may yet come.
+func (g *gate) abandon(f *flight, mayHaveRun bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if f.hidden != nil && mayHaveRun && len(g.orphans) < maxOrphans {
+		f.abandoned = time.Now()
+		g.orphans = append(g.orphans, f)
+	}
+	g.landLocked(f)
+}
+
+func (g *gate) landLocked(f *flight) {
+	isLanding := func(other *flight) bool { return other == f }
+	g.flights = slices.DeleteFunc(g.flights, isLanding)
+	for _, job := range slices.Clone(g.held) {
+		if job.candidates = slices.DeleteFunc(job.candidates, isLanding); len(job.candidates) == 0 {
+			g.releaseUnclaimedLocked(job)
+		}
+	}
+}
+
+// releaseUnclaimedLocked delivers a job that no reply named, unless it looks
+// just like a hidden request whose reply never came.
+func (g *gate) releaseUnclaimedLocked(job *heldJob) {
+	g.orphans = slices.DeleteFunc(g.orphans, func(f *flight) bool { return time.Since(f.abandoned) > channel.ReplyTimeout })
+	var hidden chan Event
+	if i := slices.IndexFunc(g.orphans, func(f *flight) bool {
+		return f.family == job.family && f.function == job.function && f.user == job.user
+	}); i >= 0 {
+		hidden = g.orphans[i].hidden
+		g.orphans = slices.Delete(g.orphans, i, i+1)
+	}
+	g.known.Add(job.jid, hidden)
+	g.releaseLocked(job, hidden)
+}
+
+func (g *gate) releaseLocked(job *heldJob, hidden chan Event) {
+	g.held = slices.DeleteFunc(g.held, func(other *heldJob) bool { return other == job })
+	delete(g.heldByJID, job.jid)
+	for _, event := range job.events {
+		g.heldBytes -= event.Size
+		g.deliverLocked(event, hidden)
+	}
+}
+
+func (g *gate) deliverLocked(event Event, hidden chan Event) {
+	if hidden == nil {
+		if g.listener != nil {
+			g.listener.Event(event)
+		}
+		return
+	}
+	if tag := ParseTag(event.Tag); tag.Family != "job" && (tag.Kind == "new" || tag.Kind == "ret") {
+		select {
+		case hidden <- event:
+		default:
+		}
+	}
+}

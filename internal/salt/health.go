@@ -1,0 +1,93 @@
+package salt
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"saltgate/internal/salt/channel"
+	"saltgate/internal/value"
+)
+
+const (
+	pingInterval      = 5 * time.Second
+	pingRetryInterval = 500 * time.Millisecond
+	pingTimeout       = 20 * time.Second
+)
+
+// Health is the state of the links to the master.
+type Health struct {
+	BusHeard, MasterAnswers bool
+	LastEvent               time.Time // of any event, heartbeats too
+	Problem                 string    // empty when all is well
+
+	Events, CorruptFrames, Reconnects uint64 // Events leaves out heartbeats
+
+	ReadFraming, WriteFraming string // "bare" or "prefixed"; empty until found
+}
+
+type healthState struct {
+	mu sync.Mutex // guards the rest
+	Health
+	busProblem, pingProblem, fireProblem string
+	everHeard                            bool
+}
+
+func (h *healthState) update(change func(*healthState)) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	change(h)
+}
+
+// Health returns what [Master.Run] last saw. It sends nothing, and a [Listener] may call it.
+func (m *Master) Health() (health Health) {
+	m.health.update(func(h *healthState) {
+		health = h.Health
+		switch {
+		case !h.BusHeard:
+			health.Problem = cmp.Or(h.busProblem, "the event bus has not been heard yet")
+		case !h.MasterAnswers:
+			health.Problem = cmp.Or(h.pingProblem, "the master has not answered yet")
+		default:
+			health.Problem = h.fireProblem
+		}
+	})
+	return health
+}
+
+// Ping asks one of the master's workers for a sign of life.
+func (m *Master) Ping(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+	defer cancel()
+	echo, err := m.ask(ctx, channel.Health, value.MapOf("cmd", "ping"))
+	if err == nil && echo.Str("cmd") != "ping" {
+		err = fmt.Errorf("%w: a ping was not echoed", ErrUnconfirmed)
+	}
+	return err
+}
+
+func (m *Master) keepPinging(ctx context.Context) {
+	for ctx.Err() == nil {
+		wait, problem := pingInterval, ""
+		if err := m.Ping(ctx); err != nil {
+			wait, problem = pingRetryInterval, err.Error()
+		}
+		m.health.update(func(h *healthState) { h.MasterAnswers, h.pingProblem = problem == "", problem })
+		select {
+		case <-ctx.Done():
+		case <-m.pingNow:
+		case <-time.After(wait):
+		}
+	}
+	m.health.update(func(h *healthState) { h.MasterAnswers = false })
+}
+
+// nudge signals a channel of capacity one without waiting.
+func nudge(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

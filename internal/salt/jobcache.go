@@ -1,0 +1,199 @@
+package salt
+
+import (
+	"context"
+	"crypto/md5"  //nolint:gosec // Salt's hash_type may name it
+	"crypto/sha1" //nolint:gosec // Salt's hash_type may name it
+	"crypto/sha256"
+	"crypto/sha512"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"saltgate/internal/value"
+)
+
+// Return is one result from the master's job cache, masked like an event.
+type Return struct {
+	Value   any
+	Retcode int
+	Success bool      // if the minion did not say, whether Retcode is 0
+	Time    time.Time // when it was stored; zero if the cache does not tell
+}
+
+// HasJobCache reports whether the master is set to keep returns.
+func (m *Master) HasJobCache() bool {
+	cfg := m.Config()
+	return cfg.JobCache || cfg.ExtJobCache != ""
+}
+
+// CachedReturns returns the results that the job cache holds of the given
+// minions, or of all if minions is nil. A runner's or wheel's is under the master's
+// id. A return reaches the bus before the cache, so it may be missing for a moment.
+func (m *Master) CachedReturns(ctx context.Context, jid string, minions []string) (map[string]Return, error) {
+	if !m.HasJobCache() {
+		return nil, ErrNoJobCache
+	}
+	cfg := m.Config()
+	if dir, ok := cfg.jobDir(jid); ok && cfg.ExtJobCache == "" {
+		returns, err := m.returnsOnDisk(ctx, dir, jid, minions)
+		if !errors.Is(err, fs.ErrPermission) {
+			return returns, err
+		}
+	}
+	result, err := m.Lookup(ctx, "jobs.list_job", value.MapOf("jid", jid))
+	if err != nil {
+		return nil, err
+	}
+	job, _ := result.(value.Map)
+	returns := map[string]Return{}
+	for _, entry := range job.Map("Result") {
+		if minions == nil || slices.Contains(minions, entry.Key) {
+			returns[entry.Key] = newReturn(jid, entry.Value, time.Time{})
+		}
+	}
+	return returns, nil
+}
+
+// jobDir returns a job's folder, if the cache is the local one and we know its hash.
+func (c *Config) jobDir(jid string) (string, bool) {
+	newHash, ok := map[string]func() hash.Hash{
+		"md5": md5.New, "sha1": sha1.New, "sha224": sha256.New224,
+		"sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New,
+	}[c.HashType]
+	if !ok || c.MasterJobCache != "local_cache" {
+		return "", false
+	}
+	h := newHash()
+	h.Write([]byte(jid))
+	name := hex.EncodeToString(h.Sum(nil))
+	return filepath.Join(c.CacheDir, "jobs", name[:2], name[2:]), true
+}
+
+func (m *Master) returnsOnDisk(ctx context.Context, dir, jid string, minions []string) (map[string]Return, error) {
+	if minions == nil {
+		entries, err := os.ReadDir(dir)
+		if err != nil && !isAbsent(err) {
+			return nil, fmt.Errorf("read the job cache: %w", err)
+		}
+		for _, entry := range entries {
+			minions = append(minions, entry.Name())
+		}
+	}
+	stored, _, _ := readPacked(filepath.Join(dir, ".load.p"))
+	load, _ := stored.(value.Map)
+	returns := map[string]Return{}
+	for _, id := range minions {
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		if !isFileName(id) {
+			continue
+		}
+		record, written, err := readPacked(filepath.Join(dir, id, "return.p"))
+		switch {
+		case err == nil:
+			result := newReturn(jid, m.secrets.scrub(record), written)
+			if _, secret := secretParts(load.Str("fun"), load.Get("arg")); secret {
+				result.Value = Masked
+			}
+			returns[id] = result
+		case errors.Is(err, fs.ErrPermission):
+			return nil, fmt.Errorf("read the job cache: %w", err)
+		case !isAbsent(err): // one damaged file must not hide the other minions' results
+			m.log.WarnContext(ctx, "skipping a damaged return in the job cache", "error", err)
+		}
+	}
+	return returns, nil
+}
+
+func isAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG)
+}
+
+func newReturn(jid string, record any, written time.Time) Return {
+	fields, _ := record.(value.Map)
+	if !fields.Has("return") {
+		fields = value.MapOf("return", record)
+	}
+	// A runner or wheel stores its whole "ret" event as the return.
+	inner := fields.Map("return")
+	if function := inner.Str("fun"); inner.Str("jid") == jid && (strings.HasPrefix(function, "runner.") || strings.HasPrefix(function, "wheel.")) {
+		fields = inner
+	}
+	retcode, _ := fields.Int("retcode")
+	success, said := fields.Get("success").(bool)
+	return Return{Value: fields.Get("return"), Retcode: int(retcode), Success: success || !said && retcode == 0, Time: written}
+}
+
+// FindPublished looks in the local job cache for a job stored since the given
+// time whose metadata matches. It settles whether a publish without a reply ran.
+// It fails with [ErrNoJobCache] if the master stores its loads elsewhere.
+func (m *Master) FindPublished(ctx context.Context, since time.Time, match func(metadata value.Map) bool) (Published, bool, error) {
+	cfg := m.Config()
+	if cfg.MasterJobCache != "local_cache" { // job_cache: False stops returns only
+		return Published{}, false, ErrNoJobCache
+	}
+	since = since.Add(-2 * time.Second) // file times are coarse
+	buckets, err := changedFolders(filepath.Join(cfg.CacheDir, "jobs"), since)
+	for _, bucket := range buckets {
+		jobs, bucketErr := changedFolders(bucket, since)
+		err = errors.Join(err, bucketErr)
+		for _, dir := range jobs {
+			if ctx.Err() != nil {
+				return Published{}, false, ctx.Err()
+			}
+			stored, written, loadErr := readPacked(filepath.Join(dir, ".load.p"))
+			if errors.Is(loadErr, fs.ErrPermission) {
+				err = loadErr
+			}
+			load, _ := stored.(value.Map)
+			metadata := load.Map("kwargs").Map("metadata")
+			if metadata == nil { // where a return's load has replaced the publisher's
+				metadata = load.Map("metadata")
+			}
+			if metadata != nil && !written.Before(since) && match(metadata) {
+				return publishedFrom(dir, load), true, nil
+			}
+		}
+	}
+	if err != nil {
+		err = fmt.Errorf("search the job cache: %w", err)
+	}
+	return Published{}, false, err
+}
+
+func changedFolders(parent string, since time.Time) ([]string, error) {
+	entries, err := os.ReadDir(parent)
+	if err != nil && !isAbsent(err) {
+		return nil, err
+	}
+	var folders []string
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && info.IsDir() && !info.ModTime().Before(since) {
+			folders = append(folders, filepath.Join(parent, entry.Name()))
+		}
+	}
+	return folders, nil
+}
+
+func publishedFrom(dir string, load value.Map) Published {
+	stored, _, _ := readPacked(filepath.Join(dir, ".minions.p"))
+	published := Published{JID: load.Str("jid"), Minions: slices.Sorted(slices.Values(textList(stored)))}
+	if load.Str("tgt_type") == "list" {
+		for _, id := range slices.Sorted(slices.Values(load.Strings("tgt"))) {
+			if _, found := slices.BinarySearch(published.Minions, id); !found {
+				published.Missing = append(published.Missing, id)
+			}
+		}
+	}
+	return published
+}

@@ -1,0 +1,117 @@
+package salt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"saltgate/internal/value"
+)
+
+// Keys lists minion ids by the state of their key. Each list is sorted.
+type Keys struct {
+	Accepted, Pending, Rejected, Denied []string
+}
+
+// State returns "accepted", "pending", "rejected", "denied", or "" for an unknown
+// id. An id is also denied when a second machine claims it; its other state wins.
+func (k Keys) State(id string) string {
+	for _, list := range k.lists() {
+		if _, found := slices.BinarySearch(*list.ids, id); found {
+			return list.state
+		}
+	}
+	return ""
+}
+
+type keyList struct {
+	state, saltName string
+	ids             *[]string
+}
+
+func (k *Keys) lists() [4]keyList {
+	return [...]keyList{
+		{"accepted", "minions", &k.Accepted},
+		{"pending", "minions_pre", &k.Pending},
+		{"rejected", "minions_rejected", &k.Rejected},
+		{"denied", "minions_denied", &k.Denied},
+	}
+}
+
+// Keys lists the minions' keys: from disk if they are there, or else by asking the master.
+func (m *Master) Keys(ctx context.Context) (Keys, error) {
+	if cfg := m.Config(); cfg.KeysDriver == "localfs_key" {
+		if keys, err := readKeys(cfg.PKIDir); err == nil {
+			return keys, nil
+		}
+	}
+	result, err := m.ownWheel(ctx, "key.list_all")
+	byState, _ := result.(value.Map)
+	var keys Keys
+	for _, list := range keys.lists() {
+		*list.ids = slices.Sorted(slices.Values(byState.Strings(list.saltName)))
+	}
+	return keys, err
+}
+
+func readKeys(pkiDir string) (Keys, error) {
+	var keys Keys
+	for _, list := range keys.lists() {
+		entries, err := os.ReadDir(filepath.Join(pkiDir, list.saltName))
+		// Without the folder of accepted keys, this is not the master's store.
+		if err != nil && (list.state == "accepted" || !errors.Is(err, fs.ErrNotExist)) {
+			return Keys{}, err
+		}
+		for _, entry := range entries {
+			if !entry.IsDir() && !isDotFile(entry.Name()) {
+				*list.ids = append(*list.ids, entry.Name())
+			}
+		}
+	}
+	return keys, nil
+}
+
+// Grains returns the grains that the master has cached on disk for a minion.
+// They may be stale, and other cache drivers give none.
+func (m *Master) Grains(id string) (value.Map, bool) {
+	cfg := m.Config()
+	if cfg.CacheDriver != "localfs" || !isFileName(id) {
+		return nil, false
+	}
+	// An upgrade to 3008 can leave the older layout behind.
+	alone, aloneTime, _ := readPacked(filepath.Join(cfg.CacheDir, "grains", id+".p"))
+	withPillar, withPillarTime, _ := readPacked(filepath.Join(cfg.CacheDir, "minions", id, "data.p"))
+	grains, _ := alone.(value.Map)
+	if data, ok := withPillar.(value.Map); ok && data.Has("grains") && withPillarTime.After(aloneTime) {
+		grains = data.Map("grains")
+	}
+	return grains, len(grains) > 0
+}
+
+// isFileName reports whether name stays inside the folder that it is joined to.
+func isFileName(name string) bool {
+	return name != "" && name != "." && name != ".." && !strings.ContainsAny(name, "/\\\x00")
+}
+
+// readPacked returns the value in one of Salt's msgpack files, and when it was written.
+func readPacked(path string) (any, time.Time, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, time.Time{}, err
+	}
+	raw, err := os.ReadFile(path) //nolint:gosec // callers check each part with isFileName
+	if err != nil {
+		return nil, time.Time{}, err
+	}
+	decoded, err := value.DecodeMsgpack(raw)
+	if err != nil {
+		return nil, time.Time{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return decoded, info.ModTime(), nil
+}

@@ -1,0 +1,174 @@
+package salt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"saltgate/internal/salt/channel"
+	"saltgate/internal/salt/target"
+	"saltgate/internal/value"
+)
+
+// Publication is a job for minions.
+type Publication struct {
+	Credentials
+	Target     string
+	TargetList []string // for the type "list"; if empty, Target is split at commas
+	TargetType string   // empty means "glob", or "list" if there is a TargetList
+	Function   string
+	Args       []any // sent as they are; see [ReadAsKeyword]
+	Kwargs     value.Map
+
+	Metadata     value.Map // comes back in each return
+	ExecutorOpts value.Map
+	StartEvent   bool // 3008 then fires salt/job/<jid>/start/<minion>
+
+	Background bool // a probe, which must not take a connection from users' jobs
+	// Accepted, if set, runs before the Listener gets any event of the job, under the Listener's rules.
+	Accepted func(Published)
+}
+
+// Published is the master's answer to a [Publication].
+type Published struct {
+	JID     string
+	Minions []string // a forecast from keys and cached data, not presence
+	Missing []string // ids of a list target that have no accepted key
+}
+
+var keywordPattern = regexp.MustCompile(`^[\p{L}\p{Nl}\p{No}_][\p{L}\p{N}_.-]*=([^=\n].*)?\n?$`)
+
+// ReadAsKeyword reports whether a minion would take this positional argument for
+// a keyword, as it does "FOO=1 make". The wire has no way to quote it: to arrive
+// whole, it must go in Kwargs under its parameter's name.
+func ReadAsKeyword(arg any) bool {
+	text, ok := arg.(string)
+	return ok && keywordPattern.MatchString(text)
+}
+
+// Publish sends a job to minions, at most once.
+func (m *Master) Publish(ctx context.Context, p Publication) (Published, error) {
+	load, err := m.publishLoad(ctx, p)
+	if err != nil {
+		return Published{}, err
+	}
+	lane := channel.Jobs
+	if p.Background {
+		lane = channel.Background
+	}
+	f := &flight{family: "job", function: p.Function}
+	reply, err := m.send(ctx, lane, f, load)
+	if err != nil {
+		return Published{}, err
+	}
+	answer := reply.Map("load")
+	published := Published{JID: answer.Str("jid"), Minions: answer.Strings("minions"), Missing: answer.Strings("missing")}
+	if published.JID == "" {
+		m.gate.abandon(f, false)
+		if answer.Has("minions") && len(published.Minions) == 0 {
+			return Published{}, ErrNoMinions
+		}
+		return Published{}, errNoJID
+	}
+	slices.Sort(published.Minions)
+	slices.Sort(published.Missing)
+	m.gate.accept(f, published.JID, func() {
+		if p.Accepted != nil {
+			p.Accepted(published)
+		}
+	})
+	return published, nil
+}
+
+var errNoJID = fmt.Errorf("%w: its reply names no job", ErrUnconfirmed)
+
+// send sends a load that starts a job. Unless it fails, the caller must end the flight.
+func (m *Master) send(ctx context.Context, lane channel.Lane, f *flight, load value.Map) (value.Map, error) {
+	reply, err := m.pool.Do(ctx, channel.Request{
+		Endpoint: m.Config().endpoint(), Lane: lane, Load: load, Sending: func() { m.gate.takeOff(f) },
+	})
+	var fields value.Map
+	if err == nil {
+		fields, err = m.fieldsOf(reply)
+	}
+	if err != nil {
+		m.gate.abandon(f, errors.Is(err, ErrUnconfirmed))
+	}
+	if errors.Is(err, ErrAuthentication) && load.Has("key") {
+		err = fmt.Errorf("%w: the key in %s", err, m.Config().KeyFile())
+	}
+	return fields, err
+}
+
+// publishLoad has no jid key: with one, even an empty one, the master fires a
+// load that it refuses on the bus, token and all.
+func (m *Master) publishLoad(ctx context.Context, p Publication) (value.Map, error) {
+	cfg := m.Config()
+	expression, targetType, err := p.wireTarget(cfg.Nodegroups)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	args := slices.Clone(p.Args)
+	if len(p.Kwargs) > 0 {
+		args = append(args, p.Kwargs.With("__kwarg__", true))
+	}
+	load := value.MapOf("cmd", "publish", "tgt", expression, "tgt_type", targetType,
+		"fun", p.Function, "arg", args, "ret", cfg.ExtJobCache)
+	if cfg.OrderMasters {
+		load = load.With("to", int64(cfg.Timeout.Seconds()))
+	}
+	authority, err := m.authority(p.Credentials)
+	if err != nil {
+		return nil, err
+	}
+	if p.Token == "" {
+		return append(load.With("kwargs", p.options()), authority...), nil
+	}
+	// The master's blacklist checks the load's user, not the token's.
+	if p.User == "" {
+		token, err := m.LookupToken(ctx, p.Token)
+		if errors.Is(err, ErrUnconfirmed) {
+			return nil, fmt.Errorf("%w: it did not say whose the token is", ErrUnreachable)
+		} else if err != nil {
+			return nil, err
+		}
+		p.User = token.Name
+	}
+	return load.With("user", p.User).With("kwargs", append(p.options(), authority...)), nil
+}
+
+// wireTarget expands nodegroups, which the master accepts but no minion knows.
+func (p Publication) wireTarget(groups value.Map) (expression any, targetType string, err error) {
+	if len(p.TargetList) > 0 && cmp.Or(p.TargetType, "list") == "list" {
+		return p.TargetList, "list", nil
+	}
+	text, targetType, err := target.ExpandNodegroups(groups, p.Target, cmp.Or(p.TargetType, "glob"))
+	if err != nil || targetType != "list" {
+		return text, targetType, err
+	}
+	var ids []string
+	for id := range strings.SplitSeq(text, ",") {
+		if id = strings.TrimSpace(id); id != "" {
+			ids = append(ids, id)
+		}
+	}
+	return ids, "list", nil
+}
+
+func (p Publication) options() value.Map {
+	var options value.Map
+	if len(p.Metadata) > 0 {
+		options = options.With("metadata", p.Metadata)
+	}
+	if len(p.ExecutorOpts) > 0 {
+		options = options.With("executor_opts", p.ExecutorOpts)
+	}
+	if p.StartEvent {
+		options = options.With("start_event", true)
+	}
+	return options
+}

@@ -1,0 +1,91 @@
+package salt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"saltgate/internal/salt/channel"
+	"saltgate/internal/value"
+)
+
+// Token is a Salt eauth token with what the master knows of it.
+type Token struct {
+	Token, Name, Eauth string
+	Start, Expire      time.Time
+	Groups             []string
+	// AuthList is the ACL that keep_acl_in_token stored. If HasAuthList is set
+	// and the list is empty, the backend supplied none.
+	AuthList    []any
+	HasAuthList bool
+}
+
+// Login trades a password for a token, or fails with [ErrAuthentication].
+func (m *Master) Login(ctx context.Context, eauth, username, password string) (Token, error) {
+	return m.askToken(ctx, channel.Logins, value.MapOf("cmd", "mk_token", "eauth", eauth, "username", username, "password", password))
+}
+
+// LookupToken fails with [ErrAuthentication] for a token that is unknown, expired or revoked.
+func (m *Master) LookupToken(ctx context.Context, token string) (Token, error) {
+	if err := checkToken(token); err != nil {
+		return Token{}, err
+	}
+	return m.askToken(ctx, channel.Jobs, value.MapOf("cmd", "get_token", "token", token))
+}
+
+func (m *Master) askToken(ctx context.Context, lane channel.Lane, load value.Map) (Token, error) {
+	fields, err := m.ask(ctx, lane, load)
+	if err != nil {
+		return Token{}, err
+	}
+	if fields.Str("token") == "" {
+		return Token{}, ErrAuthentication
+	}
+	m.secrets.addToken(fields.Str("token"))
+	moment := func(name string) time.Time { return time.UnixMicro(int64(fields.Float(name) * 1e6)).UTC() }
+	return Token{
+		Token: fields.Str("token"), Name: fields.Str("name"), Eauth: fields.Str("eauth"),
+		Start: moment("start"), Expire: moment("expire"), Groups: fields.Strings("groups"),
+		AuthList: fields.List("auth_list"), HasAuthList: fields.Has("auth_list"),
+	}, nil
+}
+
+// RevokeToken makes a token useless, and has the master confirm it. A token that
+// is already dead is no error. With the default store it removes the token's
+// file, which also works while the master is down. Other stores need a runner,
+// whose arguments Salt puts on the bus a moment before the token dies.
+func (m *Master) RevokeToken(ctx context.Context, token string) error {
+	if checkToken(token) != nil {
+		return nil //nolint:nilerr // no such token can exist
+	}
+	path := filepath.Join(m.Config().CacheDir, "tokens", token)
+	removed := os.Remove(path) == nil
+	removed = os.Remove(path+".p") == nil || removed // 3008
+
+	_, err := m.LookupToken(ctx, token)
+	if errors.Is(err, ErrAuthentication) || err != nil && removed {
+		return nil
+	}
+	// 3008 ignores auth.del_token, and earlier releases keep no tokens in the cache.
+	for _, call := range []Call{
+		{Function: "cache.flush", Kwargs: value.MapOf("bank", "tokens", "key", token)},
+		{Function: "auth.del_token", Kwargs: value.MapOf("token", token)},
+	} {
+		if err != nil {
+			break
+		}
+		if _, failure := m.Lookup(ctx, call.Function, call.Kwargs); failure != nil {
+			m.log.WarnContext(ctx, "a runner failed to revoke a token", "error", failure)
+		}
+		if _, err = m.LookupToken(ctx, token); errors.Is(err, ErrAuthentication) {
+			return nil
+		}
+	}
+	if err == nil {
+		err = errors.New("the master's token store still holds it")
+	}
+	return fmt.Errorf("revoke a token: %w", err)
+}
