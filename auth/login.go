@@ -1,0 +1,117 @@
+package auth
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"saltgate/internal/salt"
+)
+
+// longestName is above what any directory allows. The master compiles a name as a pattern.
+const longestName = 256
+
+// Login is an attempt to log in.
+type Login struct {
+	Username, Password string
+	Eauth              string // may be empty if the master has just one backend
+	Address            string // the client's, with or without a port
+}
+
+// LogValue leaves the password out.
+func (l Login) LogValue() slog.Value {
+	return slog.GroupValue(slog.String("username", l.Username), slog.String("eauth", l.Eauth), slog.String("address", l.Address))
+}
+
+// Login checks a password with the master and starts a session, which lasts as long as its
+// Salt token. Besides the master's errors, such as [salt.ErrAuthentication], it fails with
+// [*BackendError], [*RateLimitError] or [ErrNoRights].
+func (s *Sessions) Login(ctx context.Context, login Login) (string, *Principal, error) {
+	var err error
+	if login.Eauth, err = chooseBackend(s.master.Config(), login.Eauth); err != nil {
+		return "", nil, err
+	}
+	token, err := s.checkPassword(ctx, login)
+	if err != nil {
+		return "", nil, err
+	}
+	return s.start(ctx, token)
+}
+
+func chooseBackend(config *salt.Config, given string) (string, error) {
+	if config == nil {
+		return "", fmt.Errorf("the master's config is not known yet: %w", salt.ErrUnreachable)
+	}
+	var available []string
+	for _, backend := range config.ExternalAuth {
+		available = append(available, backend.Key)
+	}
+	switch {
+	case given == "" && len(available) == 1:
+		return available[0], nil
+	case slices.Contains(available, given):
+		return given, nil
+	}
+	return "", &BackendError{Given: given, Available: available}
+}
+
+func (s *Sessions) checkPassword(ctx context.Context, login Login) (salt.Token, error) {
+	if login.Username == "" || len(login.Username) > longestName {
+		return salt.Token{}, fmt.Errorf("a user name has 1 to %d bytes: %w", longestName, salt.ErrAuthentication)
+	}
+	attempt, err := s.limits.begin(ctx, login)
+	if err != nil {
+		return salt.Token{}, err
+	}
+	defer attempt.done()
+	token, err := s.master.Login(ctx, login.Eauth, login.Username, login.Password)
+	if err == nil {
+		attempt.succeeded()
+		return token, nil
+	}
+	if errors.Is(err, salt.ErrAuthentication) {
+		attempt.failed()
+		// Not the name: people type their password into that field.
+		s.log.InfoContext(ctx, "login refused", "eauth", login.Eauth, "address", login.Address)
+	}
+	return salt.Token{}, fmt.Errorf("log in: %w", err)
+}
+
+// start opens a session for a Salt token, however that was obtained. It gives the token back
+// to the master if it fails.
+func (s *Sessions) start(ctx context.Context, token salt.Token) (string, *Principal, error) {
+	principal := s.newPrincipal(rand.Text(), token)
+	signed, err := s.save(ctx, principal, token)
+	if err != nil {
+		s.revoke(ctx, principal)
+		return "", nil, err
+	}
+	if principal, err = s.remember(principal.session, principal); err != nil {
+		return "", nil, err
+	}
+	s.log.InfoContext(ctx, "login", "user", principal.ID())
+	return signed, principal, nil
+}
+
+func (s *Sessions) save(ctx context.Context, p *Principal, token salt.Token) (string, error) {
+	if len(p.rights().list) == 0 {
+		return "", fmt.Errorf("%s: %w", p.ID(), ErrNoRights)
+	}
+	record := SessionRecord{ID: p.session, Eauth: p.Eauth(), Name: p.Name(), CreatedAt: time.Now(), ExpiresAt: p.ExpiresAt()}
+	var err error
+	if record.Sealed, err = sealToken(s.key, record, token); err != nil {
+		return "", err
+	}
+	signed, err := s.signer.sign(record)
+	if err != nil {
+		return "", err
+	}
+	if err := s.store.SaveSession(ctx, record); err != nil {
+		return "", fmt.Errorf("save session: %w", err)
+	}
+	return signed, nil
+}

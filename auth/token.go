@@ -1,0 +1,95 @@
+package auth
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"saltgate/internal/salt"
+	"saltgate/internal/seal"
+	"saltgate/internal/value"
+)
+
+const issuer = "saltgate"
+
+// signer makes and checks the JWTs that clients hold. One names a session, and carries no right.
+type signer struct {
+	secret []byte
+	parser *jwt.Parser
+}
+
+func newSigner(key *seal.Key) signer {
+	return signer{
+		secret: key.Derive("session jwt"),
+		parser: jwt.NewParser(jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Alg()}),
+			jwt.WithIssuer(issuer), jwt.WithExpirationRequired(), jwt.WithStrictDecoding()),
+	}
+}
+
+func (s signer) sign(record SessionRecord) (string, error) {
+	signed, err := jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.RegisteredClaims{
+		Issuer:    issuer,
+		ID:        record.ID,
+		Subject:   record.Eauth + ":" + record.Name,
+		IssuedAt:  jwt.NewNumericDate(record.CreatedAt),
+		ExpiresAt: jwt.NewNumericDate(record.ExpiresAt),
+	}).SignedString(s.secret)
+	if err != nil {
+		return "", fmt.Errorf("sign token: %w", err)
+	}
+	return signed, nil
+}
+
+// verify returns the id of the session. Only a token that we signed can be called expired.
+func (s signer) verify(token string) (string, error) {
+	const longestToken = 4096
+	if len(token) > longestToken {
+		return "", ErrTokenInvalid
+	}
+	var claims jwt.RegisteredClaims
+	_, err := s.parser.ParseWithClaims(token, &claims, func(*jwt.Token) (any, error) { return s.secret, nil })
+	switch {
+	case errors.Is(err, jwt.ErrTokenExpired):
+		return "", ErrTokenExpired
+	case err != nil || claims.ID == "":
+		return "", ErrTokenInvalid
+	}
+	return claims.ID, nil
+}
+
+// sealLabel binds a sealed token to its row, so that an edit of the database cannot rename a user.
+func sealLabel(record SessionRecord) string {
+	return fmt.Sprintf("session %q %q %q", record.ID, record.Eauth, record.Name)
+}
+
+func sealToken(key *seal.Key, record SessionRecord, token salt.Token) ([]byte, error) {
+	fields := value.MapOf("token", token.Token, "groups", token.Groups, "expire", token.Expire.Unix())
+	if token.HasAuthList {
+		fields = fields.With("auth_list", token.AuthList)
+	}
+	plain, err := value.EncodeMsgpack(fields)
+	if err != nil {
+		return nil, fmt.Errorf("encode session: %w", err)
+	}
+	return key.Seal(plain, sealLabel(record)), nil
+}
+
+func unsealToken(key *seal.Key, record SessionRecord) (salt.Token, error) {
+	plain, err := key.Unseal(record.Sealed, sealLabel(record))
+	if err != nil {
+		return salt.Token{}, fmt.Errorf("unseal session: %w", err)
+	}
+	decoded, err := value.DecodeMsgpack(plain)
+	if err != nil {
+		return salt.Token{}, fmt.Errorf("decode session: %w", err)
+	}
+	fields, _ := decoded.(value.Map)
+	expire, _ := fields.Int("expire")
+	return salt.Token{
+		Token: fields.Str("token"), Name: record.Name, Eauth: record.Eauth,
+		Start: record.CreatedAt, Expire: time.Unix(expire, 0), Groups: fields.Strings("groups"),
+		AuthList: fields.List("auth_list"), HasAuthList: fields.Has("auth_list"),
+	}, nil
+}
