@@ -1,0 +1,154 @@
+"""Says what a job is waiting on."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import time
+
+import psutil
+
+from . import stacks
+from .processes import MAX_LISTED, Tree, pipes_of
+from .record import Data, Record, read_text
+
+# A snapshot older than this means that the job's monitor thread cannot run.
+STALE_AFTER = 12.0
+_SETTLED = 1.0
+
+
+class Heartbeat:
+    """Spaces activity reports ever wider, but lets news through at once."""
+
+    def __init__(self, now: float) -> None:
+        self._interval = 5.0
+        self._due = now + self._interval
+        self._told: tuple[bool, str] | None = (False, "none")
+
+    def forget(self) -> None:
+        """Make the next report due, whatever it says."""
+        self._told = None
+
+    def is_due(self, activity: Data, now: float) -> bool:
+        news = (activity["stalled"], activity["blocked"]["reason"])
+        if now >= self._due:
+            self._interval = min(self._interval * 2, 120.0)
+            self._due = now + self._interval
+        elif news == self._told:
+            return False
+        self._told = news
+        return True
+
+
+def compose(facts: Data, processes: list[Data], inside: Data, pipes: set[str] | None) -> Data:
+    """Build an activity report.
+
+    inside has the job's own idle time, state and stack. pipes are those of a command that has
+    exited while its output is still being read, or None.
+    """
+    idle = min([inside["idle"], *(process["idle"] for process in processes)])
+    return {
+        "pid": facts["pid"],
+        "elapsed": round(time.time() - facts["started"], 1),
+        "idle": round(idle, 1),
+        "stalled": idle >= facts["stall_after"],
+        "state": inside.get("state"),
+        "line": stacks.telling_line(inside.get("stack", [])),
+        "stack": inside.get("stack", []),
+        "processes": processes[:MAX_LISTED],
+        "processes_omitted": max(0, len(processes) - MAX_LISTED),
+        "blocked": _blocked(facts["pid"], processes, inside, pipes),
+    }
+
+
+class Outside:
+    """Sees a job's activity from another process, even while the job is stopped."""
+
+    def __init__(self, record: Record, facts: Data) -> None:
+        self._record = record
+        self._facts = facts
+        self._tree: Tree | None = None
+
+    def is_frozen(self) -> bool:
+        """Tell whether the job cannot report: it is stopped, or C code holds Python's lock."""
+        taken: float = self._record.load("snapshot").get("taken", self._facts["started"])
+        with contextlib.suppress(psutil.Error):
+            if psutil.Process(self._facts["pid"]).status() == psutil.STATUS_STOPPED:
+                return True
+        return time.time() - taken > STALE_AFTER
+
+    def activity(self) -> Data:
+        snapshot = self._record.load("snapshot")
+        last: Data = snapshot.get("activity", {})
+        if last and not self.is_frozen():
+            return last
+        if self._tree is None:
+            self._tree = Tree(self._facts, snapshot.get("known", ()))
+            taken: float = snapshot.get("taken", self._facts["started"])
+            since = time.monotonic() - last.get("idle", 0) - (time.time() - taken)
+            # Only a stopped process is known to have done nothing while nobody looked.
+            members = self._tree.members()
+            self._tree.describe([one for one in members if _is_stopped(one.process)], since)
+        processes = self._tree.describe(self._tree.members())
+        own = [process["idle"] for process in processes if process["pid"] == self._facts["pid"]]
+        return compose(self._facts, processes, {**last, "idle": min(own, default=0.0)}, None)
+
+
+def _is_stopped(process: psutil.Process) -> bool:
+    with contextlib.suppress(psutil.Error):
+        return bool(process.status() == psutil.STATUS_STOPPED)
+    return False
+
+
+def _blocked(job: int, processes: list[Data], inside: Data, pipes: set[str] | None) -> Data:
+    for process in processes:
+        if process["status"] == psutil.STATUS_STOPPED:
+            return {"reason": "stopped", "pid": process["pid"]}
+    others = [process["pid"] for process in processes if process["pid"] != job]
+    if pipes is not None:
+        holders = [pid for pid in others if pipes & pipes_of(pid, 0o200)]
+        if not holders and len(others) == 1 and not os.path.isdir("/proc/self/fd"):
+            holders = others
+        return {"reason": "held_pipe", "pid": holders[0] if holders else None}
+    waiters = lock_waiters(read_text("/proc/locks"))
+    for process in processes[:MAX_LISTED]:
+        if process["idle"] >= _SETTLED:
+            pid = process["pid"]
+            reason = "lock" if pid in waiters else _kernel_wait(pid, others)
+            if reason:
+                return {"reason": reason, "pid": pid}
+    if inside["idle"] >= _SETTLED and waits_for_python_lock(inside.get("stack", [])):
+        return {"reason": "lock", "pid": job}
+    return {"reason": "none", "pid": None}
+
+
+def lock_waiters(table: str) -> set[int]:
+    """Return the pids that /proc/locks shows as waiting."""
+    return {int(pid) for pid in re.findall(r"-> +\S+ +\S+ +\S+ +(\d+) ", table)}
+
+
+def waits_for_python_lock(stack: list[Data]) -> bool:
+    # Inside threading.py, acquire is how Event.wait and Thread.join sleep.
+    if not stack or stack[0]["file"].endswith("threading.py"):
+        return False
+    return re.search(r"\.acquire\(|^with [\w.]*lock:", stack[0]["code"], re.IGNORECASE) is not None
+
+
+def _kernel_wait(pid: int, peers: list[int]) -> str | None:
+    """Name the wait of a sleeping Linux process, if it is for a pipe or for input."""
+    channel = read_text(f"/proc/{pid}/wchan")
+    if "pipe_write" in channel:
+        return "full_pipe"
+    if not any(name in channel for name in ("pipe_read", "tty_read", "wait_woken", "unix_stream")):
+        return None
+    try:
+        descriptor = int(read_text(f"/proc/{pid}/syscall").split()[1], 16)
+        source = os.readlink(f"/proc/{pid}/fd/{descriptor}")
+    except (IndexError, ValueError, OSError):
+        return None
+    if source.startswith(("/dev/tty", "/dev/pts/", "/dev/console")):
+        return "stdin"
+    # The end of a pipeline waits for its start, which is the one to look at.
+    fed = any(source in pipes_of(peer, 0o200) for peer in peers if peer != pid)
+    return "stdin" if descriptor == 0 and not fed else None

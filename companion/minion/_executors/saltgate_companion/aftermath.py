@@ -1,0 +1,145 @@
+"""Explains a job's process that died, or that stays after its return."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import signal
+import time
+
+import psutil
+
+from . import stacks
+from .processes import MAX_LISTED, Tree, birth, find, is_alive, proc_stat
+from .record import RETURNED, RETURNING, Data, Record, read_text
+
+LINGER_AFTER = 3.0
+_BUSY_LINGER_AFTER = 15.0
+_SENDING_LIMIT = 90.0  # Salt tries for about 30 s
+
+_FAULTS = {
+    "Segmentation fault": "SIGSEGV",
+    "Bus error": "SIGBUS",
+    "Illegal instruction": "SIGILL",
+    "Floating point exception": "SIGFPE",
+    "Floating-point exception": "SIGFPE",
+    "Aborted": "SIGABRT",
+}
+
+
+def signal_name(number: int) -> str:
+    try:
+        return signal.Signals(number).name
+    except ValueError:
+        return f"signal {number}"
+
+
+def wait_status(facts: Data) -> int | None:
+    """Return the exit status that Linux shows until the minion reaps the process."""
+    fields = proc_stat(facts["pid"])
+    with contextlib.suppress(psutil.Error):
+        if len(fields) > 49 and fields[0] == "Z" and birth(facts["pid"]) == facts["born"]:
+            return int(fields[49]) or None  # also 0 when we may not see it
+    return None
+
+
+def oom_kills() -> int:
+    """Return how many processes of this cgroup the kernel has killed for want of memory."""
+    for line in read_text("/proc/self/cgroup").splitlines():
+        _, controllers, path = line.split(":", 2)
+        file = f"memory{path}/memory.oom_control" if controllers else f"{path}/memory.events"
+        if controllers in ("", "memory"):
+            count = re.search(r"^oom_kill (\d+)", read_text(f"/sys/fs/cgroup/{file}"), re.MULTILINE)
+            if count:
+                return int(count[1])
+    return 0
+
+
+def _kernel_log() -> str:
+    lines = []
+    with contextlib.suppress(OSError, AttributeError):
+        descriptor = os.open("/dev/kmsg", os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            for line in iter(lambda: os.read(descriptor, 8192), b""):  # ends with EAGAIN
+                if b"Killed process" in line:
+                    lines.append(line.decode(errors="replace"))
+        finally:
+            os.close(descriptor)
+    return "".join(lines)
+
+
+def oom_line(log: str, pid: int, born: float) -> str | None:
+    """Return the kernel's line about killing this process, and not an older one of its pid."""
+    pattern = rf"^\d+,\d+,(\d+),[^;]*;(.*Killed process {pid} .*)$"
+    for microseconds, line in re.findall(pattern, log, re.MULTILINE):
+        if int(microseconds) / 1e6 >= born - 1:
+            return str(line)
+    return None
+
+
+def cause_of_death(facts: Data, dump: str, status: int | None) -> Data:
+    """Weigh the crash dump, the job's last words and its exit status."""
+    found: Data = {"cause": "killed", "signal": facts.get("signal"), "exit_code": None, "oom": None}
+    if status and status & 0x7F:
+        found["signal"] = signal_name(status & 0x7F)
+    # Windows also logs exceptions that were handled, so there the last one counts.
+    faults = re.findall(r"^(?:Fatal Python error|Windows fatal exception): (.*)", dump, re.MULTILINE)
+    if faults:
+        return {**found, "cause": "crash", "signal": _FAULTS.get(faults[-1], faults[-1])}
+    if found["signal"] in _FAULTS.values():
+        return {**found, "cause": "crash"}
+    if found["signal"] is None and ("exit_code" in facts or status):
+        code = status >> 8 if status else facts["exit_code"]
+        return {**found, "cause": "exited", "exit_code": code}
+    return found
+
+
+def death(record: Record, facts: Data, status: int | None, oom_suspected: bool = False) -> Data:
+    """Return the data of a death report, for a job whose process is gone."""
+    dump, snapshot = record.text("crash"), record.load("snapshot")
+    found = cause_of_death(facts, dump, status)
+    if record.load("ending"):
+        found["cause"] = "ended"
+    elif found["cause"] == "killed" and found["signal"] in (None, "SIGKILL"):
+        line = oom_line(_kernel_log(), facts["pid"], facts["born"])
+        if line:
+            found.update(cause="oom", signal="SIGKILL", oom=line)
+        elif oom_suspected:
+            found["oom"] = "suspected"
+    tree = Tree(facts, snapshot.get("known", ()))
+    return {
+        "pid": facts["pid"],
+        **found,
+        "returning": facts["phase"] == RETURNING,
+        "minion_gone": bool(facts["minion"]) and not is_alive(*facts["minion"]),
+        "state": snapshot.get("activity", {}).get("state"),
+        "stack": stacks.from_dump(dump),
+        "processes": tree.describe(tree.members())[:MAX_LISTED],
+    }
+
+
+def lingering(record: Record, facts: Data) -> Data | None:
+    """Return the data of a lingering report, or None if the process has not overstayed."""
+    if facts["thread"] or facts["phase"] not in (RETURNING, RETURNED):
+        return None
+    process, since = find(facts["pid"], facts["born"]), time.time() - facts["since"]
+    if process is None:
+        return None
+    patience = LINGER_AFTER
+    if facts["phase"] == RETURNING:
+        patience = _SENDING_LIMIT
+    elif process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP):
+        patience = _BUSY_LINGER_AFTER  # on a loaded machine, exiting takes time
+    if since < patience:
+        return None
+    tree = Tree(facts, record.load("snapshot").get("known", ()))
+    return {
+        "pid": facts["pid"],
+        "fun": facts["fun"],
+        "since": round(since, 1),
+        "holder": facts.get("holder", "sending"),
+        "threads": facts.get("threads", []),
+        "stack": stacks.from_dump(record.text("exit")),
+        "processes": tree.describe(tree.members())[:MAX_LISTED],
+    }

@@ -1,0 +1,131 @@
+"""The work behind the saltgate execution module."""
+
+from __future__ import annotations
+
+import os
+import time
+from typing import Any, Mapping
+
+import psutil
+import salt.exceptions
+import salt.payload
+
+from . import aftermath, bus, ending, launch
+from .activity import Outside
+from .processes import birth, is_alive
+from .record import QUEUED, RETURNED, RETURNING, RUNNING, Data, Record, harmless, is_jid
+
+_LONGEST_GRACE = 300
+
+
+class Control:
+    """Answers from records and from the process table, never by asking the job."""
+
+    def __init__(self, opts: Mapping[str, Any], executors: Any) -> None:
+        self._opts = opts
+        self._executors = executors
+
+    def version(self) -> Data:
+        chain = self._opts.get("module_executors") or ["direct_call"]
+        shim = "SALTGATE_SHIM" in self._executors["direct_call.execute"].__globals__
+        self._executors["saltgate.load"]("job")  # a broken companion must not claim to work
+        return {
+            "version": bus.VERSION,
+            "protocol": bus.PROTOCOL,
+            "active": shim and "direct_call" in chain and not self._opts.get("sudo_user"),
+            "always_on": self._executors["saltgate.always_on"](self._opts) is not None,
+        }
+
+    def inspect(self, jid: str) -> Data:
+        record = self._record(jid)
+        if record.queue_files():
+            return {"status": "queued"}
+        facts = record.facts()
+        alive = bool(facts) and is_alive(facts["pid"], facts["born"])
+        facts = record.facts()  # again, so that a normal exit is never taken for a death
+        if facts.get("phase", QUEUED) == QUEUED:
+            return self._inspect_unobserved(record)
+        lingering = aftermath.lingering(record, facts)
+        if facts["phase"] == RETURNED or lingering:
+            return {"status": "returned", "lingering": lingering, "encode": facts.get("encode")}
+        # The last check is for a job that started between the two readings.
+        if "exit_code" not in facts and (alive or is_alive(facts["pid"], facts["born"])):
+            return self._inspect_running(record, facts)
+        death = record.load("death") or aftermath.death(record, facts, aftermath.wait_status(facts))
+        return {"status": "dead", "death": death, "ended": record.load("ended") or None}
+
+    def end(self, jid: str, grace: Any) -> Data:
+        if type(grace) not in (int, float) or not 0 <= grace <= _LONGEST_GRACE:
+            raise salt.exceptions.SaltInvocationError(
+                f"grace must be a number of seconds from 0 to {_LONGEST_GRACE}, not {grace!r}"
+            )
+        record = self._record(jid)
+        facts = record.facts()
+        if facts.get("phase", QUEUED) == QUEUED:
+            facts = self._salt_facts(jid)
+        report = ending.end(record, facts, "cancel", grace)
+        if not ending.did_anything(report):
+            return record.load("ended") or report
+        with harmless():
+            record.create()
+            record.save("ended", report)
+        origin = facts.get("origin", "master")
+        bus.Reporter(record, origin, bus.through_event_module(_plain(self._opts))).send("ended", report)
+        return report
+
+    def _record(self, jid: str) -> Record:
+        if not is_jid(jid):
+            raise salt.exceptions.SaltInvocationError(f"{jid!r} is not a jid; give one such as 20260301101500123456")
+        return Record(self._opts["cachedir"], jid)
+
+    def _inspect_running(self, record: Record, facts: Data) -> Data:
+        if record.queue_files("{jid}"):  # waiting its turn, with queue=<number>
+            return {"status": "queued"}
+        outside, frozen = Outside(record, facts), record.load("frozen")
+        activity = None
+        if outside.is_frozen() and not facts["thread"]:
+            with harmless():  # it may have frozen before it could start its watcher
+                launch.watch(record, facts["pid"], self._opts)
+            if time.time() - frozen.get("taken", 0) < 5:
+                activity = frozen["activity"]
+        returning = facts["phase"] == RETURNING
+        return {
+            "status": "running",
+            "pid": facts["pid"],
+            "returning": returning,
+            "activity": None if returning else activity or outside.activity(),
+            "progress": record.load("snapshot").get("progress"),
+        }
+
+    def _inspect_unobserved(self, record: Record) -> Data:
+        facts, ended = self._salt_facts(record.jid), record.load("ended")
+        if facts["phase"] == RUNNING:
+            running = {"status": "running", "pid": facts["pid"], "returning": False}
+            return {**running, "activity": None, "progress": None}
+        if ended and record.load("ending"):
+            return {"status": "dead", "death": aftermath.death(record, facts, None), "ended": ended}
+        return {"status": "unknown"}
+
+    def _salt_facts(self, jid: str) -> Data:
+        """Return what Salt's own file says of a job that has no record.
+
+        Without a live process, the facts still serve to find orphans by their marker.
+        """
+        facts: Data = {"pid": 0, "born": -10.0, "phase": None, "thread": True, "minion": None}
+        facts["marker"] = f"{jid}@{self._opts['id']}"
+        path = os.path.join(self._opts["cachedir"], "proc", jid)
+        with harmless():
+            with open(path, "rb") as file:
+                job = salt.payload.loads(file.read())
+            process = psutil.Process(job["pid"])
+            # The file outlives a killed job, whose pid a younger process may have taken.
+            older = process.create_time() <= os.path.getmtime(path) + 1
+            if older and "salt" in " ".join(process.cmdline()).lower():
+                thread = not self._opts.get("multiprocessing", True) and job["tgt"] != "salt-call"
+                facts.update(pid=process.pid, born=birth(process.pid), phase=RUNNING, thread=thread)
+        return facts
+
+
+def _plain(opts: Any) -> Any:
+    """Unwrap __opts__ where Salt hands out a proxy that only works in the calling thread."""
+    return opts.value() if hasattr(opts, "value") else opts

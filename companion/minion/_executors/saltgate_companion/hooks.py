@@ -1,0 +1,242 @@
+"""Follows a job through Salt's state engine and command runner.
+
+Each hook calls Salt's own code exactly once, and only passes through for a job that the
+companion does not follow. That matters with multiprocessing: False, where jobs share them.
+"""
+
+from __future__ import annotations
+
+import contextvars
+import functools
+import os
+import select
+import subprocess
+import sys
+from types import FrameType
+from typing import Any, Callable, Mapping
+
+import salt.exceptions
+import salt.payload
+import salt.utils.timed_subprocess
+
+from . import output, stacks
+from .processes import HIDDEN, MARKER
+from .record import Data, Record, harmless
+from .rescue import Rescue
+
+FOLLOWED: contextvars.ContextVar[Trail | None] = contextvars.ContextVar("saltgate", default=None)
+
+# What these run is no part of the result, so its output stays off the bus.
+_SIDE_WORK = ("_run_check", "mod_run_check", "format_slots", "render", "_render")
+_RETURNED_STREAMS = {
+    "retcode": (),
+    "script_retcode": (),
+    "run_stdout": ("stdout",),
+    "run_stderr": ("stderr",),
+}
+
+
+class Trail:
+    """Where a job has got to. The job writes it; the monitor thread only reads."""
+
+    def __init__(self, record: Record, fun: str, marker: str, thread: bool, limit: int) -> None:
+        self.record = record
+        self.fun = fun
+        self.marker = marker
+        self.thread = thread
+        self.pid = os.getpid()
+        self.output = output.Output(min(output.BATCH_LIMIT, limit // 8))
+        self.command: subprocess.Popen[bytes] | None = None
+        self.low: Mapping[str, Any] = {}  # the state that is running now
+        self.steps = 0
+        self._engine = 0
+        self._results: dict[Any, Any] = {}
+        self._total = 0
+        self._last: Data | None = None
+
+    def state(self) -> Data | None:
+        return _describe(self.low)
+
+    def progress(self) -> Data | None:
+        if not self.steps:
+            return None
+        results = list(self._results.values())
+        return {
+            "done": min(len(results), self._total),
+            "total": self._total,
+            "failed": results.count(False),
+            "last": self._last,
+            "state": self.state(),
+        }
+
+    def export_marker(self) -> None:
+        """Mark the processes started from now on, but leave os.environ as the job knows it."""
+        if not self.thread:
+            os.putenv(MARKER, self.marker + (HIDDEN if _is_secret(self.low) else ""))
+
+    def enter(self, engine: Any, low: Mapping[str, Any], chunks: Any) -> None:
+        if not self.low:
+            self._count(engine, len(chunks or (low,)))
+        self.switch(low)
+
+    def switch(self, low: Mapping[str, Any]) -> None:
+        changed = _is_secret(low) != _is_secret(self.low)
+        self.low = low
+        if changed:
+            self.export_marker()
+
+    def finished(self, engine: Any, result: Data, total: int, low: Mapping[str, Any]) -> None:
+        if self.low:  # a state run inside a state
+            return
+        self._count(engine, total)
+        outcome = None if result.get("result") is None else bool(result["result"])
+        duration = result.get("duration")
+        self._results[result.get("__run_num__")] = outcome
+        self._last = {
+            **(_describe(low) or {}),
+            "result": outcome,
+            "changed": bool(result.get("changes")),
+            "duration_ms": duration if isinstance(duration, (int, float)) else None,
+        }
+
+    def _count(self, engine: Any, total: int) -> None:
+        if id(engine) != self._engine:
+            self._engine, self._results = id(engine), {}
+        self._total = total
+        self.steps += 1
+
+
+def _describe(low: Mapping[str, Any]) -> Data | None:
+    if not low:
+        return None
+    sls = low.get("__sls__")
+    return {
+        "id": str(low.get("__id__")),
+        "sls": None if sls is None else str(sls),
+        "function": f"{low.get('state')}.{low.get('fun')}",
+    }
+
+
+def _is_secret(settings: Mapping[str, Any]) -> bool:
+    """Tell whether a state, or a call in the cmd module, asks Salt to hide something."""
+    return bool(
+        settings.get("no_log")
+        or settings.get("hide_output")
+        or settings.get("show_changes") is False
+        or str(settings.get("output_loglevel")).lower() == "quiet"
+    )
+
+
+def _hides_command(trail: Trail, frames: list[FrameType]) -> bool:
+    if _is_secret(trail.low):
+        return True
+    calls = [frame.f_locals for frame in frames if frame.f_code.co_filename.endswith("cmdmod.py")]
+    # _run turns "quiet" into None. A caller's log_callback is there to redact.
+    return any(_is_secret(call) or call.get("output_loglevel", "") is None for call in calls) or any(
+        call.get("log_callback") for call in calls[1:]
+    )
+
+
+def _streams(trail: Trail, frames: list[FrameType]) -> tuple[str, ...]:
+    """Return the streams of this command that the job's result is going to show."""
+    wanted = trail.low.get("state") == "cmd" if trail.low else trail.fun.startswith("cmd.")
+    if not wanted or any(frame.f_code.co_name.startswith(_SIDE_WORK) for frame in frames):
+        return ()
+    return _RETURNED_STREAMS.get(trail.fun.partition(".")[2], ("stdout", "stderr"))
+
+
+def _tap(trail: Trail, process: Any, names: tuple[str, ...], encoding: str) -> None:
+    state = (trail.state() or {}).get("id")
+    streams = {name: output.Stream(name, state, encoding) for name in names}
+
+    def tap(name: str, data: bytes, now: float) -> None:
+        if name in streams:
+            trail.output.write(streams[name], data, now)
+
+    def communicate(input: bytes | None = None) -> tuple[bytes | None, bytes | None]:
+        del process.communicate
+        return output.communicate(process, input, tap)
+
+    process.communicate = communicate
+
+
+def _start_command(original: Callable[..., None], self: Any, args: Any, **kwargs: Any) -> None:
+    trail = FOLLOWED.get()
+    if trail is None:
+        return original(self, args, **kwargs)
+    names: tuple[str, ...] = ()
+    encoding = "utf-8"
+    with harmless():
+        frames = list(stacks.walk(sys._getframe(2)))
+        hidden, call = _hides_command(trail, frames), frames[0].f_locals
+        if kwargs.get("env") is not None and not call.get("clean_env"):
+            kwargs["env"] = {**kwargs["env"], MARKER: trail.marker + (HIDDEN if hidden else "")}
+        if not hidden and frames[0].f_code.co_name == "_run":
+            names, encoding = _streams(trail, frames), call.get("output_encoding") or encoding
+    original(self, args, **kwargs)
+    with harmless():
+        # A parallel state is a fork, which has no monitor thread.
+        if self.with_communicate and os.getpid() == trail.pid:
+            trail.command = self.process
+            if names and hasattr(select, "poll"):
+                _tap(trail, self.process, names, encoding)
+    return None
+
+
+def _call_state(original: Callable[..., Any], self: Any, low: Any, *args: Any, **kwargs: Any) -> Any:
+    trail = FOLLOWED.get()
+    if trail is None:
+        return original(self, low, *args, **kwargs)
+    if trail.thread and trail.record.load("ending"):
+        # A thread cannot be killed, but it can be kept from going on.
+        raise salt.exceptions.CommandExecutionError("Saltgate ended this job")
+    outer = trail.low
+    with harmless():
+        inner = {**low, "no_log": True} if _is_secret(outer) else low
+        trail.enter(self, inner, args[0] if args else kwargs.get("chunks"))
+    try:
+        return original(self, low, *args, **kwargs)
+    finally:
+        with harmless():
+            trail.switch(outer)
+
+
+def _state_finished(original: Callable[..., Any], self: Any, *args: Any, **kwargs: Any) -> Any:
+    trail = FOLLOWED.get()
+    if trail is not None:
+        with harmless():
+            trail.finished(self, args[0], args[1], sys._getframe(2).f_locals.get("low", {}))
+    return original(self, *args, **kwargs)
+
+
+def _dump(original: Callable[..., Any], msg: Any, *args: Any, **kwargs: Any) -> Any:
+    """Let state.sls cache a bad result, so that it goes on to set its retcode and return."""
+    if FOLLOWED.get() is not None:
+        with harmless():
+            caller = sys._getframe(2)
+            if caller.f_code.co_name == "sls" and caller.f_locals.get("ret") is msg:
+                msg = Rescue().clean(msg)
+    return original(msg, *args, **kwargs)
+
+
+def wrap(owner: Any, name: str, hook: Callable[..., Any]) -> None:
+    """Put hook(original, ...) in place of owner.name, replacing any earlier hook of ours."""
+    current = getattr(owner, name)
+    original = getattr(current, "saltgate_original", current)
+
+    @functools.wraps(original)
+    def hooked(*args: Any, **kwargs: Any) -> Any:
+        return hook(original, *args, **kwargs)
+
+    hooked.__dict__["saltgate_original"] = original
+    setattr(owner, name, hooked)
+
+
+def install() -> None:
+    wrap(salt.utils.timed_subprocess.TimedProc, "__init__", _start_command)
+    # Slow to import, and already there if the job is a state function.
+    state = sys.modules.get("salt.state")
+    if state is not None:
+        wrap(state.State, "call", _call_state)
+        wrap(state.State, "event", _state_finished)
+        wrap(salt.payload, "dump", _dump)

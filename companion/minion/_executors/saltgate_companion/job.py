@@ -1,0 +1,277 @@
+"""The life of one job under the companion, inside the job's own process."""
+
+from __future__ import annotations
+
+import atexit
+import faulthandler
+import math
+import multiprocessing
+import os
+import threading
+import time
+import types
+from typing import Any, Callable, Generator, Mapping
+
+from . import bus, hooks, launch, rescue, stacks
+from .aftermath import LINGER_AFTER, signal_name
+from .monitor import Monitor
+from .processes import birth
+from .record import QUEUED, RETURNED, RETURNING, RUNNING, Data, Record, harmless, prune
+
+_DEFAULT_STALL = 30.0
+_DEFAULT_EVENT_LIMIT = 1 << 20
+_DELIVERY_WAIT = 15.0
+
+
+def run(
+    opts: Mapping[str, Any],
+    data: Mapping[str, Any],
+    options: Mapping[str, Any],
+    call: Callable[[], Any],
+    kwargs: dict[str, Any],
+) -> Any:
+    """Run a job's function under observation. If this raises, the shim carries on alone."""
+    job = Job(opts, data, options)
+    if job.facts["own_state_events"] and job.facts["fun"].startswith("state."):
+        kwargs.pop("state_events", None)
+    with harmless():
+        job.begin()
+    result = job.follow(call)
+    if isinstance(result, types.GeneratorType) and job.caller is None:
+        return job.follow_generator(result)
+    return job.finish(result)
+
+
+def _number(value: Any, least: float) -> float | None:
+    if type(value) not in (int, float) or not math.isfinite(value) or value <= 0:
+        return None
+    return float(max(value, least))
+
+
+def settings(options: Mapping[str, Any], now: float) -> Data:
+    """Read a job's options. Anyone may have written them, so a bad value counts as absent."""
+    kill_after = _number(options.get("kill_after"), 0)
+    return {
+        "progress": options.get("progress") is not False,
+        "own_state_events": options.get("own_state_events") is True,
+        "stall_after": _number(options.get("stall_after"), 1) or _DEFAULT_STALL,
+        "deadline": now + kill_after if kill_after else None,
+        "event_limit": int(_number(options.get("event_limit"), 65536) or _DEFAULT_EVENT_LIMIT),
+    }
+
+
+class Job:
+    """Keeps the job's record true from its start to its process's exit."""
+
+    def __init__(self, opts: Mapping[str, Any], data: Mapping[str, Any], options: Mapping[str, Any]) -> None:
+        self._opts = opts
+        self._arguments = data.get("arg")
+        minion: Any = stacks.local_of_caller("_execute_job_function", "self")
+        self.caller: Any = None if minion else stacks.local_of_caller("call", "self")
+        # salt-call tells an executor nothing of the jid that it made up.
+        job: Any = stacks.local_of_caller("call", "sdata") if self.caller else data
+        self._record = Record(opts["cachedir"], str(job["jid"]))
+        self._offline = bool(self.caller) and _is_masterless(opts)
+        self.facts = self._first_facts(str(job["fun"]), options)
+        transport = bus.through_minion(minion) if minion else bus.through_event_module(opts)
+        self._reporter = bus.Reporter(self._record, self.facts["origin"], transport)
+        self._limit = min(self.facts["event_limit"], opts["max_event_size"])
+        self._trail = hooks.Trail(
+            self._record, self.facts["fun"], self.facts["marker"], self.facts["thread"], self._limit
+        )
+        self._monitor = Monitor(self._trail, self.facts, self._reporter, self._watch)
+        self._rescue = rescue.Rescue()
+        self._hears_exit = False
+
+    def _first_facts(self, fun: str, options: Mapping[str, Any]) -> Data:
+        now, pid = time.time(), os.getpid()
+        thread = threading.current_thread() is not threading.main_thread()
+        chosen, earlier = settings(options, now), self._record.facts()
+        if earlier.get("phase") == QUEUED:
+            chosen = {key: earlier[key] for key in chosen}
+        minion = pid if thread else os.getppid()
+        return {
+            **chosen,
+            "phase": RUNNING,
+            "started": now,
+            "fun": fun,
+            "origin": "call" if self.caller else "master",
+            "pid": pid,
+            "born": birth(pid),
+            "thread": thread,
+            "minion": None if self.caller else [minion, birth(minion)],
+            # One host may run several minions, and each gets the same jid.
+            "marker": f"{self._record.jid}@{self._opts['id']}",
+        }
+
+    def begin(self) -> None:
+        if self._offline:
+            return
+        with harmless():  # with a full disk, results can still be rescued
+            self._record.create()
+            self._record.note(**self.facts)
+        hooks.install()
+        self._trail.export_marker()
+        if self.caller:
+            hooks.wrap(self.caller, "return_pub", self._return_from_call)
+        if not self.facts["thread"]:
+            with harmless():
+                self._hear_exit()
+        # A job may freeze before the monitor first runs, and a deadline must hold even then.
+        if self.facts["deadline"] is not None or self.caller:
+            with harmless():
+                self._watch()
+        self._monitor.start()
+
+    def follow(self, step: Callable[[], Any]) -> Any:
+        """Run the function, or one step of a generator, with the hooks on."""
+        token = hooks.FOLLOWED.set(None if self._offline else self._trail)
+        try:
+            return step()
+        except Exception as error:
+            with harmless():
+                self._rescue_error(error)
+            self._function_ended()
+            raise
+        except BaseException as error:  # Salt sends no return for these
+            with harmless():
+                code = getattr(error, "code", None)
+                self._note(exit_code=code if isinstance(code, int) else None)
+                self._monitor.stop()
+            raise
+        finally:
+            hooks.FOLLOWED.reset(token)
+
+    def follow_generator(self, items: Generator[Any, None, None]) -> Generator[Any, None, None]:
+        """Salt runs a generator after the executor has returned, and merges maps."""
+        end, index = object(), 0
+        while True:
+            item = self.follow(lambda: next(items, end))
+            if item is end:
+                break
+            with harmless():
+                item = self._rescue.clean(item, *(() if isinstance(item, dict) else (index,)))
+            index += 1
+            yield item
+        self._report_bad_values()
+        self._function_ended()
+
+    def finish(self, result: Any) -> Any:
+        """Return what Salt should send, once the reports that explain it are on the bus."""
+        if isinstance(result, dict) and result.get("__no_return__") and result.get("queued"):
+            self._function_ended(QUEUED)
+            return result
+        if self.caller:  # it prints the result as it is; only the copy for the master matters
+            self._function_ended()
+            return result
+        self._function_ended(RETURNING)
+        result = self._deliver(result)
+        self._function_ended()
+        return result
+
+    def _deliver(self, result: Any) -> Any:
+        with harmless():
+            result = self._rescue.clean(result)
+        self._report_bad_values()
+        with harmless():
+            for part in rescue.parts(result, self._arguments, self._limit):
+                if not self._reporter.send("result", part, _DELIVERY_WAIT):
+                    break
+        return result
+
+    def _rescue_error(self, error: Exception) -> None:
+        """Salt returns an exception's text, so that too must be UTF-8."""
+        text = self._rescue.clean(str(error))
+        if self._rescue.count and text != str(error):
+            error.args = (text,)
+            for name in ("message", "strerror", "strerror_without_changes"):
+                if isinstance(getattr(error, name, None), str):
+                    setattr(error, name, text)
+        self._report_bad_values()
+
+    def _report_bad_values(self) -> None:
+        with harmless():
+            if self._rescue.count and not self._offline:
+                self._reporter.send("encode", self._rescue.report(), _DELIVERY_WAIT)
+                self._note(encode=bus.printable(self._rescue.report()))
+
+    def _return_from_call(self, original: Callable[[Data], Any], load: Data) -> Any:
+        joined = {"jid": self._record.jid, "pid": self.facts["pid"]}
+        return original({**load, "return": self._deliver(load.get("return")), "saltgate": joined})
+
+    def _function_ended(self, phase: str | None = None) -> None:
+        """Note the new phase: by default, as far as we will be able to follow the return."""
+        phase = phase or (RETURNING if self._hears_exit else RETURNED)
+        with harmless():
+            if self.facts["phase"] == RUNNING:
+                self._monitor.stop()
+        with harmless():
+            if phase != self.facts["phase"] and not self._offline:
+                self._note(phase=phase, since=time.time())
+                if phase == RETURNED:
+                    prune(self._opts)
+
+    def _note(self, **facts: Any) -> None:
+        self.facts.update(facts)
+        self._record.note(**facts)
+
+    def _watch(self) -> None:
+        if not self.facts["thread"] or self.facts["deadline"] is not None:
+            launch.watch(self._record, self.facts["pid"], self._opts)
+
+    def _hear_exit(self) -> None:
+        """Arrange that every way out but a kill leaves a trace."""
+        faulthandler.enable(self._record.open("crash"))
+        if hasattr(os, "register_at_fork"):  # a parallel state's crash is not the job's
+            os.register_at_fork(after_in_child=faulthandler.disable)
+        hooks.wrap(os, "_exit", self._exit)
+        if self.caller:
+            # Unlike atexit, this runs before Python waits for threads. It came with 3.9.
+            getattr(threading, "_register_atexit", atexit.register)(self._leave)
+        else:
+            process: Any = multiprocessing.current_process()
+            process.register_finalize_method(self._leave)
+        self._hears_exit = True
+
+    def _exit(self, original: Callable[[int], None], status: int) -> None:
+        with harmless():
+            if os.getpid() == self.facts["pid"] and self.facts["phase"] in (RUNNING, RETURNING):
+                number = _handled_signal()
+                self._note(**({"signal": signal_name(number)} if number else {"exit_code": status}))
+        original(status)
+
+    def _leave(self) -> None:
+        """The return has gone. Note what would keep the process, while Python still can."""
+        with harmless():
+            if os.getpid() != self.facts["pid"] or self.facts["phase"] != RETURNING:
+                return
+            if _handled_signal():  # Salt runs finalizers on TERM too
+                return
+            threads = [
+                {"name": thread.name, "line": stacks.telling_line(stacks.of_thread(thread.ident))}
+                for thread in threading.enumerate()
+                if not thread.daemon and thread is not threading.main_thread()
+            ]
+            children = [child for child in multiprocessing.active_children() if not child.daemon]
+            holder = "thread" if threads else "child" if children else "shutdown"
+            self._note(phase=RETURNED, since=time.time(), holder=holder, threads=threads[:20])
+            if threads or children or self.caller:
+                self._watch()
+                # This timer is a C thread, so it fires even while Python is shutting down.
+                faulthandler.dump_traceback_later(LINGER_AFTER - 1, file=self._record.open("exit"))
+            prune(self._opts)
+
+
+def _handled_signal() -> int | None:
+    """Return the signal that Salt is handling right now; its handler then exits with 0."""
+    number = stacks.local_of_caller("_handle_signals", "signum")
+    return number if isinstance(number, int) else None
+
+
+def _is_masterless(opts: Mapping[str, Any]) -> bool:
+    return bool(
+        opts.get("local")
+        or opts.get("file_client") == "local"
+        or opts.get("master_type") == "disable"
+        or opts.get("no_return_event")
+    )

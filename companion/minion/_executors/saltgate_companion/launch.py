@@ -1,0 +1,38 @@
+"""Starts a job's watcher."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+from typing import Any, Mapping
+
+from .processes import MARKER, WATCHER
+from .record import Record
+
+# What the command line or the choice of a master may have changed since the config was read.
+_SETTLED_AT_START = ("conf_file", "id", "master", "master_ip", "master_uri", "sock_dir", "pki_dir")
+_SCRIPT = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "saltgate.py")
+
+
+def watch(record: Record, pid: int, opts: Mapping[str, Any]) -> None:
+    """Start the watcher of the job's process, unless it has one.
+
+    It is a fresh Python and not a fork, which would hold the job's pipes, locks and memory.
+    """
+    if not record.claim(f"watched-{pid}"):
+        return
+    settled = {key: opts[key] for key in _SETTLED_AT_START if isinstance(opts.get(key), str)}
+    record.save("opts", settled)
+    starter = subprocess.Popen(
+        [sys.executable, "-I", _SCRIPT, record.folder, os.pathsep.join(sys.path)],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd=os.path.abspath(os.sep),
+        env={**os.environ, MARKER: WATCHER},
+        start_new_session=True,
+        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+    )
+    if hasattr(os, "fork"):
+        starter.wait(10)  # it forks and exits at once

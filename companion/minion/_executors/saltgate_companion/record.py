@@ -1,0 +1,149 @@
+"""What a job leaves on disk for its watcher and for saltgate.inspect."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import json
+import logging
+import os
+import re
+import shutil
+import time
+from typing import Any, Dict, Iterator, Mapping
+
+Data = Dict[str, Any]
+
+# A job's phases.
+RUNNING = "running"
+QUEUED = "queued"  # Salt will start it again, in another process
+RETURNING = "returning"  # the function has ended
+RETURNED = "returned"  # Salt has finished sending the return
+
+_KEEP_RETURNED = 3600
+_KEEP_OTHERS = 86400
+_PRUNE_EVERY = 600
+
+
+@contextlib.contextmanager
+def harmless() -> Iterator[None]:
+    """Keep a fault of the companion's from reaching the job."""
+    try:
+        yield
+    except Exception:
+        logging.getLogger(__name__).debug("Saltgate's companion failed", exc_info=True)
+
+
+def is_jid(text: str) -> bool:
+    """Tell whether text is safe as a job's folder name and in a tag."""
+    return re.fullmatch(r"[0-9A-Za-z][0-9A-Za-z_-]{0,127}", text) is not None
+
+
+class Record:
+    """A job's folder, <cachedir>/saltgate/<jid>.
+
+    Several processes and signal handlers write here without a lock: facts are appended in one
+    write, and documents are replaced whole.
+    """
+
+    def __init__(self, cachedir: str, jid: str) -> None:
+        if not is_jid(jid):
+            raise ValueError(f"{jid!r} is not a jid")
+        self.cachedir = cachedir
+        self.jid = jid
+        self.folder = os.path.join(cachedir, "saltgate", jid)
+
+    def create(self) -> None:
+        os.makedirs(os.path.dirname(self.folder), 0o700, exist_ok=True)
+        os.makedirs(self.folder, 0o700, exist_ok=True)
+
+    def open(self, name: str, flags: int = os.O_APPEND) -> int:
+        return os.open(os.path.join(self.folder, name), os.O_WRONLY | os.O_CREAT | flags, 0o600)
+
+    def _write(self, name: str, text: str, flags: int = os.O_APPEND) -> int:
+        descriptor = self.open(name, flags)
+        try:
+            os.write(descriptor, text.encode())
+            return os.lseek(descriptor, 0, os.SEEK_CUR)
+        finally:
+            os.close(descriptor)
+
+    def text(self, name: str) -> str:
+        """Return a file's text, or nothing if it is missing."""
+        return read_text(os.path.join(self.folder, name))
+
+    def note(self, **facts: Any) -> None:
+        self._write("facts", json.dumps(facts) + "\n")
+
+    def facts(self) -> Data:
+        """Return the latest value of each fact; empty if the companion never saw the job."""
+        merged: Data = {}
+        for line in self.text("facts").splitlines():
+            with contextlib.suppress(ValueError):
+                merged.update(json.loads(line))
+        return merged if "pid" in merged else {}
+
+    def save(self, name: str, document: Data) -> None:
+        draft = f"{name}.{os.getpid()}"
+        self._write(draft, json.dumps(document), os.O_TRUNC)
+        os.replace(os.path.join(self.folder, draft), os.path.join(self.folder, name))
+
+    def load(self, name: str) -> Data:
+        try:
+            return dict(json.loads(self.text(name)))
+        except ValueError:
+            return {}
+
+    def claim(self, name: str) -> bool:
+        """Return True to the first caller only."""
+        try:
+            os.close(self.open(name, os.O_EXCL))
+        except FileExistsError:
+            return False
+        return True
+
+    def next_number(self) -> int:
+        """Count from 1, across processes: the count is the length of a file."""
+        return self._write("sequence", ".")
+
+    def queue_files(self, pattern: str = "*_{jid}.p") -> list[str]:
+        """Return the job's entries in Salt's queues, which newer releases keep per master."""
+        root, name = glob.escape(self.cachedir), pattern.format(jid=self.jid)
+        return [
+            path
+            for base in (root, os.path.join(root, "queues", "*"))
+            for path in glob.glob(os.path.join(base, "*_queue", name))
+        ]
+
+
+def read_text(path: str) -> str:
+    """Return a file's text, or nothing if it cannot be read."""
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read()
+    except OSError:
+        return ""
+
+
+def prune(opts: Mapping[str, Any]) -> None:
+    """Now and then, remove the records of old jobs whose process is gone."""
+    root, now = os.path.join(opts["cachedir"], "saltgate"), time.time()
+    stamp = os.path.join(root, ".pruned")
+    if os.path.exists(stamp) and abs(now - os.path.getmtime(stamp)) < _PRUNE_EVERY:
+        return
+    with open(stamp, "w", encoding="utf-8"):
+        pass
+    from .processes import is_alive
+
+    for jid in filter(is_jid, os.listdir(root)):
+        record = Record(opts["cachedir"], jid)
+        age = now - os.path.getmtime(record.folder)
+        if age < _KEEP_RETURNED:
+            continue
+        facts = record.facts()
+        returned = facts.get("phase") == RETURNED
+        alive = facts and is_alive(facts["pid"], facts["born"])
+        if record.queue_files() or (alive and not (returned and facts["thread"])):
+            continue
+        if returned or age > _KEEP_OTHERS:
+            shutil.rmtree(record.folder, ignore_errors=True)
