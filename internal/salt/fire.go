@@ -54,7 +54,9 @@ func (s *session) takeWriter(ctx context.Context) (net.Conn, error) {
 		case <-s.ended:
 			return nil, net.ErrClosed
 		case <-ctx.Done():
-			return nil, fmt.Errorf("%s: %w", cmp.Or(s.master.Health().Problem, "the event bus takes no events"), ctx.Err())
+			problem := "the event bus takes no events"
+			s.master.health.update(func(h *healthState) { problem = cmp.Or(h.fireProblem, problem) })
+			return nil, fmt.Errorf("%s: %w", problem, ctx.Err())
 		}
 	}
 }

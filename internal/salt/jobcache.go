@@ -2,8 +2,8 @@ package salt
 
 import (
 	"context"
-	"crypto/md5"  //nolint:gosec // Salt's hash_type may name it
-	"crypto/sha1" //nolint:gosec // Salt's hash_type may name it
+	"crypto/md5"
+	"crypto/sha1"
 	"crypto/sha256"
 	"crypto/sha512"
 	"encoding/hex"

@@ -105,7 +105,7 @@ func readPacked(path string) (any, time.Time, error) {
 	if err != nil {
 		return nil, time.Time{}, err
 	}
-	raw, err := os.ReadFile(path) //nolint:gosec // callers check each part with isFileName
+	raw, err := os.ReadFile(path)
 	if err != nil {
 		return nil, time.Time{}, err
 	}

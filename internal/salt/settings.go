@@ -29,7 +29,7 @@ func (s *settings) refuse(name, want string) {
 
 // locate adds to path the line that sets a top-level option, if it can be found.
 func locate(path, name string) string {
-	raw, _ := os.ReadFile(path) //nolint:gosec // a config file that was just read
+	raw, _ := os.ReadFile(path)
 	text, _ := yamlfile.Text(raw)
 	at := regexp.MustCompile(`(?m)^["']?` + regexp.QuoteMeta(name) + `["']? *:`).FindIndex(text)
 	if at == nil {

@@ -59,7 +59,7 @@ func (m *Master) askToken(ctx context.Context, lane channel.Lane, load value.Map
 // whose arguments Salt puts on the bus a moment before the token dies.
 func (m *Master) RevokeToken(ctx context.Context, token string) error {
 	if checkToken(token) != nil {
-		return nil //nolint:nilerr // no such token can exist
+		return nil // no such token can exist
 	}
 	path := filepath.Join(m.Config().CacheDir, "tokens", token)
 	removed := os.Remove(path) == nil

@@ -22,7 +22,7 @@ const maxValues = 1 << 20
 // Read loads the map in a file. A file that is empty or holds only comments
 // gives an empty map. Keys keep their text. Errors name the file and the line.
 func Read(path string) (value.Map, error) {
-	raw, err := os.ReadFile(path) //nolint:gosec // reading the named file is the job
+	raw, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}

@@ -100,7 +100,7 @@ func Usable(c net.Conn) bool {
 	}
 	var peekErr error
 	err = raw.Read(func(fd uintptr) bool {
-		_, _, peekErr = syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK) //nolint:gosec // a descriptor fits an int
+		_, _, peekErr = syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK)
 		return true
 	})
 	return err == nil && errors.Is(peekErr, syscall.EAGAIN)
