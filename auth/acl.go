@@ -81,5 +81,5 @@ func (p *Principal) MayFire(tag string) bool {
 }
 
 func (p *Principal) covers(minions *target.Matcher, id string) bool {
-	return minions.MatchesAll() || minions.Match(id, func() (value.Map, bool) { return p.master.Grains(id) }) == target.Yes
+	return minions.MatchesAll() || minions.Match(id, func() (value.Map, bool) { return p.grains.of(id) }) == target.Yes
 }

@@ -21,6 +21,7 @@ type Principal struct {
 	expires time.Time
 	grant   Grant
 	master  Master
+	grains  *grainCache
 
 	saltToken func() string // a closure, which reflection cannot look into
 	compiled  atomic.Pointer[rights]
@@ -42,6 +43,7 @@ func (s *Sessions) newPrincipal(session string, token salt.Token) *Principal {
 		session:   session,
 		expires:   token.Expire.Truncate(time.Second).UTC(), // as a JWT holds it
 		master:    s.master,
+		grains:    s.grains,
 		saltToken: func() string { return secret },
 	}
 	for _, grant := range s.grants {

@@ -31,6 +31,7 @@ type Sessions struct {
 	signer  signer
 	limits  *loginLimits
 	tickets *tickets
+	grains  *grainCache
 
 	mu       sync.Mutex // guards the three below; never held across the store or the master
 	live     *simplelru.LRU[string, *Principal]
@@ -55,6 +56,7 @@ func New(options Options) *Sessions {
 		signer:   newSigner(options.Key),
 		limits:   newLoginLimits(options.LoginsPerMinute),
 		tickets:  newTickets(),
+		grains:   newGrainCache(options.Master),
 		live:     newLRU[*Principal](rememberedSessions),
 		ended:    newLRU[error](rememberedSessions),
 		watchers: map[string]map[*watcher]struct{}{},

@@ -20,7 +20,7 @@ func (s *scanner) assignment(start, end int) int {
 	case s.at(after) == s.at(sign): // a comparison, or a scope as in Token::new
 		return 0
 	case endsIn(name, "authorization"):
-		return s.authorization(from)
+		return s.authorization(from, s.at(start-1))
 	case quote != "":
 		if s.at(start-1) == ' ' && s.quoteAt(from) == "" { // can't open "my secret": not found
 			return 0
@@ -89,7 +89,7 @@ func looksRandom(word string) bool {
 }
 
 // authorization keeps the scheme of a header, and masks its credentials.
-func (s *scanner) authorization(from int) int {
+func (s *scanner) authorization(from int, enclosing byte) int {
 	quote := s.quoteAt(from)
 	first := s.bare(from+len(quote), "")
 	scheme := s.text[first.start:first.end]
@@ -102,8 +102,9 @@ func (s *scanner) authorization(from int) int {
 	if quote != "" {
 		return s.addNamed("", s.operand(from, ""))
 	}
-	end := first.end
-	for end < len(s.text) && !s.endsLine(end) && (!s.closesQuote(end) || s.at(end+1) == ',') {
+	// A scheme that we do not know: all up to the quote that the header may stand in.
+	end := from
+	for end < len(s.text) && !s.endsLine(end) && (!isQuote(enclosing) || s.text[end] != enclosing) {
 		end++
 	}
 	return s.addNamed("", span{from, end})

@@ -5,8 +5,11 @@ import "strings"
 // This file finds where a value ends. It errs towards the longer reading, as the other
 // would show the tail of a secret.
 
-// longestQuoted bounds the search for a closing mark, which keeps a scan linear.
-const longestQuoted = 16 << 10
+// These bound the search for closing marks, which keeps a scan linear.
+const (
+	longestQuoted = 16 << 10
+	mostUnclosed  = 8
+)
 
 // operand finds the value at i: quoted, bracketed, or a word that also ends at any of stops.
 func (s *scanner) operand(i int, stops string) span {
@@ -17,12 +20,16 @@ func (s *scanner) operand(i int, stops string) span {
 		return s.quoted(i+len(quote), quote)
 	}
 	if s.at(i) == '{' || s.at(i) == '[' || s.at(i) == '$' && s.at(i+1) == '(' {
+		if s.unclosed >= mostUnclosed {
+			return s.toLineEnd(i)
+		}
 		if end := s.closingBracket(i); end > 0 {
 			if isAlphanumeric(s.at(end)) { // {SSHA}abc
 				end = s.bare(end, stops).end
 			}
 			return span{i, end}
 		}
+		s.unclosed++
 	}
 	return s.bare(i, stops)
 }

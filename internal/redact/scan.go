@@ -10,6 +10,8 @@ type scanner struct {
 	text  string
 	spans []span
 	tool  tool // the program whose command line is being read
+
+	unclosed int // how many brackets were searched in vain for their partner
 }
 
 // scan allocates nothing unless it finds a secret.
@@ -111,7 +113,8 @@ func (s *scanner) flag(start, end int) int {
 			return 0
 		}
 		secret.start += current.secretOffset(s.text[secret.start:secret.end])
-		return s.add(secret)
+		s.add(secret)
+		return secret.end
 	}
 	if !secretName(word) {
 		return 0
@@ -142,7 +145,7 @@ func (s *scanner) nextArgument(end int) span {
 	if i = s.skipBlanks(i); s.at(i) == '\\' && s.at(i+1) == '\n' {
 		i = s.skipBlanks(i + 2)
 	}
-	if i == end || among(s.at(i), "|<>") && isBlank(s.at(i+1)) || s.at(i) == '&' && s.at(i+1) == '&' ||
+	if i == end || s.at(i) == '=' && isBlank(s.at(i+1)) || among(s.at(i), "|<>") && isBlank(s.at(i+1)) || s.at(i) == '&' && s.at(i+1) == '&' ||
 		s.at(i) == '-' && (s.at(i+1) == '-' || !isNameByte(s.at(i+2))) {
 		return span{}
 	}

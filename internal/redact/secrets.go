@@ -53,13 +53,24 @@ func (s *secrets) find(spans []span, text string) []span {
 	if s == nil {
 		return spans
 	}
+	// Only a text made to resemble hundreds of secrets at every place can spend this budget.
+	// The rest of it is masked, so that it neither stalls the bus nor gets through.
+	budget := 1<<20 + 512*len(text)
 	for i := 0; i+shortestSecret <= len(text); i++ {
 		if pair := firstPair(text[i:]); s.starts[pair/64]&(1<<(pair%64)) == 0 {
 			continue
 		}
+		if budget < 0 {
+			return append(spans, span{i, len(text)})
+		}
 		longest := 0
 		for _, length := range s.lengths[text[i:i+shortestSecret]] {
-			if end := i + length; end <= len(text) && s.texts[text[i:end]] && (length >= shortestPlain || standsAlone(text, i, end)) {
+			end := i + length
+			if end > len(text) {
+				continue
+			}
+			budget -= length + 32
+			if s.texts[text[i:end]] && (length >= shortestPlain || standsAlone(text, i, end)) {
 				longest = max(longest, length)
 			}
 		}
