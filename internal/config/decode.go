@@ -125,10 +125,11 @@ func parseScalar(like any, as string, given any) (any, error) {
 	case int:
 		return parseCount(text)
 	}
-	if _, isText := given.(string); !isText {
-		return nil, errors.New("want text; put it in quotes")
+	switch given.(type) {
+	case string, int64:
+		return text, nil
 	}
-	return text, nil
+	return nil, errors.New("want text")
 }
 
 // scalarText is empty for what is not a scalar.
