@@ -1,0 +1,49 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+FUZZTIME ?= 10s
+
+# The race detector needs cgo, which Go turns off where it finds no C compiler.
+RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+
+# Python's linters, in a virtual environment that is named for their versions.
+RUFF_VERSION := 0.17.8
+MYPY_VERSION := 2.5.0
+PYTOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/saltgate/ruff-$(RUFF_VERSION)-mypy-$(MYPY_VERSION)
+
+.PHONY: build demo test lint lint-go lint-python fuzz clean
+
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/saltgate ./cmd/api
+
+demo: build
+	@exec bin/saltgate demo
+
+# Packages under e2e/ go one at a time, since each runs a Salt master and its minions.
+test:
+	go test $(RACE) -timeout 20m $$(go list ./... | grep -v '^saltgate/e2e')
+	$(if $(wildcard e2e),go test $(RACE) -timeout 45m -p 1 ./e2e/...)
+
+lint: lint-go lint-python
+
+lint-go:
+	golangci-lint run --allow-serial-runners ./...
+
+lint-python: $(PYTOOLS)/.complete
+	$(PYTOOLS)/bin/ruff check .
+	$(PYTOOLS)/bin/ruff format --check .
+	$(PYTOOLS)/bin/mypy internal/lab/python
+	$(if $(shell find companion -name '*.py' 2>/dev/null),$(PYTOOLS)/bin/mypy companion)
+
+$(PYTOOLS)/.complete:
+	python3 -m venv --clear $(PYTOOLS)
+	$(PYTOOLS)/bin/pip install --quiet ruff==$(RUFF_VERSION) mypy==$(MYPY_VERSION)
+	touch $@
+
+# Go fuzzes one target at a time.
+fuzz:
+	@grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z0-9_]*' . | while IFS=': ' read -r file _ target; do \
+		echo "$$target in $${file%/*}"; \
+		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "$${file%/*}" || exit; \
+	done
+
+clean:
+	rm -rf bin
