@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	ownUser = "saltgate" // the name on the adapter's own requests
+	ownUser    = "saltgate" // the name on the adapter's own requests
+	twinSuffix = "_saltgate"
 
 	lookupStartTimeout = 20 * time.Second
 	lookupTimeout      = 2 * time.Minute
@@ -60,10 +61,19 @@ func (m *Master) wheel(ctx context.Context, c Call, hidden chan Event) (WheelRes
 		return WheelResult{}, fmt.Errorf("%w: a wheel function takes no keyword named arg or kwarg", ErrInvalid)
 	}
 	jid, reply, err := m.call(ctx, c, &flight{family: "wheel", function: "wheel." + c.Function, hidden: hidden},
-		value.MapOf("cmd", "wheel", "fun", c.Function, "arg", c.Args, "kwarg", c.Kwargs))
+		value.MapOf("cmd", "wheel", "fun", c.Function, "arg", c.Args, "kwarg", c.Kwargs, "__jid__", twinJID()))
 	data := reply.Map("data")
 	return WheelResult{JID: jid, Return: data.Get("return"), Success: data.Bool("success")}, err
 }
+
+// twinJID names a wheel call's twin. 3006 and 3007 announce each call twice: under
+// the jid of the reply, and under a second one that the load may choose. Marked,
+// the twin can be dropped and does not pass for someone else's job. 3008 has none.
+func twinJID() string {
+	return strings.Replace(time.Now().UTC().Format("20060102150405.000000"), ".", "", 1) + twinSuffix
+}
+
+func (t Tag) isTwin() bool { return t.Family == "wheel" && strings.HasSuffix(t.JID, twinSuffix) }
 
 func (m *Master) call(ctx context.Context, c Call, f *flight, load value.Map) (jid string, reply value.Map, err error) {
 	authority, err := m.authority(c.Credentials)

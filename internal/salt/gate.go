@@ -74,6 +74,9 @@ func (g *gate) tell(call func(Listener)) {
 // pass delivers, holds or hides an event.
 func (g *gate) pass(event Event) {
 	tag := ParseTag(event.Tag)
+	if tag.isTwin() {
+		return
+	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if hidden, known := g.known.Get(tag.JID); known || tag.JID == "" {

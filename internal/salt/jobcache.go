@@ -36,7 +36,7 @@ func (m *Master) HasJobCache() bool {
 }
 
 // CachedReturns returns the results that the job cache holds of the given
-// minions, or of all if minions is nil. A runner's or wheel's is under the master's
+// minions, or of all if minions is nil. A runner's is under the master's
 // id. A return reaches the bus before the cache, so it may be missing for a moment.
 func (m *Master) CachedReturns(ctx context.Context, jid string, minions []string) (map[string]Return, error) {
 	if !m.HasJobCache() {
