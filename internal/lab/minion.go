@@ -69,11 +69,13 @@ func (l *Lab) addKey(folder, id string) error {
 }
 
 func (l *Lab) giveMasterKey(folder, id, public string) error {
-	path := filepath.Join(l.master.root, "pki", folder, id)
-	if _, err := os.Stat(path); err == nil {
-		return fmt.Errorf("the master already has a key for %q", id)
+	keys := filepath.Join(l.master.root, "pki")
+	for _, state := range []string{"minions", "minions_pre"} {
+		if _, err := os.Stat(filepath.Join(keys, state, id)); err == nil {
+			return fmt.Errorf("the master already has a key for %q", id)
+		}
 	}
-	return writeFile(path, public)
+	return writeFile(filepath.Join(keys, folder, id), public)
 }
 
 func checkMinionID(id string) error {
