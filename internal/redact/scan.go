@@ -99,22 +99,29 @@ func (s *scanner) noteTool(start, end int) {
 	}
 }
 
+// toolOption reads an option through which the current tool takes a secret.
+func (s *scanner) toolOption(start, end int) int {
+	word, current := s.text[start:end], s.tool
+	s.tool = current.afterSecret()
+	var secret span
+	switch {
+	case !current.isLong(word) && (len(word) > len(current.flag) || s.attached(end)):
+		secret = s.operand(start+len(current.flag), "")
+	case s.at(end) == '=':
+		secret = s.operand(end+1, "")
+	case !current.attachedOnly:
+		secret = s.nextArgument(end)
+	}
+	secret.start += current.secretOffset(s.text[secret.start:secret.end])
+	s.add(secret)
+	return secret.end
+}
+
 // flag reads "--password x", and the short options of the current tool.
 func (s *scanner) flag(start, end int) int {
-	word, current := s.text[start:end], s.tool
-	if current.owns(word) {
-		s.tool = current.afterSecret()
-		secret := s.nextArgument(end)
-		if !current.isLong(word) && (len(word) > len(current.flag) || s.attached(end)) {
-			secret = s.operand(start+len(current.flag), "")
-		} else if s.at(end) == '=' {
-			secret = s.operand(end+1, "")
-		} else if current.attachedOnly {
-			return 0
-		}
-		secret.start += current.secretOffset(s.text[secret.start:secret.end])
-		s.add(secret)
-		return secret.end
+	word := s.text[start:end]
+	if s.tool.owns(word) {
+		return s.toolOption(start, end)
 	}
 	if !secretName(word) {
 		return 0

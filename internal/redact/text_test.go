@@ -1,7 +1,9 @@
 package redact_test
 
 import (
+	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -125,8 +127,26 @@ func TestTextLeavesOrdinaryOutputAlone(t *testing.T) {
 	}
 }
 
+// Salt trims long output, so any construct may be cut short, and meet any other.
+func TestAKnownSecretGoesFromAnySpliceOfTexts(t *testing.T) {
+	const secret = "Zq7-kn0wn-secret"
+	random, texts := rand.New(rand.NewPCG(1, 1)), slices.Concat(textsWithSecrets, ordinaryTexts)
+	piece := func() string {
+		text, _ := unmark(texts[random.IntN(len(texts))])
+		text = text[:random.IntN(len(text)+1)]
+		return text[random.IntN(2)*random.IntN(len(text)+1):]
+	}
+	for range 10_000 {
+		text := piece() + piece() + piece()
+		masker := redact.New("cmd.run", []any{text, "pillar=" + text, "password=" + secret}, nil)
+		if got := masker.Text(piece() + secret + text); strings.Contains(got, secret) {
+			t.Fatalf("the request's secret is left in %q", got)
+		}
+	}
+}
+
 func FuzzText(f *testing.F) {
-	for _, text := range append(textsWithSecrets[:len(textsWithSecrets):len(textsWithSecrets)], ordinaryTexts...) {
+	for _, text := range slices.Concat(textsWithSecrets, ordinaryTexts) {
 		input, _ := unmark(text)
 		f.Add(input)
 	}
