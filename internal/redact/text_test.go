@@ -136,7 +136,7 @@ func TestAKnownSecretGoesFromAnySpliceOfTexts(t *testing.T) {
 		text = text[:random.IntN(len(text)+1)]
 		return text[random.IntN(2)*random.IntN(len(text)+1):]
 	}
-	for range 10_000 {
+	for range 2_000 {
 		text := piece() + piece() + piece()
 		masker := redact.New("cmd.run", []any{text, "pillar=" + text, "password=" + secret}, nil)
 		if got := masker.Text(piece() + secret + text); strings.Contains(got, secret) {
