@@ -1,0 +1,1139 @@
+# Objects and the sets marked x-extensible-enum are open to clients. Package conform
+# closes both, so a field or value that is not written here fails the tests.
+openapi: 3.0.3
+info:
+  title: Saltgate
+  version: "1"
+  license: {name: Apache-2.0}
+  description: |
+    Runs jobs on a Salt master, streams their progress, and names the cause of each failure.
+
+    Log in with `POST /v1/login`, and give the token to **Authorize**.
+
+    - A body is JSON whatever its `Content-Type` says, in UTF-8 or UTF-16. An unknown field or query parameter is refused.
+    - A refused request gets an RFC 9457 problem with a stable `code`. After any problem but `internal_error`, no job has been started.
+      A job that fails is no problem: its causes are in the job.
+    - A list is `{items, next}`. Pass `next` as `cursor` until it is null. A page before the end may be short or empty.
+    - Ids and cursors are opaque. Codes, types, phases and origins are open sets, and objects may gain fields.
+    - Every reply has an `X-Request-Id`, which is also in the log. A client may choose it.
+servers:
+  - url: /
+security:
+  - token: []
+tags:
+  - {name: Sessions}
+  - {name: Jobs}
+  - {name: Streams}
+  - {name: Minions}
+  - {name: Operations}
+
+paths:
+  /v1/login:
+    post:
+      tags: [Sessions]
+      operationId: login
+      summary: Log in
+      description: The master checks the password. The session lasts as long as its Salt token, which never leaves the server.
+      security: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Login"}
+            example: {username: deploy, password: secret, eauth: pam}
+          application/x-www-form-urlencoded:
+            schema: {$ref: "#/components/schemas/Login"}
+      responses:
+        "200":
+          description: A new session.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/NewSession"}
+              example:
+                token: eyJhbGciOiJIUzI1NiJ9.e30.c2lnbmF0dXJl
+                expires_at: "2026-03-01T22:15:00Z"
+                user: deploy
+                eauth: pam
+                groups: []
+                permissions: ["@jobs", {"web*": ["test.*", "state.apply"]}]
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+  /v1/logout:
+    post:
+      tags: [Sessions]
+      operationId: logout
+      summary: End the session and its streams
+      responses:
+        "204": {description: The token is revoked. Its jobs go on.}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+  /v1/me:
+    get:
+      tags: [Sessions]
+      operationId: getSession
+      summary: Read the user and their rights
+      responses:
+        "200":
+          description: The session.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Session"}
+              example: {expires_at: "2026-03-01T22:15:00Z", user: deploy, eauth: pam, groups: [ops], permissions: [".*"]}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+  /v1/tickets:
+    post:
+      tags: [Sessions]
+      operationId: createTicket
+      summary: Get a ticket for one stream
+      description: A browser cannot set a header on an EventSource or a WebSocket. It passes a ticket as `?ticket=`, and needs a new one for each connection.
+      responses:
+        "200":
+          description: A ticket that works once.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Ticket"}
+              example: {ticket: 7QK2M4XW6ZP3JD5RVB2NHT4ACE, expires_at: "2026-03-01T10:15:30Z"}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+
+  /v1/jobs:
+    post:
+      tags: [Jobs]
+      operationId: submitJob
+      summary: Start a job
+      description: |
+        Answers at once, or after `wait`. With `Accept: text/plain`, `application/x-ndjson` or
+        `text/event-stream`, it follows the job to its end. A client that disconnects cancels nothing.
+      parameters:
+        - $ref: "#/components/parameters/Wait"
+        - $ref: "#/components/parameters/Fail"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/JobRequest"}
+            examples:
+              ping: {value: {target: "*", function: test.ping}}
+              dry run: {value: {target: "web*", function: state.apply, args: [nginx], kwargs: {test: true}, timeout: 10m}}
+              list: {value: {target: [web1, db1], function: cmd.run, args: [uptime], labels: {ticket: OPS-12}}}
+              runner: {value: {client: runner, function: manage.status}}
+      responses:
+        "200": {$ref: "#/components/responses/FollowedJob"}
+        "202": {$ref: "#/components/responses/AcceptedJob"}
+        "424": {$ref: "#/components/responses/FailedJob"}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+    get:
+      tags: [Jobs]
+      operationId: listJobs
+      summary: List jobs, newest first
+      description: Includes jobs from outside Saltgate. A job must pass every filter. Jobs in a list have no `minions`.
+      parameters:
+        - $ref: "#/components/parameters/Status"
+        - $ref: "#/components/parameters/Cause"
+        - {name: function, in: query, description: "A glob, such as `state.*`.", schema: {type: string}}
+        - {name: user, in: query, schema: {type: string}}
+        - {name: minion, in: query, description: The id of a minion that took part., schema: {type: string}}
+        - {name: origin, in: query, schema: {type: string}}
+        - {name: client, in: query, schema: {$ref: "#/components/schemas/Client"}}
+        - {name: parent, in: query, description: "The id of a job, for its reruns or steps.", schema: {type: string}}
+        - {name: label, in: query, description: "`name` or `name=value`. May be repeated.", schema: {type: array, items: {type: string}}}
+        - {name: since, in: query, description: "An RFC 3339 time, a date in UTC, or an age such as `2h`.", schema: {type: string}}
+        - {name: until, in: query, description: Like `since`., schema: {type: string}}
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: A page of jobs.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items, next]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/Job"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+  /v1/jobs/{id}:
+    get:
+      tags: [Jobs]
+      operationId: getJob
+      summary: Read a job
+      description: The `Accept` types of a stream follow it to its end.
+      parameters:
+        - $ref: "#/components/parameters/JobID"
+        - $ref: "#/components/parameters/Wait"
+        - $ref: "#/components/parameters/Fail"
+        - $ref: "#/components/parameters/LastEventID"
+      responses:
+        "200": {$ref: "#/components/responses/FollowedJob"}
+        "202":
+          description: The time given in `wait` is up, and the job goes on.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Job"}
+        "204": {$ref: "#/components/responses/StreamOver"}
+        "424": {$ref: "#/components/responses/FailedJob"}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+  /v1/jobs/{id}/minions:
+    get:
+      tags: [Jobs]
+      operationId: listJobMinions
+      summary: List a job's minions with their results
+      parameters:
+        - $ref: "#/components/parameters/JobID"
+        - $ref: "#/components/parameters/Status"
+        - $ref: "#/components/parameters/Cause"
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: A page of minions.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items, next]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/JobMinion"}}
+                  next: {$ref: "#/components/schemas/Next"}
+              example: {items: [{id: web1, status: succeeded, changed: false, retcode: 0, result: true, warnings: []}], next: null}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+  /v1/jobs/{id}/minions/{minion}:
+    get:
+      tags: [Jobs]
+      operationId: getJobMinion
+      summary: Read one minion's whole result
+      parameters:
+        - $ref: "#/components/parameters/JobID"
+        - {name: minion, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The minion's part of the job.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/JobMinion"}
+              example: {id: web1, status: running, changed: false, progress: {done: 2, total: 5}, warnings: []}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+  /v1/jobs/{id}/cancel:
+    post:
+      tags: [Jobs]
+      operationId: cancelJob
+      summary: Ask to end a job's processes
+      description: Sends TERM, and then KILL. Each minion's `termination` tells what came of it.
+      parameters:
+        - $ref: "#/components/parameters/JobID"
+        - $ref: "#/components/parameters/Wait"
+      responses:
+        "200":
+          description: With `wait`, the job once it has ended.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Job"}
+        "202": {$ref: "#/components/responses/AcceptedJob"}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+  /v1/jobs/{id}/rerun:
+    post:
+      tags: [Jobs]
+      operationId: rerunJob
+      summary: Run an ended job again
+      description: Starts a new job whose `parent` is this one, and answers as `POST /v1/jobs` does.
+      parameters:
+        - $ref: "#/components/parameters/JobID"
+        - $ref: "#/components/parameters/Wait"
+        - $ref: "#/components/parameters/Fail"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                only: {type: string, description: "`failed`, or the code of a cause."}
+                force: {type: boolean, default: false, description: Also takes the minions where the job may still be running.}
+            example: {only: failed}
+      responses:
+        "200": {$ref: "#/components/responses/FollowedJob"}
+        "202": {$ref: "#/components/responses/AcceptedJob"}
+        "424": {$ref: "#/components/responses/FailedJob"}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+
+  /v1/jobs/{id}/events:
+    get:
+      tags: [Streams]
+      operationId: streamJob
+      summary: Follow a job
+      description: Starts with `job.snapshot`, unless it resumes, and is over after `job.ended`.
+      security: [{token: []}, {ticket: []}]
+      parameters:
+        - $ref: "#/components/parameters/JobID"
+        - $ref: "#/components/parameters/Tag"
+        - $ref: "#/components/parameters/Type"
+        - $ref: "#/components/parameters/After"
+        - $ref: "#/components/parameters/LastEventID"
+      responses:
+        "200":
+          description: The job's events.
+          content:
+            text/event-stream:
+              schema: {$ref: "#/components/schemas/Event"}
+            application/x-ndjson:
+              schema: {$ref: "#/components/schemas/Event"}
+            text/plain:
+              schema: {type: string}
+        "204": {$ref: "#/components/responses/StreamOver"}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+  /v1/events:
+    get:
+      tags: [Streams]
+      operationId: streamEvents
+      summary: Follow all that the user may see
+      description: |
+        SSE has an `id:` and a `data:` line for each event, and no `event:`, so `onmessage` gets all.
+        NDJSON has one event a line. A stream resumes exactly, or sends a `gap`.
+
+        A stream with nothing to say sends a `heartbeat` at once and then every 15 s, whatever its filters.
+        A client that takes nothing for 10 s is cut off, and can resume.
+      security: [{token: []}, {ticket: []}]
+      parameters:
+        - $ref: "#/components/parameters/Tag"
+        - $ref: "#/components/parameters/Type"
+        - $ref: "#/components/parameters/After"
+        - $ref: "#/components/parameters/LastEventID"
+      responses:
+        "200":
+          description: Events, until the client leaves or `stream.closed` gives a reason.
+          content:
+            text/event-stream:
+              schema: {$ref: "#/components/schemas/Event"}
+            application/x-ndjson:
+              schema: {$ref: "#/components/schemas/Event"}
+              examples:
+                bus: {value: {id: k3f9a2xq-1042, type: salt, time: "2026-03-01T10:15:00Z", tag: salt/minion/web1/start, data: {id: web1}}}
+                progress:
+                  value:
+                    id: k3f9a2xq-1043
+                    type: minion.progress
+                    time: "2026-03-01T10:15:01Z"
+                    job: j_01JN8Z4K7Q
+                    minion: web1
+                    data: {done: 3, total: 5, last: {id: step-3, result: true, changed: true, duration_ms: 1002.4}}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+  /v1/ws:
+    get:
+      tags: [Streams]
+      operationId: openSocket
+      summary: Open the WebSocket
+      description: |
+        Each text frame is one JSON object. The client sends a `SocketMessage`, and gets one `SocketAnswer` with the same `ref`.
+        Events follow the answer, each with the `ref` of its subscription.
+
+        | `op` | Fields | `data` of the reply |
+        |---|---|---|
+        | `subscribe` | `tag`, `type`, `job`, `after` | `{over}`, which is true if `after` is a job's last event |
+        | `unsubscribe` | The `ref` is that of the subscription | `{}`. No event of it follows |
+        | `submit` | `job`, `idempotency_key` | The job. Its events follow until `job.ended` |
+        | `cancel` | `job` | The job |
+
+        A socket can have 256 subscriptions, and 32 submits and cancels that wait for their reply.
+        Each message counts as a request of the user. A page of another origin must be listed in `cors.origins`.
+
+        Before it closes, the server sends `stream.closed` to each subscription, or with a null `ref` if there is none.
+
+        | Close code | Reason |
+        |---|---|
+        | 1001 | `shutdown` |
+        | 1003 | `binary_frame` |
+        | 1009 | `frame_too_large` |
+        | 1011 | `internal_error` |
+        | 4001 | `token_expired` |
+        | 4002 | `token_revoked` |
+        | 4003 | `slow_client`. As it has stopped reading, such a client mostly sees only the connection break |
+        | 4004 | `ping_timeout` |
+      security: [{token: []}, {ticket: []}]
+      responses:
+        "101": {description: The socket is open.}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+
+  /v1/minions:
+    get:
+      tags: [Minions]
+      operationId: listMinions
+      summary: List minions by id
+      description: Holds those on which the user has some right. Needs `local` or `wheel` in the master's `netapi_enable_clients`.
+      parameters:
+        - {name: id, in: query, description: "A glob, such as `web*`.", schema: {type: string}}
+        - {name: key, in: query, schema: {$ref: "#/components/schemas/KeyState"}}
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: A page of minions.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items, next]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/Minion"}}
+                  next: {$ref: "#/components/schemas/Next"}
+              example:
+                items:
+                  - {id: web1, key: accepted, presence: online, connected: true, last_seen: "2026-03-01T10:15:00Z", grains: {os: Debian, saltversion: "3008.4"}, companion: null}
+                  - {id: web9, key: pending, presence: unknown, connected: null, last_seen: null, grains: {}, companion: null}
+                next: null
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+  /v1/minions/{id}:
+    get:
+      tags: [Minions]
+      operationId: getMinion
+      summary: Read a minion and its last jobs
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The minion, with `last_jobs`.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Minion"}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+  /v1/targets/preview:
+    post:
+      tags: [Minions]
+      operationId: previewTarget
+      summary: Find the minions that a target means
+      description: Goes by the master's keys and cached data, and sends nothing to any minion.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [target]
+              properties:
+                target: {$ref: "#/components/schemas/Target"}
+                target_type: {$ref: "#/components/schemas/TargetType"}
+                function: {type: string, description: Asks whether the user may run this there.}
+                args: {$ref: "#/components/schemas/Values"}
+                kwargs: {type: object}
+            example: {target: "G@os:Debian and web*", target_type: compound, function: state.apply}
+      responses:
+        "200":
+          description: The forecast.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Preview"}
+              example: {minions: [web1, web2], uncertain: [web3], missing: [], hidden: [], allowed: true, denied: []}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+  /v1/companion/sync:
+    post:
+      tags: [Minions]
+      operationId: syncCompanion
+      summary: Deliver the companion
+      description: Starts a job that delivers the companion from the master's file root and learns who has it. Answers as `POST /v1/jobs` does.
+      parameters:
+        - $ref: "#/components/parameters/Wait"
+        - $ref: "#/components/parameters/Fail"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [target]
+              properties:
+                target: {$ref: "#/components/schemas/Target"}
+                target_type: {$ref: "#/components/schemas/TargetType"}
+            example: {target: "*"}
+      responses:
+        "200": {$ref: "#/components/responses/FollowedJob"}
+        "202": {$ref: "#/components/responses/AcceptedJob"}
+        "424": {$ref: "#/components/responses/FailedJob"}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+
+  /healthz:
+    get:
+      tags: [Operations]
+      operationId: checkLive
+      summary: Check that the gateway runs
+      security: []
+      responses:
+        "200":
+          description: It runs, whatever the state of the master.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status, version]
+                properties:
+                  status: {type: string, enum: [ok]}
+                  version: {type: string}
+  /readyz:
+    get:
+      tags: [Operations]
+      operationId: checkReady
+      summary: Check that jobs can run
+      security: []
+      responses:
+        "200":
+          description: The bus is heard, and the master answers.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Readiness"}
+              example: {ready: true, bus_heard: true, master_answers: true, last_event: "2026-03-01T10:15:00Z"}
+        "503":
+          description: "`problem` says what is wrong."
+          headers:
+            Retry-After: {$ref: "#/components/headers/RetryAfter"}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Readiness"}
+              example: {ready: false, bus_heard: true, master_answers: false, last_event: null, problem: the master does not answer requests}
+  /metrics:
+    get:
+      tags: [Operations]
+      operationId: getMetrics
+      summary: Read figures for Prometheus
+      security: []
+      responses:
+        "200":
+          description: They hold no name of a user, minion or function.
+          content:
+            text/plain:
+              schema: {type: string}
+  /openapi.json:
+    get:
+      tags: [Operations]
+      operationId: getDescription
+      summary: Read this description
+      security: []
+      responses:
+        "200":
+          description: OpenAPI 3.0.
+          content:
+            application/json:
+              schema: {type: object}
+  /docs:
+    get:
+      tags: [Operations]
+      operationId: getDocs
+      summary: Browse this description
+      security: []
+      responses:
+        "200":
+          description: Swagger UI. It loads nothing from other hosts.
+          content:
+            text/html: {}
+  /docs/{file}:
+    get:
+      tags: [Operations]
+      operationId: getDocsFile
+      summary: Read a file of the docs page
+      security: []
+      parameters:
+        - {name: file, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: A script, a style sheet or an icon.
+          content:
+            "*/*": {}
+        "304": {description: The copy that the client has is current.}
+        "4XX": {$ref: "#/components/responses/Problem"}
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer, bearerFormat: JWT, description: From `POST /v1/login`.}
+    ticket: {type: apiKey, in: query, name: ticket, description: From `POST /v1/tickets`.}
+
+  parameters:
+    JobID: {name: id, in: path, required: true, description: "The job's id, or its Salt jid.", schema: {type: string}}
+    Wait:
+      name: wait
+      in: query
+      description: "`true` waits for the job's end. Seconds, or a duration such as `30s`, wait at most that long, and also limit a stream."
+      schema: {type: string}
+    Fail:
+      name: fail
+      in: query
+      description: Gives 424 for a job that did not succeed, for `curl -f`. Implies `wait=true` if no wait is given. Not for a stream.
+      schema: {type: boolean}
+    IdempotencyKey:
+      name: Idempotency-Key
+      in: header
+      description: For 24 hours, the same user gets the first job back for the same key and request. Another request under that key gets 422.
+      schema: {type: string, minLength: 1, maxLength: 255}
+    Status: {name: status, in: query, schema: {$ref: "#/components/schemas/Status"}}
+    Cause: {name: cause, in: query, description: The code of an error., schema: {$ref: "#/components/schemas/ErrorCode"}}
+    Cursor: {name: cursor, in: query, description: The `next` of the page before., schema: {type: string}}
+    Limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+    Tag: {name: tag, in: query, description: "A glob of tags, such as `salt/minion/*/start`. May be repeated.", schema: {type: array, maxItems: 64, items: {type: string}}}
+    Type: {name: type, in: query, description: "A glob of types, such as `job.*`. May be repeated, or hold commas.", schema: {type: array, maxItems: 64, items: {type: string}}}
+    After: {name: after, in: query, description: Resumes after the event with this id., schema: {type: string}}
+    LastEventID: {name: Last-Event-ID, in: header, description: Resumes a stream after the event with this id. It overrides `after`., schema: {type: string}}
+
+  headers:
+    Location: {description: The job's URL. Absent on a GET., schema: {type: string, pattern: "^/v1/jobs/[^/]+$"}}
+    Replayed: {description: "`true` if an earlier request with this `Idempotency-Key` made the job.", schema: {type: string, enum: ["true"]}}
+    Interrupted: {description: "Why a wait ended before the job, as a problem's code, such as `shutting_down`. The job goes on.", schema: {type: string}}
+    RetryAfter: {description: Seconds after which to try again. Every 429 and 503 has it., schema: {type: integer, minimum: 1}}
+
+  responses:
+    AcceptedJob:
+      description: The job is stored, and goes on without the client.
+      headers:
+        Location: {required: true, description: The job's URL., schema: {type: string, pattern: "^/v1/jobs/[^/]+$"}}
+        Idempotent-Replayed: {$ref: "#/components/headers/Replayed"}
+        Wait-Interrupted: {$ref: "#/components/headers/Interrupted"}
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Job"}
+    FollowedJob:
+      description: The job, or its stream. After a wait, it has ended.
+      headers:
+        Location: {$ref: "#/components/headers/Location"}
+        Idempotent-Replayed: {$ref: "#/components/headers/Replayed"}
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Job"}
+        text/event-stream:
+          schema: {$ref: "#/components/schemas/Event"}
+        application/x-ndjson:
+          schema: {$ref: "#/components/schemas/Event"}
+        text/plain:
+          schema: {type: string, description: "For people. Its form may change, and a quiet stream sends carriage returns."}
+          example: |
+            job j_01JN8Z4K7Q: state.apply on web* (1 minion)
+            web1  started
+            web1  [1/1] nginx  changed  1.0s
+            web1  succeeded  changed
+
+            job j_01JN8Z4K7Q succeeded in 1.4s: 1 succeeded (1 changed)
+    FailedJob:
+      description: With `fail`, a job that did not succeed, or whose endless wait was interrupted.
+      headers:
+        Location: {$ref: "#/components/headers/Location"}
+        Idempotent-Replayed: {$ref: "#/components/headers/Replayed"}
+        Wait-Interrupted: {$ref: "#/components/headers/Interrupted"}
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Job"}
+    StreamOver:
+      description: The client resumed after the job's last event. An EventSource then stops reconnecting.
+    Problem:
+      description: The request was refused. `ProblemCode` lists the codes with their statuses.
+      headers:
+        Retry-After: {$ref: "#/components/headers/RetryAfter"}
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          example:
+            type: "urn:saltgate:problem:invalid_request"
+            title: The body has a wrong field
+            status: 400
+            code: invalid_request
+            detail: Unknown field "timout". Did you mean "timeout"?
+            instance: "urn:saltgate:request:r_5RVB2NHT4ACE7QK2"
+            errors: [{pointer: /timout, detail: 'Unknown field "timout". Did you mean "timeout"?'}]
+        text/plain:
+          schema: {type: string, description: "For a request with `Accept: text/plain`."}
+
+  schemas:
+    Time: {type: string, format: date-time}
+    OptionalTime: {type: string, format: date-time, nullable: true}
+    Next: {type: string, nullable: true, description: "The cursor of the next page, or null at the end."}
+    Names: {type: array, items: {type: string}}
+    Labels: {type: object, additionalProperties: {type: string}, description: "The caller's own strings, such as a ticket."}
+    Value:
+      nullable: true
+      description: 'Any JSON. Keys keep their order, and integers their digits. Dates become ISO 8601 text, bytes `{"$base64": "..."}`, and NaN and the infinities text.'
+    Values: {type: array, items: {$ref: "#/components/schemas/Value"}}
+    Duration:
+      description: Seconds, or text such as `10m`. At most 30 days.
+      oneOf: [{type: number}, {type: string}]
+    Client: {type: string, enum: [local, runner, wheel]}
+    Status: {type: string, enum: [pending, running, succeeded, failed, canceled, unknown, skipped]}
+    Certainty: {type: string, enum: [confirmed, inferred]}
+    KeyState: {type: string, enum: [accepted, pending, rejected, denied]}
+    Target:
+      description: An expression, or an array of ids for the type `list`.
+      oneOf: [{type: string}, {type: array, items: {type: string}}]
+    TargetType:
+      type: string
+      description: "One of Salt's, such as `glob`, `list`, `pcre`, `grain`, `pillar`, `ipcidr`, `nodegroup` or `compound`. The default is `glob`, or `list` for an array."
+
+    Login:
+      type: object
+      additionalProperties: false
+      required: [username, password]
+      properties:
+        username: {type: string}
+        password: {type: string, format: password}
+        eauth: {type: string, description: May be left out if the master has one backend.}
+    Session:
+      type: object
+      required: [expires_at, user, eauth, groups, permissions]
+      properties:
+        expires_at: {$ref: "#/components/schemas/Time"}
+        user: {type: string}
+        eauth: {type: string}
+        groups: {$ref: "#/components/schemas/Names"}
+        permissions: {$ref: "#/components/schemas/Values"}
+    NewSession:
+      type: object
+      required: [token, expires_at, user, eauth, groups, permissions]
+      properties:
+        token: {type: string}
+        expires_at: {$ref: "#/components/schemas/Time"}
+        user: {type: string}
+        eauth: {type: string}
+        groups: {$ref: "#/components/schemas/Names"}
+        permissions: {$ref: "#/components/schemas/Values"}
+    Ticket:
+      type: object
+      required: [ticket, expires_at]
+      properties:
+        ticket: {type: string}
+        expires_at: {$ref: "#/components/schemas/Time"}
+
+    JobRequest:
+      type: object
+      description: What to run. In a job it has its defaults filled in and its secrets masked.
+      additionalProperties: false
+      required: [function]
+      properties:
+        client: {$ref: "#/components/schemas/Client"}
+        target: {$ref: "#/components/schemas/Target"}
+        target_type: {$ref: "#/components/schemas/TargetType"}
+        function: {type: string}
+        args: {$ref: "#/components/schemas/Values"}
+        kwargs: {type: object, description: "Like `args`, they arrive exactly as typed."}
+        timeout: {$ref: "#/components/schemas/Duration"}
+        on_timeout: {type: string, enum: [leave, kill], default: leave, description: Whether the deadline also ends the processes.}
+        stall_after: {$ref: "#/components/schemas/Duration"}
+        connect_timeout: {$ref: "#/components/schemas/Duration"}
+        progress: {type: boolean, description: "Reports each state. The default is on, unless the target may match more stock minions than `jobs.progress_limit`."}
+        labels: {$ref: "#/components/schemas/Labels"}
+        sensitive: {type: boolean, description: "Masks all arguments, and keeps results to the owner. The default is on for functions such as `pillar.*`."}
+    Job:
+      type: object
+      required: [id, jid, status, ended, revision, client, function, user, origin, parent, labels, sensitive, request, salt_jobs, created_at, started_at, ended_at, deadline, counts, causes, warnings]
+      properties:
+        id: {type: string}
+        jid: {type: string, nullable: true, description: "Salt's id, once there is one."}
+        status: {$ref: "#/components/schemas/Status"}
+        phase: {type: string, x-extensible-enum: [canceling]}
+        ended: {type: boolean}
+        revision: {type: integer, description: Rises with each change. A late return changes an ended job.}
+        client: {$ref: "#/components/schemas/Client"}
+        function: {type: string}
+        target: {$ref: "#/components/schemas/Target"}
+        target_type: {$ref: "#/components/schemas/TargetType"}
+        user: {type: string}
+        eauth: {type: string, description: "Absent for a job from outside Saltgate, which has no owner."}
+        origin: {type: string, x-extensible-enum: [api, master, minion, reactor, orchestration]}
+        parent: {type: string, nullable: true, description: "The job that this one reruns, or the orchestration that started it."}
+        labels: {$ref: "#/components/schemas/Labels"}
+        sensitive: {type: boolean}
+        request: {$ref: "#/components/schemas/JobRequest"}
+        salt_jobs:
+          type: array
+          description: Every publish that was made for the job.
+          items:
+            type: object
+            required: [master, jid]
+            properties:
+              master: {type: string}
+              jid: {type: string}
+        created_at: {$ref: "#/components/schemas/Time"}
+        started_at: {$ref: "#/components/schemas/OptionalTime"}
+        ended_at: {$ref: "#/components/schemas/OptionalTime"}
+        deadline: {$ref: "#/components/schemas/OptionalTime"}
+        cancel:
+          type: object
+          required: [user, requested_at]
+          properties:
+            user: {type: string}
+            requested_at: {$ref: "#/components/schemas/Time"}
+        counts: {$ref: "#/components/schemas/Counts"}
+        causes: {type: array, items: {$ref: "#/components/schemas/Cause"}}
+        partial: {type: boolean, description: "The reader's rights hide some minions. The status, counts and causes cover the rest."}
+        retcode: {type: integer, description: "This and the next fields are those of a runner or wheel. A local job has an `error` only if it reached no minion."}
+        result: {$ref: "#/components/schemas/Value"}
+        result_omitted: {type: boolean}
+        result_bytes: {type: integer}
+        error: {$ref: "#/components/schemas/Error"}
+        warnings: {type: array, items: {$ref: "#/components/schemas/Warning"}}
+        termination: {$ref: "#/components/schemas/Termination"}
+        may_be_running: {type: boolean}
+        minions:
+          type: array
+          description: Up to 200, failures first. Absent in lists and in `job.ended`. In `job.updated`, those that changed.
+          items: {$ref: "#/components/schemas/JobMinion"}
+        minions_truncated: {type: boolean}
+      example:
+        id: j_01JN8Z4K7Q
+        jid: "20260301101500123456"
+        status: failed
+        ended: true
+        revision: 4
+        client: local
+        function: test.ping
+        target: "web*"
+        target_type: glob
+        user: deploy
+        eauth: pam
+        origin: api
+        parent: null
+        labels: {}
+        sensitive: false
+        request: {client: local, target: "web*", target_type: glob, function: test.ping, args: [], kwargs: {}, timeout: 3600, on_timeout: leave}
+        salt_jobs: [{master: salt, jid: "20260301101500123456"}]
+        created_at: "2026-03-01T10:15:00Z"
+        started_at: "2026-03-01T10:15:00Z"
+        ended_at: "2026-03-01T10:15:10Z"
+        deadline: "2026-03-01T11:15:00Z"
+        counts: {total: 2, pending: 0, running: 0, succeeded: 1, failed: 1, canceled: 0, unknown: 0, skipped: 0, changed: 0}
+        causes:
+          - {code: unreachable, certainty: inferred, message: The minion gave no sign of life., hint: Check that salt-minion is running there and can reach the master., count: 1, minions: [web2]}
+        warnings: []
+        minions:
+          - id: web2
+            status: failed
+            changed: false
+            error: {code: unreachable, certainty: inferred, executed: unknown, message: The minion gave no sign of life., hint: Check that salt-minion is running there and can reach the master., evidence: {}}
+            warnings: []
+          - {id: web1, status: succeeded, changed: false, retcode: 0, result: true, warnings: []}
+    JobMinion:
+      type: object
+      description: One minion's part of a job.
+      required: [id, status, changed, warnings]
+      properties:
+        id: {type: string}
+        status: {$ref: "#/components/schemas/Status"}
+        changed: {type: boolean, description: "A state changed something, or would have in a dry run."}
+        started_at: {$ref: "#/components/schemas/Time"}
+        ended_at: {$ref: "#/components/schemas/Time"}
+        progress: {$ref: "#/components/schemas/Progress"}
+        retcode: {type: integer}
+        result: {$ref: "#/components/schemas/Value"}
+        result_omitted: {type: boolean, description: "There is a result, but it is too large for this reply, or only for the owner of a sensitive job."}
+        result_bytes: {type: integer}
+        error: {$ref: "#/components/schemas/Error"}
+        warnings: {type: array, items: {$ref: "#/components/schemas/Warning"}}
+        termination: {$ref: "#/components/schemas/Termination"}
+        may_be_running: {type: boolean, description: "Saltgate has stopped waiting, but the work may go on."}
+        output: {type: array, items: {$ref: "#/components/schemas/Output"}, description: The end of the live output. Only a read of one minion has it.}
+    Counts:
+      type: object
+      required: [total, pending, running, succeeded, failed, canceled, unknown, skipped, changed]
+      properties:
+        total: {type: integer, minimum: 0}
+        pending: {type: integer, minimum: 0}
+        running: {type: integer, minimum: 0}
+        succeeded: {type: integer, minimum: 0}
+        failed: {type: integer, minimum: 0}
+        canceled: {type: integer, minimum: 0}
+        unknown: {type: integer, minimum: 0}
+        skipped: {type: integer, minimum: 0}
+        changed: {type: integer, minimum: 0}
+    Cause:
+      type: object
+      description: The minions that have one error code.
+      required: [code, message, hint, certainty, count, minions]
+      properties:
+        code: {$ref: "#/components/schemas/ErrorCode"}
+        message: {type: string}
+        hint: {type: string}
+        certainty: {$ref: "#/components/schemas/Certainty"}
+        count: {type: integer}
+        minions: {type: array, items: {type: string}, description: A sample.}
+    ErrorCode:
+      type: string
+      x-extensible-enum:
+        [timeout, hung, encode_failure, process_died, no_return, unreachable, key_not_accepted, unknown_minion,
+         minion_restarted, minion_lost, master_lost, submit_unconfirmed, killed, state_failed, render_failed,
+         pillar_failed, state_busy, function_unavailable, invalid_arguments, exception, nonzero_exit,
+         minion_blackout, no_minions_matched]
+    WarningCode:
+      type: string
+      x-extensible-enum: [stalled, queued, result_trimmed, lingering_process, late_return]
+    Executed: {type: string, enum: ["yes", "no", unknown], description: Whether the function started.}
+    Error:
+      type: object
+      required: [code, certainty, executed, message, hint, evidence]
+      properties:
+        code: {$ref: "#/components/schemas/ErrorCode"}
+        certainty: {$ref: "#/components/schemas/Certainty"}
+        executed: {$ref: "#/components/schemas/Executed"}
+        message: {type: string, minLength: 1}
+        hint: {type: string, minLength: 1}
+        evidence: {type: object}
+    Warning:
+      type: object
+      required: [code, certainty, executed, message, hint, evidence]
+      properties:
+        code: {$ref: "#/components/schemas/WarningCode"}
+        certainty: {$ref: "#/components/schemas/Certainty"}
+        executed: {$ref: "#/components/schemas/Executed"}
+        message: {type: string, minLength: 1}
+        hint: {type: string, minLength: 1}
+        evidence: {type: object}
+        cleared: {type: boolean, description: "Only in `minion.warning`. If true, an earlier warning of this code no longer holds."}
+    Termination:
+      type: object
+      description: What came of an attempt to end the job's processes.
+      required: [outcome, message]
+      properties:
+        outcome: {type: string, x-extensible-enum: [terminated, not_running, survived, unconfirmed]}
+        signal: {type: string, description: The last one that was needed.}
+        message: {type: string}
+        processes: {type: array, items: {$ref: "#/components/schemas/Process"}}
+    Process:
+      type: object
+      required: [pid, ppid, command, cpu_seconds, idle_seconds]
+      properties:
+        pid: {type: integer}
+        ppid: {type: integer}
+        command: {type: string}
+        status: {type: string}
+        cpu_seconds: {type: number}
+        idle_seconds: {type: number}
+        waits_in: {type: string, description: The kernel function in which it sleeps.}
+        signal: {type: string, description: The one that ended it.}
+    Progress:
+      type: object
+      required: [done, total]
+      properties:
+        done: {type: integer, minimum: 0}
+        total: {type: integer, minimum: 0}
+        last:
+          type: object
+          description: The state that finished last.
+          required: [id, result, changed, duration_ms]
+          properties:
+            id: {type: string}
+            sls: {type: string}
+            function: {type: string}
+            result: {type: boolean, nullable: true, description: Null for a state that a dry run would change.}
+            changed: {type: boolean}
+            duration_ms: {type: number}
+        running: {type: string, description: "The state that runs now, where the companion tells."}
+    Output:
+      type: object
+      required: [stream, text]
+      properties:
+        stream: {type: string, enum: [stdout, stderr]}
+        text: {type: string}
+        state: {type: string}
+        omitted_bytes: {type: integer, description: What was left out before this piece.}
+
+    Event:
+      type: object
+      description: |
+        | `type` | `data` |
+        |---|---|
+        | `salt` | The data of the bus event named by `tag` |
+        | `job.snapshot`, `job.started`, `job.updated`, `job.ended` | `Job` |
+        | `minion.started`, `minion.ended` | `JobMinion` |
+        | `minion.progress` | `Progress` |
+        | `minion.output` | `Output` |
+        | `minion.warning` | `Warning` |
+        | `gap` | `Gap`. Events were lost, so read again what you show |
+        | `heartbeat` | `{}` |
+        | `stream.closed` | `Closed` |
+      required: [id, type, time, data]
+      properties:
+        id: {type: string, description: The cursor from which to resume after this event.}
+        type: {$ref: "#/components/schemas/EventType"}
+        time: {$ref: "#/components/schemas/Time"}
+        tag: {type: string}
+        job: {type: string}
+        minion: {type: string}
+        ref: {$ref: "#/components/schemas/Ref"}
+        data: {type: object}
+      x-data-schemas:
+        job.snapshot: Job
+        job.started: Job
+        job.updated: Job
+        job.ended: Job
+        minion.started: JobMinion
+        minion.ended: JobMinion
+        minion.progress: Progress
+        minion.output: Output
+        minion.warning: Warning
+        gap: Gap
+        stream.closed: Closed
+    EventType:
+      type: string
+      x-extensible-enum:
+        [salt, job.snapshot, job.started, job.updated, job.ended, minion.started, minion.progress, minion.output,
+         minion.warning, minion.ended, reaction.updated, gap, heartbeat, stream.closed]
+    Gap:
+      type: object
+      required: [reason, message]
+      properties:
+        reason: {type: string, x-extensible-enum: [restarted, too_old, bus_lost, bus_corrupt, overload]}
+        message: {type: string}
+    Closed:
+      type: object
+      required: [reason, message]
+      properties:
+        reason:
+          type: string
+          x-extensible-enum: [token_expired, token_revoked, shutdown, wait_elapsed, slow_client, ping_timeout, binary_frame, frame_too_large, internal_error]
+        message: {type: string}
+    Ref:
+      description: Only on the WebSocket. A short string or an integer of the client's choice, or null where none applies.
+      nullable: true
+      oneOf: [{type: string}, {type: integer}]
+    SocketMessage:
+      type: object
+      additionalProperties: false
+      required: [op, ref]
+      properties:
+        op: {type: string, enum: [subscribe, unsubscribe, submit, cancel]}
+        ref: {$ref: "#/components/schemas/Ref"}
+        tag: {oneOf: [{type: string}, {$ref: "#/components/schemas/Names"}]}
+        type: {oneOf: [{type: string}, {$ref: "#/components/schemas/Names"}]}
+        after: {type: string}
+        job:
+          description: A job's id, or for `submit` the request.
+          oneOf: [{type: string}, {$ref: "#/components/schemas/JobRequest"}]
+        idempotency_key: {type: string}
+      example: {op: submit, ref: ping-1, job: {target: "*", function: test.ping}}
+    SocketAnswer:
+      type: object
+      required: [type, ref, data]
+      properties:
+        type: {type: string, enum: [reply, error]}
+        ref: {$ref: "#/components/schemas/Ref"}
+        replayed: {type: boolean, description: An earlier request with this `idempotency_key` made the job.}
+        data: {type: object, description: "For an error, a `Problem`."}
+      x-data-schemas: {reply: SocketReply, error: Problem}
+      example: {type: reply, ref: 1, data: {over: false}}
+    SocketReply:
+      oneOf:
+        - $ref: "#/components/schemas/Job"
+        - {type: object, additionalProperties: false, properties: {over: {type: boolean}}}
+
+    Minion:
+      type: object
+      required: [id, key, presence, connected, last_seen, grains, companion]
+      properties:
+        id: {type: string}
+        key: {$ref: "#/components/schemas/KeyState"}
+        presence:
+          type: string
+          x-extensible-enum: [online, offline, unknown]
+          description: |
+            `online`: it spoke in the last minute, or the master lists it as connected and no other listed minion has its addresses.
+            `offline`: it has dropped off that list while Saltgate watched, and has not spoken since. Otherwise `unknown`.
+        connected:
+          type: boolean
+          nullable: true
+          description: The master's own view, at most 5 s old, or null if it gave none. It goes by addresses, so NAT and shared machines mislead it.
+        last_seen: {$ref: "#/components/schemas/OptionalTime"}
+        grains:
+          type: object
+          description: From the master's cache.
+          properties:
+            os: {type: string}
+            os_family: {type: string}
+            osrelease: {type: string}
+            kernel: {type: string}
+            saltversion: {type: string}
+        companion: {type: string, nullable: true, description: "Its version, or null if it has not been seen there."}
+        last_jobs: {type: array, items: {$ref: "#/components/schemas/Job"}, description: Up to 10. Only a read of one minion has them.}
+    Preview:
+      type: object
+      description: Its lists hold only minions that the user may see.
+      required: [minions, uncertain, missing, hidden]
+      properties:
+        minions: {$ref: "#/components/schemas/Names"}
+        uncertain: {type: array, items: {type: string}, description: They may match. The master has cached too little of them to tell.}
+        missing:
+          type: array
+          description: The ids of a list that have no accepted key.
+          items:
+            type: object
+            required: [id, key]
+            properties:
+              id: {type: string}
+              key: {type: string, enum: [pending, rejected, denied, missing]}
+        hidden: {type: array, items: {type: string}, description: "The ids of a list on which the user has no right, whether or not they exist."}
+        allowed: {type: boolean, description: "With `function`, whether the user may run it on all that the target may match, seen or not."}
+        denied: {type: array, items: {type: string}, description: "With `function`, where they may not."}
+    Readiness:
+      type: object
+      required: [ready, bus_heard, master_answers, last_event]
+      properties:
+        ready: {type: boolean}
+        bus_heard: {type: boolean}
+        master_answers: {type: boolean}
+        last_event: {$ref: "#/components/schemas/OptionalTime"}
+        problem: {type: string}
+
+    Problem:
+      type: object
+      required: [type, title, status, code, detail, instance]
+      properties:
+        type: {type: string, description: "`urn:saltgate:problem:` and the code."}
+        title: {type: string, minLength: 1}
+        status: {type: integer}
+        code: {$ref: "#/components/schemas/ProblemCode"}
+        detail: {type: string, minLength: 1, description: How to mend it. Not for parsing.}
+        instance: {type: string, description: "`urn:saltgate:request:` and the request's id."}
+        retry_after: {type: integer, description: Repeats the header `Retry-After`.}
+        errors:
+          type: array
+          items:
+            type: object
+            required: [detail]
+            properties:
+              pointer: {type: string, description: A place in the body (RFC 6901). Empty for the whole.}
+              parameter: {type: string, description: A query parameter or a header.}
+              detail: {type: string}
+    ProblemCode:
+      type: string
+      description: |
+        | Status | Codes |
+        |---|---|
+        | 400 | `malformed_json`, `invalid_request`, `invalid_parameter`, `nested_too_deep`, `body_incomplete`, `websocket_required` |
+        | 401 | `login_failed`, `token_missing`, `token_invalid`, `token_expired`, `token_revoked` |
+        | 403 | `forbidden`, `client_disabled`, `origin_not_allowed` |
+        | 404 | `route_not_found`, `job_not_found`, `minion_not_found`, `subscription_not_found` |
+        | 405 | `method_not_allowed` |
+        | 408 | `request_timeout` |
+        | 409 | `job_ended`, `job_not_ended`, `job_not_cancelable`, `nothing_to_rerun`, `ref_in_use` |
+        | 413 | `body_too_large` |
+        | 415 | `unsupported_encoding` |
+        | 422 | `idempotency_key_reused` |
+        | 429 | `rate_limited`, `too_many_streams`, `too_many_jobs` |
+        | 500 | `internal_error` |
+        | 503 | `master_unreachable`, `master_busy`, `storage_failed`, `shutting_down` |
+      x-extensible-enum:
+        [malformed_json, invalid_request, invalid_parameter, nested_too_deep, body_incomplete, websocket_required,
+         login_failed, token_missing, token_invalid, token_expired, token_revoked, forbidden, client_disabled,
+         origin_not_allowed, route_not_found, job_not_found, minion_not_found, subscription_not_found,
+         method_not_allowed, request_timeout, job_ended, job_not_ended, job_not_cancelable, nothing_to_rerun,
+         ref_in_use, body_too_large, unsupported_encoding, idempotency_key_reused, rate_limited, too_many_streams,
+         too_many_jobs, internal_error, master_unreachable, master_busy, storage_failed, shutting_down]
