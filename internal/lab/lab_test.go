@@ -228,3 +228,17 @@ func TestKilledOwnerLeavesNothingAndSparesOtherLabs(t *testing.T) {
 		}
 	}
 }
+
+func TestGrainsNeedNoNameServer(t *testing.T) {
+	venv, err := Install(t.Context(), Salt3008, nil)
+	must(t, err)
+	l, err := newLab(venv, Options{})
+	must(t, err)
+	t.Cleanup(func() { must(t, l.Close()) })
+	must(t, l.writeRoots())
+	// AI_NUMERICHOST fails for any name that would have to be looked up.
+	const script = "import socket as s; print(s.getaddrinfo(s.gethostname(), None, s.AF_INET6, flags=s.AI_NUMERICHOST)[0][4][0])"
+	if got, err := l.command(t.Context(), l.mark(0), "python", "-c", script).CombinedOutput(); string(got) != "::1\n" {
+		t.Errorf("own IPv6 address = %q, %v", got, err)
+	}
+}

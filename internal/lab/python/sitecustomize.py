@@ -3,6 +3,7 @@
 import os
 import resource
 import socket
+from typing import Any
 
 RLIMIT_LOCKS = 10
 
@@ -10,6 +11,16 @@ RLIMIT_LOCKS = 10
 if mark := os.environ.get("SALTGATE_LAB_MARK"):
     resource.setrlimit(RLIMIT_LOCKS, (int(mark), resource.getrlimit(RLIMIT_LOCKS)[1]))
 
-# Salt's core grains resolve the machine's own name, and no option stops them. Where
-# /etc/hosts lacks that name, each start would ask DNS and wait for it.
+resolve = socket.getaddrinfo
+
+
+def getaddrinfo(host: Any, port: Any, family: int = 0, *args: Any, **kwargs: Any) -> Any:
+    if host == "localhost" and family == socket.AF_INET6:
+        host = "::1"
+    return resolve(host, port, family, *args, **kwargs)
+
+
+# Salt's core grains resolve the machine's own name, for IPv4 and for IPv6, and no option
+# stops them. Where /etc/hosts lacks an answer, each start would ask DNS and wait for it.
 socket.gethostname = lambda: "localhost"
+socket.getaddrinfo = getaddrinfo
