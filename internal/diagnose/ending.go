@@ -1,0 +1,100 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+)
+
+// afterStop amends a verdict for an attempt to end the job. A cancel is only a
+// request: a job that finishes first keeps its result, and one whose minion does
+// not answer is not called canceled.
+func afterStop(f *Facts, v Verdict) Verdict {
+	stop := f.Stop
+	v.Termination = stop.Report
+	switch {
+	case f.Return != nil && (v.Status == Succeeded || !stop.Signalled), f.Key != "":
+		return v
+	case stop.Report == nil:
+		// What the signals do to the job must not be read as a fault.
+		return Verdict{Status: cmp.Or(startedStatus(f), Pending)}
+	}
+	out := Verdict{Termination: stop.Report, Changed: v.Changed}
+	out.MayBeRunning = stop.Report.Outcome == Survived || stop.Report.Outcome == Unconfirmed
+	switch {
+	case !stop.Cancel:
+		out.Status, out.Error = Failed, AfterTermination(stop.Cause, stop.Report)
+	case stop.Report.Outcome == Survived:
+		out.Status, out.Error = Failed, AfterTermination(NewFinding(Hung, Confirmed, Yes, "The job could not be canceled."), stop.Report)
+	case stop.Report.Outcome == Unconfirmed && v.Error != nil:
+		out.Status, out.Error = v.Status, v.Error
+	case stop.Report.Outcome == Unconfirmed:
+		out.Status = Unknown
+		out.Error = NewFinding(MinionLost, Inferred, f.executed(), "The cancel was not confirmed, so the job may still be running.")
+	case stop.Report.Outcome == NotRunning && v.Error != nil:
+		out.Status, out.Error = v.Status, v.Error
+	default:
+		out.Status = Canceled
+	}
+	return out
+}
+
+func startedStatus(f *Facts) Status {
+	if f.Started.IsZero() {
+		return ""
+	}
+	return Running
+}
+
+// AfterTermination returns a copy of a deadline's error that also says what
+// became of the processes.
+func AfterTermination(cause *Finding, report *Termination) *Finding {
+	f := *cause
+	f.Message += " " + report.Message
+	switch {
+	case report.Outcome == Survived:
+		f.Hint = "A process that outlives KILL usually waits for a disk or a network mount. Check the minion."
+	case report.Outcome != Unconfirmed && f.Hint == f.Code.describe().hint:
+		f.Hint = "Check how far the job got before you run it again, with a longer timeout if it needs one."
+	}
+	return &f
+}
+
+func deathFailure(f *Facts) *Finding {
+	d := f.Death
+	place := (&Activity{State: d.State}).place()
+	var found *Finding
+	switch d.Kind {
+	case "crash":
+		found = NewFinding(ProcessDied, Confirmed, Yes, fmt.Sprintf("The job's process crashed with %s%s.", cmp.Or(d.Signal, "a fatal error"), place)).
+			WithHint("The evidence has the stack. A crash is nearly always in a C extension that the function calls.")
+	case "oom":
+		found = NewFinding(ProcessDied, Confirmed, Yes, fmt.Sprintf("The kernel's out-of-memory killer ended the job's process%s.", place)).
+			WithHint("Give the minion more memory, or make the job use less.")
+	case "exited":
+		found = NewFinding(ProcessDied, Confirmed, Yes, fmt.Sprintf("The function made its own process exit%s.", place)).
+			WithHint("A module must return or raise an error, not call exit.")
+	default:
+		found = NewFinding(ProcessDied, Confirmed, Yes,
+			fmt.Sprintf("The job's process was killed from outside Salt%s, by %s.", place, cmp.Or(d.Signal, "a signal that leaves no trace, such as SIGKILL")))
+	}
+	found.With("kind", d.Kind, "signal", d.Signal, "state", d.State, "stack", clip(d.Stack, evidenceLimit))
+	for _, e := range d.Detail {
+		found.With(e.Key, e.Value)
+	}
+	return found
+}
+
+// LingeringWarning describes a process that stayed after its job returned.
+func LingeringWarning(l *Lingering) *Finding {
+	message := fmt.Sprintf("The job returned, but its process (pid %d) is still there", l.PID)
+	if l.Holder != "" {
+		message += ": " + sentence(l.Holder)
+	} else {
+		message += "."
+	}
+	f := NewFinding(LingeringProcess, Confirmed, Yes, message, "pid", l.PID)
+	for _, e := range l.Detail {
+		f.With(e.Key, e.Value)
+	}
+	return f
+}

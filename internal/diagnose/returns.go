@@ -1,0 +1,237 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"saltgate/internal/value"
+)
+
+// judgeReturn reads a return. Only the retcode and failed states make a failure:
+// false, null and text that looks like an error are values like any other.
+func judgeReturn(job *Job, f *Facts) Verdict {
+	ret := f.Return
+	v := Verdict{Status: Succeeded}
+	var states []State
+	if IsStateFunction(job.Function) {
+		states = ReadStates(stateResult(job, ret.Value))
+		v.Changed = slices.ContainsFunc(states, func(s State) bool { return s.Changed })
+	}
+	if paths := trimmedPaths(ret.Value, "", nil); paths != nil {
+		v.Warnings = append(v.Warnings, NewFinding(ResultTrimmed, Confirmed, Yes,
+			fmt.Sprintf("The result is over Salt's max_event_size, so %s stands in for %s.", trimmedText, paths[0]), "paths", paths))
+	}
+	v.Error = stateFailure(states)
+	if len(f.BadValues) > 0 {
+		v.Error = badValueFailure(f.BadValues, v.Error)
+	}
+	if v.Error == nil && (ret.Retcode != 0 || !ret.Success || masterUsageError(job, ret)) {
+		v.Error = functionFailure(job, f)
+	}
+	if v.Error != nil {
+		v.Status = Failed
+	}
+	return v
+}
+
+// stateResult unwraps an orchestration's {data: {master: states}}.
+func stateResult(job *Job, result any) any {
+	wrapper, _ := result.(value.Map)
+	if byMaster := wrapper.Map("data"); job.Client != "local" && len(byMaster) == 1 {
+		return byMaster[0].Value
+	}
+	return result
+}
+
+const (
+	trimmedText   = "VALUE_TRIMMED"
+	usageText     = "Passed invalid arguments"
+	exceptionText = "The minion function caused an exception"
+)
+
+func trimmedPaths(v any, path string, found []any) []any {
+	if len(found) >= 20 {
+		return found
+	}
+	below := func(key string, item any) {
+		// Building a path costs memory, so plain values are passed over first.
+		switch item := item.(type) {
+		case string:
+			if item != trimmedText {
+				return
+			}
+		case value.Map, []any:
+		default:
+			return
+		}
+		found = trimmedPaths(item, strings.TrimPrefix(path+"."+key, "."), found)
+	}
+	switch v := v.(type) {
+	case string:
+		if v == trimmedText {
+			return append(found, cmp.Or(path, "the whole result"))
+		}
+	case value.Map:
+		for _, e := range v {
+			below(e.Key, e.Value)
+		}
+	case []any:
+		for i, item := range v {
+			below(strconv.Itoa(i), item)
+		}
+	}
+	return found
+}
+
+// masterUsageError finds the TypeError of a runner, which Salt reports with success: true.
+func masterUsageError(job *Job, ret *Return) bool {
+	text, _ := ret.Value.(string)
+	return job.Client != "local" && strings.HasPrefix(strings.TrimSpace(text), usageText+": ")
+}
+
+func functionFailure(job *Job, f *Facts) *Finding {
+	ret := f.Return
+	if IsStateFunction(job.Function) {
+		if found := compileFailure(stateResult(job, ret.Value)); found != nil {
+			return found
+		}
+	}
+	text, _ := ret.Value.(string)
+	if docs, ok := ret.Value.(value.Map); ok {
+		// For a name that begins another's, Salt returns those functions' docs as well.
+		text = docs.Str(job.Function)
+	}
+	if job.Client != "local" {
+		return masterFailure(job, ret, strings.TrimSpace(text))
+	}
+	// Salt's own errors have retcode 1. With any other, the text is the function's.
+	if ret.Retcode == 1 {
+		if found := minionError(job, f, text); found != nil {
+			return found
+		}
+	}
+	return exitFailure(job, ret)
+}
+
+func minionError(job *Job, f *Facts, text string) *Finding {
+	module, _, _ := strings.Cut(job.Function, ".")
+	refusal, refused := strings.CutPrefix(text, "ERROR executing '"+job.Function+"': ")
+	problem, failed := strings.CutPrefix(text, "ERROR: ")
+	switch {
+	case strings.HasPrefix(text, "'"+job.Function+"' is not available"), strings.HasPrefix(text, "'"+module+"' __virtual__ returned False"):
+		return NewFinding(FunctionUnavailable, Confirmed, No, sentence(text), "function", job.Function, "reason", clip(text, evidenceLimit))
+	case strings.HasPrefix(text, "Command required for '"+job.Function+"' not found"):
+		return NewFinding(FunctionUnavailable, Confirmed, Maybe, sentence(text), "function", job.Function).
+			WithHint("Install that program on the minion.")
+	case refused && strings.HasPrefix(refusal, "Minion in blackout mode"):
+		return NewFinding(MinionBlackout, Confirmed, No, fmt.Sprintf("The minion is in blackout, and refused to run %s.", job.Function))
+	case refused && strings.HasPrefix(refusal, "The following keyword arguments are not valid"):
+		return NewFinding(InvalidArguments, Confirmed, No, sentence(refusal), "error", clip(refusal, evidenceLimit))
+	case refused && strings.HasPrefix(refusal, "Executor '"):
+		return NewFinding(FunctionUnavailable, Confirmed, No, sentence(refusal)).
+			WithHint("Mend module_executors on the minion, or deliver that executor with saltutil.sync_executors.")
+	case refused && f.Return.Nested:
+		// SaltInvocationError. Salt uses the same words for a lost link to the master.
+		return NewFinding(InvalidArguments, Inferred, Yes, fmt.Sprintf("%s refused the call: %s", job.Function, sentence(refusal)), "error", clip(refusal, evidenceLimit))
+	case strings.HasPrefix(text, usageText+" to "+job.Function+": "):
+		return typeError(job, f, strings.TrimPrefix(text, usageText+" to "+job.Function+": "))
+	case strings.HasPrefix(text, exceptionText):
+		if exception := exceptionLine(text); IsStateFunction(job.Function) && isEncodeError(text, exception) {
+			return stockEncodeFailure(f, exception, "traceback", tail(text, evidenceLimit))
+		}
+		return tracebackFailure(job, text)
+	case failed && strings.HasPrefix(problem, pillarText):
+		return pillarFailure("", clip(problem, evidenceLimit))
+	case failed && (f.Return.Nested || module != "cmd"): // a command can print "ERROR: " too
+		return NewFinding(Exception, Confirmed, Yes, fmt.Sprintf("%s failed: %s", job.Function, sentence(problem)), "error", clip(problem, evidenceLimit))
+	}
+	return nil
+}
+
+var signatureError = regexp.MustCompile(`^([\w.<>]+)\(\) (missing \d+ required|takes |got an unexpected keyword|got multiple values)`)
+
+// typeError reads a text that Salt gives for every TypeError, wherever in the
+// function it was raised, always blaming the arguments.
+func typeError(job *Job, f *Facts, text string) *Finding {
+	problem, _, _ := strings.Cut(text, "\n")
+	if IsStateFunction(job.Function) && strings.HasPrefix(problem, "can not serialize") {
+		return stockEncodeFailure(f, "TypeError: "+problem)
+	}
+	m := signatureError.FindStringSubmatch(problem)
+	if m == nil {
+		return NewFinding(Exception, Inferred, Maybe, fmt.Sprintf("%s raised TypeError: %s", job.Function, sentence(problem)), "error", clip(problem, evidenceLimit)).
+			WithHint("Salt blames the arguments for every TypeError. Check their types first, then the function itself.")
+	}
+	certainty, executed := Inferred, Maybe // an alias, or a call further down
+	if strings.HasSuffix(job.Function, "."+strings.Trim(m[1], "_")) {
+		certainty, executed = Confirmed, No
+	}
+	return NewFinding(InvalidArguments, certainty, executed, fmt.Sprintf("%s refused its arguments: %s", job.Function, sentence(problem)), "error", clip(problem, evidenceLimit))
+}
+
+func tracebackFailure(job *Job, text string) *Finding {
+	exception := exceptionLine(text)
+	return NewFinding(Exception, Confirmed, Yes, fmt.Sprintf("%s raised %s", job.Function, sentence(exception)),
+		"error", clip(exception, evidenceLimit), "traceback", tail(text, evidenceLimit))
+}
+
+// exceptionLine returns the line that follows the last frame of a Python
+// traceback. The exception's own text may go on for more lines.
+func exceptionLine(traceback string) string {
+	_, afterFrame, found := strings.Cut(traceback[max(strings.LastIndex(traceback, "\n  File \""), 0):], "\n  File \"")
+	if found {
+		for _, line := range strings.Split(afterFrame, "\n")[1:] {
+			if line != "" && line[0] != ' ' {
+				return strings.TrimSpace(line)
+			}
+		}
+	}
+	return lastLine(traceback)
+}
+
+var argumentCount = regexp.MustCompile(`takes at least \d+ argument|The following keyword arguments are not valid`)
+
+// masterFailure reads the error of a runner or a wheel.
+func masterFailure(job *Job, ret *Return, text string) *Finding {
+	exception := exceptionLine(text)
+	switch {
+	case strings.HasPrefix(text, usageText+": "):
+		return typeError(job, &Facts{}, strings.TrimPrefix(text, usageText+": "))
+	case strings.Contains(exception, "'"+job.Function+"' is not available"), strings.Contains(exception, "__virtual__ returned False"),
+		strings.HasSuffix(exception, "KeyError: '"+job.Function+"'"):
+		return missingOnMaster(job).With("reason", clip(exception, evidenceLimit))
+	case argumentCount.MatchString(exception):
+		_, problem, _ := strings.Cut(exception, ": ")
+		return NewFinding(InvalidArguments, Confirmed, No, sentence(cmp.Or(problem, exception)), "error", clip(exception, evidenceLimit)).WithHint(masterDocsHint(job))
+	case strings.HasPrefix(text, "Exception occurred"), strings.Contains(text, "Traceback (most recent call last)"):
+		return tracebackFailure(job, text)
+	}
+	return exitFailure(job, ret)
+}
+
+func missingOnMaster(job *Job) *Finding {
+	return NewFinding(FunctionUnavailable, Confirmed, No, fmt.Sprintf("The master has no %s function %s.", job.Client, job.Function), "function", job.Function).
+		WithHint(masterDocsHint(job))
+}
+
+func masterDocsHint(job *Job) string {
+	return fmt.Sprintf("The runner doc.%s lists the functions and their arguments.", job.Client)
+}
+
+func exitFailure(job *Job, ret *Return) *Finding {
+	output, _ := ret.Value.(string)
+	details, _ := ret.Value.(value.Map)
+	output = cmp.Or(output, details.Str("stderr"), details.Str("comment"), details.Str("stdout"))
+	message := fmt.Sprintf("%s reported a failure with retcode %d.", job.Function, ret.Retcode)
+	switch {
+	case strings.HasPrefix(job.Function, "cmd."):
+		message = "The command " + exitText(ret.Retcode, output)
+	case output != "":
+		message = fmt.Sprintf("%s reported a failure: %s", job.Function, sentence(output))
+	}
+	return NewFinding(NonzeroExit, Confirmed, Yes, message, "retcode", ret.Retcode, "output", tail(output, evidenceLimit))
+}

@@ -1,0 +1,168 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"saltgate/internal/value"
+)
+
+// State describes one finished state.
+type State struct {
+	ID       string `json:"id"`
+	SLS      string `json:"sls,omitempty"`
+	Function string `json:"function,omitempty"`
+	// Result is nil for a state that a dry run would change.
+	Result   *bool   `json:"result"`
+	Changed  bool    `json:"changed"`
+	Duration float64 `json:"duration_ms"`
+
+	Number int       `json:"-"` // its place in the run, from 0
+	Data   value.Map `json:"-"` // Salt's own result
+}
+
+// stateKeySeparator joins the four parts of a state's key: module, id, name, function.
+const stateKeySeparator = "_|-"
+
+// ReadState reads one state's result. The key may be empty, as in a progress event.
+func ReadState(key string, data value.Map) State {
+	number, _ := data.Int("__run_num__")
+	s := State{
+		ID:       cmp.Or(data.Str("__id__"), data.Str("name")),
+		SLS:      data.Str("__sls__"),
+		Changed:  len(data.Map("changes")) > 0,
+		Duration: data.Float("duration"),
+		Number:   int(number),
+		Data:     data,
+	}
+	if !(s.Duration >= 0 && s.Duration < 1e15) { // NaN has no JSON form
+		s.Duration = 0
+	}
+	if result, ok := data.Get("result").(bool); ok {
+		s.Result = &result
+	} else if data.Has("result") && data.Get("result") == nil {
+		s.Changed = true
+	}
+	if parts := strings.Split(key, stateKeySeparator); len(parts) >= 4 {
+		s.ID = cmp.Or(data.Str("__id__"), parts[1])
+		s.Function = parts[0] + "." + parts[len(parts)-1]
+	}
+	return s
+}
+
+// Failed reports whether the state failed. A dry run's null is no failure.
+func (s State) Failed() bool { return s.Result != nil && !*s.Result }
+
+// Comment returns the state's comment, which Salt lets be a list.
+func (s State) Comment() string {
+	return cmp.Or(s.Data.Str("comment"), strings.Join(s.Data.Strings("comment"), "\n"))
+}
+
+// FailedWithRequisite reports whether the state failed only because another did.
+func (s State) FailedWithRequisite() bool {
+	return strings.HasPrefix(s.Comment(), "One or more requisite failed")
+}
+
+// ReadStates returns the states of a state run's result in the order in which
+// they ran, or nil for any other result.
+func ReadStates(result any) []State {
+	byKey, _ := result.(value.Map)
+	var states []State
+	for _, e := range byKey {
+		if data, ok := e.Value.(value.Map); ok && data.Has("result") && strings.Contains(e.Key, stateKeySeparator) {
+			states = append(states, ReadState(e.Key, data))
+		}
+	}
+	slices.SortStableFunc(states, func(a, b State) int { return cmp.Compare(a.Number, b.Number) })
+	return states
+}
+
+// IsStateFunction reports whether a function belongs to Salt's state module.
+func IsStateFunction(function string) bool { return strings.HasPrefix(function, "state.") }
+
+// stateFailure names the first state that failed by itself, or returns nil.
+func stateFailure(states []State) *Finding {
+	failures := slices.DeleteFunc(slices.Clone(states), func(s State) bool { return !s.Failed() })
+	if len(failures) == 0 {
+		return nil
+	}
+	first := failures[max(slices.IndexFunc(failures, func(s State) bool { return !s.FailedWithRequisite() }), 0)]
+	if first.Function == "no.None" {
+		return NewFinding(StateFailed, Confirmed, No, "No states apply to this minion: "+sentence(first.Comment())).
+			WithHint("Check that the top file exists and matches this minion; state.show_top shows what it gets.")
+	}
+	message := fmt.Sprintf("State %q failed: %s", first.ID, sentence(cmp.Or(first.Comment(), "it gave no comment")))
+	changes := first.Data.Map("changes")
+	if code, ok := changes.Int("retcode"); ok && code != 0 {
+		message = fmt.Sprintf("State %q failed: its command %s", first.ID, exitText(int(code), changes.Str("stderr")))
+	}
+	dependants := 0
+	var others []any
+	for _, s := range failures {
+		switch {
+		case s.Number == first.Number && s.ID == first.ID:
+		case s.FailedWithRequisite():
+			dependants++
+		case len(others) < 20:
+			others = append(others, s.ID)
+		}
+	}
+	f := NewFinding(StateFailed, Confirmed, Yes, message,
+		"state", first.ID, "sls", first.SLS, "function", first.Function, "comment", clip(first.Comment(), evidenceLimit),
+		"retcode", changes.Get("retcode"), "stderr", tail(changes.Str("stderr"), evidenceLimit),
+		"failed_states", len(failures), "failed_dependants", dependants)
+	if others != nil {
+		f.With("other_failures", others)
+	}
+	return f
+}
+
+var (
+	busyText   = regexp.MustCompile(`^The function "([^"]+)" is running as PID (\d+) and was started at .* with jid (\S+)`)
+	renderText = regexp.MustCompile(`^Rendering SLS '([^:']*):([^']+)' failed`)
+	lineText   = regexp.MustCompile(`\bline:? (\d+)`)
+)
+
+// compileFailure reads the list of texts that a state function returns when it
+// ran no state. It returns nil for any other result.
+func compileFailure(result any) *Finding {
+	list, _ := result.([]any)
+	texts := value.MapOf("texts", list).Strings("texts")
+	if len(texts) == 0 || len(texts) != len(list) {
+		return nil
+	}
+	whole := clip(strings.Join(texts, "\n"), evidenceLimit)
+	if m := busyText.FindStringSubmatch(texts[0]); m != nil {
+		pid, _ := strconv.Atoi(m[2])
+		return NewFinding(StateBusy, Confirmed, No,
+			fmt.Sprintf("The minion was already running %s as job %s, so it ran nothing.", m[1], m[3]),
+			"blocking_jid", m[3], "blocking_function", m[1], "blocking_pid", pid)
+	}
+	if strings.HasPrefix(texts[0], pillarText) {
+		return pillarFailure(strings.Join(texts[1:], " "), whole)
+	}
+	f := NewFinding(RenderFailed, Confirmed, No, sentence(texts[0]))
+	if m := renderText.FindStringSubmatch(texts[0]); m != nil {
+		f.With("saltenv", m[1], "sls", m[2])
+		// Only the text before the quoted source: that may say "line" itself.
+		problem, _, _ := strings.Cut(texts[0], "\n---\n")
+		if at := lineText.FindStringSubmatch(problem); at != nil {
+			line, _ := strconv.Atoi(at[1])
+			f.With("line", line)
+		}
+	} else if strings.HasPrefix(texts[0], "No matching sls found") {
+		f.WithHint("Check the name and the saltenv; cp.list_states lists what the minion can see.")
+	}
+	return f.With("errors", whole)
+}
+
+const pillarText = "Pillar failed to render"
+
+func pillarFailure(reason, whole string) *Finding {
+	return NewFinding(PillarFailed, Confirmed, No,
+		"The minion's pillar did not render, so no state ran: "+sentence(cmp.Or(reason, whole)), "errors", whole)
+}

@@ -1,0 +1,79 @@
+package diagnose
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+const (
+	messageLimit  = 300  // bytes quoted in a message
+	evidenceLimit = 4000 // bytes of one text in the evidence
+)
+
+// clip keeps the start of a text.
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "…"
+}
+
+// tail keeps the end of a text.
+func tail(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return "…" + strings.ToValidUTF8(text[len(text)-limit:], "")
+}
+
+// sentence makes the first line of Salt's text fit to end a message.
+func sentence(text string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	line = clip(strings.TrimRight(line, " \r:"), messageLimit)
+	if strings.HasSuffix(line, ".") || strings.HasSuffix(line, "…") {
+		return line
+	}
+	return line + "."
+}
+
+func lastLine(text string) string {
+	text = strings.TrimSpace(text)
+	return text[strings.LastIndexByte(text, '\n')+1:]
+}
+
+// exitText continues a sentence whose subject is a command.
+func exitText(code int, output string) string {
+	text := fmt.Sprintf("exited with code %d", code)
+	if code < 0 {
+		text = fmt.Sprintf("was ended by signal %d", -code)
+	}
+	if line := lastLine(output); line != "" {
+		return text + ": " + sentence(line)
+	}
+	return text + "."
+}
+
+// span writes a duration for people.
+func span(d time.Duration) string {
+	switch {
+	case d < time.Second:
+		return fmt.Sprintf("%d ms", d.Milliseconds())
+	case d < 2*time.Minute:
+		return fmt.Sprintf("%.0f s", d.Seconds())
+	case d < 2*time.Hour:
+		return fmt.Sprintf("%.0f min", d.Minutes())
+	}
+	return fmt.Sprintf("%.1f h", d.Hours())
+}
+
+// seconds writes a duration for evidence.
+func seconds(d time.Duration) float64 { return d.Round(100 * time.Millisecond).Seconds() }
+
+// stamp writes a time for evidence. The zero time gives the empty text, which evidence leaves out.
+func stamp(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(time.RFC3339)
+}

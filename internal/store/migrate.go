@@ -1,0 +1,64 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+)
+
+// Each file is one step, in the order of their names. A released step is never edited.
+//
+//go:embed migrations/*.sql
+var migrationFiles embed.FS
+
+// applicationID is "SLTG", which marks the file as Saltgate's.
+const applicationID = 0x534c5447
+
+// ErrNewer means that a later version of Saltgate wrote the database.
+var ErrNewer = errors.New("it was written by a newer Saltgate")
+
+func migrations() []string {
+	names, _ := fs.Glob(migrationFiles, "migrations/*.sql") // embedded files cannot fail
+	steps := make([]string, len(names))
+	for i, name := range names {
+		text, _ := migrationFiles.ReadFile(name)
+		steps[i] = string(text)
+	}
+	return steps
+}
+
+// migrate applies the steps that the database lacks, each in its own transaction.
+// SQLite's user_version counts those that it has.
+func migrate(ctx context.Context, db *sql.DB, steps []string) error {
+	var version, owner, tables int
+	const describe = "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version, pragma_application_id"
+	if err := db.QueryRowContext(ctx, describe).Scan(&version, &owner, &tables); err != nil {
+		return err
+	}
+	if owner != applicationID && (owner != 0 || tables > 0) {
+		return errors.New("it belongs to another program; choose another data folder")
+	}
+	if version > len(steps) {
+		return fmt.Errorf("%w: its format is %d, and this version reads up to %d; upgrade Saltgate, or restore a backup", ErrNewer, version, len(steps))
+	}
+	if _, err := db.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil {
+		return err
+	}
+	for ; version < len(steps); version++ {
+		tx, err := db.BeginTx(ctx, nil)
+		if err != nil {
+			return err
+		}
+		mark := fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, version+1)
+		if _, err := tx.ExecContext(ctx, steps[version]+"\n"+mark); err != nil {
+			return errors.Join(fmt.Errorf("migrate to format %d: %w", version+1, err), tx.Rollback())
+		}
+		if err := tx.Commit(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

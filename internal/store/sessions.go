@@ -1,0 +1,39 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"saltgate/auth"
+)
+
+// SaveSession implements [auth.Store]. It also drops the sessions that have expired.
+func (db *DB) SaveSession(ctx context.Context, s auth.SessionRecord) error {
+	return db.writer.transact(ctx, func(t *transaction) error {
+		if _, err := t.exec(`DELETE FROM sessions WHERE expires_at < ?`, time.Now().UnixMicro()); err != nil {
+			return err
+		}
+		_, err := t.exec(`REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?)`, s.ID, s.Eauth, s.Name, s.Sealed, s.CreatedAt.UnixMicro(), s.ExpiresAt.UnixMicro())
+		return err
+	})
+}
+
+// Session implements [auth.Store].
+func (db *DB) Session(ctx context.Context, id string) (s auth.SessionRecord, found bool, err error) {
+	var created, expires int64
+	err = db.reader.transact(ctx, func(t *transaction) error {
+		found, err = t.row(`SELECT id, eauth, name, sealed, created_at, expires_at FROM sessions WHERE id = ?`, []any{id},
+			&s.ID, &s.Eauth, &s.Name, &s.Sealed, &created, &expires)
+		return err
+	})
+	s.CreatedAt, s.ExpiresAt = time.UnixMicro(created).UTC(), time.UnixMicro(expires).UTC()
+	return s, found, err
+}
+
+// DeleteSession implements [auth.Store].
+func (db *DB) DeleteSession(ctx context.Context, id string) error {
+	return db.writer.transact(ctx, func(t *transaction) error {
+		_, err := t.exec(`DELETE FROM sessions WHERE id = ?`, id)
+		return err
+	})
+}

@@ -1,0 +1,102 @@
+package jobs
+
+import (
+	"slices"
+	"strings"
+
+	"saltgate/internal/value"
+)
+
+// Viewer is a user with their rights. [auth.Principal] documents the methods.
+type Viewer interface {
+	ID() string
+	Name() string
+	Eauth() string
+	SaltToken() string
+	SeesAllJobs() bool
+	MayRun(minion, function string, args []any, kwargs value.Map) bool
+	MayRunEverywhere(function string, args []any, kwargs value.Map) bool
+	MayRunSomewhere(function string) bool
+	MayCall(client, function string, args []any, kwargs value.Map) bool
+	SeesTag(tag string) bool
+}
+
+// access is the one check of who may see a job. Reads, lists, counts and streams
+// all go through it. It never changes, so events can share it.
+type access struct {
+	owner, client string
+	// functions has several entries for one of Salt's compound commands.
+	functions []string
+	args      []any // masked; a rule about a masked argument denies
+	kwargs    value.Map
+}
+
+func newAccess(rec *Record) *access {
+	return &access{
+		owner: rec.Owner, client: rec.Job.Client, functions: strings.Split(rec.Job.Function, ","),
+		args: rec.Job.Request.Args, kwargs: rec.Job.Request.Kwargs,
+	}
+}
+
+// scope is how much of a job a viewer may see.
+type scope int
+
+const (
+	seesNone scope = iota
+	seesSome       // it depends on the minion
+	seesAll
+)
+
+func (a *access) ownedBy(v Viewer) bool { return a.owner != "" && a.owner == v.ID() }
+
+func (a *access) each(allowed func(function string) bool) bool {
+	return !slices.ContainsFunc(a.functions, func(f string) bool { return !allowed(f) })
+}
+
+func (a *access) scope(v Viewer, hasExtras bool) scope {
+	switch {
+	case a.ownedBy(v) && !hasExtras, v.SeesAllJobs():
+		return seesAll
+	case a.client != ClientLocal:
+		if v.MayCall(a.client, a.functions[0], a.args, a.kwargs) {
+			return seesAll
+		}
+	case a.each(func(f string) bool { return v.MayRunEverywhere(f, a.args, a.kwargs) }):
+		return seesAll
+	case a.ownedBy(v), a.each(v.MayRunSomewhere):
+		return seesSome
+	}
+	return seesNone
+}
+
+// seesMinion decides for one minion of a job whose scope is seesSome.
+func (a *access) seesMinion(v Viewer, minion string, extra bool) bool {
+	return a.ownedBy(v) && !extra || a.each(func(f string) bool { return v.MayRun(minion, f, a.args, a.kwargs) })
+}
+
+// narrow cuts a job whose scope is seesSome down to the minions that the viewer may
+// see, and reports whether anything is left.
+func (a *access) narrow(v Viewer, job *Job, all []brief) (visible map[string]bool, ok bool) {
+	visible = map[string]bool{}
+	var briefs []brief
+	for _, b := range all {
+		if a.seesMinion(v, b.id, b.extra) {
+			visible[b.id] = true
+			briefs = append(briefs, b)
+		}
+	}
+	if len(briefs) == 0 && !a.ownedBy(v) {
+		return nil, false
+	}
+	if len(briefs) == len(all) {
+		return visible, true
+	}
+	job.Partial = true
+	summarize(job, briefs)
+	job.Minions = slices.DeleteFunc(slices.Clone(job.Minions), func(m Minion) bool { return !visible[m.ID] })
+	if job.Target.List != nil && !a.ownedBy(v) {
+		job.Target.List = slices.DeleteFunc(slices.Clone(job.Target.List), func(id string) bool { return !visible[id] })
+		job.Request.Target = job.Target
+	}
+	return visible, true
+}

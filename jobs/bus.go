@@ -1,0 +1,210 @@
+package jobs
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"saltgate/internal/diagnose"
+	"saltgate/internal/salt"
+	"saltgate/internal/value"
+)
+
+// The values of cmd by which the master marks what a minion sent.
+const (
+	cmdReturn      = "_return"
+	cmdMinionEvent = "_minion_event"
+)
+
+// hear takes in one bus event.
+func (t *tracker) hear(e salt.Event) {
+	tag := salt.ParseTag(e.Tag)
+	sender, genuine := t.sender(tag, e)
+	if sender != "" {
+		t.alive(sender, e.Received)
+	}
+	if t.hearProbe(tag, e, genuine) || t.hearReport(e, sender) {
+		return
+	}
+	var r *run
+	if genuine && tag.JID != "" && tag.Kind != "error" {
+		r = t.runOf(tag, e)
+	}
+	masked := t.maskEvent(r, e.Data)
+	if r == nil {
+		t.emitSalt(e, masked, nil, nil)
+		if sender != "" && e.Tag == "salt/minion/"+sender+"/start" {
+			t.restarted(sender, e.Received)
+		}
+		t.notify(e, masked)
+		return
+	}
+	u := t.unitOf(r, tag)
+	t.emitSalt(e, masked, r, u)
+	switch {
+	case tag.Kind == "ret" && u != nil:
+		t.hearReturn(u, e, masked)
+	case tag.Kind == "new" && !r.local():
+		t.seenRunning(u, 0, e.Received)
+	case tag.Kind == "new" || tag.Kind == "minions":
+		t.hearMinions(r, e)
+	case u == nil || u.Status.Ended():
+	case tag.Kind == "start":
+		t.seenRunning(u, 0, e.Received)
+	case tag.Kind == "prog":
+		number, _ := strconv.Atoi(e.Tag[strings.LastIndexByte(e.Tag, '/')+1:])
+		t.hearProgress(u, number, e)
+	}
+	t.hearSignal(r, tag, e)
+	t.notify(e, masked)
+}
+
+// sender returns the minion that an event comes from, if any, and whether the event
+// may be taken for what its tag says. A minion can fire any tag, but the master
+// then sets cmd and the true id.
+func (t *tracker) sender(tag salt.Tag, e salt.Event) (minion string, genuine bool) {
+	cmd, id := e.Data.Str("cmd"), e.Data.Str("id")
+	switch {
+	case tag.Family == "job" && tag.Kind == "ret":
+		// A return that a syndic passes on has no cmd of its own.
+		genuine = id == tag.Minion && (cmd == cmdReturn || cmd != cmdMinionEvent && t.Master.Config().OrderMasters)
+	case tag.Minion != "":
+		genuine = id == tag.Minion && cmd == cmdMinionEvent
+	default:
+		genuine = cmd != cmdMinionEvent
+	}
+	if cmd == cmdMinionEvent || tag.Minion != "" && genuine {
+		minion = id
+	}
+	return minion, genuine
+}
+
+// unitOf returns the unit that an event is about, or nil. A minion that the master
+// did not list is added: with stale cached grains it runs the job all the same.
+func (t *tracker) unitOf(r *run, tag salt.Tag) *unit {
+	if !r.local() {
+		return r.units[""]
+	}
+	u := r.units[tag.Minion]
+	if u == nil && tag.Minion != "" && (tag.Kind == "ret" || !r.Job.Ended) {
+		u = t.addUnit(r, tag.Minion)
+		u.extra = true
+		r.Extras++
+		r.Job.Error = nil
+	}
+	return u
+}
+
+// hearMinions takes the minions that a syndic, or a second publish of the jid, adds.
+func (t *tracker) hearMinions(r *run, e salt.Event) {
+	for _, id := range e.Data.Strings("minions") {
+		if r.units[id] == nil && !r.Job.Ended {
+			t.start(r, salt.Published{Minions: e.Data.Strings("minions")}, e.Received)
+			return
+		}
+	}
+}
+
+func (t *tracker) hearReturn(u *unit, e salt.Event, masked value.Map) {
+	r := u.run
+	if r.Job.Client == ClientWheel && r.submitting != nil {
+		return // the reply has the whole result, which the event may lack
+	}
+	result := masked.Get("return")
+	if r.Job.Sensitive {
+		result = t.maskResult(r, maskerFor(r, e.Data), e.Data.Get("return"))
+	}
+	if !r.local() {
+		t.accept(u, masterReturn(result, e.Data.Get("success") != false), e.Received)
+		return
+	}
+	ret := diagnose.Return{Value: result, Retcode: retcode(e.Data.Get("retcode")), Nested: e.Data.Str("out") == "nested"}
+	ret.Success = ret.Retcode == 0 && e.Data.Get("success") != false
+	t.joinCall(u, e.Data)
+	t.accept(u, ret, e.Received)
+}
+
+func masterReturn(result any, success bool) diagnose.Return {
+	if success {
+		return diagnose.Return{Value: result, Success: true}
+	}
+	return diagnose.Return{Value: result, Retcode: 1}
+}
+
+// retcode reads a retcode. A compound command has one for each function, and fails if any does.
+func retcode(v any) int {
+	switch v := v.(type) {
+	case int64:
+		return int(v)
+	case value.Map:
+		for _, e := range v {
+			if code := retcode(e.Value); code != 0 {
+				return code
+			}
+		}
+	case []any:
+		for _, item := range v {
+			if code := retcode(item); code != 0 {
+				return code
+			}
+		}
+	}
+	return 0
+}
+
+// alive notes a sign of life from a minion, whatever it was about.
+func (t *tracker) alive(minion string, at time.Time) {
+	t.sightings.see(minion, at)
+	for _, u := range t.open[minion] {
+		if u.facts.Unanswered > 0 && u.facts.Started.IsZero() {
+			u.run.plan.LastHeard = at
+		}
+		u.facts.Unanswered, u.facts.SilentSince = 0, time.Time{}
+	}
+}
+
+// seenRunning notes that the job was there at the given time, which outdates all doubt from before.
+func (t *tracker) seenRunning(u *unit, pid int, at time.Time) {
+	f := &u.facts
+	if f.Started.IsZero() {
+		f.Started = at
+	}
+	if pid != 0 && pid != f.PID {
+		f.PID, f.Activity = pid, nil
+	}
+	if at.After(f.LastRunning) {
+		f.LastRunning = at
+	}
+	f.Behind, f.Refusal, f.AbsentSince, f.LastAbsent = "", "", time.Time{}, time.Time{}
+	u.watch.examinations = 0
+	if at.After(f.Restarted) {
+		f.Restarted = time.Time{}
+	}
+	if at.After(f.Blind) {
+		f.Blind = time.Time{}
+	}
+	if f.Signal != nil && at.Sub(f.Signal.At) > signalPatience {
+		f.Signal = nil
+	}
+	t.judge(u, time.Now())
+}
+
+// restarted notes a minion's start event. It also comes when a minion finds its master
+// again, and a job can outlive its minion, so a probe has to settle it.
+func (t *tracker) restarted(minion string, at time.Time) {
+	for _, u := range t.open[minion] {
+		u.facts.Restarted, u.watch.askNow = at, true
+	}
+}
+
+// Observer hears the bus events that streams get, in order, in the loop. It must not
+// block or call the service. masked is the event's data as streams show it.
+type Observer interface {
+	Observe(e salt.Event, masked value.Map)
+}
+
+func (t *tracker) notify(e salt.Event, masked value.Map) {
+	if t.Observer != nil {
+		t.Observer.Observe(e, masked)
+	}
+}

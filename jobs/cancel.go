@@ -1,0 +1,78 @@
+package jobs
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"saltgate/internal/diagnose"
+)
+
+// Cancel asks to end a job's processes, with TERM and then KILL. It returns once the
+// request is on disk; each minion's termination then reports what happened. For a job
+// that has ended, it ends what the job left running.
+//
+// The owner may cancel. So may whoever Salt lets run saltutil.kill_job on the minions concerned.
+func (s *Service) Cancel(ctx context.Context, v Viewer, id string) (*Job, error) {
+	job, err := s.summary(ctx, v, id)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.CheckClient(job.Client); err != nil {
+		return nil, err
+	}
+	if err := s.do(func(t *tracker) error { return t.cancel(v, job.ID) }); err != nil {
+		return nil, err
+	}
+	return s.Get(ctx, v, job.ID)
+}
+
+func (t *tracker) cancel(v Viewer, id string) error {
+	r := t.load(id)
+	if r == nil {
+		return ErrNotFound
+	}
+	units := slices.DeleteFunc(slices.Clone(r.order), func(u *unit) bool { return u.Status.Ended() && !u.leftSomething() })
+	if r.Job.Ended && (len(units) == 0 || r.jid() == "") {
+		return ErrEnded
+	}
+	if err := t.mayCancel(v, r, units); err != nil {
+		return err
+	}
+	if r.Job.Phase == PhaseCanceling {
+		return nil
+	}
+	now := time.Now()
+	r.Job.Cancel = &Cancel{User: v.Name(), RequestedAt: *moment(now)}
+	if r.done == nil {
+		r.done = make(chan struct{})
+	}
+	t.touch(r)
+	for _, u := range units {
+		// The open ones are taken up by the next tick, as they are after a restart.
+		if u.Status.Ended() && u.stopper == nil {
+			t.beginStop(u, diagnose.Stop{Cause: u.Error}, v.Name(), now)
+		}
+	}
+	return nil
+}
+
+func (u *unit) leftSomething() bool {
+	return u.MayBeRunning || slices.ContainsFunc(u.Warnings, func(w *diagnose.Finding) bool { return w.Code == diagnose.LingeringProcess })
+}
+
+func (t *tracker) mayCancel(v Viewer, r *run, units []*unit) error {
+	switch {
+	case r.local():
+	case !r.access.ownedBy(v) && !v.MayCall(r.Job.Client, r.Job.Function, r.access.args, r.access.kwargs):
+		return fmt.Errorf("%w: only its owner, or a user who may call %s, can cancel this job", ErrForbidden, r.Job.Function)
+	default:
+		return cancelableOnMaster(r)
+	}
+	if !r.access.ownedBy(v) && slices.ContainsFunc(units, func(u *unit) bool { return !v.MayRun(u.ID, killJob, []any{r.jid()}, nil) }) ||
+		!r.access.ownedBy(v) && len(units) == 0 {
+		return fmt.Errorf("%w: only its owner, or a user who may run %s on all its minions, can cancel this job", ErrForbidden, killJob)
+	}
+	return nil
+}

@@ -1,0 +1,166 @@
+package jobs
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"saltgate/events"
+	"saltgate/internal/diagnose"
+)
+
+const (
+	// storeRetry spaces the commits that follow a failed one.
+	storeRetry = time.Second
+	// outboxLimit bounds the events that wait for a store that keeps failing.
+	outboxLimit = 100_000
+)
+
+// commit writes what has changed, then lets streams and callers know. If the
+// store fails, the changes stay in memory and the next commit tries again.
+func (t *tracker) commit() {
+	for _, r := range t.touched {
+		r.touched = false
+		if t.runs[r.Job.ID] == r {
+			t.settle(r)
+			t.unsaved[r] = struct{}{}
+		}
+	}
+	t.touched = t.touched[:0]
+	if len(t.afterCommit) == 0 && time.Since(t.storeFailed) < storeRetry && t.ctx.Err() == nil {
+		return
+	}
+	err := t.write()
+	if err == nil {
+		t.Events.Append(t.outbox...)
+		t.outbox = nil
+	} else if len(t.outbox) > outboxLimit {
+		t.outbox = []events.Event{events.Gap(events.GapOverload, "Events were lost: Saltgate could not write to its database.")}
+	}
+	for r := range t.unsaved {
+		if err == nil {
+			t.saved(r)
+		}
+	}
+	callbacks := t.afterCommit
+	t.afterCommit = nil
+	for _, callback := range callbacks {
+		callback(err)
+	}
+}
+
+func (t *tracker) write() error {
+	batch := Batch{Deleted: t.deleted, Sightings: t.sightings.due(t.ctx.Err() != nil)}
+	for r := range t.unsaved {
+		change := Change{Record: r.Record, Parts: make([]Part, len(r.unsaved))}
+		for i, u := range r.unsaved {
+			change.Parts[i] = t.part(u)
+		}
+		batch.Changes = append(batch.Changes, change)
+	}
+	if len(batch.Changes)+len(batch.Deleted)+len(batch.Sightings) == 0 {
+		return nil
+	}
+	// Positions in the history follow the ids, which follow time.
+	slices.SortFunc(batch.Changes, func(a, b Change) int { return strings.Compare(a.Record.Job.ID, b.Record.Job.ID) })
+	if err := t.Store.Commit(context.WithoutCancel(t.ctx), batch); err != nil {
+		if t.storeFailed.IsZero() {
+			t.Log.Error("cannot write to the database; new jobs are refused until it works again", "error", err)
+		}
+		t.storeFailed = time.Now()
+		return fmt.Errorf("%w: %w", ErrStorage, err)
+	}
+	t.storeFailed, t.deleted = time.Time{}, nil
+	t.sightings.saved(batch.Sightings)
+	return nil
+}
+
+func (t *tracker) saved(r *run) {
+	delete(t.unsaved, r)
+	for _, u := range r.unsaved {
+		u.isUnsaved = false
+		if u.Status.Ended() {
+			u.result = nil
+		}
+		u.reports.outputSaved(u.Status.Ended())
+	}
+	r.unsaved, r.SealedRequest = nil, nil
+	if r.Job.Ended && r.Job.Phase == "" && r.done != nil {
+		close(r.done)
+		r.done = nil
+	}
+	if !r.active() {
+		delete(t.active, r)
+	}
+}
+
+func (t *tracker) part(u *unit) Part {
+	r := u.run
+	p := Part{Minion: u.public(), Extra: u.extra, Returned: u.returned && u.Status.Ended(), Result: u.result, Output: u.reports.unsavedOutput()}
+	switch {
+	case r.withholdsResults():
+		p.Result, p.Output = nil, nil
+	case r.Job.Sensitive:
+		label := partLabel(r.Job.ID, u.ID)
+		p.Sealed = t.Key.Seal(encode(u.Minion), label)
+		for _, payload := range []*[]byte{&p.Result, &p.Output} {
+			if *payload != nil {
+				*payload = t.Key.Seal(*payload, label)
+			}
+		}
+	}
+	return p
+}
+
+// partLabel ties sealed bytes to their place, so that they cannot be moved to another's job.
+func partLabel(job, minion string) string { return job + "/" + minion }
+
+// settle brings a changed run's summary up to date, and queues the events that tell of it.
+func (t *tracker) settle(r *run) {
+	job := &r.Job
+	wasEnded, phase := job.Ended, job.Phase
+	r.lastTouch = time.Now()
+	job.Revision++
+	briefs := r.briefs()
+	open := slices.ContainsFunc(briefs, func(b brief) bool { return !b.status.Ended() })
+	if r.announced && !open && r.holdUntil.IsZero() && !job.Ended {
+		job.Ended, job.EndedAt = true, moment(r.lastTouch)
+		if len(briefs) == 0 && job.Error == nil {
+			job.Error = noMinions(job)
+		}
+	}
+	if job.Phase = ""; job.Cancel != nil && (r.stopping() || !job.Ended) {
+		job.Phase = PhaseCanceling
+	}
+	if u := r.units[""]; u != nil {
+		job.Outcome = u.public().Outcome
+	}
+	summarize(job, briefs)
+	r.Unsettled = !job.Ended || slices.ContainsFunc(r.order, (*unit).awaited)
+
+	if r.announced && (len(r.updated) > 0 || r.restated || phase != job.Phase && wasEnded == job.Ended) {
+		t.emitJob(r, events.TypeJobUpdated, r.updated, briefs)
+	}
+	r.updated, r.restated = nil, false
+	if job.Ended && !wasEnded {
+		t.emitJob(r, events.TypeJobEnded, nil, briefs)
+		t.Log.Debug("job ended", "job", job.ID, "jid", r.jid(), "function", job.Function, "status", job.Status)
+	}
+}
+
+func noMinions(job *Job) *diagnose.Finding {
+	return diagnose.NewFinding(diagnose.NoMinionsMatched, diagnose.Confirmed, diagnose.No,
+		fmt.Sprintf("No minion with an accepted key matches the %s target %.200q, so nothing ran.", job.TargetType, job.Target))
+}
+
+// encode is for this package's own types, all of which can be encoded.
+func encode(v any) json.RawMessage {
+	text, err := json.Marshal(v)
+	if err != nil {
+		panic(fmt.Sprintf("encode %T: %v", v, err))
+	}
+	return text
+}

@@ -1,0 +1,120 @@
+package jobs
+
+import (
+	"encoding/json"
+	"slices"
+
+	"saltgate/events"
+	"saltgate/internal/diagnose"
+	"saltgate/internal/salt"
+	"saltgate/internal/value"
+)
+
+// subject rides on each event of a job, and holds what a stream needs to decide
+// who sees it. It never changes.
+type subject struct {
+	*access
+	// revision is the first of the job that reflects the event.
+	revision  int64
+	hasExtras bool
+	// private means that the event's data is for the owner alone. Others get public,
+	// or nothing if that is nil.
+	private bool
+	public  json.RawMessage
+
+	// An event about one minion has extra. One about the whole job has briefs, and
+	// job if it is one of ours.
+	extra  bool
+	briefs []brief
+	job    *Job // as others may see it
+}
+
+func (r *run) subject() *subject {
+	return &subject{access: r.access, revision: r.Job.Revision + 1, hasExtras: r.Extras > 0}
+}
+
+// emitMinion queues an event about one minion. public is its data for those who do
+// not own a sensitive job; nil hides the event from them.
+func (t *tracker) emitMinion(u *unit, kind string, data, public any) {
+	r := u.run
+	if !r.local() && kind != events.TypeMinionWarning {
+		return
+	}
+	s := r.subject()
+	s.extra, s.private = u.extra, r.Job.Sensitive
+	if s.private && public != nil {
+		s.public = encodeData(public)
+	}
+	t.outbox = append(t.outbox, events.Event{Type: kind, Job: r.Job.ID, Minion: u.ID, Data: encodeData(data), Subject: s})
+}
+
+func (t *tracker) emitWarning(u *unit, w *diagnose.Finding, cleared bool) {
+	t.emitMinion(u, events.TypeMinionWarning, Warning{w, cleared}, Warning{w.Generic(), cleared})
+}
+
+func encodeData(data any) json.RawMessage {
+	if m, ok := data.(Minion); ok {
+		data = m.complete()
+	}
+	return encode(data)
+}
+
+// emitJob queues an event that holds the job's summary and the given minions.
+func (t *tracker) emitJob(r *run, kind string, units []*unit, briefs []brief) {
+	public, whole := r.Job.complete(), r.Job.complete()
+	if u := r.units[""]; u != nil {
+		whole.Outcome, units = u.withResult().Outcome, nil
+		if !r.Job.Sensitive {
+			public = whole
+		}
+	}
+	public.MinionsTruncated, whole.MinionsTruncated = len(units) > inlineMinions, len(units) > inlineMinions
+	budget := inlineTotalBytes
+	for i, u := range units[:min(len(units), inlineMinions)] {
+		if slices.Contains(units[:i], u) {
+			continue
+		}
+		m := u.withResult()
+		if budget -= len(m.Result); budget < 0 && m.Result != nil {
+			m.Result, m.ResultOmitted = nil, true
+		}
+		whole.Minions = append(whole.Minions, m)
+		if r.Job.Sensitive {
+			m = u.public().complete()
+		}
+		public.Minions = append(public.Minions, m)
+	}
+	s := r.subject()
+	s.revision, s.briefs, s.job, s.private = r.Job.Revision, briefs, &public, r.Job.Sensitive
+	if s.private {
+		s.public = encode(public)
+	}
+	data := encode(whole)
+	t.outbox = append(t.outbox, events.Event{Type: kind, Job: r.Job.ID, Data: data, Subject: s, SubjectBytes: len(briefs)*briefBytes + len(data)})
+}
+
+// announce sends job.started, once the run's minions are known.
+func (t *tracker) announce(r *run) {
+	r.announced = true
+	r.Job.Revision++
+	briefs := r.briefs()
+	summarize(&r.Job, briefs)
+	t.emitJob(r, events.TypeJobStarted, r.order, briefs)
+	t.touch(r)
+}
+
+// emitSalt passes a bus event on, with masked data. r is nil for an event of no
+// job, and u for one of no single minion.
+func (t *tracker) emitSalt(e salt.Event, data value.Map, r *run, u *unit) {
+	out := events.Event{Type: events.TypeSalt, Time: e.Received, Tag: e.Tag, Data: value.JSON(data)}
+	if r != nil {
+		s := r.subject()
+		if u != nil && u.ID != "" {
+			out.Minion, s.extra = u.ID, u.extra
+		} else {
+			s.briefs = r.briefs()
+		}
+		out.Job, out.Subject, out.SubjectBytes = r.Job.ID, s, len(s.briefs)*briefBytes
+	}
+	t.outbox = append(t.outbox, out)
+}

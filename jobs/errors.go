@@ -1,0 +1,54 @@
+package jobs
+
+import (
+	"errors"
+	"strings"
+)
+
+// Errors of the [Service], for errors.Is. The text of an error that wraps one is
+// written for the caller, except with ErrStorage. Submitting also returns the
+// adapter's salt.ErrUnreachable, salt.ErrBusy and salt.ErrAuthentication; in each
+// of those cases nothing ran and no job exists.
+var (
+	// ErrNotFound also covers what the caller may not see.
+	ErrNotFound       = errors.New("no such job")
+	ErrMinionNotFound = errors.New("no such minion in this job")
+	ErrBadCursor      = errors.New("not a cursor of this list")
+	// ErrForbidden is wrapped with the name of the missing right.
+	ErrForbidden = errors.New("not permitted")
+	// ErrClientDisabled means that netapi_enable_clients lacks the client.
+	ErrClientDisabled = errors.New("client disabled")
+	// ErrKeyReused means that an idempotency key came with another request.
+	ErrKeyReused      = errors.New("this idempotency key was used for a different request")
+	ErrEnded          = errors.New("the job has ended and left nothing running")
+	ErrNotEnded       = errors.New("the job has not ended")
+	ErrNotCancelable  = errors.New("the job cannot be canceled")
+	ErrNothingToRerun = errors.New("nothing to rerun")
+	ErrTooManyJobs    = errors.New("too many jobs are open")
+	// ErrStorage means that the database refused a write. Nothing was sent.
+	ErrStorage = errors.New("cannot write to the database")
+	ErrStopped = errors.New("the gateway is shutting down")
+)
+
+// FieldError is one fault in a request.
+type FieldError struct {
+	Pointer string `json:"pointer"` // RFC 6901, such as /args/0
+	Detail  string `json:"detail"`
+}
+
+// InvalidError lists the faults in a request. Nothing was published.
+type InvalidError struct {
+	Fields []FieldError
+}
+
+func (e *InvalidError) Error() string {
+	details := make([]string, len(e.Fields))
+	for i, f := range e.Fields {
+		details[i] = f.Detail
+	}
+	return strings.Join(details, " ")
+}
+
+func invalid(pointer, detail string) error {
+	return &InvalidError{Fields: []FieldError{{pointer, detail}}}
+}

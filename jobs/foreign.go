@@ -1,0 +1,127 @@
+package jobs
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"saltgate/internal/diagnose"
+	"saltgate/internal/redact"
+	"saltgate/internal/salt"
+	"saltgate/internal/value"
+)
+
+// runOf returns the job that an event belongs to. It begins one for a job from
+// outside Saltgate, and returns nil for noise and for what it cannot place.
+func (t *tracker) runOf(tag salt.Tag, e salt.Event) *run {
+	client := map[string]string{"job": ClientLocal, "run": ClientRunner, "wheel": ClientWheel}[tag.Family]
+	if r := t.byJID[tag.JID]; r != nil {
+		if r.Job.Client != client {
+			return nil
+		}
+		return r
+	}
+	_, function, _ := busCall(e.Data)
+	id := markedJob(e.Data.Map("metadata"))
+	begins := function != "" && (tag.Kind == "new" || tag.Kind == "ret")
+	if begins && id == "" && matchesAny(t.Settings.IgnoreFunctions, qualified(client, function)) {
+		return nil
+	}
+	if !t.strangers.Contains(tag.JID) {
+		if r := t.load(tag.JID); r != nil {
+			return t.runOf(tag, e)
+		}
+		t.strangers.Add(tag.JID, struct{}{})
+	}
+	if id != "" && client == ClientLocal {
+		// One of ours whose publish got no reply.
+		if r := t.load(id); r != nil && r.jid() == "" && r.Job.Function == function {
+			t.adopt(r, salt.Published{JID: tag.JID})
+			return r
+		}
+	}
+	if !begins {
+		return nil
+	}
+	return t.beginForeign(client, tag, e)
+}
+
+// load returns a job by its id or jid, from memory or else the store, or nil.
+func (t *tracker) load(id string) *run {
+	if r := cmp.Or(t.runs[id], t.byJID[id]); r != nil {
+		return r
+	}
+	var r *run
+	err := t.Store.Read(t.ctx, func(reader Reader) (err error) {
+		r, err = t.restore(reader, id)
+		return err
+	})
+	if err != nil && !errors.Is(err, ErrNotFound) && t.ctx.Err() == nil {
+		t.Log.Error("cannot read a job", "job", id, "error", err)
+	}
+	return r
+}
+
+// beginForeign tracks a job that Saltgate did not send. It has no owner and no deadline.
+func (t *tracker) beginForeign(client string, tag salt.Tag, e salt.Event) *run {
+	_, function, busArgs := busCall(e.Data)
+	masker := redact.New(function, busArgs, nil)
+	request := Request{Client: client, Function: function}
+	request.Args, request.Kwargs = splitKeywords(client, busArgs)
+	sensitive := t.sensitive(client, function, busArgs)
+	if sensitive {
+		request.Args, request.Kwargs = redact.HideAll(request.Args, request.Kwargs)
+	} else {
+		request.Args, request.Kwargs = masker.Arguments(request.Args, request.Kwargs)
+	}
+	published := salt.Published{JID: tag.JID, Minions: e.Data.Strings("minions"), Missing: e.Data.Strings("missing")}
+	origin := OriginMaster
+	if client == ClientLocal {
+		request.Target = Target{Expression: e.Data.Str("tgt"), List: e.Data.Strings("tgt")}
+		request.TargetType = cmp.Or(e.Data.Str("tgt_type"), "glob")
+	}
+	switch {
+	case client == ClientLocal && tag.Kind == "ret":
+		// salt-call and schedules announce nothing. Only they put a target in the return.
+		if published.Minions = []string{tag.Minion}; e.Data.Has("tgt") || e.Data.Has("schedule") {
+			origin = OriginMinion
+		}
+		request.Target, request.TargetType = Target{Expression: tag.Minion}, "glob"
+	case client != ClientLocal && e.Data.Str("user") == "Reactor":
+		origin = OriginReactor
+	}
+	r := newRun(Record{Job: Job{
+		ID: newID(), Status: diagnose.Pending, Client: client, Function: function, Target: request.Target, TargetType: request.TargetType,
+		User: e.Data.Str("user"), Origin: origin, Sensitive: sensitive, Request: request, CreatedAt: *moment(e.Received),
+	}}, masker)
+	t.remember(r)
+	t.start(r, published, e.Received)
+	return r
+}
+
+// splitKeywords separates the bus's one list of arguments. A minion's keywords are
+// marked; a runner's are in a last, unmarked map.
+func splitKeywords(client string, busArgs []any) (args []any, kwargs value.Map) {
+	for i, arg := range busArgs {
+		m, isMap := arg.(value.Map)
+		if !m.Has(keywordMarker) && (!isMap || client == ClientLocal || i < len(busArgs)-1) {
+			args = append(args, arg)
+			continue
+		}
+		for _, e := range slices.DeleteFunc(slices.Clone(m), func(e value.Entry) bool { return strings.HasPrefix(e.Key, "__") }) {
+			kwargs = kwargs.With(e.Key, e.Value)
+		}
+	}
+	return args, kwargs
+}
+
+// foreignRequest rebuilds a request from what the bus showed of a job from outside.
+func foreignRequest(r Request) (Request, error) {
+	if strings.Contains(r.Function, ",") || slices.ContainsFunc(r.Args, salt.ReadAsKeyword) {
+		return r, fmt.Errorf("%w: Saltgate did not send this job and cannot repeat its arguments exactly; submit it anew", ErrNothingToRerun)
+	}
+	r.Kwargs = r.Kwargs.Without(orchestrationJID)
+	return r, nil
+}

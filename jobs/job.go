@@ -1,0 +1,173 @@
+package jobs
+
+import (
+	"encoding/json"
+	"time"
+
+	"saltgate/internal/diagnose"
+)
+
+// Salt's three clients.
+const (
+	ClientLocal  = "local"
+	ClientRunner = "runner"
+	ClientWheel  = "wheel"
+)
+
+// Where a job came from.
+const (
+	OriginAPI           = "api"
+	OriginMaster        = "master" // the CLI, or anything else that asked the master
+	OriginMinion        = "minion" // salt-call or a schedule
+	OriginReactor       = "reactor"
+	OriginOrchestration = "orchestration"
+)
+
+// PhaseCanceling marks a job whose processes are being ended.
+const PhaseCanceling = "canceling"
+
+// Job is a job as clients see it. Its JSON is both the API and the stored form.
+type Job struct {
+	ID       string          `json:"id"`
+	JID      *string         `json:"jid"`
+	Status   diagnose.Status `json:"status"`
+	Phase    string          `json:"phase,omitempty"`
+	Ended    bool            `json:"ended"`
+	Revision int64           `json:"revision"`
+
+	Client     string `json:"client"`
+	Function   string `json:"function"`
+	Target     Target `json:"target,omitzero"`
+	TargetType string `json:"target_type,omitempty"`
+	User       string `json:"user"`
+	// Eauth is empty for a job from outside Saltgate, which has no owner.
+	Eauth  string `json:"eauth,omitempty"`
+	Origin string `json:"origin"`
+	// Parent is the job that this one reruns, or the orchestration that started it.
+	Parent    *string           `json:"parent"`
+	Labels    map[string]string `json:"labels"`
+	Sensitive bool              `json:"sensitive"`
+	Request   Request           `json:"request"` // masked
+	SaltJobs  []SaltJob         `json:"salt_jobs"`
+
+	CreatedAt time.Time  `json:"created_at"`
+	StartedAt *time.Time `json:"started_at"`
+	EndedAt   *time.Time `json:"ended_at"`
+	Deadline  *time.Time `json:"deadline"`
+	Cancel    *Cancel    `json:"cancel,omitempty"`
+
+	Counts Counts  `json:"counts"`
+	Causes []Cause `json:"causes"`
+	// Partial means that the reader's rights hide some minions. The status, counts
+	// and causes then cover only the rest.
+	Partial bool `json:"partial,omitempty"`
+
+	// Outcome is that of a runner or wheel. A local job has only an Error here, and
+	// only when it reached no minion.
+	Outcome
+
+	// Minions is left out of lists and of job.ended. In job.updated it holds the
+	// minions that changed.
+	Minions          []Minion `json:"minions,omitzero"`
+	MinionsTruncated bool     `json:"minions_truncated,omitempty"`
+}
+
+// Outcome is what came of a function in one place.
+type Outcome struct {
+	Retcode *int `json:"retcode,omitempty"`
+	// Result is absent until there is a return. It can be null or false.
+	Result json.RawMessage `json:"result,omitempty"`
+	// ResultOmitted means that there is a result, but it is too large for this
+	// reply or belongs to a sensitive job's owner.
+	ResultOmitted bool                  `json:"result_omitted,omitempty"`
+	ResultBytes   int                   `json:"result_bytes,omitempty"`
+	Error         *diagnose.Finding     `json:"error,omitempty"`
+	Warnings      []*diagnose.Finding   `json:"warnings"`
+	Termination   *diagnose.Termination `json:"termination,omitempty"`
+	// MayBeRunning means that Saltgate stopped waiting, but the work may go on.
+	MayBeRunning bool `json:"may_be_running,omitempty"`
+}
+
+// Minion is one minion's part of a job.
+type Minion struct {
+	ID        string          `json:"id"`
+	Status    diagnose.Status `json:"status"`
+	Changed   bool            `json:"changed"`
+	StartedAt *time.Time      `json:"started_at,omitempty"`
+	EndedAt   *time.Time      `json:"ended_at,omitempty"`
+	Progress  *Progress       `json:"progress,omitempty"`
+	// Companion is the version that a companion sync found.
+	Companion string `json:"companion,omitempty"`
+	Outcome
+	// Output is the end of the live output. Only a read of one minion has it.
+	Output []Output `json:"output,omitempty"`
+}
+
+// Progress counts the states of a state run. It is the data of minion.progress.
+type Progress struct {
+	Done  int `json:"done"`
+	Total int `json:"total"`
+	// Last is the state that finished last.
+	Last *diagnose.State `json:"last,omitempty"`
+	// Running is the id of the state that runs now, where the companion tells.
+	Running string `json:"running,omitempty"`
+}
+
+// Output is a piece of a command's live output. It is the data of minion.output.
+type Output struct {
+	Stream string `json:"stream"` // stdout or stderr
+	Text   string `json:"text"`
+	State  string `json:"state,omitempty"`
+	// OmittedBytes counts what was left out just after this piece.
+	OmittedBytes int64 `json:"omitted_bytes,omitempty"`
+}
+
+// Warning is the data of minion.warning.
+type Warning struct {
+	*diagnose.Finding
+	// Cleared means that an earlier warning of this code no longer holds.
+	Cleared bool `json:"cleared"`
+}
+
+// SaltJob is one publish that was made for a job.
+type SaltJob struct {
+	Master string `json:"master"`
+	JID    string `json:"jid"`
+}
+
+// Cancel records who asked to end a job.
+type Cancel struct {
+	User        string    `json:"user"`
+	RequestedAt time.Time `json:"requested_at"`
+}
+
+// Counts are a job's minions by status.
+type Counts struct {
+	Total     int `json:"total"`
+	Pending   int `json:"pending"`
+	Running   int `json:"running"`
+	Succeeded int `json:"succeeded"`
+	Failed    int `json:"failed"`
+	Canceled  int `json:"canceled"`
+	Unknown   int `json:"unknown"`
+	Skipped   int `json:"skipped"`
+	Changed   int `json:"changed"`
+}
+
+// Cause groups the minions that have one error code.
+type Cause struct {
+	Code    diagnose.Code `json:"code"`
+	Message string        `json:"message"`
+	Hint    string        `json:"hint"`
+	// Certainty is confirmed only if it is so on every minion of the group.
+	Certainty diagnose.Certainty `json:"certainty"`
+	Count     int                `json:"count"`
+	Minions   []string           `json:"minions"` // a sample
+}
+
+// Page is one page of a list. Next is nil at the end. A page before the end can
+// be short, even empty, when the reader's rights hide much.
+type Page[T any] struct {
+	Items []T     `json:"items"`
+	Next  *string `json:"next"`
+}

@@ -1,0 +1,44 @@
+package jobs
+
+import (
+	"context"
+	"time"
+
+	"saltgate/internal/salt"
+	"saltgate/internal/value"
+)
+
+// Master is all that this package needs from Salt. [salt.Master] documents the methods.
+type Master interface {
+	Config() *salt.Config
+	Publish(ctx context.Context, p salt.Publication) (salt.Published, error)
+	Runner(ctx context.Context, c salt.Call) (jid string, err error)
+	Wheel(ctx context.Context, c salt.Call) (salt.WheelResult, error)
+	Lookup(ctx context.Context, function string, kwargs value.Map) (any, error)
+	Keys(ctx context.Context) (salt.Keys, error)
+	Grains(id string) (value.Map, bool)
+	HasJobCache() bool
+	CachedReturns(ctx context.Context, jid string, minions []string) (map[string]salt.Return, error)
+	FindPublished(ctx context.Context, since time.Time, match func(metadata value.Map) bool) (salt.Published, bool, error)
+}
+
+// Saltgate marks what it publishes in the metadata that each return repeats,
+// because it cannot choose the jid: the master fires a refused load on the bus,
+// token and all, if the load names one.
+const metadataKey = "saltgate"
+
+func jobMetadata(id string) value.Map { return value.MapOf(metadataKey, value.MapOf("job", id)) }
+
+func probeMetadata() value.Map { return value.MapOf(metadataKey, value.MapOf("probe", true)) }
+
+func markedJob(metadata value.Map) string { return metadata.Map(metadataKey).Str("job") }
+
+func markedProbe(metadata value.Map) bool { return metadata.Map(metadataKey).Bool("probe") }
+
+// masterName names the master in salt_jobs.
+func masterName(c *salt.Config) string {
+	if id := c.Raw.Str("id"); id != "" {
+		return id
+	}
+	return "default"
+}

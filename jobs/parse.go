@@ -1,0 +1,256 @@
+package jobs
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"saltgate/internal/salt/target"
+	"saltgate/internal/suggest"
+	"saltgate/internal/value"
+)
+
+const (
+	maxLabels     = 32
+	maxLabelBytes = 256
+	maxFaults     = 20
+	targetList    = "list"
+)
+
+var (
+	requestFields = []string{
+		"client", "target", "target_type", "function", "args", "kwargs", "timeout", "on_timeout",
+		"stall_after", "connect_timeout", "progress", "labels", "sensitive",
+	}
+	// saltAPIFields are names that people bring from salt-api.
+	saltAPIFields = map[string]string{"tgt": "target", "tgt_type": "target_type", "expr_form": "target_type", "fun": "function", "arg": "args", "kwarg": "kwargs"}
+	functionName  = regexp.MustCompile(`^[\w-]{1,100}(\.[\w-]{1,100}){1,3}$`)
+)
+
+// ParseRequest reads a job from a decoded JSON body. It reports every fault that
+// it finds, in an [*InvalidError]. A null field counts as absent.
+func ParseRequest(body value.Map) (Request, error) {
+	p := parser{body: body}
+	p.unknownFields()
+	r := Request{
+		Client:         p.choice("client", ClientLocal, ClientRunner, ClientWheel),
+		Function:       p.function(),
+		Args:           p.args(),
+		Kwargs:         p.kwargs(),
+		Timeout:        p.duration("timeout"),
+		OnTimeout:      p.choice("on_timeout", OnTimeoutLeave, OnTimeoutKill),
+		StallAfter:     p.duration("stall_after"),
+		ConnectTimeout: p.duration("connect_timeout"),
+		Progress:       p.flag("progress"),
+		Labels:         p.labels(),
+		Sensitive:      p.flag("sensitive"),
+	}
+	switch r.Client {
+	case ClientLocal:
+		r.Target, r.TargetType = p.target()
+	case ClientRunner, ClientWheel:
+		for _, field := range []string{"target", "target_type"} {
+			if body.Get(field) != nil {
+				p.fault("/"+field, "A %s runs on the master and takes no %s. Give the function's own arguments in kwargs.", r.Client, field)
+			}
+		}
+	}
+	return r, p.err()
+}
+
+// ParseTarget reads the fields target and target_type, and ignores all others.
+func ParseTarget(body value.Map) (t Target, targetType string, err error) {
+	p := parser{body: body}
+	t, targetType = p.target()
+	return t, targetType, p.err()
+}
+
+// parser collects faults. They never quote an argument, which may be a secret.
+type parser struct {
+	body   value.Map
+	faults []FieldError
+}
+
+func (p *parser) fault(pointer, format string, args ...any) {
+	if len(p.faults) < maxFaults {
+		p.faults = append(p.faults, FieldError{pointer, fmt.Sprintf(format, args...)})
+	}
+}
+
+func (p *parser) err() error {
+	if p.faults == nil {
+		return nil
+	}
+	return &InvalidError{Fields: p.faults}
+}
+
+func (p *parser) unknownFields() {
+	for _, e := range p.body {
+		if slices.Contains(requestFields, e.Key) || len(p.faults) == maxFaults {
+			continue
+		}
+		near, ok := saltAPIFields[e.Key]
+		if !ok {
+			near, ok = suggest.Nearest(e.Key, requestFields)
+		}
+		advice := "The function's own keyword arguments go in kwargs."
+		if ok {
+			advice = fmt.Sprintf("Did you mean %q?", near)
+		}
+		p.fault("/"+value.PointerToken(e.Key), "Unknown field %.60q. %s", e.Key, advice)
+	}
+}
+
+// field returns a field of the wanted type. ok is false if it is absent or of another type.
+func field[T any](p *parser, name, wanted string) (v T, ok bool) {
+	raw := p.body.Get(name)
+	if v, ok = raw.(T); !ok && raw != nil {
+		p.fault("/"+name, "%s must be %s.", name, wanted)
+	}
+	return v, ok
+}
+
+// choice returns the first choice for an absent field, and "" for a wrong one.
+func (p *parser) choice(name string, choices ...string) string {
+	raw := p.body.Get(name)
+	if raw == nil {
+		return choices[0]
+	}
+	text, _ := raw.(string)
+	if slices.Contains(choices, text) {
+		return text
+	}
+	advice := ""
+	if near, ok := suggest.Nearest(text, choices); ok {
+		advice = fmt.Sprintf(" Did you mean %q?", near)
+	}
+	p.fault("/"+name, "%s must be one of %s.%s", name, strings.Join(choices, ", "), advice)
+	return ""
+}
+
+func (p *parser) function() string {
+	name, ok := field[string](p, "function", `a string such as "test.ping"`)
+	switch {
+	case p.body.Get("function") == nil:
+		p.fault("/function", `function is required, such as "test.ping".`)
+	case ok && !functionName.MatchString(name):
+		p.fault("/function", `function must be a module and a name, such as "test.ping". Its arguments go in args and kwargs.`)
+	}
+	return name
+}
+
+func (p *parser) args() Args {
+	args, _ := field[[]any](p, "args", `an array, such as ["nginx"]`)
+	for i, arg := range args {
+		if m, ok := arg.(value.Map); ok && m.Has(keywordMarker) {
+			p.fault(fmt.Sprintf("/args/%d", i), "Keyword arguments go in kwargs, without %s.", keywordMarker)
+		}
+	}
+	return args
+}
+
+func (p *parser) kwargs() value.Map {
+	kwargs, _ := field[value.Map](p, "kwargs", `an object, such as {"test": true}`)
+	for _, e := range kwargs {
+		if e.Key == "" || strings.HasPrefix(e.Key, "__") {
+			p.fault("/kwargs/"+value.PointerToken(e.Key), "A keyword must not be empty or start with two underscores, which Salt keeps for itself.")
+		}
+	}
+	return kwargs
+}
+
+func (p *parser) duration(name string) Seconds {
+	raw := p.body.Get(name)
+	if raw == nil {
+		return 0
+	}
+	d, err := ParseDuration(raw)
+	if err != nil {
+		p.fault("/"+name, "%s %v.", name, err)
+	}
+	return Seconds(d)
+}
+
+func (p *parser) flag(name string) *bool {
+	if on, ok := field[bool](p, name, "true or false, without quotes"); ok {
+		return &on
+	}
+	return nil
+}
+
+func (p *parser) labels() map[string]string {
+	given, _ := field[value.Map](p, "labels", `an object of strings, such as {"ticket": "OPS-12"}`)
+	if len(given) == 0 {
+		return nil
+	}
+	if len(given) > maxLabels {
+		p.fault("/labels", "A job can have at most %d labels.", maxLabels)
+	}
+	labels := make(map[string]string, len(given))
+	for _, e := range given {
+		text, ok := e.Value.(string)
+		pointer := "/labels/" + value.PointerToken(e.Key)
+		switch {
+		case !ok:
+			p.fault(pointer, "A label's value must be a string.")
+		case e.Key == "" || strings.Contains(e.Key, "="):
+			p.fault(pointer, `A label's name must not be empty or hold "=".`)
+		case max(len(e.Key), len(text)) > maxLabelBytes:
+			p.fault(pointer, "A label's name and value can each have at most %d bytes.", maxLabelBytes)
+		}
+		labels[e.Key] = text
+	}
+	return labels
+}
+
+func (p *parser) target() (Target, string) {
+	raw := p.body.Get("target")
+	others := slices.DeleteFunc(target.Types(), func(t string) bool { return t == "glob" })
+	kind := p.choice("target_type", append([]string{"glob"}, others...)...)
+	items, isArray := raw.([]any)
+	if isArray && p.body.Get("target_type") == nil {
+		kind = targetList
+	}
+	text, isText := raw.(string)
+	switch {
+	case raw == nil:
+		p.fault("/target", `target is required, such as "web*".`)
+	case kind == "":
+	case kind == targetList && isText:
+		for id := range strings.SplitSeq(text, ",") {
+			if id = strings.TrimSpace(id); id != "" {
+				items = append(items, id)
+			}
+		}
+		return p.ids(items), kind
+	case kind == targetList && isArray:
+		return p.ids(items), kind
+	case !isText:
+		p.fault("/target", `target must be a string, or an array of ids with the target type "list".`)
+	default:
+		if err := target.Validate(text, kind); err != nil {
+			p.fault("/target", "Bad target: %v.", err)
+		}
+	}
+	return Target{Expression: text}, kind
+}
+
+func (p *parser) ids(items []any) Target {
+	if len(items) == 0 {
+		p.fault("/target", "The list of minions is empty.")
+	}
+	var ids []string
+	seen := make(map[string]bool, len(items))
+	for i, item := range items {
+		id, _ := item.(string)
+		if id == "" || len(id) > 255 || strings.ContainsAny(id, `/\,`) || strings.ContainsFunc(id, unicode.IsControl) {
+			p.fault(fmt.Sprintf("/target/%d", i), "A minion's id is a string of 1 to 255 bytes, with no slash, comma or control character.")
+		} else if !seen[id] {
+			seen[id] = true
+			ids = append(ids, id)
+		}
+	}
+	return Target{List: ids}
+}

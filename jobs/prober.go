@@ -1,0 +1,252 @@
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"saltgate/internal/salt"
+	"saltgate/internal/value"
+)
+
+// The order in which probes get their turn.
+const (
+	urgent    = iota // a user is waiting: a cancel or a submit
+	verdict          // a verdict is waiting
+	routine          // is the job still there?
+	curiosity        // what are its processes doing?
+)
+
+const (
+	// minionsPerProbe turns the limit on publishes into one on the returns that they
+	// cause, which are what costs the master most.
+	minionsPerProbe = 20
+	// probeMemory is how long a probe's jid is known, for late answers and to hide its events.
+	probeMemory     = 2 * time.Minute
+	defaultPatience = 8 * time.Second
+)
+
+// question is a function that Saltgate runs on minions for itself, with the master's key.
+type question struct {
+	function string
+	args     []any
+	kwargs   value.Map
+	user     string // in whose name, if it acts for one
+	priority int
+	patience time.Duration
+	// pids, if set, makes this a reading of the process table. One reading serves the pids of all who ask.
+	pids []int
+	// each, if set, gets every answer, however late.
+	each func(minion string, a *answer)
+}
+
+// answer is one minion's return to a question.
+type answer struct {
+	value any
+	// failure is Salt's text if the function did not run or failed.
+	failure string
+	asked   time.Time
+	heard   time.Time
+}
+
+// waiter wants one minion's answer. answer is called once: with nil if none came in time.
+type waiter struct {
+	unit   *unit // if set, the question lapses when the unit needs nothing more
+	answer func(*answer)
+}
+
+// probe is one publish of a question to a list of minions.
+type probe struct {
+	question
+	minions []string
+	waiters map[string][]waiter
+	sent    time.Time
+}
+
+// prober batches equal questions into one publish, and caps how many go out.
+type prober struct {
+	publishes, minions *rate.Limiter
+	queue              []*probe
+	queued             map[string]*probe // by the question's text
+	flying             map[string]*probe // by jid
+}
+
+func newProber(s Settings) *prober {
+	burst := max(int(s.ProbesPerSecond), 1)
+	return &prober{
+		publishes: rate.NewLimiter(rate.Limit(s.ProbesPerSecond), burst),
+		minions:   rate.NewLimiter(rate.Limit(s.ProbesPerSecond*minionsPerProbe), 5*burst*minionsPerProbe),
+		queued:    map[string]*probe{}, flying: map[string]*probe{},
+	}
+}
+
+func (q question) text() string {
+	return string(value.JSON([]any{q.function, q.args, q.kwargs, q.user, q.priority}))
+}
+
+func (p *prober) add(q question, minion string, w waiter) {
+	text := q.text()
+	batch := p.queued[text]
+	if batch == nil {
+		batch = &probe{question: q, waiters: map[string][]waiter{}}
+		batch.pids = nil
+		p.queued[text] = batch
+		p.queue = append(p.queue, batch)
+	}
+	batch.pids = append(batch.pids, q.pids...)
+	if batch.waiters[minion] == nil {
+		batch.minions = append(batch.minions, minion)
+	}
+	batch.waiters[minion] = append(batch.waiters[minion], w)
+}
+
+// question asks on behalf of a unit.
+func (t *tracker) question(u *unit, q question, then func(*answer)) {
+	t.prober.add(q, u.ID, waiter{unit: u, answer: then})
+}
+
+// sendProbes sends as many of the queued probes as the limits allow. The rest keep their place.
+func (t *tracker) sendProbes(now time.Time) {
+	p := t.prober
+	slices.SortStableFunc(p.queue, func(a, b *probe) int { return cmp.Compare(a.priority, b.priority) })
+	for len(p.queue) > 0 {
+		next := p.queue[0]
+		allowed := len(next.minions)
+		if t.cutOff.IsZero() && next.priority != urgent {
+			allowed = int(p.minions.TokensAt(now))
+		}
+		if t.cutOff.IsZero() && (p.publishes.TokensAt(now) < 1 || allowed < min(len(next.minions), minionsPerProbe)) {
+			return
+		}
+		batch := next.take(allowed)
+		if len(next.minions) == 0 {
+			p.queue = p.queue[1:]
+			delete(p.queued, next.text())
+		}
+		switch {
+		case len(batch.minions) == 0:
+		case !t.cutOff.IsZero(): // no answer could be heard
+			batch.giveUp()
+			return
+		default:
+			p.publishes.AllowN(now, 1)
+			p.minions.AllowN(now, len(batch.minions))
+			t.publishProbe(batch)
+		}
+	}
+}
+
+// take splits off the first n minions that someone still waits for.
+func (p *probe) take(n int) *probe {
+	batch := &probe{question: p.question, waiters: map[string][]waiter{}}
+	for ; len(p.minions) > 0 && len(batch.minions) < n; p.minions = p.minions[1:] {
+		minion := p.minions[0]
+		wanted := slices.DeleteFunc(p.waiters[minion], func(w waiter) bool {
+			return w.unit != nil && w.unit.Status.Ended() && w.unit.stopper == nil
+		})
+		if delete(p.waiters, minion); len(wanted) > 0 {
+			batch.minions, batch.waiters[minion] = append(batch.minions, minion), wanted
+		}
+	}
+	return batch
+}
+
+func (t *tracker) publishProbe(p *probe) {
+	call := salt.Publication{
+		Credentials: salt.Credentials{User: cmp.Or(p.user, "saltgate")}, TargetList: p.minions, TargetType: targetList,
+		Function: p.function, Args: p.args, Kwargs: p.kwargs, Metadata: probeMetadata(), Background: true,
+	}
+	if p.pids != nil {
+		call.Kwargs = processTableArguments(p.pids)
+	}
+	p.sent = time.Now()
+	call.Accepted = func(published salt.Published) {
+		t.inbox.post(func(*tracker) {
+			t.prober.flying[published.JID] = p
+			p.countSilence(time.Now())
+		})
+	}
+	t.background(func(ctx context.Context) func() {
+		_, err := t.Master.Publish(ctx, call)
+		return func() {
+			switch {
+			case errors.Is(err, salt.ErrNoMinions): // their keys are gone, so they cannot answer
+				p.countSilence(time.Now())
+				p.giveUp()
+			case err != nil:
+				t.Log.Warn("cannot send a probe", "function", p.function, "error", err)
+				p.giveUp()
+			}
+		}
+	})
+}
+
+// countSilence counts the probe as unanswered until the minion gives a sign of life.
+func (p *probe) countSilence(now time.Time) {
+	for _, waiters := range p.waiters {
+		for _, w := range waiters {
+			if w.unit != nil {
+				if w.unit.facts.Unanswered++; w.unit.facts.SilentSince.IsZero() {
+					w.unit.facts.SilentSince = now
+				}
+			}
+		}
+	}
+}
+
+func (p *probe) giveUp() {
+	waiting := p.waiters
+	p.waiters = nil
+	for _, waiters := range waiting {
+		for _, w := range waiters {
+			w.answer(nil)
+		}
+	}
+}
+
+func (p *prober) expire(now time.Time) {
+	for jid, flying := range p.flying {
+		age := now.Sub(flying.sent)
+		if age > cmp.Or(flying.patience, defaultPatience) {
+			flying.giveUp()
+		}
+		if age > probeMemory && flying.waiters == nil {
+			delete(p.flying, jid)
+		}
+	}
+}
+
+// probeFunctions are all that Saltgate asks for itself.
+var probeFunctions = []string{
+	listRunning, findJob, "sys.argspec", "config.get", "file.grep", runProgram, termJob, killJob,
+	companionVersion, companionInspect, companionEnd,
+}
+
+// hearProbe takes an event if it belongs to a probe. Those reach no stream and no history.
+func (t *tracker) hearProbe(tag salt.Tag, e salt.Event, genuine bool) bool {
+	p := t.prober.flying[tag.JID]
+	if p == nil {
+		// Left over from before a restart. The mark alone is not enough, since anyone can set it.
+		return markedProbe(e.Data.Map("metadata")) && t.byJID[tag.JID] == nil && slices.Contains(probeFunctions, e.Data.Str("fun"))
+	}
+	if tag.Kind != "ret" || !genuine {
+		return true
+	}
+	a := &answer{value: e.Data.Get("return"), asked: p.sent, heard: e.Received}
+	if text, isText := a.value.(string); isText && retcode(e.Data.Get("retcode")) != 0 {
+		a.failure = cmp.Or(text, "the probe failed")
+	}
+	if p.each != nil {
+		p.each(tag.Minion, a)
+	}
+	waiters := p.waiters[tag.Minion]
+	delete(p.waiters, tag.Minion)
+	for _, w := range waiters {
+		w.answer(a)
+	}
+	return true
+}

@@ -1,0 +1,306 @@
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+)
+
+const (
+	defaultPage = 50
+	// scanLimit bounds the jobs that one request looks through for a reader who sees few.
+	scanLimit = 5000
+	// pageBytes bounds the results in one page of minions. A page has at least one.
+	pageBytes = 16 << 20
+)
+
+// view is a stored job as one viewer may see it.
+type view struct {
+	service *Service
+	reader  Reader
+	viewer  Viewer
+	record  Record
+	job     Job
+	// visible is nil if the viewer sees every minion.
+	visible map[string]bool
+}
+
+func (s *Service) view(ctx context.Context, v Viewer, id string, use func(*view) error) error {
+	return s.Store.Read(ctx, func(reader Reader) error {
+		rec, err := reader.Job(id)
+		if err != nil {
+			return err
+		}
+		w, err := s.viewOf(reader, v, rec)
+		if err != nil {
+			return err
+		}
+		if w == nil {
+			return ErrNotFound
+		}
+		return use(w)
+	})
+}
+
+// viewOf returns nil for a job that the viewer may not see.
+func (s *Service) viewOf(reader Reader, v Viewer, rec Record) (*view, error) {
+	w := &view{service: s, reader: reader, viewer: v, record: rec, job: rec.Job.complete()}
+	a := newAccess(&rec)
+	switch a.scope(v, rec.Extras > 0) {
+	case seesNone:
+		return nil, nil
+	case seesSome:
+		parts, err := reader.Parts(rec.Job.ID, PartQuery{})
+		if err != nil {
+			return nil, err
+		}
+		var ok bool
+		if w.visible, ok = a.narrow(v, &w.job, briefsOf(parts)); !ok {
+			return nil, nil
+		}
+	}
+	return w, nil
+}
+
+// parts lists the visible parts.
+func (w *view) parts(q PartQuery) ([]Part, error) {
+	if w.visible == nil {
+		return w.reader.Parts(w.job.ID, q)
+	}
+	limit := q.Limit
+	q.Limit = 0
+	parts, err := w.reader.Parts(w.job.ID, q)
+	parts = slices.DeleteFunc(parts, func(p Part) bool { return !w.visible[p.Minion.ID] })
+	return parts[:min(len(parts), cmp.Or(limit, len(parts)))], err
+}
+
+// minion opens a part. It leaves out a result of more than maxBytes.
+func (w *view) minion(p Part, maxBytes int, withOutput bool) (Minion, error) {
+	m := p.Minion
+	m.ResultOmitted = m.ResultBytes > 0
+	open := func(stored []byte) ([]byte, error) { return stored, nil }
+	if w.job.Sensitive {
+		if w.record.Owner != w.viewer.ID() {
+			return m.complete(), nil
+		}
+		open = func(stored []byte) ([]byte, error) { return w.service.unseal(stored, partLabel(w.job.ID, m.ID)) }
+		if err := w.service.unsealJSON(p.Sealed, partLabel(w.job.ID, m.ID), &m); err != nil {
+			return m, err
+		}
+	}
+	wantsResult := m.ResultBytes > 0 && m.ResultBytes <= maxBytes
+	if !wantsResult && !withOutput {
+		return m.complete(), nil
+	}
+	result, output, err := w.reader.Payload(w.job.ID, m.ID)
+	if err == nil && wantsResult {
+		m.Result, err = open(result)
+		m.ResultOmitted = m.Result == nil
+	}
+	if err == nil && withOutput && output != nil {
+		if output, err = open(output); err == nil {
+			err = json.Unmarshal(output, &m.Output)
+		}
+	}
+	return m.complete(), err
+}
+
+func (s *Service) unseal(sealed []byte, label string) ([]byte, error) {
+	if sealed == nil {
+		return nil, nil
+	}
+	plain, err := s.Key.Unseal(sealed, label)
+	if err != nil {
+		return nil, fmt.Errorf("open the sealed data of %s, which needs the key file that it was written with: %w", label, err)
+	}
+	return plain, nil
+}
+
+func (s *Service) unsealJSON(sealed []byte, label string, into any) error {
+	plain, err := s.unseal(sealed, label)
+	if err != nil || plain == nil {
+		return err
+	}
+	return json.Unmarshal(plain, into)
+}
+
+// summary returns a job without its minions.
+func (s *Service) summary(ctx context.Context, v Viewer, id string) (job Job, err error) {
+	err = s.view(ctx, v, id, func(w *view) error { job = w.job; return nil })
+	return job, err
+}
+
+// Get returns a job by its id or jid, with up to 200 minions, failures first. It
+// fails with [ErrNotFound].
+func (s *Service) Get(ctx context.Context, v Viewer, id string) (job *Job, err error) {
+	err = s.view(ctx, v, id, func(w *view) error {
+		job = &w.job
+		parts, err := w.parts(PartQuery{WorstFirst: true, Limit: inlineMinions + 1})
+		if err != nil {
+			return err
+		}
+		job.Minions, job.MinionsTruncated = []Minion{}, len(parts) > inlineMinions
+		budget := inlineTotalBytes
+		for _, p := range parts[:min(len(parts), inlineMinions)] {
+			if p.Minion.ID == "" { // a runner's result has no route of its own
+				m, err := w.minion(p, p.Minion.ResultBytes, false)
+				job.Outcome = m.Outcome
+				return err
+			}
+			// A job of few minions may spend its whole budget on them.
+			m, err := w.minion(p, min(budget, max(inlineResultBytes, inlineTotalBytes/len(parts))), false)
+			if err != nil {
+				return err
+			}
+			budget -= len(m.Result)
+			job.Minions = append(job.Minions, m)
+		}
+		return nil
+	})
+	return job, err
+}
+
+// Wait returns when the job has ended, or with the context's error.
+func (s *Service) Wait(ctx context.Context, v Viewer, id string) error {
+	job, err := s.summary(ctx, v, id)
+	if err != nil || job.Ended && job.Phase == "" {
+		return err
+	}
+	var done <-chan struct{}
+	if err := s.ask(ctx, func(t *tracker) {
+		if r := t.runs[job.ID]; r != nil {
+			done = r.done
+		}
+	}); err != nil || done == nil {
+		return err
+	}
+	select {
+	case <-done:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-s.stopped:
+		return ErrStopped
+	}
+}
+
+// Filter selects jobs. Zero fields select all.
+type Filter struct {
+	Status, User, Minion, Origin, Cause, Client, Parent string
+	Function                                            string   // a glob
+	Labels                                              []string // each "name" or "name=value"
+	Since, Until                                        time.Time
+	Cursor                                              string
+	Limit                                               int
+}
+
+// List returns the jobs that the viewer may see, newest first. The filter applies
+// to what the viewer sees of each, so it cannot be used to learn the rest.
+func (s *Service) List(ctx context.Context, v Viewer, f Filter) (Page[Job], error) {
+	page := Page[Job]{Items: []Job{}}
+	limit := cmp.Or(f.Limit, defaultPage)
+	q := Query{
+		User: f.User, Minion: f.Minion, Origin: f.Origin, Cause: f.Cause, Client: f.Client, Parent: f.Parent,
+		Function: f.Function, Labels: f.Labels, Since: f.Since, Until: f.Until, Limit: limit + 1,
+	}
+	if v.SeesAllJobs() || f.Status == "running" || f.Status == "pending" || f.Status == "canceled" {
+		q.Status = f.Status // otherwise part of a job can have another status than the whole
+	}
+	if f.Cursor != "" {
+		var err error
+		if q.Before, err = strconv.ParseInt(f.Cursor, 36, 64); err != nil || q.Before <= 0 {
+			return page, ErrBadCursor
+		}
+	}
+	err := s.Store.Read(ctx, func(reader Reader) error {
+		for scanned := 0; ; q.Limit = max(q.Limit, 200) {
+			records, err := reader.Jobs(q)
+			if err != nil {
+				return err
+			}
+			for _, rec := range records {
+				w, err := s.viewOf(reader, v, rec)
+				if err != nil {
+					return err
+				}
+				selected := w != nil && f.selects(w)
+				if scanned++; selected && len(page.Items) == limit || scanned > scanLimit {
+					page.Next = new(strconv.FormatInt(q.Before, 36))
+					return nil
+				}
+				if q.Before = rec.Position; selected {
+					w.job.ResultOmitted = w.job.ResultBytes > 0
+					page.Items = append(page.Items, w.job)
+				}
+			}
+			if len(records) < q.Limit {
+				return nil
+			}
+		}
+	})
+	return page, err
+}
+
+func (f Filter) selects(w *view) bool {
+	return (f.Status == "" || f.Status == string(w.job.Status)) &&
+		(f.Minion == "" || w.visible == nil || w.visible[f.Minion]) &&
+		(f.Cause == "" || slices.ContainsFunc(w.job.Causes, func(c Cause) bool { return string(c.Code) == f.Cause }))
+}
+
+// MinionFilter selects a job's minions. Zero fields select all.
+type MinionFilter struct {
+	Status, Cause, Cursor string
+	Limit                 int
+}
+
+// Minions returns a job's minions in the order of their ids, with whole results.
+func (s *Service) Minions(ctx context.Context, v Viewer, id string, f MinionFilter) (Page[Minion], error) {
+	page := Page[Minion]{Items: []Minion{}}
+	after, err := base64.RawURLEncoding.DecodeString(f.Cursor)
+	if err != nil {
+		return page, ErrBadCursor
+	}
+	limit := cmp.Or(f.Limit, defaultPage)
+	err = s.view(ctx, v, id, func(w *view) error {
+		if w.job.Client != ClientLocal {
+			return nil
+		}
+		parts, err := w.parts(PartQuery{Status: f.Status, Cause: f.Cause, After: string(after), Limit: limit + 1})
+		bytes := 0
+		for i, p := range parts {
+			if bytes += p.Minion.ResultBytes; i == limit || i > 0 && bytes > pageBytes {
+				page.Next = new(base64.RawURLEncoding.EncodeToString([]byte(parts[i-1].Minion.ID)))
+				break
+			}
+			m, err := w.minion(p, p.Minion.ResultBytes, false)
+			if err != nil {
+				return err
+			}
+			page.Items = append(page.Items, m)
+		}
+		return err
+	})
+	return page, err
+}
+
+// Minion returns one minion of a job, with its whole result and the end of its output.
+func (s *Service) Minion(ctx context.Context, v Viewer, id, minion string) (*Minion, error) {
+	var m Minion
+	err := s.view(ctx, v, id, func(w *view) error {
+		parts, err := w.parts(PartQuery{Minion: minion, Limit: 1})
+		if err != nil {
+			return err
+		}
+		if len(parts) == 0 || minion == "" {
+			return ErrMinionNotFound
+		}
+		m, err = w.minion(parts[0], parts[0].Minion.ResultBytes, true)
+		return err
+	})
+	return &m, err
+}

@@ -1,0 +1,248 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"saltgate/events"
+	"saltgate/internal/diagnose"
+	"saltgate/internal/redact"
+	"saltgate/internal/salt"
+	"saltgate/internal/value"
+)
+
+const (
+	// lateWindow is how long an ended job's missing returns are looked for after a gap.
+	// It is as long as Salt keeps them by default.
+	lateWindow = 24 * time.Hour
+	// confirmWait is how long a master that did not answer may still take to publish.
+	confirmWait = 10 * time.Second
+)
+
+// recover takes up the jobs that the last run left open.
+func (t *tracker) recover() error {
+	return t.Store.Read(t.ctx, func(reader Reader) error {
+		known, err := reader.Sightings()
+		if err != nil {
+			return err
+		}
+		t.sightings.load(known)
+		ids, err := reader.Unsettled(time.Now())
+		if err != nil {
+			return err
+		}
+		for _, id := range ids {
+			r, err := t.restore(reader, id)
+			if err != nil {
+				return err
+			}
+			if !r.announced {
+				t.unconfirmed(r)
+			}
+			t.touch(r)
+		}
+		return nil
+	})
+}
+
+// restore brings a stored job into memory.
+func (t *tracker) restore(reader Reader, id string) (*run, error) {
+	rec, err := reader.Job(id)
+	if err != nil || slices.Contains(t.deleted, rec.Job.ID) {
+		return nil, errors.Join(err, ErrNotFound)
+	}
+	parts, err := reader.Parts(rec.Job.ID, PartQuery{})
+	if err != nil {
+		return nil, err
+	}
+	r := newRun(rec, nil)
+	// A lost key file must not keep the gateway from starting. Masking by pattern still works.
+	var request Request
+	if err := t.unsealJSON(rec.SealedRequest, rec.Job.ID, &request); err != nil {
+		t.Log.Error("cannot read a job's request", "job", rec.Job.ID, "error", err)
+	} else if rec.SealedRequest != nil {
+		r.masker = redact.New(request.Function, request.Args, request.Kwargs)
+	}
+	if rec.Job.JID != nil {
+		r.plan.JID = *rec.Job.JID
+	}
+	if r.announced = rec.Job.StartedAt != nil; r.announced {
+		r.schedule(*rec.Job.StartedAt, t.Settings)
+	}
+	if r.SealedRequest = nil; rec.Job.Ended {
+		r.done = nil
+	}
+	for _, p := range parts {
+		u := &unit{Minion: p.Minion, run: r, extra: p.Extra, returned: p.Returned, facts: diagnose.Facts{Minion: p.Minion.ID, Blind: time.Now()}}
+		if err := t.unsealJSON(p.Sealed, partLabel(rec.Job.ID, u.ID), &u.Minion); err != nil {
+			t.Log.Error("cannot read a minion's part", "job", rec.Job.ID, "error", err)
+		}
+		if u.StartedAt != nil {
+			u.facts.Started = *u.StartedAt
+		}
+		if u.Progress != nil {
+			u.lastState = u.Progress.Done
+		}
+		if u.Termination != nil {
+			u.facts.Stop = &diagnose.Stop{Cancel: u.Error == nil, Signalled: u.Termination.Signal != "", Cause: u.Error, Report: u.Termination}
+		}
+		t.attach(u)
+	}
+	t.remember(r)
+	return r, nil
+}
+
+// unconfirmed settles a job for which the master's answer was never recorded. It is
+// never sent again: the job cache or a return can show that it ran.
+func (t *tracker) unconfirmed(r *run) {
+	id, since, local := r.Job.ID, r.Job.CreatedAt.Add(-time.Second), r.local()
+	t.background(func(ctx context.Context) func() {
+		var published salt.Published
+		var found bool
+		for giveUp := time.Now().Add(confirmWait); local && !found && time.Now().Before(giveUp); {
+			var err error
+			if published, found, err = t.Master.FindPublished(ctx, since, func(m value.Map) bool { return markedJob(m) == id }); err != nil || found {
+				break
+			}
+			select {
+			case <-ctx.Done():
+				return func() {}
+			case <-time.After(2 * time.Second):
+			}
+		}
+		return func() {
+			switch {
+			case found:
+				t.adopt(r, published)
+			case !r.announced:
+				r.plan.Unconfirmed = true
+				t.start(r, salt.Published{}, r.Job.CreatedAt)
+				r.Job.Error = t.verdict(&unit{run: r}, time.Now()).Error
+			}
+		}
+	})
+}
+
+// adopt gives an unconfirmed job the jid under which it turns out to have run.
+func (t *tracker) adopt(r *run, p salt.Published) {
+	if other := t.byJID[p.JID]; other != nil && other != r {
+		// Its announcement, which carries no metadata, was taken for a job from outside.
+		for _, u := range other.order {
+			p.Minions = append(p.Minions, u.ID)
+			t.close(u)
+		}
+		t.discard(other)
+	}
+	if r.Job.Ended {
+		p.Minions, p.Missing = nil, nil // those that return are added as they do
+	}
+	t.start(r, p, r.Job.CreatedAt)
+	t.blind(r, time.Now())
+}
+
+func (t *tracker) connected() {
+	t.cutOff = time.Time{}
+	if t.heardOnce {
+		t.outbox = append(t.outbox, events.Gap(events.GapBusLost, "The master's bus is heard again. What it carried meanwhile is lost; returns are collected from the job cache."))
+	}
+	t.heardOnce = true
+	t.catchUp()
+}
+
+func (t *tracker) disconnected(reason string) {
+	t.cutOff = time.Now()
+	t.outbox = append(t.outbox, events.Gap(events.GapBusLost, "Saltgate no longer hears the master's bus: "+reason+"."))
+}
+
+// missed admits a loss of events while the bus stays connected.
+func (t *tracker) missed(reason, message string) {
+	t.outbox = append(t.outbox, events.Gap(reason, message))
+	t.catchUp()
+}
+
+// catchUp looks for the returns that a gap may have swallowed.
+func (t *tracker) catchUp() {
+	now := time.Now()
+	var ids []string
+	if err := t.Store.Read(t.ctx, func(reader Reader) (err error) {
+		ids, err = reader.Unsettled(now.Add(-lateWindow))
+		return err
+	}); err != nil && t.ctx.Err() == nil {
+		t.Log.Error("cannot list the jobs that lack returns", "error", err)
+	}
+	for _, id := range ids {
+		t.load(id)
+	}
+	for _, r := range t.runs {
+		t.blind(r, now)
+	}
+}
+
+func (t *tracker) blind(r *run, now time.Time) {
+	for _, u := range r.order {
+		if u.awaited() {
+			u.wantsCache, u.watch.askNow = true, true
+			u.facts.Blind, u.facts.Unanswered, u.facts.SilentSince = now, 0, time.Time{}
+		}
+	}
+	t.consultCache(r, now)
+}
+
+// consultCache looks in the master's job cache for the units that want it, one look at a time.
+func (t *tracker) consultCache(r *run, now time.Time) {
+	if r.cacheBusy || r.jid() == "" || !t.Master.HasJobCache() {
+		return
+	}
+	var units []*unit
+	var minions []string
+	for _, u := range r.order {
+		if u.wantsCache {
+			u.wantsCache, units = false, append(units, u)
+			if r.local() {
+				minions = append(minions, u.ID)
+			}
+		}
+	}
+	if units == nil {
+		return
+	}
+	r.cacheBusy = true
+	jid := r.jid()
+	t.background(func(ctx context.Context) func() {
+		var returns map[string]salt.Return
+		var err error
+		select {
+		case t.cacheTurns <- struct{}{}:
+			returns, err = t.Master.CachedReturns(context.WithoutCancel(ctx), jid, minions)
+			<-t.cacheTurns
+		case <-t.ctx.Done():
+		}
+		return func() {
+			if err != nil {
+				t.Log.Warn("cannot read the master's job cache", "jid", jid, "error", err)
+			}
+			if r.cacheBusy = false; t.runs[r.Job.ID] == r {
+				t.takeCached(r, units, returns)
+			}
+		}
+	})
+}
+
+func (t *tracker) takeCached(r *run, units []*unit, returns map[string]salt.Return) {
+	now := time.Now()
+	for _, u := range units {
+		u.cacheChecked, u.wantsCache = now, false
+		ret, ok := returns[u.ID]
+		if !r.local() {
+			for _, ret = range returns { // under the master's id, whatever that is
+				ok = true
+			}
+		}
+		if ok && !u.returned {
+			t.accept(u, diagnose.Return{Value: t.maskResult(r, r.masker, ret.Value), Retcode: ret.Retcode, Success: ret.Success}, now)
+		}
+		t.judge(u, now)
+	}
+}

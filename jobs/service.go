@@ -1,0 +1,162 @@
+// Package jobs runs the life of a job: it submits it, tracks each minion on the
+// bus, probes the silent ones, asks package diagnose for verdicts, and serves the
+// history and the live streams within each reader's rights.
+//
+// One goroutine, the loop, owns all open jobs. Everything that changes them is a
+// task in its inbox. After each batch of tasks the loop commits to the store, and
+// only then appends to the event log and answers callers. So whatever a client
+// has been told is on disk, and a read that follows an event is never older than it.
+package jobs
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"saltgate/events"
+	"saltgate/internal/seal"
+)
+
+// Settings are the operator's choices. docs/configuration.md describes them.
+type Settings struct {
+	Timeout, StallAfter, ConnectTimeout, Retention time.Duration
+	ProgressLimit, MaxJobs, MaxOpenJobs            int
+	ProbesPerSecond                                float64
+	LivenessProbes, LogProbes, ProcessProbes       bool
+	IgnoreFunctions, SensitiveFunctions            []string // globs
+}
+
+// Options are what a [Service] is made of.
+type Options struct {
+	Master   Master
+	Store    Store
+	Events   *events.Log
+	Key      *seal.Key
+	Log      *slog.Logger
+	Settings Settings
+	Observer Observer // optional
+}
+
+// Service is the way in to jobs. It is safe for concurrent use, and is the
+// master's [salt.Listener]. Its methods wait until [Service.Run] is active.
+type Service struct {
+	Options
+	inbox     *inbox
+	stopped   chan struct{}
+	tracker   *tracker // for tasks only
+	sightings *sightings
+	keys      keyCache
+}
+
+// New returns a service that does nothing until it is run.
+func New(o Options) *Service {
+	s := &Service{Options: o, inbox: newInbox(), stopped: make(chan struct{}), sightings: newSightings()}
+	s.tracker = newTracker(s)
+	return s
+}
+
+const (
+	tickInterval  = 200 * time.Millisecond
+	pruneInterval = time.Minute
+	// keyLifetime is how long an idempotency key is remembered.
+	keyLifetime = 24 * time.Hour
+)
+
+// Run takes up the jobs that were open when the last run ended, and tracks jobs
+// until ctx ends. It leaves open jobs on disk for the next run.
+func (s *Service) Run(ctx context.Context) error {
+	defer close(s.stopped)
+	ctx, stop := context.WithCancel(ctx)
+	t := s.tracker
+	t.ctx = ctx
+	defer func() { stop(); t.workers.Wait() }()
+
+	if err := t.recover(); err != nil && ctx.Err() == nil {
+		return fmt.Errorf("read the open jobs: %w", err)
+	}
+	t.workers.Go(func() { s.prune(ctx) })
+	ticker := time.NewTicker(tickInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			for t.work(s.inbox.take()) {
+				t.commit()
+			}
+			t.commit()
+			return nil
+		case <-s.inbox.ready:
+			t.work(s.inbox.take())
+		case <-ticker.C:
+			t.tick(time.Now())
+		}
+		t.commit()
+	}
+}
+
+func (s *Service) prune(ctx context.Context) {
+	ticker := time.NewTicker(pruneInterval)
+	defer ticker.Stop()
+	for {
+		now := time.Now()
+		if _, err := s.Store.Prune(ctx, now.Add(-s.Settings.Retention), s.Settings.MaxJobs, now.Add(-keyLifetime)); err != nil && ctx.Err() == nil {
+			s.Log.Error("cannot prune the history", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
+
+// do runs a task in the loop and waits until its changes are committed. It takes
+// no context, so that a caller who leaves cannot leave a change half made.
+func (s *Service) do(task func(t *tracker) error) error {
+	done := make(chan error, 1)
+	s.inbox.post(func(t *tracker) {
+		if err := task(t); err != nil {
+			done <- err
+			return
+		}
+		t.afterCommit = append(t.afterCommit, func(err error) { done <- err })
+	})
+	select {
+	case err := <-done:
+		return err
+	case <-s.stopped:
+		select {
+		case err := <-done:
+			return err
+		default:
+			return ErrStopped
+		}
+	}
+}
+
+// ask runs a task that changes nothing in the loop. All that was committed before
+// is in the event log by then.
+func (s *Service) ask(ctx context.Context, task func(t *tracker)) error {
+	done := make(chan struct{})
+	s.inbox.post(func(t *tracker) { task(t); close(done) })
+	select {
+	case <-done:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-s.stopped:
+		return ErrStopped
+	}
+}
+
+// CheckClient fails with [ErrClientDisabled] unless the master's
+// netapi_enable_clients lists the client or its _async form.
+func (s *Service) CheckClient(client string) error {
+	enabled := s.Master.Config().NetapiClients
+	if slices.Contains(enabled, client) || slices.Contains(enabled, client+"_async") {
+		return nil
+	}
+	return fmt.Errorf("%w: add %q to netapi_enable_clients in the master's config, and restart the master", ErrClientDisabled, client)
+}

@@ -1,0 +1,128 @@
+package jobs
+
+import (
+	"context"
+	"time"
+
+	"saltgate/internal/diagnose"
+)
+
+// Store keeps the history. Only the service's one loop commits.
+type Store interface {
+	// Commit writes the batch whole or not at all. It is on disk when Commit returns.
+	Commit(ctx context.Context, b Batch) error
+	// Read calls read with a view of one moment.
+	Read(ctx context.Context, read func(Reader) error) error
+	// Prune deletes the ended jobs that ended before the time or are not among the
+	// newest keep, except those whose idempotency key is newer than keysSince.
+	Prune(ctx context.Context, before time.Time, keep int, keysSince time.Time) (deleted int, err error)
+}
+
+// Reader reads the history.
+type Reader interface {
+	// Job finds a job by its id or its jid. It fails with [ErrNotFound].
+	Job(id string) (Record, error)
+	// JobByKey finds the newest job that was given an idempotency key since the
+	// time. It fails with [ErrNotFound].
+	JobByKey(owner, key string, since time.Time) (Record, error)
+	// Jobs lists jobs, newest first, without their SealedRequest.
+	Jobs(q Query) ([]Record, error)
+	// Unsettled lists the ids of open jobs, and of those that ended since the time
+	// and lack a return that could still come.
+	Unsettled(since time.Time) ([]string, error)
+	// Parts lists a job's parts, without Result and Output.
+	Parts(id string, q PartQuery) ([]Part, error)
+	// Payload returns a part's Result and Output.
+	Payload(id, minion string) (result, output []byte, err error)
+	Sightings() (map[string]Sighting, error)
+}
+
+// Record is a stored job. Whatever is secret in it is masked or sealed.
+type Record struct {
+	// Job has no Minions and no Result.
+	Job   Job    `json:"job"`
+	Owner string `json:"owner,omitempty"` // the viewer's ID; empty for a job from outside
+	// Extras counts the parts that have Extra set.
+	Extras int `json:"extras,omitempty"`
+	// Fingerprint tells whether a request with the same Key is the same request.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// SyncsCompanion marks a job that ends by asking each minion for the companion's version.
+	SyncsCompanion bool `json:"syncs_companion,omitempty"`
+
+	Key           string `json:"-"` // for idempotency
+	SealedRequest []byte `json:"-"` // the true request
+	Unsettled     bool   `json:"-"` // see [Reader.Unsettled]
+	Position      int64  `json:"-"` // in the history; set by the store
+}
+
+// Part is one minion's share of a stored job. A runner or wheel has one part,
+// whose id is empty.
+type Part struct {
+	// Minion has no Result and no Output. For a sensitive job it holds only what
+	// others may see, and Sealed holds the whole.
+	Minion Minion `json:"minion"`
+	Sealed []byte `json:"sealed,omitempty"`
+	// Extra means that the minion answered though the master had not listed it, so
+	// the master has not checked the owner's right to it.
+	Extra    bool `json:"extra,omitempty"`
+	Returned bool `json:"returned,omitempty"`
+
+	// Result and Output are JSON, sealed for a sensitive job. In a commit, nil
+	// leaves the stored one as it is.
+	Result, Output []byte `json:"-"`
+}
+
+// Batch is one commit.
+type Batch struct {
+	Changes   []Change
+	Deleted   []string // ids of jobs that the master refused
+	Sightings map[string]Sighting
+}
+
+// Change is a new or changed job, with those of its parts that changed.
+type Change struct {
+	Record Record
+	Parts  []Part
+}
+
+// Query selects stored jobs. Zero fields select all.
+type Query struct {
+	Status, User, Minion, Origin, Cause, Client, Parent string
+	Function                                            string   // a glob
+	Labels                                              []string // each "name" or "name=value"
+	Since, Until                                        time.Time
+	Before                                              int64 // a Position
+	Limit                                               int
+}
+
+// PartQuery selects a job's parts, in the order of their ids. Zero fields select all.
+type PartQuery struct {
+	Minion, Status, Cause string
+	After                 string
+	// WorstFirst orders by [Rank] before id.
+	WorstFirst bool
+	Limit      int
+}
+
+// Sighting is the last that was heard of a minion.
+type Sighting struct {
+	LastSeen  time.Time
+	Companion string // its version, or empty if none is known
+}
+
+// Rank orders statuses by how much they need a reader's attention.
+func Rank(status diagnose.Status) int {
+	switch status {
+	case diagnose.Failed:
+		return 0
+	case diagnose.Unknown:
+		return 1
+	case diagnose.Canceled:
+		return 2
+	case diagnose.Running:
+		return 3
+	case diagnose.Pending:
+		return 4
+	}
+	return 5
+}

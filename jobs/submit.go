@@ -1,0 +1,319 @@
+package jobs
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"saltgate/internal/diagnose"
+	"saltgate/internal/redact"
+	"saltgate/internal/salt"
+)
+
+// Submitted is a job that has been acknowledged.
+type Submitted struct {
+	Job *Job
+	// Replayed means that the idempotency key had made this job before.
+	Replayed bool
+
+	created Job    // as it was before anything was sent
+	cursor  string // of the event log at that time
+}
+
+// order is a request with what the service adds to it.
+type order struct {
+	request        Request
+	key            string
+	parent         *string
+	syncsCompanion bool
+	// identity is what must be the same when the key comes again.
+	identity any
+}
+
+// publishTime bounds the wait for the master. A caller who leaves does not shorten it.
+const publishTime = 70 * time.Second
+
+// Submit runs a request as the viewer. When it returns without an error, the job
+// is on disk. With an error, nothing ran and no job exists.
+func (s *Service) Submit(ctx context.Context, v Viewer, r Request, idempotencyKey string) (Submitted, error) {
+	return s.submit(ctx, v, order{request: r, key: idempotencyKey, identity: r})
+}
+
+func (s *Service) submit(ctx context.Context, v Viewer, o order) (Submitted, error) {
+	if err := s.CheckClient(o.request.Client); err != nil {
+		return Submitted{}, err
+	}
+	o.request = o.request.withDefaults(s.Settings)
+	rec := s.newRecord(v, o)
+	for {
+		// Looking first spares a repeat the preparation, which may need the master.
+		if earlier, found, err := s.replay(ctx, v, &rec); found || err != nil {
+			return earlier, err
+		}
+		call, err := s.prepare(ctx, v, rec.Job.ID, o.request)
+		if err != nil {
+			return Submitted{}, err
+		}
+		submitted := Submitted{created: rec.Job.complete(), cursor: s.Events.Head()}
+		r := newRun(rec, redact.New(o.request.Function, o.request.Args, o.request.Kwargs))
+		switch err := s.do(func(t *tracker) error { return t.create(r) }); {
+		case errors.Is(err, errKeyTaken):
+			continue
+		case err != nil:
+			return Submitted{}, err
+		}
+		if err := s.send(ctx, v, r, call); err != nil {
+			return Submitted{}, err
+		}
+		if submitted.Job, err = s.Get(context.WithoutCancel(ctx), v, rec.Job.ID); err != nil {
+			// The job has been sent, so the caller must hear of it whatever the store does.
+			s.Log.Error("cannot read a job that was just sent", "job", rec.Job.ID, "error", err)
+			submitted.Job = &submitted.created
+		}
+		return submitted, nil
+	}
+}
+
+func (s *Service) newRecord(v Viewer, o order) Record {
+	r := o.request
+	sensitive := s.sensitive(r.Client, r.Function, append(slices.Clone(r.Args), r.Kwargs))
+	if r.Sensitive != nil {
+		sensitive = *r.Sensitive
+	}
+	masked := r
+	if sensitive {
+		masked.Args, masked.Kwargs = redact.HideAll(r.Args, r.Kwargs)
+	} else {
+		masked.Args, masked.Kwargs = redact.New(r.Function, r.Args, r.Kwargs).Arguments(r.Args, r.Kwargs)
+	}
+	rec := Record{Owner: v.ID(), Key: o.key, SyncsCompanion: o.syncsCompanion, Job: Job{
+		ID: newID(), Status: diagnose.Pending, Client: r.Client, Function: r.Function, Target: r.Target, TargetType: r.TargetType,
+		User: v.Name(), Eauth: v.Eauth(), Origin: OriginAPI, Parent: o.parent, Labels: r.Labels, Sensitive: sensitive,
+		Request: masked, CreatedAt: *moment(time.Now()),
+	}}
+	rec.SealedRequest = s.Key.Seal(encode(r), rec.Job.ID)
+	if o.key != "" {
+		// Keyed, or the fingerprint would let a reader of the database test guesses at a password.
+		mac := hmac.New(sha256.New, s.Key.Derive("idempotency"))
+		mac.Write(canonical(o.identity))
+		rec.Fingerprint = hex.EncodeToString(mac.Sum(nil))
+	}
+	return rec
+}
+
+// replay returns the job that the record's idempotency key made before. If that
+// request is still with the master, it waits to see whether a job comes of it.
+func (s *Service) replay(ctx context.Context, v Viewer, rec *Record) (earlier Submitted, found bool, err error) {
+	for rec.Key != "" {
+		var first Record
+		var inFlight <-chan struct{}
+		var lookupErr error
+		if err := s.ask(ctx, func(t *tracker) { first, inFlight, lookupErr = t.findKey(rec) }); err != nil {
+			return Submitted{}, false, err
+		}
+		switch {
+		case errors.Is(lookupErr, ErrNotFound):
+			return Submitted{}, false, nil
+		case lookupErr != nil:
+			return Submitted{}, false, lookupErr
+		case first.Fingerprint != rec.Fingerprint:
+			return Submitted{}, false, ErrKeyReused
+		case inFlight == nil:
+			job, err := s.Get(ctx, v, first.Job.ID)
+			return Submitted{Job: job, Replayed: true}, true, err
+		}
+		select {
+		case <-inFlight:
+		case <-ctx.Done():
+			return Submitted{}, false, ctx.Err()
+		}
+	}
+	return Submitted{}, false, nil
+}
+
+func (t *tracker) findKey(rec *Record) (first Record, inFlight <-chan struct{}, err error) {
+	if r := t.byKey[ownedKey{rec.Owner, rec.Key}]; r != nil && time.Since(r.Job.CreatedAt) < keyLifetime {
+		return r.Record, r.submitting, nil
+	}
+	err = t.Store.Read(t.ctx, func(reader Reader) error {
+		first, err = reader.JobByKey(rec.Owner, rec.Key, time.Now().Add(-keyLifetime))
+		return err
+	})
+	if err == nil && slices.Contains(t.deleted, first.Job.ID) {
+		err = ErrNotFound
+	}
+	return first, nil, err
+}
+
+var errKeyTaken = errors.New("another request took the idempotency key first")
+
+// create puts a job on disk before anything is sent, so that a crash cannot leave a
+// job on the minions that the history lacks.
+func (t *tracker) create(r *run) error {
+	if t.ctx.Err() != nil {
+		return ErrStopped
+	}
+	if len(t.active) >= t.Settings.MaxOpenJobs {
+		return fmt.Errorf("%w: the limit is %d", ErrTooManyJobs, t.Settings.MaxOpenJobs)
+	}
+	if r.Key != "" {
+		if _, _, err := t.findKey(&r.Record); err == nil {
+			return errKeyTaken
+		} else if !errors.Is(err, ErrNotFound) {
+			return err
+		}
+	}
+	r.submitting = make(chan struct{})
+	t.remember(r)
+	t.touch(r)
+	t.afterCommit = append(t.afterCommit, func(err error) {
+		if err != nil {
+			t.discard(r)
+		}
+	})
+	return nil
+}
+
+// discard removes a job that was never sent, or that the master refused.
+func (t *tracker) discard(r *run) {
+	t.forget(r)
+	delete(t.unsaved, r)
+	t.deleted = append(t.deleted, r.Job.ID)
+	r.submitted()
+}
+
+func (r *run) submitted() {
+	if r.submitting != nil {
+		close(r.submitting)
+		r.submitting = nil
+	}
+}
+
+// send asks the master, once, and records its answer.
+func (s *Service) send(ctx context.Context, v Viewer, r *run, call salt.Publication) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), publishTime)
+	defer cancel()
+	client := r.access.client
+	call.Credentials = salt.Credentials{Token: v.SaltToken(), User: v.Name()}
+	call.Accepted = func(p salt.Published) { s.inbox.post(func(t *tracker) { t.start(r, p, time.Now()) }) }
+	onMaster := salt.Call{
+		Credentials: call.Credentials, Function: call.Function, Args: call.Args, Kwargs: call.Kwargs,
+		Accepted: func(jid string) { call.Accepted(salt.Published{JID: jid}) },
+	}
+	var wheel salt.WheelResult
+	var err error
+	switch client {
+	case ClientRunner:
+		_, err = s.Master.Runner(ctx, onMaster)
+	case ClientWheel:
+		wheel, err = s.Master.Wheel(ctx, onMaster)
+	default:
+		_, err = s.Master.Publish(ctx, call)
+	}
+	ran := err == nil || errors.Is(err, salt.ErrNoMinions) || errors.Is(err, salt.ErrUnconfirmed)
+	// A failing store cannot undo what was sent. The loop keeps trying to save it.
+	_ = s.do(func(t *tracker) error {
+		now := time.Now()
+		switch {
+		case !ran:
+			t.discard(r)
+			return nil
+		case errors.Is(err, salt.ErrNoMinions):
+			r.Job.Error = noMinions(&r.Job)
+			t.start(r, salt.Published{Missing: r.Job.Target.List}, now)
+		case err != nil:
+			t.Log.Warn("the master did not confirm a job", "job", r.Job.ID, "error", err)
+			t.unconfirmed(r)
+		case client == ClientWheel:
+			t.start(r, salt.Published{JID: wheel.JID}, now)
+			t.accept(r.units[""], masterReturn(t.maskResult(r, r.masker, wheel.Return), wheel.Success), now)
+		}
+		t.afterCommit = append(t.afterCommit, func(error) { r.submitted() })
+		return nil
+	})
+	switch {
+	case ran:
+		return nil
+	case errors.Is(err, salt.ErrDenied):
+		return denied(v, client, call)
+	case errors.Is(err, salt.ErrInvalid):
+		return invalid("", fmt.Sprintf("The master refused the request: %v.", err))
+	}
+	return err
+}
+
+func denied(v Viewer, client string, call salt.Publication) error {
+	if client != ClientLocal {
+		return fmt.Errorf("%w: the master's external_auth does not let %s call the %s function %s", ErrForbidden, v.Name(), client, call.Function)
+	}
+	target := Target{call.Target, call.TargetList}
+	return fmt.Errorf("%w: the master's external_auth does not let %s run %s, with these arguments, on all of %.200q", ErrForbidden, v.Name(), call.Function, target)
+}
+
+// start records that the master took a job. Later calls can only add minions.
+func (t *tracker) start(r *run, p salt.Published, now time.Time) {
+	if p.JID != "" && r.jid() == "" {
+		r.plan.JID, r.plan.Unconfirmed, r.Job.JID, r.Job.Error = p.JID, false, &p.JID, nil
+		r.Job.SaltJobs = []SaltJob{{Master: masterName(t.Master.Config()), JID: p.JID}}
+		t.byJID[p.JID] = r
+		t.strangers.Remove(p.JID)
+	}
+	if r.Job.StartedAt == nil {
+		r.schedule(now, t.Settings)
+	}
+	if config := t.Master.Config(); config.OrderMasters && r.local() && !r.Job.Ended {
+		r.holdUntil = now.Add(config.SyndicWait)
+	}
+	if !r.local() {
+		p.Minions = []string{""}
+	}
+	var keyless []*unit
+	for i, id := range slices.Concat(p.Missing, p.Minions) {
+		if r.units[id] != nil {
+			continue
+		}
+		u := t.addUnit(r, id)
+		if u.held = i < len(p.Missing); u.held {
+			keyless = append(keyless, u)
+		}
+	}
+	slices.SortFunc(r.order, compareUnits)
+	t.explainKeys(keyless)
+	if r.announced {
+		r.restated = true
+		t.touch(r)
+	} else {
+		t.announce(r)
+	}
+}
+
+// explainKeys finds out why the master would not send a job to these minions.
+func (t *tracker) explainKeys(units []*unit) {
+	if len(units) == 0 {
+		return
+	}
+	t.background(func(ctx context.Context) func() {
+		keys, err := t.Master.Keys(ctx)
+		return func() {
+			for _, u := range units {
+				switch state := keys.State(u.ID); {
+				case !u.held:
+					continue
+				case err != nil, state == "accepted":
+					u.facts.Key = "not accepted"
+				case state == "":
+					u.facts.Key = "missing"
+				default:
+					u.facts.Key = state
+				}
+				u.held = false
+				t.judge(u, time.Now())
+			}
+		}
+	})
+}

@@ -1,0 +1,200 @@
+package jobs
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"saltgate/events"
+	"saltgate/internal/diagnose"
+)
+
+const (
+	// lingerTime is how long an ended run stays in memory for stragglers.
+	lingerTime = 20 * time.Second
+	// cacheFreshness is how old a look in the job cache may be to back a verdict.
+	cacheFreshness = 3 * time.Second
+	// behindBacklog is the queue at which silence may only mean that we have yet to read the answer.
+	behindBacklog = 500
+)
+
+// tracker is the state of the loop. Only the loop's goroutine touches it.
+type tracker struct {
+	*Service
+	ctx     context.Context // ends with the loop
+	workers sync.WaitGroup
+
+	runs   map[string]*run // by id
+	byJID  map[string]*run
+	byKey  map[ownedKey]*run
+	active map[*run]struct{}
+	// open lists, by minion, the units that have no verdict yet.
+	open map[string][]*unit
+	// strangers are jids that the store is known not to have.
+	strangers *lru.Cache[string, struct{}]
+	// calls joins the jid that a salt-call has on its minion to the master's.
+	calls  *lru.Cache[callKey, call]
+	prober *prober
+	// cacheTurns bounds the looks into the master's job cache that run at once.
+	cacheTurns chan struct{}
+	// cutOff is since when the bus has not been heard, or zero.
+	cutOff    time.Time
+	heardOnce bool
+	lastSweep time.Time
+
+	touched     []*run
+	unsaved     map[*run]struct{}
+	deleted     []string
+	outbox      []events.Event
+	afterCommit []func(error)
+	storeFailed time.Time // of the last commit, if it failed
+}
+
+type ownedKey struct{ owner, key string }
+
+func newTracker(s *Service) *tracker {
+	strangers, _ := lru.New[string, struct{}](4096) // fails only for a size below 1
+	calls, _ := lru.New[callKey, call](4096)
+	return &tracker{
+		calls: calls, cacheTurns: make(chan struct{}, 2),
+		Service: s, runs: map[string]*run{}, byJID: map[string]*run{}, byKey: map[ownedKey]*run{},
+		active: map[*run]struct{}{}, open: map[string][]*unit{}, unsaved: map[*run]struct{}{},
+		strangers: strangers, prober: newProber(s.Settings), cutOff: time.Now(),
+	}
+}
+
+// work runs a batch of tasks and reports whether there were any.
+func (t *tracker) work(batch []task) bool {
+	for _, task := range batch {
+		task.run(t)
+	}
+	return len(batch) > 0
+}
+
+// background does slow work outside the loop, then runs what it returns inside.
+func (t *tracker) background(work func(ctx context.Context) func()) {
+	if t.ctx.Err() != nil {
+		return
+	}
+	t.workers.Go(func() {
+		ctx, cancel := context.WithTimeout(t.ctx, 30*time.Second)
+		defer cancel()
+		if then := work(ctx); t.ctx.Err() == nil {
+			t.inbox.post(func(*tracker) { then() })
+		}
+	})
+}
+
+// tick lets time pass: it judges what is open and sends the probes that are due.
+func (t *tracker) tick(now time.Time) {
+	if t.inbox.backlog() < behindBacklog {
+		for r := range t.active {
+			t.advance(r, now)
+		}
+		t.sendProbes(now)
+	}
+	if now.Sub(t.lastSweep) >= time.Second {
+		t.lastSweep = now
+		t.prober.expire(now)
+		for _, r := range t.runs {
+			if _, unsaved := t.unsaved[r]; now.Sub(r.lastTouch) > lingerTime && !unsaved && !r.touched && !r.cacheBusy && !r.active() {
+				t.forget(r)
+			}
+		}
+	}
+}
+
+func (t *tracker) advance(r *run, now time.Time) {
+	if r.submitting != nil {
+		return
+	}
+	if !r.holdUntil.IsZero() && now.After(r.holdUntil) {
+		r.holdUntil = time.Time{}
+		t.touch(r)
+	}
+	for _, u := range r.order {
+		if u.stopper != nil {
+			t.planStop(u, now)
+		}
+		t.judge(u, now)
+		if !u.Status.Ended() && u.stopper == nil {
+			t.planProbes(u, now)
+		}
+	}
+	t.consultCache(r, now)
+}
+
+func (t *tracker) remember(r *run) {
+	r.lastTouch = time.Now()
+	t.runs[r.Job.ID] = r
+	if r.jid() != "" {
+		t.byJID[r.jid()] = r
+	}
+	if r.Key != "" {
+		t.byKey[ownedKey{r.Owner, r.Key}] = r
+	}
+	if !r.Job.Ended {
+		t.active[r] = struct{}{}
+	}
+}
+
+func (t *tracker) forget(r *run) {
+	delete(t.runs, r.Job.ID)
+	delete(t.byJID, r.jid())
+	delete(t.active, r)
+	if key := (ownedKey{r.Owner, r.Key}); t.byKey[key] == r {
+		delete(t.byKey, key)
+	}
+}
+
+// touch marks a run as changed.
+func (t *tracker) touch(r *run) {
+	if !r.touched {
+		r.touched = true
+		t.touched = append(t.touched, r)
+	}
+}
+
+// save marks a unit as changed.
+func (t *tracker) save(u *unit) {
+	if !u.isUnsaved {
+		u.isUnsaved = true
+		u.run.unsaved = append(u.run.unsaved, u)
+	}
+	t.touch(u.run)
+}
+
+// restate saves a change to a unit that has ended, and tells of it in job.updated.
+func (t *tracker) restate(u *unit) {
+	if r := u.run; len(r.updated) == 0 || r.updated[len(r.updated)-1] != u {
+		r.updated = append(r.updated, u)
+	}
+	t.save(u)
+}
+
+// addUnit gives a run one more minion, which is pending.
+func (t *tracker) addUnit(r *run, minion string) *unit {
+	u := &unit{Minion: Minion{ID: minion, Status: diagnose.Pending}, run: r, facts: diagnose.Facts{Minion: minion}}
+	t.attach(u)
+	t.save(u)
+	return u
+}
+
+func (t *tracker) attach(u *unit) {
+	u.run.units[u.ID] = u
+	u.run.order = append(u.run.order, u)
+	if u.ID != "" && !u.Status.Ended() {
+		t.open[u.ID] = append(t.open[u.ID], u)
+	}
+}
+
+func (t *tracker) close(u *unit) {
+	// A copy, because callers may be ranging over the old list.
+	rest := slices.DeleteFunc(slices.Clone(t.open[u.ID]), func(other *unit) bool { return other == u })
+	if t.open[u.ID] = rest; len(rest) == 0 {
+		delete(t.open, u.ID)
+	}
+}
