@@ -1,0 +1,135 @@
+// Package doctor checks everything that Saltgate needs in order to serve, and says how to
+// mend what is wrong. It writes no file and sends nothing to minions. The master sees a
+// few heartbeat events, a ping, and wheel calls that only read.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"saltgate/internal/config"
+	"saltgate/internal/salt"
+)
+
+// Status is how a check came out.
+type Status string
+
+// Only Failed keeps Saltgate from working. A check is Skipped when one that it needs failed.
+const (
+	OK      Status = "ok"
+	Warning Status = "warning"
+	Failed  Status = "FAILED"
+	Skipped Status = "skipped"
+)
+
+// Check names one thing that is checked.
+type Check string
+
+// The checks, in the order of a report.
+const (
+	Settings     Check = "settings"
+	DataFolder   Check = "data folder"
+	OwnKey       Check = "Saltgate's key"
+	TLSFiles     Check = "TLS"
+	Listen       Check = "listen address"
+	MasterConfig Check = "master config"
+	Eauth        Check = "eauth"
+	Clients      Check = "netapi clients"
+	JobCache     Check = "job cache"
+	MasterKey    Check = "master's key"
+	BusRead      Check = "bus reading"
+	BusFire      Check = "bus firing"
+	Requests     Check = "requests"
+	KeyAccepted  Check = "key accepted"
+	MinionKeys   Check = "minion keys"
+)
+
+// Result is what one check found. Warnings and failures have a Hint, which says what to do.
+type Result struct {
+	Check   Check
+	Status  Status
+	Finding string
+	Hint    string
+}
+
+// Report is the results of a run.
+type Report []Result
+
+// Run makes every check that it can. It ends within a minute, even if the master is frozen.
+func Run(ctx context.Context, cfg config.Config) Report {
+	if err := cfg.Validate(); err != nil {
+		return BadSettings(err)
+	}
+	report := Report{
+		ok(Settings, "valid"),
+		checkDataFolder(cfg.Data),
+		checkOwnKey(cfg.KeyPath()),
+		checkTLS(cfg.TLS),
+		checkListen(cfg.Listen),
+	}
+	master, err := salt.LoadConfig(cfg.SaltConfig)
+	if err != nil {
+		return append(report, failed(MasterConfig, err,
+			"Run Saltgate on the master's machine and as the master's user, and name the folder that holds the file \"master\" with --salt-config. The master is not checked until its config loads."))
+	}
+	key := checkMasterKey(master)
+	report = append(report,
+		ok(MasterConfig, "%s, transport %s", master.Dir, master.Transport),
+		checkEauth(master),
+		checkClients(master),
+		checkJobCache(master),
+		key,
+	)
+	return append(report, checkLinks(ctx, master, key.Status != Failed)...)
+}
+
+// BadSettings is the report for settings that could not be loaded, or are not valid.
+func BadSettings(err error) Report {
+	return Report{failed(Settings, err, "Correct the file, flag or variable; docs/configuration.md lists them all. Nothing else is checked until then.")}
+}
+
+// Failed reports whether anything keeps Saltgate from working.
+func (r Report) Failed() bool {
+	return slices.ContainsFunc(r, func(result Result) bool { return result.Status == Failed })
+}
+
+// Find returns the result of a check, which is Skipped if the run did not get that far.
+func (r Report) Find(check Check) Result {
+	for _, result := range r {
+		if result.Check == check {
+			return result
+		}
+	}
+	return Result{Check: check, Status: Skipped}
+}
+
+// Print writes the report for a person to read.
+func (r Report) Print(w io.Writer) {
+	newLine := "\n" + strings.Repeat(" ", 25)
+	for _, result := range r {
+		text := result.Finding
+		if result.Hint != "" {
+			text += "\n-> " + result.Hint
+		}
+		fmt.Fprintf(w, "%-8s %-15s %s\n", result.Status, result.Check, strings.ReplaceAll(text, "\n", newLine))
+	}
+}
+
+func ok(check Check, format string, args ...any) Result {
+	return Result{Check: check, Status: OK, Finding: fmt.Sprintf(format, args...)}
+}
+
+func warning(check Check, finding, hint string) Result {
+	return Result{Check: check, Status: Warning, Finding: finding, Hint: hint}
+}
+
+func failed(check Check, finding any, hint string) Result {
+	return Result{Check: check, Status: Failed, Finding: fmt.Sprint(finding), Hint: hint}
+}
+
+func skipped(check, needs Check) Result {
+	return Result{Check: check, Status: Skipped, Finding: "needs: " + string(needs)}
+}

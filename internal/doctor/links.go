@@ -1,0 +1,149 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"saltgate/internal/salt"
+)
+
+// patience is the time that the master has for each answer.
+const patience = 12 * time.Second
+
+const startMaster = "Start the master (systemctl start salt-master). If it is running, restart it so that it uses its present config, and check --salt-config."
+
+func checkLinks(ctx context.Context, cfg *salt.Config, haveKey bool) []Result {
+	master := salt.New(cfg, slog.New(slog.DiscardHandler))
+	defer master.Close()
+
+	var requests Result
+	var wg sync.WaitGroup
+	wg.Go(func() { requests = checkRequests(ctx, master) })
+	read, fire := checkBus(ctx, cfg)
+	wg.Wait()
+
+	accepted := skipped(KeyAccepted, Requests)
+	if !haveKey {
+		accepted = skipped(KeyAccepted, MasterKey)
+	} else if requests.Status == OK {
+		accepted = checkKeyAccepted(ctx, master)
+	}
+	return []Result{read, fire, requests, accepted, checkMinionKeys(ctx, master, accepted.Status == OK)}
+}
+
+// checkBus dials each socket first, as only the system's own error tells a stopped master
+// from a wrong user. Salt acknowledges nothing, so the proof is to hear an event of ours.
+func checkBus(ctx context.Context, cfg *salt.Config) (read, fire Result) {
+	read, fire = checkSocket(ctx, BusRead, cfg, cfg.BusAddress), checkSocket(ctx, BusFire, cfg, cfg.FireAddress)
+	if read.Status != OK {
+		if fire.Status == OK {
+			fire = skipped(BusFire, BusRead)
+		}
+		return read, fire
+	}
+	if fire.Status != OK {
+		return warning(BusRead, read.Finding+" is open, but no test event could be sent through it", "Mend bus firing first."), fire
+	}
+	const stuck = "The master may be frozen, or a process of an earlier master may hold the socket. Stop the master, end every salt-master process that is left, and start it."
+	health := listen(ctx, cfg)
+	if health.ReadFraming == "" {
+		read = failed(BusRead, read.Finding+" is open, but nothing was heard in "+patience.String(), stuck)
+	}
+	if health.WriteFraming == "" {
+		fire = failed(BusFire, "events fired into "+fire.Finding+" did not come back", stuck)
+	}
+	return read, fire
+}
+
+func checkSocket(ctx context.Context, check Check, cfg *salt.Config, where func() (network, address string)) Result {
+	network, address := where()
+	dialer := net.Dialer{Timeout: patience}
+	conn, err := dialer.DialContext(ctx, network, address)
+	if errors.Is(err, fs.ErrPermission) {
+		return failed(check, err, runAsMaster(cfg))
+	} else if err != nil {
+		return failed(check, err, startMaster)
+	}
+	_ = conn.Close()
+	return ok(check, "%s", address)
+}
+
+// listen reads the bus until one of the adapter's heartbeats has come back.
+func listen(ctx context.Context, cfg *salt.Config) salt.Health {
+	master := salt.New(cfg, slog.New(slog.DiscardHandler))
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	defer cancel()
+	wg.Go(func() { master.Run(ctx, deafListener{}) })
+
+	var heard salt.Health
+	for heard.WriteFraming == "" {
+		select {
+		case <-ctx.Done():
+			return heard
+		case <-time.After(50 * time.Millisecond):
+			heard = master.Health()
+		}
+	}
+	return heard
+}
+
+type deafListener struct{}
+
+func (deafListener) Event(salt.Event)    {}
+func (deafListener) Connected()          {}
+func (deafListener) Disconnected(string) {}
+func (deafListener) Lost(string)         {}
+
+func checkRequests(ctx context.Context, master *salt.Master) Result {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	err := master.Ping(ctx)
+	switch {
+	case err == nil:
+		return ok(Requests, "%s answers", master.Config().RequestAddress())
+	case ctx.Err() != nil || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, salt.ErrUnconfirmed):
+		return failed(Requests, err, "The master is frozen or its workers are all busy, or it uses another transport than its config says. Read its log, and restart it.")
+	}
+	return failed(Requests, err, startMaster)
+}
+
+func checkKeyAccepted(ctx context.Context, master *salt.Master) Result {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	_, err := master.Connected(ctx)
+	switch {
+	case err == nil:
+		return ok(KeyAccepted, "the master ran a wheel function with its key")
+	case errors.Is(err, salt.ErrAuthentication) || errors.Is(err, salt.ErrDenied):
+		return failed(KeyAccepted, err, fmt.Sprintf("%s is not the key of the master at %s. Check --salt-config, or restart the master.",
+			master.Config().KeyFile(), master.Config().RequestAddress()))
+	}
+	return failed(KeyAccepted, err, "Read the master's log for the reason.")
+}
+
+func checkMinionKeys(ctx context.Context, master *salt.Master, mayAsk bool) Result {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if !mayAsk {
+		cancel() // The keys may still be read from disk.
+	}
+	keys, err := master.Keys(ctx)
+	if err != nil && !mayAsk {
+		return skipped(MinionKeys, KeyAccepted)
+	} else if err != nil {
+		return failed(MinionKeys, err, "Check that salt-key lists them, and that pki_dir belongs to the master's user.")
+	}
+	counts := fmt.Sprintf("%d accepted, %d pending, %d rejected, %d denied", len(keys.Accepted), len(keys.Pending), len(keys.Rejected), len(keys.Denied))
+	if len(keys.Accepted) == 0 {
+		return warning(MinionKeys, counts, "No job can reach a minion. Accept one with salt-key -a NAME.")
+	}
+	return ok(MinionKeys, "%s", counts)
+}
