@@ -1,0 +1,114 @@
+package plaintext
+
+import (
+	"fmt"
+	"net/url"
+	"time"
+
+	"saltgate/internal/diagnose"
+	"saltgate/internal/value"
+	"saltgate/jobs"
+)
+
+// minion prints whatever is new in a minion's record.
+func (p *Printer) minion(m *jobs.Minion) {
+	t := p.toldOf(m.ID)
+	if m.Status == diagnose.Running && !t.started {
+		t.started = true
+		p.about(m.ID, "started")
+	}
+	if !m.Status.Ended() {
+		if m.Progress != nil && m.Progress.Done > t.states {
+			p.progress(m.ID, m.Progress)
+		}
+		p.warnings(m.ID, &m.Outcome)
+		return
+	}
+	ending := string(m.Status)
+	if m.Error != nil {
+		ending += fmt.Sprintf("  %s: %s", m.Error.Code, oneLine(m.Error.Message))
+	} else if m.Changed {
+		ending += "  changed"
+	}
+	if ending != t.ending {
+		t.ending = ending
+		p.outcome(m.ID, ending, &m.Outcome)
+	}
+}
+
+func (p *Printer) warnings(minion string, outcome *jobs.Outcome) {
+	for _, finding := range outcome.Warnings {
+		p.warning(minion, &jobs.Warning{Finding: finding})
+	}
+}
+
+// outcome prints the last line of a minion, with its result.
+func (p *Printer) outcome(minion, ending string, outcome *jobs.Outcome) {
+	result, err := value.ParseJSON(outcome.Result, value.StoredDepth)
+	states := diagnose.ReadStates(result)
+	t := p.toldOf(minion)
+	for ; t.states < len(states); t.states++ {
+		p.state(minion, t.states+1, len(states), &states[t.states])
+	}
+	p.warnings(minion, outcome)
+	p.about(minion, ending)
+	switch {
+	case outcome.ResultOmitted && minion != "":
+		p.about(minion, fmt.Sprintf("  (result not shown: GET /v1/jobs/%s/minions/%s)", p.job, url.PathEscape(minion)))
+	case outcome.ResultOmitted:
+		p.about(minion, fmt.Sprintf("  (result not shown: GET /v1/jobs/%s)", p.job))
+	case len(states) > 0:
+		p.details(minion, states)
+	case err == nil:
+		p.block(minion, outline(result))
+	}
+	if outcome.Termination != nil {
+		p.block(minion, lines(outcome.Termination.Message))
+	}
+}
+
+// details prints Salt's own words on the states that failed, and on those that a dry run would change.
+func (p *Printer) details(minion string, states []diagnose.State) {
+	for _, state := range states {
+		if state.Result != nil && (*state.Result || state.FailedWithRequisite()) {
+			continue
+		}
+		detail := value.MapOf("comment", state.Comment())
+		if changes := state.Data.Get("changes"); isCollection(changes) {
+			detail = detail.With("changes", changes)
+		}
+		p.block(minion, outline(value.MapOf(state.ID, detail)))
+	}
+}
+
+func (p *Printer) progress(minion string, progress *jobs.Progress) {
+	t := p.toldOf(minion)
+	switch {
+	case progress.Last != nil && progress.Done > t.states:
+		t.states = progress.Done
+		p.state(minion, progress.Done, progress.Total, progress.Last)
+	case progress.Running != "":
+		p.about(minion, fmt.Sprintf("%s %s  running", position(progress.Done+1, progress.Total), progress.Running))
+	}
+}
+
+func (p *Printer) state(minion string, number, total int, state *diagnose.State) {
+	verdict := "ok"
+	switch {
+	case state.Result == nil:
+		verdict = "would change"
+	case state.Failed():
+		verdict = "failed"
+	case state.Changed:
+		verdict = "changed"
+	}
+	took := elapsed(time.Duration(state.Duration * float64(time.Millisecond)))
+	p.about(minion, fmt.Sprintf("%s %s  %s  %s", position(number, total), state.ID, verdict, took))
+}
+
+func position(number, total int) string {
+	if total < number {
+		return fmt.Sprintf("[%d/?]", number)
+	}
+	return fmt.Sprintf("[%d/%d]", number, total)
+}

@@ -1,0 +1,173 @@
+// Package plaintext tells the course of a job to a person at a terminal.
+//
+// Every line about a minion starts with its id, and no text from a minion can move
+// the cursor or start a line, so one minion cannot speak for another.
+package plaintext
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"saltgate/events"
+	"saltgate/internal/diagnose"
+	"saltgate/jobs"
+)
+
+// keepAlive keeps proxies from closing a quiet stream. At the start of a line a
+// terminal shows nothing for it.
+const keepAlive = '\r'
+
+// maxWidth bounds the column of ids, so that one long id does not push all lines aside.
+const maxWidth = 32
+
+// Printer turns the events of one job into lines. The zero value is ready.
+type Printer struct {
+	out   []byte
+	job   string // empty until the header is printed
+	width int
+	told  map[string]*told
+	// truncated is set once the reader knows that a snapshot left minions out.
+	truncated bool
+}
+
+// told is what has been printed of one minion, so that a later snapshot repeats nothing.
+type told struct {
+	started  bool
+	states   int
+	ending   string
+	warnings map[diagnose.Code]bool
+}
+
+// Append appends the lines that an event calls for, which may be none.
+func (p *Printer) Append(dst []byte, e *events.Event) []byte {
+	p.out = dst
+	switch e.Type {
+	case events.TypeJobSnapshot, events.TypeJobStarted, events.TypeJobUpdated:
+		with(p, e, p.overview)
+	case events.TypeJobEnded:
+		with(p, e, p.summary)
+	case events.TypeMinionStarted, events.TypeMinionEnded:
+		with(p, e, p.minion)
+	case events.TypeMinionProgress:
+		with(p, e, func(progress *jobs.Progress) { p.progress(e.Minion, progress) })
+	case events.TypeMinionOutput:
+		with(p, e, func(output *jobs.Output) { p.output(e.Minion, output) })
+	case events.TypeMinionWarning:
+		with(p, e, func(warning *jobs.Warning) { p.warning(e.Minion, warning) })
+	case events.TypeGap:
+		with(p, e, func(n *notice) { p.linef("gap: %s", n.Message) })
+	case events.TypeStreamClosed:
+		with(p, e, func(n *notice) { p.linef("closed: %s The job goes on: GET /v1/jobs/%s", n.Message, p.job) })
+	case events.TypeHeartbeat:
+		p.out = append(p.out, keepAlive)
+	}
+	dst, p.out = p.out, nil
+	return dst
+}
+
+type notice struct {
+	Message string `json:"message"`
+}
+
+func with[T any](p *Printer, e *events.Event, show func(*T)) {
+	var data T
+	if err := json.Unmarshal(e.Data, &data); err != nil {
+		p.linef("gap: An event of the type %s cannot be shown as text.", e.Type)
+		return
+	}
+	show(&data)
+}
+
+func (p *Printer) linef(format string, args ...any) {
+	p.out = append(append(p.out, strings.TrimRight(inert(fmt.Sprintf(format, args...)), " ")...), '\n')
+}
+
+// about prints a line of a minion. A runner or wheel has no minion, and runs on the master.
+func (p *Printer) about(minion, text string) {
+	p.linef("%-*s  %s", p.width, cmp.Or(minion, "master"), text)
+}
+
+func (p *Printer) block(minion string, block []string) {
+	for _, line := range block {
+		p.about(minion, "  "+line)
+	}
+}
+
+func (p *Printer) toldOf(minion string) *told {
+	if p.told == nil {
+		p.told = map[string]*told{}
+	}
+	if p.told[minion] == nil {
+		p.told[minion] = &told{}
+	}
+	return p.told[minion]
+}
+
+func (p *Printer) header(job *jobs.Job) {
+	if p.job != "" {
+		return
+	}
+	p.job = job.ID
+	if job.Client != jobs.ClientLocal {
+		p.linef("job %s: %s %s", job.ID, job.Client, job.Function)
+		return
+	}
+	where := job.Target.String()
+	if runes := []rune(where); len(runes) > 80 {
+		where = string(runes[:80]) + "..."
+	}
+	if job.Counts.Total > 0 {
+		where += " (" + plural(job.Counts.Total, "minion") + ")"
+	}
+	p.linef("job %s: %s on %s", job.ID, job.Function, where)
+}
+
+func (p *Printer) overview(job *jobs.Job) {
+	p.header(job)
+	for _, minion := range job.Minions {
+		p.width = max(p.width, min(len(minion.ID), maxWidth))
+	}
+	for i := range job.Minions {
+		p.minion(&job.Minions[i])
+	}
+	if job.MinionsTruncated && !p.truncated && job.Counts.Total-job.Counts.Pending > len(job.Minions) {
+		p.truncated = true
+		p.linef("Only %d minions are shown so far. For all: GET /v1/jobs/%s/minions", len(job.Minions), job.ID)
+	}
+}
+
+func (p *Printer) output(minion string, output *jobs.Output) {
+	if output.OmittedBytes > 0 {
+		p.about(minion, fmt.Sprintf("(%d bytes of output left out)", output.OmittedBytes))
+	}
+	mark := "| "
+	if output.Stream == "stderr" {
+		mark = "! "
+	}
+	if output.Text != "" {
+		for _, line := range lines(output.Text) {
+			p.about(minion, mark+line)
+		}
+	}
+}
+
+func (p *Printer) warning(minion string, warning *jobs.Warning) {
+	if warning.Finding == nil {
+		return
+	}
+	t := p.toldOf(minion)
+	if t.warnings == nil {
+		t.warnings = map[diagnose.Code]bool{}
+	}
+	switch shown := t.warnings[warning.Code]; {
+	case warning.Cleared && shown:
+		p.about(minion, fmt.Sprintf("warning %s no longer holds", warning.Code))
+	case !warning.Cleared && !shown:
+		p.about(minion, fmt.Sprintf("warning %s: %s", warning.Code, oneLine(warning.Message)))
+	}
+	t.warnings[warning.Code] = !warning.Cleared
+}
+
+func oneLine(text string) string { return strings.Join(lines(text), " ") }

@@ -1,0 +1,77 @@
+package plaintext
+
+import (
+	"fmt"
+	"strings"
+
+	"saltgate/internal/diagnose"
+	"saltgate/jobs"
+)
+
+// summary closes the stream with the causes, and then the verdict as the very last line.
+func (p *Printer) summary(job *jobs.Job) {
+	p.header(job)
+	if job.Client != jobs.ClientLocal {
+		p.outcome("", string(job.Status), &job.Outcome)
+	}
+	p.linef("")
+	explained := false
+	for _, cause := range job.Causes {
+		explained = explained || job.Error != nil && job.Error.Code == cause.Code
+		p.cause(cause)
+	}
+	if e := job.Error; e != nil && !explained {
+		p.cause(jobs.Cause{Code: e.Code, Certainty: e.Certainty, Message: e.Message, Hint: e.Hint})
+	}
+	if job.Partial {
+		p.linef("Your rights hide some minions of this job.")
+	}
+	verdict := fmt.Sprintf("job %s %s", job.ID, job.Status)
+	if job.Status == diagnose.Unknown {
+		verdict = fmt.Sprintf("job %s ended with an unknown outcome", job.ID)
+	}
+	if job.EndedAt != nil {
+		verdict += " in " + elapsed(job.EndedAt.Sub(job.CreatedAt))
+	}
+	p.linef("%s%s", verdict, tally(job.Counts))
+}
+
+func (p *Printer) cause(cause jobs.Cause) {
+	title := fmt.Sprintf("%s (%s)", cause.Code, cause.Certainty)
+	if len(cause.Minions) > 0 {
+		title += " on " + strings.Join(cause.Minions, ", ")
+		if more := cause.Count - len(cause.Minions); more > 0 {
+			title += fmt.Sprintf(" and %d more", more)
+		}
+	}
+	p.linef("%s", title)
+	for _, line := range lines(cause.Message) {
+		p.linef("  %s", line)
+	}
+	if cause.Hint != "" {
+		p.linef("  hint: %s", oneLine(cause.Hint))
+	}
+	p.linef("")
+}
+
+func tally(counts jobs.Counts) string {
+	var parts []string
+	add := func(count int, word string) {
+		if count > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", count, word))
+		}
+	}
+	add(counts.Succeeded, "succeeded")
+	add(counts.Failed, "failed")
+	add(counts.Canceled, "canceled")
+	add(counts.Unknown, "unknown")
+	add(counts.Skipped, "skipped")
+	if parts == nil {
+		return ""
+	}
+	text := ": " + strings.Join(parts, ", ")
+	if counts.Changed > 0 {
+		text += fmt.Sprintf(" (%d changed)", counts.Changed)
+	}
+	return text
+}

@@ -1,0 +1,119 @@
+package plaintext
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+	"unicode"
+
+	"saltgate/handlers/problem"
+	"saltgate/internal/value"
+)
+
+// colour matches the escape sequences that only set colours, which are dropped
+// because spelling them out would bury the text.
+var colour = regexp.MustCompile("\x1b\\[[0-9;]*m")
+
+// inert spells out whatever could steer a terminal or start a line of its own.
+func inert(text string) string {
+	if strings.Contains(text, "\x1b") {
+		text = colour.ReplaceAllString(text, "")
+	}
+	var out strings.Builder
+	for _, r := range text {
+		switch {
+		case r == '\t':
+			out.WriteRune(r)
+		case unicode.IsControl(r):
+			fmt.Fprintf(&out, `\x%02x`, r)
+		case unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp):
+			fmt.Fprintf(&out, `\u%04x`, r)
+		default:
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// lines splits text at line ends of any kind, and drops the last if it is empty.
+func lines(text string) []string {
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	return strings.Split(strings.TrimSuffix(text, "\n"), "\n")
+}
+
+// outline lays a value out in the manner of YAML, for reading and not for parsing.
+func outline(v any) []string {
+	var out []string
+	switch v := v.(type) {
+	case string:
+		if v != "" {
+			return lines(v)
+		}
+	case value.Map:
+		for _, e := range v {
+			inner := outline(e.Value)
+			if len(inner) == 1 && !isCollection(e.Value) {
+				out = append(out, e.Key+": "+inner[0])
+			} else {
+				out = append(append(out, e.Key+":"), indent(inner, "  ", "  ")...)
+			}
+		}
+	case []any:
+		for _, item := range v {
+			out = append(out, indent(outline(item), "- ", "  ")...)
+		}
+	}
+	if out == nil {
+		return []string{string(value.JSON(v))}
+	}
+	return out
+}
+
+func isCollection(v any) bool {
+	object, _ := v.(value.Map)
+	list, _ := v.([]any)
+	return len(object)+len(list) > 0
+}
+
+func indent(block []string, first, rest string) []string {
+	for i := range block {
+		block[i] = first + block[i]
+		first = rest
+	}
+	return block
+}
+
+func elapsed(d time.Duration) string {
+	if d >= time.Minute {
+		return d.Round(time.Second).String()
+	}
+	return fmt.Sprintf("%.1fs", max(d, 0).Seconds())
+}
+
+func plural(count int, noun string) string {
+	if count != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", count, noun)
+}
+
+// Problem returns a refusal as lines of text.
+func Problem(p *problem.Problem) []byte {
+	details := []string{p.Detail}
+	if len(p.Errors) > 0 {
+		details = nil
+	}
+	for _, fault := range p.Errors {
+		place := fault.Parameter
+		if fault.Pointer != nil {
+			place = *fault.Pointer
+		}
+		details = append(details, strings.TrimPrefix(place+": "+fault.Detail, ": "))
+	}
+	out := fmt.Appendf(nil, "error %d %s: %s\n", p.Status, p.Code, p.Title)
+	for _, detail := range details {
+		out = fmt.Appendf(out, "  %s\n", inert(detail))
+	}
+	return out
+}

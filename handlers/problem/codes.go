@@ -1,0 +1,114 @@
+package problem
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+)
+
+// Code names a kind of problem. Clients depend on the texts.
+type Code string
+
+// The codes.
+const (
+	MalformedJSON     Code = "malformed_json"
+	InvalidRequest    Code = "invalid_request"
+	InvalidParameter  Code = "invalid_parameter"
+	NestedTooDeep     Code = "nested_too_deep"
+	BodyIncomplete    Code = "body_incomplete"
+	WebSocketRequired Code = "websocket_required"
+
+	LoginFailed  Code = "login_failed"
+	TokenMissing Code = "token_missing"
+	TokenInvalid Code = "token_invalid"
+	TokenExpired Code = "token_expired"
+	TokenRevoked Code = "token_revoked"
+
+	Forbidden        Code = "forbidden"
+	ClientDisabled   Code = "client_disabled"
+	OriginNotAllowed Code = "origin_not_allowed"
+
+	RouteNotFound        Code = "route_not_found"
+	JobNotFound          Code = "job_not_found"
+	MinionNotFound       Code = "minion_not_found"
+	SubscriptionNotFound Code = "subscription_not_found"
+	MethodNotAllowed     Code = "method_not_allowed"
+	RequestTimeout       Code = "request_timeout"
+
+	JobEnded         Code = "job_ended"
+	JobNotEnded      Code = "job_not_ended"
+	JobNotCancelable Code = "job_not_cancelable"
+	NothingToRerun   Code = "nothing_to_rerun"
+	RefInUse         Code = "ref_in_use"
+
+	BodyTooLarge        Code = "body_too_large"
+	UnsupportedEncoding Code = "unsupported_encoding"
+	KeyReused           Code = "idempotency_key_reused"
+
+	RateLimited    Code = "rate_limited"
+	TooManyStreams Code = "too_many_streams"
+	TooManyJobs    Code = "too_many_jobs"
+
+	Internal          Code = "internal_error"
+	MasterUnreachable Code = "master_unreachable"
+	MasterBusy        Code = "master_busy"
+	StorageFailed     Code = "storage_failed"
+	ShuttingDown      Code = "shutting_down"
+)
+
+type kind struct {
+	status int
+	title  string
+}
+
+var kinds = map[Code]kind{
+	MalformedJSON:     {http.StatusBadRequest, "The body is not JSON"},
+	InvalidRequest:    {http.StatusBadRequest, "The body has a wrong field"},
+	InvalidParameter:  {http.StatusBadRequest, "A query parameter or header is wrong"},
+	NestedTooDeep:     {http.StatusBadRequest, "The body is nested too deeply"},
+	BodyIncomplete:    {http.StatusBadRequest, "The body did not arrive whole"},
+	WebSocketRequired: {http.StatusBadRequest, "This route takes a WebSocket handshake"},
+
+	LoginFailed:  {http.StatusUnauthorized, "The login was refused"},
+	TokenMissing: {http.StatusUnauthorized, "The request has no token"},
+	TokenInvalid: {http.StatusUnauthorized, "The token is not valid"},
+	TokenExpired: {http.StatusUnauthorized, "The token has expired"},
+	TokenRevoked: {http.StatusUnauthorized, "The token was revoked"},
+
+	Forbidden:        {http.StatusForbidden, "A right is missing"},
+	ClientDisabled:   {http.StatusForbidden, "The master has not enabled this client"},
+	OriginNotAllowed: {http.StatusForbidden, "The origin is not listed"},
+
+	RouteNotFound:        {http.StatusNotFound, "No such route"},
+	JobNotFound:          {http.StatusNotFound, "No such job"},
+	MinionNotFound:       {http.StatusNotFound, "No such minion"},
+	SubscriptionNotFound: {http.StatusNotFound, "No such subscription"},
+	MethodNotAllowed:     {http.StatusMethodNotAllowed, "The route does not take this method"},
+	RequestTimeout:       {http.StatusRequestTimeout, "The body came too slowly"},
+
+	JobEnded:         {http.StatusConflict, "The job has ended"},
+	JobNotEnded:      {http.StatusConflict, "The job has not ended"},
+	JobNotCancelable: {http.StatusConflict, "The job cannot be canceled"},
+	NothingToRerun:   {http.StatusConflict, "There is nothing to rerun"},
+	RefInUse:         {http.StatusConflict, "The ref names an open subscription"},
+
+	BodyTooLarge:        {http.StatusRequestEntityTooLarge, "The body is too large"},
+	UnsupportedEncoding: {http.StatusUnsupportedMediaType, "The body's encoding is not supported"},
+	KeyReused:           {http.StatusUnprocessableEntity, "The idempotency key belongs to another request"},
+
+	RateLimited:    {http.StatusTooManyRequests, "Too many requests"},
+	TooManyStreams: {http.StatusTooManyRequests, "Too many open streams"},
+	TooManyJobs:    {http.StatusTooManyRequests, "Too many open jobs"},
+
+	Internal:          {http.StatusInternalServerError, "Saltgate failed"},
+	MasterUnreachable: {http.StatusServiceUnavailable, "The Salt master is out of reach"},
+	MasterBusy:        {http.StatusServiceUnavailable, "The Salt master is busy"},
+	StorageFailed:     {http.StatusServiceUnavailable, "The database cannot be written"},
+	ShuttingDown:      {http.StatusServiceUnavailable, "Saltgate is shutting down"},
+}
+
+// Codes lists every code, sorted.
+func Codes() []Code { return slices.Sorted(maps.Keys(kinds)) }
+
+// Status returns the HTTP status that always comes with the code.
+func (c Code) Status() int { return kinds[c].status }

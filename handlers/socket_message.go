@@ -1,0 +1,84 @@
+package handlers
+
+import (
+	"errors"
+	"fmt"
+
+	"saltgate/handlers/request"
+	"saltgate/internal/value"
+	"saltgate/jobs"
+)
+
+const (
+	// noRef is the ref of an answer to a message whose own could not be read.
+	noRef       = "null"
+	maxRefBytes = 128
+)
+
+// message is what a client asks on the socket.
+type message struct {
+	op           string
+	ref          string // as JSON, so that a number comes back as a number
+	subscription jobs.Subscription
+	request      jobs.Request
+	key          string
+}
+
+// parseMessage returns the ref even with an error, if it can be read.
+func parseMessage(text []byte, maxDepth int) (message, error) {
+	m := message{ref: noRef}
+	body, err := request.Object(text, maxDepth+1) // a job is one level down here
+	if err != nil {
+		return m, err
+	}
+	switch ref := body.Get("ref").(type) {
+	case string, int64:
+		if encoded := value.JSON(ref); len(encoded) <= maxRefBytes {
+			m.ref = string(encoded)
+		}
+	}
+	var fields *request.Fields
+	switch m.op = body.Str("op"); m.op {
+	case "subscribe":
+		fields = request.NewFields(body, "op", "ref", "tag", "type", "job", "after")
+		m.subscription = readSubscription(fields)
+	case "unsubscribe":
+		fields = request.NewFields(body, "op", "ref")
+	case "submit":
+		fields = request.NewFields(body, "op", "ref", "job", "idempotency_key")
+		m.request, m.key = readSubmit(fields), fields.String("idempotency_key")
+		if body.Get("idempotency_key") != nil && !idempotencyKey.MatchString(m.key) {
+			fields.Fault("/idempotency_key", "idempotency_key "+keyAdvice)
+		}
+	case "cancel":
+		fields = request.NewFields(body, "op", "ref", "job")
+		fields.Require("job")
+		m.subscription.Job = fields.String("job")
+	default:
+		fields = request.NewFields(nil)
+		fields.Fault("/op", "op must name an operation. "+request.Advice(m.op, []string{"subscribe", "unsubscribe", "submit", "cancel"}))
+	}
+	if m.ref == noRef {
+		fields.Fault("/ref", "ref is required: a short string or an integer of your choice, which each answer repeats.")
+	}
+	return m, fields.Err()
+}
+
+func readSubscription(fields *request.Fields) jobs.Subscription {
+	s := jobs.Subscription{Job: fields.String("job"), After: fields.String("after"), Tags: fields.Strings("tag")}
+	s.Types = readTypes(fields.Strings("type"), func(detail string) { fields.Fault("/type", detail) })
+	if request.TooMany(s.Tags) {
+		fields.Fault("/tag", fmt.Sprintf("tag takes at most %d patterns of %d bytes.", request.MaxRepeats, request.MaxValueBytes))
+	}
+	return s
+}
+
+func readSubmit(fields *request.Fields) jobs.Request {
+	wanted, err := jobs.ParseRequest(fields.Object("job"))
+	if invalid, ok := errors.AsType[*jobs.InvalidError](err); ok {
+		for _, field := range invalid.Fields {
+			fields.Fault("/job"+field.Pointer, field.Detail)
+		}
+	}
+	return wanted
+}

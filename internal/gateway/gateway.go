@@ -1,0 +1,190 @@
+// Package gateway puts Saltgate's parts together, and starts and stops them in order.
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/sync/errgroup"
+
+	"saltgate/auth"
+	"saltgate/events"
+	"saltgate/handlers"
+	"saltgate/internal/config"
+	"saltgate/internal/fleet"
+	"saltgate/internal/salt"
+	"saltgate/internal/seal"
+	"saltgate/internal/store"
+	"saltgate/jobs"
+)
+
+// masterPatience is how long the start waits for the master, so that a client who
+// comes right after the first log line is not refused.
+const masterPatience = 3 * time.Second
+
+// Options are what a gateway needs beside its settings. All may be zero.
+type Options struct {
+	Log     *slog.Logger
+	Version string
+	// Ready is called once, with the base URL, when requests are being served.
+	Ready func(url string)
+}
+
+// Run serves until ctx ends, and then returns nil once requests in flight have been
+// answered and every job's state is stored. A master that is down does not stop it.
+func Run(ctx context.Context, cfg config.Config, opts Options) (err error) {
+	if opts.Log == nil {
+		opts.Log = slog.New(slog.DiscardHandler)
+	}
+	if err := cfg.Validate(); err != nil {
+		return err
+	}
+	saltConfig, err := salt.LoadConfig(cfg.SaltConfig)
+	if err != nil {
+		return err
+	}
+	lock, err := claim(cfg.Data)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	server, err := listen(cfg, opts.Log)
+	if err != nil {
+		return err
+	}
+	defer server.listener.Close()
+	key, err := seal.Open(cfg.KeyPath())
+	if err != nil {
+		return fmt.Errorf("open the gateway's key: %w", err)
+	}
+	db, err := store.Open(context.WithoutCancel(ctx), filepath.Join(cfg.Data, "saltgate.db"))
+	if err != nil {
+		return fmt.Errorf("open the database: %w", err)
+	}
+	defer func() { err = errors.Join(err, db.Close()) }()
+
+	master := salt.New(saltConfig, opts.Log)
+	service := jobs.New(jobs.Options{
+		Master: master, Store: db, Events: events.NewLog(cfg.Events.Buffer), Key: key, Log: opts.Log, Settings: jobSettings(cfg),
+	})
+	api := handlers.New(handlers.Options{
+		Jobs: service, Fleet: fleet.New(master, service.Sighting), Health: master.Health,
+		Sessions: auth.New(auth.Options{
+			Master: master, Store: db, Key: key, Grants: grants(cfg), LoginsPerMinute: cfg.Limits.LoginsPerMinute, Log: opts.Log,
+		}),
+		Limits: cfg.Limits, Origins: cfg.CORS.Origins, TrustedProxies: cfg.TrustedProxies, Version: opts.Version, Log: opts.Log,
+	})
+	return run(ctx, opts, master, service, server, api)
+}
+
+// run stops the parts from the outside in: a request in flight still needs the jobs
+// service, and that needs the bus.
+func run(ctx context.Context, opts Options, master *salt.Master, service *jobs.Service, server *server, api *handlers.API) error {
+	group, ctx := errgroup.WithContext(ctx)
+	jobsCtx, stopJobs := context.WithCancel(context.WithoutCancel(ctx))
+	busCtx, stopBus := context.WithCancel(context.WithoutCancel(ctx))
+	group.Go(func() error {
+		master.Run(busCtx, service)
+		return nil
+	})
+	group.Go(func() error {
+		defer stopBus()
+		if err := service.Run(jobsCtx); err != nil && !errors.Is(err, context.Canceled) {
+			return fmt.Errorf("track jobs: %w", err)
+		}
+		return nil
+	})
+	group.Go(func() error {
+		defer stopJobs()
+		if !awaitMaster(ctx, master) {
+			if ctx.Err() != nil {
+				return nil
+			}
+			opts.Log.Warn("the master is out of reach; serving anyway", "problem", master.Health().Problem)
+		}
+		return server.serve(ctx, api, func() {
+			opts.Log.Info("listening", "url", server.url)
+			if opts.Ready != nil {
+				opts.Ready(server.url)
+			}
+		})
+	})
+	return group.Wait()
+}
+
+func awaitMaster(ctx context.Context, master *salt.Master) bool {
+	ctx, cancel := context.WithTimeout(ctx, masterPatience)
+	defer cancel()
+	for {
+		if health := master.Health(); health.BusHeard && health.MasterAnswers {
+			return true
+		}
+		select {
+		case <-ctx.Done():
+			return false
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+}
+
+// claim makes the data folder ours alone. The kernel lifts the lock when the process dies.
+func claim(dir string) (*flock.Flock, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("make the data folder (choose another with --data): %w", err)
+	}
+	lock := flock.New(filepath.Join(dir, "saltgate.lock"))
+	locked, err := lock.TryLock()
+	if err != nil {
+		return nil, fmt.Errorf("lock the data folder (choose another with --data): %w", err)
+	}
+	if !locked {
+		return nil, fmt.Errorf("another Saltgate is using the data folder %s: stop it, or choose another with --data", dir)
+	}
+	if err := makePrivate(dir); err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return lock, nil
+}
+
+// makePrivate closes a folder that was made for us with a wide mode. One that also holds
+// other files, such as /tmp or a home, is not ours to close; our files are private anyway.
+func makePrivate(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return fmt.Errorf("read the data folder: %w", err)
+	}
+	for _, entry := range entries {
+		if ours, _ := filepath.Match("saltgate.*", entry.Name()); !ours {
+			return nil
+		}
+	}
+	// A mounted volume may belong to another user, and only let us write.
+	if err := os.Chmod(dir, 0o700); err != nil && !errors.Is(err, os.ErrPermission) {
+		return fmt.Errorf("make the data folder private: %w", err)
+	}
+	return nil
+}
+
+func jobSettings(cfg config.Config) jobs.Settings {
+	return jobs.Settings{
+		Timeout: cfg.Jobs.Timeout, StallAfter: cfg.Jobs.StallAfter, ConnectTimeout: cfg.Jobs.ConnectTimeout,
+		ProgressLimit: cfg.Jobs.ProgressLimit, SensitiveFunctions: cfg.Jobs.SensitiveFunctions,
+		Retention: cfg.History.Retention, MaxJobs: cfg.History.MaxJobs, IgnoreFunctions: cfg.History.IgnoreFunctions,
+		MaxOpenJobs: cfg.Limits.OpenJobs, ProbesPerSecond: float64(cfg.Probes.PerSecond),
+		LivenessProbes: cfg.Probes.Liveness, LogProbes: cfg.Probes.Log, ProcessProbes: cfg.Probes.Process,
+	}
+}
+
+func grants(cfg config.Config) []auth.Grant {
+	all := make([]auth.Grant, len(cfg.Events.Grants))
+	for i, grant := range cfg.Events.Grants {
+		all[i] = auth.Grant{User: grant.User, Read: grant.Read, Fire: grant.Fire}
+	}
+	return all
+}

@@ -1,0 +1,97 @@
+package gateway
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	"saltgate/handlers"
+	"saltgate/internal/config"
+)
+
+const (
+	headerTimeout = 10 * time.Second
+	idleTimeout   = 2 * time.Minute
+	headerBytes   = 64 << 10
+	// drainTimeout outlasts a wheel call, the slowest request, and is within the 90 s that systemd allows.
+	drainTimeout = 75 * time.Second
+)
+
+// server is a port that is bound, and not yet served.
+type server struct {
+	listener net.Listener
+	tls      *tls.Config // nil for plain HTTP
+	url      string
+	log      *slog.Logger
+}
+
+func listen(cfg config.Config, log *slog.Logger) (*server, error) {
+	s := &server{log: log}
+	scheme := "http"
+	if cfg.TLS.Cert != "" {
+		certificate, err := loadCertificate(cfg.TLS, log)
+		if err != nil {
+			return nil, err
+		}
+		scheme, s.tls = "https", &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: certificate.get}
+	}
+	var err error
+	if s.listener, err = net.Listen("tcp", cfg.Listen); err != nil {
+		return nil, fmt.Errorf("cannot listen (choose another address with --listen): %w", err)
+	}
+	bound := s.listener.Addr().(*net.TCPAddr)
+	// The config checks only the name, and "localhost" can be made to mean anything.
+	if s.tls == nil && !cfg.AllowPlainHTTP && !bound.IP.IsLoopback() {
+		s.listener.Close()
+		return nil, fmt.Errorf("listen: %s is %s, which is not loopback; set tls.cert and tls.key, or allow_plain_http", cfg.Listen, bound.IP)
+	}
+	host, _, _ := net.SplitHostPort(cfg.Listen)
+	if bound.IP.IsUnspecified() {
+		host = "localhost"
+	}
+	s.url = scheme + "://" + net.JoinHostPort(host, strconv.Itoa(bound.Port))
+	return s, nil
+}
+
+// serve calls ready once it serves, and returns when ctx has ended and the requests have.
+// It sets no timeout for whole requests, which would end streams: the API has its own.
+func (s *server) serve(ctx context.Context, api *handlers.API, ready func()) error {
+	httpServer := &http.Server{
+		Handler: api, TLSConfig: s.tls, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: headerBytes,
+		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+	}
+	stopped := make(chan struct{})
+	var serveErr error
+	go func() {
+		defer close(stopped)
+		if s.tls != nil {
+			serveErr = httpServer.ServeTLS(s.listener, "", "")
+		} else {
+			serveErr = httpServer.Serve(s.listener)
+		}
+	}()
+	ready()
+	var err error
+	select {
+	case <-ctx.Done():
+	case <-stopped:
+		err = fmt.Errorf("serve: %w", serveErr)
+	}
+
+	s.log.Info("shutting down")
+	api.Drain()
+	drainCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
+	defer cancel()
+	if httpServer.Shutdown(drainCtx) != nil {
+		s.log.Warn("some requests did not end in time, and were cut")
+		httpServer.Close()
+	}
+	api.Wait()
+	<-stopped
+	return err
+}
