@@ -1,0 +1,152 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"saltgate/internal/config"
+	"saltgate/internal/gateway"
+	"saltgate/internal/lab"
+)
+
+type demoCommand struct {
+	Listen      string `env:"SALTGATE_LISTEN" placeholder:"ADDR" help:"Host and port, on loopback. Default: 127.0.0.1:8080 if it is free, or else any free port."`
+	SaltVersion string `env:"SALTGATE_SALT_VERSION" placeholder:"VERSION" default:"${salt_version}" help:"The release of Salt to install from PyPI. Default: ${salt_version}."`
+}
+
+func (c *demoCommand) Run(ctx context.Context, term console) (err error) {
+	cfg := config.Default()
+	cfg.Log.Level = slog.LevelWarn
+	if c.Listen != "" { // Refused now, and not after minutes of installing.
+		cfg.Listen = c.Listen
+		if cfg.Validate() != nil {
+			return fmt.Errorf("--listen: got %q, want a port on loopback, such as 127.0.0.1:9000; the demo runs commands as you, and has no TLS", c.Listen)
+		}
+		if err := checkFree(c.Listen); err != nil {
+			return fmt.Errorf("--listen: %w", err)
+		}
+	}
+
+	admin := lab.User{Name: "admin", Password: rand.Text(), ACL: []any{".*", "@runner", "@wheel", "@jobs"}}
+	limited := lab.User{Name: "tester", Password: rand.Text(), ACL: []any{map[string]any{"web*": []string{"test.*"}}}}
+	salt, err := lab.Start(ctx, lab.Options{
+		Version:  c.SaltVersion,
+		Minions:  []string{"web1", "web2", "db1"},
+		Users:    []lab.User{admin, limited},
+		Progress: term.err,
+	})
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if closeErr := salt.Close(); closeErr != nil {
+			err = closeErr
+		}
+	}()
+	if err := errors.Join(salt.AddOfflineMinion("offline1"), salt.AddPendingKey("pending1")); err != nil {
+		return err
+	}
+
+	// Inside the lab's folder, the database goes with it however the demo ends.
+	cfg.SaltConfig, cfg.Data = salt.ConfigDir(), filepath.Join(salt.Dir(), "saltgate")
+	if c.Listen == "" && checkFree(cfg.Listen) != nil {
+		cfg.Listen = "127.0.0.1:0"
+	}
+	return serveDemo(ctx, cfg, term, demoGuide{Salt: salt.Version(), SaltConfig: cfg.SaltConfig, Admin: admin, Limited: limited})
+}
+
+// serveDemo runs the gateway until ctx ends, and prints the guide once a login has worked.
+func serveDemo(ctx context.Context, cfg config.Config, term console, guide demoGuide) error {
+	group, ctx := errgroup.WithContext(ctx)
+	ready := make(chan string, 1)
+	group.Go(func() error {
+		return gateway.Run(ctx, cfg, gateway.Options{
+			Log:     newLogger(cfg.Log, term.err),
+			Version: version,
+			Ready:   func(url string) { ready <- url },
+		})
+	})
+	group.Go(func() (err error) {
+		select {
+		case guide.URL = <-ready:
+		case <-ctx.Done():
+			return nil
+		}
+		if guide.Token, err = logIn(ctx, guide.URL, guide.Admin); ctx.Err() != nil {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("log in to the demo: %w", err)
+		}
+		return guide.print(term.out)
+	})
+	return group.Wait()
+}
+
+func checkFree(address string) error {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return err
+	}
+	return listener.Close()
+}
+
+// logIn waits until the gateway hears the master, and returns a token for the user.
+func logIn(ctx context.Context, url string, user lab.User) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	for {
+		_, err := request(ctx, http.MethodGet, url+"/readyz", nil)
+		if err == nil {
+			break
+		}
+		select {
+		case <-ctx.Done():
+			return "", err
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+	reply, err := request(ctx, http.MethodPost, url+"/v1/login", []byte(loginBody(user)))
+	if err != nil {
+		return "", err
+	}
+	var session struct {
+		Token string `json:"token"`
+	}
+	err = json.Unmarshal(reply, &session)
+	return session.Token, err
+}
+
+func loginBody(user lab.User) string {
+	return fmt.Sprintf(`{"username":%q,"password":%q,"eauth":"file"}`, user.Name, user.Password)
+}
+
+func request(ctx context.Context, method, url string, body []byte) ([]byte, error) {
+	req, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	req.Close = true
+	response, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	reply, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("%s %s: %s: %s", method, url, response.Status, reply)
+	}
+	return reply, err
+}

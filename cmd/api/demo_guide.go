@@ -1,0 +1,67 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"saltgate/internal/lab"
+)
+
+// A demoExample is one curl line of the demo: a job to watch, or else a path to read.
+// Neither may hold a single quote.
+type demoExample struct {
+	Title string
+	Job   string
+	Path  string
+}
+
+func demoExamples() []demoExample {
+	return []demoExample{
+		{Title: "Watch a state run advance, minion by minion", Job: `{"target":"web*","function":"state.apply","args":["steps"]}`},
+		{Title: "A state fails, and takes another with it", Job: `{"target":"web1","function":"state.apply","args":["failing"]}`},
+		{Title: `A result that Salt cannot encode, where Salt itself says only "Minion did not return"`, Job: `{"target":"web2","function":"fault.unencodable"}`},
+		{Title: "A state that hangs, and a deadline that ends it", Job: `{"target":"db1","function":"state.apply","args":["stuck"],"stall_after":5,"timeout":20,"on_timeout":"kill"}`},
+		{Title: "Three ways for a minion not to answer", Job: `{"target":["web1","offline1","pending1","nosuch"],"target_type":"list","function":"test.ping"}`},
+		{Title: "The jobs so far", Path: "/v1/jobs"},
+		{Title: "Every event, live", Path: "/v1/events"},
+	}
+}
+
+func (e demoExample) curl(url string) string {
+	const start = `curl -N -H "Authorization: Bearer $TOKEN"`
+	if e.Job == "" {
+		return fmt.Sprintf("%s '%s%s'", start, url, e.Path)
+	}
+	return fmt.Sprintf("%s -H 'Accept: text/plain' %s/v1/jobs -d '%s'", start, url, e.Job)
+}
+
+// demoGuide is what the demo tells its user once it is up.
+type demoGuide struct {
+	URL, Token       string
+	Salt, SaltConfig string
+	Admin, Limited   lab.User
+}
+
+func (g demoGuide) print(w io.Writer) error {
+	var text strings.Builder
+	fmt.Fprintf(&text, `
+Saltgate is at %[1]s, in front of a Salt %[2]s master. Ctrl-C stops and removes it all.
+
+  API docs  %[1]s/docs
+  Minions   web1, web2, db1; offline1 is down, and the key of pending1 is not accepted
+  Logins    %[3]s / %[4]s (all rights), %[5]s / %[6]s (test.* on web*); eauth "file"
+  Master    %[7]s
+
+The minions are real: what you send them runs on this machine, as you.
+In another terminal, paste this token of %[3]s, then any line below.
+
+export TOKEN=%[8]s
+`, g.URL, g.Salt, g.Admin.Name, g.Admin.Password, g.Limited.Name, g.Limited.Password, g.SaltConfig, g.Token)
+	for _, example := range demoExamples() {
+		fmt.Fprintf(&text, "\n# %s\n%s\n", example.Title, example.curl(g.URL))
+	}
+	fmt.Fprintf(&text, "\n# Log in as the limited user\ncurl %s/v1/login -d '%s'\n", g.URL, loginBody(g.Limited))
+	_, err := io.WriteString(w, text.String())
+	return err
+}

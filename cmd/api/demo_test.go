@@ -1,0 +1,66 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+func TestDemoLinesWorkAsPastedAndNothingIsLeft(t *testing.T) {
+	if _, err := exec.LookPath("curl"); err != nil {
+		t.Skip("the demo's lines need curl")
+	}
+	ctx, stop := context.WithTimeout(t.Context(), 10*time.Minute)
+	reader, writer := io.Pipe()
+	var log strings.Builder
+	var code int
+	var demo sync.WaitGroup
+	demo.Go(func() {
+		defer writer.Close()
+		code = run(ctx, []string{"demo", "--listen=127.0.0.1:0"}, console{out: writer, err: &log})
+	})
+	end := func() {
+		stop()
+		_ = reader.Close()
+		demo.Wait()
+	}
+	defer end()
+
+	var guide strings.Builder
+	for lines := bufio.NewScanner(reader); !strings.Contains(guide.String(), "/v1/login") && lines.Scan(); {
+		guide.WriteString(lines.Text() + "\n")
+	}
+	find := func(pattern string) string {
+		t.Helper()
+		match := regexp.MustCompile("(?m)" + pattern).FindStringSubmatch(guide.String())
+		if match == nil {
+			end()
+			t.Fatalf("no %s in:\n%s%s", pattern, &guide, &log)
+		}
+		return match[1]
+	}
+	for line, want := range map[string]string{
+		`^(curl .*"steps".*)`:   "step-5",
+		`^(curl .*"failing".*)`: "state_failed",
+		`^(curl .*/v1/login.*)`: `"token"`,
+	} {
+		output, err := exec.CommandContext(ctx, "sh", "-c", find(`^(export TOKEN=.+)`)+"\n"+find(line)).Output()
+		if err != nil || !strings.Contains(string(output), want) {
+			t.Errorf("%s\ngave %v, want %q in:\n%s", find(line), err, want, output)
+		}
+	}
+
+	folder := find(`Master +(\S+)/master/etc`)
+	end()
+	if _, err := os.Stat(folder); code != 0 || !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("exit %d, and of %s: %v; want 0, and the folder gone\n%s", code, folder, err, &log)
+	}
+}

@@ -1,0 +1,78 @@
+// Command saltgate is a REST and WebSocket gateway in front of a Salt master.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"saltgate/internal/lab"
+)
+
+// version is stamped by the Makefile.
+var version = "dev"
+
+type commandLine struct {
+	Version kong.VersionFlag `help:"Print the version."`
+
+	Serve  serveCommand  `cmd:"" help:"Serve the API beside a Salt master."`
+	Demo   demoCommand   `cmd:"" help:"Try Saltgate on a real Salt master and minions, all on loopback."`
+	Doctor doctorCommand `cmd:"" help:"Check each link to the master, and say how to mend what fails."`
+}
+
+// console is where a command writes.
+type console struct {
+	out, err io.Writer
+}
+
+// Exit codes.
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second Ctrl-C does not wait for the first.
+	os.Exit(run(ctx, os.Args[1:], console{out: os.Stdout, err: os.Stderr}))
+}
+
+func run(ctx context.Context, args []string, term console) int {
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := newParser(&commandLine{}, term).Parse(args)
+	if err != nil {
+		fmt.Fprintf(term.err, "saltgate: %v\nRun \"saltgate --help\" for usage.\n", err)
+		return exitUsage
+	}
+	command.BindTo(ctx, (*context.Context)(nil))
+	err = command.Run(term)
+	if err == nil || ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
+		return 0
+	}
+	fmt.Fprintf(term.err, "saltgate: %v\n", err)
+	return exitFailed
+}
+
+func newParser(into *commandLine, term console) *kong.Kong {
+	// Unit files and Compose files often pass on variables that are empty.
+	for _, entry := range os.Environ() {
+		if name, text, _ := strings.Cut(entry, "="); text == "" && strings.HasPrefix(name, "SALTGATE_") {
+			_ = os.Unsetenv(name)
+		}
+	}
+	return kong.Must(into,
+		kong.Name("saltgate"),
+		kong.Description("Run jobs on a Salt master over HTTP, watch them live, and learn why they fail."),
+		kong.Vars{"version": "saltgate " + version, "salt_version": lab.Salt3008},
+		kong.Writers(term.out, term.err),
+	)
+}

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func writeConfig(t *testing.T, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "saltgate.yaml")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestFlagsBeatTheEnvironmentWhichBeatsTheFile(t *testing.T) {
+	file := writeConfig(t, "data: /file\nallow_plain_http: true\ncors: {origins: ['http://file']}")
+	environment := map[string]string{"DATA": "/env", "ALLOW_PLAIN_HTTP": "false", "CORS_ORIGIN": "http://env, http://two"}
+	tests := []struct {
+		name  string
+		env   map[string]string
+		flags []string
+		want  string
+	}{
+		{"the file alone", nil, nil, "/file/saltgate.key true [http://file]"},
+		{"empty variables are not set", map[string]string{"DATA": "", "ALLOW_PLAIN_HTTP": "", "CORS_ORIGIN": ""}, nil, "/file/saltgate.key true [http://file]"},
+		{"the environment", environment, nil, "/env/saltgate.key false [http://env http://two]"},
+		{"flags", environment, []string{"--data=/flag", "--allow-plain-http", "--cors-origin=http://flag"}, "/flag/saltgate.key true [http://flag]"},
+	}
+	for _, test := range tests {
+		t.Run(test.name, func(t *testing.T) {
+			t.Setenv("SALTGATE_CONFIG", file)
+			for name, text := range test.env {
+				t.Setenv("SALTGATE_"+name, text)
+			}
+			var line commandLine
+			if _, err := newParser(&line, console{io.Discard, io.Discard}).Parse(append([]string{"serve"}, test.flags...)); err != nil {
+				t.Fatal(err)
+			}
+			cfg, err := line.Serve.Settings.load()
+			if got := fmt.Sprintf("%s %t %s", cfg.KeyPath(), cfg.AllowPlainHTTP, cfg.CORS.Origins); got != test.want || err != nil {
+				t.Errorf("got %s, %v; want %s", got, err, test.want)
+			}
+		})
+	}
+}
+
+func TestMistakesEndWithAReasonAndACode(t *testing.T) {
+	// Whatever a case gets past, it finds no master and writes in no real folder.
+	t.Setenv("SALTGATE_SALT_CONFIG", filepath.Join(t.TempDir(), "nowhere"))
+	t.Setenv("SALTGATE_DATA", t.TempDir())
+	t.Setenv("SALTGATE_LISTEN", "127.0.0.1:0")
+	typo := writeConfig(t, "lisen: x")
+	tests := []struct {
+		name string
+		args []string
+		code int
+		want string
+	}{
+		{"a mistyped flag gets the near one", []string{"serve", "--lisen=x"}, exitUsage, "--listen"},
+		{"a mistyped key gets the near one", []string{"serve", "--config", typo}, exitFailed, "did you mean listen?"},
+		{"a missing file is named", []string{"serve", "--config", typo + ".gone"}, exitFailed, ".gone"},
+		{"a bad level lists the good ones", []string{"serve", "--log-level=loud"}, exitFailed, "want debug, info"},
+		{"plain HTTP stays on loopback", []string{"serve", "--listen=:0"}, exitFailed, "--allow-plain-http"},
+		{"serve names the missing master config", []string{"serve"}, exitFailed, "nowhere"},
+		{"doctor reports a bad file", []string{"doctor", "--config", typo}, exitFailed, "FAILED   settings"},
+		{"doctor fails without a master", []string{"doctor"}, exitFailed, "FAILED   master config"},
+		{"the demo stays on loopback", []string{"demo", "--listen=:0", "--salt-version=none"}, exitFailed, "want a port on loopback"},
+		{"the demo needs a release of Salt", []string{"demo", "--salt-version=latest"}, exitFailed, "not a release of Salt"},
+	}
+	for _, test := range tests {
+		t.Run(test.name, func(t *testing.T) {
+			var output strings.Builder
+			if code := run(t.Context(), test.args, console{&output, &output}); code != test.code || !strings.Contains(output.String(), test.want) {
+				t.Errorf("exit %d, want %d and %q in:\n%s", code, test.code, test.want, &output)
+			}
+		})
+	}
+}
+
+func TestManualHasEveryFlagWithItsVariable(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/configuration.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, command := range newParser(&commandLine{}, console{}).Model.Children {
+		for _, flag := range command.Flags {
+			variable := "SALTGATE_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+			if len(flag.Envs) != 1 || flag.Envs[0] != variable {
+				t.Errorf("--%s reads %v, want %s", flag.Name, flag.Envs, variable)
+			}
+			row := fmt.Sprintf("| `%s` | `%s` |", strings.TrimSpace("--"+flag.Name+" "+flag.PlaceHolder), variable)
+			if !strings.Contains(string(manual), row) {
+				t.Errorf("the manual lacks the row %s", row)
+			}
+		}
+	}
+}
+
+func TestDemoExamplesSurviveTheShell(t *testing.T) {
+	for _, example := range demoExamples() {
+		if strings.Contains(example.Job+example.Path, "'") || example.Job != "" && !json.Valid([]byte(example.Job)) {
+			t.Errorf("%q holds a single quote, or is not JSON", example.Title)
+		}
+	}
+}
