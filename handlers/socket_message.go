@@ -75,10 +75,23 @@ func readSubscription(fields *request.Fields) jobs.Subscription {
 
 func readSubmit(fields *request.Fields) jobs.Request {
 	wanted, err := jobs.ParseRequest(fields.Object("job"))
-	if invalid, ok := errors.AsType[*jobs.InvalidError](err); ok {
+	if invalid, ok := errors.AsType[*jobs.InvalidError](underJob(err)); ok {
 		for _, field := range invalid.Fields {
-			fields.Fault("/job"+field.Pointer, field.Detail)
+			fields.Fault(field.Pointer, field.Detail)
 		}
 	}
 	return wanted
+}
+
+// underJob moves the pointers of a request's faults to where a message holds the request.
+func underJob(err error) error {
+	invalid, ok := errors.AsType[*jobs.InvalidError](err)
+	if !ok {
+		return err
+	}
+	moved := new(jobs.InvalidError)
+	for _, field := range invalid.Fields {
+		moved.Fields = append(moved.Fields, jobs.FieldError{Pointer: "/job" + field.Pointer, Detail: field.Detail})
+	}
+	return moved
 }

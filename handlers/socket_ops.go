@@ -121,16 +121,20 @@ func (s *socket) subscribe(m message) error {
 		}
 		return err
 	}
-	over := stream.Over()
-	if over {
+	if stream.Over() {
 		s.free(m.ref, sub)
+		s.reply(m.ref, value.MapOf("over", true))
+		return nil
 	}
-	s.reply(m.ref, value.MapOf("over", over))
-	if !over {
-		s.spawn(func() {
-			defer close(sub.done)
-			s.follow(m.ref, sub, stream)
-		})
+	// The worker replies, so that a subscription which was confirmed is also told of the close.
+	replied := make(chan struct{})
+	if s.spawn(func() {
+		defer close(sub.done)
+		s.reply(m.ref, value.MapOf("over", false))
+		close(replied)
+		s.follow(m.ref, sub, stream)
+	}) {
+		<-replied
 	}
 	return nil
 }
@@ -177,7 +181,7 @@ func (s *socket) submit(m message) error {
 		done()
 		if err != nil {
 			s.free(m.ref, sub)
-			s.refuse(m.ref, err)
+			s.refuse(m.ref, underJob(err))
 			return
 		}
 		s.api.log.Info("submitted on a socket", "request", s.call.id, "user", s.call.user.ID(), "job", submitted.Job.ID)

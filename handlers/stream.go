@@ -105,7 +105,8 @@ func (a *API) pump(ctx context.Context, stream *jobs.Stream, send func(batch []*
 	quiet := time.NewTimer(0)
 	defer quiet.Stop()
 	var batch []*events.Event
-	for ctx.Err() == nil {
+	// The first batch is sent whatever ctx says: it is the snapshot, which a resume would skip.
+	for first := true; first || ctx.Err() == nil; first = false {
 		var wake <-chan struct{}
 		var err error
 		batch, wake, err = stream.Read(ctx, batch[:0])

@@ -24,10 +24,12 @@ const maxWidth = 32
 
 // Printer turns the events of one job into lines. The zero value is ready.
 type Printer struct {
-	out   []byte
-	job   string // empty until the header is printed
-	width int
-	told  map[string]*told
+	out []byte
+	job string // empty until the header is printed
+	// unsent is a job that the master has yet to answer for. Its header waits for the number of minions.
+	unsent *jobs.Job
+	width  int
+	told   map[string]*told
 	// truncated is set once the reader knows that a snapshot left minions out.
 	truncated bool
 }
@@ -43,6 +45,9 @@ type told struct {
 // Append appends the lines that an event calls for, which may be none.
 func (p *Printer) Append(dst []byte, e *events.Event) []byte {
 	p.out = dst
+	if p.unsent != nil && !strings.HasPrefix(e.Type, "job.") {
+		p.header(p.unsent)
+	}
 	switch e.Type {
 	case events.TypeJobSnapshot, events.TypeJobStarted, events.TypeJobUpdated:
 		with(p, e, p.overview)
@@ -109,7 +114,7 @@ func (p *Printer) header(job *jobs.Job) {
 	if p.job != "" {
 		return
 	}
-	p.job = job.ID
+	p.job, p.unsent = job.ID, nil
 	if job.Client != jobs.ClientLocal {
 		p.linef("job %s: %s %s", job.ID, job.Client, job.Function)
 		return
@@ -125,6 +130,10 @@ func (p *Printer) header(job *jobs.Job) {
 }
 
 func (p *Printer) overview(job *jobs.Job) {
+	if p.job == "" && job.StartedAt == nil && job.Counts.Total == 0 {
+		p.unsent = job
+		return
+	}
 	p.header(job)
 	for _, minion := range job.Minions {
 		p.width = max(p.width, min(len(minion.ID), maxWidth))
