@@ -9,6 +9,7 @@ from __future__ import annotations
 import importlib
 import os
 import sys
+import threading
 import types
 from collections.abc import Mapping
 from typing import Any, Callable
@@ -30,7 +31,15 @@ def load(module: str) -> Any:
         package = types.ModuleType(name)
         package.__path__ = [_PACKAGE]
         sys.modules[name] = package
-    return importlib.import_module(f"{name}.{module}")
+    # Container images often forbid bytecode. Every job would then compile the package anew,
+    # for 20 ms, and it is only written into the minion's cache.
+    forbidden = sys.dont_write_bytecode
+    if threading.current_thread() is threading.main_thread():
+        sys.dont_write_bytecode = False
+    try:
+        return importlib.import_module(f"{name}.{module}")
+    finally:
+        sys.dont_write_bytecode = forbidden
 
 
 def always_on(opts: Mapping[str, Any]) -> dict[str, Any] | None:

@@ -72,11 +72,13 @@ class Outside:
 
     def is_frozen(self) -> bool:
         """Tell whether the job cannot report: it is stopped, or C code holds Python's lock."""
-        taken: float = self._record.load("snapshot").get("taken", self._facts["started"])
         with contextlib.suppress(psutil.Error):
             if psutil.Process(self._facts["pid"]).status() == psutil.STATUS_STOPPED:
                 return True
-        return time.time() - taken > STALE_AFTER
+        return self._age(self._record.load("snapshot")) > STALE_AFTER
+
+    def _age(self, snapshot: Data) -> float:
+        return time.time() - float(snapshot.get("taken") or self._facts["started"])
 
     def activity(self) -> Data:
         snapshot = self._record.load("snapshot")
@@ -85,8 +87,7 @@ class Outside:
             return last
         if self._tree is None:
             self._tree = Tree(self._facts, snapshot.get("known", ()))
-            taken: float = snapshot.get("taken", self._facts["started"])
-            since = time.monotonic() - last.get("idle", 0) - (time.time() - taken)
+            since = time.monotonic() - last.get("idle", 0) - self._age(snapshot)
             # Only a stopped process is known to have done nothing while nobody looked.
             members = self._tree.members()
             self._tree.describe([one for one in members if _is_stopped(one.process)], since)

@@ -127,11 +127,10 @@ def lingering(record: Record, facts: Data) -> Data | None:
     if process is None:
         return None
     patience = LINGER_AFTER
-    if facts["phase"] == RETURNING:
-        patience = _SENDING_LIMIT
-    elif process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP):
-        patience = _BUSY_LINGER_AFTER  # on a loaded machine, exiting takes time
-    if since < patience:
+    with contextlib.suppress(psutil.Error):
+        if process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP):
+            patience = _BUSY_LINGER_AFTER  # on a loaded machine, exiting takes time
+    if since < (_SENDING_LIMIT if facts["phase"] == RETURNING else patience):
         return None
     tree = Tree(facts, record.load("snapshot").get("known", ()))
     return {

@@ -11,7 +11,7 @@ import psutil
 
 from .activity import Outside
 from .processes import MAX_LISTED, Member, Tree, is_alive
-from .record import RUNNING, Data, Record, harmless
+from .record import RETURNING, RUNNING, Data, Record, harmless
 
 DEFAULT_GRACE = 5.0
 _KILL_WAIT = 3.0
@@ -23,7 +23,7 @@ def end(record: Record, facts: Data, reason: str, grace: float) -> Data:
     It looks again until nothing is left, so a process that forks as it dies is caught too.
     """
     dequeued = _dequeue(record)
-    running = facts.get("phase") == RUNNING and is_alive(facts["pid"], facts["born"])
+    running = facts["phase"] in (RUNNING, RETURNING) and is_alive(facts["pid"], facts["born"])
     activity = None
     with harmless():
         if running or dequeued:

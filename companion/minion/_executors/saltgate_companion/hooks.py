@@ -12,6 +12,7 @@ import os
 import select
 import subprocess
 import sys
+import weakref
 from types import FrameType
 from typing import Any, Callable, Mapping
 
@@ -46,7 +47,8 @@ class Trail:
         self.thread = thread
         self.pid = os.getpid()
         self.output = output.Output(min(output.BATCH_LIMIT, limit // 8))
-        self.command: subprocess.Popen[bytes] | None = None
+        # Weak, because a finished Popen still holds all that it read.
+        self.command: Callable[[], subprocess.Popen[bytes] | None] = lambda: None
         self.low: Mapping[str, Any] = {}  # the state that is running now
         self.steps = 0
         self._engine = 0
@@ -177,7 +179,7 @@ def _start_command(original: Callable[..., None], self: Any, args: Any, **kwargs
     with harmless():
         # A parallel state is a fork, which has no monitor thread.
         if self.with_communicate and os.getpid() == trail.pid:
-            trail.command = self.process
+            trail.command = weakref.ref(self.process)
             if names and hasattr(select, "poll"):
                 _tap(trail, self.process, names, encoding)
     return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import subprocess
 import sys
+import threading
 from typing import Any, Mapping
 
 from .processes import MARKER, WATCHER
@@ -34,5 +35,5 @@ def watch(record: Record, pid: int, opts: Mapping[str, Any]) -> None:
         start_new_session=True,
         creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
     )
-    if hasattr(os, "fork"):
-        starter.wait(10)  # it forks and exits at once
+    # It forks and exits within moments, but the job need not wait even for that.
+    threading.Thread(target=starter.wait, name="saltgate-launch", daemon=True).start()

@@ -42,7 +42,7 @@ class Monitor:
         self._marks = (0, 0)
         self._progress: Data | None = None
         self._next_output = self._next_sample = 0.0
-        self._held: object = None
+        self._held: int | None = None
 
     def start(self) -> None:
         threading.Thread(target=self._run, name="saltgate-monitor", daemon=True).start()
@@ -145,7 +145,7 @@ class Monitor:
 
     def _held_pipes(self) -> set[str] | None:
         """Return the pipes of a command that had exited at the last look too, or None."""
-        command, earlier, self._held = self._trail.command, self._held, None
+        command, earlier, self._held = self._trail.command(), self._held, None
         if command is None:
             return None
         pipes = [pipe for pipe in (command.stdout, command.stderr) if pipe and not pipe.closed]
@@ -155,7 +155,7 @@ class Monitor:
         with contextlib.suppress(psutil.NoSuchProcess):
             if psutil.Process(command.pid).status() != psutil.STATUS_ZOMBIE:
                 return None
-        self._held = command
-        if earlier is not command:
+        self._held = command.pid
+        if earlier != command.pid:
             return None
         return {f"pipe:[{os.fstat(pipe.fileno()).st_ino}]" for pipe in pipes}

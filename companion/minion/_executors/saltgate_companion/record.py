@@ -7,7 +7,6 @@ import glob
 import json
 import logging
 import os
-import re
 import shutil
 import time
 from typing import Any, Dict, Iterator, Mapping
@@ -36,7 +35,7 @@ def harmless() -> Iterator[None]:
 
 def is_jid(text: str) -> bool:
     """Tell whether text is safe as a job's folder name and in a tag."""
-    return re.fullmatch(r"[0-9A-Za-z][0-9A-Za-z_-]{0,127}", text) is not None
+    return len(text) <= 128 and text.isascii() and text.replace("_", "").replace("-", "").isalnum()
 
 
 class Record:

@@ -83,7 +83,9 @@ class Watcher:
         self._reporter.send("death", report, _SEND_WAIT)
 
     def _enforce_deadline(self, facts: Data) -> None:
-        last = self._frozen[0].activity() if self._frozen else None
+        last = None
+        with harmless():
+            last = self._frozen[0].activity() if self._frozen else None
         report = ending.end(self._record, facts, "deadline", ending.DEFAULT_GRACE)
         if ending.did_anything(report):
             report["activity"] = last or report["activity"]

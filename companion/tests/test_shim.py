@@ -1,0 +1,89 @@
+"""The shim runs a function exactly once, whatever stands behind it."""
+
+from __future__ import annotations
+
+import runpy
+import unittest
+from typing import Any, Callable
+
+from companion.tests.support import EXECUTORS, door, load
+
+
+def fails_first(_opts: Any, _data: Any, _call: Any, _kwargs: Any) -> Any:
+    raise SystemExit(1)
+
+
+def fails_after(_opts: Any, _data: Any, call: Callable[[], Any], _kwargs: Any) -> Any:
+    call()
+    raise RuntimeError("broken")
+
+
+def swallows_errors(_opts: Any, _data: Any, call: Callable[[], Any], _kwargs: Any) -> Any:
+    try:
+        return call()
+    except ValueError:
+        return "fine"
+
+
+COMPANIONS: dict[str, Any] = {
+    "missing": None,
+    "fails first": fails_first,
+    "fails after": fails_after,
+    "swallows errors": swallows_errors,
+    "never calls": lambda opts, data, call, kwargs: "made up",
+    "calls twice": lambda opts, data, call, kwargs: [call(), call()][1],
+}
+
+
+def execute(companion: Any, function: Callable[..., Any]) -> Any:
+    executors = {"saltgate.observe": companion} if companion else {}
+    shim = runpy.run_path(str(EXECUTORS / "direct_call.py"), {"__executors__": executors})
+    return shim["execute"]({}, {}, function, ["argument"], {})
+
+
+class ShimTest(unittest.TestCase):
+    def test_a_none_result_runs_once(self) -> None:
+        for name, companion in COMPANIONS.items():
+            with self.subTest(name):
+                calls: list[str] = []
+                self.assertIsNone(execute(companion, calls.append))
+                self.assertEqual(calls, ["argument"])
+
+    def test_the_functions_error_comes_through_and_it_runs_once(self) -> None:
+        calls: list[str] = []
+
+        def function(argument: str) -> None:
+            calls.append(argument)
+            raise ValueError("the job's own")
+
+        for name, companion in COMPANIONS.items():
+            with self.subTest(name):
+                calls.clear()
+                with self.assertRaisesRegex(ValueError, "the job's own"):
+                    execute(companion, function)
+                self.assertEqual(calls, ["argument"])
+
+
+class OptionsTest(unittest.TestCase):
+    def test_bad_numbers_count_as_absent(self) -> None:
+        settings = load("job").settings
+        for bad in (True, "5", -1, 0, float("nan"), float("inf"), [1], None):
+            with self.subTest(bad):
+                options = {"kill_after": bad, "stall_after": bad, "event_limit": bad}
+                self.assertEqual(settings(options, 100.0), settings({}, 100.0))
+        self.assertIsNone(settings({}, 100.0)["deadline"])
+        self.assertEqual(settings({"kill_after": 2.5}, 100.0)["deadline"], 102.5)
+
+    def test_the_config_beats_the_pillar(self) -> None:
+        pillar = {"pillar": {"saltgate": {"always_on": True}}}
+        self.assertIsNotNone(door["always_on"](pillar))
+        self.assertIsNone(door["always_on"]({**pillar, "saltgate": {"always_on": False}}))
+
+    def test_always_on_never_sets_a_deadline(self) -> None:
+        self.assertNotIn("kill_after", door["always_on"]({"saltgate": {"always_on": True, "kill_after": 1}}))
+
+    def test_a_jid_cannot_name_another_folder(self) -> None:
+        is_jid = load("record").is_jid
+        self.assertTrue(is_jid("20260301101500123456_42"))
+        for bad in ("", "..", "../x", "a/b", "a\\b", "*", "1" * 200):
+            self.assertFalse(is_jid(bad), bad)
