@@ -89,7 +89,7 @@ func problemOf(err error) *problem.Problem {
 				p.Detail = sentence(err)
 			}
 			if known.retry > 0 {
-				p.After(known.retry)
+				return p.After(known.retry)
 			}
 			return p
 		}

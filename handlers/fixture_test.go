@@ -92,7 +92,9 @@ func start(t *testing.T, adjust []func(*handlers.Options)) *fixture {
 		change(&options)
 	}
 	f.api = handlers.New(options)
-	server := &http.Server{Handler: f.api}
+	server := &http.Server{Handler: f.api, Protocols: new(http.Protocols)}
+	server.Protocols.SetHTTP1(true)
+	server.Protocols.SetUnencryptedHTTP2(true)
 	transport := &http.Transport{DialContext: f.pipes.dial}
 	f.client = &http.Client{Transport: conform.Transport(transport, t.Errorf)}
 
@@ -121,6 +123,14 @@ func start(t *testing.T, adjust []func(*handlers.Options)) *fixture {
 	return f
 }
 
+// useHTTP2 switches the client. A deadline there is a timer, which fires even when nothing is being read or written.
+func (f *fixture) useHTTP2() {
+	transport := &http.Transport{DialContext: f.pipes.dial, Protocols: new(http.Protocols)}
+	transport.Protocols.SetUnencryptedHTTP2(true)
+	f.client = &http.Client{Transport: conform.Transport(transport, f.Errorf)}
+	f.Cleanup(transport.CloseIdleConnections)
+}
+
 func (f *fixture) login(user string) string {
 	f.Helper()
 	return f.do("POST /v1/login", fmt.Sprintf(`{"username": %q, "password": %q}`, user, password)).want(200).Str("token")
@@ -138,7 +148,7 @@ func (f *fixture) open(line, body string, headers ...string) *reply {
 			r.Header.Del(headers[i])
 		}
 	}
-	response, err := f.client.Do(r) //nolint:bodyclose // closed in the cleanup
+	response, err := f.client.Do(r)
 	if err != nil {
 		f.Fatalf("%s: %v", line, err)
 	}

@@ -95,7 +95,10 @@ func (f *fixture) raw(text string) *reply {
 	conn := must(f.pipes.dial(f.Context(), "", ""))
 	defer conn.Close()
 	go io.WriteString(conn, text) //nolint:errcheck // the server need not read it all
-	response := must(http.ReadResponse(bufio.NewReader(conn), nil))
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	if err != nil {
+		f.Fatal(err)
+	}
 	defer response.Body.Close()
 	return &reply{Response: response, t: f.T, text: string(must(io.ReadAll(response.Body)))}
 }

@@ -203,12 +203,14 @@ func TestATicketOpensOneStream(t *testing.T) {
 func TestStreamsShowOnlyWhatTheUserMaySee(t *testing.T) {
 	run(t, func(f *fixture) {
 		stream := f.feed("GET /v1/events", "", "Authorization", "Bearer "+f.login("web"))
-		stream.next()
+		received := make(chan []value.Map)
+		go func() { received <- stream.rest() }()
 		f.master.fire("test/private")
 		f.do("POST /v1/jobs", `{"target": "*", "function": "cmd.run", "args": ["id"]}`).want(202)
 		visible := f.do("POST /v1/jobs?wait=true", ping).want(200).Str("id")
+		synctest.Wait()
 		f.api.Drain()
-		rest := stream.rest()
+		rest := <-received
 		f.equal("the user's part came", slices.Contains(types(rest), "job.started"), true)
 		for _, event := range rest[:len(rest)-1] {
 			f.equal("job", event.Str("job"), visible)
@@ -229,4 +231,15 @@ func TestOpenStreamsAreLimitedBeforeAnythingIsPublished(t *testing.T) {
 		synctest.Wait()
 		f.do("POST /v1/jobs?wait=true", ping).want(200)
 	}, func(o *handlers.Options) { o.Limits.Streams, o.Limits.StreamsPerUser = 3, 2 })
+}
+
+func TestAQuietStreamOutlastsTheDeadlinesUnderHTTP2(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.useHTTP2()
+		stream := f.feed("POST /v1/jobs", sleep, "Accept", ndjson)
+		f.equal("protocol", stream.Proto, "HTTP/2.0")
+		time.Sleep(2 * time.Minute)
+		f.master.finish(f.newestJob())
+		f.equal("types", types(stream.rest()), "[job.snapshot job.started minion.ended minion.ended job.ended]")
+	})
 }

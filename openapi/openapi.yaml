@@ -872,7 +872,7 @@ components:
         [timeout, hung, encode_failure, process_died, no_return, unreachable, key_not_accepted, unknown_minion,
          minion_restarted, minion_lost, master_lost, submit_unconfirmed, killed, state_failed, render_failed,
          pillar_failed, state_busy, function_unavailable, invalid_arguments, exception, nonzero_exit,
-         minion_blackout, no_minions_matched]
+         minion_blackout, no_minions_matched, rule_missing, invalid_reaction, queue_full]
     WarningCode:
       type: string
       x-extensible-enum: [stalled, queued, result_trimmed, lingering_process, late_return]

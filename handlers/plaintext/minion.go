@@ -3,6 +3,7 @@ package plaintext
 import (
 	"fmt"
 	"net/url"
+	"strings"
 	"time"
 
 	"saltgate/internal/diagnose"
@@ -62,7 +63,7 @@ func (p *Printer) outcome(minion, ending string, outcome *jobs.Outcome) {
 	case err == nil:
 		p.block(minion, outline(result))
 	}
-	if outcome.Termination != nil {
+	if outcome.Termination != nil && !strings.Contains(ending, outcome.Termination.Message) {
 		p.block(minion, lines(outcome.Termination.Message))
 	}
 }

@@ -170,10 +170,8 @@ func (p *Printer) warning(minion string, warning *jobs.Warning) {
 	if t.warnings == nil {
 		t.warnings = map[diagnose.Code]bool{}
 	}
-	switch shown := t.warnings[warning.Code]; {
-	case warning.Cleared && shown:
-		p.about(minion, fmt.Sprintf("warning %s no longer holds", warning.Code))
-	case !warning.Cleared && !shown:
+	// A cleared warning gets no line: the minion's next one shows whether it recovered or hung.
+	if !warning.Cleared && !t.warnings[warning.Code] {
 		p.about(minion, fmt.Sprintf("warning %s: %s", warning.Code, oneLine(warning.Message)))
 	}
 	t.warnings[warning.Code] = !warning.Cleared

@@ -38,6 +38,7 @@ func TestAStateRunIsToldOnceStateByState(t *testing.T) {
 		`minion.output web1 {"stream": "stderr", "text": "a\r\nb\n"}`,
 		`minion.warning web1 {"code": "stalled", "message": "No activity."}`,
 		`minion.warning web1 {"code": "stalled", "cleared": true}`,
+		`minion.warning web1 {"code": "stalled", "message": "Again."}`,
 		`minion.ended web1 `+failed,
 		`job.snapshot - {"id": "j_1", "minions": [`+failed+`]}`,
 		`minion.ended db {"id": "db", "status": "succeeded", "result_omitted": true}`,
@@ -50,7 +51,7 @@ web1  [1/2] one  changed  1.0s
 web1  ! a
 web1  ! b
 web1  warning stalled: No activity.
-web1  warning stalled no longer holds
+web1  warning stalled: Again.
 web1  [2/2] two  failed  0.0s
 web1  failed  state_failed: State two failed.
 web1    two:
