@@ -5,14 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"saltgate/internal/salt"
 	"saltgate/internal/value"
 )
-
-// signatureWait bounds the wait for a minion to describe a function.
-const signatureWait = 5 * time.Second
 
 // commandFunctions take the command first, under the name cmd, in every supported release.
 var commandFunctions = []string{"cmd.run", "cmd.run_all", "cmd.run_stdout", "cmd.run_stderr", "cmd.run_bg", "cmd.retcode", "cmd.shell"}
@@ -62,40 +58,13 @@ func (s *Service) parameterNames(ctx context.Context, v Viewer, r Request) ([]st
 		return nil, err
 	}
 	minions = slices.DeleteFunc(minions, func(id string) bool { return !v.MayRun(id, r.Function, r.Args, r.Kwargs) })
-	// A few are enough, and those heard from lately are the likeliest to answer.
-	slices.SortStableFunc(minions, func(a, b string) int { return s.Sighting(b).LastSeen.Compare(s.Sighting(a).LastSeen) })
-	minions = minions[:min(len(minions), 3)]
-
-	answers := make(chan []string, len(minions))
-	s.inbox.post(func(t *tracker) {
-		q := question{function: "sys.argspec", args: []any{r.Function}, priority: urgent, patience: signatureWait}
-		for _, id := range minions {
-			t.prober.add(q, id, waiter{answer: func(a *answer) { answers <- namesIn(a, r.Function) }})
-		}
-		t.sendProbes(time.Now())
-	})
-	for range minions {
-		select {
-		case names := <-answers:
-			if names != nil {
-				return names, nil
-			}
-		case <-ctx.Done():
-			return nil, errors.Join(ctx.Err(), salt.ErrBusy)
-		case <-s.stopped:
-			return nil, ErrStopped
-		}
+	described, err := s.describe(ctx, minions, "sys.argspec", r.Function)
+	if errors.Is(err, ErrNoAnswer) {
+		return nil, nil
 	}
-	return nil, nil
-}
-
-func namesIn(a *answer, function string) []string {
-	if a == nil {
-		return nil
+	specs, _ := described.(value.Map)
+	if !specs.Has(r.Function) {
+		return nil, err
 	}
-	specs, _ := a.value.(value.Map)
-	if !specs.Has(function) {
-		return nil
-	}
-	return append([]string{}, specs.Map(function).Strings("args")...)
+	return append([]string{}, specs.Map(r.Function).Strings("args")...), nil
 }

@@ -26,8 +26,8 @@ func (t *tracker) hear(e salt.Event) {
 	if t.hearProbe(tag, e, genuine) || t.hearReport(e, sender) {
 		return
 	}
-	var r *run
-	if genuine && tag.JID != "" && tag.Kind != "error" {
+	r := t.hearStep(tag, e)
+	if r == nil && genuine && tag.JID != "" && tag.Kind != "error" {
 		r = t.runOf(tag, e)
 	}
 	masked := t.maskEvent(r, e.Data)
@@ -36,7 +36,7 @@ func (t *tracker) hear(e salt.Event) {
 		if sender != "" && e.Tag == "salt/minion/"+sender+"/start" {
 			t.restarted(sender, e.Received)
 		}
-		t.notify(e, masked)
+		t.Observer.Observe(e, masked)
 		return
 	}
 	u := t.unitOf(r, tag)
@@ -48,7 +48,7 @@ func (t *tracker) hear(e salt.Event) {
 		t.seenRunning(u, 0, e.Received)
 	case tag.Kind == "new" || tag.Kind == "minions":
 		t.hearMinions(r, e)
-	case u == nil || u.Status.Ended():
+	case u == nil || u.Status.Ended() || !r.local():
 	case tag.Kind == "start":
 		t.seenRunning(u, 0, e.Received)
 	case tag.Kind == "prog":
@@ -56,7 +56,7 @@ func (t *tracker) hear(e salt.Event) {
 		t.hearProgress(u, number, e)
 	}
 	t.hearSignal(r, tag, e)
-	t.notify(e, masked)
+	t.Observer.Observe(e, masked)
 }
 
 // sender returns the minion that an event comes from, if any, and whether the event
@@ -192,19 +192,8 @@ func (t *tracker) seenRunning(u *unit, pid int, at time.Time) {
 // restarted notes a minion's start event. It also comes when a minion finds its master
 // again, and a job can outlive its minion, so a probe has to settle it.
 func (t *tracker) restarted(minion string, at time.Time) {
+	t.logFiles.Remove(minion)
 	for _, u := range t.open[minion] {
 		u.facts.Restarted, u.watch.askNow = at, true
-	}
-}
-
-// Observer hears the bus events that streams get, in order, in the loop. It must not
-// block or call the service. masked is the event's data as streams show it.
-type Observer interface {
-	Observe(e salt.Event, masked value.Map)
-}
-
-func (t *tracker) notify(e salt.Event, masked value.Map) {
-	if t.Observer != nil {
-		t.Observer.Observe(e, masked)
 	}
 }

@@ -15,7 +15,7 @@ import (
 //
 // The owner may cancel. So may whoever Salt lets run saltutil.kill_job on the minions concerned.
 func (s *Service) Cancel(ctx context.Context, v Viewer, id string) (*Job, error) {
-	job, err := s.summary(ctx, v, id)
+	job, err := s.Summary(ctx, v, id)
 	if err != nil {
 		return nil, err
 	}
@@ -67,8 +67,10 @@ func (t *tracker) mayCancel(v Viewer, r *run, units []*unit) error {
 	case r.local():
 	case !r.access.ownedBy(v) && !v.MayCall(r.Job.Client, r.Job.Function, r.access.args, r.access.kwargs):
 		return fmt.Errorf("%w: only its owner, or a user who may call %s, can cancel this job", ErrForbidden, r.Job.Function)
+	case len(units) > 0 && t.unstoppable(units[0]) != "":
+		return fmt.Errorf("%w: %s", ErrNotCancelable, t.unstoppable(units[0]))
 	default:
-		return cancelableOnMaster(r)
+		return nil
 	}
 	if !r.access.ownedBy(v) && slices.ContainsFunc(units, func(u *unit) bool { return !v.MayRun(u.ID, killJob, []any{r.jid()}, nil) }) ||
 		!r.access.ownedBy(v) && len(units) == 0 {

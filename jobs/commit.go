@@ -22,7 +22,8 @@ const (
 // commit writes what has changed, then lets streams and callers know. If the
 // store fails, the changes stay in memory and the next commit tries again.
 func (t *tracker) commit() {
-	for _, r := range t.touched {
+	for i := 0; i < len(t.touched); i++ { // settling a child job can touch its parent
+		r := t.touched[i]
 		r.touched = false
 		if t.runs[r.Job.ID] == r {
 			t.settle(r)
@@ -36,7 +37,10 @@ func (t *tracker) commit() {
 	err := t.write()
 	if err == nil {
 		t.Events.Append(t.outbox...)
-		t.outbox = nil
+		for _, job := range t.told {
+			t.Observer.JobChanged(job)
+		}
+		t.outbox, t.told = nil, nil
 	} else if len(t.outbox) > outboxLimit {
 		t.outbox = []events.Event{events.Gap(events.GapOverload, "Events were lost: Saltgate could not write to its database.")}
 	}
@@ -128,6 +132,7 @@ func (t *tracker) settle(r *run) {
 	open := slices.ContainsFunc(briefs, func(b brief) bool { return !b.status.Ended() })
 	if r.announced && !open && r.holdUntil.IsZero() && !job.Ended {
 		job.Ended, job.EndedAt = true, moment(r.lastTouch)
+		abandonSteps(job)
 		if len(briefs) == 0 && job.Error == nil {
 			job.Error = noMinions(job)
 		}
@@ -139,6 +144,7 @@ func (t *tracker) settle(r *run) {
 		job.Outcome = u.public().Outcome
 	}
 	summarize(job, briefs)
+	t.followChild(r)
 	r.Unsettled = !job.Ended || slices.ContainsFunc(r.order, (*unit).awaited)
 
 	if r.announced && (len(r.updated) > 0 || r.restated || phase != job.Phase && wasEnded == job.Ended) {

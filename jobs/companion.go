@@ -18,6 +18,8 @@ const (
 	companionInspect = "saltgate.inspect"
 	companionEnd     = "saltgate.end"
 
+	listSynced = "saltutil.list_extmods"
+
 	// versionTries allows for a minion that is still reloading its modules after a sync.
 	versionTries = 3
 )
@@ -73,7 +75,20 @@ func (t *tracker) learnVersion(u *unit, now time.Time) {
 	})
 }
 
-// inspect asks the companion what it knows of a job. A stock minion says that it has no such function.
+// inspectIfSynced covers a minion that got the companion without Saltgate's knowledge. It
+// asks first, because a call to a missing function makes a minion load every module it has.
+func (t *tracker) inspectIfSynced(u *unit) {
+	t.question(u, question{function: listSynced, priority: verdict}, t.await(u, func(a *answer) {
+		if a == nil {
+			return
+		}
+		if synced, _ := a.value.(value.Map); slices.Contains(synced.Strings("modules"), "saltgate") {
+			t.inspect(u)
+		}
+	}))
+}
+
+// inspect asks the companion what it knows of a job.
 func (t *tracker) inspect(u *unit) {
 	jid := u.run.jid()
 	t.question(u, question{function: companionInspect, args: []any{jid}, priority: verdict}, t.await(u, func(a *answer) {

@@ -89,6 +89,7 @@ func (t *tracker) emitJob(r *run, kind string, units []*unit, briefs []brief) {
 	if s.private {
 		s.public = encode(public)
 	}
+	t.told = append(t.told, r.Job.complete())
 	data := encode(whole)
 	t.outbox = append(t.outbox, events.Event{Type: kind, Job: r.Job.ID, Data: data, Subject: s, SubjectBytes: len(briefs)*briefBytes + len(data)})
 }

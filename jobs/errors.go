@@ -24,7 +24,10 @@ var (
 	ErrNotEnded       = errors.New("the job has not ended")
 	ErrNotCancelable  = errors.New("the job cannot be canceled")
 	ErrNothingToRerun = errors.New("nothing to rerun")
-	ErrTooManyJobs    = errors.New("too many jobs are open")
+	// ErrNoAnswer means that no minion could be asked about a function.
+	ErrNoAnswer    = errors.New("no minion answered")
+	ErrNoFunction  = errors.New("no such function")
+	ErrTooManyJobs = errors.New("too many jobs are open")
 	// ErrStorage means that the database refused a write. Nothing was sent.
 	ErrStorage = errors.New("cannot write to the database")
 	ErrStopped = errors.New("the gateway is shutting down")

@@ -89,15 +89,24 @@ func (t *tracker) beginForeign(client string, tag salt.Tag, e salt.Event) *run {
 			origin = OriginMinion
 		}
 		request.Target, request.TargetType = Target{Expression: tag.Minion}, "glob"
-	case client != ClientLocal && e.Data.Str("user") == "Reactor":
+	case client != ClientLocal && e.Data.Str("user") == reactorUser:
 		origin = OriginReactor
 	}
 	r := newRun(Record{Job: Job{
 		ID: newID(), Status: diagnose.Pending, Client: client, Function: function, Target: request.Target, TargetType: request.TargetType,
 		User: e.Data.Str("user"), Origin: origin, Sensitive: sensitive, Request: request, CreatedAt: *moment(e.Received),
 	}}, masker)
+	_, keywords := splitKeywords(client, busArgs)
+	r.StepsJID = keywords.Str(orchestrationJID)
 	t.remember(r)
 	t.start(r, published, e.Received)
+	told, _ := t.hints.Get(tag.JID)
+	for _, a := range told.attributions {
+		t.attribute(r, a)
+	}
+	if r.Job.Parent == nil && r.Job.Reaction == nil && origin == OriginMaster && tag.Kind == "new" {
+		t.guessParent(r)
+	}
 	return r
 }
 

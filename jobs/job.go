@@ -44,7 +44,11 @@ type Job struct {
 	Eauth  string `json:"eauth,omitempty"`
 	Origin string `json:"origin"`
 	// Parent is the job that this one reruns, or the orchestration that started it.
-	Parent    *string           `json:"parent"`
+	Parent *string `json:"parent"`
+	// ParentCertainty is set where the parent is an orchestration.
+	ParentCertainty diagnose.Certainty `json:"parent_certainty,omitempty"`
+	Reaction        *ReactionLink      `json:"reaction,omitempty"`
+
 	Labels    map[string]string `json:"labels"`
 	Sensitive bool              `json:"sensitive"`
 	Request   Request           `json:"request"` // masked
@@ -65,6 +69,9 @@ type Job struct {
 	// Outcome is that of a runner or wheel. A local job has only an Error here, and
 	// only when it reached no minion.
 	Outcome
+
+	// Steps are those of an orchestration.
+	Steps []Step `json:"steps,omitempty"`
 
 	// Minions is left out of lists and of job.ended. In job.updated it holds the
 	// minions that changed.
@@ -127,6 +134,30 @@ type Warning struct {
 	*diagnose.Finding
 	// Cleared means that an earlier warning of this code no longer holds.
 	Cleared bool `json:"cleared"`
+}
+
+// ReactionLink names the reaction that caused a job.
+type ReactionLink struct {
+	ID        string             `json:"id"`
+	Certainty diagnose.Certainty `json:"certainty"`
+}
+
+// Step is one step of an orchestration.
+type Step struct {
+	// ID is the step's name while it is inferred, since Salt announces only that.
+	ID       string          `json:"id"`
+	Function string          `json:"function,omitempty"`
+	Target   Target          `json:"target,omitzero"`
+	Status   diagnose.Status `json:"status"`
+	// Certainty is confirmed once Salt itself has reported the step's end.
+	Certainty diagnose.Certainty `json:"certainty"`
+	Changed   bool               `json:"changed"`
+	Comment   string             `json:"comment,omitempty"`
+	Duration  float64            `json:"duration_ms,omitempty"`
+	// JID and Job name the job that the step started.
+	JID   string            `json:"jid,omitempty"`
+	Job   string            `json:"job,omitempty"`
+	Error *diagnose.Finding `json:"error,omitempty"`
 }
 
 // SaltJob is one publish that was made for a job.

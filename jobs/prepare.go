@@ -25,7 +25,7 @@ const (
 func (s *Service) prepare(ctx context.Context, v Viewer, id string, r Request) (salt.Publication, error) {
 	p := salt.Publication{Function: r.Function, Args: r.Args, Kwargs: r.Kwargs}
 	if r.Client != ClientLocal {
-		if r.Client == ClientRunner && isOrchestration(r.Function) && !r.Kwargs.Has(orchestrationJID) {
+		if isOrchestration(r.Client, r.Function) && !r.Kwargs.Has(orchestrationJID) {
 			p.Kwargs = p.Kwargs.With(orchestrationJID, newJID())
 		}
 		return p, nil

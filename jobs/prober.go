@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -28,6 +29,10 @@ const (
 	// probeMemory is how long a probe's jid is known, for late answers and to hide its events.
 	probeMemory     = 2 * time.Minute
 	defaultPatience = 8 * time.Second
+	// Each probe costs a minion a process. However many jobs it has, it is not asked a routine
+	// question again until probeRest after its answer, or answerRest after the last one.
+	probeRest  = 1200 * time.Millisecond
+	answerRest = 5 * time.Second
 )
 
 // question is a function that Saltgate runs on minions for itself, with the master's key.
@@ -71,16 +76,19 @@ type probe struct {
 type prober struct {
 	publishes, minions *rate.Limiter
 	queue              []*probe
-	queued             map[string]*probe // by the question's text
-	flying             map[string]*probe // by jid
+	queued             map[string]*probe     // by the question's text
+	flying             map[string]*probe     // by jid
+	resting            map[restKey]time.Time // until when
 }
+
+type restKey struct{ minion, function string }
 
 func newProber(s Settings) *prober {
 	burst := max(int(s.ProbesPerSecond), 1)
 	return &prober{
 		publishes: rate.NewLimiter(rate.Limit(s.ProbesPerSecond), burst),
 		minions:   rate.NewLimiter(rate.Limit(s.ProbesPerSecond*minionsPerProbe), 5*burst*minionsPerProbe),
-		queued:    map[string]*probe{}, flying: map[string]*probe{},
+		queued:    map[string]*probe{}, flying: map[string]*probe{}, resting: map[restKey]time.Time{},
 	}
 }
 
@@ -113,26 +121,24 @@ func (t *tracker) question(u *unit, q question, then func(*answer)) {
 func (t *tracker) sendProbes(now time.Time) {
 	p := t.prober
 	slices.SortStableFunc(p.queue, func(a, b *probe) int { return cmp.Compare(a.priority, b.priority) })
-	for len(p.queue) > 0 {
-		next := p.queue[0]
+	for _, next := range slices.Clone(p.queue) {
+		if !t.cutOff.IsZero() { // no answer could be heard
+			p.dequeue(next)
+			next.giveUp()
+			continue
+		}
 		allowed := len(next.minions)
-		if t.cutOff.IsZero() && next.priority != urgent {
+		if next.priority != urgent {
 			allowed = int(p.minions.TokensAt(now))
 		}
-		if t.cutOff.IsZero() && (p.publishes.TokensAt(now) < 1 || allowed < min(len(next.minions), minionsPerProbe)) {
+		if p.publishes.TokensAt(now) < 1 || allowed < min(len(next.minions), minionsPerProbe) {
 			return
 		}
-		batch := next.take(allowed)
+		batch := p.take(next, allowed, now)
 		if len(next.minions) == 0 {
-			p.queue = p.queue[1:]
-			delete(p.queued, next.text())
+			p.dequeue(next)
 		}
-		switch {
-		case len(batch.minions) == 0:
-		case !t.cutOff.IsZero(): // no answer could be heard
-			batch.giveUp()
-			return
-		default:
+		if len(batch.minions) > 0 {
 			p.publishes.AllowN(now, 1)
 			p.minions.AllowN(now, len(batch.minions))
 			t.publishProbe(batch)
@@ -140,18 +146,28 @@ func (t *tracker) sendProbes(now time.Time) {
 	}
 }
 
-// take splits off the first n minions that someone still waits for.
-func (p *probe) take(n int) *probe {
-	batch := &probe{question: p.question, waiters: map[string][]waiter{}}
-	for ; len(p.minions) > 0 && len(batch.minions) < n; p.minions = p.minions[1:] {
-		minion := p.minions[0]
-		wanted := slices.DeleteFunc(p.waiters[minion], func(w waiter) bool {
+func (p *prober) dequeue(done *probe) {
+	p.queue = slices.DeleteFunc(p.queue, func(other *probe) bool { return other == done })
+	delete(p.queued, done.text())
+}
+
+// take splits off the first n minions that someone still waits for and that have had their rest.
+func (p *prober) take(from *probe, n int, now time.Time) *probe {
+	batch := &probe{question: from.question, waiters: map[string][]waiter{}}
+	from.minions = slices.DeleteFunc(from.minions, func(minion string) bool {
+		key := restKey{minion, from.function}
+		if len(batch.minions) == n || from.priority >= routine && now.Before(p.resting[key]) {
+			return false
+		}
+		wanted := slices.DeleteFunc(from.waiters[minion], func(w waiter) bool {
 			return w.unit != nil && w.unit.Status.Ended() && w.unit.stopper == nil
 		})
-		if delete(p.waiters, minion); len(wanted) > 0 {
+		if delete(from.waiters, minion); len(wanted) > 0 {
 			batch.minions, batch.waiters[minion] = append(batch.minions, minion), wanted
+			p.resting[key] = now.Add(answerRest)
 		}
-	}
+		return true
+	})
 	return batch
 }
 
@@ -209,6 +225,7 @@ func (p *probe) giveUp() {
 }
 
 func (p *prober) expire(now time.Time) {
+	maps.DeleteFunc(p.resting, func(_ restKey, until time.Time) bool { return now.After(until) })
 	for jid, flying := range p.flying {
 		age := now.Sub(flying.sent)
 		if age > cmp.Or(flying.patience, defaultPatience) {
@@ -222,7 +239,7 @@ func (p *prober) expire(now time.Time) {
 
 // probeFunctions are all that Saltgate asks for itself.
 var probeFunctions = []string{
-	listRunning, findJob, "sys.argspec", "config.get", "file.grep", runProgram, termJob, killJob,
+	listRunning, findJob, "sys.argspec", "sys.doc", "sys.list_functions", "config.get", "file.grep", listSynced, runProgram, termJob, killJob,
 	companionVersion, companionInspect, companionEnd,
 }
 
@@ -240,6 +257,7 @@ func (t *tracker) hearProbe(tag salt.Tag, e salt.Event, genuine bool) bool {
 	if text, isText := a.value.(string); isText && retcode(e.Data.Get("retcode")) != 0 {
 		a.failure = cmp.Or(text, "the probe failed")
 	}
+	t.prober.resting[restKey{tag.Minion, p.function}] = e.Received.Add(probeRest)
 	if p.each != nil {
 		p.each(tag.Minion, a)
 	}

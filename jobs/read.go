@@ -129,12 +129,6 @@ func (s *Service) unsealJSON(sealed []byte, label string, into any) error {
 	return json.Unmarshal(plain, into)
 }
 
-// summary returns a job without its minions.
-func (s *Service) summary(ctx context.Context, v Viewer, id string) (job Job, err error) {
-	err = s.view(ctx, v, id, func(w *view) error { job = w.job; return nil })
-	return job, err
-}
-
 // Get returns a job by its id or jid, with up to 200 minions, failures first. It
 // fails with [ErrNotFound].
 func (s *Service) Get(ctx context.Context, v Viewer, id string) (job *Job, err error) {
@@ -167,7 +161,7 @@ func (s *Service) Get(ctx context.Context, v Viewer, id string) (job *Job, err e
 
 // Wait returns when the job has ended, or with the context's error.
 func (s *Service) Wait(ctx context.Context, v Viewer, id string) error {
-	job, err := s.summary(ctx, v, id)
+	job, err := s.Summary(ctx, v, id)
 	if err != nil || job.Ended && job.Phase == "" {
 		return err
 	}

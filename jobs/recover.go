@@ -148,17 +148,20 @@ func (t *tracker) connected() {
 		t.outbox = append(t.outbox, events.Gap(events.GapBusLost, "The master's bus is heard again. What it carried meanwhile is lost; returns are collected from the job cache."))
 	}
 	t.heardOnce = true
+	t.Observer.Link(true)
 	t.catchUp()
 }
 
 func (t *tracker) disconnected(reason string) {
 	t.cutOff = time.Now()
+	t.Observer.Link(false)
 	t.outbox = append(t.outbox, events.Gap(events.GapBusLost, "Saltgate no longer hears the master's bus: "+reason+"."))
 }
 
 // missed admits a loss of events while the bus stays connected.
 func (t *tracker) missed(reason, message string) {
 	t.outbox = append(t.outbox, events.Gap(reason, message))
+	t.Observer.Missed()
 	t.catchUp()
 }
 

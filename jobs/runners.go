@@ -2,31 +2,80 @@ package jobs
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"syscall"
 	"time"
 
 	"saltgate/internal/diagnose"
+	"saltgate/internal/masterproc"
 	"saltgate/internal/value"
 )
 
 const (
-	// orchestrationJID is the keyword that gives an orchestration the jid of its steps' events.
-	orchestrationJID = "orchestration_jid"
 	// startWait is how long a runner may take to announce itself before the master is asked about it.
 	startWait = 3 * time.Second
+	// runnerLook spaces the looks at a runner's process.
+	runnerLook = time.Second
+	// deathWait lets a last event, or the loss of the whole master, explain a vanished process first.
+	deathWait = 3 * time.Second
 )
 
-func isOrchestration(function string) bool {
-	return slices.Contains([]string{"state.orchestrate", "state.orch", "state.sls"}, function)
+// runner is what is known of a runner's process.
+type runner struct {
+	process masterproc.Process
+	sight   masterproc.Sight
 }
 
-// watchMaster follows an open runner.
+func (r runner) found() bool { return r.sight >= masterproc.Shared }
+
+// processTable is read once for all runners that need it at about the same time.
+func (t *tracker) processTable(now time.Time) masterproc.Table {
+	if now.Sub(t.tableRead) > tickInterval/2 {
+		t.table, t.tableRead = masterproc.List(), now
+	}
+	return t.table
+}
+
+func (t *tracker) findRunner(u *unit, now time.Time) runner {
+	if w := &u.watch; !w.runner.found() && u.run.Job.Client == ClientRunner {
+		told, _ := t.hints.Peek(u.run.jid())
+		w.runner.process, w.runner.sight = t.processTable(now).Find(t.Master.Config().CacheDir, u.run.jid(), told.pid)
+	}
+	return u.watch.runner
+}
+
+// watchMaster follows an open runner or wheel.
 func (t *tracker) watchMaster(u *unit, now time.Time) {
-	r := u.run
-	if r.Job.Client == ClientRunner && u.facts.Started.IsZero() && u.facts.Blind.IsZero() && !u.watch.askedSignature && now.Sub(r.plan.Published) >= startWait {
-		u.watch.askedSignature = true
-		t.askSignature(u)
+	r, f, w := u.run, &u.facts, &u.watch
+	if now.Sub(r.plan.Published) < runnerLook/2 || now.Sub(w.lastAsk) < runnerLook {
+		return
+	}
+	w.lastAsk = now
+	if f.Started.IsZero() && f.Blind.IsZero() {
+		if r.Job.Client == ClientRunner && !w.askedSignature && now.Sub(r.plan.Published) >= startWait {
+			w.askedSignature = true
+			t.askSignature(u)
+		}
+		return
+	}
+	if w.asks++; w.asks <= 3 || w.askNow {
+		w.askNow = false
+		t.findRunner(u, now)
+	}
+	told, _ := t.hints.Peek(r.jid())
+	// Only a runner that the master forked, or whose pid was noted, can be missed.
+	gone := w.runner.found() || told.exit != nil || w.runner.sight == masterproc.Missing && (r.Owner != "" || w.runner.process.PID != 0)
+	switch {
+	case w.runner.found() && w.runner.process.Alive():
+		t.seenRunning(u, w.runner.process.PID, now)
+	case !gone && f.Blind.IsZero():
+	case f.AbsentSince.IsZero():
+		f.AbsentSince, f.LastAbsent, u.wantsCache = now, now, true
+	case f.Blind.IsZero() && now.Sub(f.AbsentSince) >= deathWait:
+		f.Death = diagnose.RunnerDeath(w.runner.process.PID, told.exit)
 	}
 }
 
@@ -55,10 +104,60 @@ func (t *tracker) askSignature(u *unit) {
 	})
 }
 
-func cancelableOnMaster(r *run) error {
-	return fmt.Errorf("%w: Salt has no way to stop a %s", ErrNotCancelable, r.Job.Client)
+// unstoppable says why a runner or wheel cannot be stopped, or returns "".
+func (t *tracker) unstoppable(u *unit) string {
+	switch found := t.findRunner(u, time.Now()); {
+	case u.run.Job.Client == ClientWheel:
+		return "a wheel function runs inside one of the master's workers, and a signal would end that"
+	case found.sight == masterproc.Own:
+		return ""
+	case found.sight == masterproc.Shared, u.run.Job.User == reactorUser && found.process.PID == 0:
+		return "the runner is a thread of the stock reactor or of another program, and a signal would end all of that; the traced engine gives each reaction a process"
+	case found.sight == masterproc.Hidden:
+		return "the master's processes cannot be seen from here"
+	case u.run.Owner == "" && found.process.PID == 0:
+		return "this release of Salt does not say which process runs it"
+	}
+	return ""
 }
 
+// stopOnMaster signals a runner's process and what it has forked.
 func (t *tracker) stopOnMaster(u *unit) {
-	t.finishStop(u, u.stopper.report(diagnose.Unconfirmed, "Salt has no way to stop a "+u.run.Job.Client+", so it may still be running."))
+	s := u.stopper
+	if why := t.unstoppable(u); why != "" {
+		t.finishStop(u, s.report(diagnose.Unconfirmed, "It was not signalled: "+why+"."))
+		return
+	}
+	if found := u.watch.runner; !found.found() || !found.process.Alive() {
+		t.finishStop(u, s.report(diagnose.NotRunning, "The runner's process was gone, so nothing was signalled."))
+		return
+	}
+	tree := masterproc.List().Tree(u.watch.runner.process)
+	for _, p := range tree {
+		s.processes = append(s.processes, diagnose.Process{PID: p.PID, Parent: p.Parent, Command: u.run.maskText(p.Command)})
+	}
+	var look func(*unit)
+	send := func(name string, signal syscall.Signal) {
+		var err error
+		for _, p := range tree {
+			err = errors.Join(err, p.Signal(signal))
+		}
+		if err != nil {
+			t.finishStop(u, s.report(diagnose.Unconfirmed, fmt.Sprintf("Saltgate cannot signal the runner (%v). It must run as the master's user.", err)))
+			return
+		}
+		u.facts.Stop.Signalled = true
+		s.sent(name, slices.DeleteFunc(slices.Clone(s.processes), func(p diagnose.Process) bool {
+			return !slices.ContainsFunc(tree, func(alive masterproc.Process) bool { return alive.PID == p.PID })
+		}))
+		s.next(look, tickInterval)
+	}
+	look = func(*unit) {
+		tree = slices.DeleteFunc(tree, func(p masterproc.Process) bool { return !p.Alive() })
+		t.afterLook(u, len(tree) > 0, look, func() { send("KILL", syscall.SIGKILL) })
+	}
+	send("TERM", syscall.SIGTERM)
+	if left := t.cancelChildren(u.run, s.user); left != nil && u.stopper != nil {
+		s.note = " Jobs that it may have started were not signalled, and go on: " + strings.Join(left, ", ") + "."
+	}
 }

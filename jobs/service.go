@@ -48,10 +48,14 @@ type Service struct {
 	tracker   *tracker // for tasks only
 	sightings *sightings
 	keys      keyCache
+	described descriptions
 }
 
 // New returns a service that does nothing until it is run.
 func New(o Options) *Service {
+	if o.Observer == nil {
+		o.Observer = noObserver{}
+	}
 	s := &Service{Options: o, inbox: newInbox(), stopped: make(chan struct{}), sightings: newSightings()}
 	s.tracker = newTracker(s)
 	return s

@@ -35,6 +35,7 @@ type stopper struct {
 	processes []diagnose.Process // as they were before the first signal; nil if unknown
 	signal    string             // the last one sent
 	signalled time.Time
+	note      string // to add to the report
 }
 
 func (t *tracker) beginStop(u *unit, stop diagnose.Stop, user string, now time.Time) {
@@ -243,7 +244,7 @@ func (s *stopper) report(outcome diagnose.Outcome, message string) *diagnose.Ter
 	for i := range s.processes {
 		s.processes[i].Status, s.processes[i].WaitsIn = "", ""
 	}
-	return &diagnose.Termination{Outcome: outcome, Signal: s.signal, Message: message, Processes: s.processes}
+	return &diagnose.Termination{Outcome: outcome, Signal: s.signal, Message: message + s.note, Processes: s.processes}
 }
 
 func (t *tracker) finishStop(u *unit, report *diagnose.Termination) {

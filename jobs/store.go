@@ -49,6 +49,9 @@ type Record struct {
 	// SyncsCompanion marks a job that ends by asking each minion for the companion's version.
 	SyncsCompanion bool `json:"syncs_companion,omitempty"`
 
+	// StepsJID is the jid in the tags of an orchestration's steps, if it is not the job's own.
+	StepsJID string `json:"steps_jid,omitempty"`
+
 	Key           string `json:"-"` // for idempotency
 	SealedRequest []byte `json:"-"` // the true request
 	Unsettled     bool   `json:"-"` // see [Reader.Unsettled]

@@ -95,7 +95,7 @@ func (st *Stream) queue(kind string, job Job) {
 // resume continues a job's stream. If the job has ended, all that is left is in the
 // log already, and the client may have had its end.
 func (st *Stream) resume(ctx context.Context) error {
-	job, err := st.service.summary(ctx, st.viewer, st.want.Job)
+	job, err := st.service.Summary(ctx, st.viewer, st.want.Job)
 	if err != nil {
 		return err
 	}

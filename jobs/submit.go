@@ -61,6 +61,7 @@ func (s *Service) submit(ctx context.Context, v Viewer, o order) (Submitted, err
 		}
 		submitted := Submitted{created: rec.Job.complete(), cursor: s.Events.Head()}
 		r := newRun(rec, redact.New(o.request.Function, o.request.Args, o.request.Kwargs))
+		r.StepsJID = call.Kwargs.Str(orchestrationJID)
 		switch err := s.do(func(t *tracker) error { return t.create(r) }); {
 		case errors.Is(err, errKeyTaken):
 			continue
@@ -260,7 +261,7 @@ func (t *tracker) start(r *run, p salt.Published, now time.Time) {
 	if p.JID != "" && r.jid() == "" {
 		r.plan.JID, r.plan.Unconfirmed, r.Job.JID, r.Job.Error = p.JID, false, &p.JID, nil
 		r.Job.SaltJobs = []SaltJob{{Master: masterName(t.Master.Config()), JID: p.JID}}
-		t.byJID[p.JID] = r
+		t.remember(r)
 		t.strangers.Remove(p.JID)
 	}
 	if r.Job.StartedAt == nil {
@@ -285,8 +286,7 @@ func (t *tracker) start(r *run, p salt.Published, now time.Time) {
 	slices.SortFunc(r.order, compareUnits)
 	t.explainKeys(keyless)
 	if r.announced {
-		r.restated = true
-		t.touch(r)
+		t.restateJob(r)
 	} else {
 		t.announce(r)
 	}

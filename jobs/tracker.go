@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -10,6 +11,7 @@ import (
 
 	"saltgate/events"
 	"saltgate/internal/diagnose"
+	"saltgate/internal/masterproc"
 )
 
 const (
@@ -38,6 +40,15 @@ type tracker struct {
 	// calls joins the jid that a salt-call has on its minion to the master's.
 	calls  *lru.Cache[callKey, call]
 	prober *prober
+	// logFiles are the minions' log files, as they said since their last start.
+	logFiles *lru.Cache[string, string]
+	// hints are what the reactor has told of jids.
+	hints *lru.Cache[string, hint]
+	// orchestrations are found by the jid in the tags of their steps.
+	orchestrations map[string]*run
+	// table is the master's processes, as they were at tableRead.
+	table     masterproc.Table
+	tableRead time.Time
 	// cacheTurns bounds the looks into the master's job cache that run at once.
 	cacheTurns chan struct{}
 	// cutOff is since when the bus has not been heard, or zero.
@@ -49,6 +60,7 @@ type tracker struct {
 	unsaved     map[*run]struct{}
 	deleted     []string
 	outbox      []events.Event
+	told        []Job // for the observer, with the outbox
 	afterCommit []func(error)
 	storeFailed time.Time // of the last commit, if it failed
 }
@@ -58,8 +70,10 @@ type ownedKey struct{ owner, key string }
 func newTracker(s *Service) *tracker {
 	strangers, _ := lru.New[string, struct{}](4096) // fails only for a size below 1
 	calls, _ := lru.New[callKey, call](4096)
+	hints, _ := lru.New[string, hint](16384)
+	logFiles, _ := lru.New[string, string](16384)
 	return &tracker{
-		calls: calls, cacheTurns: make(chan struct{}, 2),
+		logFiles: logFiles, hints: hints, orchestrations: map[string]*run{}, calls: calls, cacheTurns: make(chan struct{}, 2),
 		Service: s, runs: map[string]*run{}, byJID: map[string]*run{}, byKey: map[ownedKey]*run{},
 		active: map[*run]struct{}{}, open: map[string][]*unit{}, unsaved: map[*run]struct{}{},
 		strangers: strangers, prober: newProber(s.Settings), cutOff: time.Now(),
@@ -133,6 +147,9 @@ func (t *tracker) remember(r *run) {
 	if r.jid() != "" {
 		t.byJID[r.jid()] = r
 	}
+	if stepsJID := cmp.Or(r.StepsJID, r.jid()); r.orchestrates() && stepsJID != "" {
+		t.orchestrations[stepsJID] = r
+	}
 	if r.Key != "" {
 		t.byKey[ownedKey{r.Owner, r.Key}] = r
 	}
@@ -145,6 +162,7 @@ func (t *tracker) forget(r *run) {
 	delete(t.runs, r.Job.ID)
 	delete(t.byJID, r.jid())
 	delete(t.active, r)
+	delete(t.orchestrations, cmp.Or(r.StepsJID, r.jid()))
 	if key := (ownedKey{r.Owner, r.Key}); t.byKey[key] == r {
 		delete(t.byKey, key)
 	}
@@ -173,6 +191,12 @@ func (t *tracker) restate(u *unit) {
 		r.updated = append(r.updated, u)
 	}
 	t.save(u)
+}
+
+// restateJob saves a change to the job itself, and tells of it in job.updated.
+func (t *tracker) restateJob(r *run) {
+	r.restated = true
+	t.touch(r)
 }
 
 // addUnit gives a run one more minion, which is pending.

@@ -36,7 +36,9 @@ func (t *tracker) judge(u *unit, now time.Time) {
 		t.save(u)
 		t.emitMinion(u, events.TypeMinionStarted, u.Minion, u.public())
 	}
-	t.warn(u, v.Warnings)
+	if u.facts.Stop == nil { // a stall has not cleared just because the job is being ended
+		t.warn(u, v.Warnings)
+	}
 }
 
 func (t *tracker) verdict(u *unit, now time.Time) diagnose.Verdict {
@@ -165,6 +167,7 @@ func (t *tracker) accept(u *unit, ret diagnose.Return, now time.Time) {
 	r.plan.LastHeard = now
 	t.finalProgress(u, ret.Value)
 	t.readPlaceholders(u, ret.Value)
+	t.finishSteps(u, ret.Value)
 	if r.SyncsCompanion && ret.Retcode == 0 && !u.Status.Ended() {
 		u.held = true // until the minion has said which version it now has
 	}

@@ -38,7 +38,7 @@ type watch struct {
 	awaited         int // answers that the verdict waits for
 	examinations    int
 	examineAt       time.Time
-	logFile         string
+	runner          runner
 	askedSignature  bool
 	askedForVersion int
 }
@@ -196,8 +196,11 @@ func (t *tracker) examine(u *unit) {
 	}
 	u.watch.examinations++
 	u.wantsCache = true
-	if u.watch.examinations == 1 || u.hasCompanion(t) {
+	switch {
+	case u.hasCompanion(t):
 		t.inspect(u)
+	case u.watch.examinations == 1:
+		t.inspectIfSynced(u)
 	}
 	t.question(u, question{function: findJob, args: []any{jid}, priority: verdict}, t.await(u, func(a *answer) {
 		if a == nil || f.AbsentSince.IsZero() {
@@ -205,39 +208,40 @@ func (t *tracker) examine(u *unit) {
 		}
 		load, _ := a.value.(value.Map)
 		switch pid, _ := load.Int("pid"); {
-		case load.Str("jid") == jid && load.Bool("queued"):
+		case load.Str("jid") != jid:
+			f.Behind = ""
+		case load.Bool("queued"):
 			u.queued("unknown")
-		case load.Str("jid") == jid:
-			t.seenRunning(u, int(pid), a.asked)
 		default:
-			if f.Behind = ""; t.Settings.LogProbes && f.Signal == nil {
-				t.searchLog(u)
-			}
+			t.seenRunning(u, int(pid), a.asked)
 		}
 	}))
+	if t.Settings.LogProbes && f.Signal == nil {
+		t.searchLog(u)
+	}
 }
 
 // searchLog looks for a traceback from the job's process, which is all that a stock
 // minion leaves of a result that it could not encode.
 func (t *tracker) searchLog(u *unit) {
-	w, jid := &u.watch, u.run.jid()
-	if w.logFile == "" {
+	jid := u.run.jid()
+	logFile, known := t.logFiles.Get(u.ID)
+	if !known {
 		q := question{function: "config.get", args: []any{"log_file"}, priority: verdict}
 		t.question(u, q, t.await(u, func(a *answer) {
 			if path, _ := a.text(); path != "" && !strings.Contains(path, "://") { // not syslog
-				w.logFile = path
+				t.logFiles.Add(u.ID, path)
 				t.searchLog(u)
 			}
 		}))
 		return
 	}
-	q := question{function: "file.grep", args: []any{w.logFile, diagnose.LogPattern(jid), "-F", "-A200", "-m5"}, priority: verdict}
+	q := question{function: "file.grep", args: []any{logFile, diagnose.LogPattern(jid), "-F", "-A200", "-m5"}, priority: verdict}
 	t.question(u, q, t.await(u, func(a *answer) {
-		if a == nil {
-			return
+		if a != nil && !u.facts.AbsentSince.IsZero() {
+			result, _ := a.value.(value.Map)
+			u.facts.Log = diagnose.ReadLog(logFile, u.run.maskText(result.Str("stdout")), jid)
 		}
-		result, _ := a.value.(value.Map)
-		u.facts.Log = diagnose.ReadLog(w.logFile, u.run.maskText(result.Str("stdout")), jid)
 	}))
 }
 

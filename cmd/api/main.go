@@ -25,6 +25,8 @@ type commandLine struct {
 	Serve  serveCommand  `cmd:"" help:"Serve the API beside a Salt master."`
 	Demo   demoCommand   `cmd:"" help:"Try Saltgate on a real Salt master and minions, all on loopback."`
 	Doctor doctorCommand `cmd:"" help:"Check each link to the master, and say how to mend what fails."`
+
+	Companion companionCommand `cmd:"" help:"Deliver the optional Salt extensions."`
 }
 
 // console is where a command writes.

@@ -28,6 +28,9 @@ const (
 	NonzeroExit         Code = "nonzero_exit"
 	MinionBlackout      Code = "minion_blackout"
 	NoMinionsMatched    Code = "no_minions_matched"
+	RuleMissing         Code = "rule_missing"
+	InvalidReaction     Code = "invalid_reaction"
+	QueueFull           Code = "queue_full"
 )
 
 // The warning codes.
@@ -68,6 +71,9 @@ var errorCodes = []description{
 	{NonzeroExit, "The function reported a failure.", "The result has its output."},
 	{MinionBlackout, "The minion is in blackout.", "Set minion_blackout to false in its pillar or grains, then run saltutil.refresh_pillar."},
 	{NoMinionsMatched, "The target matched no minion.", "Try the target with POST /v1/targets/preview."},
+	{RuleMissing, "A reactor rule names a file that does not exist.", "Check the path in the master's reactor setting against its file roots."},
+	{InvalidReaction, "A reactor rule rendered to something that is no reaction.", "Each entry needs one local., runner. or wheel. function with a list of arguments."},
+	{QueueFull, "The reactor's queue was full, so the reaction was dropped.", "Raise reactor_worker_hwm or reactor_worker_threads on the master, then fire the event again."},
 }
 
 var warningCodes = []description{

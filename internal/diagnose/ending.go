@@ -70,6 +70,13 @@ func deathFailure(f *Facts) *Finding {
 	case "oom":
 		found = NewFinding(ProcessDied, Confirmed, Yes, fmt.Sprintf("The kernel's out-of-memory killer ended the job's process%s.", place)).
 			WithHint("Give the minion more memory, or make the job use less.")
+	case "vanished":
+		how := "ended"
+		if d.Signal != "" {
+			how = "was ended by " + d.Signal
+		}
+		found = NewFinding(ProcessDied, Confirmed, Yes, "The runner's process "+how+" before it returned.").
+			WithHint("Check the master's log and kernel log. Jobs that it had sent to minions go on.")
 	case "exited":
 		found = NewFinding(ProcessDied, Confirmed, Yes, fmt.Sprintf("The function made its own process exit%s.", place)).
 			WithHint("A module must return or raise an error, not call exit.")

@@ -66,6 +66,9 @@ type Facts struct {
 	// Signature is what the master says of a runner that never started.
 	Signature *Signature
 
+	// StepError is the account of an orchestration's first failed step.
+	StepError *Finding
+
 	// These come from the companion.
 	BadValues []BadValue
 	Death     *Death
@@ -148,7 +151,7 @@ type BadValue struct {
 
 // Death is how a job's process ended without a return.
 type Death struct {
-	Kind   string // crash, killed, oom or exited
+	Kind   string // crash, killed, oom, exited, or vanished for a runner
 	State  string // the last one seen running
 	Signal string
 	Stack  string

@@ -126,6 +126,8 @@ func absent(job *Job, f *Facts, now time.Time) Verdict {
 		}
 		return unknown(NewFinding(MinionRestarted, certainty, f.executed(),
 			"The minion restarted before it returned, and no longer has the job.", "restarted_at", stamp(f.Restarted)))
+	case job.Client != "local" && gone >= 2*startWindow && !f.Blind.IsZero():
+		return unknown(missedFailure(job, f, "No process is seen to run it"))
 	case gone < ReturnWindow && (now.Before(job.Deadline) || now.Before(job.Deadline.Add(DeadlineGrace)) && (f.Examining || gone < startWindow)):
 		return open(job, f)
 	case !f.Blind.IsZero():
@@ -136,8 +138,7 @@ func absent(job *Job, f *Facts, now time.Time) Verdict {
 	found := NewFinding(NoReturn, Inferred, f.executed(), "The minion is alive and no longer has the job, but no result came and nothing shows why.",
 		"absent_since", stamp(f.AbsentSince), "last_seen_running", stamp(f.LastRunning))
 	if job.Client != "local" {
-		found.Message = "The runner's process is gone, and no result came."
-		found.Hint = "It may have crashed or been killed. Check the master's log and kernel log. Jobs that it had sent to minions go on."
+		found = deathFailure(&Facts{Death: RunnerDeath(f.PID, nil)})
 	}
 	return failed(found)
 }
