@@ -37,6 +37,8 @@ var sentinels = []struct {
 
 	{jobs.ErrNotFound, problem.JobNotFound, "No job that you may see has this id. GET /v1/jobs lists them.", 0},
 	{jobs.ErrMinionNotFound, problem.MinionNotFound, "", 0},
+	{jobs.ErrNoFunction, problem.FunctionNotFound, "No function that you may run has this name. GET /v1/functions lists them.", 0},
+	{jobs.ErrNoAnswer, problem.NoMinionAnswered, "", retryLater},
 	{jobs.ErrForbidden, problem.Forbidden, "", 0},
 	{jobs.ErrClientDisabled, problem.ClientDisabled, "", 0},
 	{jobs.ErrKeyReused, problem.KeyReused, "", 0},

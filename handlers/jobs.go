@@ -106,6 +106,7 @@ func (a *API) listJobs(c *call) error {
 func (a *API) listJobMinions(c *call) error {
 	q := c.query
 	filter := jobs.MinionFilter{Status: q.Choice("status", statuses...), Cause: readCause(q), Cursor: q.String("cursor"), Limit: q.Limit()}
+	filter.NoResults = q.String("results") != "" && !q.Bool("results")
 	if err := q.Err(); err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"saltgate/handlers/problem"
 	"saltgate/handlers/request"
 	"saltgate/internal/suggest"
+	"saltgate/web"
 )
 
 // access is what a route takes as proof of who calls.
@@ -32,7 +33,7 @@ type route struct {
 
 func (a *API) routes() []route {
 	const get, post = http.MethodGet, http.MethodPost
-	docs := newDocs()
+	docs, dashboard := newDocs(), plainly(web.Handler())
 	return []route{
 		{post, "/v1/login", byAnyone, "", a.login},
 		{post, "/v1/logout", byToken, "", a.logout},
@@ -42,11 +43,12 @@ func (a *API) routes() []route {
 		{post, "/v1/jobs", byToken, "wait fail", a.submitJob},
 		{get, "/v1/jobs", byToken, "status function user minion origin cause label since until client parent cursor limit", a.listJobs},
 		{get, "/v1/jobs/{id}", byToken, "wait fail", a.getJob},
-		{get, "/v1/jobs/{id}/minions", byToken, "status cause cursor limit", a.listJobMinions},
+		{get, "/v1/jobs/{id}/minions", byToken, "status cause results cursor limit", a.listJobMinions},
 		{get, "/v1/jobs/{id}/minions/{minion}", byToken, "", a.getJobMinion},
 		{get, "/v1/jobs/{id}/events", byTicket, "tag type after ticket", a.streamJob},
 		{post, "/v1/jobs/{id}/cancel", byToken, "wait", a.cancelJob},
 		{post, "/v1/jobs/{id}/rerun", byToken, "wait fail", a.rerunJob},
+		{get, "/v1/stats", byToken, "since until buckets", a.getStats},
 
 		{get, "/v1/events", byTicket, "tag type after ticket", a.streamEvents},
 		{get, "/v1/ws", byTicket, "ticket", a.openSocket},
@@ -54,6 +56,8 @@ func (a *API) routes() []route {
 		{get, "/v1/minions", byToken, "id key cursor limit", a.listMinions},
 		{get, "/v1/minions/{id}", byToken, "", a.getMinion},
 		{post, "/v1/targets/preview", byToken, "", a.previewTarget},
+		{get, "/v1/functions", byToken, "client", a.listFunctions},
+		{get, "/v1/functions/{name}", byToken, "client", a.getFunction},
 		{post, "/v1/companion/sync", byToken, "wait fail", a.syncCompanion},
 
 		{get, "/healthz", byAnyone, "", a.live},
@@ -62,6 +66,9 @@ func (a *API) routes() []route {
 		{get, "/openapi.json", byAnyone, "", docs.description},
 		{get, "/docs", byAnyone, "", docs.page},
 		{get, "/docs/{file}", byAnyone, "", docs.file},
+		{get, "/", byAnyone, "", dashboard},
+		{get, "/ui", byAnyone, "", dashboard},
+		{get, web.Prefix + "*", byAnyone, "", dashboard},
 	}
 }
 

@@ -37,7 +37,7 @@ func TestRoutesAreThoseOfTheDescription(t *testing.T) {
 			} else if operation.Security != nil {
 				takes, query = byTicket, append(query, "ticket")
 			}
-			described[method+" "+pattern] = describe(takes, query)
+			described[method+" "+strings.Replace(pattern, "{path}", "*", 1)] = describe(takes, query)
 		}
 	}
 	a := New(Options{Health: func() salt.Health { return salt.Health{} }})

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"net/url"
 	"regexp"
 	"runtime/debug"
 	"slices"
@@ -121,9 +120,5 @@ func (a *API) withCORS(next http.Handler) http.Handler {
 // originAllowed admits programs, which send no Origin, our own pages, and the listed ones.
 func (a *API) originAllowed(r *http.Request) bool {
 	origin := r.Header.Get("Origin")
-	if origin == "" || slices.Contains(a.options.Origins, origin) {
-		return true
-	}
-	parsed, err := url.Parse(origin)
-	return err == nil && strings.EqualFold(parsed.Host, r.Host)
+	return origin == "" || slices.Contains(a.options.Origins, origin) || sameHost(origin, r)
 }

@@ -54,7 +54,13 @@ func (a *API) identify(c *call, access access) (*auth.Principal, error) {
 		return user, err
 	}
 	scheme, token, _ := strings.Cut(c.r.Header.Get("Authorization"), " ")
-	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" {
+	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") {
+		var err error
+		if token, err = cookieToken(c.r); err != nil {
+			return nil, err
+		}
+	}
+	if token == "" {
 		return nil, problem.New(problem.TokenMissing, `Send the header "Authorization: Bearer TOKEN", with a token from POST /v1/login.`)
 	}
 	return a.sessions.Authenticate(c.ctx(), token)
@@ -69,13 +75,17 @@ func (a *API) login(c *call) error {
 	if err != nil {
 		return err
 	}
-	fields := request.NewFields(body, "username", "password", "eauth")
+	fields := request.NewFields(body, "username", "password", "eauth", "cookie")
 	fields.Require("username", "password")
 	login := auth.Login{
 		Username: fields.String("username"), Password: fields.String("password"),
 		Eauth: fields.String("eauth"), Address: a.clientAddress(c),
 	}
+	asCookie := fields.Bool("cookie")
 	if err := fields.Err(); err != nil {
+		return err
+	}
+	if err := requireOwnPage(c.r); asCookie && err != nil {
 		return err
 	}
 	token, user, err := a.sessions.Login(c.ctx(), login)
@@ -84,7 +94,10 @@ func (a *API) login(c *call) error {
 	} else if err != nil {
 		return err
 	}
-	c.user = user
+	if c.user = user; asCookie {
+		setCookie(c, token, user.ExpiresAt())
+		token = ""
+	}
 	return c.json(http.StatusOK, sessionOf(user, token))
 }
 
@@ -94,6 +107,9 @@ func (a *API) logout(c *call) error {
 	}
 	if err := a.sessions.Logout(context.WithoutCancel(c.ctx()), c.user); err != nil {
 		return err
+	}
+	if len(c.r.CookiesNamed(sessionCookie)) > 0 {
+		setCookie(c, "", time.Time{})
 	}
 	c.WriteHeader(http.StatusNoContent)
 	return nil

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -94,9 +95,9 @@ func (a *access) narrow(v Viewer, job *Job, all []brief) (visible map[string]boo
 	job.Partial = true
 	summarize(job, briefs)
 	job.Minions = slices.DeleteFunc(slices.Clone(job.Minions), func(m Minion) bool { return !visible[m.ID] })
-	if job.Target.List != nil && !a.ownedBy(v) {
-		job.Target.List = slices.DeleteFunc(slices.Clone(job.Target.List), func(id string) bool { return !visible[id] })
-		job.Request.Target = job.Target
+	if job.TargetType != "glob" && !a.ownedBy(v) { // the target could name a hidden minion
+		job.Target, job.TargetType = Target{List: slices.Sorted(maps.Keys(visible))}, targetList
+		job.Request.Target, job.Request.TargetType = job.Target, job.TargetType
 	}
 	return visible, true
 }

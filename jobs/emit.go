@@ -24,9 +24,11 @@ type subject struct {
 
 	// An event about one minion has extra. One about the whole job has briefs, and
 	// job if it is one of ours.
-	extra  bool
-	briefs []brief
-	job    *Job // as others may see it
+	extra bool
+	// namesOthers marks a minion's start event, which repeats the whole target.
+	namesOthers bool
+	briefs      []brief
+	job         *Job // as others may see it
 }
 
 func (r *run) subject() *subject {
@@ -111,7 +113,7 @@ func (t *tracker) emitSalt(e salt.Event, data value.Map, r *run, u *unit) {
 	if r != nil {
 		s := r.subject()
 		if u != nil && u.ID != "" {
-			out.Minion, s.extra = u.ID, u.extra
+			out.Minion, s.extra, s.namesOthers = u.ID, u.extra, data.Map("data").Has("tgt")
 		} else {
 			s.briefs = r.briefs()
 		}

@@ -250,6 +250,7 @@ func (f Filter) selects(w *view) bool {
 type MinionFilter struct {
 	Status, Cause, Cursor string
 	Limit                 int
+	NoResults             bool
 }
 
 // Minions returns a job's minions in the order of their ids, with whole results.
@@ -267,11 +268,15 @@ func (s *Service) Minions(ctx context.Context, v Viewer, id string, f MinionFilt
 		parts, err := w.parts(PartQuery{Status: f.Status, Cause: f.Cause, After: string(after), Limit: limit + 1})
 		bytes := 0
 		for i, p := range parts {
-			if bytes += p.Minion.ResultBytes; i == limit || i > 0 && bytes > pageBytes {
+			size := p.Minion.ResultBytes
+			if f.NoResults {
+				size = 0
+			}
+			if bytes += size; i == limit || i > 0 && bytes > pageBytes {
 				page.Next = new(base64.RawURLEncoding.EncodeToString([]byte(parts[i-1].Minion.ID)))
 				break
 			}
-			m, err := w.minion(p, p.Minion.ResultBytes, false)
+			m, err := w.minion(p, size, false)
 			if err != nil {
 				return err
 			}

@@ -11,6 +11,7 @@ import (
 
 	"saltgate/internal/diagnose"
 	"saltgate/internal/masterproc"
+	"saltgate/internal/salt"
 	"saltgate/internal/value"
 )
 
@@ -102,6 +103,18 @@ func (t *tracker) askSignature(u *unit) {
 			}
 		}
 	})
+}
+
+// wheelSignature says whether a wheel function exists, if its result leaves that open.
+func (s *Service) wheelSignature(ctx context.Context, function string, result salt.WheelResult) *diagnose.Signature {
+	if !diagnose.FailedToStart(new(masterReturn(result.Return, result.Success))) {
+		return nil
+	}
+	docs, err := s.masterDocs(ctx, ClientWheel)
+	if err != nil {
+		return nil
+	}
+	return &diagnose.Signature{Exists: docs.Has(function)}
 }
 
 // unstoppable says why a runner or wheel cannot be stopped, or returns "".

@@ -3,6 +3,8 @@ package jobs
 import (
 	"context"
 	"io"
+	"strconv"
+	"strings"
 
 	"saltgate/events"
 )
@@ -35,14 +37,24 @@ type Stream struct {
 	over     bool
 }
 
+// snapshotMark joins a cursor and a revision in the id of a snapshot, which is not in the
+// log. A stream that resumes there skips what the snapshot has told.
+const snapshotMark = "."
+
 // Subscribe opens a stream of the events that the viewer may see. It fails with
 // [events.ErrBadCursor] or [ErrNotFound].
 func (s *Service) Subscribe(ctx context.Context, v Viewer, want Subscription) (*Stream, error) {
-	reader, err := s.Events.After(want.After)
+	cursor, revision, afterSnapshot := strings.Cut(want.After, snapshotMark)
+	reader, err := s.Events.After(cursor)
 	if err != nil {
 		return nil, err
 	}
 	stream := &Stream{service: s, viewer: v, want: want, reader: reader}
+	if afterSnapshot && want.Job != "" {
+		if stream.revision, err = strconv.ParseInt(revision, 10, 64); err != nil {
+			return nil, events.ErrBadCursor
+		}
+	}
 	switch {
 	case want.Job == "":
 	case want.After == "":
@@ -87,6 +99,9 @@ func (st *Stream) snapshot(ctx context.Context) error {
 
 func (st *Stream) queue(kind string, job Job) {
 	e := events.Event{ID: st.reader.Cursor(), Type: kind, Job: job.ID, Data: encode(job)}
+	if kind == events.TypeJobSnapshot {
+		e.ID += snapshotMark + strconv.FormatInt(job.Revision, 10)
+	}
 	if st.selects(&e) {
 		st.pending = append(st.pending, e.Encoded())
 	}
@@ -112,7 +127,9 @@ func (st *Stream) resume(ctx context.Context) error {
 	if err != nil && err != io.EOF { //nolint:errorlint // Read returns io.EOF itself
 		return err
 	}
-	st.pending, st.over = rest, true
+	if st.pending, st.over = rest, true; err == nil && st.revision > 0 {
+		st.queue(events.TypeJobEnded, job) // the client's snapshot was taken after the end
+	}
 	return nil
 }
 
@@ -203,7 +220,7 @@ func (s *subject) Present(v Viewer, e *events.Event) *events.Event {
 		return nil
 	case scope == seesAll:
 	case e.Minion != "":
-		if !s.seesMinion(v, e.Minion, s.extra) {
+		if s.namesOthers || !s.seesMinion(v, e.Minion, s.extra) {
 			return nil
 		}
 	default:

@@ -207,12 +207,15 @@ func (s *Service) send(ctx context.Context, v Viewer, r *run, call salt.Publicat
 		Accepted: func(jid string) { call.Accepted(salt.Published{JID: jid}) },
 	}
 	var wheel salt.WheelResult
+	var signature *diagnose.Signature
 	var err error
 	switch client {
 	case ClientRunner:
 		_, err = s.Master.Runner(ctx, onMaster)
 	case ClientWheel:
-		wheel, err = s.Master.Wheel(ctx, onMaster)
+		if wheel, err = s.Master.Wheel(ctx, onMaster); err == nil {
+			signature = s.wheelSignature(ctx, call.Function, wheel)
+		}
 	default:
 		_, err = s.Master.Publish(ctx, call)
 	}
@@ -232,6 +235,7 @@ func (s *Service) send(ctx context.Context, v Viewer, r *run, call salt.Publicat
 			t.unconfirmed(r)
 		case client == ClientWheel:
 			t.start(r, salt.Published{JID: wheel.JID}, now)
+			r.units[""].facts.Signature = signature
 			t.accept(r.units[""], masterReturn(t.maskResult(r, r.masker, wheel.Return), wheel.Success), now)
 		}
 		t.afterCommit = append(t.afterCommit, func(error) { r.submitted() })

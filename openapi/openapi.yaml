@@ -25,6 +25,7 @@ tags:
   - {name: Jobs}
   - {name: Streams}
   - {name: Minions}
+  - {name: Reactor}
   - {name: Operations}
 
 paths:
@@ -188,6 +189,7 @@ paths:
         - $ref: "#/components/parameters/JobID"
         - $ref: "#/components/parameters/Status"
         - $ref: "#/components/parameters/Cause"
+        - {name: results, in: query, description: "`false` leaves the results out.", schema: {type: boolean, default: true}}
         - $ref: "#/components/parameters/Cursor"
         - $ref: "#/components/parameters/Limit"
       responses:
@@ -688,6 +690,7 @@ components:
         username: {type: string}
         password: {type: string, format: password}
         eauth: {type: string, description: May be left out if the master has one backend.}
+        cookie: {type: boolean, description: "For pages that Saltgate serves itself: the token goes into an HttpOnly cookie, and not into the reply. Other origins cannot use the cookie."}
     Session:
       type: object
       required: [expires_at, user, eauth, groups, permissions]
@@ -699,9 +702,9 @@ components:
         permissions: {$ref: "#/components/schemas/Values"}
     NewSession:
       type: object
-      required: [token, expires_at, user, eauth, groups, permissions]
+      required: [expires_at, user, eauth, groups, permissions]
       properties:
-        token: {type: string}
+        token: {type: string, description: Absent only after a login with `cookie`.}
         expires_at: {$ref: "#/components/schemas/Time"}
         user: {type: string}
         eauth: {type: string}
@@ -751,6 +754,14 @@ components:
         eauth: {type: string, description: "Absent for a job from outside Saltgate, which has no owner."}
         origin: {type: string, x-extensible-enum: [api, master, minion, reactor, orchestration]}
         parent: {type: string, nullable: true, description: "The job that this one reruns, or the orchestration that started it."}
+        parent_certainty: {$ref: "#/components/schemas/Certainty"}
+        reaction:
+          type: object
+          description: The reaction that caused the job.
+          required: [id, certainty]
+          properties:
+            id: {type: string}
+            certainty: {$ref: "#/components/schemas/Certainty"}
         labels: {$ref: "#/components/schemas/Labels"}
         sensitive: {type: boolean}
         request: {$ref: "#/components/schemas/JobRequest"}
@@ -784,6 +795,7 @@ components:
         warnings: {type: array, items: {$ref: "#/components/schemas/Warning"}}
         termination: {$ref: "#/components/schemas/Termination"}
         may_be_running: {type: boolean}
+        steps: {type: array, items: {$ref: "#/components/schemas/Step"}, description: "Those of an orchestration, in order. Each change fires `job.updated`."}
         minions:
           type: array
           description: Up to 200, failures first. Absent in lists and in `job.ended`. In `job.updated`, those that changed.
@@ -822,6 +834,22 @@ components:
             error: {code: unreachable, certainty: inferred, executed: unknown, message: The minion gave no sign of life., hint: Check that salt-minion is running there and can reach the master., evidence: {}}
             warnings: []
           - {id: web1, status: succeeded, changed: false, retcode: 0, result: true, warnings: []}
+    Step:
+      type: object
+      description: One step of an orchestration. It is `inferred`, and known by its name, until Salt itself reports its end.
+      required: [id, status, certainty, changed]
+      properties:
+        id: {type: string}
+        function: {type: string}
+        target: {$ref: "#/components/schemas/Target"}
+        status: {$ref: "#/components/schemas/Status"}
+        certainty: {$ref: "#/components/schemas/Certainty"}
+        changed: {type: boolean}
+        comment: {type: string}
+        duration_ms: {type: number}
+        jid: {type: string, description: Of the job that the step started.}
+        job: {type: string, description: That job's id.}
+        error: {$ref: "#/components/schemas/Error"}
     JobMinion:
       type: object
       description: One minion's part of a job.
@@ -833,6 +861,7 @@ components:
         started_at: {$ref: "#/components/schemas/Time"}
         ended_at: {$ref: "#/components/schemas/Time"}
         progress: {$ref: "#/components/schemas/Progress"}
+        companion: {type: string, description: The version that a companion sync found.}
         retcode: {type: integer}
         result: {$ref: "#/components/schemas/Value"}
         result_omitted: {type: boolean, description: "There is a result, but it is too large for this reply, or only for the owner of a sensitive job."}
@@ -944,7 +973,7 @@ components:
         stream: {type: string, enum: [stdout, stderr]}
         text: {type: string}
         state: {type: string}
-        omitted_bytes: {type: integer, description: What was left out before this piece.}
+        omitted_bytes: {type: integer, description: What was left out just after this piece.}
 
     Event:
       type: object
@@ -957,6 +986,7 @@ components:
         | `minion.progress` | `Progress` |
         | `minion.output` | `Output` |
         | `minion.warning` | `Warning` |
+        | `reaction.updated` | `Reaction` |
         | `gap` | `Gap`. Events were lost, so read again what you show |
         | `heartbeat` | `{}` |
         | `stream.closed` | `Closed` |
@@ -980,6 +1010,7 @@ components:
         minion.progress: Progress
         minion.output: Output
         minion.warning: Warning
+        reaction.updated: Reaction
         gap: Gap
         stream.closed: Closed
     EventType:
@@ -1120,7 +1151,7 @@ components:
         | 400 | `malformed_json`, `invalid_request`, `invalid_parameter`, `nested_too_deep`, `body_incomplete`, `websocket_required` |
         | 401 | `login_failed`, `token_missing`, `token_invalid`, `token_expired`, `token_revoked` |
         | 403 | `forbidden`, `client_disabled`, `origin_not_allowed` |
-        | 404 | `route_not_found`, `job_not_found`, `minion_not_found`, `subscription_not_found` |
+        | 404 | `route_not_found`, `job_not_found`, `minion_not_found`, `function_not_found`, `reaction_not_found`, `subscription_not_found` |
         | 405 | `method_not_allowed` |
         | 408 | `request_timeout` |
         | 409 | `job_ended`, `job_not_ended`, `job_not_cancelable`, `nothing_to_rerun`, `ref_in_use` |
@@ -1129,11 +1160,12 @@ components:
         | 422 | `idempotency_key_reused` |
         | 429 | `rate_limited`, `too_many_streams`, `too_many_jobs` |
         | 500 | `internal_error` |
-        | 503 | `master_unreachable`, `master_busy`, `storage_failed`, `shutting_down` |
+        | 503 | `master_unreachable`, `master_busy`, `no_minion_answered`, `storage_failed`, `shutting_down` |
       x-extensible-enum:
         [malformed_json, invalid_request, invalid_parameter, nested_too_deep, body_incomplete, websocket_required,
          login_failed, token_missing, token_invalid, token_expired, token_revoked, forbidden, client_disabled,
          origin_not_allowed, route_not_found, job_not_found, minion_not_found, subscription_not_found,
          method_not_allowed, request_timeout, job_ended, job_not_ended, job_not_cancelable, nothing_to_rerun,
          ref_in_use, body_too_large, unsupported_encoding, idempotency_key_reused, rate_limited, too_many_streams,
-         too_many_jobs, internal_error, master_unreachable, master_busy, storage_failed, shutting_down]
+         too_many_jobs, internal_error, master_unreachable, master_busy, storage_failed, shutting_down,
+         function_not_found, reaction_not_found, no_minion_answered]

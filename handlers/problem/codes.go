@@ -31,6 +31,8 @@ const (
 	RouteNotFound        Code = "route_not_found"
 	JobNotFound          Code = "job_not_found"
 	MinionNotFound       Code = "minion_not_found"
+	FunctionNotFound     Code = "function_not_found"
+	ReactionNotFound     Code = "reaction_not_found"
 	SubscriptionNotFound Code = "subscription_not_found"
 	MethodNotAllowed     Code = "method_not_allowed"
 	RequestTimeout       Code = "request_timeout"
@@ -52,6 +54,7 @@ const (
 	Internal          Code = "internal_error"
 	MasterUnreachable Code = "master_unreachable"
 	MasterBusy        Code = "master_busy"
+	NoMinionAnswered  Code = "no_minion_answered"
 	StorageFailed     Code = "storage_failed"
 	ShuttingDown      Code = "shutting_down"
 )
@@ -82,6 +85,8 @@ var kinds = map[Code]kind{
 	RouteNotFound:        {http.StatusNotFound, "No such route"},
 	JobNotFound:          {http.StatusNotFound, "No such job"},
 	MinionNotFound:       {http.StatusNotFound, "No such minion"},
+	FunctionNotFound:     {http.StatusNotFound, "No such function"},
+	ReactionNotFound:     {http.StatusNotFound, "No such reaction"},
 	SubscriptionNotFound: {http.StatusNotFound, "No such subscription"},
 	MethodNotAllowed:     {http.StatusMethodNotAllowed, "The route does not take this method"},
 	RequestTimeout:       {http.StatusRequestTimeout, "The body came too slowly"},
@@ -103,6 +108,7 @@ var kinds = map[Code]kind{
 	Internal:          {http.StatusInternalServerError, "Saltgate failed"},
 	MasterUnreachable: {http.StatusServiceUnavailable, "The Salt master is out of reach"},
 	MasterBusy:        {http.StatusServiceUnavailable, "The Salt master is busy"},
+	NoMinionAnswered:  {http.StatusServiceUnavailable, "No minion answered"},
 	StorageFailed:     {http.StatusServiceUnavailable, "The database cannot be written"},
 	ShuttingDown:      {http.StatusServiceUnavailable, "Saltgate is shutting down"},
 }

@@ -193,7 +193,7 @@ func silent(job *Job, f *Facts, now time.Time) (v Verdict, ok bool) {
 
 // awaitsAnswer reports whether a verdict at the deadline should wait for fresher news.
 func awaitsAnswer(job *Job, f *Facts, now time.Time) bool {
-	fresh := job.Deadline.Sub(f.LastRunning) < DeadlineGrace || f.Behind != "" || f.Refusal != ""
+	fresh := job.Deadline.Sub(f.LastRunning) <= leastSilence || f.Behind != "" || f.Refusal != ""
 	return (f.Examining || !fresh && !job.Unwatched) && now.Before(job.Deadline.Add(DeadlineGrace))
 }
 
@@ -207,7 +207,7 @@ func Overdue(job *Job, f *Facts) Verdict {
 			With("blocking_jid", queuedWarning(f).Evidence.Get("blocking_jid"))
 	case f.Activity.hung(job):
 		found = hungFailure(f)
-	case job.Deadline.Sub(f.LastRunning) < 3*DeadlineGrace && !f.LastRunning.IsZero() && f.Blind.IsZero():
+	case job.Deadline.Sub(f.LastRunning) <= leastSilence && f.Blind.IsZero():
 		found = NewFinding(Timeout, Confirmed, Yes, fmt.Sprintf("The job was still running%s at its deadline of %s.", f.Activity.place(), limit))
 		f.Activity.addEvidence(found)
 	case !f.Blind.IsZero():

@@ -109,7 +109,7 @@ func functionFailure(job *Job, f *Facts) *Finding {
 		text = docs.Str(job.Function)
 	}
 	if job.Client != "local" {
-		return masterFailure(job, ret, strings.TrimSpace(text))
+		return masterFailure(job, f, strings.TrimSpace(text))
 	}
 	// Salt's own errors have retcode 1. With any other, the text is the function's.
 	if ret.Retcode == 1 {
@@ -199,9 +199,14 @@ func exceptionLine(traceback string) string {
 var argumentCount = regexp.MustCompile(`takes at least \d+ argument|The following keyword arguments are not valid`)
 
 // masterFailure reads the error of a runner or a wheel.
-func masterFailure(job *Job, ret *Return, text string) *Finding {
+func masterFailure(job *Job, f *Facts, text string) *Finding {
 	exception := exceptionLine(text)
 	switch {
+	case FailedToStart(f.Return) && f.Signature != nil && !f.Signature.Exists:
+		return missingOnMaster(job)
+	case FailedToStart(f.Return):
+		return NewFinding(InvalidArguments, Inferred, No, fmt.Sprintf("%s did not start, and Salt does not say why. Most often an argument is missing.", job.Function)).
+			WithHint(masterDocsHint(job))
 	case strings.HasPrefix(text, usageText+": "):
 		return typeError(job, &Facts{}, strings.TrimPrefix(text, usageText+": "))
 	case strings.Contains(exception, "'"+job.Function+"' is not available"), strings.Contains(exception, "__virtual__ returned False"),
@@ -213,7 +218,14 @@ func masterFailure(job *Job, ret *Return, text string) *Finding {
 	case strings.HasPrefix(text, "Exception occurred"), strings.Contains(text, "Traceback (most recent call last)"):
 		return tracebackFailure(job, text)
 	}
-	return exitFailure(job, ret)
+	return exitFailure(job, f.Return)
+}
+
+// FailedToStart recognises the error with which Salt 3008 covers the true one when a wheel
+// function is unknown or its arguments are wrong.
+func FailedToStart(ret *Return) bool {
+	text, _ := ret.Value.(string)
+	return !ret.Success && strings.Contains(text, "UnboundLocalError") && strings.Contains(text, "'proc_fn'")
 }
 
 func missingOnMaster(job *Job) *Finding {

@@ -1,0 +1,116 @@
+package core
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"saltgate/e2e/harness"
+	"saltgate/events"
+	"saltgate/internal/diagnose"
+	"saltgate/jobs"
+)
+
+// gated is a job that counts its runs, and ends when the test lets it.
+type gated struct {
+	jobs.Job
+	body string
+	runs tally
+	gate string
+}
+
+func startGated(t *testing.T, c *harness.Client, minion string) gated {
+	g := gated{runs: newTally(t), gate: filepath.Join(t.TempDir(), "open")}
+	command := fmt.Sprintf("%s; until [ -e %s ]; do sleep 0.2; done; echo finished", g.runs.command(), g.gate)
+	g.body = fmt.Sprintf(`{"target":%q,"function":"cmd.run","args":[%q]}`, minion, command)
+	g.Job = c.Started(c.Post("/v1/jobs", g.body, "Idempotency-Key", g.gate).Want(http.StatusAccepted).Job())
+	return g
+}
+
+func (g gated) open(t *testing.T) { harness.Must(t, os.WriteFile(g.gate, nil, 0o600)) }
+
+// finish lets the job end, and waits until its process has sent the return and gone.
+func (g gated) finish(t *testing.T) {
+	g.open(t)
+	harness.Eventually(t, "the job's process is gone", func() bool { return !harness.Running("jid=" + *g.JID) })
+}
+
+func (g gated) wantOnce(t *testing.T, c *harness.Client) {
+	t.Helper()
+	if again := c.Post("/v1/jobs", g.body, "Idempotency-Key", g.gate).Job(); again.ID != g.ID || g.runs.runs() != 1 {
+		t.Errorf("a retry gave the job %s for %s, which ran %d times", again.ID, g.ID, g.runs.runs())
+	}
+}
+
+func testGatewayKilled(t *testing.T, s *stack) {
+	c := s.admin.For(t)
+	missed, outlasting := startGated(t, c, "web1"), startGated(t, c, "web2")
+	stream := c.Stream("/v1/events")
+	overdue := c.Started(c.Submit(`{"target":"db1","function":"test.sleep","args":[300],"timeout":6,"on_timeout":"kill"}`))
+	cursor := stream.Await(events.TypeJobStarted).ID
+	acknowledged := c.Submit(`{"target":"app1","function":"test.echo","args":["just in time"]}`)
+	s.gateway.Kill()
+	missed.finish(t)
+	s.gateway.Start(t)
+
+	// The same session still works.
+	harness.WantSuccess(t, c.Wait(acknowledged.ID), `"just in time"`)
+	harness.WantSuccess(t, c.Wait(missed.ID), `"finished"`)
+	if first, _ := c.Stream("/v1/events?after=" + cursor).Next(); first.Type != events.TypeGap {
+		t.Errorf("a stream cannot resume over a restart, and must say so; got %s", first.Type)
+	}
+	if m := harness.Only(t, c.Wait(overdue.ID)); m.Error == nil || m.Error.Code != diagnose.Timeout || m.Termination == nil || m.Termination.Outcome != diagnose.Terminated {
+		t.Errorf("the deadline must outlive the gateway: %s", harness.Show(m))
+	}
+	outlasting.open(t)
+	harness.WantSuccess(t, c.Wait(outlasting.ID), `"finished"`)
+	missed.wantOnce(t, c)
+	outlasting.wantOnce(t, c)
+}
+
+func testMasterRestarts(t *testing.T, s *stack) {
+	c := s.admin.For(t)
+	during, after := startGated(t, c, "web1"), startGated(t, c, "web2")
+	stream := c.Stream("/v1/events?type=job.*")
+	harness.Must(t, s.lab.StopMaster(t.Context(), syscall.SIGTERM))
+	stream.Await(events.TypeGap)
+	s.gateway.AwaitReady(t, false)
+	refused := c.Post("/v1/jobs", `{"target":"web1","function":"test.ping","labels":{"sent":"never"}}`).Want(http.StatusServiceUnavailable)
+	if refused.Header.Get("Retry-After") == "" || len(c.List("label=sent")) > 0 {
+		t.Error("a 503 has Retry-After, and leaves no job")
+	}
+	during.open(t)
+	harness.Must(t, s.lab.StartMaster(t.Context()))
+	s.gateway.AwaitReady(t, true)
+	after.open(t)
+
+	harness.WantSuccess(t, c.Wait(after.ID), `"finished"`)
+	// Whether a return outlives the outage is Salt's luck.
+	if job := c.Wait(during.ID); job.Status == diagnose.Unknown {
+		harness.WantError(t, harness.Only(t, job).Error, diagnose.MasterLost)
+	} else {
+		harness.WantSuccess(t, job, `"finished"`)
+	}
+	during.wantOnce(t, c)
+	after.wantOnce(t, c)
+}
+
+// It kills a gateway of its own, beside the shared one.
+func testNoJobCache(t *testing.T, s *stack) {
+	gateway := harness.StartGateway(t, s.lab, "history: {ignore_functions: ['*']}")
+	c := gateway.Login(t, harness.Admin)
+	missed := startGated(t, c, "web1")
+	gateway.Kill()
+	missed.finish(t)
+	gateway.Start(t)
+	job := c.Wait(missed.ID)
+	harness.WantError(t, harness.Only(t, job).Error, diagnose.MasterLost, "no job cache")
+	if job.Status != diagnose.Unknown || !strings.Contains(job.Causes[0].Message, "unknown") {
+		t.Errorf("the outcome must be called unknown: %s", harness.Show(job))
+	}
+	missed.wantOnce(t, c)
+}
