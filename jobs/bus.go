@@ -40,14 +40,15 @@ func (t *tracker) hear(e salt.Event) {
 		return
 	}
 	u := t.unitOf(r, tag)
+	if r.local() && (tag.Kind == "new" || tag.Kind == "minions") {
+		t.hearMinions(r, e)
+	}
 	t.emitSalt(e, masked, r, u)
 	switch {
 	case tag.Kind == "ret" && u != nil:
 		t.hearReturn(u, e, masked)
-	case tag.Kind == "new" && !r.local():
+	case tag.Kind == "new" && !r.local() && u != nil:
 		t.seenRunning(u, 0, e.Received)
-	case tag.Kind == "new" || tag.Kind == "minions":
-		t.hearMinions(r, e)
 	case u == nil || u.Status.Ended() || !r.local():
 	case tag.Kind == "start":
 		t.seenRunning(u, 0, e.Received)
@@ -90,7 +91,9 @@ func (t *tracker) unitOf(r *run, tag salt.Tag) *unit {
 		u = t.addUnit(r, tag.Minion)
 		u.extra = true
 		r.Extras++
-		r.Job.Error = nil
+		if r.Job.Error != nil && r.Job.Error.Code == diagnose.NoMinionsMatched {
+			r.Job.Error = nil
+		}
 	}
 	return u
 }

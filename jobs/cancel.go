@@ -40,22 +40,25 @@ func (t *tracker) cancel(v Viewer, id string) error {
 	if err := t.mayCancel(v, r, units); err != nil {
 		return err
 	}
-	if r.Job.Phase == PhaseCanceling {
-		return nil
+	if r.Job.Cancel == nil || r.Job.Ended && !r.stopping() {
+		// Open minions are taken up by the next tick, as they are after a restart.
+		r.Job.Cancel = &Cancel{User: v.Name(), RequestedAt: *moment(time.Now())}
+		t.stopLeftovers(r)
 	}
-	now := time.Now()
-	r.Job.Cancel = &Cancel{User: v.Name(), RequestedAt: *moment(now)}
+	return nil
+}
+
+// stopLeftovers ends what a job's ended minions may have left running.
+func (t *tracker) stopLeftovers(r *run) {
 	if r.done == nil {
 		r.done = make(chan struct{})
 	}
 	t.touch(r)
-	for _, u := range units {
-		// The open ones are taken up by the next tick, as they are after a restart.
-		if u.Status.Ended() && u.stopper == nil {
-			t.beginStop(u, diagnose.Stop{Cause: u.Error}, v.Name(), now)
+	for _, u := range r.order {
+		if u.Status.Ended() && u.leftSomething() && u.stopper == nil {
+			t.beginStop(u, diagnose.Stop{Cause: u.Error}, r.Job.Cancel.User, time.Now())
 		}
 	}
-	return nil
 }
 
 func (u *unit) leftSomething() bool {

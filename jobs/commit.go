@@ -15,8 +15,8 @@ import (
 const (
 	// storeRetry spaces the commits that follow a failed one.
 	storeRetry = time.Second
-	// outboxLimit bounds the events that wait for a store that keeps failing.
-	outboxLimit = 100_000
+	// outboxBytes bounds the events that wait for a store that keeps failing.
+	outboxBytes = 64 << 20
 )
 
 // commit writes what has changed, then lets streams and callers know. If the
@@ -41,7 +41,8 @@ func (t *tracker) commit() {
 			t.Observer.JobChanged(job)
 		}
 		t.outbox, t.told = nil, nil
-	} else if len(t.outbox) > outboxLimit {
+	} else if outboxSize(t.outbox) > outboxBytes {
+		t.told = slices.DeleteFunc(t.told, func(job Job) bool { return !job.Ended })
 		t.outbox = []events.Event{events.Gap(events.GapOverload, "Events were lost: Saltgate could not write to its database.")}
 	}
 	for r := range t.unsaved {
@@ -56,10 +57,17 @@ func (t *tracker) commit() {
 	}
 }
 
+func outboxSize(outbox []events.Event) (size int) {
+	for _, e := range outbox {
+		size += len(e.Data) + e.SubjectBytes + 256
+	}
+	return size
+}
+
 func (t *tracker) write() error {
 	batch := Batch{Deleted: t.deleted, Sightings: t.sightings.due(t.ctx.Err() != nil)}
 	for r := range t.unsaved {
-		change := Change{Record: r.Record, Parts: make([]Part, len(r.unsaved))}
+		change := Change{Record: r.Record, Update: r.stored, Parts: make([]Part, len(r.unsaved))}
 		for i, u := range r.unsaved {
 			change.Parts[i] = t.part(u)
 		}
@@ -91,7 +99,7 @@ func (t *tracker) saved(r *run) {
 		}
 		u.reports.outputSaved(u.Status.Ended())
 	}
-	r.unsaved, r.SealedRequest = nil, nil
+	r.unsaved, r.SealedRequest, r.stored = nil, nil, true
 	if r.Job.Ended && r.Job.Phase == "" && r.done != nil {
 		close(r.done)
 		r.done = nil
@@ -104,6 +112,7 @@ func (t *tracker) saved(r *run) {
 func (t *tracker) part(u *unit) Part {
 	r := u.run
 	p := Part{Minion: u.public(), Extra: u.extra, Returned: u.returned && u.Status.Ended(), Result: u.result, Output: u.reports.unsavedOutput()}
+	p.HasOutput = u.reports != nil && u.reports.kept > 0
 	switch {
 	case r.withholdsResults():
 		p.Result, p.Output = nil, nil
@@ -145,7 +154,7 @@ func (t *tracker) settle(r *run) {
 	}
 	summarize(job, briefs)
 	t.followChild(r)
-	r.Unsettled = !job.Ended || slices.ContainsFunc(r.order, (*unit).awaited)
+	r.Unsettled = !job.Ended || job.Phase != "" || slices.ContainsFunc(r.order, (*unit).awaited)
 
 	if r.announced && (len(r.updated) > 0 || r.restated || phase != job.Phase && wasEnded == job.Ended) {
 		t.emitJob(r, events.TypeJobUpdated, r.updated, briefs)

@@ -130,7 +130,7 @@ func (t *tracker) endByCompanion(u *unit) {
 			t.finishStop(u, report)
 			return
 		}
-		s.stock = s.stock || a.failure != ""
+		s.stock, u.facts.Stop.Signalled = s.stock || a.failure != "", false
 		s.next(t.findForStop, 0)
 	})
 }
@@ -172,6 +172,12 @@ func readProcesses(r *run, list []any) []diagnose.Process {
 		})
 	}
 	return slices.Clip(processes)
+}
+
+// count reads a number that a minion gave, within bounds that sums cannot overflow.
+func count(data value.Map, key string) int64 {
+	n, _ := data.Int(key)
+	return min(max(n, 0), 1<<40)
 }
 
 // finite keeps a minion's NaN or infinity out of JSON.

@@ -77,8 +77,9 @@ func (t *tracker) emitJob(r *run, kind string, units []*unit, briefs []brief) {
 			continue
 		}
 		m := u.withResult()
-		if budget -= len(m.Result); budget < 0 && m.Result != nil {
-			m.Result, m.ResultOmitted = nil, true
+		if budget -= len(encode(m)); budget < 0 {
+			m = m.withoutEvidence()
+			m.Result, m.ResultOmitted = nil, m.ResultBytes > 0
 		}
 		whole.Minions = append(whole.Minions, m)
 		if r.Job.Sensitive {
@@ -112,10 +113,16 @@ func (t *tracker) emitSalt(e salt.Event, data value.Map, r *run, u *unit) {
 	out := events.Event{Type: events.TypeSalt, Time: e.Received, Tag: e.Tag, Data: value.JSON(data)}
 	if r != nil {
 		s := r.subject()
-		if u != nil && u.ID != "" {
-			out.Minion, s.extra, s.namesOthers = u.ID, u.extra, data.Map("data").Has("tgt")
+		if minion := salt.ParseTag(e.Tag).Minion; minion != "" && r.local() {
+			out.Minion, s.extra, s.namesOthers = minion, u == nil || u.extra, data.Map("data").Has("tgt")
+			s.hasExtras = s.hasExtras || s.extra
 		} else {
 			s.briefs = r.briefs()
+			for _, id := range data.Strings("minions") {
+				if r.units[id] == nil { // named after the job had ended
+					s.briefs, s.hasExtras = append(s.briefs, brief{id: id, extra: true}), true
+				}
+			}
 		}
 		out.Job, out.Subject, out.SubjectBytes = r.Job.ID, s, len(s.briefs)*briefBytes
 	}

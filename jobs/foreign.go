@@ -17,51 +17,62 @@ import (
 // outside Saltgate, and returns nil for noise and for what it cannot place.
 func (t *tracker) runOf(tag salt.Tag, e salt.Event) *run {
 	client := map[string]string{"job": ClientLocal, "run": ClientRunner, "wheel": ClientWheel}[tag.Family]
-	if r := t.byJID[tag.JID]; r != nil {
-		if r.Job.Client != client {
-			return nil
-		}
-		return r
-	}
 	_, function, _ := busCall(e.Data)
 	id := markedJob(e.Data.Map("metadata"))
 	begins := function != "" && (tag.Kind == "new" || tag.Kind == "ret")
-	if begins && id == "" && matchesAny(t.Settings.IgnoreFunctions, qualified(client, function)) {
+	r := t.byJID[tag.JID]
+	if r == nil && begins && id == "" && matchesAny(t.Settings.IgnoreFunctions, qualified(client, function)) {
 		return nil
 	}
-	if !t.strangers.Contains(tag.JID) {
-		if r := t.load(tag.JID); r != nil {
-			return t.runOf(tag, e)
-		}
-		t.strangers.Add(tag.JID, struct{}{})
-	}
-	if id != "" && client == ClientLocal {
+	r, err := t.loadByJID(tag.JID)
+	if id != "" && client == ClientLocal && (r == nil || r.Owner == "") {
 		// One of ours whose publish got no reply.
-		if r := t.load(id); r != nil && r.jid() == "" && r.Job.Function == function {
-			t.adopt(r, salt.Published{JID: tag.JID})
-			return r
+		if own := t.load(id); own != nil && own.jid() == "" && own.Job.Function == function {
+			t.adopt(own, salt.Published{JID: tag.JID})
+			return own
 		}
 	}
-	if !begins {
+	switch {
+	case r == nil && begins && err == nil && t.storeFailed.IsZero(): // or they would pile up in memory
+		return t.beginForeign(client, tag, e)
+	case r == nil || r.Job.Client != client:
 		return nil
 	}
-	return t.beginForeign(client, tag, e)
+	return r
 }
 
-// load returns a job by its id or jid, from memory or else the store, or nil.
-func (t *tracker) load(id string) *run {
-	if r := cmp.Or(t.runs[id], t.byJID[id]); r != nil {
-		return r
+// loadByJID returns nil and no error for a jid that the history does not have.
+func (t *tracker) loadByJID(jid string) (*run, error) {
+	if r := t.byJID[jid]; r != nil || t.strangers.Contains(jid) {
+		return r, nil
 	}
-	var r *run
-	err := t.Store.Read(t.ctx, func(reader Reader) (err error) {
+	r, err := t.find(jid)
+	if errors.Is(err, ErrNotFound) || r != nil && r.jid() != jid { // a minion can put a job's id in a tag
+		t.strangers.Add(jid, struct{}{})
+		return nil, nil
+	}
+	return r, err
+}
+
+// load returns a job by its id or jid, or nil.
+func (t *tracker) load(id string) *run {
+	r, _ := t.find(id)
+	return r
+}
+
+// find looks in memory, and then in the store.
+func (t *tracker) find(id string) (r *run, err error) {
+	if r = cmp.Or(t.runs[id], t.byJID[id]); r != nil {
+		return r, nil
+	}
+	err = t.Store.Read(t.ctx, func(reader Reader) (err error) {
 		r, err = t.restore(reader, id)
 		return err
 	})
 	if err != nil && !errors.Is(err, ErrNotFound) && t.ctx.Err() == nil {
 		t.Log.Error("cannot read a job", "job", id, "error", err)
 	}
-	return r
+	return r, err
 }
 
 // beginForeign tracks a job that Saltgate did not send. It has no owner and no deadline.
@@ -71,7 +82,11 @@ func (t *tracker) beginForeign(client string, tag salt.Tag, e salt.Event) *run {
 	request := Request{Client: client, Function: function}
 	request.Args, request.Kwargs = splitKeywords(client, busArgs)
 	sensitive := t.sensitive(client, function, busArgs)
-	if sensitive {
+	for _, own := range t.unconfirmedRuns {
+		// This may be that very job, whose announcement carries no mark.
+		sensitive = sensitive || own.Job.Sensitive && own.Job.Function == function
+	}
+	if sensitive = sensitive || markedSensitive(e.Data.Map("metadata")); sensitive {
 		request.Args, request.Kwargs = redact.HideAll(request.Args, request.Kwargs)
 	} else {
 		request.Args, request.Kwargs = masker.Arguments(request.Args, request.Kwargs)

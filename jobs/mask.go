@@ -48,7 +48,8 @@ func busCall(data value.Map) (client, function string, args []any) {
 
 var (
 	argumentFields = []string{"fun_args", "arg", "Arguments"}
-	resultFields   = []string{"return", "data", "Result"}
+	// plainFields say which job an event is of and how it went, and hold no secret.
+	plainFields = []string{"id", "jid", "fun", "user", "cmd", "_stamp", "tag", "tgt", "tgt_type", "minions", "missing", "retcode", "success", "out", "pid"}
 	// jobListers return the loads of other jobs, arguments included.
 	jobListers = []string{findJob, "saltutil.running", "saltutil.is_running", "saltutil.find_cached_job", "runner.jobs.*"}
 )
@@ -66,7 +67,7 @@ func maskerFor(r *run, data value.Map) *redact.Masker {
 // maskEvent masks the data of a bus event. r is nil if it is of no known job.
 func (t *tracker) maskEvent(r *run, data value.Map) value.Map {
 	client, function, args := busCall(data)
-	sensitive := r != nil && r.Job.Sensitive || r == nil && function != "" && t.sensitive(client, function, args)
+	sensitive := r != nil && r.Job.Sensitive || markedSensitive(data.Map("metadata")) || r == nil && function != "" && t.sensitive(client, function, args)
 	masker := maskerFor(r, data)
 	masked := slices.Clone(data)
 	for i, e := range masked {
@@ -77,11 +78,11 @@ func (t *tracker) maskEvent(r *run, data value.Map) value.Map {
 			masked[i].Value, _ = redact.HideAll(list, nil)
 		case isArguments:
 			masked[i].Value = masker.BusArguments(list)
-		case sensitive && (slices.Contains(resultFields, e.Key) || e.Key == "kwarg"):
+		case slices.Contains(plainFields, e.Key):
+		case sensitive:
 			masked[i].Value = redact.Mask
 		case e.Key == "return" && matchesAny(jobListers, qualified(client, function)):
 			masked[i].Value = masker.Value(t.maskLoads(e.Value))
-		case slices.Contains([]string{"id", "jid", "fun", "user", "cmd", "_stamp", "minions", "missing"}, e.Key):
 		default:
 			one, _ := masker.Value(value.Map{e}).(value.Map)
 			masked[i] = one[0]

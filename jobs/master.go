@@ -27,7 +27,15 @@ type Master interface {
 // token and all, if the load names one.
 const metadataKey = "saltgate"
 
-func jobMetadata(id string) value.Map { return value.MapOf(metadataKey, value.MapOf("job", id)) }
+func jobMetadata(job *Job) value.Map {
+	mark := value.MapOf("job", job.ID)
+	if job.Sensitive {
+		mark = mark.With("sensitive", true)
+	}
+	return value.MapOf(metadataKey, mark)
+}
+
+func markedSensitive(metadata value.Map) bool { return metadata.Map(metadataKey).Bool("sensitive") }
 
 func probeMetadata() value.Map { return value.MapOf(metadataKey, value.MapOf("probe", true)) }
 

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"encoding/json"
 	"slices"
 
 	"saltgate/events"
@@ -26,24 +27,50 @@ type output struct {
 }
 
 func (t *tracker) takeOutput(u *unit, data value.Map) {
+	if u.run.withholdsResults() {
+		return
+	}
 	o := &u.reported().output
-	for _, item := range data.List("chunks") {
-		chunk, _ := item.(value.Map)
-		omitted, _ := chunk.Int("omitted")
-		piece := Output{Stream: "stdout", Text: u.run.maskText(chunk.Str("text")), State: u.run.maskText(chunk.Str("state")), OmittedBytes: max(omitted, 0)}
-		if chunk.Str("stream") == "stderr" {
-			piece.Stream = "stderr"
-		}
-		if u.run.withholdsResults() {
-			continue
-		}
-		if o.streamed += len(piece.Text) + pieceOverhead; o.streamed > streamedOutputBytes {
-			piece.Text, piece.OmittedBytes = "", piece.OmittedBytes+int64(len(piece.Text))
-		}
+	send := func(piece Output) {
 		o.keep(piece)
 		t.emitMinion(u, events.TypeMinionOutput, piece, nil)
 	}
+	rest := Output{Stream: "stdout"}
+	for _, item := range data.List("chunks") {
+		chunk, _ := item.(value.Map)
+		text, omitted := chunk.Str("text"), count(chunk, "omitted")
+		if o.streamed += len(text) + pieceOverhead; o.streamed > streamedOutputBytes {
+			rest.OmittedBytes += omitted + int64(len(text))
+			continue
+		}
+		piece := Output{Stream: "stdout", Text: u.run.maskText(text), State: u.run.maskText(chunk.Str("state")), OmittedBytes: omitted}
+		if chunk.Str("stream") == "stderr" {
+			piece.Stream = "stderr"
+		}
+		send(piece)
+	}
+	if rest.OmittedBytes > 0 {
+		send(rest)
+	}
 	t.save(u)
+}
+
+// restoreOutput lets the output of a job that outlives a restart go on from what is stored.
+func (t *tracker) restoreOutput(reader Reader, u *unit) {
+	var pieces []Output
+	_, stored, err := reader.Payload(u.run.Job.ID, u.ID)
+	if err == nil && u.run.Job.Sensitive {
+		stored, err = t.unseal(stored, partLabel(u.run.Job.ID, u.ID))
+	}
+	if err == nil && stored != nil {
+		err = json.Unmarshal(stored, &pieces)
+	}
+	if err != nil {
+		t.Log.Error("cannot read a minion's output", "job", u.run.Job.ID, "error", err)
+	}
+	for _, piece := range pieces {
+		u.reported().keep(piece)
+	}
 }
 
 // keep adds a piece, and lets the first one count whatever no longer fits.

@@ -22,7 +22,7 @@ const (
 )
 
 // prepare turns a request into what goes to the master, less the credentials.
-func (s *Service) prepare(ctx context.Context, v Viewer, id string, r Request) (salt.Publication, error) {
+func (s *Service) prepare(ctx context.Context, v Viewer, job *Job, r Request) (salt.Publication, error) {
 	p := salt.Publication{Function: r.Function, Args: r.Args, Kwargs: r.Kwargs}
 	if r.Client != ClientLocal {
 		if isOrchestration(r.Client, r.Function) && !r.Kwargs.Has(orchestrationJID) {
@@ -55,7 +55,7 @@ func (s *Service) prepare(ctx context.Context, v Viewer, id string, r Request) (
 	if limit, ok := s.Master.Config().Raw.Int("max_event_size"); ok {
 		options = options.With("event_limit", limit)
 	}
-	p.Metadata, p.ExecutorOpts = jobMetadata(id), value.MapOf(metadataKey, options)
+	p.Metadata, p.ExecutorOpts = jobMetadata(job), value.MapOf(metadataKey, options)
 	// The start event shows whether a job that never returns had begun. A ping has
 	// nothing to show but its return, and is not made to pay for one.
 	p.StartEvent = r.Function != "test.ping"

@@ -27,7 +27,9 @@ const (
 	// cause, which are what costs the master most.
 	minionsPerProbe = 20
 	// probeMemory is how long a probe's jid is known, for late answers and to hide its events.
-	probeMemory     = 2 * time.Minute
+	probeMemory = 2 * time.Minute
+	// maxSampled keeps the pids of one publish well within a command line.
+	maxSampled      = 1000
 	defaultPatience = 8 * time.Second
 	// Each probe costs a minion a process. However many jobs it has, it is not asked a routine
 	// question again until probeRest after its answer, or answerRest after the last one.
@@ -43,8 +45,8 @@ type question struct {
 	user     string // in whose name, if it acts for one
 	priority int
 	patience time.Duration
-	// pids, if set, makes this a reading of the process table. One reading serves the pids of all who ask.
-	pids []int
+	// pid, if set, asks for that process's tree. One publish serves the pids of all who ask.
+	pid int
 	// each, if set, gets every answer, however late.
 	each func(minion string, a *answer)
 }
@@ -62,6 +64,7 @@ type answer struct {
 type waiter struct {
 	unit   *unit // if set, the question lapses when the unit needs nothing more
 	answer func(*answer)
+	pid    int // the question's
 }
 
 // probe is one publish of a question to a list of minions.
@@ -101,11 +104,10 @@ func (p *prober) add(q question, minion string, w waiter) {
 	batch := p.queued[text]
 	if batch == nil {
 		batch = &probe{question: q, waiters: map[string][]waiter{}}
-		batch.pids = nil
 		p.queued[text] = batch
 		p.queue = append(p.queue, batch)
 	}
-	batch.pids = append(batch.pids, q.pids...)
+	w.pid = q.pid
 	if batch.waiters[minion] == nil {
 		batch.minions = append(batch.minions, minion)
 	}
@@ -130,6 +132,9 @@ func (t *tracker) sendProbes(now time.Time) {
 		allowed := len(next.minions)
 		if next.priority != urgent {
 			allowed = int(p.minions.TokensAt(now))
+		}
+		if next.pid != 0 {
+			allowed = min(allowed, maxSampled)
 		}
 		if p.publishes.TokensAt(now) < 1 || allowed < min(len(next.minions), minionsPerProbe) {
 			return
@@ -176,8 +181,14 @@ func (t *tracker) publishProbe(p *probe) {
 		Credentials: salt.Credentials{User: cmp.Or(p.user, "saltgate")}, TargetList: p.minions, TargetType: targetList,
 		Function: p.function, Args: p.args, Kwargs: p.kwargs, Metadata: probeMetadata(), Background: true,
 	}
-	if p.pids != nil {
-		call.Kwargs = processTableArguments(p.pids)
+	if p.pid != 0 {
+		var pids []int
+		for _, waiters := range p.waiters {
+			for _, w := range waiters {
+				pids = append(pids, w.pid)
+			}
+		}
+		call.Kwargs = processTableArguments("salt", pids)
 	}
 	p.sent = time.Now()
 	call.Accepted = func(published salt.Published) {

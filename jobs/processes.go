@@ -29,8 +29,14 @@ func programArguments(argv ...string) value.Map {
 	return value.MapOf("cmd", argv, "python_shell", false, "output_loglevel", "quiet", "ignore_retcode", true, "timeout", 20)
 }
 
-func processTableArguments(pids []int) value.Map {
-	return programArguments("/bin/sh", "-c", processScript, "saltgate-probe", strings.Join(pidTexts(pids), ","))
+// jobProcesses asks for the tree of a job's own process.
+func jobProcesses(pid int) question {
+	return question{function: runProgram, pid: pid, priority: curiosity}
+}
+
+// processTableArguments takes the kind "any", or "salt" for pids that may be other minions'.
+func processTableArguments(kind string, pids []int) value.Map {
+	return programArguments(append([]string{"/bin/sh", "-c", processScript, "saltgate-probe", kind}, pidTexts(pids)...)...)
 }
 
 func pidTexts(pids []int) []string {
@@ -60,7 +66,7 @@ func (t *tracker) planSample(u *unit, now time.Time, last bool) {
 	}
 	w.sampling, w.lastSample = true, now
 	pid, progress := f.PID, u.Progress
-	q := question{function: runProgram, pids: []int{pid}, priority: curiosity}
+	q := jobProcesses(pid)
 	then := func(a *answer) {
 		w.sampling = false
 		table, ok := readProcessTable(a)

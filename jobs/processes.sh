@@ -1,12 +1,19 @@
-# Prints the Linux processes in $1, a list of pids with commas, with their descendants
-# and the members of their process groups. It only reads /proc. A line is:
+# Usage: processes.sh any|salt PID...
+# Prints those Linux processes (with "salt", only Salt's), their descendants and the members
+# of their process groups. It only reads /proc. A line is:
 #   pid ppid group state cpu-ticks start-ticks bytes wait-channel command
 [ -r /proc/self/stat ] || exit 1
-cat /proc/[0-9]*/stat 2>/dev/null | awk -v roots="$1" '
+kind=$1 roots=
+shift
+for pid; do
+  [ -d "/proc/$pid" ] || continue
+  if [ "$kind" = any ] || grep -qs salt "/proc/$pid/cmdline"; then roots="$roots $pid"; fi
+done
+cat /proc/[0-9]*/stat 2>/dev/null | awk -v roots="$roots" '
   { pid = $1; sub(/^.*\) /, ""); parent[pid] = $2; group[pid] = $3
     line[pid] = $2 " " $3 " " $1 " " sprintf("%.0f", $12 + $13 + $14 + $15) " " $20 }
   END {
-    for (i = split(roots, root, ","); i > 0; i--) wanted[root[i]] = 1
+    for (i = split(roots, root, " "); i > 0; i--) wanted[root[i]] = 1
     do {
       grew = 0
       for (pid in parent)

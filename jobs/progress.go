@@ -16,8 +16,8 @@ const maxGaps = 2
 func (t *tracker) hearProgress(u *unit, number int, e salt.Event) {
 	t.seenRunning(u, 0, e.Received)
 	data := e.Data.Map("data")
-	total, ok := data.Int("len")
-	if !ok || number < u.lastState || u.Status.Ended() {
+	total := count(data, "len")
+	if total == 0 || number < u.lastState || number > 1<<30 || u.Status.Ended() {
 		return // a generator's item, or old news
 	}
 	masked, _ := u.run.masker.Value(data.Map("ret")).(value.Map)

@@ -151,7 +151,11 @@ func (s *Service) Get(ctx context.Context, v Viewer, id string) (job *Job, err e
 			if err != nil {
 				return err
 			}
-			budget -= len(m.Result)
+			if budget -= len(m.Result); m.Error != nil || m.Termination != nil || len(m.Warnings) > 0 {
+				if budget -= len(encode([]any{m.Error, m.Termination, m.Warnings})); budget < 0 {
+					m = m.withoutEvidence()
+				}
+			}
 			job.Minions = append(job.Minions, m)
 		}
 		return nil
@@ -210,6 +214,12 @@ func (s *Service) List(ctx context.Context, v Viewer, f Filter) (Page[Job], erro
 		if q.Before, err = strconv.ParseInt(f.Cursor, 36, 64); err != nil || q.Before <= 0 {
 			return page, ErrBadCursor
 		}
+	}
+	select {
+	case s.scans <- struct{}{}:
+		defer func() { <-s.scans }()
+	case <-ctx.Done():
+		return page, ctx.Err()
 	}
 	err := s.Store.Read(ctx, func(reader Reader) error {
 		for scanned := 0; ; q.Limit = max(q.Limit, 200) {

@@ -82,6 +82,9 @@ func (t *tracker) restore(reader Reader, id string) (*run, error) {
 		if u.StartedAt != nil {
 			u.facts.Started = *u.StartedAt
 		}
+		if !u.Status.Ended() && p.HasOutput {
+			t.restoreOutput(reader, u)
+		}
 		if u.Progress != nil {
 			u.lastState = u.Progress.Done
 		}
@@ -90,7 +93,11 @@ func (t *tracker) restore(reader Reader, id string) (*run, error) {
 		}
 		t.attach(u)
 	}
+	r.stored = true
 	t.remember(r)
+	if rec.Job.Ended && rec.Job.Phase == PhaseCanceling { // the last run ended in the middle of it
+		t.stopLeftovers(r)
+	}
 	return r, nil
 }
 
@@ -125,21 +132,36 @@ func (t *tracker) unconfirmed(r *run) {
 	})
 }
 
-// adopt gives an unconfirmed job the jid under which it turns out to have run.
+// adopt gives an unconfirmed job the jid under which it turns out to have run. Unless its
+// minions come with that, nobody can say that all of them returned, and it stays unknown.
 func (t *tracker) adopt(r *run, p salt.Published) {
-	if other := t.byJID[p.JID]; other != nil && other != r {
-		// Its announcement, which carries no metadata, was taken for a job from outside.
-		for _, u := range other.order {
+	if twin := t.byJID[p.JID]; twin != nil && twin != r {
+		// Its announcement, which carries no mark, was taken for a job from outside.
+		for _, u := range twin.order {
 			p.Minions = append(p.Minions, u.ID)
 			t.close(u)
 		}
-		t.discard(other)
+		if !twin.Job.Ended {
+			twin.Job.Ended, twin.Job.Status, twin.Job.EndedAt = true, diagnose.Unknown, moment(time.Now())
+			twin.Job.Revision++
+			twin.Job.Error = unconfirmedError("This entry is withdrawn: it turned out to be the job " + r.Job.ID + ".")
+			t.emitJob(twin, events.TypeJobEnded, nil, twin.briefs())
+		}
+		t.discard(twin)
 	}
-	if r.Job.Ended {
+	if r.Job.Error = nil; r.Job.Ended || p.Minions == nil {
 		p.Minions, p.Missing = nil, nil // those that return are added as they do
+		r.Job.Error = unconfirmedError("The job ran, but the master's answer was lost, so only the minions that have returned are known.")
 	}
 	t.start(r, p, r.Job.CreatedAt)
+	if r.holdUntil = (time.Time{}); !r.Job.Ended && p.Minions == nil {
+		r.holdUntil = time.Now().Add(confirmWait) // the job cache may yet name them
+	}
 	t.blind(r, time.Now())
+}
+
+func unconfirmedError(message string) *diagnose.Finding {
+	return diagnose.NewFinding(diagnose.SubmitUnconfirmed, diagnose.Confirmed, diagnose.Yes, message)
 }
 
 func (t *tracker) connected() {
@@ -213,12 +235,14 @@ func (t *tracker) consultCache(r *run, now time.Time) {
 	}
 	r.cacheBusy = true
 	jid := r.jid()
-	t.background(func(ctx context.Context) func() {
+	t.background(func(context.Context) func() {
 		var returns map[string]salt.Return
 		var err error
 		select {
 		case t.cacheTurns <- struct{}{}:
-			returns, err = t.Master.CachedReturns(context.WithoutCancel(ctx), jid, minions)
+			ctx, cancel := context.WithTimeout(t.ctx, backgroundTime) // from now, however long the turn took
+			returns, err = t.Master.CachedReturns(ctx, jid, minions)
+			cancel()
 			<-t.cacheTurns
 		case <-t.ctx.Done():
 		}
@@ -226,6 +250,7 @@ func (t *tracker) consultCache(r *run, now time.Time) {
 			if err != nil {
 				t.Log.Warn("cannot read the master's job cache", "jid", jid, "error", err)
 			}
+			r.plan.CacheFailed = err != nil
 			if r.cacheBusy = false; t.runs[r.Job.ID] == r {
 				t.takeCached(r, units, returns)
 			}

@@ -57,14 +57,8 @@ func (t *tracker) reportedUnit(jid, minion string, isCall bool) *unit {
 		joined, _ := t.calls.Get(callKey{minion, jid})
 		jid = joined.jid
 	}
-	if jid == "" || t.strangers.Contains(jid) {
-		return nil
-	}
-	r := t.load(jid)
-	if r == nil {
-		t.strangers.Add(jid, struct{}{})
-	}
-	if r == nil || r.jid() != jid || !r.local() {
+	r, _ := t.loadByJID(jid)
+	if r == nil || !r.local() {
 		return nil
 	}
 	return t.unitOf(r, salt.Tag{Minion: minion})
@@ -128,9 +122,8 @@ func (t *tracker) takeReport(u *unit, kind string, data value.Map, at time.Time)
 
 func (t *tracker) takeProgress(u *unit, data value.Map) {
 	data, _ = u.run.masker.Value(data).(value.Map)
-	done, _ := data.Int("done")
-	total, _ := data.Int("total")
-	p := Progress{Done: int(done), Total: int(max(total, done)), Running: data.Map("state").Str("id")}
+	done := int(count(data, "done"))
+	p := Progress{Done: done, Total: max(int(count(data, "total")), done), Running: data.Map("state").Str("id")}
 	if last := data.Map("last"); last != nil {
 		p.Last = &diagnose.State{
 			ID: last.Str("id"), SLS: last.Str("sls"), Function: last.Str("function"),

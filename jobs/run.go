@@ -30,6 +30,7 @@ type run struct {
 	// queues means that the job is a state run that waits its turn.
 	queues bool
 
+	stored    bool // it has been committed before
 	announced bool // job.started has been sent
 	touched   bool // it is in tracker.touched
 	lastTouch time.Time

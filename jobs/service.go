@@ -49,6 +49,8 @@ type Service struct {
 	sightings *sightings
 	keys      keyCache
 	described descriptions
+	// scans bounds the lists in progress, so that they leave the store's readers to the loop.
+	scans chan struct{}
 }
 
 // New returns a service that does nothing until it is run.
@@ -56,7 +58,7 @@ func New(o Options) *Service {
 	if o.Observer == nil {
 		o.Observer = noObserver{}
 	}
-	s := &Service{Options: o, inbox: newInbox(), stopped: make(chan struct{}), sightings: newSightings()}
+	s := &Service{Options: o, scans: make(chan struct{}, 3), inbox: newInbox(), stopped: make(chan struct{}), sightings: newSightings()}
 	s.tracker = newTracker(s)
 	return s
 }

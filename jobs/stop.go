@@ -30,7 +30,8 @@ type stopper struct {
 	step func(*unit)
 	at   time.Time
 	// stock means that the companion cannot do it.
-	stock bool
+	stock       bool
+	lookedAhead bool
 
 	processes []diagnose.Process // as they were before the first signal; nil if unknown
 	signal    string             // the last one sent
@@ -112,6 +113,10 @@ func (t *tracker) findForStop(u *unit) {
 				}
 				s.next(t.findForStop, time.Second)
 			})
+		case load == nil && f.PID == 0 && !s.lookedAhead && diagnose.IsStateFunction(u.run.Job.Function):
+			// In some releases a queued state run is known only by the one ahead of it.
+			s.lookedAhead = true
+			t.askForStop(u, question{function: listRunning, each: t.hearRunning}, func(*answer) { s.next(t.findForStop, 0) })
 		case load == nil && f.Started.IsZero() && now.Sub(u.run.plan.Published) < arrivalTime:
 			s.next(t.findForStop, stopPause)
 		case load == nil:
@@ -133,7 +138,7 @@ func (t *tracker) noteProcesses(u *unit) {
 		t.signalJob(u, termJob, "TERM")
 		return
 	}
-	t.askForStop(u, question{function: runProgram, pids: []int{u.facts.PID}}, func(a *answer) {
+	t.askForStop(u, jobProcesses(u.facts.PID), func(a *answer) {
 		table, _ := readProcessTable(a)
 		u.stopper.processes = slices.DeleteFunc(table.tree(u.run, u.facts.PID), func(p diagnose.Process) bool { return p.Status == "zombie" })
 		t.signalJob(u, termJob, "TERM")
@@ -174,7 +179,7 @@ func (t *tracker) checkStop(u *unit) {
 		})
 		return
 	}
-	t.askForStop(u, question{function: runProgram, pids: pidsOf(s.processes)}, func(a *answer) {
+	t.askForStop(u, question{function: runProgram, kwargs: processTableArguments("any", pidsOf(s.processes))}, func(a *answer) {
 		table, ok := readProcessTable(a)
 		if !ok {
 			s.processes = nil

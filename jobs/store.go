@@ -67,8 +67,9 @@ type Part struct {
 	Sealed []byte `json:"sealed,omitempty"`
 	// Extra means that the minion answered though the master had not listed it, so
 	// the master has not checked the owner's right to it.
-	Extra    bool `json:"extra,omitempty"`
-	Returned bool `json:"returned,omitempty"`
+	Extra     bool `json:"extra,omitempty"`
+	Returned  bool `json:"returned,omitempty"`
+	HasOutput bool `json:"has_output,omitempty"`
 
 	// Result and Output are JSON, sealed for a sensitive job. In a commit, nil
 	// leaves the stored one as it is.
@@ -86,6 +87,8 @@ type Batch struct {
 type Change struct {
 	Record Record
 	Parts  []Part
+	// Update means that the job has been stored before. If it has been pruned since, it stays so.
+	Update bool
 }
 
 // Query selects stored jobs. Zero fields select all.

@@ -55,7 +55,7 @@ func (s *Service) submit(ctx context.Context, v Viewer, o order) (Submitted, err
 		if earlier, found, err := s.replay(ctx, v, &rec); found || err != nil {
 			return earlier, err
 		}
-		call, err := s.prepare(ctx, v, rec.Job.ID, o.request)
+		call, err := s.prepare(ctx, v, &rec.Job, o.request)
 		if err != nil {
 			return Submitted{}, err
 		}
@@ -186,6 +186,10 @@ func (t *tracker) discard(r *run) {
 	delete(t.unsaved, r)
 	t.deleted = append(t.deleted, r.Job.ID)
 	r.submitted()
+	if r.done != nil {
+		close(r.done)
+		r.done = nil
+	}
 }
 
 func (r *run) submitted() {
@@ -263,7 +267,7 @@ func denied(v Viewer, client string, call salt.Publication) error {
 // start records that the master took a job. Later calls can only add minions.
 func (t *tracker) start(r *run, p salt.Published, now time.Time) {
 	if p.JID != "" && r.jid() == "" {
-		r.plan.JID, r.plan.Unconfirmed, r.Job.JID, r.Job.Error = p.JID, false, &p.JID, nil
+		r.plan.JID, r.plan.Unconfirmed, r.Job.JID = p.JID, false, &p.JID
 		r.Job.SaltJobs = []SaltJob{{Master: masterName(t.Master.Config()), JID: p.JID}}
 		t.remember(r)
 		t.strangers.Remove(p.JID)

@@ -133,6 +133,22 @@ func causes(briefs []brief) []Cause {
 	return list
 }
 
+// withoutEvidence is a minion for a body that is full. A read of the one minion has the rest.
+func (m Minion) withoutEvidence() Minion {
+	strip := func(f *diagnose.Finding) *diagnose.Finding {
+		if f == nil {
+			return nil
+		}
+		return diagnose.NewFinding(f.Code, f.Certainty, f.Executed, f.Message, "omitted", true).WithHint(f.Hint)
+	}
+	m.Error, m.Warnings = strip(m.Error), slices.Clone(m.Warnings)
+	for i, w := range m.Warnings {
+		m.Warnings[i] = strip(w)
+	}
+	m.Termination = m.Termination.WithoutProcesses()
+	return m
+}
+
 // complete fills the lists and maps that the API never gives as null.
 func (j Job) complete() Job {
 	if j.Warnings == nil {

@@ -20,7 +20,8 @@ const (
 	// cacheFreshness is how old a look in the job cache may be to back a verdict.
 	cacheFreshness = 3 * time.Second
 	// behindBacklog is the queue at which silence may only mean that we have yet to read the answer.
-	behindBacklog = 500
+	behindBacklog  = 500
+	backgroundTime = 30 * time.Second
 )
 
 // tracker is the state of the loop. Only the loop's goroutine touches it.
@@ -29,10 +30,12 @@ type tracker struct {
 	ctx     context.Context // ends with the loop
 	workers sync.WaitGroup
 
-	runs   map[string]*run // by id
-	byJID  map[string]*run
-	byKey  map[ownedKey]*run
-	active map[*run]struct{}
+	runs  map[string]*run // by id
+	byJID map[string]*run
+	byKey map[ownedKey]*run
+	// unconfirmedRuns are ours that have no jid yet, by id.
+	unconfirmedRuns map[string]*run
+	active          map[*run]struct{}
 	// open lists, by minion, the units that have no verdict yet.
 	open map[string][]*unit
 	// strangers are jids that the store is known not to have.
@@ -73,7 +76,7 @@ func newTracker(s *Service) *tracker {
 	hints, _ := lru.New[string, hint](16384)
 	logFiles, _ := lru.New[string, string](16384)
 	return &tracker{
-		logFiles: logFiles, hints: hints, orchestrations: map[string]*run{}, calls: calls, cacheTurns: make(chan struct{}, 2),
+		unconfirmedRuns: map[string]*run{}, logFiles: logFiles, hints: hints, orchestrations: map[string]*run{}, calls: calls, cacheTurns: make(chan struct{}, 2),
 		Service: s, runs: map[string]*run{}, byJID: map[string]*run{}, byKey: map[ownedKey]*run{},
 		active: map[*run]struct{}{}, open: map[string][]*unit{}, unsaved: map[*run]struct{}{},
 		strangers: strangers, prober: newProber(s.Settings), cutOff: time.Now(),
@@ -94,7 +97,7 @@ func (t *tracker) background(work func(ctx context.Context) func()) {
 		return
 	}
 	t.workers.Go(func() {
-		ctx, cancel := context.WithTimeout(t.ctx, 30*time.Second)
+		ctx, cancel := context.WithTimeout(t.ctx, backgroundTime)
 		defer cancel()
 		if then := work(ctx); t.ctx.Err() == nil {
 			t.inbox.post(func(*tracker) { then() })
@@ -146,8 +149,11 @@ func (t *tracker) remember(r *run) {
 	t.runs[r.Job.ID] = r
 	if r.jid() != "" {
 		t.byJID[r.jid()] = r
+		delete(t.unconfirmedRuns, r.Job.ID)
+	} else if r.Owner != "" {
+		t.unconfirmedRuns[r.Job.ID] = r
 	}
-	if stepsJID := cmp.Or(r.StepsJID, r.jid()); r.orchestrates() && stepsJID != "" {
+	if stepsJID := cmp.Or(r.StepsJID, r.jid()); r.orchestrates() && stepsJID != "" && t.orchestrations[stepsJID] == nil {
 		t.orchestrations[stepsJID] = r
 	}
 	if r.Key != "" {
@@ -162,7 +168,10 @@ func (t *tracker) forget(r *run) {
 	delete(t.runs, r.Job.ID)
 	delete(t.byJID, r.jid())
 	delete(t.active, r)
-	delete(t.orchestrations, cmp.Or(r.StepsJID, r.jid()))
+	delete(t.unconfirmedRuns, r.Job.ID)
+	if stepsJID := cmp.Or(r.StepsJID, r.jid()); t.orchestrations[stepsJID] == r {
+		delete(t.orchestrations, stepsJID)
+	}
 	if key := (ownedKey{r.Owner, r.Key}); t.byKey[key] == r {
 		delete(t.byKey, key)
 	}

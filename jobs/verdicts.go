@@ -130,9 +130,7 @@ func (u *unit) public() Minion {
 	for i, w := range u.Warnings {
 		m.Warnings[i] = w.Generic()
 	}
-	if m.Termination != nil {
-		m.Termination = &diagnose.Termination{Outcome: m.Termination.Outcome, Signal: m.Termination.Signal, Message: m.Termination.Message}
-	}
+	m.Termination = m.Termination.WithoutProcesses()
 	return m
 }
 
@@ -168,7 +166,7 @@ func (t *tracker) accept(u *unit, ret diagnose.Return, now time.Time) {
 	t.finalProgress(u, ret.Value)
 	t.readPlaceholders(u, ret.Value)
 	t.finishSteps(u, ret.Value)
-	if r.SyncsCompanion && ret.Retcode == 0 && !u.Status.Ended() {
+	if r.SyncsCompanion && ret.Retcode == 0 && !u.Status.Ended() && !r.Job.Ended {
 		u.held = true // until the minion has said which version it now has
 	}
 	if !u.Status.Ended() {

@@ -47,10 +47,10 @@ type watch struct {
 func (t *tracker) planProbes(u *unit, now time.Time) {
 	r, w := u.run, &u.watch
 	switch {
+	case !t.cutOff.IsZero() || r.jid() == "":
+		return
 	case r.Job.Cancel != nil && u.facts.Stop == nil && !u.returned && !u.held:
 		t.beginStop(u, diagnose.Stop{Cancel: true}, r.Job.Cancel.User, now)
-		return
-	case !t.cutOff.IsZero() || r.jid() == "":
 		return
 	case !r.local():
 		t.watchMaster(u, now)

@@ -21,7 +21,7 @@ func afterStop(f *Facts, v Verdict) Verdict {
 	out := Verdict{Termination: stop.Report, Changed: v.Changed}
 	out.MayBeRunning = stop.Report.Outcome == Survived || stop.Report.Outcome == Unconfirmed
 	switch {
-	case !stop.Cancel:
+	case !stop.Cancel && stop.Cause != nil:
 		out.Status, out.Error = Failed, AfterTermination(stop.Cause, stop.Report)
 	case stop.Report.Outcome == Survived:
 		out.Status, out.Error = Failed, AfterTermination(NewFinding(Hung, Confirmed, Yes, "The job could not be canceled."), stop.Report)
@@ -30,8 +30,8 @@ func afterStop(f *Facts, v Verdict) Verdict {
 	case stop.Report.Outcome == Unconfirmed:
 		out.Status = Unknown
 		out.Error = NewFinding(MinionLost, Inferred, f.executed(), "The cancel was not confirmed, so the job may still be running.")
-	case stop.Report.Outcome == NotRunning && v.Error != nil:
-		out.Status, out.Error = v.Status, v.Error
+	case stop.Report.Outcome == NotRunning && (v.Error != nil || !f.Started.IsZero() && f.Return == nil):
+		return v // it ended by itself, and is judged like any other
 	default:
 		out.Status = Canceled
 	}

@@ -24,6 +24,8 @@ type Job struct {
 	CutOff time.Time
 	// NoCache means that missed returns cannot be looked up.
 	NoCache bool
+	// CacheFailed means that the last look in the job cache failed.
+	CacheFailed bool
 	// Unwatched means that liveness probes are off, so silence shows nothing.
 	Unwatched bool
 }

@@ -53,10 +53,10 @@ func judge(job *Job, f *Facts, now time.Time) Verdict {
 		return failed(deathFailure(f))
 	case f.Log != nil:
 		return failed(loggedFailure(job, f))
-	case f.Signature != nil && f.Started.IsZero():
+	case f.Signature != nil && f.Started.IsZero() && (f.Signature.explains() || job.CutOff.IsZero() && f.Blind.IsZero()):
 		return neverStarted(job, f, now)
 	case !job.CutOff.IsZero():
-		if now.Sub(job.CutOff) < masterLostAfter && now.Before(job.Deadline) {
+		if cut := now.Sub(job.CutOff); cut < DeadlineGrace || cut < masterLostAfter && now.Before(job.Deadline) {
 			return open(job, f)
 		}
 		return unknown(NewFinding(MasterLost, Confirmed, f.executed(),
@@ -132,6 +132,9 @@ func absent(job *Job, f *Facts, now time.Time) Verdict {
 		return open(job, f)
 	case !f.Blind.IsZero():
 		return unknown(missedFailure(job, f, "The job is no longer on the minion"))
+	case f.Unanswered >= lostProbes:
+		return unknown(NewFinding(MinionLost, Inferred, f.executed(), "The minion no longer had the job, and then stopped answering before a return came.",
+			"absent_since", stamp(f.AbsentSince), "probes", f.Unanswered))
 	case gone < startWindow && f.Started.IsZero():
 		return Overdue(job, f)
 	}
@@ -155,6 +158,8 @@ func missedFailure(job *Job, f *Facts, situation string) *Finding {
 	cache := "the master's job cache has no return"
 	if job.NoCache {
 		cache = "the master keeps no job cache to ask"
+	} else if job.CacheFailed {
+		cache = "the master's job cache could not be read"
 	}
 	return NewFinding(MasterLost, Inferred, f.executed(),
 		fmt.Sprintf("The master or Saltgate was away while the job was open. %s and %s, so the outcome is unknown.", situation, cache),
@@ -193,8 +198,8 @@ func silent(job *Job, f *Facts, now time.Time) (v Verdict, ok bool) {
 
 // awaitsAnswer reports whether a verdict at the deadline should wait for fresher news.
 func awaitsAnswer(job *Job, f *Facts, now time.Time) bool {
-	fresh := job.Deadline.Sub(f.LastRunning) <= leastSilence || f.Behind != "" || f.Refusal != ""
-	return (f.Examining || !fresh && !job.Unwatched) && now.Before(job.Deadline.Add(DeadlineGrace))
+	fresh := job.Deadline.Sub(f.LastRunning) <= leastSilence && f.Blind.IsZero() || f.Behind != "" || f.Refusal != ""
+	return (f.Examining || !fresh && !job.Unwatched) && (now.Before(job.Deadline.Add(DeadlineGrace)) || now.Sub(f.Blind) < DeadlineGrace)
 }
 
 // Overdue judges a job that has no other verdict at its deadline.
@@ -221,6 +226,8 @@ func Overdue(job *Job, f *Facts) Verdict {
 	}
 	return failed(found.With("deadline", stamp(job.Deadline), "last_seen_running", stamp(f.LastRunning))).maybeRunning()
 }
+
+func (s *Signature) explains() bool { return !s.Exists || len(s.Missing) > 0 }
 
 // neverStarted judges a runner that got a jid and then fired nothing, as one does
 // on Salt 3008 when its name or arguments are wrong.

@@ -51,6 +51,7 @@ func ReadState(key string, data value.Map) State {
 		s.ID = cmp.Or(data.Str("__id__"), parts[1])
 		s.Function = parts[0] + "." + parts[len(parts)-1]
 	}
+	s.ID = clip(s.ID, messageLimit)
 	return s
 }
 

@@ -94,6 +94,14 @@ type Termination struct {
 	Processes []Process `json:"processes,omitempty"`
 }
 
+// WithoutProcesses returns a copy that names no process. It keeps nil.
+func (t *Termination) WithoutProcesses() *Termination {
+	if t == nil {
+		return nil
+	}
+	return &Termination{Outcome: t.Outcome, Signal: t.Signal, Message: t.Message}
+}
+
 // Outcome is the result of an attempt to end a job.
 type Outcome string
 

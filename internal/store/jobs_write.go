@@ -45,6 +45,9 @@ func (t *transaction) saveJob(change jobs.Change) error {
 	var position int64
 	found, err := t.row(`UPDATE jobs SET jid = ?, origin = ?, status = ?, parent = ?, ended_at = ?, unsettled = ?, record = ? WHERE id = ? RETURNING position`,
 		[]any{job.JID, job.Origin, string(job.Status), job.Parent, endedAt, rec.Unsettled, string(record), job.ID}, &position)
+	if err == nil && !found && change.Update {
+		return nil
+	}
 	if err == nil && !found {
 		_, err = t.row(`INSERT INTO jobs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING position`, []any{
 			job.ID, job.JID, rec.Owner, job.User, job.Origin, job.Client, job.Function, string(job.Status), job.Parent,
