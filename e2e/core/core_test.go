@@ -20,6 +20,8 @@ type stack struct {
 
 func start(t *testing.T, options lab.Options) *stack {
 	harness.Binary(t)
+	options.Reactor = true // for its orchestrations
+	options.MasterConfig["state_events"], options.MasterConfig["reactor"] = nil, nil
 	l := harness.StartLab(t, options)
 	harness.Must(t, errors.Join(l.AddOfflineMinion("offline1"), l.AddPendingKey("pending1")))
 	gateway := harness.StartGateway(t, l, "")
@@ -30,25 +32,13 @@ var nodegroups = map[string]any{"front": "L@web1,web2"}
 
 type suite map[string]func(*testing.T, *stack)
 
-// together runs the tests at the same time, and returns when all have ended.
-func (s *stack) together(t *testing.T, name string, tests suite) {
-	t.Run(name, func(t *testing.T) {
-		for name, test := range tests {
-			t.Run(name, func(t *testing.T) {
-				t.Parallel()
-				test(t, s)
-			})
-		}
-	})
-}
-
 // A minion runs one state run at a time, so each test that needs one has a minion of its own.
 func TestSalt3008(t *testing.T) {
 	s := start(t, lab.Options{
 		Version: lab.Salt3008, Minions: []string{"web1", "web2", "db1", "app1", "frail1", "dark1"},
 		MasterConfig: map[string]any{"nodegroups": nodegroups},
 	})
-	s.together(t, "faults", suite{
+	harness.Together(t, "faults", s, suite{
 		"state errors":           testStateErrors,
 		"lost results":           testLostResults,
 		"deaths":                 testDeaths,
@@ -62,11 +52,12 @@ func TestSalt3008(t *testing.T) {
 		"quiet job":              testQuietJobIsOnlyWarnedOf,
 		"cancel":                 testCancel,
 	})
-	s.together(t, "use", suite{
+	harness.Together(t, "use", s, suite{
 		"returned errors": testReturnedErrors,
 		"healthy jobs":    testHealthyJobs,
 		"progress":        testProgress,
 		"runners":         testRunnersAndWheels,
+		"runner ends":     testRunnerEnds,
 		"outside jobs":    testOutsideJobs,
 		"idempotency":     testIdempotency,
 		"fleet":           testFleet,
@@ -74,6 +65,7 @@ func TestSalt3008(t *testing.T) {
 		"probes off":      testProbesOff,
 	})
 	// These watch the whole bus or stop the gateway, so each runs alone.
+	t.Run("orchestrations", func(t *testing.T) { testOrchestrations(t, s) })
 	t.Run("rights", func(t *testing.T) { testRights(t, s) })
 	t.Run("secrets", func(t *testing.T) { testSecrets(t, s) })
 	t.Run("resume", func(t *testing.T) { testResume(t, s) })
@@ -103,8 +95,12 @@ func TestOlderReleases(t *testing.T) {
 			if options.Version == lab.Salt3007 {
 				tests["no job cache"] = testNoJobCache
 			}
-			s.together(t, "faults", tests)
-			s.together(t, "use", suite{"returned errors": testReturnedErrors, "runners": testRunnersAndWheels})
+			harness.Together(t, "faults", s, tests)
+			tests = suite{"returned errors": testReturnedErrors, "runners": testRunnersAndWheels}
+			if options.Version == lab.Salt3006 {
+				tests["orchestrations"], tests["runner ends"] = testOrchestrations, testRunnerEnds
+			}
+			harness.Together(t, "use", s, tests)
 		})
 	}
 }

@@ -90,3 +90,15 @@ func Running(text string) bool {
 		return strings.Contains(strings.ReplaceAll(string(command), "\x00", " "), text)
 	})
 }
+
+// Together runs tests that share something at the same time, and returns when all have ended.
+func Together[T any](t *testing.T, name string, shared T, tests map[string]func(*testing.T, T)) {
+	t.Run(name, func(t *testing.T) {
+		for name, test := range tests {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				test(t, shared)
+			})
+		}
+	})
+}

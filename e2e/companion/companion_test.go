@@ -1,0 +1,123 @@
+// Package companion tests the minion companion through the gateway.
+package companion
+
+import (
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"saltgate/e2e/harness"
+	"saltgate/internal/diagnose"
+	"saltgate/internal/lab"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+// stack has minions with the companion, and stock1, which never syncs.
+type stack struct {
+	lab     *lab.Lab
+	gateway *harness.Gateway
+	admin   *harness.Client
+}
+
+const extraFaults = `
+import os, time
+
+class Key:
+    pass
+
+def bad_key():
+    return {"fine": 1, Key(): 2}
+
+def late_crash():
+    time.sleep(3)
+    os.kill(os.getpid(), 11)
+
+def nothing(path):
+    with open(path, "a") as tally:
+        tally.write("run")
+`
+
+func TestCompanion(t *testing.T) {
+	for _, version := range []string{lab.Salt3008, lab.Salt3006} {
+		t.Run(version, func(t *testing.T) {
+			harness.Binary(t)
+			l := harness.StartLab(t, lab.Options{
+				Version: version, Minions: []string{"web1", "web2", "stock1"},
+				Files: map[string]string{"_modules/extra.py": extraFaults, "healthy.sls": healthyStates, "talk.sls": talkingStates},
+			})
+			harness.Must(t, l.AddMinion(t.Context(), "odd1", map[string]any{
+				"multiprocessing": false, "module_executors": []string{"splay", "direct_call"}, "splaytime": 1,
+			}))
+			gateway := harness.StartGateway(t, l, "")
+			s := &stack{l, gateway, gateway.Login(t, harness.Admin)}
+			if !t.Run("delivery", func(t *testing.T) { testDelivery(t, s) }) {
+				return
+			}
+			harness.Together(t, "faults", s, map[string]func(*testing.T, *stack){
+				"encode":    testEncodeFailures,
+				"deaths":    testDeaths,
+				"hangs":     testHangs,
+				"stall":     testStallClears,
+				"lingering": testLingering,
+			})
+			harness.Together(t, "use", s, map[string]func(*testing.T, *stack){
+				"output":      testOutput,
+				"flood":       testFlood,
+				"large":       testLargeResult,
+				"mixed fleet": testMixedFleet,
+				"odd minion":  testOddMinion,
+				"cancel":      testCancel,
+			})
+			t.Run("healthy jobs", func(t *testing.T) { testHealthyJobs(t, s) })
+			t.Run("always on", func(t *testing.T) { testAlwaysOn(t, s) })
+			t.Run("deadline without a master", func(t *testing.T) { testDeadlineWithoutMaster(t, s) })
+			t.Run("broken and removed", func(t *testing.T) { testBrokenAndRemoved(t, s) })
+		})
+	}
+}
+
+func testDelivery(t *testing.T, s *stack) {
+	c := s.admin.For(t)
+	out, err := exec.Command(harness.Binary(t), "companion", "write", s.lab.FileRoot()).CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	job := c.Post("/v1/companion/sync?wait=true", `{"target":["web1","web2","odd1"]}`).Want(http.StatusOK).Job()
+	harness.WantSuccess(t, job, "")
+	var minion struct{ Companion string }
+	c.Get("/v1/minions/web1").Want(http.StatusOK).Into(&minion)
+	if minion.Companion == "" || harness.Minion(t, job, "web2").Companion != minion.Companion {
+		t.Errorf("the sync did not learn the version: %s", harness.Show(job))
+	}
+	s.gateway.Login(t, harness.Limited).Post("/v1/companion/sync", `{"target":"web1"}`).Problem(http.StatusForbidden, "forbidden")
+}
+
+func testBrokenAndRemoved(t *testing.T, s *stack) {
+	c := s.admin.For(t)
+	runsOnce := func() {
+		t.Helper()
+		tally := filepath.Join(t.TempDir(), "runs")
+		harness.WantSuccess(t, c.Run(`{"target":"web1","function":"extra.nothing","args":[%q]}`, tally), "null")
+		if runs, _ := os.ReadFile(tally); string(runs) != "run" {
+			t.Errorf("the function's tally is %q, want one run", runs)
+		}
+	}
+	runsOnce()
+	executors := filepath.Join(s.lab.FileRoot(), "_executors")
+	for _, damage := range []func() error{
+		func() error { return s.lab.WriteFile("_executors/saltgate.py", "this is no Python") },
+		func() error { return os.Remove(filepath.Join(executors, "saltgate.py")) },
+	} {
+		harness.Must(t, damage())
+		harness.WantSuccess(t, c.Run(`{"target":"web1","function":"saltutil.sync_executors"}`), "")
+		runsOnce()
+	}
+	harness.Must(t, os.RemoveAll(executors))
+	harness.Must(t, os.Remove(filepath.Join(s.lab.FileRoot(), "_modules", "saltgate.py")))
+	job := c.Post("/v1/companion/sync?wait=true", `{"target":"web1"}`).Want(http.StatusOK).Job()
+	harness.WantError(t, harness.Only(t, job).Error, diagnose.FunctionUnavailable, "companion")
+	runsOnce()
+}
