@@ -1,0 +1,255 @@
+package events
+
+import (
+	"encoding/json"
+	"errors"
+	"flag"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+)
+
+// numbered returns count events whose data are the numbers from first.
+func numbered(first, count int) []Event {
+	batch := make([]Event, count)
+	for i := range batch {
+		batch[i] = Event{Type: TypeSalt, Data: json.RawMessage(strconv.Itoa(first + i))}
+	}
+	return batch
+}
+
+type failer interface {
+	Helper()
+	Fatalf(format string, args ...any)
+}
+
+func after(t failer, l *Log, cursor string) *Reader {
+	t.Helper()
+	r, err := l.After(cursor)
+	if err != nil {
+		t.Fatalf("After(%q): %v", cursor, err)
+	}
+	return r
+}
+
+func drain(r *Reader) (all []*Event) {
+	for wake := (<-chan struct{})(nil); wake == nil; {
+		all, wake = r.Read(all)
+	}
+	return all
+}
+
+// describe gives each event's number, or a gap's reason.
+func describe(batch []*Event) string {
+	words := make([]string, len(batch))
+	for i, e := range batch {
+		words[i] = string(e.Data)
+		var gap struct{ Reason string }
+		if e.Type == TypeGap && json.Unmarshal(e.Data, &gap) == nil {
+			words[i] = gap.Reason
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+func TestWhereAReaderBegins(t *testing.T) {
+	l := NewLog(1 << 20)
+	origin := l.Head()
+	l.Append(numbered(1, 3)...)
+	all := drain(after(t, l, origin))
+	for _, c := range []struct{ name, cursor, want string }{
+		{"the empty cursor means now", "", ""},
+		{"the head of an empty log gives all in order", origin, "1 2 3"},
+		{"an event's id gives what follows it", all[0].ID, "2 3"},
+		{"the newest id gives nothing twice", all[2].ID, ""},
+		{"a cursor of another run gives a gap and all that is kept", NewLog(1).cursor(2), "restarted 1 2 3"},
+		{"a cursor from the future is no clean resume", l.cursor(4), "restarted 1 2 3"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			if got := describe(drain(after(t, l, c.cursor))); got != c.want {
+				t.Errorf("got %q, want %q", got, c.want)
+			}
+		})
+	}
+}
+
+func TestTextThatIsNoIDIsRefused(t *testing.T) {
+	for _, cursor := range []string{"7", "-7", "abc-", "abc-x", "abc--1", "abc-1.5", "abc-18446744073709551616"} {
+		if _, err := NewLog(1).After(cursor); !errors.Is(err, ErrBadCursor) {
+			t.Errorf("After(%q) = %v, want ErrBadCursor", cursor, err)
+		}
+	}
+}
+
+func TestAStalledReaderHoldsNothingAndIsToldOfItsLoss(t *testing.T) {
+	const limit = 4 << 10
+	l := NewLog(limit)
+	stalled := after(t, l, "")
+	for n := 1; n <= 1000; n++ {
+		l.Append(numbered(n, 1)...)
+		if l.bytes > limit {
+			t.Fatalf("the log holds %d bytes after event %d", l.bytes, n)
+		}
+	}
+	got := drain(stalled)
+	gap, kept := got[0], got[1:]
+	if describe(got[:1]) != GapTooOld || gap.Subject != Lagged || string(kept[0].Data) != strconv.Itoa(1001-len(kept)) {
+		t.Fatalf("got %s", describe(got))
+	}
+	if again := drain(after(t, l, gap.ID)); !slices.Equal(again, kept) {
+		t.Errorf("resuming after the gap gave %s, want %s", describe(again), describe(kept))
+	}
+}
+
+func TestABurstLargerThanTheBufferReachesAReaderThatKeepsUp(t *testing.T) {
+	l := NewLog(1)
+	r := after(t, l, "")
+	l.Append(numbered(1, 4)...)
+	if got := describe(drain(r)); got != "1 2 3 4" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestMemoryThatASubjectKeepsCountsAgainstTheLimit(t *testing.T) {
+	l := NewLog(1 << 20)
+	r := after(t, l, "")
+	l.Append(Event{Type: TypeSalt, SubjectBytes: 1 << 20})
+	l.Append(numbered(2, 1)...)
+	if got := describe(drain(r)); got != "too_old 2" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestOneReadIsBoundedInBytes(t *testing.T) {
+	l := NewLog(64 << 20)
+	r := after(t, l, "")
+	large := Event{Type: TypeSalt, Data: json.RawMessage(strconv.Quote(strings.Repeat("x", readLimit)))}
+	l.Append(large, large, large)
+	if first, _ := r.Read(nil); len(first) != 1 || len(drain(r)) != 2 {
+		t.Errorf("the first read took %d events, want 1 and then the other 2", len(first))
+	}
+}
+
+func TestOnlyAnEventWakesAReader(t *testing.T) {
+	l := NewLog(1 << 20)
+	_, wake := after(t, l, "").Read(nil)
+	woken := func() bool {
+		select {
+		case <-wake:
+			return true
+		default:
+			return false
+		}
+	}
+	if l.Append(); woken() {
+		t.Error("an empty batch woke the reader")
+	}
+	if l.Append(numbered(1, 1)...); !woken() {
+		t.Error("an event did not wake the reader")
+	}
+}
+
+func TestManyReadersGetEveryEventOnceAndInOrder(t *testing.T) {
+	const total = 2000
+	l := NewLog(64 << 20)
+	var readers sync.WaitGroup
+	for range 200 {
+		r := after(t, l, "")
+		readers.Go(func() {
+			for next := 1; next <= total; {
+				batch, wake := r.Read(nil)
+				if wake != nil {
+					<-wake
+				}
+				for _, e := range batch {
+					if string(e.Data) != strconv.Itoa(next) {
+						t.Errorf("got %s, want %d", e.Data, next)
+						return
+					}
+					next++
+				}
+			}
+		})
+	}
+	for n := 1; n <= total; n += 10 {
+		l.Append(numbered(n, 10)...)
+	}
+	readers.Wait()
+}
+
+func TestAReaderWhoDropsAndResumesGetsEachEventOnceOrAGap(t *testing.T) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		t.Fatal(err)
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		l := NewLog(rapid.Int64Range(1, 20_000).Draw(t, "limit"))
+		lastID := l.Head()
+		r, appended, last, afterGap := after(t, l, lastID), 0, 0, false
+		take := func(batch []*Event) {
+			for _, e := range batch {
+				if lastID = e.ID; e.Type == TypeGap {
+					afterGap = true
+					continue
+				}
+				n, _ := strconv.Atoi(string(e.Data))
+				if n <= last || (n > last+1) != afterGap {
+					t.Fatalf("event %d follows %d; a gap between: %v", n, last, afterGap)
+				}
+				last, afterGap = n, false
+			}
+		}
+		t.Repeat(map[string]func(*rapid.T){
+			"append": func(t *rapid.T) {
+				count := rapid.IntRange(1, 20).Draw(t, "count")
+				l.Append(numbered(appended+1, count)...)
+				appended += count
+			},
+			"read": func(*rapid.T) {
+				batch, _ := r.Read(nil)
+				take(batch)
+			},
+			"drop within a batch": func(t *rapid.T) {
+				batch, _ := r.Read(nil)
+				take(batch[:rapid.IntRange(0, len(batch)).Draw(t, "received")])
+				r = after(t, l, lastID)
+			},
+		})
+		if take(drain(r)); last != appended {
+			t.Fatalf("the reader ended at %d of %d", last, appended)
+		}
+	})
+}
+
+func TestAnEventIsOneLineOfJSON(t *testing.T) {
+	at := time.Date(2026, 3, 1, 12, 0, 0, 123456789, time.FixedZone("", 3600))
+	e := Event{ID: "a-1", Type: TypeSalt, Time: at, Tag: "two\nlines", Subject: "private"}.Encoded()
+	const head = `{"id":"a-1","type":"salt","time":"2026-03-01T11:00:00.123456Z","tag":"two\nlines","data":`
+	other := e.WithData(json.RawMessage(`[1]`))
+	if got := string(other.JSON()); got != head+`[1]}` {
+		t.Errorf("the copy is %s", got)
+	}
+	if got := string(e.JSON()); got != head+`{}}` {
+		t.Errorf("the original is %s", got)
+	}
+}
+
+func FuzzCursor(f *testing.F) {
+	for _, seed := range []string{"epoch-0", "epoch-3", "epoch-4", "other-1", "-", "epoch-18446744073709551615"} {
+		f.Add(seed)
+	}
+	l := NewLog(1 << 20)
+	l.epoch = "epoch"
+	l.Append(numbered(1, 3)...)
+	f.Fuzz(func(t *testing.T, cursor string) {
+		if r, err := l.After(cursor); err == nil {
+			if got := describe(drain(r)); !strings.HasSuffix("restarted 1 2 3", got) || r.Cursor() != l.Head() {
+				t.Errorf("got %q, ending at %s", got, r.Cursor())
+			}
+		}
+	})
+}
