@@ -74,6 +74,11 @@ def observe(
     return load("job").run(opts, data, options or {}, call, kwargs)
 
 
+def execute(opts: Any, data: Any, func: Any, args: Any, kwargs: Any) -> Any:
+    """Just call the function: --module-executors='[saltgate]' is the way round a damaged shim."""
+    return func(*args, **kwargs)
+
+
 if __name__ == "__main__":
     # Leave the job's tree, which Salt terminates with the job.
     if hasattr(os, "fork") and os.fork():

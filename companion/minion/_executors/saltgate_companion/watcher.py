@@ -79,7 +79,9 @@ class Watcher:
             time.sleep(1.5)  # a minion that is stopping ends its jobs first
         report = aftermath.death(self._record, facts, status, suspected)
         with harmless():
-            self._record.save("death", report)
+            # Keep what only we saw. After TERM, a later look tells better if the minion stopped.
+            if not facts.get("signal"):
+                self._record.save("death", report)
         self._reporter.send("death", report, _SEND_WAIT)
 
     def _enforce_deadline(self, facts: Data) -> None:
