@@ -7,13 +7,17 @@ Run the tests from the top of the repository, with the Python of a Salt installa
 
 from __future__ import annotations
 
+import atexit
 import runpy
+import shutil
 from pathlib import Path
 from typing import Any
 
 EXECUTORS = Path(__file__).resolve().parent.parent / "minion" / "_executors"
 
 door = runpy.run_path(str(EXECUTORS / "saltgate.py"))
+# The door writes bytecode, which the binary must not embed.
+atexit.register(shutil.rmtree, EXECUTORS / "saltgate_companion" / "__pycache__", ignore_errors=True)
 
 
 def load(module: str) -> Any:
