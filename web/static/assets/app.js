@@ -1,0 +1,166 @@
+/** @import {View} from "./lib/page.js" */
+/** @import {Readiness, Session} from "./lib/types.js" */
+import { API, Problem } from "./lib/api.js";
+import { h, renderer } from "./lib/dom.js";
+import { Live } from "./lib/live.js";
+import { Page } from "./lib/page.js";
+import { loginView } from "./pages/login.js";
+import { loading, problemView } from "./parts/feedback.js";
+import { shell } from "./parts/shell.js";
+import { openView } from "./routes.js";
+
+const HEALTH_MS = 10_000;
+const RETRY_MS = 2000;
+
+/** Holds the session, the connection and the open page, and draws them. */
+export class App {
+  api = new API((problem) => this.#signedOut(problem));
+  live = new Live(() => this.#connectionChanged());
+  /** @type {Session | undefined} */
+  session;
+  /** @type {Readiness | undefined} */
+  health;
+  /** @type {Problem | undefined} Why the session could not be read or ended. */
+  problem;
+
+  /** @type {{page: Page, view: View, path: string} | undefined} */
+  #open;
+  #render;
+  #frame = 0;
+
+  /** @param {Element} root */
+  constructor(root) {
+    this.#render = renderer(root);
+  }
+
+  start() {
+    // Handlers only change state: every input from the user is followed by a redraw.
+    for (const type of ["click", "input", "change", "keydown", "submit", "focusin", "focusout", "toggle", "close"]) {
+      document.addEventListener(type, () => this.redraw(), true);
+    }
+    document.addEventListener("click", (event) => this.#followLink(event));
+    document.addEventListener("keydown", focusFilter);
+    addEventListener("resize", () => this.redraw());
+    addEventListener("popstate", () => this.#route());
+    addEventListener("online", () => this.session && this.live.state === "lost" && this.live.start());
+    setInterval(() => this.redraw(), 1000); // for ages and running times
+    setInterval(() => this.session && !document.hidden && this.#checkHealth(), HEALTH_MS);
+    this.redraw();
+    void this.#resume();
+  }
+
+  redraw() {
+    this.#frame ||= requestAnimationFrame(() => this.#draw());
+  }
+
+  /** @param {string} url */
+  navigate(url) {
+    if (url !== location.pathname + location.search) history.pushState(null, "", url);
+    this.#route();
+  }
+
+  /** @param {Session} session */
+  signedIn(session) {
+    this.session = session;
+    this.problem = undefined;
+    this.live.state = "connecting";
+    this.live.start();
+    this.#show(openView);
+  }
+
+  async signOut() {
+    try {
+      await this.api.post("/v1/logout");
+      this.#signedOut();
+    } catch (error) {
+      if (this.session) this.problem = Problem.from(error);
+      this.redraw();
+    }
+  }
+
+  async #resume() {
+    try {
+      this.signedIn(await this.api.get("/v1/me"));
+    } catch (error) {
+      if (this.#open) return; // the login form
+      this.problem = Problem.from(error);
+      setTimeout(() => this.#resume(), RETRY_MS);
+    }
+  }
+
+  /** @param {Problem} [reason] */
+  #signedOut(reason) {
+    if (this.#open && !this.session) return;
+    const interrupted = Boolean(this.session && reason);
+    this.session = this.problem = this.health = undefined;
+    this.live.stop();
+    this.#show((page) => loginView(page, interrupted));
+  }
+
+  #connectionChanged() {
+    if (this.live.state === "open") {
+      this.problem = undefined;
+      void this.#checkHealth();
+    } else {
+      // A browser hides why a socket was refused. If the session is over, this leads to the login form.
+      this.api.get("/v1/me").catch(() => {});
+    }
+    this.redraw();
+  }
+
+  async #checkHealth() {
+    const wasDown = this.health?.ready === false;
+    this.health = await fetch("/readyz", { cache: "no-store" }).then((response) => response.json()).catch(() => undefined);
+    if (wasDown && this.health?.ready) this.#open?.page.refresh();
+    this.redraw();
+  }
+
+  #route() {
+    if (this.session && this.#open?.path !== location.pathname) this.#show(openView);
+    this.redraw();
+  }
+
+  /** @param {(page: Page) => View} open */
+  #show(open) {
+    const first = !this.#open;
+    this.#open?.page.close();
+    const page = new Page(this);
+    this.#open = { page, view: open(page), path: location.pathname };
+    this.#draw();
+    scrollTo(0, 0);
+    const start = document.querySelector("[data-first-focus]") ?? (first ? null : document.querySelector("main"));
+    if (start instanceof HTMLElement) start.focus({ preventScroll: true });
+  }
+
+  #draw() {
+    cancelAnimationFrame(this.#frame);
+    this.#frame = 0;
+    if (!this.#open) {
+      this.#render(h("main.gate", null, this.problem ? problemView(this.problem) : loading()));
+      return;
+    }
+    const { view, path } = this.#open;
+    this.#render(this.session ? shell(this, path, view.view()) : view.view());
+    const title = `${view.title()} · Saltgate`;
+    if (document.title !== title) document.title = title;
+  }
+
+  /** @param {MouseEvent} event */
+  #followLink(event) {
+    const link = event.target instanceof Element ? event.target.closest("a") : null;
+    const special = event.defaultPrevented || event.button !== 0 || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey;
+    const url = link?.getAttribute("href");
+    if (special || !url?.startsWith("/ui/")) return;
+    event.preventDefault();
+    this.navigate(url);
+  }
+}
+
+/** @param {KeyboardEvent} event */
+function focusFilter(event) {
+  const typing = event.target instanceof Element && event.target.matches("input, textarea, select");
+  const filter = document.querySelector("input[type=search]");
+  if (event.key !== "/" || typing || !(filter instanceof HTMLElement)) return;
+  event.preventDefault();
+  filter.focus();
+}

@@ -1,0 +1,77 @@
+/** @import {Page} from "../lib/page.js" */
+/** @import {Remote} from "../lib/remote.js" */
+/** @import {JobMinion, State} from "../lib/types.js" */
+import { path } from "../lib/api.js";
+import { h, memo } from "../lib/dom.js";
+import { count, elapsed } from "../lib/format.js";
+import { links } from "../lib/links.js";
+import { empty, whenLoaded } from "../parts/feedback.js";
+import { progressBar, statusMark, statusText } from "../parts/status.js";
+import { isOpen } from "./model.js";
+import { OutputView, processSections, resultSection } from "./outcome.js";
+import { readStates, StateList } from "./states.js";
+
+const statesOf = memo((/** @type {JobMinion} */ minion) => readStates(minion.result));
+
+/** One minion's part of a job: its states, output and processes. */
+export class MinionDetail {
+  /** @type {Remote<JobMinion>} The model has no results and no output, so they are read here. */
+  remote;
+  id = "";
+  #states = new StateList();
+  #output = new OutputView();
+
+  /** @param {Page} page */
+  constructor(page) {
+    this.remote = page.remote();
+  }
+
+  /**
+   * @param {string} job
+   * @param {JobMinion} minion
+   * @param {Map<number, State> | undefined} heard
+   */
+  view(job, minion, heard) {
+    if (minion.id !== this.id) {
+      this.id = minion.id;
+      this.#states = new StateList();
+      this.#output = new OutputView();
+    }
+    const url = path`/v1/jobs/${job}/minions/${minion.id}`;
+    const { progress, started_at: start, ended_at: end, retcode } = minion;
+    return h("section.panel.detail", { key: minion.id, "aria-label": `Minion ${minion.id}` },
+      h("header.panel-head", null,
+        h("h2.mono", null, h("a.plain", { href: links.minion(minion.id) }, minion.id)),
+        statusText(minion.status),
+        h("span.muted.grow", null, [start && (end || isOpen(minion)) && elapsed(start, end), retcode && `return code ${retcode}`].filter(Boolean).join(" · ")),
+        h("a", { href: url, target: "_blank" }, "JSON")),
+      progress && progress.total > 0 && (isOpen(minion) || progress.done < progress.total) && h("div.progress", null,
+        progressBar(`States done on ${minion.id}`, progress.done, progress.total), `${progress.done} of ${count(progress.total, "state")}`),
+      processSections(minion),
+      whenLoaded(this.remote.at(url), (whole) => [this.#work(minion, whole, heard), this.#output.view(whole.output)]));
+  }
+
+  /**
+   * @param {JobMinion} minion
+   * @param {JobMinion} whole
+   * @param {Map<number, State> | undefined} heard
+   */
+  #work(minion, whole, heard) {
+    if (statesOf(whole).length > 0) return this.#states.view(statesOf(whole));
+    if (whole.result !== undefined || whole.result_omitted) return resultSection(whole);
+    const { done = 0, last, running } = minion.progress ?? {};
+    const states = heard ? [...heard.values()] : last ? [last] : [];
+    if (states.length === 0 && !running) return whole.output ? null : nothingYet(minion);
+    const now = isOpen(minion) ? statusMark("running") : statusMark("unknown", "Last seen running");
+    return [
+      this.#states.view(states, running && h("li", { key: "running" }, h("div.line", null, now, h("strong.grow.cut", null, running)))),
+      done > states.length && h("p.footnote", null, `${count(done - states.length, "more state")} finished. Only a result lists them all.`),
+    ];
+  }
+}
+
+/** @param {JobMinion} minion */
+function nothingYet({ status, error }) {
+  if (status === "pending") return empty("pending", "No sign of life yet");
+  return status === "running" ? empty("running", "Running", "Its result shows here.") : empty("skipped", "No result", error?.message);
+}

@@ -1,0 +1,71 @@
+/** @import {Page} from "../lib/page.js" */
+/** @import {Remote} from "../lib/remote.js" */
+/** @import {Job, JobMinion, List, StreamEvent} from "../lib/types.js" */
+import { path, withQuery } from "../lib/api.js";
+import { JobModel } from "./model.js";
+
+/**
+ * Keeps a model of a job up to date for as long as the page is open.
+ * @param {Page} page
+ * @param {string} id The job's id, or its jid.
+ * @param {(event: StreamEvent) => void} onEvent Gets the events of the job, of its children, and gaps.
+ */
+export function followJob(page, id, onEvent) {
+  const model = new JobModel();
+  const url = path`/v1/jobs/${id}`;
+
+  /** @type {Remote<unknown>} The minions beyond the first 200. */
+  const rest = page.remote({ load: (_key, signal) => readMinions(page, url, model, signal) });
+  /** @type {Remote<Job>} It shows the job, or why there is none, also where no WebSocket gets through. */
+  const first = page.remote({
+    load: async (_key, signal) => {
+      /** @type {Job} */
+      const job = await page.api.get(url, signal);
+      model.takeJob(job);
+      if (job.minions_truncated) rest.at(url);
+      return job;
+    },
+  }).at(url);
+
+  /** @param {StreamEvent} event */
+  function take(event) {
+    model.apply(event);
+    if (event.type === "gap") page.refresh();
+    else if (event.data.minions_truncated) rest.at(url).refresh();
+    onEvent(event);
+    page.redraw();
+  }
+
+  const { live } = page.app;
+  // Each connection starts this stream with a snapshot, which is how the page catches up.
+  live.subscribe({ filter: { job: id }, onEvent: take }, page.signal);
+  // That stream ends with the job, but a late return or a cancel can still change it.
+  live.subscribe({
+    filter: { type: ["job.*"] },
+    onEvent: (event) => {
+      const { job } = model;
+      if (event.type === "gap" || (job?.ended && event.job === job.id)) take(event);
+      else if (job && event.data.parent === job.id) onEvent(event);
+    },
+  }, page.signal);
+  return { model, first, rest };
+}
+
+/**
+ * @param {Page} page
+ * @param {string} url
+ * @param {JobModel} model
+ * @param {AbortSignal} signal
+ */
+async function readMinions(page, url, model, signal) {
+  /** @type {string | null} */
+  let cursor = "";
+  while (cursor !== null) {
+    /** @type {List<JobMinion>} */
+    const { items, next } = await page.api.get(withQuery(`${url}/minions`, { limit: 1000, cursor }), signal);
+    for (const minion of items) model.takeMinion(minion);
+    page.redraw();
+    cursor = next;
+  }
+  return true;
+}

@@ -1,0 +1,39 @@
+/** @import {Child} from "../lib/dom.js" */
+/** @import {Counts, Job} from "../lib/types.js" */
+import { h } from "../lib/dom.js";
+import { argumentText, clip, elapsed, targetText } from "../lib/format.js";
+import { links } from "../lib/links.js";
+import { facts } from "../parts/layout.js";
+import { age, countsBar, jobStatus } from "../parts/status.js";
+
+/**
+ * @param {Job} job
+ * @param {Counts} counts
+ * @param {Child} actions
+ */
+export function jobHeader(job, counts, actions) {
+  const { reaction, parent, target_type: type } = job;
+  const labels = Object.entries(job.labels).map(([name, value]) =>
+    h("a.chip", { href: links.history({ label: `${name}=${value}` }) }, `${name}=${value}`));
+  return h("header.job-head", null,
+    h("div.page-head", null,
+      h("div.job-title", null,
+        h("h1.mono", null, job.function, " ", h("span", null, clip(argumentText(job.request), 240))),
+        h("span.badge", { role: "status" }, jobStatus(job)),
+        job.request.kwargs?.test === true && job.function.startsWith("state.") && h("span.tag", null, "Dry run"),
+        job.sensitive && h("span.tag", { title: "Its arguments are masked, and only its owner reads its results." }, "Sensitive")),
+      h("div.actions", null, actions)),
+    facts([
+      ["Target", [h("span.mono", null, clip(targetText(job), 120)), type && type !== "glob" && type !== "list" && ` (${type})`]],
+      ["By", [job.user || "unknown", job.origin !== "api" && ` (${job.origin})`]],
+      ["Started", age(job.created_at)],
+      [job.ended ? "Took" : "Running for", elapsed(job.created_at, job.ended_at)],
+      ["Deadline", !job.ended && job.deadline && age(job.deadline)],
+      ["Canceled by", job.cancel?.user],
+      [job.origin === "api" ? "Rerun of" : "Part of", parent && h("a", { href: links.job(parent) }, job.origin === "api" ? "an earlier job" : "an orchestration")],
+      ["Caused by", reaction && [h("a", { href: links.reaction(reaction.id) }, "a reaction"), reaction.certainty === "inferred" && " (inferred)"]],
+      ["JID", job.jid && h("span.mono", null, job.jid)],
+      ["Labels", labels.length > 0 && h("span.chips", null, labels)],
+    ], "inline-facts"),
+    counts.total > 0 && countsBar(counts));
+}

@@ -1,0 +1,17 @@
+import { path, withQuery } from "./api.js";
+
+/** @typedef {Record<string, string | undefined>} Query */
+
+/** The URL of each view. */
+export const links = {
+  /** @type {(id: string, query?: Query) => string} */
+  job: (id, query = {}) => withQuery(path`/ui/jobs/${id}`, query),
+  /** @type {(query?: Query) => string} */
+  history: (query = {}) => withQuery("/ui/jobs", query),
+  /** @type {(query?: Query) => string} */
+  run: (query = {}) => withQuery("/ui/run", query),
+  /** @type {(id: string) => string} */
+  minion: (id) => path`/ui/minions/${id}`,
+  /** @type {(id: string) => string} */
+  reaction: (id) => path`/ui/reactions/${id}`,
+};

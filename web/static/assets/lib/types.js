@@ -1,0 +1,154 @@
+// The API's objects, as far as the dashboard reads them. /openapi.json is the authority.
+
+/**
+ * @typedef {Record<string, unknown>} Dict
+ * @typedef {{user: string, eauth: string, expires_at: string}} Session
+ * @typedef {{ready: boolean, bus_heard: boolean, master_answers: boolean, last_event: string | null, problem?: string}} Readiness
+ * @typedef {{id: string, type: string, time: string, tag?: string, job?: string, minion?: string, data: any}} StreamEvent
+ * @typedef {{code: string, certainty: string, executed?: string, message: string, hint: string, evidence?: Dict}} Finding
+ * @typedef {Finding & {count: number, minions: string[]}} Cause
+ * @typedef {{pid: number, ppid: number, command: string, status?: string, cpu_seconds: number, idle_seconds: number, waits_in?: string, signal?: string}} Process
+ * @typedef {{outcome: string, signal?: string, message: string, processes?: Process[]}} Termination
+ * @typedef {{stream: string, text: string, state?: string, omitted_bytes?: number}} Output
+ * @typedef {{done: number, total: number, last?: State, running?: string}} Progress
+ * @typedef {Record<string, number> & {total: number}} Counts
+ */
+
+/**
+ * @template T
+ * @typedef {{items: T[], next: string | null}} List
+ */
+
+/**
+ * @typedef {object} State A finished state. One from a progress event has no name, comment or changes.
+ * @property {string} id
+ * @property {boolean | null} result
+ * @property {boolean} changed
+ * @property {number} duration_ms
+ * @property {string} [sls]
+ * @property {string} [function]
+ * @property {string} [name]
+ * @property {string} [comment]
+ * @property {unknown} [changes]
+ */
+
+/**
+ * @typedef {object} Outcome
+ * @property {unknown} [result]
+ * @property {boolean} [result_omitted]
+ * @property {number} [retcode]
+ * @property {Finding} [error]
+ * @property {Finding[]} warnings
+ * @property {Termination} [termination]
+ * @property {boolean} [may_be_running]
+ */
+
+/**
+ * @typedef {Outcome & {id: string, status: string, changed: boolean, started_at?: string, ended_at?: string, progress?: Progress, output?: Output[]}} JobMinion
+ */
+
+/**
+ * @typedef {object} JobRequest
+ * @property {string} function
+ * @property {string} [client]
+ * @property {string | string[]} [target]
+ * @property {string} [target_type]
+ * @property {unknown[]} [args]
+ * @property {Dict} [kwargs]
+ * @property {string | number} [timeout]
+ * @property {string} [on_timeout]
+ * @property {boolean} [sensitive]
+ */
+
+/**
+ * @typedef {object} Step
+ * @property {string} id
+ * @property {string} status
+ * @property {string} [function]
+ * @property {string | string[]} [target]
+ * @property {string} [certainty]
+ * @property {boolean} [changed]
+ * @property {string} [comment]
+ * @property {number} [duration_ms]
+ * @property {string} [job]
+ * @property {Finding} [error]
+ */
+
+/**
+ * @typedef {object} JobFields
+ * @property {string} id
+ * @property {string | null} jid
+ * @property {string} status
+ * @property {string} [phase]
+ * @property {boolean} ended
+ * @property {number} revision
+ * @property {string} client
+ * @property {string} function
+ * @property {string | string[]} [target]
+ * @property {string} [target_type]
+ * @property {string} user
+ * @property {string} origin
+ * @property {string | null} parent
+ * @property {Record<string, string>} labels
+ * @property {boolean} sensitive
+ * @property {JobRequest} request
+ * @property {string} created_at
+ * @property {string | null} ended_at
+ * @property {string | null} deadline
+ * @property {{user: string, requested_at: string}} [cancel]
+ * @property {Counts} counts
+ * @property {Cause[]} causes
+ * @property {boolean} [partial]
+ * @property {JobMinion[]} [minions]
+ * @property {boolean} [minions_truncated]
+ * @property {Step[]} [steps]
+ * @property {{id: string, certainty: string}} [reaction]
+ * @typedef {JobFields & Outcome} Job
+ */
+
+/**
+ * @typedef {object} Minion
+ * @property {string} id
+ * @property {string} key
+ * @property {string} presence
+ * @property {string | null} last_seen
+ * @property {Record<string, string>} grains
+ * @property {string | null} companion
+ * @property {Job[]} [last_jobs]
+ */
+
+/**
+ * @typedef {{minions: string[], uncertain: string[], missing: {id: string, key: string}[], hidden: string[], allowed?: boolean, denied?: string[]}} Preview
+ * @typedef {{start: string, succeeded: number, failed: number, canceled: number, unknown: number, open: number}} Bucket
+ * @typedef {{code: string, jobs: number, minions: number, message: string, last_job: string, last_at: string}} CauseTotal
+ * @typedef {{since: string, until: string, buckets: Bucket[], causes: CauseTotal[], truncated: boolean}} Stats
+ */
+
+/**
+ * @typedef {object} Reaction
+ * @property {string} id
+ * @property {string} tag
+ * @property {Dict} event
+ * @property {boolean} [event_omitted]
+ * @property {string} [user]
+ * @property {string} [minion]
+ * @property {string} status
+ * @property {boolean} ended
+ * @property {string} certainty
+ * @property {Finding | null} error
+ * @property {string} [note]
+ * @property {{pattern: string, file: string, status: string, error?: Finding}[]} rules
+ * @property {ReactionStep[]} steps
+ * @property {Job[]} jobs
+ * @property {boolean} [jobs_truncated]
+ * @property {boolean} [partial]
+ * @property {string} created_at
+ * @property {string | null} ended_at
+ */
+
+/**
+ * @typedef {{rule: number, status: string, name?: string, client?: string, function?: string, job?: string, error?: Finding}} ReactionStep
+ * @typedef {{mode: string, reason: string, rules: {pattern: string, files: string[]}[]}} Reactor
+ */
+
+export {};

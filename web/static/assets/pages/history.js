@@ -1,0 +1,62 @@
+/** @import {Page, View} from "../lib/page.js" */
+/** @import {Remote} from "../lib/remote.js" */
+/** @import {Job, List} from "../lib/types.js" */
+import { asGlob, withQuery } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { moment } from "../lib/format.js";
+import { links } from "../lib/links.js";
+import { empty, whenLoaded } from "../parts/feedback.js";
+import { jobTable } from "../parts/jobs.js";
+import { choiceFilter, pageHead, pager, textFilter } from "../parts/layout.js";
+import { STATUSES } from "../parts/status.js";
+
+const FILTERS = ["function", "minion", "user", "label", "status", "cause", "origin", "since", "until", "parent"];
+const ORIGINS = ["api", "master", "minion", "reactor", "orchestration"];
+const AGES = new Map([["1h", "1 hour ago"], ["24h", "24 hours ago"], ["168h", "7 days ago"], ["720h", "30 days ago"]]);
+
+/** @param {string} time */
+const describeTime = (time) => AGES.get(time) ?? (/^\d{4}-/.test(time) && Date.parse(time) ? moment(time) : time);
+
+/**
+ * @param {Page} page
+ * @returns {View}
+ */
+export function historyPage(page) {
+  /** @type {Remote<List<Job>>} */
+  const jobs = page.list();
+  page.refreshOn(["job.*"]);
+  page.every(3000, () => jobs.data?.items.some((job) => !job.ended) && jobs.refresh());
+  /** @type {string[]} The causes that the gateway knows, from its own description. */
+  let codes = [];
+  page.api.get("/openapi.json", page.signal).then((description) => {
+    codes = description.components.schemas.ErrorCode["x-extensible-enum"].toSorted();
+    page.redraw();
+  }).catch(() => {}); // The filter then offers only the cause in the URL.
+
+  function view() {
+    const filters = Object.fromEntries(FILTERS.map((name) => [name, page.query(name).trim()]));
+    const filtered = Object.values(filters).some(Boolean);
+    jobs.at(withQuery("/v1/jobs", { ...filters, function: asGlob(filters.function), cursor: page.query("cursor"), limit: 50 }));
+    return [
+      pageHead("History", "Every job that the master ran, whoever started it.",
+        filtered && h("a.button", { href: links.history() }, "Clear filters")),
+      h("div.filters", { role: "search" },
+        textFilter(page, "function", "Function", "state.*"),
+        textFilter(page, "minion", "Minion", "Its whole id"),
+        textFilter(page, "user", "User", "Any"),
+        textFilter(page, "label", "Label", "name=value"),
+        choiceFilter(page, "status", "Status", STATUSES.filter((status) => status !== "skipped")),
+        choiceFilter(page, "cause", "Cause", codes),
+        choiceFilter(page, "origin", "Origin", ORIGINS, String),
+        choiceFilter(page, "since", "Since", [...AGES.keys()], describeTime),
+        filters.until && choiceFilter(page, "until", "Until", [], describeTime),
+        filters.parent && choiceFilter(page, "parent", "Parent", [], String)),
+      h("div.panel", { "aria-busy": jobs.outdated }, whenLoaded(jobs, ({ items }) => {
+        if (items.length > 0) return jobTable(items);
+        return filtered ? empty("search", "No job passes these filters") : empty("play", "No jobs yet", h("a", { href: links.run() }, "Run one"));
+      })),
+      pager(page, jobs.data?.next ?? null),
+    ];
+  }
+  return { title: () => "History", view };
+}

@@ -1,0 +1,48 @@
+/** @import {Page, View} from "../lib/page.js" */
+import { Problem } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { notice, refusal } from "../parts/feedback.js";
+
+/**
+ * The login form. It leaves the URL alone, so the user arrives where the link pointed.
+ * @param {Page} page
+ * @param {boolean} interrupted Whether a session has just ended unasked.
+ * @returns {View}
+ */
+export function loginView(page, interrupted) {
+  let busy = false;
+  /** @type {Problem | undefined} */
+  let problem;
+
+  /** @param {SubmitEvent} event */
+  async function onsubmit(event) {
+    event.preventDefault();
+    if (busy) return;
+    const { username, password, eauth } = Object.fromEntries(new FormData(/** @type {HTMLFormElement} */ (event.target)));
+    busy = true;
+    problem = undefined;
+    try {
+      page.app.signedIn(await page.api.post("/v1/login", { username, password, eauth: eauth || undefined, cookie: true }));
+    } catch (error) {
+      problem = Problem.from(error);
+    }
+    busy = false;
+    page.redraw();
+  }
+
+  return {
+    title: () => "Sign in",
+    view: () => h("main.gate", null, h("form.login", { onsubmit, method: "post" },
+      h("img", { src: "/ui/assets/icon.svg", alt: "", width: 40, height: 40 }),
+      h("div", null, h("h1", null, "Sign in to Saltgate"), h("p.muted", null, "The Salt master checks your password.")),
+      interrupted && !problem && notice("warning", "Your session has ended. Sign in again to go on where you were."),
+      refusal(problem),
+      h("label.field", null, h("span", null, "Username"),
+        h("input", { name: "username", autocomplete: "username", autocapitalize: "off", required: true, "data-first-focus": true })),
+      h("label.field", null, h("span", null, "Password"),
+        h("input", { name: "password", type: "password", autocomplete: "current-password", required: true })),
+      h("label.field", null, h("span", null, "Backend ", h("small", null, "if the master has several")),
+        h("input", { name: "eauth", placeholder: "pam, ldap, file…", autocapitalize: "off" })),
+      h("button.button.primary", { "aria-disabled": busy }, busy ? "Signing in…" : "Sign in"))),
+  };
+}

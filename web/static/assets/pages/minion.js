@@ -1,0 +1,43 @@
+/** @import {Page, View} from "../lib/page.js" */
+/** @import {Remote} from "../lib/remote.js" */
+/** @import {Minion} from "../lib/types.js" */
+import { path } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { links } from "../lib/links.js";
+import { empty, whenLoaded } from "../parts/feedback.js";
+import { icon } from "../parts/icons.js";
+import { jobTable } from "../parts/jobs.js";
+import { facts, pageHead, panel } from "../parts/layout.js";
+import { age, statusText } from "../parts/status.js";
+import { systemText } from "./minions.js";
+
+/**
+ * @param {Page} page
+ * @param {string} id
+ * @returns {View}
+ */
+export function minionPage(page, id) {
+  /** @type {Remote<Minion>} */
+  const remote = page.remote().at(path`/v1/minions/${id}`);
+  page.refreshOn(["job.*"]);
+  page.every(5000, () => remote.refresh());
+
+  const view = () => [
+    pageHead(h("span.mono", null, id), h("a", { href: "/ui/minions" }, "All minions"),
+      remote.data?.key === "accepted" && h("a.button.primary", { href: links.run({ target: id, target_type: "list" }) }, icon("play"), "Run a job here")),
+    whenLoaded(remote, (minion) => [
+      h("div.panel", { key: "facts" }, facts([
+        ["Presence", statusText(minion.presence)],
+        ["Key", statusText(minion.key)],
+        ["Last seen", minion.last_seen ? age(minion.last_seen) : "Not yet"],
+        ["System", systemText(minion)],
+        ["Kernel", minion.grains.kernel],
+        ["Salt", minion.grains.saltversion],
+        ["Companion", minion.companion ?? "Not seen"],
+      ], "figures")),
+      panel("Last jobs", h("a", { href: links.history({ minion: id }) }, "All its jobs"),
+        minion.last_jobs?.length ? jobTable(minion.last_jobs) : empty("play", "No jobs yet")),
+    ]),
+  ];
+  return { title: () => id, view };
+}

@@ -1,0 +1,120 @@
+/** @import {App} from "../app.js" */
+/** @import {Page, View} from "../lib/page.js" */
+/** @import {Remote} from "../lib/remote.js" */
+/** @import {Job, List, Stats} from "../lib/types.js" */
+import { withQuery } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { count, elapsed, number, targetText, words } from "../lib/format.js";
+import { links } from "../lib/links.js";
+import { outcomeChart } from "../parts/chart.js";
+import { empty, notice, whenLoaded } from "../parts/feedback.js";
+import { icon } from "../parts/icons.js";
+import { jobLink, jobTable } from "../parts/jobs.js";
+import { facts, pageHead, panel, segmented } from "../parts/layout.js";
+import { age, countsBar, countsText, statusMark, statusText } from "../parts/status.js";
+
+const RANGES = new Map([["1h", "hour"], ["24h", "24 hours"], ["168h", "7 days"]]);
+const SHOWN = 8;
+
+/**
+ * @param {Page} page
+ * @returns {View}
+ */
+export function overviewPage(page) {
+  /** @type {Remote<Stats>} */
+  const stats = page.remote();
+  /** @type {Remote<List<Job>>} */
+  const running = page.remote({ load: (_key, signal) => openJobs(page, signal) });
+  /** @type {Remote<List<Job>>} */
+  const recent = page.list();
+  page.refreshOn(["job.*"]);
+  // Following each minion of each job would bring every result to the browser.
+  page.every(2000, () => running.data?.items.length && running.refresh());
+  page.every(60_000, () => stats.refresh());
+
+  function view() {
+    const since = RANGES.has(page.query("range")) ? page.query("range") : "24h";
+    stats.at(withQuery("/v1/stats", { since, buckets: since === "168h" ? 28 : 24 }));
+    return [
+      pageHead("Overview", `What is running, and what failed in the last ${RANGES.get(since)}.`,
+        segmented("Period", [["1h", "1 h"], ["24h", "24 h"], ["168h", "7 d"]], since, (range) => page.setQuery({ range })),
+        h("a.button.primary", { href: links.run() }, icon("play"), "Run a job")),
+      h("div.columns.overview", null,
+        h("div.stack", null,
+          panel("Failures by cause", null, whenLoaded(stats, (data) => causeList(data, since))),
+          panel("Running now", null, whenLoaded(running.at("open"), runningList))),
+        h("div.stack", null,
+          panel("Outcomes", null, whenLoaded(stats, (data) => [totals(data, since), outcomeChart(data),
+            data.truncated && notice("warning", "There are too many jobs to count. These figures cover the newest.")])),
+          panel("Master link", null, masterLink(page.app)))),
+      panel("Latest jobs", h("a", { href: links.history() }, "All jobs"),
+        whenLoaded(recent.at(`/v1/jobs?limit=${SHOWN}`), ({ items }) => items.length > 0
+          ? jobTable(items)
+          : empty("play", "No jobs yet", "Jobs from Saltgate, the command line, schedules and reactors all show here."))),
+    ];
+  }
+  return { title: () => "Overview", view };
+}
+
+/**
+ * @param {Page} page
+ * @param {AbortSignal} signal
+ * @returns {Promise<List<Job>>}
+ */
+async function openJobs(page, signal) {
+  const [pending, running] = await Promise.all(["pending", "running"].map((status) =>
+    page.api.list(withQuery("/v1/jobs", { status, limit: SHOWN }), signal)));
+  // A job that starts between the two reads is in both.
+  const byID = new Map([...pending.items, ...running.items].map((job) => [job.id, job]));
+  return { items: [...byID.values()], next: running.next ?? pending.next };
+}
+
+/**
+ * @param {Stats} stats
+ * @param {string} since
+ */
+function causeList({ causes }, since) {
+  if (causes.length === 0) return empty("succeeded", "No failures", `Nothing that you may see has failed in the last ${RANGES.get(since)}.`);
+  return h("ul.rows", null, causes.map((cause) => h("li", { key: cause.code },
+    statusMark("failed"),
+    h("a.grow.plain", { href: links.job(cause.last_job, { cause: cause.code }) },
+      h("strong", null, words(cause.code)), h("span.muted.clamp", null, cause.message)),
+    h("div.end.small", null,
+      h("a", { href: links.history({ cause: cause.code, since }) }, count(cause.jobs, "job")),
+      h("div.muted", null, cause.minions > 0 && `${count(cause.minions, "minion")} · `, age(cause.last_at))))));
+}
+
+/** @param {List<Job>} jobs */
+function runningList({ items, next }) {
+  if (items.length === 0) return empty("pending", "Nothing is running", "A job shows here as soon as it starts.");
+  return h("ul.rows", null,
+    items.map((job) => h("li", { key: job.id },
+      statusMark(job.status),
+      h("div.grow", null, jobLink(job), h("div.muted.small.clamp", null, `on ${targetText(job)} by ${job.user}`, job.counts.total > 0 && ` · ${countsText(job.counts)}`)),
+      h("div.end.small.muted", null, elapsed(job.created_at), job.counts.total > 0 && countsBar(job.counts)))),
+    next && h("li", null, h("a", { href: links.history({ status: "running" }) }, "All running jobs")));
+}
+
+/**
+ * @param {Stats} stats
+ * @param {string} since
+ */
+function totals({ buckets }, since) {
+  return h("div.totals", null, /** @type {const} */ (["succeeded", "failed", "unknown", "canceled"]).map((status) =>
+    h("a.plain", { href: links.history({ status, since }) },
+      h("strong", null, number(buckets.reduce((sum, bucket) => sum + bucket[status], 0))), statusText(status))));
+}
+
+/** @param {App} app */
+function masterLink({ health, live }) {
+  /** @type {(good: boolean | undefined, yes: string, no: string) => import("../lib/dom.js").Child} */
+  const check = (good, yes, no) => {
+    if (good === undefined || live.state === "lost") return statusText("unknown");
+    return good ? statusText("succeeded", yes) : statusText("failed", no);
+  };
+  return facts([
+    ["Event bus", check(health?.bus_heard, "Heard", "Not heard")],
+    ["Requests", check(health?.master_answers, "Answered", "Not answered")],
+    ["Last event", health?.last_event ? age(health.last_event) : "None yet"],
+  ], "figures");
+}

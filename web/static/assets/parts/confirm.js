@@ -1,0 +1,63 @@
+/** @import {Child} from "../lib/dom.js" */
+import { newIdempotencyKey, Problem } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { refusal } from "./feedback.js";
+
+/**
+ * @typedef {object} Question
+ * @property {string} title
+ * @property {() => Child} body
+ * @property {string} verb
+ * @property {boolean} [dangerous]
+ * @property {(key: string) => Promise<void>} act Gets the same idempotency key on each try.
+ */
+
+/** A dialog that asks before an action, and stays open to show a refusal. */
+export class Confirmation {
+  /** @type {(Question & {key: string, busy: boolean, problem?: Problem}) | undefined} */
+  #open;
+  #redraw;
+
+  /** @param {() => void} redraw */
+  constructor(redraw) {
+    this.#redraw = redraw;
+  }
+
+  /** @param {Question} question */
+  ask(question) {
+    this.#open = { ...question, key: newIdempotencyKey(), busy: false };
+  }
+
+  view() {
+    const open = this.#open;
+    const dismiss = () => {
+      this.#open = undefined;
+    };
+    /** @param {HTMLDialogElement} dialog */
+    const ref = (dialog) => {
+      if (open && !dialog.open) dialog.showModal();
+      if (!open && dialog.open) dialog.close();
+    };
+    return h("dialog", { ref, oncancel: dismiss, "aria-label": open?.title }, open && [
+      h("h2", null, open.title),
+      h("div.stack", null, open.body(), refusal(open.problem)),
+      h("div.actions", null,
+        h("button.button", { type: "button", autofocus: true, onclick: dismiss }, "Go back"),
+        h("button.button", { type: "button", class: open.dangerous ? "danger" : "primary", "aria-disabled": open.busy, onclick: () => this.#act() }, open.verb)),
+    ]);
+  }
+
+  async #act() {
+    const open = this.#open;
+    if (!open || open.busy) return;
+    open.busy = true;
+    try {
+      await open.act(open.key);
+      if (this.#open === open) this.#open = undefined;
+    } catch (error) {
+      open.problem = Problem.from(error);
+    }
+    open.busy = false;
+    this.#redraw();
+  }
+}

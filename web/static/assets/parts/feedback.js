@@ -1,0 +1,55 @@
+/** @import {Problem} from "../lib/api.js" */
+/** @import {Child} from "../lib/dom.js" */
+/** @import {Remote} from "../lib/remote.js" */
+import { h } from "../lib/dom.js";
+import { icon } from "./icons.js";
+
+/**
+ * @param {string} symbol
+ * @param {string} title
+ * @param {Child} [advice]
+ */
+export function empty(symbol, title, advice) {
+  return h("div.empty", null, icon(symbol), h("strong", null, title), advice && h("p", null, advice));
+}
+
+export function loading() {
+  return h("div.loading", { role: "status" }, icon("running"), "Loading…");
+}
+
+/**
+ * @param {string} look
+ * @param {Child[]} content
+ */
+export function notice(look, ...content) {
+  return h("div.notice", { "data-look": look, role: look === "failed" ? "alert" : undefined }, icon(look), h("div", null, content));
+}
+
+/**
+ * A refusal of something that the user asked for.
+ * @param {Problem | undefined} problem
+ */
+export function refusal(problem) {
+  return problem && notice("failed", h("strong", null, `${problem.title}. `), problem.message);
+}
+
+/**
+ * A problem that stands in the place of data.
+ * @param {Problem} problem
+ */
+export function problemView(problem) {
+  const symbol = problem.status === 403 ? "lock" : problem.status === 404 ? "search" : "warning";
+  return h("div.problem", { role: "alert" }, empty(symbol, problem.title, [problem.message, problem.passing && " Trying again…"]));
+}
+
+/**
+ * Shows remote data, or why there is none. Data that could not be refreshed stays, and says so.
+ * @template T
+ * @param {Remote<T>} remote
+ * @param {(data: T) => Child} view
+ */
+export function whenLoaded({ data, problem }, view) {
+  if (data === undefined) return problem ? problemView(problem) : loading();
+  // With no answer at all, the banner of the whole app says so.
+  return [problem && problem.status !== 0 && notice("warning", `This may be out of date. ${problem.message}`), view(data)];
+}

@@ -1,0 +1,46 @@
+/** @import {Page, View} from "./lib/page.js" */
+import { jobPage } from "./job/page.js";
+import { h } from "./lib/dom.js";
+import { eventsPage } from "./pages/events.js";
+import { historyPage } from "./pages/history.js";
+import { minionPage } from "./pages/minion.js";
+import { minionsPage } from "./pages/minions.js";
+import { overviewPage } from "./pages/overview.js";
+import { reactionPage } from "./pages/reaction.js";
+import { reactionsPage } from "./pages/reactions.js";
+import { empty } from "./parts/feedback.js";
+import { runPage } from "./run/page.js";
+
+/** @type {{name: string, label: string, list: (page: Page) => View, item?: (page: Page, id: string) => View}[]} */
+export const sections = [
+  { name: "", label: "Overview", list: overviewPage },
+  { name: "run", label: "Run", list: runPage },
+  { name: "jobs", label: "History", list: historyPage, item: jobPage },
+  { name: "minions", label: "Minions", list: minionsPage, item: minionPage },
+  { name: "reactions", label: "Reactions", list: reactionsPage, item: reactionPage },
+  { name: "events", label: "Events", list: eventsPage },
+];
+
+/** Returns the section and the item that the URL names. */
+export function currentPlace() {
+  const [name = "", id = "", ...rest] = location.pathname.split("/").slice(2).filter(Boolean);
+  const section = rest.length === 0 ? sections.find((candidate) => candidate.name === name) : undefined;
+  try {
+    return { section, id: decodeURIComponent(id) };
+  } catch {
+    return { section: undefined, id: "" };
+  }
+}
+
+/**
+ * @param {Page} page
+ * @returns {View}
+ */
+export function openView(page) {
+  const { section, id } = currentPlace();
+  const view = id ? section?.item?.(page, id) : section?.list(page);
+  return view ?? {
+    title: () => "No such page",
+    view: () => [h("h1", null, "No such page"), empty("search", "Nothing is at this address", h("a", { href: "/ui/" }, "Go to the overview"))],
+  };
+}

@@ -1,0 +1,120 @@
+/** @import {JobRequest} from "../lib/types.js" */
+import { parseJSON } from "../lib/json.js";
+
+/**
+ * @typedef {object} Form What the user has typed.
+ * @property {string} client
+ * @property {string} target
+ * @property {string} target_type
+ * @property {string} function
+ * @property {string} args
+ * @property {string} kwargs
+ * @property {string} timeout
+ * @property {boolean} kill
+ * @property {boolean} dry
+ * @property {boolean} sensitive
+ */
+
+// Other functions take `test` for an argument like any other: cmd.run would run its command.
+const DRY_RUNNABLE = /^state\.(apply|highstate|sls|sls_id|single|top|high|template|template_str|orch|orchestrate)$/;
+
+/** @returns {Form} */
+export function blankForm() {
+  return { client: "local", target: "", target_type: "glob", function: "", args: "", kwargs: "", timeout: "", kill: false, dry: false, sensitive: false };
+}
+
+/** @param {Form} form */
+export function canDryRun(form) {
+  return DRY_RUNNABLE.test(form.function.trim());
+}
+
+/**
+ * Reads a line as JSON, or else as text. A number that would not come out as typed, like the version 1.10, stays text.
+ * @param {string} line
+ * @returns {unknown}
+ */
+export function readValue(line) {
+  try {
+    const value = parseJSON(line);
+    return typeof value === "number" && String(value) !== line.trim() ? line : value;
+  } catch {
+    return line;
+  }
+}
+
+/**
+ * The inverse of readValue.
+ * @param {unknown} value
+ */
+function writeValue(value) {
+  const plain = typeof value === "string" && value !== "" && value === value.trim() && !/[\r\n]/.test(value) && readValue(value) === value;
+  return plain ? value : JSON.stringify(value);
+}
+
+/** @param {string} text */
+const lines = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
+
+/**
+ * @param {Form} form
+ * @returns {{request: JobRequest, mistake?: string}}
+ */
+export function toRequest(form) {
+  const local = form.client === "local";
+  const args = lines(form.args).map(readValue);
+  const kwargs = new Map();
+  let mistake;
+  for (const line of lines(form.kwargs)) {
+    const [, name, value] = /^([^\s=]+)\s*=\s*(.*)$/.exec(line) ?? [];
+    if (!name) mistake ??= `Write “${line}” as name=value.`;
+    else if (kwargs.has(name)) mistake ??= `“${name}” is given twice.`;
+    else kwargs.set(name, readValue(value));
+  }
+  if (form.dry && canDryRun(form)) kwargs.set("test", true);
+  const timeout = form.timeout.trim();
+  const request = {
+    client: local ? undefined : form.client,
+    target: local ? form.target.trim() : undefined,
+    target_type: local && form.target_type !== "glob" ? form.target_type : undefined,
+    function: form.function.trim(),
+    args: args.length > 0 ? args : undefined,
+    kwargs: kwargs.size > 0 ? Object.fromEntries(kwargs) : undefined,
+    timeout: Number(timeout) || timeout || undefined,
+    on_timeout: form.kill ? "kill" : undefined,
+    sensitive: form.sensitive || undefined,
+  };
+  return { request, mistake };
+}
+
+/**
+ * @param {JobRequest} request
+ * @returns {Form}
+ */
+export function toForm(request) {
+  const dry = request.kwargs?.test === true && DRY_RUNNABLE.test(request.function);
+  const kwargs = Object.entries(request.kwargs ?? {}).filter(([name]) => !dry || name !== "test");
+  return {
+    client: request.client ?? "local",
+    target: [request.target ?? ""].flat().join(","),
+    target_type: request.target_type ?? "glob",
+    function: request.function,
+    args: (request.args ?? []).map(writeValue).join("\n"),
+    kwargs: kwargs.map(([name, value]) => `${name}=${writeValue(value)}`).join("\n"),
+    timeout: String(request.timeout || ""),
+    kill: request.on_timeout === "kill",
+    dry,
+    sensitive: request.sensitive ?? false,
+  };
+}
+
+/**
+ * @param {JobRequest} request
+ * @param {string} origin
+ */
+export function toCurl(request, origin) {
+  const quote = (/** @type {string} */ text) => `'${text.replaceAll("'", "'\\''")}'`;
+  return [
+    `curl -sN ${quote(`${origin}/v1/jobs`)}`,
+    `-H "Authorization: Bearer $TOKEN" -H 'Accept: text/plain'`,
+    `-d ${quote(JSON.stringify(request))}`,
+  ].join(" \\\n  ");
+}
