@@ -71,7 +71,10 @@ func TestRecord(t *testing.T) {
 	if *record == "" {
 		t.Skip("it runs only with -record")
 	}
-	l, err := lab.Start(t.Context(), lab.Options{Version: *record, Minions: []string{"web1"}, Reactor: true})
+	l, err := lab.Start(t.Context(), lab.Options{
+		Version: *record, Minions: []string{"web1"}, Reactor: true,
+		Files: map[string]string{"step_fails.sls": "apply: {salt.state: [tgt: web1, sls: failing]}"},
+	})
 	must(t, err)
 	defer l.Close()
 	config, err := salt.LoadConfig(l.ConfigDir())
@@ -113,7 +116,7 @@ func (r *recorder) recordReturns(keep func(string, value.Map)) {
 		{"false", "test.false"}, {"file_absent", "file.file_exists", "/nosuch"}, {"exit_3", "cmd.run", "exit 3"},
 		{"prints_error", "cmd.run", "echo 'ERROR: disk full'; exit 1"}, {"echoes_error", "test.echo", "The minion function caused an exception"},
 		{"unknown", "nosuch.fn"}, {"no_argument", "test.echo"}, {"exception", "test.exception"}, {"large", "fault.large"},
-		{"type_error", "test.raise_exception", "TypeError", "inside"}, {"execution_error", "test.raise_exception", "CommandExecutionError", "no disk"},
+		{"type_error", "test.raise_exception", "TypeError", "inside"}, {"execution_error", "test.raise_exception", "salt.exceptions.CommandExecutionError", "no disk"},
 		{"bad_render", "state.apply", "bad_render"}, {"no_sls", "state.apply", "nosuch"}, {"failing", "state.apply", "failing"},
 		{"baseline", "state.apply", "baseline"}, {"encode_sls", "state.apply", "encode"},
 	} {
@@ -123,7 +126,7 @@ func (r *recorder) recordReturns(keep func(string, value.Map)) {
 	keep("dry_run", r.await(r.send("state.apply", value.MapOf("test", true), "steps")))
 	for name, call := range map[string]salt.Call{
 		"orch_ok":         {Function: "state.orchestrate", Args: []any{"reactor.orch.ok"}},
-		"orch_step_fails": {Function: "state.orchestrate", Args: []any{"reactor.orch.step_fails"}},
+		"orch_step_fails": {Function: "state.orchestrate", Args: []any{"step_fails"}},
 		"orch_bad_render": {Function: "state.orchestrate", Args: []any{"reactor.orch.bad_render"}},
 		"runner_raises":   {Function: "test.sleep", Args: []any{"soon"}},
 	} {
