@@ -73,6 +73,16 @@ func (p *Principal) ExpiresAt() time.Time { return p.expires }
 // SaltToken is for requests to the master. It must not leave the server.
 func (p *Principal) SaltToken() string { return p.saltToken() }
 
+// Credential names the session, API key or provider's token behind the principal, for
+// [Sessions.Resume]. It is no secret.
+func (p *Principal) Credential() string { return p.session }
+
+// Automated reports that the principal is an API key.
+func (p *Principal) Automated() bool { return false }
+
+// Narrowed reports that the principal is an API key with a scope.
+func (p *Principal) Narrowed() bool { return false }
+
 // Format prints the ID, whatever the verb.
 func (p *Principal) Format(state fmt.State, _ rune) { _, _ = io.WriteString(state, p.id) }
 

@@ -78,6 +78,19 @@ func (s *Sessions) Authenticate(ctx context.Context, token string) (*Principal, 
 	if err != nil {
 		return nil, err
 	}
+	return s.session(ctx, id)
+}
+
+// Resume returns the principal that [Principal.Credential] named.
+func (s *Sessions) Resume(ctx context.Context, credential string) (*Principal, error) {
+	p, err := s.session(ctx, credential)
+	if err != nil {
+		return nil, err
+	}
+	return p, s.check(p)
+}
+
+func (s *Sessions) session(ctx context.Context, id string) (*Principal, error) {
 	if principal, err := s.remember(id, nil); principal != nil || err != nil {
 		return principal, err
 	}

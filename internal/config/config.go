@@ -29,6 +29,11 @@ type Config struct {
 	Jobs           Jobs           `key:"jobs"`
 	Events         Events         `key:"events"`
 	Limits         Limits         `key:"limits"`
+	Approvals      Approvals      `key:"approvals"`
+	Identity       Identity       `key:"identity"`
+	Keys           Keys           `key:"keys"`
+	SSO            SSO            `key:"sso"`
+	Audit          Audit          `key:"audit"`
 }
 
 // TLS names the PEM files to serve HTTPS with. Both are set, or neither.
@@ -119,6 +124,14 @@ func Default() Config {
 			Body: 4 << 20, Nesting: 64, RequestsPerSecond: 1000, LoginsPerMinute: 30,
 			Streams: 20_000, StreamsPerUser: 10_000, OpenJobs: 20_000,
 		},
+		Approvals: Approvals{Expires: time.Hour},
+		Identity:  Identity{Eauth: "saltgate"},
+		Keys:      Keys{MaxLifetime: 365 * day, GroupsMaxAge: 30 * day},
+		SSO: SSO{
+			Name: "single sign-on", Scopes: []string{"email", "profile"},
+			UsernameClaim: "email", GroupsClaim: "groups", Session: 12 * time.Hour,
+		},
+		Audit: Audit{Retention: 365 * day},
 	}
 }
 

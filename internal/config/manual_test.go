@@ -37,8 +37,8 @@ func TestManualHasEveryKeyWithItsDefault(t *testing.T) {
 	var want []string
 	for _, setting := range Default().settings() {
 		want = append(want, setting.path)
-		if setting.value.Type() == reflect.TypeFor[[]Grant]() {
-			for _, key := range keysOf(reflect.TypeFor[Grant]()) {
+		if kind := setting.value.Type(); kind.Kind() == reflect.Slice && isSection(kind.Elem()) {
+			for _, key := range keysOf(kind.Elem()) {
 				want = append(want, setting.path+"[]."+key)
 			}
 		}

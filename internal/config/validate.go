@@ -39,7 +39,7 @@ func (c Config) Validate() error {
 			faults = append(faults, fmt.Errorf("events.grants[%d].%w", i, err))
 		}
 	}
-	return errors.Join(faults...)
+	return errors.Join(slices.Concat(faults, c.Approvals.check(), c.Identity.check(), c.SSO.check())...)
 }
 
 func (c Config) checkListen() error {

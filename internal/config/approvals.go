@@ -1,0 +1,65 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Approvals says which jobs wait for a second person.
+type Approvals struct {
+	Expires time.Duration  `key:"expires" min:"1s"`
+	Exempt  []string       `key:"exempt"` // globs of functions and tags; a runner's start with "runner."
+	Rules   []ApprovalRule `key:"rules"`
+}
+
+// An ApprovalRule matches the jobs that meet all of its conditions.
+type ApprovalRule struct {
+	Clients    []string `key:"clients"`
+	Functions  []string `key:"functions"` // globs
+	Tags       []string `key:"tags"`      // globs
+	MinMinions int      `key:"min_minions"`
+	Approvers  []string `key:"approvers"` // "eauth:name" or "group%"
+}
+
+func (a Approvals) check() (faults []error) {
+	if slices.Contains(a.Exempt, "") {
+		faults = append(faults, errors.New("approvals.exempt: a pattern is empty"))
+	}
+	for i, rule := range a.Rules {
+		if err := rule.check(); err != nil {
+			faults = append(faults, fmt.Errorf("approvals.rules[%d]: %w", i, err))
+		}
+	}
+	return faults
+}
+
+func (r ApprovalRule) check() error {
+	onJobs := len(r.Clients) > 0 || len(r.Functions) > 0 || r.MinMinions != 0
+	switch {
+	case !onJobs && len(r.Tags) == 0:
+		return errors.New(`it has no condition; give clients, functions, tags or min_minions (functions: ["*"] matches every job)`)
+	case onJobs && len(r.Tags) > 0:
+		return errors.New("tags are about fired events, and go with no other condition; make two rules")
+	case r.MinMinions < 0:
+		return fmt.Errorf("min_minions is %d, want at least 1", r.MinMinions)
+	case r.MinMinions > 0 && len(r.Clients) > 0 && !slices.Contains(r.Clients, "local"):
+		return errors.New("min_minions can only match the client local; make two rules")
+	case slices.Contains(r.Functions, "") || slices.Contains(r.Tags, ""):
+		return errors.New(`a pattern is empty; "*" matches everything`)
+	}
+	for _, client := range r.Clients {
+		if !slices.Contains([]string{"local", "runner", "wheel"}, client) {
+			return fmt.Errorf("clients has %q, want local, runner or wheel", client)
+		}
+	}
+	for _, approver := range r.Approvers {
+		backend, name, _ := strings.Cut(approver, ":")
+		if isGroup := len(approver) > 1 && strings.HasSuffix(approver, "%"); !isGroup && (backend == "" || name == "") {
+			return fmt.Errorf(`approvers has %q, want a user such as "pam:alice" or a group such as "ops%%"`, approver)
+		}
+	}
+	return nil
+}

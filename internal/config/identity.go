@@ -1,0 +1,91 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+)
+
+// Identity says how the master learns who is behind an API key or a single sign-on.
+type Identity struct {
+	Eauth string `key:"eauth"` // "saltgate" or "sharedsecret"
+}
+
+// Keys bounds API keys.
+type Keys struct {
+	MaxLifetime  time.Duration `key:"max_lifetime" min:"1s"`
+	GroupsMaxAge time.Duration `key:"groups_max_age" min:"1s"`
+}
+
+// SSO names an OpenID Connect provider. It is off without an Issuer.
+type SSO struct {
+	Issuer               string        `key:"issuer"`
+	ClientID             string        `key:"client_id"`
+	ClientSecretFile     string        `key:"client_secret_file" as:"path"`
+	RedirectURL          string        `key:"redirect_url"`
+	Name                 string        `key:"name"`
+	Scopes               []string      `key:"scopes"`
+	Audiences            []string      `key:"audiences"`
+	UsernameClaim        string        `key:"username_claim"`
+	GroupsClaim          string        `key:"groups_claim"`
+	AllowUnverifiedEmail bool          `key:"allow_unverified_email"`
+	Session              time.Duration `key:"session" min:"1s"`
+}
+
+// Audit bounds the audit trail.
+type Audit struct {
+	Retention time.Duration `key:"retention" min:"1s"`
+}
+
+// CallbackPath is where the provider sends a browser back to.
+const CallbackPath = "/sso/callback"
+
+// ClientSecret reads the secret, which is empty for a public client.
+func (s SSO) ClientSecret() (string, error) {
+	if s.ClientSecretFile == "" {
+		return "", nil
+	}
+	text, err := os.ReadFile(s.ClientSecretFile)
+	if err != nil {
+		return "", fmt.Errorf("sso.client_secret_file: %w", err)
+	}
+	return strings.TrimSpace(string(text)), nil
+}
+
+func (i Identity) check() []error {
+	if i.Eauth != "saltgate" && i.Eauth != "sharedsecret" {
+		return []error{fmt.Errorf("identity.eauth: got %q, want saltgate or sharedsecret", i.Eauth)}
+	}
+	return nil
+}
+
+func (s SSO) check() (faults []error) {
+	if (s.Issuer == "") != (s.ClientID == "") {
+		faults = append(faults, errors.New("sso: set both sso.issuer and sso.client_id, or neither"))
+	}
+	if s.Issuer != "" && !Confidential(s.Issuer) {
+		faults = append(faults, fmt.Errorf(`sso.issuer: got %q, want a URL such as "https://id.example.com"; http is for loopback only`, s.Issuer))
+	}
+	if back, err := url.Parse(s.RedirectURL); s.RedirectURL != "" &&
+		(err != nil || back.Host == "" || back.Scheme != "https" && back.Scheme != "http" || back.RequestURI() != CallbackPath || back.Fragment != "") {
+		faults = append(faults, fmt.Errorf(`sso.redirect_url: got %q, want a URL such as "https://salt.example.com%s"`, s.RedirectURL, CallbackPath))
+	}
+	if s.UsernameClaim == "" {
+		faults = append(faults, errors.New("sso.username_claim: name a claim, such as email or sub"))
+	}
+	return faults
+}
+
+// Confidential reports that nobody on the network can read or change what is sent to a URL.
+func Confidential(address string) bool {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Host == "" {
+		return false
+	}
+	ip, err := netip.ParseAddr(parsed.Hostname())
+	return parsed.Scheme == "https" || parsed.Scheme == "http" && (parsed.Hostname() == "localhost" || err == nil && ip.IsLoopback())
+}
