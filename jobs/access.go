@@ -13,7 +13,12 @@ type Viewer interface {
 	ID() string
 	Name() string
 	Eauth() string
+	Groups() []string
 	SaltToken() string
+	Credential() string
+	Narrowed() bool
+	Automated() bool
+	MayFire(tag string) bool
 	SeesAllJobs() bool
 	MayRun(minion, function string, args []any, kwargs value.Map) bool
 	MayRunEverywhere(function string, args []any, kwargs value.Map) bool
@@ -25,7 +30,7 @@ type Viewer interface {
 // access is the one check of who may see a job. Reads, lists, counts and streams
 // all go through it. It never changes, so events can share it.
 type access struct {
-	owner, client string
+	owner, credential, client string
 	// functions has several entries for one of Salt's compound commands.
 	functions []string
 	args      []any // masked; a rule about a masked argument denies
@@ -34,7 +39,7 @@ type access struct {
 
 func newAccess(rec *Record) *access {
 	return &access{
-		owner: rec.Owner, client: rec.Job.Client, functions: strings.Split(rec.Job.Function, ","),
+		owner: rec.Owner, credential: rec.Credential, client: rec.Job.Client, functions: strings.Split(rec.Job.Function, ","),
 		args: rec.Job.Request.Args, kwargs: rec.Job.Request.Kwargs,
 	}
 }
@@ -48,7 +53,10 @@ const (
 	seesAll
 )
 
-func (a *access) ownedBy(v Viewer) bool { return a.owner != "" && a.owner == v.ID() }
+// ownedBy gives a narrowed API key only the jobs that it submitted, not all of its owner's.
+func (a *access) ownedBy(v Viewer) bool {
+	return a.owner != "" && a.owner == v.ID() && (!v.Narrowed() || a.credential == v.Credential())
+}
 
 func (a *access) each(allowed func(function string) bool) bool {
 	return !slices.ContainsFunc(a.functions, func(f string) bool { return !allowed(f) })
@@ -58,6 +66,10 @@ func (a *access) scope(v Viewer, hasExtras bool) scope {
 	switch {
 	case a.ownedBy(v) && !hasExtras, v.SeesAllJobs():
 		return seesAll
+	case a.client == ClientEvent:
+		if v.SeesTag(strings.Join(a.functions, ",")) {
+			return seesAll
+		}
 	case a.client != ClientLocal:
 		if v.MayCall(a.client, a.functions[0], a.args, a.kwargs) {
 			return seesAll
@@ -92,7 +104,7 @@ func (a *access) narrow(v Viewer, job *Job, all []brief) (visible map[string]boo
 	if len(briefs) == len(all) {
 		return visible, true
 	}
-	job.Partial = true
+	job.Partial, job.Rollout = true, nil
 	summarize(job, briefs)
 	job.Minions = slices.DeleteFunc(slices.Clone(job.Minions), func(m Minion) bool { return !visible[m.ID] })
 	if job.TargetType != "glob" && !a.ownedBy(v) { // the target could name a hidden minion

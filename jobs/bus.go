@@ -40,7 +40,7 @@ func (t *tracker) hear(e salt.Event) {
 		return
 	}
 	u := t.unitOf(r, tag)
-	if r.local() && (tag.Kind == "new" || tag.Kind == "minions") {
+	if r.local() && !r.Staged && (tag.Kind == "new" || tag.Kind == "minions") {
 		t.hearMinions(r, e)
 	}
 	t.emitSalt(e, masked, r, u)
@@ -87,6 +87,12 @@ func (t *tracker) unitOf(r *run, tag salt.Tag) *unit {
 		return r.units[""]
 	}
 	u := r.units[tag.Minion]
+	if r.Staged { // pinned, and each minion to its own publish
+		if u == nil || u.jid() != tag.JID {
+			return nil
+		}
+		return u
+	}
 	if u == nil && tag.Minion != "" && (tag.Kind == "ret" || !r.Job.Ended) {
 		u = t.addUnit(r, tag.Minion)
 		u.extra = true
@@ -110,7 +116,7 @@ func (t *tracker) hearMinions(r *run, e salt.Event) {
 
 func (t *tracker) hearReturn(u *unit, e salt.Event, masked value.Map) {
 	r := u.run
-	if r.Job.Client == ClientWheel && r.submitting != nil {
+	if r.Job.Client == ClientWheel && (r.submitting != nil || r.dispatching) {
 		return // the reply has the whole result, which the event may lack
 	}
 	result := masked.Get("return")
@@ -160,7 +166,7 @@ func (t *tracker) alive(minion string, at time.Time) {
 	t.sightings.see(minion, at)
 	for _, u := range t.open[minion] {
 		if u.facts.Unanswered > 0 && u.facts.Started.IsZero() {
-			u.run.plan.LastHeard = at
+			u.plan.LastHeard = at
 		}
 		u.facts.Unanswered, u.facts.SilentSince = 0, time.Time{}
 	}
@@ -197,6 +203,8 @@ func (t *tracker) seenRunning(u *unit, pid int, at time.Time) {
 func (t *tracker) restarted(minion string, at time.Time) {
 	t.logFiles.Remove(minion)
 	for _, u := range t.open[minion] {
-		u.facts.Restarted, u.watch.askNow = at, true
+		if u.sent() {
+			u.facts.Restarted, u.watch.askNow = at, true
+		}
 	}
 }

@@ -34,7 +34,7 @@ func (t *tracker) cancel(v Viewer, id string) error {
 		return ErrNotFound
 	}
 	units := slices.DeleteFunc(slices.Clone(r.order), func(u *unit) bool { return u.Status.Ended() && !u.leftSomething() })
-	if r.Job.Ended && (len(units) == 0 || r.jid() == "") {
+	if r.Job.Ended && !slices.ContainsFunc(units, func(u *unit) bool { return u.jid() != "" }) {
 		return ErrEnded
 	}
 	if err := t.mayCancel(v, r, units); err != nil {
@@ -55,7 +55,7 @@ func (t *tracker) stopLeftovers(r *run) {
 	}
 	t.touch(r)
 	for _, u := range r.order {
-		if u.Status.Ended() && u.leftSomething() && u.stopper == nil {
+		if u.Status.Ended() && u.leftSomething() && u.jid() != "" && u.stopper == nil {
 			t.beginStop(u, diagnose.Stop{Cause: u.Error}, r.Job.Cancel.User, time.Now())
 		}
 	}
@@ -70,12 +70,12 @@ func (t *tracker) mayCancel(v Viewer, r *run, units []*unit) error {
 	case r.local():
 	case !r.access.ownedBy(v) && !v.MayCall(r.Job.Client, r.Job.Function, r.access.args, r.access.kwargs):
 		return fmt.Errorf("%w: only its owner, or a user who may call %s, can cancel this job", ErrForbidden, r.Job.Function)
-	case len(units) > 0 && t.unstoppable(units[0]) != "":
+	case len(units) > 0 && !units[0].waits() && t.unstoppable(units[0]) != "":
 		return fmt.Errorf("%w: %s", ErrNotCancelable, t.unstoppable(units[0]))
 	default:
 		return nil
 	}
-	if !r.access.ownedBy(v) && slices.ContainsFunc(units, func(u *unit) bool { return !v.MayRun(u.ID, killJob, []any{r.jid()}, nil) }) ||
+	if !r.access.ownedBy(v) && slices.ContainsFunc(units, func(u *unit) bool { return !v.MayRun(u.ID, killJob, []any{u.jid()}, nil) }) ||
 		!r.access.ownedBy(v) && len(units) == 0 {
 		return fmt.Errorf("%w: only its owner, or a user who may run %s on all its minions, can cancel this job", ErrForbidden, killJob)
 	}

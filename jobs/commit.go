@@ -111,7 +111,16 @@ func (t *tracker) saved(r *run) {
 
 func (t *tracker) part(u *unit) Part {
 	r := u.run
-	p := Part{Minion: u.public(), Extra: u.extra, Returned: u.returned && u.Status.Ended(), Result: u.result, Output: u.reports.unsavedOutput()}
+	p := Part{Minion: u.public(), Extra: u.extra, MinionJID: u.minionJID, Returned: u.returned && u.Status.Ended(), Result: u.result, Output: u.reports.unsavedOutput()}
+	if r.Staged && u.plan != nil {
+		p.Sent = &Sent{Publish: u.plan.number}
+		if u.sent() {
+			p.Sent.At = moment(u.plan.Published)
+		}
+		if u.jid() != "" {
+			p.Sent.JID = new(u.jid())
+		}
+	}
 	p.HasOutput = u.reports != nil && u.reports.kept > 0
 	switch {
 	case r.withholdsResults():
@@ -146,13 +155,16 @@ func (t *tracker) settle(r *run) {
 			job.Error = noMinions(job)
 		}
 	}
-	if job.Phase = ""; job.Cancel != nil && (r.stopping() || !job.Ended) {
+	if job.Phase = r.waitingPhase(); job.Cancel != nil && (r.stopping() || !job.Ended) {
 		job.Phase = PhaseCanceling
 	}
 	if u := r.units[""]; u != nil {
 		job.Outcome = u.public().Outcome
 	}
 	summarize(job, briefs)
+	if errors := job.Counts.Failed + job.Counts.Unknown; job.Rollout != nil && job.Rollout.Errors != errors {
+		job.Rollout = &Rollout{Batch: job.Rollout.Batch, Canary: job.Rollout.Canary, MaxErrors: job.Rollout.MaxErrors, Errors: errors}
+	}
 	t.followChild(r)
 	r.Unsettled = !job.Ended || job.Phase != "" || slices.ContainsFunc(r.order, (*unit).awaited)
 

@@ -90,7 +90,7 @@ func (t *tracker) inspectIfSynced(u *unit) {
 
 // inspect asks the companion what it knows of a job.
 func (t *tracker) inspect(u *unit) {
-	jid := u.run.jid()
+	jid := u.jid()
 	t.question(u, question{function: companionInspect, args: []any{jid}, priority: verdict}, t.await(u, func(a *answer) {
 		if a == nil || u.Status.Ended() || u.returned {
 			return
@@ -121,7 +121,7 @@ func (t *tracker) endByCompanion(u *unit) {
 	s := u.stopper
 	u.facts.Stop.Signalled = true
 	q := question{
-		function: companionEnd, args: []any{cmp.Or(u.minionJID, u.run.jid())},
+		function: companionEnd, args: []any{cmp.Or(u.minionJID, u.jid())},
 		kwargs: value.MapOf("grace", termGrace.Seconds()), patience: 2 * termGrace,
 	}
 	t.askForStop(u, q, func(a *answer) {

@@ -25,9 +25,12 @@ var (
 	ErrNotCancelable  = errors.New("the job cannot be canceled")
 	ErrNothingToRerun = errors.New("nothing to rerun")
 	// ErrNoAnswer means that no minion could be asked about a function.
-	ErrNoAnswer    = errors.New("no minion answered")
-	ErrNoFunction  = errors.New("no such function")
-	ErrTooManyJobs = errors.New("too many jobs are open")
+	ErrNoAnswer            = errors.New("no minion answered")
+	ErrNoFunction          = errors.New("no such function")
+	ErrNotAwaitingApproval = errors.New("the job is not waiting for approval")
+	// ErrCredentialOver is for [Options.Resume] to return.
+	ErrCredentialOver = errors.New("the session or key has ended")
+	ErrTooManyJobs    = errors.New("too many jobs are open")
 	// ErrStorage means that the database refused a write. Nothing was sent.
 	ErrStorage = errors.New("cannot write to the database")
 	ErrStopped = errors.New("the gateway is shutting down")

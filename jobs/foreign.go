@@ -27,9 +27,11 @@ func (t *tracker) runOf(tag salt.Tag, e salt.Event) *run {
 	r, err := t.loadByJID(tag.JID)
 	if id != "" && client == ClientLocal && (r == nil || r.Owner == "") {
 		// One of ours whose publish got no reply.
-		if own := t.load(id); own != nil && own.jid() == "" && own.Job.Function == function {
-			t.adopt(own, salt.Published{JID: tag.JID})
-			return own
+		if own := t.load(id); own != nil && own.Job.Function == function {
+			if p := own.publishes[markedPublish(e.Data.Map("metadata"))]; p != nil && p.JID == "" && (!own.Staged || p.number < own.Publishes) {
+				t.adopt(own, p, salt.Published{JID: tag.JID})
+				return own
+			}
 		}
 	}
 	switch {
@@ -47,7 +49,7 @@ func (t *tracker) loadByJID(jid string) (*run, error) {
 		return r, nil
 	}
 	r, err := t.find(jid)
-	if errors.Is(err, ErrNotFound) || r != nil && r.jid() != jid { // a minion can put a job's id in a tag
+	if errors.Is(err, ErrNotFound) || r != nil && t.byJID[jid] != r { // a minion can put a job's id in a tag
 		t.strangers.Add(jid, struct{}{})
 		return nil, nil
 	}

@@ -7,11 +7,13 @@ import (
 	"saltgate/internal/diagnose"
 )
 
-// Salt's three clients.
+// The clients.
 const (
 	ClientLocal  = "local"
 	ClientRunner = "runner"
 	ClientWheel  = "wheel"
+	// ClientEvent is a fired event that waits for approval. Its function is the tag.
+	ClientEvent = "event"
 )
 
 // Where a job came from.
@@ -23,8 +25,12 @@ const (
 	OriginOrchestration = "orchestration"
 )
 
-// PhaseCanceling marks a job whose processes are being ended.
-const PhaseCanceling = "canceling"
+// The phases, which refine a job's status.
+const (
+	PhaseAwaitingApproval = "awaiting_approval"
+	PhasePaused           = "paused"    // a rollout waits out its pause, or for the master
+	PhaseCanceling        = "canceling" // its processes are being ended
+)
 
 // Job is a job as clients see it. Its JSON is both the API and the stored form.
 type Job struct {
@@ -59,6 +65,8 @@ type Job struct {
 	EndedAt   *time.Time `json:"ended_at"`
 	Deadline  *time.Time `json:"deadline"`
 	Cancel    *Cancel    `json:"cancel,omitempty"`
+	Approval  *Approval  `json:"approval,omitempty"`
+	Rollout   *Rollout   `json:"rollout,omitempty"`
 
 	Counts Counts  `json:"counts"`
 	Causes []Cause `json:"causes"`
@@ -103,6 +111,8 @@ type Minion struct {
 	StartedAt *time.Time      `json:"started_at,omitempty"`
 	EndedAt   *time.Time      `json:"ended_at,omitempty"`
 	Progress  *Progress       `json:"progress,omitempty"`
+	// JID is that of the publish that went to this minion, in a rollout.
+	JID string `json:"jid,omitempty"`
 	// Companion is the version that a companion sync found.
 	Companion string `json:"companion,omitempty"`
 	Outcome

@@ -27,8 +27,11 @@ type Master interface {
 // token and all, if the load names one.
 const metadataKey = "saltgate"
 
-func jobMetadata(job *Job) value.Map {
+func jobMetadata(job *Job, publish int) value.Map {
 	mark := value.MapOf("job", job.ID)
+	if publish > 0 {
+		mark = mark.With("publish", publish)
+	}
 	if job.Sensitive {
 		mark = mark.With("sensitive", true)
 	}
@@ -40,6 +43,8 @@ func markedSensitive(metadata value.Map) bool { return metadata.Map(metadataKey)
 func probeMetadata() value.Map { return value.MapOf(metadataKey, value.MapOf("probe", true)) }
 
 func markedJob(metadata value.Map) string { return metadata.Map(metadataKey).Str("job") }
+
+func markedPublish(metadata value.Map) int { return int(count(metadata.Map(metadataKey), "publish")) }
 
 func markedProbe(metadata value.Map) bool { return metadata.Map(metadataKey).Bool("probe") }
 

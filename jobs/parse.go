@@ -22,7 +22,7 @@ const (
 var (
 	requestFields = []string{
 		"client", "target", "target_type", "function", "args", "kwargs", "timeout", "on_timeout",
-		"stall_after", "connect_timeout", "progress", "labels", "sensitive",
+		"stall_after", "connect_timeout", "progress", "labels", "sensitive", "rollout",
 	}
 	// saltAPIFields are names that people bring from salt-api.
 	saltAPIFields = map[string]string{"tgt": "target", "tgt_type": "target_type", "expr_form": "target_type", "fun": "function", "arg": "args", "kwarg": "kwargs"}
@@ -46,12 +46,13 @@ func ParseRequest(body value.Map) (Request, error) {
 		Progress:       p.flag("progress"),
 		Labels:         p.labels(),
 		Sensitive:      p.flag("sensitive"),
+		Rollout:        p.rollout(),
 	}
 	switch r.Client {
 	case ClientLocal:
 		r.Target, r.TargetType = p.target()
 	case ClientRunner, ClientWheel:
-		for _, field := range []string{"target", "target_type"} {
+		for _, field := range []string{"target", "target_type", "rollout"} {
 			if body.Get(field) != nil {
 				p.fault("/"+field, "A %s runs on the master and takes no %s. Give the function's own arguments in kwargs.", r.Client, field)
 			}

@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"saltgate/internal/salt"
-	"saltgate/internal/salt/target"
 	"saltgate/internal/value"
 )
 
@@ -22,24 +19,15 @@ const (
 )
 
 // prepare turns a request into what goes to the master, less the credentials.
-func (s *Service) prepare(ctx context.Context, v Viewer, job *Job, r Request) (salt.Publication, error) {
+func (s *Service) prepare(ctx context.Context, v Viewer, metadata value.Map, stepsJID string, r Request) (salt.Publication, error) {
 	p := salt.Publication{Function: r.Function, Args: r.Args, Kwargs: r.Kwargs}
 	if r.Client != ClientLocal {
-		if isOrchestration(r.Client, r.Function) && !r.Kwargs.Has(orchestrationJID) {
-			p.Kwargs = p.Kwargs.With(orchestrationJID, newJID())
+		if stepsJID != "" {
+			p.Kwargs = p.Kwargs.With(orchestrationJID, stepsJID)
 		}
 		return p, nil
 	}
 	p.Target, p.TargetList, p.TargetType = r.Target.Expression, r.Target.List, r.TargetType
-	if _, _, err := target.ExpandNodegroups(s.Master.Config().Nodegroups, r.Target.Expression, r.TargetType); err != nil {
-		return p, invalid("/target", fmt.Sprintf("Bad target: %v.", err))
-	}
-	if r.Function == findJob {
-		// The master lets anyone send this one anywhere.
-		if err := s.checkRight(ctx, v, r); err != nil {
-			return p, err
-		}
-	}
 	if err := s.protectArguments(ctx, v, r, &p); err != nil {
 		return p, err
 	}
@@ -55,25 +43,11 @@ func (s *Service) prepare(ctx context.Context, v Viewer, job *Job, r Request) (s
 	if limit, ok := s.Master.Config().Raw.Int("max_event_size"); ok {
 		options = options.With("event_limit", limit)
 	}
-	p.Metadata, p.ExecutorOpts = jobMetadata(job), value.MapOf(metadataKey, options)
+	p.Metadata, p.ExecutorOpts = metadata, value.MapOf(metadataKey, options)
 	// The start event shows whether a job that never returns had begun. A ping has
 	// nothing to show but its return, and is not made to pay for one.
 	p.StartEvent = r.Function != "test.ping"
 	return p, nil
-}
-
-func (s *Service) checkRight(ctx context.Context, v Viewer, r Request) error {
-	if v.MayRunEverywhere(r.Function, r.Args, r.Kwargs) {
-		return nil
-	}
-	minions, err := s.mayMatch(ctx, r)
-	if err != nil {
-		return err
-	}
-	if !v.MayRunSomewhere(r.Function) || slices.ContainsFunc(minions, func(id string) bool { return !v.MayRun(id, r.Function, r.Args, r.Kwargs) }) {
-		return denied(v, r.Client, salt.Publication{Function: r.Function, Target: r.Target.Expression, TargetList: r.Target.List})
-	}
-	return nil
 }
 
 // needsStateEvents reports whether to ask Salt for its own progress events, which
@@ -93,46 +67,6 @@ func (s *Service) needsStateEvents(ctx context.Context, r Request) bool {
 		}
 	}
 	return err == nil && stock <= s.Settings.ProgressLimit
-}
-
-// mayMatch lists the accepted minions that a target does, or might, cover.
-func (s *Service) mayMatch(ctx context.Context, r Request) ([]string, error) {
-	matcher, err := target.Compile(r.Target.String(), r.TargetType, s.Master.Config().Nodegroups)
-	if err != nil {
-		return nil, invalid("/target", fmt.Sprintf("Bad target: %v.", err))
-	}
-	accepted, err := s.keys.accepted(ctx, s.Master)
-	var minions []string
-	for _, id := range accepted {
-		if matcher.Match(id, func() (value.Map, bool) { return s.Master.Grains(id) }) != target.No {
-			minions = append(minions, id)
-		}
-	}
-	return minions, err
-}
-
-// keyCache spares a burst of jobs the listing of every key.
-type keyCache struct {
-	mu     sync.Mutex // guards the rest
-	ids    []string
-	listed time.Time
-}
-
-func (c *keyCache) accepted(ctx context.Context, master Master) ([]string, error) {
-	c.mu.Lock()
-	ids, fresh := c.ids, time.Since(c.listed) < time.Second
-	c.mu.Unlock()
-	if fresh {
-		return ids, nil
-	}
-	keys, err := master.Keys(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("list the minions' keys: %w", err)
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.ids, c.listed = keys.Accepted, time.Now()
-	return c.ids, nil
 }
 
 // canonical encodes a request so that the order of its keywords does not matter.

@@ -56,8 +56,8 @@ func (t *tracker) planSample(u *unit, now time.Time, last bool) {
 		}
 		return
 	}
-	interval := min(max(u.run.plan.StallAfter/6, time.Second), time.Minute)
-	if now.Sub(u.run.plan.Published) > 2*u.run.plan.StallAfter {
+	interval := min(max(u.plan.StallAfter/6, time.Second), time.Minute)
+	if now.Sub(u.plan.Published) > 2*u.plan.StallAfter {
 		interval *= 2
 	}
 	due := !w.sampling && now.Sub(w.lastSample) >= interval && now.Sub(f.Started) >= interval/2
@@ -93,7 +93,7 @@ var processStates = map[string]string{"R": "running", "S": "sleeping", "D": "dis
 // readProcessTable parses what processScript printed. ok is false unless it ran to its end.
 func readProcessTable(a *answer) (table processTable, ok bool) {
 	text, _ := a.text()
-	text, ok = strings.CutSuffix(strings.TrimSpace(text), "end")
+	text, ok = strings.CutSuffix("\n"+strings.TrimSpace(text), "\nend")
 	if !ok {
 		return nil, false
 	}

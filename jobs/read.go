@@ -85,7 +85,7 @@ func (w *view) minion(p Part, maxBytes int, withOutput bool) (Minion, error) {
 	m.ResultOmitted = m.ResultBytes > 0
 	open := func(stored []byte) ([]byte, error) { return stored, nil }
 	if w.job.Sensitive {
-		if w.record.Owner != w.viewer.ID() {
+		if !newAccess(&w.record).ownedBy(w.viewer) {
 			return m.complete(), nil
 		}
 		open = func(stored []byte) ([]byte, error) { return w.service.unseal(stored, partLabel(w.job.ID, m.ID)) }
@@ -189,12 +189,12 @@ func (s *Service) Wait(ctx context.Context, v Viewer, id string) error {
 
 // Filter selects jobs. Zero fields select all.
 type Filter struct {
-	Status, User, Minion, Origin, Cause, Client, Parent string
-	Function                                            string   // a glob
-	Labels                                              []string // each "name" or "name=value"
-	Since, Until                                        time.Time
-	Cursor                                              string
-	Limit                                               int
+	Status, User, Minion, Origin, Cause, Client, Parent, Phase string
+	Function                                                   string   // a glob
+	Labels                                                     []string // each "name" or "name=value"
+	Since, Until                                               time.Time
+	Cursor                                                     string
+	Limit                                                      int
 }
 
 // List returns the jobs that the viewer may see, newest first. The filter applies
@@ -203,7 +203,7 @@ func (s *Service) List(ctx context.Context, v Viewer, f Filter) (Page[Job], erro
 	page := Page[Job]{Items: []Job{}}
 	limit := cmp.Or(f.Limit, defaultPage)
 	q := Query{
-		User: f.User, Minion: f.Minion, Origin: f.Origin, Cause: f.Cause, Client: f.Client, Parent: f.Parent,
+		User: f.User, Minion: f.Minion, Origin: f.Origin, Cause: f.Cause, Client: f.Client, Parent: f.Parent, Phase: f.Phase,
 		Function: f.Function, Labels: f.Labels, Since: f.Since, Until: f.Until, Limit: limit + 1,
 	}
 	if v.SeesAllJobs() || f.Status == "running" || f.Status == "pending" || f.Status == "canceled" {

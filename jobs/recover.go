@@ -38,8 +38,10 @@ func (t *tracker) recover() error {
 			if err != nil {
 				return err
 			}
-			if !r.announced {
-				t.unconfirmed(r)
+			for _, p := range r.publishes {
+				if p.Published.IsZero() && (!r.Staged || len(p.unitsOf(r)) > 0) {
+					t.unconfirmed(r, p)
+				}
 			}
 			t.touch(r)
 		}
@@ -65,19 +67,22 @@ func (t *tracker) restore(reader Reader, id string) (*run, error) {
 	} else if rec.SealedRequest != nil {
 		r.masker = redact.New(request.Function, request.Args, request.Kwargs)
 	}
-	if rec.Job.JID != nil {
-		r.plan.JID = *rec.Job.JID
-	}
-	if r.announced = rec.Job.StartedAt != nil; r.announced {
-		r.schedule(*rec.Job.StartedAt, t.Settings)
+	if r.announced = rec.Job.StartedAt != nil || rec.Staged; r.announced && !rec.Staged {
+		t.resumePublish(r, r.plan, rec.Job.JID, rec.Job.StartedAt)
 	}
 	if r.SealedRequest = nil; rec.Job.Ended {
 		r.done = nil
 	}
 	for _, p := range parts {
-		u := &unit{Minion: p.Minion, run: r, extra: p.Extra, returned: p.Returned, facts: diagnose.Facts{Minion: p.Minion.ID, Blind: time.Now()}}
+		u := &unit{Minion: p.Minion, run: r, plan: r.plan, extra: p.Extra, minionJID: p.MinionJID, returned: p.Returned, facts: diagnose.Facts{Minion: p.Minion.ID, Blind: time.Now()}}
 		if err := t.unsealJSON(p.Sealed, partLabel(rec.Job.ID, u.ID), &u.Minion); err != nil {
 			t.Log.Error("cannot read a minion's part", "job", rec.Job.ID, "error", err)
+		}
+		if sent := p.Sent; rec.Staged && sent == nil {
+			u.plan, u.facts.Blind = nil, time.Time{}
+		} else if rec.Staged {
+			u.plan = r.publishNumbered(sent.Publish)
+			t.resumePublish(r, u.plan, sent.JID, sent.At)
 		}
 		if u.StartedAt != nil {
 			u.facts.Started = *u.StartedAt
@@ -101,16 +106,27 @@ func (t *tracker) restore(reader Reader, id string) (*run, error) {
 	return r, nil
 }
 
-// unconfirmed settles a job for which the master's answer was never recorded. It is
+func (t *tracker) resumePublish(r *run, p *publish, jid *string, at *time.Time) {
+	if jid != nil {
+		p.JID, t.byJID[*jid] = *jid, r
+	}
+	if at != nil {
+		p.Unconfirmed = jid == nil
+		t.schedule(r, p, *at)
+	}
+}
+
+// unconfirmed settles a publish for which the master's answer was never recorded. It is
 // never sent again: the job cache or a return can show that it ran.
-func (t *tracker) unconfirmed(r *run) {
+func (t *tracker) unconfirmed(r *run, p *publish) {
+	r.dispatching = r.Staged
 	id, since, local := r.Job.ID, r.Job.CreatedAt.Add(-time.Second), r.local()
 	t.background(func(ctx context.Context) func() {
 		var published salt.Published
 		var found bool
 		for giveUp := time.Now().Add(confirmWait); local && !found && time.Now().Before(giveUp); {
 			var err error
-			if published, found, err = t.Master.FindPublished(ctx, since, func(m value.Map) bool { return markedJob(m) == id }); err != nil || found {
+			if published, found, err = t.Master.FindPublished(ctx, since, func(m value.Map) bool { return markedJob(m) == id && markedPublish(m) == p.number }); err != nil || found {
 				break
 			}
 			select {
@@ -120,13 +136,16 @@ func (t *tracker) unconfirmed(r *run) {
 			}
 		}
 		return func() {
-			switch {
+			switch r.dispatching = false; {
 			case found:
-				t.adopt(r, published)
+				t.adopt(r, p, published)
+			case r.Staged && p.JID == "":
+				p.Unconfirmed = true
+				t.confirmStaged(r, p, salt.Published{}, time.Now())
 			case !r.announced:
 				r.plan.Unconfirmed = true
 				t.start(r, salt.Published{}, r.Job.CreatedAt)
-				r.Job.Error = t.verdict(&unit{run: r}, time.Now()).Error
+				r.Job.Error = t.verdict(&unit{run: r, plan: p}, time.Now()).Error
 			}
 		}
 	})
@@ -134,12 +153,11 @@ func (t *tracker) unconfirmed(r *run) {
 
 // adopt gives an unconfirmed job the jid under which it turns out to have run. Unless its
 // minions come with that, nobody can say that all of them returned, and it stays unknown.
-func (t *tracker) adopt(r *run, p salt.Published) {
+func (t *tracker) adopt(r *run, plan *publish, p salt.Published) {
 	if twin := t.byJID[p.JID]; twin != nil && twin != r {
 		// Its announcement, which carries no mark, was taken for a job from outside.
 		for _, u := range twin.order {
 			p.Minions = append(p.Minions, u.ID)
-			t.close(u)
 		}
 		if !twin.Job.Ended {
 			twin.Job.Ended, twin.Job.Status, twin.Job.EndedAt = true, diagnose.Unknown, moment(time.Now())
@@ -148,6 +166,11 @@ func (t *tracker) adopt(r *run, p salt.Published) {
 			t.emitJob(twin, events.TypeJobEnded, nil, twin.briefs())
 		}
 		t.discard(twin)
+	}
+	if r.Staged {
+		t.confirmStaged(r, plan, p, time.Now())
+		t.blind(r, time.Now())
+		return
 	}
 	if r.Job.Error = nil; r.Job.Ended || p.Minions == nil {
 		p.Minions, p.Missing = nil, nil // those that return are added as they do
@@ -176,6 +199,7 @@ func (t *tracker) connected() {
 
 func (t *tracker) disconnected(reason string) {
 	t.cutOff = time.Now()
+	t.outages++
 	t.Observer.Link(false)
 	t.outbox = append(t.outbox, events.Gap(events.GapBusLost, "Saltgate no longer hears the master's bus: "+reason+"."))
 }
@@ -212,65 +236,5 @@ func (t *tracker) blind(r *run, now time.Time) {
 			u.facts.Blind, u.facts.Unanswered, u.facts.SilentSince = now, 0, time.Time{}
 		}
 	}
-	t.consultCache(r, now)
-}
-
-// consultCache looks in the master's job cache for the units that want it, one look at a time.
-func (t *tracker) consultCache(r *run, now time.Time) {
-	if r.cacheBusy || r.jid() == "" || !t.Master.HasJobCache() {
-		return
-	}
-	var units []*unit
-	var minions []string
-	for _, u := range r.order {
-		if u.wantsCache {
-			u.wantsCache, units = false, append(units, u)
-			if r.local() {
-				minions = append(minions, u.ID)
-			}
-		}
-	}
-	if units == nil {
-		return
-	}
-	r.cacheBusy = true
-	jid := r.jid()
-	t.background(func(context.Context) func() {
-		var returns map[string]salt.Return
-		var err error
-		select {
-		case t.cacheTurns <- struct{}{}:
-			ctx, cancel := context.WithTimeout(t.ctx, backgroundTime) // from now, however long the turn took
-			returns, err = t.Master.CachedReturns(ctx, jid, minions)
-			cancel()
-			<-t.cacheTurns
-		case <-t.ctx.Done():
-		}
-		return func() {
-			if err != nil {
-				t.Log.Warn("cannot read the master's job cache", "jid", jid, "error", err)
-			}
-			r.plan.CacheFailed = err != nil
-			if r.cacheBusy = false; t.runs[r.Job.ID] == r {
-				t.takeCached(r, units, returns)
-			}
-		}
-	})
-}
-
-func (t *tracker) takeCached(r *run, units []*unit, returns map[string]salt.Return) {
-	now := time.Now()
-	for _, u := range units {
-		u.cacheChecked, u.wantsCache = now, false
-		ret, ok := returns[u.ID]
-		if !r.local() {
-			for _, ret = range returns { // under the master's id, whatever that is
-				ok = true
-			}
-		}
-		if ok && !u.returned {
-			t.accept(u, diagnose.Return{Value: t.maskResult(r, r.masker, ret.Value), Retcode: ret.Retcode, Success: ret.Success}, now)
-		}
-		t.judge(u, now)
-	}
+	t.consultCache(r)
 }

@@ -61,7 +61,7 @@ func (t *tracker) reportedUnit(jid, minion string, isCall bool) *unit {
 	if r == nil || !r.local() {
 		return nil
 	}
-	return t.unitOf(r, salt.Tag{Minion: minion})
+	return t.unitOf(r, salt.Tag{JID: jid, Minion: minion})
 }
 
 // A salt-call has one jid on its minion, which its reports carry, and gets another from the master.
@@ -83,7 +83,7 @@ func (t *tracker) joinCall(u *unit, ret value.Map) {
 		u.facts.Lingering = readLingering(u.run, earlier.lingering)
 	}
 	u.minionJID = key.jid
-	t.calls.Add(key, call{jid: u.run.jid()})
+	t.calls.Add(key, call{jid: u.jid()})
 }
 
 func (t *tracker) takeReport(u *unit, kind string, data value.Map, at time.Time) {
@@ -147,7 +147,7 @@ func (t *tracker) takeActivity(u *unit, data value.Map, at time.Time) {
 		State:     r.maskText(data.Map("state").Str("id")), Line: frameText(r, data.Map("line")),
 	}
 	if data.Bool("stalled") {
-		a.Idle = max(a.Idle, r.plan.StallAfter) // the report rounds it
+		a.Idle = max(a.Idle, u.plan.StallAfter) // the report rounds it
 	}
 	if blocked := data.Map("blocked"); blocked.Str("reason") != "none" {
 		pid, _ := blocked.Int("pid")
@@ -194,10 +194,16 @@ func (t *tracker) takeDeath(u *unit, data value.Map) {
 	}
 }
 
-// weighDeath believes a death once it cannot be the work of another Salt job, which would be named instead.
+// weighDeath believes a death once it cannot be the work of another Salt job or of the
+// minion's own shutdown, either of which would be named instead.
 func (t *tracker) weighDeath(u *unit) {
-	if u.reports != nil && u.reports.death != nil && !t.signalInFlight(u.ID) {
-		u.facts.Death = u.reports.death
+	if u.reports == nil || u.reports.death == nil {
+		return
+	}
+	death := u.reports.death
+	outlived := !u.facts.LastAbsent.IsZero() && u.facts.Restarted.IsZero() // the minion has answered since
+	if death.Kind != "killed" || !t.signalInFlight(u.ID) && (outlived || !t.Settings.LivenessProbes) {
+		u.facts.Death = death
 	}
 }
 
@@ -210,10 +216,10 @@ func (t *tracker) takeEnded(u *unit, data value.Map, at time.Time) {
 		t.finishStop(u, report)
 	case data.Str("reason") == "deadline" && (u.facts.Stop == nil || u.facts.Stop.Report.Outcome == diagnose.Unconfirmed):
 		// It was running until its deadline, whatever was or was not heard of it.
-		f, deadline := &u.facts, u.run.plan.Deadline
+		f, deadline := &u.facts, u.plan.Deadline
 		f.Started, f.LastRunning, f.Blind = cmp.Or(f.Started, at), deadline, time.Time{}
 		t.takeActivity(u, data.Map("activity"), deadline)
-		f.Stop = &diagnose.Stop{Signalled: true, Cause: diagnose.Overdue(&u.run.plan, f).Error, Report: report}
+		f.Stop = &diagnose.Stop{Signalled: true, Cause: diagnose.Overdue(&u.plan.Job, f).Error, Report: report}
 		if u.Status.Ended() {
 			u.Status = diagnose.Failed
 		}

@@ -34,6 +34,7 @@ type Request struct {
 	Progress       *bool             `json:"progress,omitempty"`
 	Labels         map[string]string `json:"labels,omitempty"`
 	Sensitive      *bool             `json:"sensitive,omitempty"`
+	Rollout        *RolloutRequest   `json:"rollout,omitempty"`
 }
 
 func (r Request) withDefaults(s Settings) Request {

@@ -73,7 +73,7 @@ func (how Rerun) validate() error {
 // secrets in it: another user could aim them at a minion of their own.
 func (w *view) trueRequest() (Request, error) {
 	masked := w.record.Job.Request
-	if w.record.Owner != w.viewer.ID() {
+	if !newAccess(&w.record).ownedBy(w.viewer) {
 		if w.job.Sensitive && len(masked.Args)+len(masked.Kwargs) > 0 || hasMask(masked) {
 			return masked, fmt.Errorf("%w: the job has secret arguments, so only its owner can rerun it", ErrForbidden)
 		}
@@ -97,6 +97,9 @@ func (how Rerun) narrow(r *Request, job *Job, parts []Part) error {
 	running := 0
 	for _, p := range parts {
 		m := p.Minion
+		if m.Status == diagnose.Skipped {
+			m.Error = job.Error
+		}
 		switch {
 		case how.Only == onlyFailed && m.Status == diagnose.Succeeded:
 		case how.Only != "" && how.Only != onlyFailed && (m.Error == nil || string(m.Error.Code) != how.Only):
@@ -112,7 +115,7 @@ func (how Rerun) narrow(r *Request, job *Job, parts []Part) error {
 	case ids == nil:
 		return fmt.Errorf("%w: no minion of this job ended as %q", ErrNothingToRerun, how.Only)
 	case ids[0] != "" && (how.Only != "" || running > 0 || job.Partial):
-		r.Target, r.TargetType = Target{List: ids}, targetList
+		*r = r.onMinions(ids)
 	}
 	return nil
 }

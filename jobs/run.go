@@ -17,9 +17,11 @@ type run struct {
 	Record
 	access *access
 	masker *redact.Masker
-	plan   diagnose.Job
-	units  map[string]*unit
-	order  []*unit
+	// plan is the first of the publishes, which are by number.
+	plan      *publish
+	publishes map[int]*publish
+	units     map[string]*unit
+	order     []*unit
 
 	// submitting is open while the request to the master is in flight, and nil after.
 	submitting chan struct{}
@@ -30,21 +32,27 @@ type run struct {
 	// queues means that the job is a state run that waits its turn.
 	queues bool
 
-	stored    bool // it has been committed before
+	looks  int  // into the job cache, in flight
+	stored bool // it has been committed before
+	// These are for a staged job.
+	dispatching, paused bool
+	retryAt             time.Time
+
 	announced bool // job.started has been sent
 	touched   bool // it is in tracker.touched
 	lastTouch time.Time
 	updated   []*unit // changed since the last commit, in a way that only job.updated tells
 	restated  bool    // the job itself changed in such a way
 	unsaved   []*unit
-	cacheBusy bool // a look-up in the job cache is in flight
 }
 
 // unit is one minion's share of a run, or the whole of a runner or wheel.
 type unit struct {
 	Minion // whole, even for a sensitive job; without Result and Output
 	run    *run
-	facts  diagnose.Facts
+	// plan is the publish that went to this minion. It is nil while a staged job has yet to send one.
+	plan  *publish
+	facts diagnose.Facts
 
 	extra, returned bool
 	// held keeps the verdict back until a look-up has answered.
@@ -69,37 +77,26 @@ func newID() string { return "j_" + ulid.Make().String() }
 // newRun builds a run around a record, with no units yet.
 func newRun(rec Record, masker *redact.Masker) *run {
 	r := &run{Record: rec, access: newAccess(&rec), masker: masker, units: map[string]*unit{}, done: make(chan struct{})}
-	request := rec.Job.Request
-	r.plan = diagnose.Job{
-		Client:         rec.Job.Client,
-		Function:       rec.Job.Function,
-		StallAfter:     time.Duration(request.StallAfter),
-		ConnectTimeout: time.Duration(request.ConnectTimeout),
-	}
-	queue := request.Kwargs.Get("queue")
+	r.publishes = map[int]*publish{}
+	r.plan = r.publishNumbered(0)
+	queue := rec.Job.Request.Kwargs.Get("queue")
 	r.queues = diagnose.IsStateFunction(rec.Job.Function) && queue != nil && queue != false
 	return r
-}
-
-// foreignPatience stands in for the deadline that a job from outside lacks.
-const foreignPatience = 24 * time.Hour
-
-// schedule fixes the run's clock from the time at which the master took it.
-func (r *run) schedule(published time.Time, s Settings) {
-	r.Job.StartedAt = moment(published)
-	r.plan.Published = published
-	r.plan.Deadline = published.Add(cmp.Or(time.Duration(r.Job.Request.Timeout), foreignPatience))
-	r.plan.StallAfter = cmp.Or(r.plan.StallAfter, s.StallAfter)
-	r.plan.ConnectTimeout = cmp.Or(r.plan.ConnectTimeout, s.ConnectTimeout)
-	r.plan.Unwatched = !s.LivenessProbes
-	if r.Job.Request.Timeout != 0 {
-		r.Job.Deadline = moment(r.plan.Deadline)
-	}
 }
 
 func (r *run) local() bool { return r.Job.Client == ClientLocal }
 
 func (r *run) jid() string { return r.plan.JID }
+
+func (u *unit) jid() string {
+	if u.plan == nil {
+		return ""
+	}
+	return u.plan.JID
+}
+
+// sent reports whether the master has answered for this minion, or has been given up on.
+func (u *unit) sent() bool { return u.plan != nil && !u.plan.Published.IsZero() }
 
 // active reports whether the loop still has work to do for the run.
 func (r *run) active() bool { return !r.Job.Ended || r.stopping() }
@@ -110,7 +107,7 @@ func (r *run) stopping() bool {
 
 // awaited reports whether a return could still come that would replace the verdict.
 func (u *unit) awaited() bool {
-	return !u.returned && u.Status != diagnose.Canceled && (u.Error == nil || u.Error.Executed != diagnose.No || u.MayBeRunning)
+	return u.plan != nil && !u.returned && u.Status != diagnose.Canceled && (u.Error == nil || u.Error.Executed != diagnose.No || u.MayBeRunning)
 }
 
 // moment is a time as the API shows it.

@@ -42,8 +42,8 @@ func (t *tracker) processTable(now time.Time) masterproc.Table {
 
 func (t *tracker) findRunner(u *unit, now time.Time) runner {
 	if w := &u.watch; !w.runner.found() && u.run.Job.Client == ClientRunner {
-		told, _ := t.hints.Peek(u.run.jid())
-		w.runner.process, w.runner.sight = t.processTable(now).Find(t.Master.Config().CacheDir, u.run.jid(), told.pid)
+		told, _ := t.hints.Peek(u.jid())
+		w.runner.process, w.runner.sight = t.processTable(now).Find(t.Master.Config().CacheDir, u.jid(), told.pid)
 	}
 	return u.watch.runner
 }
@@ -51,12 +51,12 @@ func (t *tracker) findRunner(u *unit, now time.Time) runner {
 // watchMaster follows an open runner or wheel.
 func (t *tracker) watchMaster(u *unit, now time.Time) {
 	r, f, w := u.run, &u.facts, &u.watch
-	if now.Sub(r.plan.Published) < runnerLook/2 || now.Sub(w.lastAsk) < runnerLook {
+	if now.Sub(u.plan.Published) < runnerLook/2 || now.Sub(w.lastAsk) < runnerLook {
 		return
 	}
 	w.lastAsk = now
 	if f.Started.IsZero() && f.Blind.IsZero() {
-		if r.Job.Client == ClientRunner && !w.askedSignature && now.Sub(r.plan.Published) >= startWait {
+		if r.Job.Client == ClientRunner && !w.askedSignature && now.Sub(u.plan.Published) >= startWait {
 			w.askedSignature = true
 			t.askSignature(u)
 		}
@@ -66,7 +66,7 @@ func (t *tracker) watchMaster(u *unit, now time.Time) {
 		w.askNow = false
 		t.findRunner(u, now)
 	}
-	told, _ := t.hints.Peek(r.jid())
+	told, _ := t.hints.Peek(u.jid())
 	// Only a runner that the master forked, or whose pid was noted, can be missed.
 	gone := w.runner.found() || told.exit != nil || w.runner.sight == masterproc.Missing && (r.Owner != "" || w.runner.process.PID != 0)
 	switch {

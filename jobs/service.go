@@ -17,6 +17,7 @@ import (
 
 	"saltgate/events"
 	"saltgate/internal/seal"
+	"saltgate/internal/value"
 )
 
 // Settings are the operator's choices. docs/configuration.md describes them.
@@ -26,6 +27,7 @@ type Settings struct {
 	ProbesPerSecond                                float64
 	LivenessProbes, LogProbes, ProcessProbes       bool
 	IgnoreFunctions, SensitiveFunctions            []string // globs
+	Approvals                                      Policy
 }
 
 // Options are what a [Service] is made of.
@@ -37,6 +39,15 @@ type Options struct {
 	Log      *slog.Logger
 	Settings Settings
 	Observer Observer // optional
+
+	// The rest serve staged jobs.
+
+	// Match lists the accepted minions that a target certainly covers.
+	Match func(ctx context.Context, expression, targetType string) ([]string, error)
+	// Resume returns the viewer behind a [Viewer.Credential], or [ErrCredentialOver].
+	Resume func(ctx context.Context, credential string) (Viewer, error)
+	// Fire fires an approved event in the viewer's name. What it returns is the job's result.
+	Fire func(ctx context.Context, v Viewer, tag string, data value.Map) (any, error)
 }
 
 // Service is the way in to jobs. It is safe for concurrent use, and is the
@@ -88,6 +99,7 @@ func (s *Service) Run(ctx context.Context) error {
 	for {
 		select {
 		case <-ctx.Done():
+			t.workers.Wait() // for the answer to a publish in flight
 			for t.work(s.inbox.take()) {
 				t.commit()
 			}
@@ -161,7 +173,7 @@ func (s *Service) ask(ctx context.Context, task func(t *tracker)) error {
 // netapi_enable_clients lists the client or its _async form.
 func (s *Service) CheckClient(client string) error {
 	enabled := s.Master.Config().NetapiClients
-	if slices.Contains(enabled, client) || slices.Contains(enabled, client+"_async") {
+	if client == ClientEvent || slices.Contains(enabled, client) || slices.Contains(enabled, client+"_async") {
 		return nil
 	}
 	return fmt.Errorf("%w: add %q to netapi_enable_clients in the master's config, and restart the master", ErrClientDisabled, client)

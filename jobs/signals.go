@@ -38,7 +38,7 @@ func (t *tracker) hearSignal(signaller *run, tag salt.Tag, e salt.Event) {
 		signals[jid] = 15
 	}
 	for _, u := range t.open[tag.Minion] {
-		if number, ok := signals[u.run.jid()]; ok && !slices.Contains(harmlessSignals, number) {
+		if number, ok := signals[u.jid()]; ok && !slices.Contains(harmlessSignals, number) {
 			u.facts.Signal = &diagnose.Signal{Number: number, JID: tag.JID, Function: signaller.Job.Function, User: signaller.Job.User, At: e.Received}
 			u.watch.askNow = true
 		}
@@ -47,5 +47,5 @@ func (t *tracker) hearSignal(signaller *run, tag salt.Tag, e salt.Event) {
 
 // signalInFlight reports whether a job that sends signals has yet to return from the minion.
 func (t *tracker) signalInFlight(minion string) bool {
-	return slices.ContainsFunc(t.open[minion], func(u *unit) bool { return slices.Contains(signalFunctions, u.run.Job.Function) })
+	return slices.ContainsFunc(t.open[minion], func(u *unit) bool { return u.plan != nil && slices.Contains(signalFunctions, u.run.Job.Function) })
 }

@@ -16,6 +16,8 @@ const (
 
 	// termGrace is how long processes get between TERM and KILL, and again to go after KILL.
 	termGrace = 5 * time.Second
+	// outagePatience is how long a stop waits for a master that has gone away.
+	outagePatience = time.Minute
 	// stopPause spaces the looks at whether they have gone.
 	stopPause = 500 * time.Millisecond
 	// arrivalTime is how long after the publish a job may still be on its way to a minion.
@@ -68,10 +70,14 @@ func (s *stopper) next(step func(*unit), after time.Duration) {
 // askForStop asks in the name of the user who wants the job ended. Silence ends the attempt.
 func (t *tracker) askForStop(u *unit, q question, then func(*answer)) {
 	s := u.stopper
-	q.user, q.priority, q.patience = s.user, urgent, q.patience+max(u.run.plan.ConnectTimeout, defaultPatience)
-	t.question(u, q, func(a *answer) {
-		switch {
+	asked := q
+	asked.user, asked.priority, asked.patience = s.user, urgent, q.patience+max(u.plan.ConnectTimeout, defaultPatience)
+	outages := t.outages
+	t.question(u, asked, func(a *answer) {
+		switch interrupted := t.outages != outages || !t.cutOff.IsZero() && time.Since(t.cutOff) < outagePatience; {
 		case u.stopper != s:
+		case a == nil && interrupted: // asking twice does no harm
+			s.next(func(*unit) { t.askForStop(u, q, then) }, time.Second)
 		case a == nil && !t.cutOff.IsZero():
 			t.finishStop(u, s.report(diagnose.Unconfirmed, "The master is out of reach, so the job may still be running."))
 		case a == nil:
@@ -84,11 +90,11 @@ func (t *tracker) askForStop(u *unit, q question, then func(*answer)) {
 
 // findJobForStop calls then with the job's load, or with nil if the minion does not have it.
 func (t *tracker) findJobForStop(u *unit, then func(load value.Map)) {
-	t.askForStop(u, question{function: findJob, args: []any{u.run.jid()}}, func(a *answer) {
+	t.askForStop(u, question{function: findJob, args: []any{u.jid()}}, func(a *answer) {
 		switch load, ok := a.value.(value.Map); {
 		case !ok:
 			t.finishStop(u, u.stopper.report(diagnose.Unconfirmed, "The minion refused to look for the job: "+u.run.maskText(a.failure)))
-		case load.Str("jid") == u.run.jid():
+		case load.Str("jid") == u.jid():
 			then(load)
 		default:
 			then(nil)
@@ -102,7 +108,7 @@ func (t *tracker) findForStop(u *unit) {
 		pid, _ := load.Int("pid")
 		now := time.Now()
 		switch waits := load.Bool("queued") || load == nil && f.Behind != ""; {
-		case waits && now.After(u.run.plan.Deadline):
+		case waits && now.After(u.plan.Deadline):
 			t.finishStop(u, s.report(diagnose.Unconfirmed, "The job is in the minion's queue, from which Salt cannot remove it, so it may yet run."))
 		case waits:
 			// Salt cannot take a job out of its queue, so it is ended as it starts.
@@ -117,7 +123,7 @@ func (t *tracker) findForStop(u *unit) {
 			// In some releases a queued state run is known only by the one ahead of it.
 			s.lookedAhead = true
 			t.askForStop(u, question{function: listRunning, each: t.hearRunning}, func(*answer) { s.next(t.findForStop, 0) })
-		case load == nil && f.Started.IsZero() && now.Sub(u.run.plan.Published) < arrivalTime:
+		case load == nil && f.Started.IsZero() && now.Sub(u.plan.Published) < arrivalTime:
 			s.next(t.findForStop, stopPause)
 		case load == nil:
 			t.finishStop(u, s.report(diagnose.NotRunning, "The minion no longer had the job, so nothing was signalled."))
@@ -146,7 +152,7 @@ func (t *tracker) noteProcesses(u *unit) {
 }
 
 func (t *tracker) signalJob(u *unit, function, signal string) {
-	t.signal(u, question{function: function, args: []any{u.run.jid()}}, signal, u.stopper.processes)
+	t.signal(u, question{function: function, args: []any{u.jid()}}, signal, u.stopper.processes)
 }
 
 func (t *tracker) signal(u *unit, q question, signal string, processes []diagnose.Process) {

@@ -49,6 +49,11 @@ type Record struct {
 	// SyncsCompanion marks a job that ends by asking each minion for the companion's version.
 	SyncsCompanion bool `json:"syncs_companion,omitempty"`
 
+	// Credential names the session or API key that submitted the job. It is no secret.
+	Credential string `json:"credential,omitempty"`
+	// Staged marks a job that is sent later or in parts. Publishes counts those begun.
+	Staged    bool `json:"staged,omitempty"`
+	Publishes int  `json:"publishes,omitempty"`
 	// StepsJID is the jid in the tags of an orchestration's steps, if it is not the job's own.
 	StepsJID string `json:"steps_jid,omitempty"`
 
@@ -70,10 +75,21 @@ type Part struct {
 	Extra     bool `json:"extra,omitempty"`
 	Returned  bool `json:"returned,omitempty"`
 	HasOutput bool `json:"has_output,omitempty"`
+	// MinionJID is the jid that the minion knows a salt-call by.
+	MinionJID string `json:"minion_jid,omitempty"`
+	// Sent is set for a minion of a staged job, from just before the job is sent to it.
+	Sent *Sent `json:"sent,omitempty"`
 
 	// Result and Output are JSON, sealed for a sensitive job. In a commit, nil
 	// leaves the stored one as it is.
 	Result, Output []byte `json:"-"`
+}
+
+// Sent is the publish that goes to a minion. At is nil until the master has answered.
+type Sent struct {
+	Publish int        `json:"publish"`
+	JID     *string    `json:"jid,omitempty"`
+	At      *time.Time `json:"at,omitempty"`
 }
 
 // Batch is one commit.
@@ -93,12 +109,12 @@ type Change struct {
 
 // Query selects stored jobs. Zero fields select all.
 type Query struct {
-	Status, User, Minion, Origin, Cause, Client, Parent string
-	Function                                            string   // a glob
-	Labels                                              []string // each "name" or "name=value"
-	Since, Until                                        time.Time
-	Before                                              int64 // a Position
-	Limit                                               int
+	Status, User, Minion, Origin, Cause, Client, Parent, Phase string
+	Function                                                   string   // a glob
+	Labels                                                     []string // each "name" or "name=value"
+	Since, Until                                               time.Time
+	Before                                                     int64 // a Position
+	Limit                                                      int
 }
 
 // PartQuery selects a job's parts, in the order of their ids. Zero fields select all.

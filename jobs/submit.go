@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"saltgate/events"
 	"saltgate/internal/diagnose"
 	"saltgate/internal/redact"
 	"saltgate/internal/salt"
@@ -35,9 +37,6 @@ type order struct {
 	identity any
 }
 
-// publishTime bounds the wait for the master. A caller who leaves does not shorten it.
-const publishTime = 70 * time.Second
-
 // Submit runs a request as the viewer. When it returns without an error, the job
 // is on disk. With an error, nothing ran and no job exists.
 func (s *Service) Submit(ctx context.Context, v Viewer, r Request, idempotencyKey string) (Submitted, error) {
@@ -55,20 +54,12 @@ func (s *Service) submit(ctx context.Context, v Viewer, o order) (Submitted, err
 		if earlier, found, err := s.replay(ctx, v, &rec); found || err != nil {
 			return earlier, err
 		}
-		call, err := s.prepare(ctx, v, &rec.Job, o.request)
-		if err != nil {
-			return Submitted{}, err
-		}
-		submitted := Submitted{created: rec.Job.complete(), cursor: s.Events.Head()}
 		r := newRun(rec, redact.New(o.request.Function, o.request.Args, o.request.Kwargs))
-		r.StepsJID = call.Kwargs.Str(orchestrationJID)
-		switch err := s.do(func(t *tracker) error { return t.create(r) }); {
-		case errors.Is(err, errKeyTaken):
+		submitted := Submitted{created: rec.Job.complete(), cursor: s.Events.Head()}
+		err := s.launch(ctx, v, r, o.request)
+		if errors.Is(err, errKeyTaken) {
 			continue
-		case err != nil:
-			return Submitted{}, err
-		}
-		if err := s.send(ctx, v, r, call); err != nil {
+		} else if err != nil {
 			return Submitted{}, err
 		}
 		if submitted.Job, err = s.Get(context.WithoutCancel(ctx), v, rec.Job.ID); err != nil {
@@ -92,11 +83,14 @@ func (s *Service) newRecord(v Viewer, o order) Record {
 	} else {
 		masked.Args, masked.Kwargs = redact.New(r.Function, r.Args, r.Kwargs).Arguments(r.Args, r.Kwargs)
 	}
-	rec := Record{Owner: v.ID(), Key: o.key, SyncsCompanion: o.syncsCompanion, Job: Job{
+	rec := Record{Owner: v.ID(), Credential: v.Credential(), Key: o.key, SyncsCompanion: o.syncsCompanion, Job: Job{
 		ID: newID(), Status: diagnose.Pending, Client: r.Client, Function: r.Function, Target: r.Target, TargetType: r.TargetType,
 		User: v.Name(), Eauth: v.Eauth(), Origin: OriginAPI, Parent: o.parent, Labels: r.Labels, Sensitive: sensitive,
 		Request: masked, CreatedAt: *moment(time.Now()),
 	}}
+	if isOrchestration(r.Client, r.Function) {
+		rec.StepsJID = cmp.Or(r.Kwargs.Str(orchestrationJID), newJID())
+	}
 	rec.SealedRequest = s.Key.Seal(encode(r), rec.Job.ID)
 	if o.key != "" {
 		// Keyed, or the fingerprint would let a reader of the database test guesses at a password.
@@ -175,6 +169,8 @@ func (t *tracker) create(r *run) error {
 	t.afterCommit = append(t.afterCommit, func(err error) {
 		if err != nil {
 			t.discard(r)
+			t.outbox = slices.DeleteFunc(t.outbox, func(e events.Event) bool { return e.Job == r.Job.ID })
+			t.told = slices.DeleteFunc(t.told, func(job Job) bool { return job.ID == r.Job.ID })
 		}
 	})
 	return nil
@@ -183,6 +179,9 @@ func (t *tracker) create(r *run) error {
 // discard removes a job that was never sent, or that the master refused.
 func (t *tracker) discard(r *run) {
 	t.forget(r)
+	for _, u := range r.order {
+		t.close(u)
+	}
 	delete(t.unsaved, r)
 	t.deleted = append(t.deleted, r.Job.ID)
 	r.submitted()
@@ -199,88 +198,80 @@ func (r *run) submitted() {
 	}
 }
 
+// launch puts a new job on disk, and sends it unless it is to wait.
+func (s *Service) launch(ctx context.Context, v Viewer, r *run, request Request) error {
+	vetted, err := s.vet(ctx, v, request)
+	if err != nil {
+		return err
+	}
+	if vetted.pinned {
+		request = request.onMinions(vetted.minions)
+	}
+	var call salt.Publication
+	if !vetted.pinned || len(vetted.minions) > 0 {
+		// For a staged job this only shows that it can be sent.
+		if call, err = s.prepare(ctx, v, jobMetadata(&r.Job, 0), r.StepsJID, request); err != nil {
+			return err
+		}
+	}
+	if !vetted.staged(request) {
+		if err := s.do(func(t *tracker) error { return t.create(r) }); err != nil {
+			return err
+		}
+		return s.send(ctx, v, r, call)
+	}
+	var keys salt.Keys
+	if r.local() {
+		if keys, err = s.Master.Keys(ctx); err != nil {
+			return fmt.Errorf("list the minions' keys: %w", err)
+		}
+	}
+	r.Staged, r.Job.Approval, r.Job.Rollout = true, vetted.approval, request.Rollout.sized(len(vetted.minions))
+	return s.do(func(t *tracker) error {
+		err := t.create(r)
+		if err == nil {
+			t.stage(r, vetted.minions, keys)
+		}
+		return err
+	})
+}
+
 // send asks the master, once, and records its answer.
 func (s *Service) send(ctx context.Context, v Viewer, r *run, call salt.Publication) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), publishTime)
-	defer cancel()
-	client := r.access.client
-	call.Credentials = salt.Credentials{Token: v.SaltToken(), User: v.Name()}
-	call.Accepted = func(p salt.Published) { s.inbox.post(func(t *tracker) { t.start(r, p, time.Now()) }) }
-	onMaster := salt.Call{
-		Credentials: call.Credentials, Function: call.Function, Args: call.Args, Kwargs: call.Kwargs,
-		Accepted: func(jid string) { call.Accepted(salt.Published{JID: jid}) },
-	}
-	var wheel salt.WheelResult
-	var signature *diagnose.Signature
-	var err error
-	switch client {
-	case ClientRunner:
-		_, err = s.Master.Runner(ctx, onMaster)
-	case ClientWheel:
-		if wheel, err = s.Master.Wheel(ctx, onMaster); err == nil {
-			signature = s.wheelSignature(ctx, call.Function, wheel)
-		}
-	default:
-		_, err = s.Master.Publish(ctx, call)
-	}
-	ran := err == nil || errors.Is(err, salt.ErrNoMinions) || errors.Is(err, salt.ErrUnconfirmed)
+	a := s.request(context.WithoutCancel(ctx), v, r.access.client, call, func(p salt.Published) { s.tracker.start(r, p, time.Now()) })
 	// A failing store cannot undo what was sent. The loop keeps trying to save it.
 	_ = s.do(func(t *tracker) error {
-		now := time.Now()
 		switch {
-		case !ran:
+		case !a.mayHaveRun():
 			t.discard(r)
 			return nil
-		case errors.Is(err, salt.ErrNoMinions):
+		case errors.Is(a.err, salt.ErrNoMinions):
 			r.Job.Error = noMinions(&r.Job)
-			t.start(r, salt.Published{Missing: r.Job.Target.List}, now)
-		case err != nil:
-			t.Log.Warn("the master did not confirm a job", "job", r.Job.ID, "error", err)
-			t.unconfirmed(r)
-		case client == ClientWheel:
-			t.start(r, salt.Published{JID: wheel.JID}, now)
-			r.units[""].facts.Signature = signature
-			t.accept(r.units[""], masterReturn(t.maskResult(r, r.masker, wheel.Return), wheel.Success), now)
+			t.start(r, salt.Published{Missing: r.Job.Target.List}, time.Now())
+		case a.err != nil:
+			t.Log.Warn("the master did not confirm a job", "job", r.Job.ID, "error", a.err)
+			t.unconfirmed(r, r.plan)
 		}
+		t.takeFinished(r, a)
 		t.afterCommit = append(t.afterCommit, func(error) { r.submitted() })
 		return nil
 	})
-	switch {
-	case ran:
+	if a.mayHaveRun() {
 		return nil
-	case errors.Is(err, salt.ErrDenied):
-		return denied(v, client, call)
-	case errors.Is(err, salt.ErrInvalid):
-		return invalid("", fmt.Sprintf("The master refused the request: %v.", err))
 	}
-	return err
+	return a.err
 }
 
-func denied(v Viewer, client string, call salt.Publication) error {
-	if client != ClientLocal {
-		return fmt.Errorf("%w: the master's external_auth does not let %s call the %s function %s", ErrForbidden, v.Name(), client, call.Function)
-	}
-	target := Target{call.Target, call.TargetList}
-	return fmt.Errorf("%w: the master's external_auth does not let %s run %s, with these arguments, on all of %.200q", ErrForbidden, v.Name(), call.Function, target)
-}
-
-// start records that the master took a job. Later calls can only add minions.
+// start records that the master took a job that is not staged. Later calls can only add minions.
 func (t *tracker) start(r *run, p salt.Published, now time.Time) {
-	if p.JID != "" && r.jid() == "" {
-		r.plan.JID, r.plan.Unconfirmed, r.Job.JID = p.JID, false, &p.JID
-		r.Job.SaltJobs = []SaltJob{{Master: masterName(t.Master.Config()), JID: p.JID}}
-		t.remember(r)
-		t.strangers.Remove(p.JID)
-	}
-	if r.Job.StartedAt == nil {
-		r.schedule(now, t.Settings)
-	}
+	t.confirm(r, r.plan, p.JID, now)
 	if config := t.Master.Config(); config.OrderMasters && r.local() && !r.Job.Ended {
 		r.holdUntil = now.Add(config.SyndicWait)
 	}
 	if !r.local() {
 		p.Minions = []string{""}
 	}
+	known := len(r.order)
 	var keyless []*unit
 	for i, id := range slices.Concat(p.Missing, p.Minions) {
 		if r.units[id] != nil {
@@ -293,11 +284,22 @@ func (t *tracker) start(r *run, p salt.Published, now time.Time) {
 	}
 	slices.SortFunc(r.order, compareUnits)
 	t.explainKeys(keyless)
-	if r.announced {
-		t.restateJob(r)
-	} else {
+	if !r.announced {
 		t.announce(r)
+	} else if r.local() || len(r.order) > known {
+		t.restateJob(r)
 	}
+}
+
+// keyProblem names, for a diagnosis, a state of a key that the master would not send to.
+func keyProblem(state string) string {
+	switch state {
+	case "":
+		return "missing"
+	case "accepted": // by now
+		return "not accepted"
+	}
+	return state
 }
 
 // explainKeys finds out why the master would not send a job to these minions.
@@ -309,15 +311,11 @@ func (t *tracker) explainKeys(units []*unit) {
 		keys, err := t.Master.Keys(ctx)
 		return func() {
 			for _, u := range units {
-				switch state := keys.State(u.ID); {
-				case !u.held:
+				if !u.held {
 					continue
-				case err != nil, state == "accepted":
+				}
+				if u.facts.Key = keyProblem(keys.State(u.ID)); err != nil {
 					u.facts.Key = "not accepted"
-				case state == "":
-					u.facts.Key = "missing"
-				default:
-					u.facts.Key = state
 				}
 				u.held = false
 				t.judge(u, time.Now())

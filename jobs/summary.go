@@ -56,9 +56,9 @@ func summarize(job *Job, briefs []brief) {
 		job.Status = diagnose.Pending
 	case !job.Ended:
 		job.Status = diagnose.Running
-	case counts.Canceled > 0:
+	case counts.Canceled > 0, counts.Skipped > 0 && job.Error == nil:
 		job.Status = diagnose.Canceled
-	case counts.Failed > 0:
+	case counts.Failed > 0, counts.Skipped > 0:
 		job.Status = diagnose.Failed
 	case counts.Unknown > 0, job.Error != nil && job.Error.Code == diagnose.SubmitUnconfirmed:
 		job.Status = diagnose.Unknown
@@ -73,7 +73,7 @@ func summarize(job *Job, briefs []brief) {
 	if len(briefs) == 0 && job.Error != nil {
 		briefs = []brief{{err: job.Error}}
 	}
-	job.Causes = causes(briefs)
+	job.Causes = causes(briefs, job.Error)
 }
 
 func (c *Counts) add(b brief) {
@@ -101,10 +101,14 @@ func (c *Counts) add(b brief) {
 
 // causes groups errors by code, the most common first. Where the minions of a group
 // have different messages, the group's says whose it quotes.
-func causes(briefs []brief) []Cause {
+// skipped is why any minions were.
+func causes(briefs []brief, skipped *diagnose.Finding) []Cause {
 	list := []Cause{}
 	var varied []bool
 	for _, b := range briefs {
+		if b.status == diagnose.Skipped {
+			b.err = skipped
+		}
 		if b.err == nil {
 			continue
 		}

@@ -56,6 +56,7 @@ type tracker struct {
 	cacheTurns chan struct{}
 	// cutOff is since when the bus has not been heard, or zero.
 	cutOff    time.Time
+	outages   int // how often it has been lost
 	heardOnce bool
 	lastSweep time.Time
 
@@ -117,7 +118,7 @@ func (t *tracker) tick(now time.Time) {
 		t.lastSweep = now
 		t.prober.expire(now)
 		for _, r := range t.runs {
-			if _, unsaved := t.unsaved[r]; now.Sub(r.lastTouch) > lingerTime && !unsaved && !r.touched && !r.cacheBusy && !r.active() {
+			if _, unsaved := t.unsaved[r]; now.Sub(r.lastTouch) > lingerTime && !unsaved && !r.touched && r.looks == 0 && !r.active() {
 				t.forget(r)
 			}
 		}
@@ -133,6 +134,9 @@ func (t *tracker) advance(r *run, now time.Time) {
 		t.touch(r)
 	}
 	for _, u := range r.order {
+		if !u.sent() {
+			continue
+		}
 		if u.stopper != nil {
 			t.planStop(u, now)
 		}
@@ -141,14 +145,16 @@ func (t *tracker) advance(r *run, now time.Time) {
 			t.planProbes(u, now)
 		}
 	}
-	t.consultCache(r, now)
+	t.consultCache(r)
+	if r.Staged && !r.Job.Ended {
+		t.advanceStaged(r, now)
+	}
 }
 
 func (t *tracker) remember(r *run) {
 	r.lastTouch = time.Now()
 	t.runs[r.Job.ID] = r
-	if r.jid() != "" {
-		t.byJID[r.jid()] = r
+	if r.jid() != "" && !r.Staged {
 		delete(t.unconfirmedRuns, r.Job.ID)
 	} else if r.Owner != "" {
 		t.unconfirmedRuns[r.Job.ID] = r
@@ -166,7 +172,9 @@ func (t *tracker) remember(r *run) {
 
 func (t *tracker) forget(r *run) {
 	delete(t.runs, r.Job.ID)
-	delete(t.byJID, r.jid())
+	for _, p := range r.publishes {
+		delete(t.byJID, p.JID)
+	}
 	delete(t.active, r)
 	delete(t.unconfirmedRuns, r.Job.ID)
 	if stepsJID := cmp.Or(r.StepsJID, r.jid()); t.orchestrations[stepsJID] == r {
@@ -210,7 +218,7 @@ func (t *tracker) restateJob(r *run) {
 
 // addUnit gives a run one more minion, which is pending.
 func (t *tracker) addUnit(r *run, minion string) *unit {
-	u := &unit{Minion: Minion{ID: minion, Status: diagnose.Pending}, run: r, facts: diagnose.Facts{Minion: minion}}
+	u := &unit{Minion: Minion{ID: minion, Status: diagnose.Pending}, run: r, plan: r.plan, facts: diagnose.Facts{Minion: minion}}
 	t.attach(u)
 	t.save(u)
 	return u

@@ -11,14 +11,14 @@ import (
 
 // judge asks for an open unit's verdict, and acts on it.
 func (t *tracker) judge(u *unit, now time.Time) {
-	if u.Status.Ended() || u.held {
+	if u.Status.Ended() || u.held || !u.sent() {
 		return
 	}
 	r := u.run
 	v := t.verdict(u, now)
 	if v.Status.Ended() && !u.returned && u.facts.Key == "" {
 		// The return may have passed unheard. Nothing else is said until the cache has been asked.
-		if !r.plan.NoCache && r.jid() != "" && now.Sub(u.cacheChecked) > cacheFreshness {
+		if !u.plan.NoCache && u.jid() != "" && now.Sub(u.cacheChecked) > cacheFreshness {
 			u.wantsCache = true
 			return
 		}
@@ -42,7 +42,7 @@ func (t *tracker) judge(u *unit, now time.Time) {
 }
 
 func (t *tracker) verdict(u *unit, now time.Time) diagnose.Verdict {
-	plan := &u.run.plan
+	plan := &u.plan.Job
 	plan.CutOff, plan.NoCache = t.cutOff, !t.Master.HasJobCache()
 	return diagnose.Judge(plan, &u.facts, now)
 }
@@ -162,7 +162,7 @@ func (t *tracker) accept(u *unit, ret diagnose.Return, now time.Time) {
 	u.returned, u.held, u.facts.Key, u.facts.Return = true, false, "", &ret
 	u.result = value.JSON(ret.Value)
 	u.Retcode, u.ResultBytes = &ret.Retcode, len(u.result)
-	r.plan.LastHeard = now
+	u.plan.LastHeard = now
 	t.finalProgress(u, ret.Value)
 	t.readPlaceholders(u, ret.Value)
 	t.finishSteps(u, ret.Value)

@@ -47,7 +47,7 @@ type watch struct {
 func (t *tracker) planProbes(u *unit, now time.Time) {
 	r, w := u.run, &u.watch
 	switch {
-	case !t.cutOff.IsZero() || r.jid() == "":
+	case !t.cutOff.IsZero() || u.jid() == "":
 		return
 	case r.Job.Cancel != nil && u.facts.Stop == nil && !u.returned && !u.held:
 		t.beginStop(u, diagnose.Stop{Cancel: true}, r.Job.Cancel.User, now)
@@ -63,7 +63,7 @@ func (t *tracker) planProbes(u *unit, now time.Time) {
 	if !t.Settings.LivenessProbes || u.held {
 		return
 	}
-	last := !w.lookedLast && !now.Before(r.plan.Deadline.Add(-lastLook))
+	last := !w.lookedLast && !now.Before(u.plan.Deadline.Add(-lastLook))
 	w.lookedLast = w.lookedLast || last
 	if last || !w.asking && (w.askNow || !now.Before(u.nextAsk(now))) {
 		t.askRunning(u, now, last)
@@ -78,7 +78,7 @@ func (t *tracker) planProbes(u *unit, now time.Time) {
 }
 
 func (u *unit) nextAsk(now time.Time) time.Time {
-	plan, w := &u.run.plan, &u.watch
+	plan, w := u.plan, &u.watch
 	if w.asks == 0 {
 		since := plan.Published
 		if len(u.run.order) >= flowingFleet && plan.LastHeard.After(since) && now.Sub(since) < probeInterval {
@@ -128,9 +128,9 @@ func (t *tracker) hearRunning(minion string, a *answer) {
 		}
 	}
 	for _, u := range t.open[minion] {
-		load, present := running[u.run.jid()]
+		load, present := running[u.jid()]
 		switch ahead := u.stateRunAhead(running, present); {
-		case u.returned || u.held:
+		case u.returned || u.held || u.jid() == "":
 		case !isList:
 			// Only a list says anything of the job. A minion in blackout answers with an error.
 			u.facts.Refusal = u.run.maskText(cmp.Or(a.failure, "the answer was not a list of jobs"))
@@ -155,7 +155,7 @@ func (u *unit) stateRunAhead(running map[string]value.Map, present bool) string 
 	var ahead []string
 	for jid, load := range running {
 		// Without the keyword it can still queue, by the minion's state_queue setting.
-		if jid != r.jid() && diagnose.IsStateFunction(load.Str("fun")) && (jid < r.jid() || !present && r.queues) {
+		if jid != u.jid() && diagnose.IsStateFunction(load.Str("fun")) && (jid < u.jid() || !present && r.queues) {
 			ahead = append(ahead, jid)
 		}
 	}
@@ -175,7 +175,7 @@ func (u *unit) queued(behind string) {
 
 func (t *tracker) seenAbsent(u *unit, a *answer) {
 	f, w := &u.facts, &u.watch
-	if a.asked.Before(u.run.plan.Published.Add(tickInterval)) || a.asked.Before(f.LastRunning) {
+	if a.asked.Before(u.plan.Published.Add(tickInterval)) || a.asked.Before(f.LastRunning) {
 		return // asked for another job, before this one could be there
 	}
 	if f.LastAbsent = a.asked; f.AbsentSince.IsZero() {
@@ -190,7 +190,7 @@ func (t *tracker) seenAbsent(u *unit, a *answer) {
 // examine looks for why a job is absent: in the job cache, in the minion's queue, with
 // the companion, and in the minion's log.
 func (t *tracker) examine(u *unit) {
-	jid, f := u.run.jid(), &u.facts
+	jid, f := u.jid(), &u.facts
 	if f.Examining = u.watch.awaited > 0; f.AbsentSince.IsZero() {
 		return
 	}
@@ -224,7 +224,7 @@ func (t *tracker) examine(u *unit) {
 // searchLog looks for a traceback from the job's process, which is all that a stock
 // minion leaves of a result that it could not encode.
 func (t *tracker) searchLog(u *unit) {
-	jid := u.run.jid()
+	jid := u.jid()
 	logFile, known := t.logFiles.Get(u.ID)
 	if !known {
 		q := question{function: "config.get", args: []any{"log_file"}, priority: verdict}

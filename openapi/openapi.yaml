@@ -139,6 +139,7 @@ paths:
         - {name: minion, in: query, description: The id of a minion that took part., schema: {type: string}}
         - {name: origin, in: query, schema: {type: string}}
         - {name: client, in: query, schema: {$ref: "#/components/schemas/Client"}}
+        - {name: phase, in: query, schema: {type: string, example: awaiting_approval}}
         - {name: parent, in: query, description: "The id of a job, for its reruns or steps.", schema: {type: string}}
         - {name: label, in: query, description: "`name` or `name=value`. May be repeated.", schema: {type: array, items: {type: string}}}
         - {name: since, in: query, description: "An RFC 3339 time, a date in UTC, or an age such as `2h`.", schema: {type: string}}
@@ -671,7 +672,7 @@ components:
     Duration:
       description: Seconds, or text such as `10m`. At most 30 days.
       oneOf: [{type: number}, {type: string}]
-    Client: {type: string, enum: [local, runner, wheel]}
+    Client: {type: string, x-extensible-enum: [local, runner, wheel, event], description: "`event` is a fired event that needs approval, and cannot be submitted as a job."}
     Status: {type: string, enum: [pending, running, succeeded, failed, canceled, unknown, skipped]}
     Certainty: {type: string, enum: [confirmed, inferred]}
     KeyState: {type: string, enum: [accepted, pending, rejected, denied]}
@@ -736,6 +737,7 @@ components:
         progress: {type: boolean, description: "Reports each state. The default is on, unless the target may match more stock minions than `jobs.progress_limit`."}
         labels: {$ref: "#/components/schemas/Labels"}
         sensitive: {type: boolean, description: "Masks all arguments, and keeps results to the owner. The default is on for functions such as `pillar.*`."}
+        rollout: {$ref: "#/components/schemas/RolloutRequest"}
     Job:
       type: object
       required: [id, jid, status, ended, revision, client, function, user, origin, parent, labels, sensitive, request, salt_jobs, created_at, started_at, ended_at, deadline, counts, causes, warnings]
@@ -743,7 +745,7 @@ components:
         id: {type: string}
         jid: {type: string, nullable: true, description: "Salt's id, once there is one."}
         status: {$ref: "#/components/schemas/Status"}
-        phase: {type: string, x-extensible-enum: [canceling]}
+        phase: {type: string, x-extensible-enum: [awaiting_approval, paused, canceling]}
         ended: {type: boolean}
         revision: {type: integer, description: Rises with each change. A late return changes an ended job.}
         client: {$ref: "#/components/schemas/Client"}
@@ -767,7 +769,7 @@ components:
         request: {$ref: "#/components/schemas/JobRequest"}
         salt_jobs:
           type: array
-          description: Every publish that was made for the job.
+          description: "Every publish that was made for the job, up to 1,000."
           items:
             type: object
             required: [master, jid]
@@ -784,6 +786,8 @@ components:
           properties:
             user: {type: string}
             requested_at: {$ref: "#/components/schemas/Time"}
+        approval: {$ref: "#/components/schemas/Approval"}
+        rollout: {$ref: "#/components/schemas/Rollout"}
         counts: {$ref: "#/components/schemas/Counts"}
         causes: {type: array, items: {$ref: "#/components/schemas/Cause"}}
         partial: {type: boolean, description: "The reader's rights hide some minions. The status, counts and causes cover the rest."}
@@ -861,6 +865,7 @@ components:
         started_at: {$ref: "#/components/schemas/Time"}
         ended_at: {$ref: "#/components/schemas/Time"}
         progress: {$ref: "#/components/schemas/Progress"}
+        jid: {type: string, description: "In a rollout, that of the publish which went to this minion."}
         companion: {type: string, description: The version that a companion sync found.}
         retcode: {type: integer}
         result: {$ref: "#/components/schemas/Value"}
@@ -901,7 +906,8 @@ components:
         [timeout, hung, encode_failure, process_died, no_return, unreachable, key_not_accepted, unknown_minion,
          minion_restarted, minion_lost, master_lost, submit_unconfirmed, killed, state_failed, render_failed,
          pillar_failed, state_busy, function_unavailable, invalid_arguments, exception, nonzero_exit,
-         minion_blackout, no_minions_matched, rule_missing, invalid_reaction, queue_full]
+         minion_blackout, no_minions_matched, error_budget_spent, approval_denied, approval_expired,
+         credentials_expired, rule_missing, invalid_reaction, queue_full]
     WarningCode:
       type: string
       x-extensible-enum: [stalled, queued, result_trimmed, lingering_process, late_return]
@@ -1154,7 +1160,7 @@ components:
         | 404 | `route_not_found`, `job_not_found`, `minion_not_found`, `function_not_found`, `reaction_not_found`, `subscription_not_found` |
         | 405 | `method_not_allowed` |
         | 408 | `request_timeout` |
-        | 409 | `job_ended`, `job_not_ended`, `job_not_cancelable`, `nothing_to_rerun`, `ref_in_use` |
+        | 409 | `job_ended`, `job_not_ended`, `job_not_cancelable`, `not_awaiting_approval`, `nothing_to_rerun`, `ref_in_use` |
         | 413 | `body_too_large` |
         | 415 | `unsupported_encoding` |
         | 422 | `idempotency_key_reused` |
@@ -1168,4 +1174,4 @@ components:
          method_not_allowed, request_timeout, job_ended, job_not_ended, job_not_cancelable, nothing_to_rerun,
          ref_in_use, body_too_large, unsupported_encoding, idempotency_key_reused, rate_limited, too_many_streams,
          too_many_jobs, internal_error, master_unreachable, master_busy, storage_failed, shutting_down,
-         function_not_found, reaction_not_found, no_minion_answered]
+         function_not_found, reaction_not_found, no_minion_answered, not_awaiting_approval]

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"saltgate/e2e/harness"
@@ -72,10 +73,25 @@ func TestCompanion(t *testing.T) {
 				"cancel":      testCancel,
 			})
 			t.Run("healthy jobs", func(t *testing.T) { testHealthyJobs(t, s) })
+			t.Run("restart", func(t *testing.T) { testRestartIsNoKill(t, s) })
 			t.Run("always on", func(t *testing.T) { testAlwaysOn(t, s) })
 			t.Run("deadline without a master", func(t *testing.T) { testDeadlineWithoutMaster(t, s) })
 			t.Run("broken and removed", func(t *testing.T) { testBrokenAndRemoved(t, s) })
 		})
+	}
+}
+
+// The companion's own unit tests need a Python that has Salt.
+func TestPython(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs real Salt")
+	}
+	venv, err := lab.Install(t.Context(), lab.Salt3008, nil)
+	harness.Must(t, err)
+	command := exec.Command(filepath.Join(venv, "bin", "python"), "-B", "-m", "unittest", "discover", "-s", "companion/tests")
+	command.Dir = "../.."
+	if out, err := command.CombinedOutput(); err != nil || strings.Contains(string(out), "Ran 0 tests") {
+		t.Errorf("%v\n%s", err, out)
 	}
 }
 

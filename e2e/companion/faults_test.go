@@ -149,6 +149,15 @@ func testCancel(t *testing.T, s *stack) {
 	}
 }
 
+func testRestartIsNoKill(t *testing.T, s *stack) {
+	c := s.admin.For(t)
+	job := c.Submit(`{"target":"web2","function":"cmd.run","args":["echo go; sleep 300"]}`)
+	c.Stream("/v1/jobs/" + job.ID + "/events").Await(events.TypeMinionOutput)
+	harness.Must(t, s.lab.StopMinion(t.Context(), "web2", syscall.SIGKILL))
+	harness.Must(t, s.lab.StartMinion(t.Context(), "web2"))
+	harness.WantError(t, harness.Only(t, c.Wait(job.ID)).Error, diagnose.MinionRestarted)
+}
+
 func testAlwaysOn(t *testing.T, s *stack) {
 	c := s.admin.For(t)
 	harness.Must(t, s.lab.WritePillar("web2.sls", "saltgate: {always_on: true}"))

@@ -32,6 +32,8 @@ type Printer struct {
 	told   map[string]*told
 	// truncated is set once the reader knows that a snapshot left minions out.
 	truncated bool
+	// said holds the lines about the job as a whole that have been printed.
+	said map[string]bool
 }
 
 // told is what has been printed of one minion, so that a later snapshot repeats nothing.
@@ -130,11 +132,12 @@ func (p *Printer) header(job *jobs.Job) {
 }
 
 func (p *Printer) overview(job *jobs.Job) {
-	if p.job == "" && job.StartedAt == nil && job.Counts.Total == 0 {
+	if p.job == "" && job.StartedAt == nil && job.Counts.Total == 0 && job.Approval == nil {
 		p.unsent = job
 		return
 	}
 	p.header(job)
+	p.stages(job)
 	for _, minion := range job.Minions {
 		p.width = max(p.width, min(len(minion.ID), maxWidth))
 	}
@@ -148,9 +151,6 @@ func (p *Printer) overview(job *jobs.Job) {
 }
 
 func (p *Printer) output(minion string, output *jobs.Output) {
-	if output.OmittedBytes > 0 {
-		p.about(minion, fmt.Sprintf("(%d bytes of output left out)", output.OmittedBytes))
-	}
 	mark := "| "
 	if output.Stream == "stderr" {
 		mark = "! "
@@ -159,6 +159,9 @@ func (p *Printer) output(minion string, output *jobs.Output) {
 		for _, line := range lines(output.Text) {
 			p.about(minion, mark+line)
 		}
+	}
+	if output.OmittedBytes > 0 {
+		p.about(minion, fmt.Sprintf("(%d bytes of output left out)", output.OmittedBytes))
 	}
 }
 

@@ -28,6 +28,10 @@ const (
 	NonzeroExit         Code = "nonzero_exit"
 	MinionBlackout      Code = "minion_blackout"
 	NoMinionsMatched    Code = "no_minions_matched"
+	ErrorBudgetSpent    Code = "error_budget_spent"
+	ApprovalDenied      Code = "approval_denied"
+	ApprovalExpired     Code = "approval_expired"
+	CredentialsExpired  Code = "credentials_expired"
 	RuleMissing         Code = "rule_missing"
 	InvalidReaction     Code = "invalid_reaction"
 	QueueFull           Code = "queue_full"
@@ -71,6 +75,10 @@ var errorCodes = []description{
 	{NonzeroExit, "The function reported a failure.", "The result has its output."},
 	{MinionBlackout, "The minion is in blackout.", "Set minion_blackout to false in its pillar or grains, then run saltutil.refresh_pillar."},
 	{NoMinionsMatched, "The target matched no minion.", "Try the target with POST /v1/targets/preview."},
+	{ErrorBudgetSpent, "The rollout stopped, and skipped the rest of its minions.", `Mend the causes of the errors, then rerun the job with {"only": "failed"}, which includes the skipped.`},
+	{ApprovalDenied, "The job was denied.", "Ask the approver why, then submit it again."},
+	{ApprovalExpired, "Nobody approved the job in time.", "Rerun it, and tell an approver."},
+	{CredentialsExpired, "The job's credentials ended before all of it was sent.", "Log in again and rerun what was skipped. An API key outlasts a session."},
 	{RuleMissing, "A reactor rule names a file that does not exist.", "Check the path in the master's reactor setting against its file roots."},
 	{InvalidReaction, "A reactor rule rendered to something that is no reaction.", "Each entry needs one local., runner. or wheel. function with a list of arguments."},
 	{QueueFull, "The reactor's queue was full, so the reaction was dropped.", "Raise reactor_worker_hwm or reactor_worker_threads on the master, then fire the event again."},

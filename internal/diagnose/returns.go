@@ -25,7 +25,10 @@ func judgeReturn(job *Job, f *Facts) Verdict {
 		v.Warnings = append(v.Warnings, NewFinding(ResultTrimmed, Confirmed, Yes,
 			fmt.Sprintf("The result is over Salt's max_event_size, so %s stands in for %s.", trimmedText, paths[0]), "paths", paths))
 	}
-	v.Error = cmp.Or(f.StepError, stateFailure(states))
+	// A minion's retcode is 0 despite a failed state if an onfail state made up for it.
+	if job.Client != "local" || ret.Retcode != 0 {
+		v.Error = cmp.Or(f.StepError, stateFailure(states))
+	}
 	if wrapper, _ := ret.Value.(value.Map); v.Error == nil && job.Client != "local" && IsStateFunction(job.Function) && wrapper.Str("outputter") == "highstate" {
 		v.Error = compileFailure(stateResult(job, wrapper)) // whatever the success flag says
 	}

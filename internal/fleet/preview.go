@@ -64,6 +64,16 @@ func (f *Fleet) Preview(ctx context.Context, v Viewer, r jobs.Request) (Preview,
 	return p, nil
 }
 
+// Match lists the accepted minions that a target certainly covers, whoever may see them.
+func (f *Fleet) Match(ctx context.Context, expression, targetType string) ([]string, error) {
+	keys, err := f.master.Keys(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("list keys: %w", err)
+	}
+	certain, _, err := f.match(ctx, jobs.Request{Target: jobs.Target{Expression: expression}, TargetType: targetType}, keys.Accepted)
+	return certain, err
+}
+
 func seen(v Viewer, ids []string) []string {
 	return slices.DeleteFunc(append([]string{}, ids...), func(id string) bool { return !v.SeesMinion(id) })
 }

@@ -46,7 +46,8 @@ func (r jobReader) newest(condition string, args ...any) (jobs.Record, error) {
 }
 
 func (r jobReader) Job(id string) (jobs.Record, error) {
-	return r.newest(`position IN (SELECT position FROM jobs WHERE id = ?1 UNION ALL SELECT position FROM jobs WHERE jid = ?1)`, id)
+	return r.newest(`position IN (SELECT position FROM jobs WHERE id = ?1 UNION ALL SELECT position FROM jobs WHERE jid = ?1
+		UNION ALL SELECT job FROM marks WHERE mark = ?2)`, id, jidMark(id))
 }
 
 func (r jobReader) JobByKey(owner, key string, since time.Time) (jobs.Record, error) {
@@ -80,6 +81,7 @@ func (r jobReader) Jobs(q jobs.Query) ([]jobs.Record, error) {
 	where.add(q.User != "", "user = ?", q.User)
 	where.add(q.Origin != "", "origin = ?", q.Origin)
 	where.add(q.Client != "", "client = ?", q.Client)
+	where.add(q.Phase != "", "position IN (SELECT position FROM jobs WHERE unsettled AND record ->> '$.job.phase' = ?)", q.Phase)
 	where.add(q.Parent != "", "parent = ?", q.Parent)
 	where.add(q.Function != "" && !isGlob, "function = ?", q.Function)
 	where.add(isGlob, "+function GLOB ?", strings.ReplaceAll(q.Function, "[!", "[^"))

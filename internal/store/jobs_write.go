@@ -68,6 +68,8 @@ func (t *transaction) saveJob(change jobs.Change) error {
 
 func causeMark(code string) string { return "cause=" + code }
 
+func jidMark(jid string) string { return "jid=" + jid }
+
 func labelMark(label string) string { return "label=" + label }
 
 func (t *transaction) saveMarks(position int64, job *jobs.Job, isNew bool) error {
@@ -103,6 +105,9 @@ func (t *transaction) savePart(position int64, p jobs.Part) error {
 	_, err = t.exec(`INSERT INTO parts VALUES (?, ?, ?, ?, ?, ?)
 		ON CONFLICT DO UPDATE SET status = excluded.status, rank = excluded.rank, cause = excluded.cause, record = excluded.record`,
 		position, m.ID, string(m.Status), jobs.Rank(m.Status), cause, string(record))
+	if err == nil && m.JID != "" {
+		_, err = t.exec(`INSERT OR IGNORE INTO marks VALUES (?, ?)`, position, jidMark(m.JID))
+	}
 	if err != nil || p.Result == nil && p.Output == nil {
 		return err
 	}

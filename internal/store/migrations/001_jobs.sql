@@ -33,7 +33,7 @@ CREATE TABLE requests (
     sealed BLOB NOT NULL
 ) STRICT;
 
--- "cause=CODE", "label=NAME" and "label=NAME=VALUE".
+-- "cause=CODE", "label=NAME", "label=NAME=VALUE", and "jid=JID" for each publish of a rollout.
 CREATE TABLE marks (
     job  INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
     mark TEXT NOT NULL,

@@ -1,0 +1,36 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+
+	"saltgate/auth"
+	"saltgate/internal/config"
+	"saltgate/jobs"
+)
+
+func approvalPolicy(cfg config.Approvals) jobs.Policy {
+	policy := jobs.Policy{Expires: cfg.Expires, Exempt: cfg.Exempt}
+	for _, rule := range cfg.Rules {
+		policy.Rules = append(policy.Rules, jobs.Rule{
+			Clients: rule.Clients, Functions: rule.Functions, Tags: rule.Tags, MinMinions: rule.MinMinions, Approvers: rule.Approvers,
+		})
+	}
+	return policy
+}
+
+// resumer lets a job that is sent later act as whoever submitted it.
+func resumer(sessions *auth.Sessions) func(context.Context, string) (jobs.Viewer, error) {
+	return func(ctx context.Context, credential string) (jobs.Viewer, error) {
+		user, err := sessions.Resume(ctx, credential)
+		switch {
+		case errors.Is(err, auth.ErrTokenExpired), errors.Is(err, auth.ErrTokenRevoked), errors.Is(err, auth.ErrTokenInvalid):
+			return nil, errors.Join(jobs.ErrCredentialOver, err)
+		case errors.Is(err, auth.ErrNoRights):
+			return nil, errors.Join(jobs.ErrForbidden, err)
+		case err != nil:
+			return nil, err
+		}
+		return user, nil
+	}
+}

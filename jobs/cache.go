@@ -1,0 +1,76 @@
+package jobs
+
+import (
+	"context"
+	"time"
+
+	"saltgate/internal/diagnose"
+	"saltgate/internal/salt"
+)
+
+// consultCache looks in the master's job cache for the units that want it, one look at a
+// time for each publish.
+func (t *tracker) consultCache(r *run) {
+	var wanting map[*publish][]*unit
+	for _, u := range r.order {
+		if u.wantsCache && u.jid() != "" && !u.plan.cacheBusy && t.Master.HasJobCache() {
+			if wanting == nil {
+				wanting = map[*publish][]*unit{}
+			}
+			u.wantsCache, wanting[u.plan] = false, append(wanting[u.plan], u)
+		}
+	}
+	for p, units := range wanting {
+		t.lookInCache(r, p, units)
+	}
+}
+
+func (t *tracker) lookInCache(r *run, p *publish, units []*unit) {
+	var minions []string
+	for _, u := range units {
+		if r.local() {
+			minions = append(minions, u.ID)
+		}
+	}
+	p.cacheBusy = true
+	r.looks++
+	jid := p.JID
+	t.background(func(context.Context) func() {
+		var returns map[string]salt.Return
+		var err error
+		select {
+		case t.cacheTurns <- struct{}{}:
+			ctx, cancel := context.WithTimeout(t.ctx, backgroundTime) // from now, however long the turn took
+			returns, err = t.Master.CachedReturns(ctx, jid, minions)
+			cancel()
+			<-t.cacheTurns
+		case <-t.ctx.Done():
+		}
+		return func() {
+			if err != nil {
+				t.Log.Warn("cannot read the master's job cache", "jid", jid, "error", err)
+			}
+			p.cacheBusy, p.CacheFailed = false, err != nil
+			if r.looks--; t.runs[r.Job.ID] == r {
+				t.takeCached(r, units, returns)
+			}
+		}
+	})
+}
+
+func (t *tracker) takeCached(r *run, units []*unit, returns map[string]salt.Return) {
+	now := time.Now()
+	for _, u := range units {
+		u.cacheChecked, u.wantsCache = now, false
+		ret, ok := returns[u.ID]
+		if !r.local() {
+			for _, ret = range returns { // under the master's id, whatever that is
+				ok = true
+			}
+		}
+		if ok && !u.returned {
+			t.accept(u, diagnose.Return{Value: t.maskResult(r, r.masker, ret.Value), Retcode: ret.Retcode, Success: ret.Success}, now)
+		}
+		t.judge(u, now)
+	}
+}

@@ -1,0 +1,143 @@
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"saltgate/internal/diagnose"
+	"saltgate/internal/salt"
+)
+
+// publish is one request to the master, with the clock of the minions that it went to.
+// Most jobs have one. A rollout has one for each batch, each with its own jid, because
+// repeating a jid would put the user's token on the bus if the master refused.
+type publish struct {
+	diagnose.Job
+	number    int
+	cacheBusy bool // a look-up in the job cache is in flight
+}
+
+const (
+	// publishTime bounds the wait for the master. A caller who leaves does not shorten it.
+	publishTime = 70 * time.Second
+	// foreignPatience stands in for the deadline that a job from outside lacks.
+	foreignPatience = 24 * time.Hour
+	// maxSaltJobs bounds a rollout's list of publishes. Each minion names its own.
+	maxSaltJobs = 1000
+)
+
+// publishNumbered returns one of the run's publishes, and makes it if need be.
+func (r *run) publishNumbered(number int) *publish {
+	if r.publishes[number] == nil {
+		request := r.Job.Request
+		r.publishes[number] = &publish{number: number, Job: diagnose.Job{
+			Client: r.Job.Client, Function: r.Job.Function,
+			StallAfter: time.Duration(request.StallAfter), ConnectTimeout: time.Duration(request.ConnectTimeout),
+		}}
+	}
+	return r.publishes[number]
+}
+
+// schedule starts the publish's clock at the time at which the master took it.
+func (t *tracker) schedule(r *run, p *publish, published time.Time) {
+	p.Published = published
+	p.Deadline = published.Add(cmp.Or(time.Duration(r.Job.Request.Timeout), foreignPatience))
+	p.StallAfter = cmp.Or(p.StallAfter, t.Settings.StallAfter)
+	p.ConnectTimeout = cmp.Or(p.ConnectTimeout, t.Settings.ConnectTimeout)
+	p.Unwatched = !t.Settings.LivenessProbes
+	r.Job.StartedAt = cmp.Or(r.Job.StartedAt, moment(published))
+	if r.Job.Request.Timeout != 0 && r.Job.Rollout == nil {
+		r.Job.Deadline = moment(p.Deadline)
+	}
+}
+
+// confirm records the master's answer to a publish. The jid is empty if nothing ran, or nobody knows.
+func (t *tracker) confirm(r *run, p *publish, jid string, at time.Time) {
+	if jid != "" && p.JID == "" {
+		p.JID, p.Unconfirmed, r.Job.JID = jid, false, cmp.Or(r.Job.JID, &jid)
+		if known := r.Job.SaltJobs; len(known) < maxSaltJobs {
+			r.Job.SaltJobs = append(known[:len(known):len(known)], SaltJob{Master: masterName(t.Master.Config()), JID: jid})
+		}
+		t.byJID[jid] = r
+		t.strangers.Remove(jid)
+		t.remember(r)
+	}
+	if p.Published.IsZero() {
+		t.schedule(r, p, at)
+	}
+}
+
+// reply is what came of a request to the master, beside its jid.
+type reply struct {
+	err error
+	// finished is set for a call that the master ran to its end.
+	finished  *diagnose.Return
+	signature *diagnose.Signature
+}
+
+// mayHaveRun is false if the error proves that nothing did.
+func (a reply) mayHaveRun() bool {
+	return a.err == nil || errors.Is(a.err, salt.ErrNoMinions) || errors.Is(a.err, salt.ErrUnconfirmed)
+}
+
+// request asks the master once, as the viewer. accepted runs in the loop before any event of the job.
+func (s *Service) request(ctx context.Context, v Viewer, client string, call salt.Publication, accepted func(salt.Published)) (a reply) {
+	ctx, cancel := context.WithTimeout(ctx, publishTime)
+	defer cancel()
+	call.Credentials = salt.Credentials{Token: v.SaltToken(), User: v.Name()}
+	call.Accepted = func(p salt.Published) { s.inbox.post(func(*tracker) { accepted(p) }) }
+	onMaster := salt.Call{
+		Credentials: call.Credentials, Function: call.Function, Args: call.Args, Kwargs: call.Kwargs,
+		Accepted: func(jid string) { call.Accepted(salt.Published{JID: jid}) },
+	}
+	switch client {
+	case ClientRunner:
+		_, a.err = s.Master.Runner(ctx, onMaster)
+	case ClientWheel:
+		var wheel salt.WheelResult
+		if wheel, a.err = s.Master.Wheel(ctx, onMaster); a.err == nil {
+			onMaster.Accepted(wheel.JID)
+			a.finished, a.signature = new(masterReturn(wheel.Return, wheel.Success)), s.wheelSignature(ctx, call.Function, wheel)
+		}
+	case ClientEvent:
+		var result any
+		if result, a.err = s.Fire(ctx, v, call.Function, call.Kwargs); a.err == nil {
+			onMaster.Accepted("")
+			a.finished = new(masterReturn(result, true))
+		}
+	default:
+		_, a.err = s.Master.Publish(ctx, call)
+	}
+	switch {
+	case errors.Is(a.err, salt.ErrDenied):
+		a.err = denied(v, client, call)
+	case errors.Is(a.err, salt.ErrInvalid):
+		a.err = invalid("", fmt.Sprintf("The master refused the request: %v.", a.err))
+	}
+	return a
+}
+
+// takeFinished records the result that came with the master's reply.
+func (t *tracker) takeFinished(r *run, a reply) {
+	if u := r.units[""]; u != nil && a.finished != nil {
+		u.facts.Signature, a.finished.Value = a.signature, t.maskResult(r, r.masker, a.finished.Value)
+		t.accept(u, *a.finished, time.Now())
+	}
+}
+
+func denied(v Viewer, client string, call salt.Publication) error {
+	who := "the master's external_auth does not let " + v.Name()
+	if v.Narrowed() {
+		who = "the API key's scope, or the master's external_auth, does not let " + v.Name()
+	}
+	switch client {
+	case ClientLocal:
+		return fmt.Errorf("%w: %s run %s, with these arguments, on all of %.200q", ErrForbidden, who, call.Function, Target{call.Target, call.TargetList})
+	case ClientEvent:
+		return fmt.Errorf("%w: %s may not fire %s", ErrForbidden, v.Name(), call.Function)
+	}
+	return fmt.Errorf("%w: %s call the %s function %s", ErrForbidden, who, client, call.Function)
+}

@@ -1,0 +1,167 @@
+package jobs
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"saltgate/internal/diagnose"
+	"saltgate/internal/suggest"
+	"saltgate/internal/value"
+)
+
+// RolloutRequest asks for a job to reach its minions a few at a time.
+type RolloutRequest struct {
+	// Batch is how many run at once. Canary is how many go first, alone, and must all succeed.
+	Batch  Amount `json:"batch"`
+	Canary Amount `json:"canary"`
+	// MaxErrors is how many may fail or stay silent. One more stops the rollout.
+	MaxErrors Amount `json:"max_errors"`
+	// Pause is how long a minion keeps its place in the window after it has ended.
+	Pause Seconds `json:"pause"`
+}
+
+// Amount is a number of minions, or a share of them in percent.
+type Amount struct {
+	Number  float64
+	Percent bool
+}
+
+// MarshalJSON writes a number, or text such as "10%".
+func (a Amount) MarshalJSON() ([]byte, error) {
+	if a.Percent {
+		return json.Marshal(strconv.FormatFloat(a.Number, 'f', -1, 64) + "%")
+	}
+	return json.Marshal(a.Number)
+}
+
+// UnmarshalJSON reads what MarshalJSON writes.
+func (a *Amount) UnmarshalJSON(text []byte) error {
+	var ok bool
+	if *a, ok = parseAmount(strings.Trim(string(text), `"`)); !ok {
+		return fmt.Errorf("%s is no count and no share", text)
+	}
+	return nil
+}
+
+func parseAmount(text string) (a Amount, ok bool) {
+	digits, percent := strings.CutSuffix(strings.TrimSpace(text), "%")
+	number, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
+	inRange := percent && number <= 100 || !percent && number <= 1e9 && number == math.Trunc(number)
+	return Amount{number, percent}, err == nil && number >= 0 && inRange
+}
+
+func (a Amount) of(total int, round func(float64) float64) int {
+	if a.Percent {
+		return int(round(a.Number * float64(total) / 100))
+	}
+	return int(a.Number)
+}
+
+var rolloutFields = []string{"batch", "canary", "max_errors", "pause"}
+
+func (p *parser) rollout() *RolloutRequest {
+	given, ok := field[value.Map](p, "rollout", `an object, such as {"canary": 1, "batch": "10%"}`)
+	if !ok {
+		return nil
+	}
+	r := &RolloutRequest{Batch: Amount{10, true}}
+	amounts := map[string]*Amount{"batch": &r.Batch, "canary": &r.Canary, "max_errors": &r.MaxErrors}
+	for _, e := range given {
+		pointer, text := "/rollout/"+value.PointerToken(e.Key), strings.Trim(string(value.JSON(e.Value)), `"`)
+		switch {
+		case !slices.Contains(rolloutFields, e.Key):
+			advice := "A rollout has " + strings.Join(rolloutFields, ", ") + "."
+			if near, ok := suggest.Nearest(e.Key, rolloutFields); ok {
+				advice = fmt.Sprintf("Did you mean %q?", near)
+			}
+			p.fault(pointer, "Unknown field %.60q. %s", e.Key, advice)
+		case e.Value == nil, e.Key == "pause" && slices.Contains([]string{"0", "0.0", "0s"}, text):
+		case e.Key == "pause":
+			pause, err := ParseDuration(e.Value)
+			if r.Pause = Seconds(pause); err != nil {
+				p.fault(pointer, "pause %v.", err)
+			}
+		default:
+			if *amounts[e.Key], ok = parseAmount(text); !ok {
+				p.fault(pointer, `%s must be a whole number of minions, or a share such as "10%%".`, e.Key)
+			} else if e.Key == "batch" && r.Batch.Number == 0 {
+				p.fault(pointer, "batch must be above 0.")
+			}
+		}
+	}
+	return r
+}
+
+// Rollout is a rollout's sizes, as numbers of its pinned minions, and its errors so far.
+type Rollout struct {
+	Batch     int `json:"batch"`
+	Canary    int `json:"canary"`
+	MaxErrors int `json:"max_errors"`
+	Errors    int `json:"errors"`
+}
+
+// sized rounds the window up, so that it is never empty, and the budget down.
+func (r *RolloutRequest) sized(total int) *Rollout {
+	if r == nil {
+		return nil
+	}
+	return &Rollout{
+		Batch: max(r.Batch.of(total, math.Ceil), 1), Canary: min(r.Canary.of(total, math.Ceil), total), MaxErrors: r.MaxErrors.of(total, math.Floor),
+	}
+}
+
+// window is what a rollout may do next.
+type window struct {
+	free   int // how many more minions may start now
+	errors int
+	// paused means that nothing runs, and only the pause keeps the next from starting.
+	paused bool
+	// spent, if set, stops the rollout.
+	spent *diagnose.Finding
+}
+
+// nextWindow needs nothing but the units, so a rollout goes on after a restart from where it was.
+func nextWindow(sizes *Rollout, pause time.Duration, units []*unit, now time.Time) (w window) {
+	var sent, running, resting int
+	var failedCanary string
+	canariesOver := true
+	for _, u := range units {
+		bad := u.Status == diagnose.Failed || u.Status == diagnose.Unknown
+		if bad {
+			w.errors++
+		}
+		if u.plan == nil {
+			continue
+		}
+		holdsPlace := !u.Status.Ended() || now.Before(u.EndedAt.Add(pause))
+		if !u.Status.Ended() {
+			running++
+		} else if holdsPlace {
+			resting++
+		}
+		if sent++; sent <= sizes.Canary {
+			if canariesOver = canariesOver && !holdsPlace; bad && failedCanary == "" {
+				failedCanary = u.ID
+			}
+		}
+	}
+	switch {
+	case failedCanary != "":
+		w.spent = diagnose.NewFinding(diagnose.ErrorBudgetSpent, diagnose.Confirmed, diagnose.No,
+			"The rollout stopped because a canary did not succeed.", "errors", w.errors, "canary", true)
+	case w.errors > sizes.MaxErrors:
+		w.spent = diagnose.NewFinding(diagnose.ErrorBudgetSpent, diagnose.Confirmed, diagnose.No,
+			fmt.Sprintf("The rollout stopped with %d failed or silent, over its budget of %d.", w.errors, sizes.MaxErrors), "errors", w.errors, "max_errors", sizes.MaxErrors)
+	case sent < sizes.Canary:
+		w.free = sizes.Canary - sent
+	case canariesOver:
+		w.free = max(sizes.Batch-running-resting, 0)
+	}
+	w.paused = w.free == 0 && running == 0 && w.spent == nil
+	return w
+}
