@@ -247,7 +247,7 @@ func FuzzCursor(f *testing.F) {
 	l.Append(numbered(1, 3)...)
 	f.Fuzz(func(t *testing.T, cursor string) {
 		if r, err := l.After(cursor); err == nil {
-			if got := describe(drain(r)); !strings.HasSuffix("restarted 1 2 3", got) || r.Cursor() != l.Head() {
+			if got := describe(drain(r)); !slices.Contains([]string{"restarted 1 2 3", "1 2 3", "2 3", "3", ""}, got) || r.Cursor() != l.Head() {
 				t.Errorf("got %q, ending at %s", got, r.Cursor())
 			}
 		}
