@@ -179,7 +179,9 @@ func (t *tracker) seenRunning(u *unit, pid int, at time.Time) {
 		f.Started = at
 	}
 	if pid != 0 && pid != f.PID {
-		f.PID, f.Activity = pid, nil
+		if f.PID = pid; !u.reports.heard() {
+			f.Activity = nil // of another process
+		}
 	}
 	if at.After(f.LastRunning) {
 		f.LastRunning = at
