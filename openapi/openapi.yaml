@@ -564,7 +564,7 @@ paths:
 
 components:
   securitySchemes:
-    token: {type: http, scheme: bearer, bearerFormat: JWT, description: From `POST /v1/login`.}
+    token: {type: http, scheme: bearer, description: "A token from `POST /v1/login`, an API key, or a JWT of the single sign-on provider."}
     ticket: {type: apiKey, in: query, name: ticket, description: From `POST /v1/tickets`.}
 
   parameters:
@@ -1157,16 +1157,16 @@ components:
         | 400 | `malformed_json`, `invalid_request`, `invalid_parameter`, `nested_too_deep`, `body_incomplete`, `websocket_required` |
         | 401 | `login_failed`, `token_missing`, `token_invalid`, `token_expired`, `token_revoked` |
         | 403 | `forbidden`, `client_disabled`, `origin_not_allowed` |
-        | 404 | `route_not_found`, `job_not_found`, `minion_not_found`, `function_not_found`, `reaction_not_found`, `subscription_not_found` |
+        | 404 | `route_not_found`, `job_not_found`, `minion_not_found`, `function_not_found`, `reaction_not_found`, `key_not_found`, `subscription_not_found` |
         | 405 | `method_not_allowed` |
         | 408 | `request_timeout` |
-        | 409 | `job_ended`, `job_not_ended`, `job_not_cancelable`, `not_awaiting_approval`, `nothing_to_rerun`, `ref_in_use` |
+        | 409 | `job_ended`, `job_not_ended`, `job_not_cancelable`, `not_awaiting_approval`, `nothing_to_rerun`, `not_set_up`, `ref_in_use` |
         | 413 | `body_too_large` |
         | 415 | `unsupported_encoding` |
         | 422 | `idempotency_key_reused` |
         | 429 | `rate_limited`, `too_many_streams`, `too_many_jobs` |
         | 500 | `internal_error` |
-        | 503 | `master_unreachable`, `master_busy`, `no_minion_answered`, `storage_failed`, `shutting_down` |
+        | 503 | `master_unreachable`, `master_busy`, `no_minion_answered`, `provider_unreachable`, `storage_failed`, `shutting_down` |
       x-extensible-enum:
         [malformed_json, invalid_request, invalid_parameter, nested_too_deep, body_incomplete, websocket_required,
          login_failed, token_missing, token_invalid, token_expired, token_revoked, forbidden, client_disabled,
@@ -1174,4 +1174,5 @@ components:
          method_not_allowed, request_timeout, job_ended, job_not_ended, job_not_cancelable, nothing_to_rerun,
          ref_in_use, body_too_large, unsupported_encoding, idempotency_key_reused, rate_limited, too_many_streams,
          too_many_jobs, internal_error, master_unreachable, master_busy, storage_failed, shutting_down,
-         function_not_found, reaction_not_found, no_minion_answered, not_awaiting_approval]
+         function_not_found, reaction_not_found, no_minion_answered, not_awaiting_approval,
+         key_not_found, not_set_up, provider_unreachable]
