@@ -1,0 +1,378 @@
+package jobs_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"saltgate/events"
+	"saltgate/internal/glob"
+	"saltgate/internal/salt"
+	"saltgate/internal/seal"
+	"saltgate/internal/store"
+	"saltgate/internal/value"
+	"saltgate/jobs"
+)
+
+const secret = "correct-horse-battery"
+
+// user may run the functions that match one glob on the minions that match another.
+type user struct{ name, functions, minions string }
+
+var (
+	admin   = user{"admin", "*", "*"}
+	ops     = user{"ops", "*", "*"}
+	limited = user{"limited", "test.*", "web*"}
+)
+
+func (u user) ID() string                    { return "pam:" + u.name }
+func (u user) Name() string                  { return u.name }
+func (u user) Eauth() string                 { return "pam" }
+func (u user) SaltToken() string             { return "token-of-" + u.name }
+func (u user) SeesAllJobs() bool             { return u == admin }
+func (u user) Narrowed() bool                { return false }
+func (u user) Groups() []string              { return nil }
+func (u user) Credential() string            { return "session-of-" + u.name }
+func (u user) MayFire(string) bool           { return false }
+func (u user) Automated() bool               { return false }
+func (u user) SeesTag(string) bool           { return u.minions == "*" }
+func (u user) MayRunSomewhere(f string) bool { return glob.Match(u.functions, f) }
+
+func (u user) MayRun(minion, f string, _ []any, _ value.Map) bool {
+	return u.MayRunSomewhere(f) && glob.Match(u.minions, minion)
+}
+
+func (u user) MayRunEverywhere(f string, _ []any, _ value.Map) bool {
+	return u.MayRunSomewhere(f) && u.minions == "*"
+}
+
+func (u user) MayCall(string, string, []any, value.Map) bool { return u.functions == "*" }
+
+// disk is the real store, with switches that make its writes fail.
+type disk struct {
+	*store.DB
+	full      atomic.Bool
+	fillsSoon atomic.Bool // it is full after the next write
+}
+
+func (d *disk) Commit(ctx context.Context, b jobs.Batch) error {
+	if d.full.Load() {
+		return errors.New("the disk is full")
+	}
+	if d.fillsSoon.Swap(false) {
+		d.full.Store(true)
+	}
+	return d.DB.Commit(ctx, b)
+}
+
+// world is a service with its store and master, on a fake clock.
+type world struct {
+	*jobs.Service
+	t         *testing.T
+	ctx       context.Context
+	master    *master
+	disk      *disk
+	dir       string
+	options   jobs.Options
+	origin    string // the cursor before this run's first event
+	stop      func()
+	loggedOut atomic.Bool
+}
+
+// scenario runs a test against the minions db1, web1 and web2.
+func scenario(t *testing.T, test func(w *world), settings ...func(*jobs.Settings)) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) { test(newWorld(t, settings...)) })
+}
+
+func newWorld(t *testing.T, settings ...func(*jobs.Settings)) *world {
+	w := &world{t: t, ctx: t.Context(), dir: t.TempDir(), master: newMaster(t, "db1", "web1", "web2")}
+	db, err := store.Open(w.ctx, filepath.Join(w.dir, "saltgate.db"))
+	must(t, err)
+	key, err := seal.Open(filepath.Join(w.dir, "saltgate.key"))
+	must(t, err)
+	w.disk = &disk{DB: db}
+	w.options = jobs.Options{Master: w.master, Match: w.master.match, Resume: w.resume, Store: w.disk, Key: key, Log: slog.New(slog.DiscardHandler), Settings: jobs.Settings{
+		Timeout: time.Hour, StallAfter: 30 * time.Second, ConnectTimeout: 10 * time.Second, Retention: 24 * time.Hour,
+		ProgressLimit: 200, MaxJobs: 10_000, MaxOpenJobs: 10_000, ProbesPerSecond: 10,
+		LivenessProbes: true, LogProbes: true, ProcessProbes: true, IgnoreFunctions: []string{"mine.update"},
+	}}
+	for _, change := range settings {
+		change(&w.options.Settings)
+	}
+	t.Cleanup(func() { w.stop(); must(t, db.Close()) })
+	w.start()
+	w.connect()
+	return w
+}
+
+// resume finds the owner of a staged job, which in these tests is ops.
+func (w *world) resume(_ context.Context, credential string) (jobs.Viewer, error) {
+	if w.loggedOut.Load() || credential != ops.Credential() {
+		return nil, jobs.ErrCredentialOver
+	}
+	return ops, nil
+}
+
+func (w *world) start() { w.startAfter(func() {}) }
+
+// startAfter makes a new service, and runs it once prepare has returned.
+func (w *world) startAfter(prepare func()) {
+	w.options.Events = events.NewLog(64 << 20)
+	service := jobs.New(w.options)
+	w.Service, w.origin = service, service.Events.Head()
+	prepare()
+	ctx, cancel := context.WithCancel(w.ctx)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		if err := service.Run(ctx); err != nil {
+			w.t.Errorf("Run: %v", err)
+		}
+	}()
+	w.stop = func() { cancel(); <-done; w.checkLog() }
+	synctest.Wait()
+}
+
+func (w *world) connect() {
+	w.stage(func(m *master) { m.listener = w.Service; m.listener.Connected() })
+}
+
+func (w *world) disconnect() {
+	w.stage(func(m *master) { m.listener.Disconnected("it was closed"); m.listener = nil })
+}
+
+// crash ends the service, which gets no chance to write, and starts another after meanwhile.
+func (w *world) crash(meanwhile ...func()) {
+	w.stage(func(m *master) { m.listener = nil })
+	w.disk.full.Store(true)
+	w.stop()
+	for _, happen := range meanwhile {
+		happen()
+	}
+	w.disk.full.Store(false)
+	w.start()
+	w.pass(1) // the bus is never heard at once
+	w.connect()
+}
+
+// checkLog holds what must be true of every run's events.
+func (w *world) checkLog() {
+	reader, _ := w.Events.After(w.origin)
+	told := map[string]bool{}
+	for batch, wake := reader.Read(nil); wake == nil; batch, wake = reader.Read(nil) {
+		for _, e := range batch {
+			if !json.Valid(e.JSON()) || bytes.Contains(e.JSON(), []byte("token-of-")) {
+				w.t.Errorf("an event is not JSON, or holds a token: %.300s", e.JSON())
+			}
+			key := e.Type + " " + e.Job + " " + e.Minion
+			if told[key] && (strings.HasSuffix(e.Type, ".started") || strings.HasSuffix(e.Type, ".ended")) {
+				w.t.Errorf("%s was sent twice", key)
+			}
+			told[key] = true
+		}
+	}
+}
+
+func (w *world) pass(seconds float64) {
+	time.Sleep(time.Duration(seconds * float64(time.Second)))
+	synctest.Wait()
+}
+
+func (w *world) stage(change func(m *master)) {
+	w.master.locked(func() { change(w.master) })
+	synctest.Wait()
+}
+
+func (w *world) request(body string) jobs.Request {
+	w.t.Helper()
+	r, err := parse(body)
+	must(w.t, err)
+	return r
+}
+
+func (w *world) submit(as user, body string) *jobs.Job {
+	w.t.Helper()
+	submitted, err := w.Submit(w.ctx, as, w.request(body), "")
+	must(w.t, err)
+	synctest.Wait()
+	return submitted.Job
+}
+
+// publication finds what was sent for a job.
+func (w *world) publication(job *jobs.Job) publication {
+	w.t.Helper()
+	for _, p := range w.master.published("*") {
+		if job.JID != nil && p.jid == *job.JID || p.Metadata.Map("saltgate").Str("job") == job.ID {
+			return p
+		}
+	}
+	w.t.Fatalf("%s was not sent", job.ID)
+	return publication{}
+}
+
+func (w *world) returns(job *jobs.Job, minion string, result any, retcode int64) {
+	p := w.publication(job)
+	w.stage(func(m *master) { m.returnLocked(p, minion, result, retcode) })
+}
+
+func (w *world) fire(tag string, data value.Map) {
+	w.stage(func(m *master) { m.fireLocked(tag, data) })
+}
+
+// minionFires sends an event as the master passes on any that a minion fires.
+func (w *world) minionFires(minion, tag string, data any) {
+	w.fire(tag, recorded(w.t, "start").With("id", minion).With("tag", tag).With("data", data))
+}
+
+func (w *world) reports(job *jobs.Job, kind string, data value.Map) {
+	w.minionFires("web1", "saltgate/job/"+*job.JID+"/"+kind, data)
+}
+
+// foreign publishes as the CLI does.
+func (w *world) foreign(target, function string, args ...any) *jobs.Job {
+	published, err := w.master.Publish(w.ctx, salt.Publication{Credentials: salt.Credentials{User: "root"}, Target: target, Function: function, Args: args})
+	must(w.t, err)
+	synctest.Wait()
+	return &jobs.Job{ID: published.JID, JID: &published.JID}
+}
+
+func (w *world) get(as user, job *jobs.Job) *jobs.Job {
+	w.t.Helper()
+	got, err := w.Get(w.ctx, as, job.ID)
+	must(w.t, err)
+	return got
+}
+
+func (w *world) list(as user, f jobs.Filter) []jobs.Job {
+	w.t.Helper()
+	page, err := w.List(w.ctx, as, f)
+	must(w.t, err)
+	return page.Items
+}
+
+func (w *world) cancel(as user, job *jobs.Job) {
+	w.t.Helper()
+	_, err := w.Cancel(w.ctx, as, job.ID)
+	must(w.t, err)
+}
+
+// describe is like "failed web1=succeeded+late_return web2=timeout!", where "!" means that it may be running.
+func describe(job *jobs.Job) string {
+	word := func(status any, o jobs.Outcome) string {
+		text := fmt.Sprint(status)
+		for _, warning := range o.Warnings {
+			text += "+" + string(warning.Code)
+		}
+		if o.MayBeRunning {
+			text += "!"
+		}
+		return text
+	}
+	words := []string{word(job.Status, job.Outcome)}
+	if job.Phase != "" {
+		words = append(words, job.Phase)
+	}
+	if job.Error != nil {
+		words = append(words, string(job.Error.Code))
+	}
+	var minions []string
+	for _, m := range job.Minions {
+		if m.Error != nil {
+			minions = append(minions, m.ID+"="+word(m.Error.Code, m.Outcome))
+		} else {
+			minions = append(minions, m.ID+"="+word(m.Status, m.Outcome))
+		}
+	}
+	slices.Sort(minions)
+	return strings.Join(append(words, minions...), " ")
+}
+
+func (w *world) want(job *jobs.Job, want string) *jobs.Job {
+	w.t.Helper()
+	got := w.get(admin, job)
+	w.equal(describe(got), want)
+	return got
+}
+
+func (w *world) equal(got, want any) {
+	w.t.Helper()
+	if fmt.Sprint(got) != fmt.Sprint(want) {
+		w.t.Errorf("got  %.600s\nwant %.600s", fmt.Sprint(got), fmt.Sprint(want))
+	}
+}
+
+func (w *world) fails(err, want error) {
+	w.t.Helper()
+	if !errors.Is(err, want) {
+		w.t.Errorf("got the error %v, want %v", err, want)
+	}
+}
+
+func (w *world) holds(v any, text string) {
+	w.t.Helper()
+	if all := string(value.JSON(v)); !strings.Contains(all, text) {
+		w.t.Errorf("%q is not in %.600s", text, all)
+	}
+}
+
+func (w *world) lacks(v any, text string) {
+	w.t.Helper()
+	if all := string(value.JSON(v)); strings.Contains(all, text) {
+		at := strings.Index(all, text)
+		w.t.Errorf("%q is shown: %s", text, all[max(at-300, 0):at+len(text)])
+	}
+}
+
+func (w *world) diskLacks(text string) {
+	w.t.Helper()
+	for _, name := range []string{"saltgate.db", "saltgate.db-wal"} {
+		content, err := os.ReadFile(filepath.Join(w.dir, name))
+		if must(w.t, err); bytes.Contains(content, []byte(text)) {
+			w.t.Errorf("%s holds %q in the clear", name, text)
+		}
+	}
+}
+
+func (w *world) subscribe(as user, want jobs.Subscription) *jobs.Stream {
+	w.t.Helper()
+	stream, err := w.Subscribe(w.ctx, as, want)
+	must(w.t, err)
+	return stream
+}
+
+// drain reads until the stream waits or is over.
+func (w *world) drain(stream *jobs.Stream) (all []*events.Event) {
+	w.t.Helper()
+	for {
+		batch, wake, err := stream.Read(w.ctx, all)
+		if all = batch; wake != nil || stream.Over() {
+			return all
+		}
+		must(w.t, err)
+	}
+}
+
+// streamed returns this run's events of the given types, or all, as a user sees them.
+func (w *world) streamed(as user, types ...string) []*events.Event {
+	return w.drain(w.subscribe(as, jobs.Subscription{After: w.origin, Types: types}))
+}
+
+func typesOf(batch []*events.Event) string {
+	types := make([]string, len(batch))
+	for i, e := range batch {
+		types[i] = e.Type
+	}
+	return strings.Join(types, " ")
+}
