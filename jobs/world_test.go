@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -93,11 +94,32 @@ type world struct {
 // scenario runs a test against the minions db1, web1 and web2.
 func scenario(t *testing.T, test func(w *world), settings ...func(*jobs.Settings)) {
 	t.Parallel()
-	synctest.Test(t, func(t *testing.T) { test(newWorld(t, settings...)) })
+	dir := t.TempDir()
+	empty, err := emptyDatabase()
+	must(t, errors.Join(err, os.WriteFile(filepath.Join(dir, "saltgate.db"), empty, 0o600)))
+	synctest.Test(t, func(t *testing.T) { test(newWorld(t, dir, settings...)) })
 }
 
-func newWorld(t *testing.T, settings ...func(*jobs.Settings)) *world {
-	w := &world{t: t, ctx: t.Context(), dir: t.TempDir(), master: newMaster(t, "db1", "web1", "web2")}
+// emptyDatabase spares each scenario the migrations, which are slow under the race detector.
+var emptyDatabase = sync.OnceValues(func() ([]byte, error) {
+	dir, err := os.MkdirTemp("", "saltgate")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	path := filepath.Join(dir, "saltgate.db")
+	db, err := store.Open(context.Background(), path)
+	if err != nil {
+		return nil, err
+	}
+	if err := db.Close(); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(path)
+})
+
+func newWorld(t *testing.T, dir string, settings ...func(*jobs.Settings)) *world {
+	w := &world{t: t, ctx: t.Context(), dir: dir, master: newMaster(t, "db1", "web1", "web2")}
 	db, err := store.Open(w.ctx, filepath.Join(w.dir, "saltgate.db"))
 	must(t, err)
 	key, err := seal.Open(filepath.Join(w.dir, "saltgate.key"))
