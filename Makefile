@@ -9,7 +9,11 @@ RUFF_VERSION := 0.17.8
 MYPY_VERSION := 2.5.0
 PYTOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/saltgate/ruff-$(RUFF_VERSION)-mypy-$(MYPY_VERSION)
 
-.PHONY: build demo test lint lint-go lint-python fuzz clean
+# JavaScript's linters and the browser tests' driver. The dashboard itself needs none of them.
+JSTOOLS := web/node_modules/.package-lock.json
+HAVE_NPM := $(shell command -v npm)
+
+.PHONY: build demo test lint lint-go lint-python lint-js fuzz clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/saltgate ./cmd/api
@@ -18,11 +22,12 @@ demo: build
 	@exec bin/saltgate demo
 
 # Packages under e2e/ go one at a time, since each runs a Salt master and its minions.
-test:
+# Without Node.js or Chromium the browser tests skip, unless CI=true.
+test: $(if $(HAVE_NPM),$(JSTOOLS))
 	go test $(RACE) -timeout 20m $$(go list ./... | grep -v '^saltgate/e2e')
 	$(if $(wildcard e2e),go test $(RACE) -timeout 45m -p 1 ./e2e/...)
 
-lint: lint-go lint-python
+lint: lint-go lint-python lint-js
 
 lint-go:
 	golangci-lint run --allow-serial-runners ./...
@@ -36,6 +41,15 @@ lint-python: $(PYTOOLS)/.complete
 $(PYTOOLS)/.complete:
 	python3 -m venv --clear $(PYTOOLS)
 	$(PYTOOLS)/bin/pip install --quiet ruff==$(RUFF_VERSION) mypy==$(MYPY_VERSION)
+	touch $@
+
+lint-js: $(JSTOOLS)
+	web/node_modules/.bin/eslint --config web/eslint.config.js --max-warnings 0 .
+	web/node_modules/.bin/tsc --project web
+
+# One npm package holds Go source. The postinstall script's go.mod keeps it out of ./...
+$(JSTOOLS): web/package.json web/package-lock.json
+	cd web && npm ci --no-audit --no-fund --loglevel=error
 	touch $@
 
 # Go fuzzes one target at a time.

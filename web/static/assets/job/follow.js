@@ -62,7 +62,7 @@ async function readMinions(page, url, model, signal) {
   let cursor = "";
   while (cursor !== null) {
     /** @type {List<JobMinion>} */
-    const { items, next } = await page.api.get(withQuery(`${url}/minions`, { limit: 1000, cursor }), signal);
+    const { items, next } = await page.api.get(withQuery(`${url}/minions`, { results: "false", limit: 1000, cursor }), signal);
     for (const minion of items) model.takeMinion(minion);
     page.redraw();
     cursor = next;

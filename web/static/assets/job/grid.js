@@ -86,10 +86,10 @@ export class MinionGrid {
     const share = progress?.total ? progress.done / progress.total : isOpen(minion) ? 0 : 1;
     return h("div.cell", {
       key: id, id: `cell-${place}`, role: "option", "data-look": lookOf(minion), title: `${id}: ${text}`,
-      "aria-label": `${id}, ${minion.status}, ${text}`, "aria-selected": selected, "aria-posinset": place + 1, "aria-setsize": size,
+      "aria-label": roomy ? undefined : `${id}: ${text}`, "aria-selected": selected, "aria-posinset": place + 1, "aria-setsize": size,
       style: { "--share": `${100 * share}%` },
       onclick: () => this.#select(id),
-    }, icon(lookOf(minion)), roomy && [h("strong.cut", null, id), h("span.cut", null, text)]);
+    }, icon(lookOf(minion)), roomy && [h("strong.cut", null, id), " ", h("span.cut", null, text)]);
   }
 
   /** @param {HTMLElement} element */

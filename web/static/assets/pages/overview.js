@@ -13,7 +13,11 @@ import { jobLink, jobTable } from "../parts/jobs.js";
 import { facts, pageHead, panel, segmented } from "../parts/layout.js";
 import { age, countsBar, countsText, statusMark, statusText } from "../parts/status.js";
 
-const RANGES = new Map([["1h", "hour"], ["24h", "24 hours"], ["168h", "7 days"]]);
+const RANGES = [
+  { id: "1h", label: "1 h", name: "hour", buckets: 30, minutes: 2 },
+  { id: "24h", label: "24 h", name: "24 hours", buckets: 24, minutes: 60 },
+  { id: "7d", label: "7 d", name: "7 days", buckets: 28, minutes: 360 },
+];
 const SHOWN = 8;
 
 /**
@@ -22,29 +26,28 @@ const SHOWN = 8;
  */
 export function overviewPage(page) {
   /** @type {Remote<Stats>} */
-  const stats = page.remote();
+  const stats = page.remote({ typingMs: 1 }); // The chart stays while a new period is read.
   /** @type {Remote<List<Job>>} */
   const running = page.remote({ load: (_key, signal) => openJobs(page, signal) });
   /** @type {Remote<List<Job>>} */
   const recent = page.list();
   page.refreshOn(["job.*"]);
   // Following each minion of each job would bring every result to the browser.
-  page.every(2000, () => running.data?.items.length && running.refresh());
-  page.every(60_000, () => stats.refresh());
+  page.every(2000, () => running.data?.items.length && [running, recent].forEach((jobs) => jobs.refresh()));
 
   function view() {
-    const since = RANGES.has(page.query("range")) ? page.query("range") : "24h";
-    stats.at(withQuery("/v1/stats", { since, buckets: since === "168h" ? 28 : 24 }));
+    const range = RANGES.find(({ id }) => id === page.query("range")) ?? RANGES[1];
+    stats.at(withQuery("/v1/stats", period(range)));
     return [
-      pageHead("Overview", `What is running, and what failed in the last ${RANGES.get(since)}.`,
-        segmented("Period", [["1h", "1 h"], ["24h", "24 h"], ["168h", "7 d"]], since, (range) => page.setQuery({ range })),
+      pageHead("Overview", `What is running, and what failed in the last ${range.name}.`,
+        segmented("Period", RANGES.map(({ id, label }) => [id, label]), range.id, (id) => page.setQuery({ range: id })),
         h("a.button.primary", { href: links.run() }, icon("play"), "Run a job")),
       h("div.columns.overview", null,
         h("div.stack", null,
-          panel("Failures by cause", null, whenLoaded(stats, (data) => causeList(data, since))),
+          panel("Failures by cause", null, whenLoaded(stats, causeList)),
           panel("Running now", null, whenLoaded(running.at("open"), runningList))),
         h("div.stack", null,
-          panel("Outcomes", null, whenLoaded(stats, (data) => [totals(data, since), outcomeChart(data),
+          panel("Outcomes", null, whenLoaded(stats, (data) => [totals(data), outcomeChart(data),
             data.truncated && notice("warning", "There are too many jobs to count. These figures cover the newest.")])),
           panel("Master link", null, masterLink(page.app)))),
       panel("Latest jobs", h("a", { href: links.history() }, "All jobs"),
@@ -54,6 +57,17 @@ export function overviewPage(page) {
     ];
   }
   return { title: () => "Overview", view };
+}
+
+/**
+ * Returns a period whose buckets start at round local times, and whose last holds the present.
+ * @param {{buckets: number, minutes: number}} range
+ */
+function period({ buckets, minutes }) {
+  const width = minutes * 60_000;
+  const offset = new Date().getTimezoneOffset() * 60_000;
+  const until = (Math.floor((Date.now() - offset) / width) + 1) * width + offset;
+  return { since: new Date(until - buckets * width).toISOString(), until: new Date(until).toISOString(), buckets };
 }
 
 /**
@@ -69,12 +83,9 @@ async function openJobs(page, signal) {
   return { items: [...byID.values()], next: running.next ?? pending.next };
 }
 
-/**
- * @param {Stats} stats
- * @param {string} since
- */
-function causeList({ causes }, since) {
-  if (causes.length === 0) return empty("succeeded", "No failures", `Nothing that you may see has failed in the last ${RANGES.get(since)}.`);
+/** @param {Stats} stats */
+function causeList({ causes, since }) {
+  if (causes.length === 0) return empty("succeeded", "No failures", "Nothing that you may see has failed in this period.");
   return h("ul.rows", null, causes.map((cause) => h("li", { key: cause.code },
     statusMark("failed"),
     h("a.grow.plain", { href: links.job(cause.last_job, { cause: cause.code }) },
@@ -95,11 +106,8 @@ function runningList({ items, next }) {
     next && h("li", null, h("a", { href: links.history({ status: "running" }) }, "All running jobs")));
 }
 
-/**
- * @param {Stats} stats
- * @param {string} since
- */
-function totals({ buckets }, since) {
+/** @param {Stats} stats */
+function totals({ buckets, since }) {
   return h("div.totals", null, /** @type {const} */ (["succeeded", "failed", "unknown", "canceled"]).map((status) =>
     h("a.plain", { href: links.history({ status, since }) },
       h("strong", null, number(buckets.reduce((sum, bucket) => sum + bucket[status], 0))), statusText(status))));

@@ -28,7 +28,7 @@ export const outcomeChart = memo((/** @type {Stats} */ { buckets, since, until }
   const top = ceiling(Math.max(...buckets.map(total)));
   const long = Date.parse(until) - Date.parse(since) > 2 * DAY_MS;
   const ticks = new Intl.DateTimeFormat(undefined, long ? { month: "short", day: "numeric" } : { timeStyle: "short", hourCycle: "h23" });
-  const stride = Math.ceil(buckets.length / LABELS);
+  const stride = long ? Math.ceil(buckets.length / 7) : Math.ceil(buckets.length / LABELS);
   return h("div.chart", null,
     h("div.scale", { "aria-hidden": true }, [top, top / 2, 0].map((value) => h("span", null, number(value)))),
     h("div.bars", null, buckets.map((bucket, index) => bar(bucket, buckets[index + 1]?.start, top))),

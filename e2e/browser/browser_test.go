@@ -1,0 +1,175 @@
+// Package browser tests the dashboard in Chromium, against the real binary and real Salt.
+// This file sets the stage; the tests are the *.test.js files beside it.
+package browser
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"saltgate/companion"
+	"saltgate/e2e/harness"
+	"saltgate/internal/lab"
+)
+
+const fleetSize = 10_000
+
+//go:embed testdata/release.sls
+var releaseStates string
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+// stage is what the JavaScript side learns, through SALTGATE_STAGE.
+type stage struct {
+	Chromium, Gateway, Scratch string
+	// Neighbour is another origin on the gateway's host. It also takes the tests' orders.
+	Neighbour      string
+	Admin, Limited lab.User
+	FleetSize      int
+
+	orders chan order
+}
+
+// order is something that only the Go side can do. The test's own goroutine carries it out.
+type order struct {
+	name string
+	done chan struct{}
+}
+
+func TestDashboard(t *testing.T) {
+	s := &stage{
+		Chromium: findTools(t), Scratch: t.TempDir(), Admin: harness.Admin, Limited: harness.Limited, FleetSize: fleetSize,
+		orders: make(chan order),
+	}
+	files := companion.Files(companion.Minion)
+	files["release.sls"] = strings.ReplaceAll(releaseStates, "SCRATCH", s.Scratch)
+	l := harness.StartLab(t, lab.Options{Minions: []string{"web1", "web2", "db1"}, Files: files, Reactor: true})
+	harness.Must(t, l.AddPendingKey("newcomer"))
+
+	neighbour := httptest.NewServer(s)
+	t.Cleanup(neighbour.Close)
+	// Not even an origin that CORS lists may use the cookie.
+	gateway := harness.StartGateway(t, l, fmt.Sprintf("cors: {origins: [%q]}", neighbour.URL))
+	s.Gateway, s.Neighbour = gateway.URL, neighbour.URL
+	sync := gateway.Login(t, harness.Admin).Post("/v1/companion/sync?wait=true", `{"target":"web*"}`)
+	harness.WantSuccess(t, sync.Want(http.StatusOK).Job(), "")
+
+	actions := map[string]func(*testing.T){
+		"stop-gateway":  func(t *testing.T) { gateway.Stop(t) },
+		"start-gateway": func(t *testing.T) { gateway.Start(t) },
+		"add-fleet":     func(t *testing.T) { addFleet(t, l) },
+	}
+	// The fleet stays once it is there, so "large" comes last.
+	for _, name := range []string{"units", "session", "jobs", "pages", "reactions", "restart", "large"} {
+		t.Run(name, func(t *testing.T) { s.run(t, name+".test.js", actions) })
+	}
+}
+
+// findTools returns the path of Chromium. A missing tool skips the test, but fails it in CI.
+func findTools(t *testing.T) string {
+	t.Helper()
+	missing := t.Skipf
+	if os.Getenv("CI") == "true" {
+		missing = t.Fatalf
+	}
+	if _, err := exec.LookPath("node"); err != nil {
+		missing("the browser tests need Node.js 20.19 or later on PATH")
+	}
+	if _, err := os.Stat("../../web/node_modules/playwright-core"); err != nil {
+		missing("the browser tests need their npm packages: run `npm ci` in web/, or `make test`")
+	}
+	names := []string{"chromium", "chromium-browser", "google-chrome"}
+	for _, name := range names {
+		if path, err := exec.LookPath(cmp.Or(os.Getenv("SALTGATE_CHROMIUM"), name)); err == nil {
+			return path
+		}
+	}
+	missing("the browser tests need Chromium: put one of %v on PATH, or its path in SALTGATE_CHROMIUM", names)
+	return ""
+}
+
+func (s *stage) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method != http.MethodPost {
+		_, _ = io.WriteString(w, "<!doctype html><title>Another origin</title>")
+		return
+	}
+	o := order{strings.TrimPrefix(r.URL.Path, "/"), make(chan struct{})}
+	select {
+	case s.orders <- o:
+	case <-r.Context().Done():
+	}
+	select {
+	case <-o.done:
+	case <-r.Context().Done():
+	}
+}
+
+func (s *stage) run(t *testing.T, file string, actions map[string]func(*testing.T)) {
+	watchSources(t)
+	description, err := json.Marshal(s)
+	harness.Must(t, err)
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
+	// Without --test the file runs in this one process, and Chromium ends with it.
+	node := exec.CommandContext(ctx, "node", "--test-reporter=spec", file)
+	node.Env = append(os.Environ(), "SALTGATE_STAGE="+string(description))
+	node.Stdout, node.Stderr = t.Output(), t.Output()
+	node.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	node.WaitDelay = 10 * time.Second
+	exited := make(chan struct{})
+	go func() {
+		defer close(exited)
+		if err := node.Run(); err != nil {
+			t.Errorf("%s: %v", file, err)
+		}
+	}()
+	defer func() { cancel(); <-exited }()
+	for {
+		select {
+		case <-exited:
+			return
+		case o := <-s.orders:
+			act, known := actions[o.name]
+			if !known {
+				t.Fatalf("unknown order %q", o.name)
+			}
+			act(t)
+			close(o.done)
+		}
+	}
+}
+
+// watchSources tells Go's test cache of the files that only other processes read.
+func watchSources(t *testing.T) {
+	for _, dir := range []string{".", "../../web/static"} {
+		harness.Must(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+			if err == nil {
+				_, err = os.Stat(path)
+			}
+			return err
+		}))
+	}
+}
+
+// addFleet accepts the keys of minions that are switched off. They share one key, as making each its own would take minutes.
+func addFleet(t *testing.T, l *lab.Lab) {
+	harness.Must(t, l.AddOfflineMinion("node1"))
+	accepted := filepath.Join(l.Dir(), "master", "pki", "minions")
+	key, err := os.ReadFile(filepath.Join(accepted, "node1"))
+	harness.Must(t, err)
+	for n := 2; n <= fleetSize; n++ {
+		harness.Must(t, os.WriteFile(filepath.Join(accepted, fmt.Sprint("node", n)), key, 0o600))
+	}
+}

@@ -1,0 +1,134 @@
+import assert from "node:assert/strict";
+import { audit, browserTest, button, call, cell, hasStatus, openJob, region, scratch, shows, type } from "./stage.js";
+
+browserTest("a state runs from the form, shows its progress, names an encode failure, and reruns where it failed", {}, async (page) => {
+  for (const id of ["web1", "web2", "db1"]) scratch(`${id}.conf`, "listen 8443\nworkers 4\nkeepalive 65\n");
+  scratch("migrated", null);
+  scratch("mended", null);
+  await page.goto("/ui/run");
+  await page.locator("input:focus").waitFor();
+  await type(page, "*");
+  await shows(region(page, "Matching minions"), "3 minions match", "db1");
+  await type(page, "\t\tstate.appl");
+  await page.getByRole("option", { name: "state.apply" }).waitFor();
+  await page.keyboard.press("ArrowDown");
+  await type(page, "\n\trelease");
+  await shows(region(page, "Documentation"), "state.highstate");
+  await page.getByLabel("Deadline such as").fill("5m");
+  await button(page, "Copy as curl").click();
+  await button(page, "Copied").waitFor();
+  assert.match(await page.evaluate(() => navigator.clipboard.readText()), /^curl [^]*"function":"state.apply","args":\["release"\],"timeout":"5m"/);
+  assert.doesNotMatch(page.url(), /release/, "arguments must stay out of the URL");
+  await audit(page, "run");
+  await page.keyboard.press("Control+Enter");
+
+  for (const id of ["db1", "web1", "web2"]) await shows(cell(page, id), "1/4");
+  await cell(page, "web1").click();
+  const web1 = region(page, "Minion web1");
+  assert.equal(await web1.getByRole("progressbar").getAttribute("aria-valuenow"), "1");
+  await shows(web1.getByRole("group", { name: "Output" }), "applying 0042_add_index");
+  await audit(page, "job-running");
+  scratch("migrated", "");
+  await hasStatus(page, "Failed");
+  await shows(web1.locator("ins"), "+workers 8");
+  await shows(web1.locator("del"), "-workers 4");
+  assert.deepEqual(await web1.locator(".states strong").allTextContents(), ["app-config", "migrate", "register", "health-check"]);
+
+  // From the overview, one click leads to the cause.
+  await page.getByRole("link", { name: "Overview" }).click();
+  await region(page, "Failures by cause").getByRole("link", { name: /Encode failure/ }).click();
+  await shows(page.getByRole("article", { name: "Encode failure" }), "Confirmed", "It ran", 'State "register"', "plain data", /Path.*handle/);
+  await shows(region(page, "Minion web2"), "health-check");
+  await audit(page, "job-failed");
+
+  scratch("mended", "");
+  const failed = new URL(page.url()).pathname.split("/").at(-1);
+  await button(page, "Rerun failed").click();
+  await shows(page.getByRole("dialog"), "on web2");
+  await audit(page, "rerun");
+  await button(page, "Run again").click();
+  await hasStatus(page, "Succeeded");
+  const { items: [rerun] } = await call(page, `/v1/jobs?parent=${failed}`);
+  assert.deepEqual([rerun.target, page.url().endsWith(rerun.id)], [["web2"], true]);
+  await page.goBack();
+  await shows(region(page, "Reruns"), "Succeeded");
+});
+
+browserTest("a dry run of an earlier job changes nothing", {}, async (page) => {
+  const file = scratch("untouched", "old\n");
+  const earlier = await call(page, "/v1/jobs?wait=true", { target: "web1", function: "state.single", args: ["file.managed", file], kwargs: { contents: "new" } });
+  scratch("untouched", "old\n");
+  await page.goto(`/ui/jobs/${earlier.id}`);
+  await page.getByRole("link", { name: "Edit and run" }).click();
+  await page.getByLabel("Dry run").check();
+  await button(page, "Dry run on 1 minion").click();
+  await page.getByRole("img", { name: "Would change" }).waitFor();
+  await shows(page.locator("del"), "-old");
+  const { minions } = await call(page, "/v1/jobs?wait=true", { target: "web1", function: "file.read", args: [file] });
+  assert.equal(minions[0].result, "old\n");
+});
+
+browserTest("a hang shows its process tree, and a cancel after the deadline ends it", {}, async (page) => {
+  await openJob(page, { target: "web1", function: "state.apply", args: ["stuck"], stall_after: 2, timeout: 12 });
+  await shows(page.getByRole("article", { name: "Hung" }), "never-ends", "tail -f /dev/null");
+  await shows(page.getByRole("list", { name: "Process tree" }).locator("li li"), "tail -f /dev/null");
+  await audit(page, "job-hung");
+  await button(page, "Rerun these").click();
+  await shows(page.getByRole("dialog"), "1 minion where it may still be running");
+  await page.keyboard.press("Escape");
+  await button(page.getByRole("article"), "Cancel job").click();
+  await button(page, "End its processes").click();
+  await shows(region(page, "Minion web1"), "Terminated");
+  await button(page, "Cancel job").first().waitFor({ state: "detached" });
+});
+
+browserTest("a running job warns of a stall, and is canceled by keyboard", {}, async (page) => {
+  const job = await openJob(page, { target: "web*", function: "cmd.run", args: ["sleep 6042"], stall_after: 2 });
+  await shows(page.getByRole("article", { name: "Stalled" }), "sleep 6042");
+  await page.getByRole("listbox").press("End");
+  await region(page, "Minion web2").waitFor();
+  assert.match(page.url(), /minion=web2/);
+  await button(page, "Cancel job").first().press("Enter");
+  await page.locator("dialog button:focus").waitFor();
+  await type(page, "\t\n");
+  await hasStatus(page, "Canceled");
+  assert.equal((await call(page, `/v1/jobs/${job.id}`)).counts.canceled, 2);
+});
+
+browserTest("HTML in arguments, output, results, causes and labels stays text", {}, async (page) => {
+  const html = '<img src=x onerror="document.title=1"><b>bold</b>';
+  const isText = async (place) => {
+    await shows(place, html);
+    assert.equal(await page.locator("main :is(img, b)").count(), 0);
+  };
+  const gate = scratch("html-gate", null);
+  await openJob(page, { target: "web1", function: "cmd.run", args: [`echo '${html}'; until [ -e ${gate} ]; do sleep 0.1; done; exit 1`], labels: { note: html } });
+  await isText(page.getByRole("group", { name: "Output" }));
+  scratch("html-gate", "");
+  for (const place of [page.getByRole("heading", { level: 1 }), page.getByRole("article"), page.locator(".detail .value"), page.locator(".chip")]) {
+    await isText(place);
+  }
+  await page.getByRole("link", { name: "History" }).click();
+  await isText(page.getByRole("table"));
+  await page.getByRole("link", { name: "Overview" }).click();
+  await isText(region(page, "Failures by cause"));
+});
+
+browserTest("a long integer keeps its digits on the way there and back", {}, async (page) => {
+  await page.goto("/ui/run?target=db1&function=test.arg_clean");
+  await page.getByLabel("Keyword arguments").fill("serial=9007199254740993");
+  await button(page, "Run on 1 minion").click();
+  await shows(region(page, "Minion db1").locator(".literal"), "9007199254740993");
+});
+
+browserTest("an orchestration is a tree that leads to the failed minion", {}, async (page) => {
+  await openJob(page, { client: "runner", function: "state.orchestrate", args: ["reactor.orch.step_fails"] });
+  await hasStatus(page, "Failed");
+  const steps = page.getByRole("list", { name: "Steps" });
+  await shows(steps.locator("> li"), /^apply/, /^after/);
+  await shows(steps.locator("li li"), "1 failed, 1 succeeded");
+  await audit(page, "orchestration");
+  await steps.getByRole("link", { name: /minion_state/ }).click();
+  await shows(page.getByRole("article", { name: "State failed" }), "web2");
+  await page.getByRole("link", { name: "an orchestration" }).waitFor();
+});

@@ -1,0 +1,63 @@
+// The dashboard's modules that need no browser.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { test } from "node:test";
+import { JobModel } from "../../web/static/assets/job/model.js";
+import { readStates } from "../../web/static/assets/job/states.js";
+import { duration } from "../../web/static/assets/lib/format.js";
+import { blankForm, readValue, toCurl, toForm, toRequest } from "../../web/static/assets/run/request.js";
+
+/** @param {object} changes */
+const request = (changes) => toRequest({ ...blankForm(), target: "*", ...changes });
+
+test("a line is JSON only where nothing of it is lost", () => {
+  const lines = ["5", "true", '{"a":[1]}', '"5"', "1.10", "007", "1e3", "[ -f x ]", "FOO=1 make"];
+  assert.deepEqual(lines.map(readValue), [5, true, { a: [1] }, "5", "1.10", "007", "1e3", "[ -f x ]", "FOO=1 make"]);
+});
+
+test("a job's arguments come back unchanged through the form", () => {
+  const args = ["5", 5, "", " padded ", "two\nlines", "true", null, { a: "b" }, "1.10", "a=b"];
+  const kwargs = { name: "x=y", empty: "", list: [1, "1"], test: true };
+  const again = toRequest(toForm({ target: "*", function: "state.apply", args, kwargs })).request;
+  assert.deepEqual([again.args, again.kwargs], [args, kwargs]);
+});
+
+test("only a function that honours it is sent as a dry run", () => {
+  assert.deepEqual(request({ function: "state.apply", dry: true }).request.kwargs, { test: true });
+  assert.equal(request({ function: "cmd.run", dry: true }).request.kwargs, undefined);
+});
+
+test("a keyword line that cannot be read is named, not dropped", () => {
+  assert.match(request({ kwargs: "oops" }).mistake, /oops/);
+  assert.match(request({ kwargs: "a=1\na=2" }).mistake, /twice/);
+});
+
+test("a shell passes the curl line's body on untouched", () => {
+  const sent = { target: "*", function: "test.echo", args: ["it's $HOME `id` \"x\" \\ !"] };
+  const printed = execFileSync("sh", ["-c", `curl() { for last; do :; done; printf %s "$last"; }\n${toCurl(sent, "http://gateway")}`]);
+  assert.deepEqual(JSON.parse(printed), sent);
+});
+
+test("states come in the order in which they ran", () => {
+  const states = readStates({
+    "cmd_|-b_|-x_|-y_|-run": { result: null, __run_num__: 1, comment: ["one", "two"], changes: {} },
+    "test_|-a_|-a_|-nop": { result: true, __run_num__: 0, changes: {} },
+  });
+  assert.deepEqual(states.map((s) => [s.id, s.function, s.changed, s.comment]), [["a", "test.nop", false, ""], ["b", "cmd.run", true, "one\ntwo"]]);
+  assert.deepEqual(readStates({ os: { result: true } }), []);
+});
+
+test("a page that was read before an event does not undo it", () => {
+  const model = new JobModel();
+  const minion = (status) => ({ id: "web1", status, changed: false, warnings: [] });
+  const job = (revision, status) => ({ revision, status, ended: false, causes: [], counts: { total: 1 } });
+  model.takeJob(job(3, "running"));
+  model.apply({ type: "minion.ended", minion: "web1", data: minion("succeeded") });
+  model.takeMinion(minion("running"));
+  model.takeJob({ ...job(2, "pending"), minions: [minion("pending")] });
+  assert.deepEqual([model.job.status, model.summary.counts.succeeded, model.summary.counts.running], ["running", 1, 0]);
+});
+
+test("a duration never rounds up to a unit that it does not use", () => {
+  assert.deepEqual([4, 999.7, 9990, 59_700, 3_599_800].map(duration), ["4 ms", "1.0 s", "10 s", "1 min 0 s", "1 h 0 min"]);
+});
