@@ -20,6 +20,7 @@ import (
 	"saltgate/auth"
 	"saltgate/internal/config"
 	"saltgate/internal/fleet"
+	"saltgate/internal/reactor"
 	"saltgate/internal/salt"
 	"saltgate/jobs"
 )
@@ -29,6 +30,7 @@ type Options struct {
 	Jobs     *jobs.Service
 	Sessions *auth.Sessions
 	Fleet    *fleet.Fleet
+	Reactor  *reactor.Service
 	// Health reports on the master. It is called for each probe and scrape, so it must be cheap.
 	Health func() salt.Health
 

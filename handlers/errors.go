@@ -16,6 +16,7 @@ import (
 	"saltgate/handlers/problem"
 	"saltgate/handlers/request"
 	"saltgate/internal/fleet"
+	"saltgate/internal/reactor"
 	"saltgate/internal/salt"
 	"saltgate/jobs"
 )
@@ -49,6 +50,7 @@ var sentinels = []struct {
 	{jobs.ErrTooManyJobs, problem.TooManyJobs, "", retryLater},
 	{jobs.ErrStorage, problem.StorageFailed, "Nothing was sent. The gateway's log has the database's error; the disk may be full.", retryLater},
 	{jobs.ErrStopped, problem.ShuttingDown, "The gateway is shutting down. Try again when it is back.", retryLater},
+	{reactor.ErrNotFound, problem.ReactionNotFound, "No reaction that you may see has this id. GET /v1/reactions lists them.", 0},
 	{fleet.ErrNotFound, problem.MinionNotFound, "No minion that you may see has this id. GET /v1/minions lists them.", 0},
 
 	{salt.ErrAuthentication, problem.TokenExpired, "The master no longer takes this session. Log in again.", 0},

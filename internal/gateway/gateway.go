@@ -18,6 +18,7 @@ import (
 	"saltgate/handlers"
 	"saltgate/internal/config"
 	"saltgate/internal/fleet"
+	"saltgate/internal/reactor"
 	"saltgate/internal/salt"
 	"saltgate/internal/seal"
 	"saltgate/internal/store"
@@ -70,22 +71,27 @@ func Run(ctx context.Context, cfg config.Config, opts Options) (err error) {
 	defer func() { err = errors.Join(err, db.Close()) }()
 
 	master := salt.New(saltConfig, opts.Log)
-	service := jobs.New(jobs.Options{
-		Master: master, Store: db, Events: events.NewLog(cfg.Events.Buffer), Key: key, Log: opts.Log, Settings: jobSettings(cfg),
+	eventLog := events.NewLog(cfg.Events.Buffer)
+	reactions := reactor.New(reactor.Options{
+		Master: master, Store: db, Events: eventLog, Log: opts.Log, Retention: cfg.History.Retention, Keep: cfg.History.MaxJobs,
 	})
+	service := jobs.New(jobs.Options{
+		Master: master, Store: db, Events: eventLog, Observer: reactions, Key: key, Log: opts.Log, Settings: jobSettings(cfg),
+	})
+	reactions.Jobs = service
 	api := handlers.New(handlers.Options{
-		Jobs: service, Fleet: fleet.New(master, service.Sighting), Health: master.Health,
+		Jobs: service, Reactor: reactions, Fleet: fleet.New(master, service.Sighting), Health: master.Health,
 		Sessions: auth.New(auth.Options{
 			Master: master, Store: db, Key: key, Grants: grants(cfg), LoginsPerMinute: cfg.Limits.LoginsPerMinute, Log: opts.Log,
 		}),
 		Limits: cfg.Limits, Origins: cfg.CORS.Origins, TrustedProxies: cfg.TrustedProxies, Version: opts.Version, Log: opts.Log,
 	})
-	return run(ctx, opts, master, service, server, api)
+	return run(ctx, opts, master, service, reactions, server, api)
 }
 
 // run stops the parts from the outside in: a request in flight still needs the jobs
 // service, and that needs the bus.
-func run(ctx context.Context, opts Options, master *salt.Master, service *jobs.Service, server *server, api *handlers.API) error {
+func run(ctx context.Context, opts Options, master *salt.Master, service *jobs.Service, reactions *reactor.Service, server *server, api *handlers.API) error {
 	group, ctx := errgroup.WithContext(ctx)
 	jobsCtx, stopJobs := context.WithCancel(context.WithoutCancel(ctx))
 	busCtx, stopBus := context.WithCancel(context.WithoutCancel(ctx))
@@ -93,6 +99,8 @@ func run(ctx context.Context, opts Options, master *salt.Master, service *jobs.S
 		master.Run(busCtx, service)
 		return nil
 	})
+	// Reactions stop with the bus, after the jobs service has told them its last.
+	group.Go(func() error { return reactions.Run(busCtx) })
 	group.Go(func() error {
 		defer stopBus()
 		if err := service.Run(jobsCtx); err != nil && !errors.Is(err, context.Canceled) {
