@@ -60,6 +60,9 @@ func (t *tracker) planSample(u *unit, now time.Time, last bool) {
 	if now.Sub(u.plan.Published) > 2*u.plan.StallAfter {
 		interval *= 2
 	}
+	if f.Activity != nil && f.Activity.Idle >= u.plan.StallAfter { // known to be stalled
+		interval = max(interval, probeInterval)
+	}
 	due := !w.sampling && now.Sub(w.lastSample) >= interval && now.Sub(f.Started) >= interval/2
 	if f.PID == 0 || w.unsampled || !f.AbsentSince.IsZero() || !due && !last {
 		return

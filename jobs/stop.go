@@ -18,6 +18,7 @@ const (
 	termGrace = 5 * time.Second
 	// outagePatience is how long a stop waits for a master that has gone away.
 	outagePatience = time.Minute
+	stopRetries    = 2
 	// stopPause spaces the looks at whether they have gone.
 	stopPause = 500 * time.Millisecond
 	// arrivalTime is how long after the publish a job may still be on its way to a minion.
@@ -34,6 +35,7 @@ type stopper struct {
 	// stock means that the companion cannot do it.
 	stock       bool
 	lookedAhead bool
+	retries     int
 
 	processes []diagnose.Process // as they were before the first signal; nil if unknown
 	signal    string             // the last one sent
@@ -78,6 +80,9 @@ func (t *tracker) askForStop(u *unit, q question, then func(*answer)) {
 		case u.stopper != s:
 		case a == nil && interrupted: // asking twice does no harm
 			s.next(func(*unit) { t.askForStop(u, q, then) }, time.Second)
+		case a == nil && t.cutOff.IsZero() && !u.facts.Started.IsZero() && s.retries < stopRetries: // it was there, and may only be slow
+			s.retries++
+			s.next(func(*unit) { t.askForStop(u, q, then) }, 0)
 		case a == nil && !t.cutOff.IsZero():
 			t.finishStop(u, s.report(diagnose.Unconfirmed, "The master is out of reach, so the job may still be running."))
 		case a == nil:
