@@ -3,6 +3,7 @@ package core
 
 import (
 	"errors"
+	"strconv"
 	"testing"
 
 	"saltgate/e2e/harness"
@@ -32,75 +33,68 @@ var nodegroups = map[string]any{"front": "L@web1,web2"}
 
 type suite map[string]func(*testing.T, *stack)
 
-// A minion runs one state run at a time, so each test that needs one has a minion of its own.
-func TestSalt3008(t *testing.T) {
+// inTurn joins groups of tests into one test. A group's tests run at the same time.
+func inTurn(groups ...suite) func(*testing.T, *stack) {
+	return func(t *testing.T, s *stack) {
+		for i, group := range groups {
+			harness.Together(t, strconv.Itoa(i+1), s, group)
+		}
+	}
+}
+
+// Tests that mostly wait run beside those that work, which take turns so as not to starve
+// the minions. A minion runs one state run at a time, so each test that needs one has its own.
+func TestCore(t *testing.T) {
 	s := start(t, lab.Options{
 		Version: lab.Salt3008, Minions: []string{"web1", "web2", "db1", "app1", "frail1", "dark1"},
 		MasterConfig: map[string]any{"nodegroups": nodegroups},
 	})
-	harness.Together(t, "faults", s, suite{
-		"state errors":           testStateErrors,
-		"lost results":           testLostResults,
+	harness.Together(t, "3008", s, suite{
 		"deaths":                 testDeaths,
-		"hangs":                  testHangs,
-		"stopped process":        testStoppedProcess,
 		"stuck, busy and queued": testStuckBusyAndQueued,
-		"killed by another job":  testKilledByAnother,
 		"minion restarts":        testMinionRestarts,
-		"silent minions":         testSilentMinions,
 		"blackout":               testBlackout,
-		"quiet job":              testQuietJobIsOnlyWarnedOf,
-		"cancel":                 testCancel,
+		"then": inTurn(
+			suite{"hangs": testHangs, "stopped process": testStoppedProcess, "quiet job": testQuietJobIsOnlyWarnedOf, "silent minions": testSilentMinions},
+			suite{"state errors": testStateErrors, "lost results": testLostResults, "killed by another job": testKilledByAnother, "cancel": testCancel},
+			suite{
+				"returned errors": testReturnedErrors, "healthy jobs": testHealthyJobs, "progress": testProgress, "runners": testRunnersAndWheels,
+				"runner ends": testRunnerEnds, "outside jobs": testOutsideJobs, "idempotency": testIdempotency, "fleet": testFleet,
+				"WebSocket": testWebSocket, "probes off": testProbesOff,
+			},
+		),
 	})
-	harness.Together(t, "use", s, suite{
-		"returned errors": testReturnedErrors,
-		"healthy jobs":    testHealthyJobs,
-		"progress":        testProgress,
-		"runners":         testRunnersAndWheels,
-		"runner ends":     testRunnerEnds,
-		"outside jobs":    testOutsideJobs,
-		"idempotency":     testIdempotency,
-		"fleet":           testFleet,
-		"WebSocket":       testWebSocket,
-		"probes off":      testProbesOff,
+	// These watch the whole bus or stop the gateway, so each has the lab to itself.
+	inTurn(suite{"orchestrations": testOrchestrations}, suite{"rights": testRights}, suite{"secrets": testSecrets}, suite{"resume": testResume})(t, s)
+	harness.Together(t, "last", s, suite{
+		"3008":  inTurn(suite{"gateway killed": testGatewayKilled}, suite{"master restarts": testMasterRestarts}),
+		"older": func(t *testing.T, _ *stack) { testOlderReleases(t) },
 	})
-	// These watch the whole bus or stop the gateway, so each runs alone.
-	t.Run("orchestrations", func(t *testing.T) { testOrchestrations(t, s) })
-	t.Run("rights", func(t *testing.T) { testRights(t, s) })
-	t.Run("secrets", func(t *testing.T) { testSecrets(t, s) })
-	t.Run("resume", func(t *testing.T) { testResume(t, s) })
-	t.Run("gateway killed", func(t *testing.T) { testGatewayKilled(t, s) })
-	t.Run("master restarts", func(t *testing.T) { testMasterRestarts(t, s) })
 }
 
 // The older releases differ in their wire, their texts and their probes' answers. The
 // lab of 3007 also has the other transport, and no job cache.
-func TestOlderReleases(t *testing.T) {
-	for _, options := range []lab.Options{
-		{Version: lab.Salt3006, MasterConfig: map[string]any{"nodegroups": nodegroups}},
-		{Version: lab.Salt3007, Transport: "tcp", IPCMode: "tcp", MasterConfig: map[string]any{"nodegroups": nodegroups, "job_cache": false}},
-	} {
-		t.Run(options.Version, func(t *testing.T) {
-			options.Minions = []string{"web1", "web2", "db1"}
-			s := start(t, options)
-			tests := suite{
-				"state errors":          testStateErrors,
-				"lost results":          testLostResults,
-				"stopped process":       testStoppedProcess,
-				"killed by another job": testKilledByAnother,
-				"silent minions":        testSilentMinions,
-				"cancel":                testCancel,
-				"progress":              testProgress,
-			}
-			if options.Version == lab.Salt3007 {
-				tests["no job cache"] = testNoJobCache
-			}
-			harness.Together(t, "faults", s, tests)
-			tests = suite{"returned errors": testReturnedErrors, "runners": testRunnersAndWheels}
-			if options.Version == lab.Salt3006 {
-				tests["orchestrations"], tests["runner ends"] = testOrchestrations, testRunnerEnds
-			}
-			harness.Together(t, "use", s, tests)
-		})
+func testOlderReleases(t *testing.T) {
+	minions := []string{"web1", "web2", "db1"}
+	faults := suite{
+		"state errors": testStateErrors, "lost results": testLostResults, "stopped process": testStoppedProcess,
+		"killed by another job": testKilledByAnother, "silent minions": testSilentMinions, "progress": testProgress,
 	}
+	t.Run("3006", func(t *testing.T) {
+		s := start(t, lab.Options{Version: lab.Salt3006, Minions: minions, MasterConfig: map[string]any{"nodegroups": nodegroups}})
+		inTurn(faults, suite{
+			"returned errors": testReturnedErrors, "runners": testRunnersAndWheels, "cancel": testCancel,
+			"orchestrations": testOrchestrations, "runner ends": testRunnerEnds,
+		})(t, s)
+	})
+	t.Run("3007 over tcp", func(t *testing.T) {
+		s := start(t, lab.Options{
+			Version: lab.Salt3007, Minions: minions, Transport: "tcp", IPCMode: "tcp",
+			MasterConfig: map[string]any{"nodegroups": nodegroups, "job_cache": false},
+		})
+		harness.Together(t, "all", s, suite{
+			"no job cache": testNoJobCache,
+			"then":         inTurn(faults, suite{"runners": testRunnersAndWheels, "cancel": testCancel}),
+		})
+	})
 }

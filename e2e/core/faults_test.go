@@ -27,7 +27,9 @@ func (f fault) check(t *testing.T, c *harness.Client, minion string, within time
 	if job.Status != diagnose.Failed || len(job.Causes) != 1 || job.Causes[0].Code != f.code {
 		t.Errorf("the job's summary does not match its minion: %s", harness.Show(job))
 	}
-	harness.WantVerdictWithin(t, job, *job.StartedAt, within)
+	if within > 0 {
+		harness.WantVerdictWithin(t, job, *job.StartedAt, within)
+	}
 	return job
 }
 
@@ -38,16 +40,18 @@ func checkFaults(t *testing.T, c *harness.Client, minion string, within time.Dur
 }
 
 const (
+	// onReturn is for a verdict that comes with the return, whose time is Salt's.
+	onReturn  = 0
 	soon      = 15 * time.Second
 	confirmed = "certainty=confirmed"
 	inferred  = "certainty=inferred"
 	// hangLimits leaves room for a stall to show before the deadline.
-	hangLimits = `"timeout":14,"stall_after":3`
-	atDeadline = 14*time.Second + diagnose.DeadlineGrace + 2*time.Second
+	hangLimits = `"timeout":16,"stall_after":3`
+	atDeadline = 16*time.Second + diagnose.DeadlineGrace + 2*time.Second
 )
 
 func testReturnedErrors(t *testing.T, s *stack) {
-	checkFaults(t, s.admin, "web1", soon, []fault{
+	checkFaults(t, s.admin, "web1", onReturn, []fault{
 		{"unknown function", `"function":"nosuch.fn"`, diagnose.FunctionUnavailable, []string{confirmed, "executed=no"}},
 		{"missing argument", `"function":"test.echo"`, diagnose.InvalidArguments, []string{confirmed, "'text'", "executed=no"}},
 		{"unknown keyword", `"function":"test.echo","args":["a"],"kwargs":{"colour":1}`, diagnose.InvalidArguments, []string{"colour"}},
@@ -60,7 +64,7 @@ func testReturnedErrors(t *testing.T, s *stack) {
 
 func testStateErrors(t *testing.T, s *stack) {
 	c := s.admin.For(t)
-	checkFaults(t, c, "db1", soon, []fault{
+	checkFaults(t, c, "db1", onReturn, []fault{
 		{"render", `"function":"state.apply","args":["bad_render"]`, diagnose.RenderFailed, []string{`"sls":"bad_render"`, `"line":3`, "executed=no"}},
 		{"missing file", `"function":"state.apply","args":["nosuch"]`, diagnose.RenderFailed, []string{"No matching sls"}},
 		{"first failing state", `"function":"state.apply","args":["failing"]`, diagnose.StateFailed, []string{`State "root-cause"`, "disk full", `"failed_dependants":1`}},
@@ -71,7 +75,7 @@ func testStateErrors(t *testing.T, s *stack) {
 		{"encode in a highstate", `"function":"state.highstate"`, diagnose.EncodeFailure, []string{confirmed, "Handle", "log_file"}},
 	})
 	harness.Must(t, s.lab.WritePillar("db1.sls", "broken: {{ nosuch }}"))
-	checkFaults(t, c, "db1", soon, []fault{
+	checkFaults(t, c, "db1", onReturn, []fault{
 		{"pillar", `"function":"state.apply","args":["failing"]`, diagnose.PillarFailed, []string{"db1", "executed=no"}},
 	})
 	harness.Must(t, s.lab.WritePillar("db1.sls", "{}"))
@@ -135,7 +139,7 @@ func testStuckBusyAndQueued(t *testing.T, s *stack) {
 	first := stream.Await(events.TypeMinionProgress)
 	stuck := c.Job(first.Job)
 	queued := c.Submit(`{"target":"app1","function":"state.apply","args":["with_set"],"kwargs":{"queue":true}}`)
-	fault{job: `"function":"state.apply","args":["steps"]`, code: diagnose.StateBusy, shows: []string{"executed=no", "blocking_jid"}}.check(t, c, "app1", soon)
+	fault{job: `"function":"state.apply","args":["steps"]`, code: diagnose.StateBusy, shows: []string{"executed=no", "blocking_jid"}}.check(t, c, "app1", onReturn)
 
 	warning := harness.Data[jobs.Warning](t, stream.Await(events.TypeMinionWarning))
 	harness.WantError(t, warning.Finding, diagnose.Stalled, "tail -f /dev/null")

@@ -77,10 +77,10 @@ func testRunnersAndWheels(t *testing.T, s *stack) {
 
 func testOutsideJobs(t *testing.T, s *stack) {
 	c := s.admin.For(t)
-	_, err := s.lab.Run(t.Context(), "salt", "frail1", "mine.update")
+	_, err := s.lab.Run(t.Context(), "salt", "web1", "mine.update")
 	harness.Must(t, err)
-	_, _ = s.lab.Run(t.Context(), "salt", "--async", "frail1", "fault.a_decimal")
-	harness.Must(t, s.lab.Call(t.Context(), "frail1", "test.fib", "7").Run())
+	_, _ = s.lab.Run(t.Context(), "salt", "--async", "web1", "fault.a_decimal")
+	harness.Must(t, s.lab.Call(t.Context(), "web1", "test.fib", "7").Run())
 
 	find := func(query string) (job jobs.Job) {
 		harness.Eventually(t, "the history has "+query, func() bool { return len(c.List(query)) > 0 })
@@ -91,7 +91,7 @@ func testOutsideJobs(t *testing.T, s *stack) {
 	if fromCLI.Deadline != nil || c.Job(*fromCLI.JID).ID != fromCLI.ID {
 		t.Errorf("a job from outside has no deadline, and its jid finds it: %s", harness.Show(fromCLI))
 	}
-	harness.WantSuccess(t, find("origin=minion&function=test.fib&minion=frail1"), "")
+	harness.WantSuccess(t, find("origin=minion&function=test.fib&minion=web1"), "")
 	for _, noise := range []string{"mine.update", "saltutil.find_job", "saltutil.running", "file.grep", "cmd.run_stdout"} {
 		if listed := c.List("function=" + noise); len(listed) > 0 {
 			t.Errorf("the history holds noise: %s", harness.Show(listed[0]))

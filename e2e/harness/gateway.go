@@ -133,8 +133,10 @@ func StartGateway(t testing.TB, l *lab.Lab, config string) *Gateway {
 	t.Cleanup(func() {
 		g.Stop(t)
 		log := g.Log()
-		if strings.Contains(log, "DATA RACE") || strings.Contains(log, "panic") {
-			t.Errorf("the gateway's log has a race or a panic:\n%s", log)
+		for _, fault := range []string{"DATA RACE", "panic"} {
+			if i := strings.Index(log, fault); i >= 0 {
+				t.Errorf("in the gateway's log: %.8000s", log[i:])
+			}
 		}
 		for line := range strings.Lines(log) {
 			if t.Failed() && (strings.Contains(line, "WARN") || strings.Contains(line, "ERROR")) {
