@@ -15,10 +15,13 @@ const userTagPrefix = "saltgate/user/"
 // rights returns the user's ACL under the master's present config. Callers that race after a
 // change compile it more than once, which is harmless.
 func (p *Principal) rights() *rights {
-	config := p.master.Config()
+	config, login := p.master.Config(), p.key.current()
 	current := p.compiled.Load()
-	if current == nil || current.config != config {
-		current = compileRights(config, p.identity)
+	if current == nil || current.config != config || current.login != login {
+		current = compileRights(config, p.as(login))
+		if current.login = login; config != nil {
+			current.targets = p.scope.compileTargets(config.Nodegroups)
+		}
 		p.compiled.Store(current)
 	}
 	return current
@@ -26,58 +29,83 @@ func (p *Principal) rights() *rights {
 
 // Permissions lists the user's ACL entries in the form of salt-api's perms: texts first, in
 // order, and none twice. Unlike salt-api's, it holds only what the master applies.
+// It does not show a key's scope, which all the methods below respect.
 func (p *Principal) Permissions() []any { return sortedPermissions(p.rights().list) }
 
 // MayRun reports whether the master would run the function with these arguments on the
 // minion. The keyword arguments may instead be the bus's trailing __kwarg__ map. A rule that
 // cannot be evaluated, such as one on pillar, denies; saltutil.find_job needs a rule too.
 func (p *Principal) MayRun(minion, function string, args []any, kwargs value.Map) bool {
-	return p.rights().mayRun(newCall(function, args, kwargs), func(m *target.Matcher) bool { return p.covers(m, minion) })
+	return p.mayRun(newCall(function, args, kwargs), func(m *target.Matcher) bool { return p.covers(m, minion) })
 }
 
 // MayRunEverywhere is [Principal.MayRun] for any conceivable minion.
 func (p *Principal) MayRunEverywhere(function string, args []any, kwargs value.Map) bool {
-	return p.rights().mayRun(newCall(function, args, kwargs), (*target.Matcher).MatchesAll)
+	return p.mayRun(newCall(function, args, kwargs), (*target.Matcher).MatchesAll)
 }
 
 // MayRunSomewhere is a cheap filter: if it is false, so is MayRun for all minions and arguments.
 func (p *Principal) MayRunSomewhere(function string) bool {
-	return p.rights().mayRun(call{function: function, anyArguments: true}, func(*target.Matcher) bool { return true })
+	return p.mayRun(call{function: function, anyArguments: true}, func(*target.Matcher) bool { return true })
 }
 
 // MayCall reports whether the master would run the function for the client "runner" or "wheel".
 func (p *Principal) MayCall(client, function string, args []any, kwargs value.Map) bool {
-	return p.rights().mayCall(client, newCall(function, args, kwargs))
+	return p.scope.allowsCall(client, function) && p.rights().mayCall(client, newCall(function, args, kwargs))
 }
 
 // SeesAllJobs reports that the user may read any job from the master's cache anyway, through
 // @jobs, @runner or a rule for jobs.list_job.
-func (p *Principal) SeesAllJobs() bool { return p.rights().allJobs }
+func (p *Principal) SeesAllJobs() bool {
+	return p.rights().allJobs && p.scope.allowsCall("runner", "jobs.list_job")
+}
 
 // SeesAllMinions reports that the user has some right on every minion, or may list the keys.
-func (p *Principal) SeesAllMinions() bool { return p.rights().allMinions }
+func (p *Principal) SeesAllMinions() bool {
+	r := p.rights()
+	return r.allMinions && p.inScope(r, (*target.Matcher).MatchesAll)
+}
 
 // SeesMinion reports that the user has some right on the minion, or may list the keys.
 func (p *Principal) SeesMinion(id string) bool {
 	r := p.rights()
-	return r.allMinions || slices.ContainsFunc(r.local, func(rule localRule) bool { return p.covers(rule.minions, id) })
+	covers := func(m *target.Matcher) bool { return p.covers(m, id) }
+	return p.inScope(r, covers) && (r.allMinions || slices.ContainsFunc(r.local, func(rule localRule) bool { return covers(rule.minions) }))
 }
 
 // FullRights reports that the user may run every function on all minions, as with ".*". It
-// says nothing of runners and wheel.
-func (p *Principal) FullRights() bool { return p.rights().full }
+// says nothing of runners and wheel. A narrowed key never has them.
+func (p *Principal) FullRights() bool { return p.rights().full && !p.Narrowed() }
 
 // SeesTag reports whether the user may see a bus event that belongs to no job.
 func (p *Principal) SeesTag(tag string) bool {
 	r := p.rights()
+	if !p.scope.allowsTag(tag) {
+		return false
+	}
 	return r.full || len(r.list) > 0 && slices.ContainsFunc(p.grant.Read, func(pattern string) bool { return glob.Match(pattern, tag) })
 }
 
 // MayFire reports whether the user may put an event with this tag on the bus.
 func (p *Principal) MayFire(tag string) bool {
 	r := p.rights()
+	if !p.scope.allowsTag(tag) {
+		return false
+	}
 	under := func(prefix string) bool { return prefix != "" && strings.HasPrefix(tag, prefix) }
 	return r.full && under(userTagPrefix) || len(r.list) > 0 && slices.ContainsFunc(p.grant.Fire, under)
+}
+
+func (p *Principal) mayRun(c call, covers func(*target.Matcher) bool) bool {
+	r := p.rights()
+	return p.scope.allowsLocal(c.function) && r.mayRun(c, covers) && p.inScope(r, covers)
+}
+
+func (p *Principal) inScope(r *rights, covers func(*target.Matcher) bool) bool {
+	if p.scope.hasTargets() {
+		return slices.ContainsFunc(r.targets, covers)
+	}
+	return p.scope.concernsMinions()
 }
 
 func (p *Principal) covers(minions *target.Matcher, id string) bool {

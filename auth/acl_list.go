@@ -16,17 +16,21 @@ func authList(config *salt.Config, who identity) []any {
 	if !config.ExternalAuth.Has(who.eauth) {
 		return nil
 	}
-	// The backend "rest" turns keep_acl_in_token on, for all backends.
-	if who.hasAuthList && (truthy(config.Raw.Get("keep_acl_in_token")) || config.ExternalAuth.Has("rest")) {
+	if who.hasAuthList && keepsACL(config) {
 		return who.authList
 	}
 	return fillAuthList(config.ExternalAuth.Map(who.eauth), who, truthy(config.Raw.Get("permissive_acl")))
 }
 
+// keepsACL knows that the backend "rest" turns keep_acl_in_token on, for all backends.
+func keepsACL(config *salt.Config) bool {
+	return truthy(config.Raw.Get("keep_acl_in_token")) || config.ExternalAuth.Has("rest")
+}
+
 // fillAuthList is Salt's fill_auth_list, less what a name would gain as a pattern.
 //
 // Salt (3006 to 3008) matches each key against the user's name, with the name as the pattern.
-// So "d*" gets the entries of "deploy", which is refused here; and with permissive_acl the key
+// So "d*" gets the entries of "deploy", which [checkName] refuses; and with permissive_acl the key
 // "*" is an ordinary key that no ordinary name matches, which is followed here.
 func fillAuthList(backend value.Map, who identity, permissive bool) []any {
 	var granted []any

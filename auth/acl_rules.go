@@ -14,6 +14,11 @@ import (
 type rights struct {
 	config *salt.Config
 	list   []any // the entries as the config has them
+	// refusal says why the user's Salt token must not be used. The list is then empty.
+	refusal error
+
+	login   *lastLogin        // whose groups an API key has
+	targets []*target.Matcher // of an API key's scope
 
 	local     []localRule
 	master    []masterRule
@@ -39,7 +44,9 @@ func compileRights(config *salt.Config, who identity) *rights {
 	if config == nil {
 		return r
 	}
-	r.list = authList(config, who)
+	if r.list, r.refusal = appliedList(config, who); r.refusal != nil {
+		r.list = nil
+	}
 	for _, entry := range r.list {
 		r.add(entry)
 	}

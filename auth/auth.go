@@ -1,4 +1,4 @@
-// Package auth keeps the sessions of logged-in users, and decides who may see what.
+// Package auth keeps the sessions and API keys of users, and decides who may see what.
 //
 // The master authorises every job itself, with the user's own Salt token. A [Principal]
 // evaluates the same ACL for what the master never sees: lists, results and streams.
@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"saltgate/auth/sso"
+	"saltgate/internal/config"
 	"saltgate/internal/salt"
 	"saltgate/internal/seal"
 	"saltgate/internal/value"
@@ -26,6 +28,9 @@ var (
 
 // ErrNoRights means that the password was right, but the master's ACL gives the user nothing.
 var ErrNoRights = errors.New("the master's external_auth gives this user no rights")
+
+// ErrNotSetUp means that the master cannot be told who is behind an API key or a single sign-on.
+var ErrNotSetUp = errors.New("the set-up is not complete")
 
 // RateLimitError means that nothing was tried, and says when it may be.
 type RateLimitError struct{ RetryAfter time.Duration }
@@ -44,7 +49,7 @@ func (e *BackendError) Error() string {
 	choices := strings.Join(e.Available, ", ")
 	switch {
 	case len(e.Available) == 0:
-		return "the master has no external_auth backend, so nobody can log in; add one to its config"
+		return "the master has no external_auth backend that takes passwords; add one to its config"
 	case e.Given == "":
 		return "the master has several eauth backends; set eauth to one of: " + choices
 	}
@@ -95,6 +100,13 @@ type Options struct {
 	// LoginsPerMinute limits the logins from one address. Zero means 60, and a negative
 	// number turns that limit off.
 	LoginsPerMinute int
+
+	// Keys and Minter are needed for API keys, and Minter and Provider for single sign-on.
+	Keys        KeyStore
+	Minter      Minter
+	Provider    *sso.Provider
+	Identity    config.Identity
+	KeySettings config.Keys
 
 	Log *slog.Logger // nil logs nothing
 }

@@ -32,7 +32,7 @@ func (l Login) LogValue() slog.Value {
 // [*BackendError], [*RateLimitError] or [ErrNoRights].
 func (s *Sessions) Login(ctx context.Context, login Login) (string, *Principal, error) {
 	var err error
-	if login.Eauth, err = chooseBackend(s.master.Config(), login.Eauth); err != nil {
+	if login.Eauth, err = s.chooseBackend(s.master.Config(), login.Eauth); err != nil {
 		return "", nil, err
 	}
 	token, err := s.checkPassword(ctx, login)
@@ -42,13 +42,15 @@ func (s *Sessions) Login(ctx context.Context, login Login) (string, *Principal, 
 	return s.start(ctx, token)
 }
 
-func chooseBackend(config *salt.Config, given string) (string, error) {
+func (s *Sessions) chooseBackend(config *salt.Config, given string) (string, error) {
 	if config == nil {
 		return "", fmt.Errorf("the master's config is not known yet: %w", salt.ErrUnreachable)
 	}
 	var available []string
 	for _, backend := range config.ExternalAuth {
-		available = append(available, backend.Key)
+		if TakesPasswords(s.method, backend.Key) {
+			available = append(available, backend.Key)
+		}
 	}
 	switch {
 	case given == "" && len(available) == 1:
@@ -85,7 +87,12 @@ func (s *Sessions) checkPassword(ctx context.Context, login Login) (salt.Token, 
 // to the master if it fails.
 func (s *Sessions) start(ctx context.Context, token salt.Token) (string, *Principal, error) {
 	principal := s.newPrincipal(rand.Text(), token)
-	signed, err := s.save(ctx, principal, token)
+	// Even if the login is refused next: whoever has lost a group must lose it for their keys too.
+	err := s.noteLogin(ctx, principal)
+	var signed string
+	if err == nil {
+		signed, err = s.save(ctx, principal, token)
+	}
 	if err != nil {
 		s.revoke(ctx, principal)
 		return "", nil, err
@@ -98,8 +105,8 @@ func (s *Sessions) start(ctx context.Context, token salt.Token) (string, *Princi
 }
 
 func (s *Sessions) save(ctx context.Context, p *Principal, token salt.Token) (string, error) {
-	if len(p.rights().list) == 0 {
-		return "", fmt.Errorf("%s: %w", p.ID(), ErrNoRights)
+	if err := p.entitled(); err != nil {
+		return "", err
 	}
 	record := SessionRecord{ID: p.session, Eauth: p.Eauth(), Name: p.Name(), CreatedAt: time.Now(), ExpiresAt: p.ExpiresAt()}
 	var err error

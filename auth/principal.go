@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -23,8 +24,14 @@ type Principal struct {
 	master  Master
 	grains  *grainCache
 
-	saltToken func() string // a closure, which reflection cannot look into
-	compiled  atomic.Pointer[rights]
+	key   *keyUse // nil unless it is an API key
+	scope *Scope
+
+	// Closures, which reflection cannot look into.
+	ownToken func() string
+	mint     func(context.Context, identity) (string, error)
+
+	compiled atomic.Pointer[rights]
 }
 
 // identity is what the master's ACL goes by.
@@ -33,18 +40,34 @@ type identity struct {
 	groups      []string
 	authList    []any // the ACL that the Salt token carries, if hasAuthList
 	hasAuthList bool
+	// section is the part of external_auth under which Saltgate mints the user's Salt tokens. It
+	// is empty after a login with a password, which gives a token of the user's own.
+	section string
+}
+
+// as returns the identity, with the groups of a login if it is that of an API key.
+func (p *Principal) as(login *lastLogin) identity {
+	who := p.identity
+	if login != nil {
+		who.groups = login.Groups
+	}
+	return who
 }
 
 func (s *Sessions) newPrincipal(session string, token salt.Token) *Principal {
 	secret := token.Token
 	p := &Principal{
-		identity:  identity{token.Eauth, token.Name, token.Groups, token.AuthList, token.HasAuthList},
-		id:        token.Eauth + ":" + token.Name,
-		session:   session,
-		expires:   token.Expire.Truncate(time.Second).UTC(), // as a JWT holds it
-		master:    s.master,
-		grains:    s.grains,
-		saltToken: func() string { return secret },
+		identity: identity{eauth: token.Eauth, name: token.Name, groups: token.Groups, authList: token.AuthList, hasAuthList: token.HasAuthList},
+		id:       token.Eauth + ":" + token.Name,
+		session:  session,
+		expires:  token.Expire.Truncate(time.Second).UTC(), // as a JWT holds it
+		master:   s.master,
+		grains:   s.grains,
+		ownToken: func() string { return secret },
+		mint:     s.delegation.token,
+	}
+	if p.eauth == SSOBackend {
+		p.section = Section(s.method, SSOBackend)
 	}
 	for _, grant := range s.grants {
 		if grant.User == p.id {
@@ -61,27 +84,65 @@ func (p *Principal) ID() string { return p.id }
 // Name is the user's name as the master knows it.
 func (p *Principal) Name() string { return p.name }
 
-// Eauth is the backend that checked the password.
+// Eauth is the backend that checked the password, or [SSOBackend].
 func (p *Principal) Eauth() string { return p.eauth }
 
-// Groups are the user's groups at the time of the login.
-func (p *Principal) Groups() []string { return slices.Clone(p.groups) }
+// Groups are the user's groups at the time of the login. An API key has those of its owner's
+// last login, until that is too long ago.
+func (p *Principal) Groups() []string { return slices.Clone(p.as(p.key.current()).groups) }
 
 // ExpiresAt is when the session ends.
 func (p *Principal) ExpiresAt() time.Time { return p.expires }
 
-// SaltToken is for requests to the master. It must not leave the server.
-func (p *Principal) SaltToken() string { return p.saltToken() }
+// SaltToken is for requests to the master. It must not leave the server. For an API key or
+// a single sign-on it may wait for the master. If no token can be had, or none may be used, a
+// request with the result fails with [salt.ErrAuthentication], and [Sessions.Refused] says why.
+func (p *Principal) SaltToken() string {
+	token, err := p.saltToken(context.Background())
+	if err != nil || token == "" {
+		return noSaltToken
+	}
+	return token
+}
+
+func (p *Principal) saltToken(ctx context.Context) (string, error) {
+	r := p.rights()
+	switch {
+	case r.refusal != nil:
+		return "", r.refusal
+	case p.section == "":
+		return p.ownToken(), nil
+	}
+	return p.mint(ctx, p.as(r.login).acting())
+}
+
+// entitled says why the user has no right at all, if so.
+func (p *Principal) entitled() error {
+	r := p.rights()
+	if r.refusal == nil && len(r.list) == 0 {
+		return fmt.Errorf("%s: %w", p.ID(), ErrNoRights)
+	}
+	return r.refusal
+}
+
+// ready says why a job in the principal's name could not be sent now, if so.
+func (p *Principal) ready(ctx context.Context) error {
+	if err := p.entitled(); err != nil {
+		return err
+	}
+	_, err := p.saltToken(ctx)
+	return err
+}
 
 // Credential names the session, API key or provider's token behind the principal, for
 // [Sessions.Resume]. It is no secret.
 func (p *Principal) Credential() string { return p.session }
 
 // Automated reports that the principal is an API key.
-func (p *Principal) Automated() bool { return false }
+func (p *Principal) Automated() bool { return p.key != nil }
 
 // Narrowed reports that the principal is an API key with a scope.
-func (p *Principal) Narrowed() bool { return false }
+func (p *Principal) Narrowed() bool { return p.scope != nil }
 
 // Format prints the ID, whatever the verb.
 func (p *Principal) Format(state fmt.State, _ rune) { _, _ = io.WriteString(state, p.id) }

@@ -2,13 +2,19 @@ package auth
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
+	"saltgate/auth/sso"
+	"saltgate/internal/config"
+	"saltgate/internal/salt"
 	"saltgate/internal/seal"
 )
 
@@ -33,13 +39,19 @@ type Sessions struct {
 	tickets *tickets
 	grains  *grainCache
 
-	mu       sync.Mutex // guards the three below; never held across the store or the master
+	keys        KeyStore
+	keySettings config.Keys
+	provider    *sso.Provider
+	method      string // the setting identity.eauth
+	delegation  *delegation
+
+	mu       sync.Mutex // guards the rest; never held across the store or the master
 	live     *simplelru.LRU[string, *Principal]
 	ended    *simplelru.LRU[string, error] // why each ended; outranks the store, which may lag or fail
 	watchers map[string]map[*watcher]struct{}
+	// lastLogins has an entry for each user whose keys have been in use.
+	lastLogins map[string]*atomic.Pointer[lastLogin]
 }
-
-type watcher struct{ cancel context.CancelCauseFunc }
 
 // New returns Sessions that also know those that the store holds from before a restart.
 func New(options Options) *Sessions {
@@ -60,6 +72,15 @@ func New(options Options) *Sessions {
 		live:     newLRU[*Principal](rememberedSessions),
 		ended:    newLRU[error](rememberedSessions),
 		watchers: map[string]map[*watcher]struct{}{},
+
+		keys:        options.Keys,
+		keySettings: options.KeySettings,
+		lastLogins:  map[string]*atomic.Pointer[lastLogin]{},
+		provider:    options.Provider,
+		method:      options.Identity.Eauth,
+		delegation: &delegation{
+			minter: options.Minter, master: options.Master, claims: newClaimSigner(options.Key), tokens: newLRU[*minted](rememberedSessions),
+		},
 	}
 }
 
@@ -71,35 +92,73 @@ func newLRU[V any](size int) *simplelru.LRU[string, V] {
 	return cache
 }
 
-// Authenticate returns the owner of a token. It fails with [ErrTokenInvalid], [ErrTokenExpired]
-// or [ErrTokenRevoked]; any other error is the store's, and says nothing about the token.
+// Authenticate returns the owner of a session's token, an API key or a provider's JWT, without
+// asking the master. It fails with [ErrTokenInvalid], [ErrTokenExpired] or [ErrTokenRevoked], and
+// for a key or a JWT also with [ErrNoRights] or [ErrNotSetUp]. Any other error is the store's or
+// the provider's, and says nothing about the token.
 func (s *Sessions) Authenticate(ctx context.Context, token string) (*Principal, error) {
-	id, err := s.signer.verify(token)
-	if err != nil {
-		return nil, err
+	if s.keys != nil && strings.HasPrefix(token, KeyPrefix) {
+		p, err := s.authenticateKey(ctx, token)
+		if err == nil {
+			err = p.entitled()
+		}
+		if err != nil {
+			return nil, s.blame(ctx, token, err)
+		}
+		return p, nil
 	}
-	return s.session(ctx, id)
+	id, err := s.signer.verify(token)
+	if err == nil {
+		return s.session(ctx, id)
+	}
+	if s.provider != nil && s.provider.Issued(token) {
+		return s.bearer(ctx, token)
+	}
+	return nil, err
 }
 
-// Resume returns the principal that [Principal.Credential] named.
-func (s *Sessions) Resume(ctx context.Context, credential string) (*Principal, error) {
-	p, err := s.session(ctx, credential)
+// Resume returns the principal that [Principal.Credential] named, with a live Salt token. It
+// fails as [Sessions.Authenticate] does, and with the master's errors if a token must be minted.
+func (s *Sessions) Resume(ctx context.Context, credential string) (p *Principal, err error) {
+	if s.keys != nil && strings.HasPrefix(credential, keyIDPrefix) {
+		if p, err = s.loadKey(ctx, credential, func(Key) bool { return true }); errors.Is(err, ErrTokenInvalid) {
+			err = ErrTokenExpired // and pruned since
+		}
+	} else if p, err = s.session(ctx, credential); err == nil {
+		err = s.check(p)
+	}
+	if err == nil {
+		err = p.ready(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return p, s.check(p)
+	return p, nil
 }
 
 func (s *Sessions) session(ctx context.Context, id string) (*Principal, error) {
+	p, err := s.stored(ctx, id)
+	if p == nil && err == nil {
+		s.end(id, ErrTokenRevoked)
+		return nil, ErrTokenRevoked
+	}
+	return p, err
+}
+
+// stored returns neither a principal nor an error for a session that is not known.
+func (s *Sessions) stored(ctx context.Context, id string) (*Principal, error) {
 	if principal, err := s.remember(id, nil); principal != nil || err != nil {
 		return principal, err
 	}
 	record, found, err := s.store.Session(ctx, id)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, fmt.Errorf("read session: %w", err)
-	}
-	if !found {
-		s.end(id, ErrTokenRevoked)
+	case !found:
+		return nil, nil
+	case string(record.Sealed) == tombstone:
+		return nil, ErrTokenRevoked
+	case record.Eauth == SSOBackend && s.provider == nil:
 		return nil, ErrTokenRevoked
 	}
 	saltToken, err := unsealToken(s.key, record)
@@ -129,13 +188,33 @@ func (s *Sessions) remember(id string, fresh *Principal) (*Principal, error) {
 // Logout ends a session and its streams, then asks the master to revoke the Salt token. An
 // error means that the store still holds the session, so it could be back after a restart.
 func (s *Sessions) Logout(ctx context.Context, p *Principal) error {
+	if p.Automated() {
+		return fmt.Errorf("%w: to end an API key, DELETE /v1/keys/%s", ErrNeedsLogin, p.session)
+	}
 	err := s.forget(ctx, p, ErrTokenRevoked)
 	s.revoke(ctx, p)
 	return err
 }
 
+// Refused takes note that a request with the principal's Salt token failed with
+// [salt.ErrAuthentication], and returns the error to show for it.
+func (s *Sessions) Refused(ctx context.Context, p *Principal) error {
+	r := p.rights()
+	switch {
+	case r.refusal != nil:
+		return r.refusal
+	case p.section != "":
+		return s.delegation.refused(p.as(r.login).acting())
+	}
+	s.Expire(ctx, p)
+	return salt.ErrAuthentication
+}
+
 // Expire ends a session whose Salt token the master no longer takes, with [ErrTokenExpired].
 func (s *Sessions) Expire(ctx context.Context, p *Principal) {
+	if p.section != "" {
+		return // it does not depend on one token
+	}
 	if err := s.forget(ctx, p, ErrTokenExpired); err != nil {
 		s.log.WarnContext(ctx, "an expired session stays in the store", "user", p.ID(), "error", err)
 	}
@@ -146,17 +225,24 @@ func (s *Sessions) forget(ctx context.Context, p *Principal, cause error) error 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 	defer cancel()
 	s.end(p.session, cause)
+	if p.isBearer() {
+		return s.bury(ctx, p)
+	}
 	if err := s.store.DeleteSession(ctx, p.session); err != nil {
 		return fmt.Errorf("delete session: %w", err)
 	}
 	return nil
 }
 
-// revoke is best effort: the Salt token never left the server, and expires by itself.
+// revoke is best effort: the Salt token never left the server, and expires by itself. One
+// that was minted also serves the user's other credentials, and stays.
 func (s *Sessions) revoke(ctx context.Context, p *Principal) {
+	if p.section != "" {
+		return
+	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 	defer cancel()
-	if err := s.master.RevokeToken(ctx, p.SaltToken()); err != nil {
+	if err := s.master.RevokeToken(ctx, p.ownToken()); err != nil {
 		s.log.WarnContext(ctx, "the master did not revoke a Salt token", "user", p.ID(), "error", err)
 	}
 }
@@ -172,42 +258,5 @@ func (s *Sessions) end(id string, cause error) {
 	s.mu.Unlock()
 	for w := range watchers {
 		w.cancel(cause)
-	}
-}
-
-// Watch returns a context that also ends with the session. [context.Cause] is then
-// [ErrTokenExpired] or [ErrTokenRevoked]. The caller must call cancel when it is done.
-func (s *Sessions) Watch(ctx context.Context, p *Principal) (context.Context, context.CancelFunc) {
-	ctx, stopTimer := context.WithDeadlineCause(ctx, p.ExpiresAt(), ErrTokenExpired)
-	ctx, cancel := context.WithCancelCause(ctx)
-	w := &watcher{cancel}
-	if cause := s.addWatcher(p.session, w); cause != nil {
-		cancel(cause)
-	}
-	return ctx, func() {
-		s.removeWatcher(p.session, w)
-		stopTimer()
-	}
-}
-
-func (s *Sessions) addWatcher(id string, w *watcher) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if cause, ended := s.ended.Get(id); ended {
-		return cause
-	}
-	if s.watchers[id] == nil {
-		s.watchers[id] = map[*watcher]struct{}{}
-	}
-	s.watchers[id][w] = struct{}{}
-	return nil
-}
-
-func (s *Sessions) removeWatcher(id string, w *watcher) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.watchers[id], w)
-	if len(s.watchers[id]) == 0 {
-		delete(s.watchers, id)
 	}
 }

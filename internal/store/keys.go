@@ -1,0 +1,107 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"time"
+
+	"saltgate/auth"
+)
+
+// endedKeysKept is how long a key stays listed after it has expired or been revoked.
+const endedKeysKept = 30 * 24 * time.Hour
+
+// AddKey implements [auth.KeyStore]. It also drops the keys that ended long ago.
+func (db *DB) AddKey(ctx context.Context, key auth.Key, most int) error {
+	scope, err := json.Marshal(key.Scope)
+	if err != nil {
+		return err
+	}
+	return db.writer.transact(ctx, func(t *transaction) error {
+		now := time.Now()
+		if _, err := t.exec(`DELETE FROM api_keys WHERE coalesce(revoked_at, expires_at) < ?`, now.Add(-endedKeysKept).UnixMicro()); err != nil {
+			return err
+		}
+		var active int
+		const count = `SELECT count(*) FROM api_keys WHERE user = ? AND revoked_at IS NULL AND expires_at > ?`
+		if _, err := t.row(count, []any{key.User, now.UnixMicro()}, &active); err != nil {
+			return err
+		}
+		if active >= most {
+			return auth.ErrTooManyKeys
+		}
+		_, err := t.exec(`INSERT INTO api_keys (id, user, name, scope, hash, created_at, expires_at) VALUES (?, ?, ?, ?, ?, ?, ?)`,
+			key.ID, key.User, key.Name, string(scope), key.Hash, key.CreatedAt.UnixMicro(), key.ExpiresAt.UnixMicro())
+		return err
+	})
+}
+
+// Keys implements [auth.KeyStore].
+func (db *DB) Keys(ctx context.Context, filter auth.KeyFilter) (keys []auth.Key, err error) {
+	var where conditions
+	where.add(filter.ID != "", "id = ?", filter.ID)
+	where.add(filter.User != "", "user = ?", filter.User)
+	where.add(filter.Cursor != "", "seq < (SELECT seq FROM api_keys WHERE id = ?)", filter.Cursor)
+	query := `SELECT id, user, name, scope, hash, created_at, expires_at, last_used_at, revoked_at FROM api_keys WHERE true` + where.text + ` ORDER BY seq DESC LIMIT ?`
+	err = db.reader.transact(ctx, func(t *transaction) error {
+		return t.each(query, append(where.args, filter.Limit), func(rows *sql.Rows) error {
+			key, err := scanKey(rows)
+			keys = append(keys, key)
+			return err
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return keys, nil
+}
+
+func scanKey(rows *sql.Rows) (key auth.Key, err error) {
+	var scope []byte
+	var created, expires int64
+	var used, revoked *int64
+	if err := rows.Scan(&key.ID, &key.User, &key.Name, &scope, &key.Hash, &created, &expires, &used, &revoked); err != nil {
+		return key, err
+	}
+	moment := func(micros *int64) *time.Time {
+		if micros == nil {
+			return nil
+		}
+		return new(time.UnixMicro(*micros).UTC())
+	}
+	key.CreatedAt, key.ExpiresAt, key.LastUsedAt, key.RevokedAt = *moment(&created), *moment(&expires), moment(used), moment(revoked)
+	err = json.Unmarshal(scope, &key.Scope)
+	return key, err
+}
+
+// RevokeKey implements [auth.KeyStore].
+func (db *DB) RevokeKey(ctx context.Context, id string, at time.Time) error {
+	return db.execOne(ctx, `UPDATE api_keys SET revoked_at = ? WHERE id = ? AND revoked_at IS NULL`, at.UnixMicro(), id)
+}
+
+// TouchKey implements [auth.KeyStore].
+func (db *DB) TouchKey(ctx context.Context, id string, at time.Time) error {
+	return db.execOne(ctx, `UPDATE api_keys SET last_used_at = ? WHERE id = ?`, at.UnixMicro(), id)
+}
+
+// SaveLastLogin implements [auth.KeyStore].
+func (db *DB) SaveLastLogin(ctx context.Context, user string, sealed []byte) error {
+	return db.execOne(ctx, `REPLACE INTO last_logins VALUES (?, ?)`, user, sealed)
+}
+
+// LastLogin implements [auth.KeyStore].
+func (db *DB) LastLogin(ctx context.Context, user string) (sealed []byte, err error) {
+	err = db.reader.transact(ctx, func(t *transaction) error {
+		_, err := t.row(`SELECT sealed FROM last_logins WHERE user = ?`, []any{user}, &sealed)
+		return err
+	})
+	return sealed, err
+}
+
+func (db *DB) execOne(ctx context.Context, text string, args ...any) error {
+	return db.writer.transact(ctx, func(t *transaction) error {
+		_, err := t.exec(text, args...)
+		return err
+	})
+}
