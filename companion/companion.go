@@ -13,7 +13,7 @@ import (
 	"slices"
 )
 
-//go:embed all:minion
+//go:embed all:minion all:master
 var files embed.FS
 
 // Part is one of the extensions.
