@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"saltgate/internal/salt/frame"
+	"saltgate/internal/value"
 )
 
 const (
@@ -105,7 +106,8 @@ func (p *pulse) beat(ctx context.Context, framing frame.Framing) {
 	s, m := p.session, p.session.master
 	closeConn(p.conn)
 	p.conn = nil
-	message, err := encodeEvent(framing, heartbeatPrefix+m.instance+"/"+string(framing), nil)
+	// The reactor skips events of this user, so that a rule on "*" does not answer each heartbeat.
+	message, err := encodeEvent(framing, heartbeatPrefix+m.instance+"/"+string(framing), value.MapOf("user", "Reactor"))
 	if err == nil {
 		p.conn, err = s.write(ctx, nil, message)
 	}
