@@ -6,6 +6,8 @@ import (
 
 	"saltgate/auth"
 	"saltgate/internal/config"
+	"saltgate/internal/reactor"
+	"saltgate/internal/value"
 	"saltgate/jobs"
 )
 
@@ -32,5 +34,16 @@ func resumer(sessions *auth.Sessions) func(context.Context, string) (jobs.Viewer
 			return nil, err
 		}
 		return user, nil
+	}
+}
+
+// firer fires an event once it is approved. The job's result leads to the reaction.
+func firer(reactions *reactor.Service) func(context.Context, jobs.Viewer, string, value.Map) (any, error) {
+	return func(ctx context.Context, v jobs.Viewer, tag string, data value.Map) (any, error) {
+		reaction, err := reactions.Fire(ctx, v, tag, data)
+		if err != nil {
+			return nil, err
+		}
+		return value.MapOf("reaction", reaction.ID), nil
 	}
 }
