@@ -10,7 +10,7 @@ browserTest("a job with 10,000 minions keeps the document small, and every minio
     assert.ok(elements < MAX_ELEMENTS, `the document has ${elements} elements`);
   };
   await order("add-fleet");
-  await openJob(page, { target: "*", function: "test.ping", connect_timeout: 5 });
+  await openJob(page, { target: "*", function: "test.ping", connect_timeout: 4, timeout: 6 });
   await button(page, "All 10,003").waitFor();
   await isSmall();
   await hasStatus(page, "Failed");

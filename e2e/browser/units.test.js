@@ -5,6 +5,7 @@ import { test } from "node:test";
 import { JobModel } from "../../web/static/assets/job/model.js";
 import { readStates } from "../../web/static/assets/job/states.js";
 import { duration } from "../../web/static/assets/lib/format.js";
+import { readableDoc } from "../../web/static/assets/run/docs.js";
 import { blankForm, readValue, toCurl, toForm, toRequest } from "../../web/static/assets/run/request.js";
 
 /** @param {object} changes */
@@ -20,6 +21,16 @@ test("a job's arguments come back unchanged through the form", () => {
   const kwargs = { name: "x=y", empty: "", list: [1, "1"], test: true };
   const again = toRequest(toForm({ target: "*", function: "state.apply", args, kwargs })).request;
   assert.deepEqual([again.args, again.kwargs], [args, kwargs]);
+});
+
+test("a copied job keeps its rollout", () => {
+  const rollout = { batch: "10%" };
+  assert.deepEqual(toRequest(toForm({ target: "*", function: "state.apply", rollout })).request.rollout, rollout);
+});
+
+test("a docstring loses its markup and keeps its shape", () => {
+  const doc = "\n    Calls :mod:`state.sls\n    <salt.modules.state.sls>` with ``test``.\n\n    .. rubric:: USE\n\n        salt '*' state.apply\n    ";
+  assert.equal(readableDoc(doc), "Calls state.sls with test.\n\nUSE\n\n    salt '*' state.apply");
 });
 
 test("only a function that honours it is sent as a dry run", () => {

@@ -43,7 +43,7 @@ export class JobActions {
   /** @param {Job} job */
   forJob(job) {
     const { minions, counts } = this.#model.summary;
-    const cancelable = !job.phase && (!job.ended || leftSomething(job) || minions.some(leftSomething));
+    const cancelable = job.phase !== "canceling" && (!job.ended || leftSomething(job) || minions.some(leftSomething));
     const someFailed = counts.succeeded > 0 && counts.succeeded < counts.total;
     const failed = () => minions.filter(({ status }) => status !== "succeeded");
     return [
@@ -59,7 +59,7 @@ export class JobActions {
    * @param {Group} group
    */
   forGroup(job, { code, isWarning, minions }) {
-    const stuck = !job.phase && (minions.some(leftSomething) || (code === "stalled" && !job.ended));
+    const stuck = job.phase !== "canceling" && (minions.some(leftSomething) || (code === "stalled" && !job.ended));
     return [
       stuck && button("stop", "Cancel job", () => this.#cancel(job), "small"),
       job.ended && !isWarning && minions.length > 0 && button("rerun", "Rerun these", () => this.#rerun(job, code, minions), "small"),

@@ -59,7 +59,9 @@ export class MinionDetail {
   #work(minion, whole, heard) {
     if (statesOf(whole).length > 0) return this.#states.view(statesOf(whole));
     if (whole.result !== undefined || whole.result_omitted) return resultSection(whole);
-    const { done = 0, last, running } = minion.progress ?? {};
+    const { done = 0, last } = minion.progress ?? {};
+    const stuckIn = minion.may_be_running && minion.error?.evidence?.state;
+    const running = minion.progress?.running ?? (typeof stuckIn === "string" ? stuckIn : "");
     const states = heard ? [...heard.values()] : last ? [last] : [];
     if (states.length === 0 && !running) return whole.output ? null : nothingYet(minion);
     const now = isOpen(minion) ? statusMark("running") : statusMark("unknown", "Last seen running");

@@ -1,3 +1,4 @@
+/** @import {Child} from "../lib/dom.js" */
 /** @import {Page, View} from "../lib/page.js" */
 /** @import {Remote} from "../lib/remote.js" */
 /** @import {Job, JobMinion, List, StreamEvent} from "../lib/types.js" */
@@ -55,7 +56,7 @@ export function jobPage(page, id) {
       jobHeader(job, counts, actions.forJob(job)),
       job.partial && notice("lock", "Your rights hide some of this job's minions. All that you see here covers only the rest."),
       counts.total === 0
-        ? [causes, masterPanels(job, related)]
+        ? h("div.columns.job", { class: causes ? "" : "single" }, causes, h("div.stack", null, masterPanels(job, related)))
         : h("div.columns.job", null,
           h("div.stack", null, causes, minionPanel(shown, selected?.id ?? "")),
           selected && detail.view(job.id, selected, model.heardStates.get(selected.id))),
@@ -72,13 +73,14 @@ export function jobPage(page, id) {
     const { counts } = model.summary;
     const status = page.query("status");
     const cause = page.query("cause");
-    const present = STATUSES.filter((name) => counts[name] > 0 || name === status);
+    /** @type {[string, Child][]} */
+    const choices = [["", `All ${number(counts.total)}`]];
+    for (const name of STATUSES) {
+      if (counts[name] > 0 || name === status) choices.push([name, statusText(name, `${number(counts[name])} ${name}`)]);
+    }
+    if (cause) choices.push(["cause", words(cause)]);
     return panel("Minions",
-      segmented("Minions to show", [
-        ["", `All ${number(counts.total)}`],
-        ...present.map((name) => /** @type {[string, any]} */ ([name, statusText(name, `${number(counts[name] ?? 0)} ${name}`)])),
-        ...(cause ? [/** @type {[string, string]} */ (["cause", words(cause)])] : []),
-      ], cause ? "cause" : status, (name) => name !== "cause" && page.setQuery({ status: name, cause: "", minion: "" })),
+      segmented("Minions to show", choices, cause ? "cause" : status, (name) => name !== "cause" && page.setQuery({ status: name, cause: "", minion: "" })),
       (counts.total > FEW || page.query("find")) && h("div.toolbar", null,
         h("input", {
           type: "search", "aria-label": "Find a minion", placeholder: "Find a minion", value: page.query("find"),

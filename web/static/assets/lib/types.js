@@ -58,6 +58,7 @@
  * @property {string | number} [timeout]
  * @property {string} [on_timeout]
  * @property {boolean} [sensitive]
+ * @property {object} [rollout]
  */
 
 /**

@@ -1,4 +1,5 @@
 /** @import {App} from "../app.js" */
+/** @import {Child} from "../lib/dom.js" */
 /** @import {Page, View} from "../lib/page.js" */
 /** @import {Remote} from "../lib/remote.js" */
 /** @import {Job, List, Stats} from "../lib/types.js" */
@@ -92,7 +93,7 @@ function causeList({ causes, since }) {
       h("strong", null, words(cause.code)), h("span.muted.clamp", null, cause.message)),
     h("div.end.small", null,
       h("a", { href: links.history({ cause: cause.code, since }) }, count(cause.jobs, "job")),
-      h("div.muted", null, cause.minions > 0 && `${count(cause.minions, "minion")} · `, age(cause.last_at))))));
+      h("div.muted", null, cause.minions > 0 && h("span.wide-only", null, `${count(cause.minions, "minion")} · `), age(cause.last_at))))));
 }
 
 /** @param {List<Job>} jobs */
@@ -115,7 +116,7 @@ function totals({ buckets, since }) {
 
 /** @param {App} app */
 function masterLink({ health, live }) {
-  /** @type {(good: boolean | undefined, yes: string, no: string) => import("../lib/dom.js").Child} */
+  /** @type {(good: boolean | undefined, yes: string, no: string) => Child} */
   const check = (good, yes, no) => {
     if (good === undefined || live.state === "lost") return statusText("unknown");
     return good ? statusText("succeeded", yes) : statusText("failed", no);

@@ -58,7 +58,7 @@ const evidenceFacts = memo((/** @type {Dict} */ evidence) => {
 function evidenceValue(name, value) {
   if (typeof value === "number" && name.endsWith("_seconds")) return duration(value * 1000);
   if (typeof value !== "string") return valueView(value);
-  if (/(^|_)jid$/.test(name)) return h("a.mono", { href: links.job(value) }, value);
+  if (/(^|_)(jid|job)$/.test(name)) return h("a.mono", { href: links.job(value) }, value);
   if (/^\d{4}-\d\d-\d\dT[\d:.]+Z$/.test(value) && !Number.isNaN(Date.parse(value))) return moment(value);
   if (name === "traceback") return h("details.fold", null, h("summary", null, icon("chevron"), "Show the traceback"), valueView(value));
   return valueView(value);

@@ -35,7 +35,7 @@ export function statusMark(status, label = words(status)) {
 
 /** @param {Job} job */
 export function jobStatus(job) {
-  return job.phase ? statusText("running", words(job.phase)) : statusText(job.status);
+  return job.phase ? statusText(job.phase === "canceling" ? "running" : "pending", words(job.phase)) : statusText(job.status);
 }
 
 /** @param {Counts} counts */

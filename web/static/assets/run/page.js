@@ -12,6 +12,7 @@ import { icon } from "../parts/icons.js";
 import { pageHead, panel } from "../parts/layout.js";
 import { textBlock } from "../parts/value.js";
 import { Completion } from "./completion.js";
+import { readableDoc } from "./docs.js";
 import { formFields } from "./fields.js";
 import { previewView } from "./preview.js";
 import { blankForm, canDryRun, toCurl, toForm, toRequest } from "./request.js";
@@ -108,10 +109,11 @@ export function runPage(page) {
     docs.at(known ? withQuery(path`/v1/functions/${request.function}`, { client: form.client }) : "");
     return [
       pageHead("Run a job", "It runs with your own Salt rights."),
-      h("div.columns.run", null,
-        h("form.panel.stack.padded", { onsubmit, onkeydown: submitOnControlEnter, "aria-label": "Job" },
+      h("div.columns.run", { onkeydown: submitOnControlEnter },
+        h("form.panel.stack.padded", { onsubmit, "aria-label": "Job" },
           formFields(form, change, completion.view(form.function, names, (name) => change({ function: name })), mistake),
           copiedFromJob && `${form.args}${form.kwargs}`.includes(MASK) && notice("warning", `Secrets were masked as ${MASK} in the job that this came from. Type them again.`),
+          form.rollout && notice("hint", "It keeps the rollout of the job that it came from: ", h("code", null, JSON.stringify(form.rollout))),
           refusal(problem),
           h("div.submit", null,
             h("button.button.primary", { "aria-disabled": busy }, icon("play"), submitLabel(form, preview.outdated ? undefined : preview.data)),
@@ -120,7 +122,7 @@ export function runPage(page) {
           form.client === "local" && panel("Matching minions", null,
             target ? whenLoaded(preview, previewView) : empty("search", "No target yet", "The minions that it matches show here as you type.")),
           panel("Documentation", known && h("code.muted", null, request.function),
-            known ? whenLoaded(docs, ({ doc }) => textBlock(doc.trim() || "It has none.", "docs")) : noDocs(functions, whole)),
+            known ? whenLoaded(docs, ({ doc }) => textBlock(readableDoc(doc) || "It has none.", "docs")) : noDocs(functions, whole)),
           curlPanel(request))),
     ];
   }
@@ -148,9 +150,9 @@ function submitLabel(form, preview) {
   return `${verb} on ${count(preview.minions.length, "minion")}${preview.uncertain.length > 0 ? " or more" : ""}`;
 }
 
-/** @param {KeyboardEvent & {currentTarget: HTMLFormElement}} event */
+/** @param {KeyboardEvent & {currentTarget: HTMLElement}} event */
 function submitOnControlEnter(event) {
   if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
   event.preventDefault();
-  event.currentTarget.requestSubmit();
+  event.currentTarget.querySelector("form")?.requestSubmit();
 }

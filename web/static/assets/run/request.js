@@ -13,6 +13,7 @@ import { parseJSON } from "../lib/json.js";
  * @property {boolean} kill
  * @property {boolean} dry
  * @property {boolean} sensitive
+ * @property {object} [rollout] That of a copied job. Without it the copy would reach all minions at once.
  */
 
 // Other functions take `test` for an argument like any other: cmd.run would run its command.
@@ -81,6 +82,7 @@ export function toRequest(form) {
     timeout: Number(timeout) || timeout || undefined,
     on_timeout: form.kill ? "kill" : undefined,
     sensitive: form.sensitive || undefined,
+    rollout: local ? form.rollout : undefined,
   };
   return { request, mistake };
 }
@@ -103,6 +105,7 @@ export function toForm(request) {
     kill: request.on_timeout === "kill",
     dry,
     sensitive: request.sensitive ?? false,
+    rollout: request.rollout,
   };
 }
 
