@@ -73,7 +73,10 @@ func TestRecord(t *testing.T) {
 	}
 	l, err := lab.Start(t.Context(), lab.Options{
 		Version: *record, Minions: []string{"web1"}, Reactor: true,
-		Files: map[string]string{"step_fails.sls": "apply: {salt.state: [tgt: web1, sls: failing]}"},
+		Files: map[string]string{
+			"step_fails.sls": "apply: {salt.state: [tgt: web1, sls: failing]}",
+			"handled.sls":    "try: test.fail_without_changes\nmend: {test.succeed_with_changes: [onfail: [test: try]]}",
+		},
 	})
 	must(t, err)
 	defer l.Close()
@@ -119,6 +122,7 @@ func (r *recorder) recordReturns(keep func(string, value.Map)) {
 		{"type_error", "test.raise_exception", "TypeError", "inside"}, {"execution_error", "test.raise_exception", "salt.exceptions.CommandExecutionError", "no disk"},
 		{"bad_render", "state.apply", "bad_render"}, {"no_sls", "state.apply", "nosuch"}, {"failing", "state.apply", "failing"},
 		{"baseline", "state.apply", "baseline"}, {"encode_sls", "state.apply", "encode"},
+		{"onfail", "state.apply", "handled"},
 	} {
 		keep(call[0].(string), r.run(call[1].(string), call[2:]...))
 	}

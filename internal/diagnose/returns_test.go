@@ -85,6 +85,7 @@ func TestWhatRealSaltReturned(t *testing.T) {
 		{"a dry run's null is no failure", "dry_run", "succeeded", ""},
 		{"text like an error is a value", "echoes_error", "succeeded", ""},
 		{"a healthy state run succeeds", "baseline", "succeeded", ""},
+		{"an onfail state alone excuses no failure", "onfail", "failed state_failed confirmed yes", `State "try" failed`},
 		{"a trimmed result succeeds with a warning", "large", "succeeded +result_trimmed", `"paths":["blob"]`},
 		{"empty output with retcode 3 fails", "exit_3", "failed nonzero_exit confirmed yes", "exited with code 3."},
 		{"a command that prints ERROR raised nothing", "prints_error", "failed nonzero_exit confirmed yes", "ERROR: disk full"},
