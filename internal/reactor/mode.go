@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -137,6 +138,8 @@ func readJSON(path string) (value.Map, error) {
 	return object, nil
 }
 
+var documentStart = regexp.MustCompile(`(?m)^---\s`)
+
 // readRules reads the setting reactor: a list of rules, or the path of a file that holds one.
 // It skips what Salt skips.
 func readRules(setting any) ([]Rule, error) {
@@ -146,9 +149,12 @@ func readRules(setting any) ([]Rule, error) {
 		if err != nil {
 			return rules, err
 		}
-		if setting, err = yamlfile.Parse(text); err != nil {
+		// The parser reads settings, so the list becomes the value of one.
+		parsed, err := yamlfile.Parse([]byte("rules:\n " + strings.ReplaceAll(documentStart.ReplaceAllString(string(text), ""), "\n", "\n ")))
+		if err != nil {
 			return rules, fmt.Errorf("read %s: %w", path, err)
 		}
+		setting = parsed.Get("rules")
 	}
 	list, _ := setting.([]any)
 	for _, item := range list {
