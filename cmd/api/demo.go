@@ -16,9 +16,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"saltgate/companion"
 	"saltgate/internal/config"
 	"saltgate/internal/gateway"
 	"saltgate/internal/lab"
+	"saltgate/internal/reactor"
+	"saltgate/internal/salt"
 )
 
 type demoCommand struct {
@@ -41,30 +44,45 @@ func (c *demoCommand) Run(ctx context.Context, term console) (err error) {
 
 	admin := lab.User{Name: "admin", Password: rand.Text(), ACL: []any{".*", "@runner", "@wheel", "@jobs"}}
 	limited := lab.User{Name: "tester", Password: rand.Text(), ACL: []any{map[string]any{"web*": []string{"test.*"}}}}
-	salt, err := lab.Start(ctx, lab.Options{
+	cluster, err := lab.Start(ctx, lab.Options{
 		Version:  c.SaltVersion,
 		Minions:  []string{"web1", "web2", "db1"},
 		Users:    []lab.User{admin, limited},
 		Progress: term.err,
+
+		Reactor:      true,
+		Files:        companion.Files(companion.Master),
+		MasterConfig: map[string]any{"reactor": demoRules(), "state_events": nil},
 	})
 	if err != nil {
 		return err
 	}
 	defer func() {
-		if closeErr := salt.Close(); closeErr != nil {
+		if closeErr := cluster.Close(); closeErr != nil {
 			err = closeErr
 		}
 	}()
-	if err := errors.Join(salt.AddOfflineMinion("offline1"), salt.AddPendingKey("pending1")); err != nil {
+	if err := errors.Join(cluster.AddOfflineMinion("offline1"), cluster.AddPendingKey("pending1")); err != nil {
 		return err
 	}
 
 	// Inside the lab's folder, the database goes with it however the demo ends.
-	cfg.SaltConfig, cfg.Data = salt.ConfigDir(), filepath.Join(salt.Dir(), "saltgate")
+	cfg.SaltConfig, cfg.Data = cluster.ConfigDir(), filepath.Join(cluster.Dir(), "saltgate")
 	if c.Listen == "" && checkFree(cfg.Listen) != nil {
 		cfg.Listen = "127.0.0.1:0"
 	}
-	return serveDemo(ctx, cfg, term, demoGuide{Salt: salt.Version(), SaltConfig: cfg.SaltConfig, Admin: admin, Limited: limited})
+	return serveDemo(ctx, cfg, term, demoGuide{Salt: cluster.Version(), SaltConfig: cfg.SaltConfig, Admin: admin, Limited: limited})
+}
+
+// demoRules maps tags that the admin may fire to the lab's rule files, both working and broken.
+func demoRules() (rules []any) {
+	for _, rule := range [][2]string{
+		{"echo", "local"}, {"runner", "runner"}, {"orch/*", "orch"}, {"nothing", "nothing"}, {"missing", "does_not_exist"},
+		{"bad_jinja", "bad_jinja"}, {"bad_yaml", "bad_yaml"}, {"bad_type", "bad_type"}, {"no_minions", "no_minions"},
+	} {
+		rules = append(rules, map[string]any{"saltgate/user/" + rule[0]: []string{"salt://reactor/rules/" + rule[1] + ".sls"}})
+	}
+	return rules
 }
 
 // serveDemo runs the gateway until ctx ends, and prints the guide once a login has worked.
@@ -89,9 +107,20 @@ func serveDemo(ctx context.Context, cfg config.Config, term console, guide demoG
 		} else if err != nil {
 			return fmt.Errorf("log in to the demo: %w", err)
 		}
+		awaitEngine(ctx, cfg.SaltConfig)
 		return guide.print(term.out)
 	})
 	return group.Wait()
+}
+
+// awaitEngine gives the traced engine time to start, since it misses what is fired before.
+func awaitEngine(ctx context.Context, saltConfig string) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	master, err := salt.LoadConfig(saltConfig)
+	for err == nil && ctx.Err() == nil && reactor.Inspect(master).Mode == reactor.Stock {
+		time.Sleep(100 * time.Millisecond)
+	}
 }
 
 func checkFree(address string) error {

@@ -8,11 +8,12 @@ import (
 	"saltgate/internal/lab"
 )
 
-// A demoExample is one curl line of the demo: a job to watch, or else a path to read.
-// Neither may hold a single quote.
+// A demoExample is one curl line of the demo: a job to watch, an event to fire, or else a
+// path to read. None may hold a single quote.
 type demoExample struct {
 	Title string
 	Job   string
+	Event string
 	Path  string
 }
 
@@ -23,6 +24,10 @@ func demoExamples() []demoExample {
 		{Title: `A result that Salt cannot encode, where Salt itself says only "Minion did not return"`, Job: `{"target":"web2","function":"fault.unencodable"}`},
 		{Title: "A state that hangs, and a deadline that ends it", Job: `{"target":"db1","function":"state.apply","args":["stuck"],"stall_after":5,"timeout":20,"on_timeout":"kill"}`},
 		{Title: "Three ways for a minion not to answer", Job: `{"target":["web1","offline1","pending1","nosuch"],"target_type":"list","function":"test.ping"}`},
+		{Title: "An event, its reactor rule, and what each minion made of it", Event: `{"tag":"saltgate/user/echo","data":{"n":7}}`},
+		{Title: "An event starts an orchestration, and one step fails on one minion", Event: `{"tag":"saltgate/user/orch/step_fails"}`},
+		{Title: "A broken rule, with its file and line. Try also missing, bad_yaml, bad_type, no_minions and nothing", Event: `{"tag":"saltgate/user/bad_jinja"}`},
+		{Title: "What each event caused", Path: "/v1/reactions"},
 		{Title: "The jobs so far", Path: "/v1/jobs"},
 		{Title: "Every event, live", Path: "/v1/events"},
 	}
@@ -30,6 +35,9 @@ func demoExamples() []demoExample {
 
 func (e demoExample) curl(url string) string {
 	const start = `curl -N -H "Authorization: Bearer $TOKEN"`
+	if e.Event != "" {
+		return fmt.Sprintf("%s '%s/v1/events?wait=true' -d '%s'", start, url, e.Event)
+	}
 	if e.Job == "" {
 		return fmt.Sprintf("%s '%s%s'", start, url, e.Path)
 	}

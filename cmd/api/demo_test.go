@@ -50,6 +50,8 @@ func TestDemoLinesWorkAsPastedAndNothingIsLeft(t *testing.T) {
 	for line, want := range map[string]string{
 		`^(curl .*"steps".*)`:   "step-5",
 		`^(curl .*"failing".*)`: "state_failed",
+		`^(curl .*user/echo.*)`: `"result":"n=7"`,
+		`^(curl .*bad_jinja.*)`: "render_failed",
 		`^(curl .*/v1/login.*)`: `"token"`,
 	} {
 		output, err := exec.CommandContext(ctx, "sh", "-c", find(`^(export TOKEN=.+)`)+"\n"+find(line)).Output()

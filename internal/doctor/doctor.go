@@ -39,6 +39,7 @@ const (
 	Eauth        Check = "eauth"
 	Clients      Check = "netapi clients"
 	JobCache     Check = "job cache"
+	Reactor      Check = "reactor"
 	MasterKey    Check = "master's key"
 	BusRead      Check = "bus reading"
 	BusFire      Check = "bus firing"
@@ -81,6 +82,7 @@ func Run(ctx context.Context, cfg config.Config) Report {
 		checkEauth(master),
 		checkClients(master),
 		checkJobCache(master),
+		checkReactor(master),
 		key,
 	)
 	return append(report, checkLinks(ctx, master, key.Status != Failed)...)

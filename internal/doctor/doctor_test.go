@@ -96,6 +96,8 @@ func TestFindings(t *testing.T) {
 		text   string
 	}{
 		{"bad settings are named", func(c *config.Config) { c.Listen = "8080" }, Settings, Failed, "listen: got"},
+		{"a master with no reactor is fine", nothing, Reactor, OK, "none, 0 rules"},
+		{"the stock reactor is named", master("reactor: [{'a/*': [/a.sls]}]"), Reactor, Warning, "stock, 1 rules"},
 		{"a missing data folder is fine", nothing, DataFolder, OK, "will be made"},
 		{"a file is no data folder", func(c *config.Config) { write(t, c.Data, "") }, DataFolder, Failed, "--data"},
 		{"a damaged key says what removing it costs", func(c *config.Config) { write(t, c.KeyPath(), "oops") }, OwnKey, Failed, "ends every session"},

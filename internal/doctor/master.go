@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"saltgate/internal/reactor"
 	"saltgate/internal/salt"
 	"saltgate/internal/value"
 )
@@ -62,6 +63,18 @@ func checkJobCache(master *salt.Config) Result {
 		return ok(JobCache, "%s", master.MasterJobCache)
 	}
 	return warning(JobCache, "off, so a return that comes while Saltgate is down is lost, and its outcome unknown", "Set job_cache: true"+thenRestart)
+}
+
+func checkReactor(master *salt.Config) Result {
+	state := reactor.Inspect(master)
+	finding := fmt.Sprintf("%s, %d rules. %s", state.Mode, len(state.Rules), state.Reason)
+	switch state.Mode {
+	case reactor.Stock:
+		return warning(Reactor, finding, "For exact links and typed errors, run saltgate companion write --reactor FILE_ROOT and salt-run saltutil.sync_engines, and restart the master.")
+	case reactor.Fallback:
+		return warning(Reactor, finding, "Rules still run, but links are inferred. Upgrade Saltgate, write and sync the engine again, and restart the master.")
+	}
+	return ok(Reactor, "%s", finding)
 }
 
 func checkMasterKey(master *salt.Config) Result {

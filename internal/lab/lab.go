@@ -37,7 +37,8 @@ type Options struct {
 	MasterConfig, MinionConfig map[string]any
 
 	// Files are added to the file root, by relative path. Minions start with those in
-	// _modules, _states and the like already synced; what [Lab.WriteFile] adds is not.
+	// _modules, _states and the like already synced, and the master with _engines; what
+	// [Lab.WriteFile] adds is not.
 	Files map[string]string
 
 	// Reactor serves faults/reactor as salt://reactor, and maps the tags fault/* to its rules.

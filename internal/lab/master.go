@@ -47,6 +47,13 @@ func (l *Lab) prepareMaster() error {
 		}
 		maps.Copy(l.masterConfig, reactor)
 	}
+	for name, content := range l.files {
+		if strings.HasPrefix(name, "_engines/") {
+			if err := writeUnder(filepath.Join(l.master.root, "cache", "extmods"), name[1:], content); err != nil {
+				return err
+			}
+		}
+	}
 	if _, err := writeKeyPair(filepath.Join(l.master.root, "pki"), "master"); err != nil {
 		return err
 	}
