@@ -279,3 +279,12 @@ func (t *tracker) hearProbe(tag salt.Tag, e salt.Event, genuine bool) bool {
 	}
 	return true
 }
+
+// text returns an answer that is a text and no error, or "".
+func (a *answer) text() string {
+	if a == nil || a.failure != "" {
+		return ""
+	}
+	text, _ := a.value.(string)
+	return text
+}

@@ -95,8 +95,7 @@ var processStates = map[string]string{"R": "running", "S": "sleeping", "D": "dis
 
 // readProcessTable parses what processScript printed. ok is false unless it ran to its end.
 func readProcessTable(a *answer) (table processTable, ok bool) {
-	text, _ := a.text()
-	text, ok = strings.CutSuffix("\n"+strings.TrimSpace(text), "\nend")
+	text, ok := strings.CutSuffix("\n"+strings.TrimSpace(a.text()), "\nend")
 	if !ok {
 		return nil, false
 	}

@@ -58,8 +58,8 @@ func (t *tracker) schedule(r *run, p *publish, published time.Time) {
 func (t *tracker) confirm(r *run, p *publish, jid string, at time.Time) {
 	if jid != "" && p.JID == "" {
 		p.JID, p.Unconfirmed, r.Job.JID = jid, false, cmp.Or(r.Job.JID, &jid)
-		if known := r.Job.SaltJobs; len(known) < maxSaltJobs {
-			r.Job.SaltJobs = append(known[:len(known):len(known)], SaltJob{Master: masterName(t.Master.Config()), JID: jid})
+		if len(r.Job.SaltJobs) < maxSaltJobs {
+			r.Job.SaltJobs = append(r.Job.SaltJobs, SaltJob{Master: masterName(t.Master.Config()), JID: jid})
 		}
 		t.byJID[jid] = r
 		t.strangers.Remove(jid)

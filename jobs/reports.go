@@ -3,6 +3,7 @@ package jobs
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -234,7 +235,7 @@ func (t *tracker) takeLingering(u *unit, data value.Map) {
 		return
 	}
 	warning := diagnose.LingeringWarning(u.facts.Lingering)
-	u.Warnings = append(u.Warnings[:len(u.Warnings):len(u.Warnings)], warning)
+	u.Warnings = append(slices.Clip(u.Warnings), warning)
 	t.emitWarning(u, warning, false)
 	t.restate(u)
 }

@@ -229,7 +229,7 @@ func (t *tracker) searchLog(u *unit) {
 	if !known {
 		q := question{function: "config.get", args: []any{"log_file"}, priority: verdict}
 		t.question(u, q, t.await(u, func(a *answer) {
-			if path, _ := a.text(); path != "" && !strings.Contains(path, "://") { // not syslog
+			if path := a.text(); path != "" && !strings.Contains(path, "://") { // not syslog
 				t.logFiles.Add(u.ID, path)
 				t.searchLog(u)
 			}
@@ -243,13 +243,4 @@ func (t *tracker) searchLog(u *unit) {
 			u.facts.Log = diagnose.ReadLog(logFile, u.run.maskText(result.Str("stdout")), jid)
 		}
 	}))
-}
-
-// text returns an answer that is a text and no error.
-func (a *answer) text() (string, bool) {
-	if a == nil || a.failure != "" {
-		return "", false
-	}
-	text, ok := a.value.(string)
-	return text, ok
 }

@@ -143,6 +143,16 @@ func testFleet(t *testing.T, s *stack) {
 			}
 		}
 	}
+	limited := s.gateway.Login(t, harness.Limited)
+	var functions jobs.Page[string]
+	limited.Get("/v1/functions").Want(http.StatusOK).Into(&functions)
+	if !slices.Contains(functions.Items, "test.ping") || slices.Contains(functions.Items, "cmd.run") {
+		t.Errorf("a user of test.* is offered %v", functions.Items)
+	}
+	limited.Get("/v1/functions/cmd.run").Problem(http.StatusNotFound, "function_not_found")
+	if doc := c.Get("/v1/functions/key.list_all?client=wheel").Want(http.StatusOK).Body; !strings.Contains(doc, "keys") {
+		t.Errorf("got the documentation %s", doc)
+	}
 	var preview struct{ Minions []string }
 	c.Post("/v1/targets/preview", `{"target":"N@front and G@kernel:Linux and not web2","target_type":"compound"}`).Want(http.StatusOK).Into(&preview)
 	if !slices.Equal(preview.Minions, []string{"web1"}) {

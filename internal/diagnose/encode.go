@@ -49,7 +49,7 @@ func logEntry(file string, record []string) *LogEntry {
 	if len(record) == 0 || strings.HasPrefix(record[len(record)-1], " ") {
 		return nil // none, or cut off before the exception
 	}
-	return &LogEntry{File: file, Exception: exception, Traceback: tail(traceback, evidenceLimit)}
+	return &LogEntry{File: file, Exception: exception, Traceback: tail(traceback)}
 }
 
 var (

@@ -25,10 +25,7 @@ func judgeReturn(job *Job, f *Facts) Verdict {
 		v.Warnings = append(v.Warnings, NewFinding(ResultTrimmed, Confirmed, Yes,
 			fmt.Sprintf("The result is over Salt's max_event_size, so %s stands in for %s.", trimmedText, paths[0]), "paths", paths))
 	}
-	// A minion's retcode is 0 despite a failed state if an onfail state made up for it.
-	if job.Client != "local" || ret.Retcode != 0 {
-		v.Error = cmp.Or(f.StepError, stateFailure(states))
-	}
+	v.Error = cmp.Or(f.StepError, stateFailure(states))
 	if wrapper, _ := ret.Value.(value.Map); v.Error == nil && job.Client != "local" && IsStateFunction(job.Function) && wrapper.Str("outputter") == "highstate" {
 		v.Error = compileFailure(stateResult(job, wrapper)) // whatever the success flag says
 	}
@@ -147,7 +144,7 @@ func minionError(job *Job, f *Facts, text string) *Finding {
 		return typeError(job, f, strings.TrimPrefix(text, usageText+" to "+job.Function+": "))
 	case strings.HasPrefix(text, exceptionText):
 		if exception := exceptionLine(text); IsStateFunction(job.Function) && isEncodeError(text, exception) {
-			return stockEncodeFailure(f, exception, "traceback", tail(text, evidenceLimit))
+			return stockEncodeFailure(f, exception, "traceback", tail(text))
 		}
 		return tracebackFailure(job, text)
 	case failed && strings.HasPrefix(problem, pillarText):
@@ -182,7 +179,7 @@ func typeError(job *Job, f *Facts, text string) *Finding {
 func tracebackFailure(job *Job, text string) *Finding {
 	exception := exceptionLine(text)
 	return NewFinding(Exception, Confirmed, Yes, fmt.Sprintf("%s raised %s", job.Function, sentence(exception)),
-		"error", clip(exception, evidenceLimit), "traceback", tail(text, evidenceLimit))
+		"error", clip(exception, evidenceLimit), "traceback", tail(text))
 }
 
 // exceptionLine returns the line that follows the last frame of a Python
@@ -251,5 +248,5 @@ func exitFailure(job *Job, ret *Return) *Finding {
 	case output != "":
 		message = fmt.Sprintf("%s reported a failure: %s", job.Function, sentence(output))
 	}
-	return NewFinding(NonzeroExit, Confirmed, Yes, message, "retcode", ret.Retcode, "output", tail(output, evidenceLimit))
+	return NewFinding(NonzeroExit, Confirmed, Yes, message, "retcode", ret.Retcode, "output", tail(output))
 }

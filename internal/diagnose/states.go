@@ -114,7 +114,7 @@ func stateFailure(states []State) *Finding {
 	}
 	f := NewFinding(StateFailed, Confirmed, Yes, message,
 		"state", first.ID, "sls", first.SLS, "function", first.Function, "comment", clip(first.Comment(), evidenceLimit),
-		"retcode", changes.Get("retcode"), "stderr", tail(changes.Str("stderr"), evidenceLimit),
+		"retcode", changes.Get("retcode"), "stderr", tail(changes.Str("stderr")),
 		"failed_states", len(failures), "failed_dependants", dependants)
 	if others != nil {
 		f.With("other_failures", others)

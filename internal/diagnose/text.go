@@ -19,12 +19,12 @@ func clip(text string, limit int) string {
 	return strings.ToValidUTF8(text[:limit], "") + "…"
 }
 
-// tail keeps the end of a text.
-func tail(text string, limit int) string {
-	if len(text) <= limit {
+// tail keeps as much of the end of a text as evidence may hold.
+func tail(text string) string {
+	if len(text) <= evidenceLimit {
 		return text
 	}
-	return "…" + strings.ToValidUTF8(text[len(text)-limit:], "")
+	return "…" + strings.ToValidUTF8(text[len(text)-evidenceLimit:], "")
 }
 
 // sentence makes the first line of Salt's text fit to end a message.
