@@ -1,0 +1,143 @@
+package reactor_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"saltgate/e2e/harness"
+	"saltgate/internal/diagnose"
+	"saltgate/internal/reactor"
+)
+
+func (w *world) awaitJob(t *testing.T, fired ...reactor.Reaction) {
+	t.Helper()
+	harness.Eventually(t, "a job has started", func() bool {
+		for _, r := range w.list(t, "status=running") {
+			for _, ours := range fired {
+				if r.ID == ours.ID && len(r.Jobs) > 0 {
+					return true
+				}
+			}
+		}
+		return false
+	})
+}
+
+// stopInBurst stops the master while some calls run and others wait, and starts it again.
+func stopInBurst(t *testing.T, w *world, tag string, signal syscall.Signal, allQueued bool) map[string]int {
+	fired := w.burst(t, tag, 0, 50)
+	w.awaitJob(t, fired...)
+	harness.Eventually(t, "the engine has queued every call", func() bool {
+		return !allQueued || !slices.ContainsFunc(w.list(t, "status=pending"), func(r reactor.Reaction) bool { return len(r.Steps) == 0 })
+	})
+	harness.Must(t, w.lab.StopMaster(t.Context(), signal))
+	harness.Must(t, w.lab.StartMaster(t.Context()))
+	outcomes := map[string]int{}
+	for _, r := range fired {
+		switch r = w.wait(t, r); {
+		case r.Status == diagnose.Succeeded:
+			outcomes["succeeded"]++
+		case r.Error != nil && r.Error.Code == diagnose.MasterLost:
+			outcomes["master_lost"]++
+			outcomes["of those, executed "+string(r.Error.Executed)]++
+		default:
+			t.Errorf("want its outcome or master_lost: %s", harness.Show(r))
+		}
+	}
+	if t.Log(outcomes); outcomes["master_lost"] == 0 {
+		t.Error("the stop cut nothing short")
+	}
+	return outcomes
+}
+
+func masterTerminated(t *testing.T, w *world) {
+	if stopInBurst(t, w, "fault/orch/race", syscall.SIGTERM, true)["of those, executed no"] == 0 {
+		t.Error("the engine did not report the calls that never started")
+	}
+	w.awaitMode(t, reactor.Traced)
+}
+
+func masterKilled(t *testing.T, w *world) {
+	// For the next stage. The master reads it as it starts again.
+	harness.Must(t, w.lab.SetMasterConfig(map[string]any{"reactor_worker_threads": 1, "reactor_worker_hwm": 1}))
+	stopInBurst(t, w, "fault/orch/race", syscall.SIGKILL, false)
+	w.awaitMode(t, reactor.Traced)
+}
+
+func queueOverflows(t *testing.T, w *world) {
+	ran := 0
+	for _, r := range w.burst(t, "fault/slow", 0, 5) {
+		if r = w.wait(t, r); r.Status == diagnose.Succeeded {
+			ran++
+		} else {
+			harness.WantError(t, r.Error, diagnose.QueueFull)
+		}
+	}
+	if ran != 2 {
+		t.Errorf("%d of 5 ran, want 2", ran)
+	}
+}
+
+func engineTerminated(t *testing.T, w *world) {
+	running, waiting := w.fire(t, "fault/orch/slow", 1), w.fire(t, "fault/slow", 2)
+	w.awaitJob(t, running)
+	jid := *w.get(t, running.ID, "").Jobs[0].JID
+	engine := reactor.Inspect(w.saltConfig(t)).PID
+	family := descendants(engine)
+	if len(family) < 2 {
+		t.Fatalf("the engine %d has no dispatcher with a call for %s: %v", engine, jid, family)
+	}
+	harness.Must(t, syscall.Kill(engine, syscall.SIGTERM))
+	for executed, fired := range map[diagnose.Executed]reactor.Reaction{diagnose.Maybe: running, diagnose.No: waiting} {
+		r := w.wait(t, fired)
+		if harness.WantError(t, r.Error, diagnose.MasterLost, "was stopped"); r.Error.Executed != executed {
+			t.Errorf("want executed %s: %s", executed, harness.Show(r))
+		}
+	}
+	for _, pid := range family[:2] {
+		if _, err := os.Stat("/proc/" + pid); err == nil {
+			t.Errorf("process %s was not ended and reaped", pid)
+		}
+	}
+	w.awaitMode(t, reactor.Traced) // The master starts another.
+}
+
+// descendants lists a process's children, each followed by its own.
+func descendants[T int | string](pid T) (all []string) {
+	children, _ := os.ReadFile(fmt.Sprintf("/proc/%v/task/%[1]v/children", pid))
+	for _, child := range strings.Fields(string(children)) {
+		all = append(append(all, child), descendants(child)...)
+	}
+	return all
+}
+
+func gatewayDies(t *testing.T, w *world) {
+	fired := w.fire(t, "fault/slow", 0)
+	w.awaitJob(t, fired)
+	w.gateway.Kill()
+	w.gateway.Start(t)
+	if mode := w.state(t).Mode; mode != reactor.Traced {
+		t.Errorf("a gateway that starts after the master finds the mode %s", mode)
+	}
+	want(t, w.wait(t, fired), diagnose.Succeeded, diagnose.Confirmed, 1)
+}
+
+func fallsBack(t *testing.T, w *world) {
+	w.awaitMode(t, reactor.Traced)
+	cfg := w.saltConfig(t)
+	path := filepath.Join(cfg.CacheDir, "extmods", "engines", "reactor.py")
+	source, err := os.ReadFile(path)
+	harness.Must(t, err)
+	harness.Must(t, os.WriteFile(path, []byte(strings.Replace(string(source), "(3006, 3007, 3008)", "(3005,)", 1)), 0o600))
+	harness.Must(t, syscall.Kill(reactor.Inspect(cfg).PID, syscall.SIGTERM))
+	w.awaitMode(t, reactor.Fallback)
+	if reason := w.state(t).Reason; !strings.Contains(reason, "does not know Salt "+w.lab.Version()) {
+		t.Error(reason)
+	}
+	w.awaitStock(t)
+}
