@@ -13,7 +13,7 @@ import (
 	"slices"
 )
 
-//go:embed all:minion all:master
+//go:embed all:minion all:master all:eauth all:master
 var files embed.FS
 
 // Part is one of the extensions.
@@ -25,6 +25,8 @@ const (
 	Minion Part = "minion"
 	// Master is the traced reactor engine.
 	Master Part = "master"
+	// Eauth is the master's eauth module, for API keys and single sign-on.
+	Eauth Part = "eauth"
 )
 
 // ErrForeignFile means that a file of the same name is in the way, and is not ours.

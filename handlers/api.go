@@ -18,6 +18,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"saltgate/auth"
+	"saltgate/internal/audit"
 	"saltgate/internal/config"
 	"saltgate/internal/fleet"
 	"saltgate/internal/reactor"
@@ -31,6 +32,7 @@ type Options struct {
 	Sessions *auth.Sessions
 	Fleet    *fleet.Fleet
 	Reactor  *reactor.Service
+	Audit    *audit.Trail
 	// Health reports on the master. It is called for each probe and scrape, so it must be cheap.
 	Health func() salt.Health
 
@@ -103,6 +105,7 @@ func (a *API) Wait() { a.sockets.Wait() }
 // watch returns a context that also ends with the user's session and with
 // [API.Drain]. [context.Cause] tells which.
 func (a *API) watch(ctx context.Context, user *auth.Principal) (context.Context, context.CancelFunc) {
+	recordBeforeWait(ctx)
 	ctx, cancel := context.WithCancelCause(ctx)
 	stop := context.AfterFunc(a.draining, func() { cancel(jobs.ErrStopped) })
 	ctx, unwatch := a.sessions.Watch(ctx, user)

@@ -14,6 +14,10 @@ const sessionCookie = "saltgate_session"
 
 // setCookie gives the browser a token, or takes it away if it is empty.
 func setCookie(c *call, token string, expires time.Time) {
+	http.SetCookie(c, newSessionCookie(c, token, expires))
+}
+
+func newSessionCookie(c *call, token string, expires time.Time) *http.Cookie {
 	cookie := &http.Cookie{
 		Name: sessionCookie, Value: token, Path: "/", Expires: expires, HttpOnly: true, SameSite: http.SameSiteStrictMode,
 		// Behind a proxy that ends TLS, only the page's origin shows it.
@@ -22,7 +26,7 @@ func setCookie(c *call, token string, expires time.Time) {
 	if token == "" {
 		cookie.MaxAge = -1
 	}
-	http.SetCookie(c, cookie)
+	return cookie
 }
 
 // cookieToken returns the token in the request's cookie, or "".

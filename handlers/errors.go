@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"saltgate/auth"
+	"saltgate/auth/sso"
 	"saltgate/events"
 	"saltgate/handlers/plaintext"
 	"saltgate/handlers/problem"
@@ -35,6 +36,12 @@ var sentinels = []struct {
 	{auth.ErrTokenExpired, problem.TokenExpired, "The session has expired. Log in again.", 0},
 	{auth.ErrTokenRevoked, problem.TokenRevoked, "The session was logged out. Log in again.", 0},
 	{auth.ErrNoRights, problem.Forbidden, "", 0},
+	{auth.ErrNeedsLogin, problem.Forbidden, "", 0},
+	{auth.ErrTooManyKeys, problem.Forbidden, "", 0},
+	{auth.ErrKeyNotFound, problem.KeyNotFound, "", 0},
+	{auth.ErrNotSetUp, problem.NotSetUp, "", 0},
+	{sso.ErrRefused, problem.LoginFailed, "", 0},
+	{sso.ErrUnreachable, problem.ProviderUnreachable, "", retryLater},
 
 	{jobs.ErrNotFound, problem.JobNotFound, "No job that you may see has this id. GET /v1/jobs lists them.", 0},
 	{jobs.ErrMinionNotFound, problem.MinionNotFound, "", 0},
@@ -44,6 +51,7 @@ var sentinels = []struct {
 	{jobs.ErrClientDisabled, problem.ClientDisabled, "", 0},
 	{jobs.ErrKeyReused, problem.KeyReused, "", 0},
 	{jobs.ErrEnded, problem.JobEnded, "", 0},
+	{jobs.ErrNotAwaitingApproval, problem.NotAwaitingApproval, "", 0},
 	{jobs.ErrNotEnded, problem.JobNotEnded, "", 0},
 	{jobs.ErrNotCancelable, problem.JobNotCancelable, "", 0},
 	{jobs.ErrNothingToRerun, problem.NothingToRerun, "", 0},
@@ -73,6 +81,9 @@ func problemOf(err error) *problem.Problem {
 			faults[i] = problem.InBody(field.Pointer, field.Detail)
 		}
 		return problem.Of(problem.InvalidRequest, faults...)
+	}
+	if p := credentialProblem(err); p != nil {
+		return p
 	}
 	if backend, ok := errors.AsType[*auth.BackendError](err); ok {
 		return problem.Of(problem.InvalidRequest, problem.InBody("/eauth", sentence(backend)))
@@ -110,17 +121,23 @@ func sentence(err error) string {
 	return text
 }
 
-// explain returns the problem for an error, and does what the error calls for on our side.
+// explain returns the problem for an error, and logs one that is our fault.
 func (a *API) explain(c *call, err error) *problem.Problem {
 	p := problemOf(err)
 	p.Instance = "urn:saltgate:request:" + c.id
 	if p.Code == problem.Internal || p.Code == problem.StorageFailed {
 		a.log.Error("request failed", "request", c.id, "route", c.route, "error", err)
 	}
-	if c.user != nil && errors.Is(err, salt.ErrAuthentication) {
-		a.sessions.Expire(context.WithoutCancel(c.ctx()), c.user)
-	}
 	return p
+}
+
+// reasonFor finds out why the master would not take the user's Salt token, and ends a session
+// that depended on it. Any other error is returned as it is.
+func (a *API) reasonFor(c *call, err error) error {
+	if c.user != nil && errors.Is(err, salt.ErrAuthentication) {
+		return a.sessions.Refused(context.WithoutCancel(c.ctx()), c.user)
+	}
+	return err
 }
 
 // refuse answers with a problem, unless the client has left or the reply has begun.

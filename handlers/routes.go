@@ -9,6 +9,7 @@ import (
 
 	"saltgate/handlers/problem"
 	"saltgate/handlers/request"
+	"saltgate/internal/config"
 	"saltgate/internal/suggest"
 	"saltgate/web"
 )
@@ -39,15 +40,26 @@ func (a *API) routes() []route {
 		{post, "/v1/logout", byToken, "", a.logout},
 		{get, "/v1/me", byToken, "", a.me},
 		{post, "/v1/tickets", byToken, "", a.ticket},
+		{get, "/v1/sso", byAnyone, "", a.getSSO},
+		{get, "/v1/sso/login", byAnyone, "next", a.beginSSO},
+		// Outside /v1, because a provider may add parameters of its own.
+		{get, config.CallbackPath, byAnyone, "code state iss error", a.finishSSO},
+
+		{post, "/v1/keys", byToken, "", a.createKey},
+		{get, "/v1/keys", byToken, "user cursor limit", a.listKeys},
+		{http.MethodDelete, "/v1/keys/{id}", byToken, "", a.revokeKey},
+		{get, "/v1/audit", byToken, "user action outcome credential subject since until cursor limit", a.listAudit},
 
 		{post, "/v1/jobs", byToken, "wait fail", a.submitJob},
-		{get, "/v1/jobs", byToken, "status function user minion origin cause label since until client parent cursor limit", a.listJobs},
+		{get, "/v1/jobs", byToken, "status phase function user minion origin cause label since until client parent cursor limit", a.listJobs},
 		{get, "/v1/jobs/{id}", byToken, "wait fail", a.getJob},
 		{get, "/v1/jobs/{id}/minions", byToken, "status cause results cursor limit", a.listJobMinions},
 		{get, "/v1/jobs/{id}/minions/{minion}", byToken, "", a.getJobMinion},
 		{get, "/v1/jobs/{id}/events", byTicket, "tag type after ticket", a.streamJob},
 		{post, "/v1/jobs/{id}/cancel", byToken, "wait", a.cancelJob},
 		{post, "/v1/jobs/{id}/rerun", byToken, "wait fail", a.rerunJob},
+		{post, "/v1/jobs/{id}/approve", byToken, "wait fail", a.approveJob},
+		{post, "/v1/jobs/{id}/deny", byToken, "", a.denyJob},
 		{get, "/v1/stats", byToken, "since until buckets", a.getStats},
 
 		{get, "/v1/events", byTicket, "tag type after ticket", a.streamEvents},
@@ -109,7 +121,10 @@ func (a *API) handle(r route) http.HandlerFunc {
 	return func(w http.ResponseWriter, req *http.Request) {
 		c := w.(*call)
 		c.r = req // now with the path's parameters
-		if err := serve(c); err != nil {
+		witness := a.newWitness(c, r)
+		defer witness.record(errPanicked) // only the first record counts
+		err := a.reasonFor(c, serve(c))
+		if witness.record(err); err != nil {
 			a.refuse(c, err)
 		}
 	}

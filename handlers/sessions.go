@@ -34,6 +34,23 @@ func sessionOf(user *auth.Principal, token string) session {
 	}
 }
 
+// credentialProblem is for the errors of API keys and of a provider's tokens that say more than a code.
+func credentialProblem(err error) *problem.Problem {
+	if field, ok := errors.AsType[*auth.FieldError](err); ok {
+		return problem.Of(problem.InvalidRequest, problem.InBody(field.Pointer, field.Detail))
+	}
+	if bearer, ok := errors.AsType[*auth.BearerError](err); ok {
+		return problem.New(problem.TokenInvalid, sentence(bearer))
+	}
+	switch _, ofKey := errors.AsType[*auth.KeyError](err); {
+	case ofKey && errors.Is(err, auth.ErrTokenExpired):
+		return problem.New(problem.TokenExpired, "The API key has expired. Make a new one with POST /v1/keys.")
+	case ofKey && errors.Is(err, auth.ErrTokenRevoked):
+		return problem.New(problem.TokenRevoked, "The API key was revoked.")
+	}
+	return nil
+}
+
 // admit finds out who calls, and counts the request against them.
 func (a *API) admit(c *call, access access) error {
 	user, err := a.identify(c, access)
@@ -89,6 +106,9 @@ func (a *API) login(c *call) error {
 		return err
 	}
 	token, user, err := a.sessions.Login(c.ctx(), login)
+	if errors.Is(err, salt.ErrAuthentication) || errors.Is(err, auth.ErrNoRights) {
+		witnessOf(c).User = a.sessions.KnownUser(c.ctx(), login)
+	}
 	if errors.Is(err, salt.ErrAuthentication) {
 		return problem.New(problem.LoginFailed, "The master does not accept this name and password, or its external_auth does not list the user.")
 	} else if err != nil {

@@ -7,6 +7,7 @@ import (
 
 	"saltgate/events"
 	"saltgate/handlers/problem"
+	"saltgate/internal/audit"
 	"saltgate/internal/value"
 	"saltgate/jobs"
 )
@@ -36,9 +37,21 @@ func (s *socket) dispatch(text []byte) {
 			err = s.cancel(m)
 		}
 	}
+	if isRefusal(err) {
+		s.api.record(s.call, audit.Entry{Action: audit.Request, Detail: "a message on a WebSocket"}, err)
+	}
 	if err != nil {
 		s.refuse(m.ref, err)
 	}
+}
+
+// record puts an action into the audit trail, and returns the error to show for it.
+func (s *socket) record(entry audit.Entry, job *jobs.Job, err error) error {
+	if err = s.api.reasonFor(s.call, err); err == nil {
+		entry.Subject = job.ID
+	}
+	s.api.record(s.call, entry, err)
+	return err
 }
 
 // answer is a reply or an error.
@@ -179,6 +192,7 @@ func (s *socket) submit(m message) error {
 		defer close(sub.done)
 		submitted, err := s.api.jobs.Submit(ctx, s.call.user, m.request, m.key)
 		done()
+		err = s.record(audit.Entry{Action: audit.JobSubmit, Detail: describeJob(m.request)}, submitted.Job, err)
 		if err != nil {
 			s.free(m.ref, sub)
 			s.refuse(m.ref, underJob(err))
@@ -203,6 +217,11 @@ func (s *socket) cancel(m message) error {
 	return s.act(func(ctx context.Context, done func()) {
 		job, err := s.api.jobs.Cancel(ctx, s.call.user, m.subscription.Job)
 		done()
+		entry := audit.Entry{Action: audit.JobCancel}
+		if isID(m.subscription.Job) {
+			entry.Subject = m.subscription.Job
+		}
+		err = s.record(entry, job, err)
 		if err != nil {
 			s.refuse(m.ref, err)
 			return

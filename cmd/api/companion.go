@@ -3,16 +3,42 @@ package main
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 
+	"saltgate/auth"
 	"saltgate/companion"
+	"saltgate/internal/seal"
 )
 
 type companionCommand struct {
 	Write companionWriteCommand `cmd:"" help:"Write the minion companion into a file root."`
+	Key   companionKeyCommand   `cmd:"" help:"Print the line that the eauth module needs in the master's config."`
+}
+
+type companionKeyCommand struct {
+	Settings settingFlags `embed:""`
+}
+
+// Run makes the gateway's key if there is none, so that the master can be set up first.
+func (c *companionKeyCommand) Run(term console) error {
+	cfg, err := c.Settings.load()
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(cfg.KeyPath()), 0o700); err != nil {
+		return err
+	}
+	key, err := seal.Open(cfg.KeyPath())
+	if err != nil {
+		return fmt.Errorf("open the gateway's key: %w", err)
+	}
+	fmt.Fprintf(term.out, "%s: %s\n", auth.PublicKeySetting, auth.PublicKey(key))
+	return nil
 }
 
 type companionWriteCommand struct {
 	Reactor bool   `help:"Also write the master's traced reactor engine."`
+	Eauth   bool   `help:"Also write the master's eauth module, for API keys and single sign-on."`
 	Dir     string `arg:"" placeholder:"DIR" help:"A folder of the master's file_roots, such as /srv/salt."`
 }
 
@@ -23,6 +49,9 @@ func (c *companionWriteCommand) Run(term console) error {
 	parts := []companion.Part{companion.Minion}
 	if c.Reactor {
 		parts = append(parts, companion.Master)
+	}
+	if c.Eauth {
+		parts = append(parts, companion.Eauth)
 	}
 	changed, err := companion.Write(c.Dir, parts...)
 	if err != nil {
@@ -37,6 +66,9 @@ func (c *companionWriteCommand) Run(term console) error {
 	fmt.Fprintln(term.out, "\nNext, deliver it to the minions: POST /v1/companion/sync with {\"target\": \"*\"}.")
 	if c.Reactor {
 		fmt.Fprintln(term.out, "For the reactor engine, run `salt-run saltutil.sync_engines`, then restart the master.")
+	}
+	if c.Eauth {
+		fmt.Fprintln(term.out, "For the eauth module, add its folder _auth to the master's auth_dirs, with the line from `saltgate companion key`, then restart the master.")
 	}
 	return nil
 }

@@ -33,15 +33,18 @@ const (
 	MinionNotFound       Code = "minion_not_found"
 	FunctionNotFound     Code = "function_not_found"
 	ReactionNotFound     Code = "reaction_not_found"
+	KeyNotFound          Code = "key_not_found"
 	SubscriptionNotFound Code = "subscription_not_found"
 	MethodNotAllowed     Code = "method_not_allowed"
 	RequestTimeout       Code = "request_timeout"
 
-	JobEnded         Code = "job_ended"
-	JobNotEnded      Code = "job_not_ended"
-	JobNotCancelable Code = "job_not_cancelable"
-	NothingToRerun   Code = "nothing_to_rerun"
-	RefInUse         Code = "ref_in_use"
+	JobEnded            Code = "job_ended"
+	JobNotEnded         Code = "job_not_ended"
+	JobNotCancelable    Code = "job_not_cancelable"
+	NothingToRerun      Code = "nothing_to_rerun"
+	NotAwaitingApproval Code = "not_awaiting_approval"
+	RefInUse            Code = "ref_in_use"
+	NotSetUp            Code = "not_set_up"
 
 	BodyTooLarge        Code = "body_too_large"
 	UnsupportedEncoding Code = "unsupported_encoding"
@@ -51,12 +54,13 @@ const (
 	TooManyStreams Code = "too_many_streams"
 	TooManyJobs    Code = "too_many_jobs"
 
-	Internal          Code = "internal_error"
-	MasterUnreachable Code = "master_unreachable"
-	MasterBusy        Code = "master_busy"
-	NoMinionAnswered  Code = "no_minion_answered"
-	StorageFailed     Code = "storage_failed"
-	ShuttingDown      Code = "shutting_down"
+	Internal            Code = "internal_error"
+	MasterUnreachable   Code = "master_unreachable"
+	ProviderUnreachable Code = "provider_unreachable"
+	MasterBusy          Code = "master_busy"
+	NoMinionAnswered    Code = "no_minion_answered"
+	StorageFailed       Code = "storage_failed"
+	ShuttingDown        Code = "shutting_down"
 )
 
 type kind struct {
@@ -87,15 +91,18 @@ var kinds = map[Code]kind{
 	MinionNotFound:       {http.StatusNotFound, "No such minion"},
 	FunctionNotFound:     {http.StatusNotFound, "No such function"},
 	ReactionNotFound:     {http.StatusNotFound, "No such reaction"},
+	KeyNotFound:          {http.StatusNotFound, "No such API key"},
 	SubscriptionNotFound: {http.StatusNotFound, "No such subscription"},
 	MethodNotAllowed:     {http.StatusMethodNotAllowed, "The route does not take this method"},
 	RequestTimeout:       {http.StatusRequestTimeout, "The body came too slowly"},
 
-	JobEnded:         {http.StatusConflict, "The job has ended"},
-	JobNotEnded:      {http.StatusConflict, "The job has not ended"},
-	JobNotCancelable: {http.StatusConflict, "The job cannot be canceled"},
-	NothingToRerun:   {http.StatusConflict, "There is nothing to rerun"},
-	RefInUse:         {http.StatusConflict, "The ref names an open subscription"},
+	JobEnded:            {http.StatusConflict, "The job has ended"},
+	JobNotEnded:         {http.StatusConflict, "The job has not ended"},
+	JobNotCancelable:    {http.StatusConflict, "The job cannot be canceled"},
+	NothingToRerun:      {http.StatusConflict, "There is nothing to rerun"},
+	NotAwaitingApproval: {http.StatusConflict, "The job is not waiting for approval"},
+	RefInUse:            {http.StatusConflict, "The ref names an open subscription"},
+	NotSetUp:            {http.StatusConflict, "An operator must set this up first"},
 
 	BodyTooLarge:        {http.StatusRequestEntityTooLarge, "The body is too large"},
 	UnsupportedEncoding: {http.StatusUnsupportedMediaType, "The body's encoding is not supported"},
@@ -105,12 +112,13 @@ var kinds = map[Code]kind{
 	TooManyStreams: {http.StatusTooManyRequests, "Too many open streams"},
 	TooManyJobs:    {http.StatusTooManyRequests, "Too many open jobs"},
 
-	Internal:          {http.StatusInternalServerError, "Saltgate failed"},
-	MasterUnreachable: {http.StatusServiceUnavailable, "The Salt master is out of reach"},
-	MasterBusy:        {http.StatusServiceUnavailable, "The Salt master is busy"},
-	NoMinionAnswered:  {http.StatusServiceUnavailable, "No minion answered"},
-	StorageFailed:     {http.StatusServiceUnavailable, "The database cannot be written"},
-	ShuttingDown:      {http.StatusServiceUnavailable, "Saltgate is shutting down"},
+	Internal:            {http.StatusInternalServerError, "Saltgate failed"},
+	MasterUnreachable:   {http.StatusServiceUnavailable, "The Salt master is out of reach"},
+	ProviderUnreachable: {http.StatusServiceUnavailable, "The identity provider is out of reach"},
+	MasterBusy:          {http.StatusServiceUnavailable, "The Salt master is busy"},
+	NoMinionAnswered:    {http.StatusServiceUnavailable, "No minion answered"},
+	StorageFailed:       {http.StatusServiceUnavailable, "The database cannot be written"},
+	ShuttingDown:        {http.StatusServiceUnavailable, "Saltgate is shutting down"},
 }
 
 // Codes lists every code, sorted.

@@ -122,3 +122,6 @@ func parsePrefix(text string) (netip.Prefix, error) {
 	}
 	return prefix.Masked(), nil
 }
+
+// ParseDuration reads a duration as the file has them: seconds, or text such as "30d".
+func ParseDuration(given any) (time.Duration, error) { return parseDuration(scalarText(given)) }

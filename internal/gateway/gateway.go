@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -16,6 +17,7 @@ import (
 	"saltgate/auth"
 	"saltgate/events"
 	"saltgate/handlers"
+	"saltgate/internal/audit"
 	"saltgate/internal/config"
 	"saltgate/internal/fleet"
 	"saltgate/internal/reactor"
@@ -71,6 +73,10 @@ func Run(ctx context.Context, cfg config.Config, opts Options) (err error) {
 	defer func() { err = errors.Join(err, db.Close()) }()
 
 	master := salt.New(saltConfig, opts.Log)
+	sessions, err := newSessions(cfg, master, db, key, opts.Log)
+	if err != nil {
+		return err
+	}
 	eventLog := events.NewLog(cfg.Events.Buffer)
 	reactions := reactor.New(reactor.Options{
 		Master: master, Store: db, Events: eventLog, Log: opts.Log, Retention: cfg.History.Retention, Keep: cfg.History.MaxJobs,
@@ -79,11 +85,12 @@ func Run(ctx context.Context, cfg config.Config, opts Options) (err error) {
 		Master: master, Store: db, Events: eventLog, Observer: reactions, Key: key, Log: opts.Log, Settings: jobSettings(cfg),
 	})
 	reactions.Jobs = service
+	minions := fleet.New(master, service.Sighting)
+	service.Match, service.Resume, service.Fire = minions.Match, resumer(sessions), firer(reactions)
+	trail := audit.New(db, cfg.Audit.Retention, opts.Log)
+	defer background(ctx, trail.Run)()
 	api := handlers.New(handlers.Options{
-		Jobs: service, Reactor: reactions, Fleet: fleet.New(master, service.Sighting), Health: master.Health,
-		Sessions: auth.New(auth.Options{
-			Master: master, Store: db, Key: key, Grants: grants(cfg), LoginsPerMinute: cfg.Limits.LoginsPerMinute, Log: opts.Log,
-		}),
+		Jobs: service, Reactor: reactions, Fleet: minions, Sessions: sessions, Audit: trail, Health: master.Health,
 		Limits: cfg.Limits, Origins: cfg.CORS.Origins, TrustedProxies: cfg.TrustedProxies, Version: opts.Version, Log: opts.Log,
 	})
 	return run(ctx, opts, master, service, reactions, server, api)
@@ -124,6 +131,14 @@ func run(ctx context.Context, opts Options, master *salt.Master, service *jobs.S
 		})
 	})
 	return group.Wait()
+}
+
+// background runs work until stop is called, even after ctx has ended. stop waits for it.
+func background(ctx context.Context, work func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	running.Go(func() { work(ctx) })
+	return func() { cancel(); running.Wait() }
 }
 
 func awaitMaster(ctx context.Context, master *salt.Master) bool {
@@ -186,6 +201,7 @@ func jobSettings(cfg config.Config) jobs.Settings {
 		Retention: cfg.History.Retention, MaxJobs: cfg.History.MaxJobs, IgnoreFunctions: cfg.History.IgnoreFunctions,
 		MaxOpenJobs: cfg.Limits.OpenJobs, ProbesPerSecond: float64(cfg.Probes.PerSecond),
 		LivenessProbes: cfg.Probes.Liveness, LogProbes: cfg.Probes.Log, ProcessProbes: cfg.Probes.Process,
+		Approvals: approvalPolicy(cfg.Approvals),
 	}
 }
 
