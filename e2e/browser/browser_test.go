@@ -27,6 +27,12 @@ import (
 
 const fleetSize = 10_000
 
+// CORS lists the neighbour, to show that even such an origin cannot use the cookie.
+const gatewayConfig = `
+cors: {origins: [%q]}
+events: {grants: [{user: "file:admin", fire: [fault/]}]}
+`
+
 //go:embed testdata/release.sls
 var releaseStates string
 
@@ -54,15 +60,16 @@ func TestDashboard(t *testing.T) {
 		Chromium: findTools(t), Scratch: t.TempDir(), Admin: harness.Admin, Limited: harness.Limited, FleetSize: fleetSize,
 		orders: make(chan order),
 	}
-	files := companion.Files(companion.Minion)
+	files := companion.Files(companion.Master)
 	files["release.sls"] = strings.ReplaceAll(releaseStates, "SCRATCH", s.Scratch)
 	l := harness.StartLab(t, lab.Options{Minions: []string{"web1", "web2", "db1"}, Files: files, Reactor: true})
 	harness.Must(t, l.AddPendingKey("newcomer"))
+	_, err := companion.Write(l.FileRoot(), companion.Minion) // Only web1 and web2 sync it.
+	harness.Must(t, err)
 
 	neighbour := httptest.NewServer(s)
 	t.Cleanup(neighbour.Close)
-	// Not even an origin that CORS lists may use the cookie.
-	gateway := harness.StartGateway(t, l, fmt.Sprintf("cors: {origins: [%q]}", neighbour.URL))
+	gateway := harness.StartGateway(t, l, fmt.Sprintf(gatewayConfig, neighbour.URL))
 	s.Gateway, s.Neighbour = gateway.URL, neighbour.URL
 	sync := gateway.Login(t, harness.Admin).Post("/v1/companion/sync?wait=true", `{"target":"web*"}`)
 	harness.WantSuccess(t, sync.Want(http.StatusOK).Job(), "")
@@ -72,6 +79,11 @@ func TestDashboard(t *testing.T) {
 		"start-gateway": func(t *testing.T) { gateway.Start(t) },
 		"add-fleet":     func(t *testing.T) { addFleet(t, l) },
 	}
+	t.Run("approvals", func(t *testing.T) {
+		guarded := *s
+		guarded.Gateway = harness.StartGateway(t, l, "approvals: {rules: [{functions: [test.echo]}]}").URL
+		guarded.run(t, "approvals.test.js", nil)
+	})
 	// The fleet stays once it is there, so "large" comes last.
 	for _, name := range []string{"units", "session", "jobs", "pages", "reactions", "restart", "large"} {
 		t.Run(name, func(t *testing.T) { s.run(t, name+".test.js", actions) })

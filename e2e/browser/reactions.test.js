@@ -20,3 +20,9 @@ browserTest("a reaction is followed from its event to the minion that failed", {
   await shows(page.getByRole("row", { name: /step_fails/ }), "Failed");
   await audit(page, "reactions");
 });
+
+browserTest("a rule that does not render names its file", {}, async (page) => {
+  const { id } = await call(page, "/v1/events", { tag: "fault/bad_jinja" });
+  await page.goto(`/ui/reactions/${id}`);
+  await shows(page.getByRole("article", { name: "Render failed" }), "bad_jinja.sls", "no_such_key");
+});

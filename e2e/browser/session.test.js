@@ -24,6 +24,13 @@ browserTest("a login by keyboard leads to the link that was opened, and no scrip
   assert.equal((await page.request.get("/v1/me")).status(), 401, "the old cookie still works");
 });
 
+browserTest("single sign-on is offered where it is set up, and leads back to the link", { user: null, expected: REFUSED }, async (page) => {
+  await page.route("/v1/sso", (route) => route.fulfill({ json: { enabled: true, name: "Example ID" } }));
+  await page.goto("/ui/jobs?status=failed");
+  const href = await page.getByRole("link", { name: "Sign in with Example ID" }).getAttribute("href");
+  assert.equal(href, `/v1/sso/login?next=${encodeURIComponent("/ui/jobs?status=failed")}`);
+});
+
 browserTest("a session that ends elsewhere leads to the login form", { expected: /status of 401|WebSocket connection/ }, async (page) => {
   await page.goto("/");
   await shows(page.getByRole("banner"), "Live");

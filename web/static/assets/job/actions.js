@@ -24,7 +24,7 @@ function button(symbol, label, onclick, style) {
   return h("button.button", { key: label, type: "button", class: style, onclick }, icon(symbol), label);
 }
 
-/** Cancels and reruns a job, each after a question. */
+/** Cancels, reruns, approves and denies a job, each after a question. */
 export class JobActions {
   dialog;
   #page;
@@ -47,8 +47,8 @@ export class JobActions {
     const someFailed = counts.succeeded > 0 && counts.succeeded < counts.total;
     const failed = () => minions.filter(({ status }) => status !== "succeeded");
     return [
-      h("a.button", { href: links.run({ from: job.id }) }, icon("edit"), "Edit and run"),
-      job.ended && button("rerun", "Rerun", () => this.#rerun(job, undefined, minions)),
+      job.client !== "event" && h("a.button", { href: links.run({ from: job.id }) }, icon("edit"), "Edit and run"),
+      job.ended && job.client !== "event" && button("rerun", "Rerun", () => this.#rerun(job, undefined, minions)),
       job.ended && someFailed && button("rerun", "Rerun failed", () => this.#rerun(job, "failed", failed()), "primary"),
       cancelable && button("stop", "Cancel job", () => this.#cancel(job), "danger"),
     ];
@@ -64,6 +64,34 @@ export class JobActions {
       stuck && button("stop", "Cancel job", () => this.#cancel(job), "small"),
       job.ended && !isWarning && minions.length > 0 && button("rerun", "Rerun these", () => this.#rerun(job, code, minions), "small"),
     ];
+  }
+
+  /** @param {Job} job */
+  forApproval(job) {
+    if (job.user === this.#page.app.session?.user) return h("span.muted", null, "Someone else must decide");
+    return [
+      button("canceled", "Deny", () => this.#decide(job, false), "small"),
+      button("succeeded", "Approve", () => this.#decide(job, true), "small primary"),
+    ];
+  }
+
+  /**
+   * @param {Job} job
+   * @param {boolean} approve
+   */
+  #decide(job, approve) {
+    let comment = "";
+    this.dialog.ask({
+      title: approve ? "Approve this job?" : "Deny this job?",
+      verb: approve ? "Approve and run" : "Deny it",
+      dangerous: !approve,
+      body: () => [
+        h("p", null, call(job), approve ? ` runs on ${targetText(job)} with the rights of ${job.user}.` : " is never sent."),
+        h("label.field", null, h("span", null, "Comment ", h("small", null, "optional")),
+          h("input", { value: comment, maxlength: 1000, oninput: (/** @type {Event} */ event) => { comment = field(event).value; } })),
+      ],
+      act: async () => this.#model.takeJob(await this.#page.api.post(path`/v1/jobs/${job.id}/${approve ? "approve" : "deny"}`, { comment })),
+    });
   }
 
   /** @param {Job} job */

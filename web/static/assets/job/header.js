@@ -1,7 +1,7 @@
 /** @import {Child} from "../lib/dom.js" */
 /** @import {Counts, Job} from "../lib/types.js" */
 import { h } from "../lib/dom.js";
-import { argumentText, clip, elapsed, targetText } from "../lib/format.js";
+import { argumentText, clip, count, elapsed, number, targetText } from "../lib/format.js";
 import { links } from "../lib/links.js";
 import { facts } from "../parts/layout.js";
 import { age, countsBar, jobStatus } from "../parts/status.js";
@@ -12,7 +12,7 @@ import { age, countsBar, jobStatus } from "../parts/status.js";
  * @param {Child} actions
  */
 export function jobHeader(job, counts, actions) {
-  const { reaction, parent, target_type: type } = job;
+  const { reaction, rollout, parent, target_type: type } = job;
   const labels = Object.entries(job.labels).map(([name, value]) =>
     h("a.chip", { href: links.history({ label: `${name}=${value}` }) }, `${name}=${value}`));
   return h("header.job-head", null,
@@ -27,8 +27,9 @@ export function jobHeader(job, counts, actions) {
       ["Target", [h("span.mono", null, clip(targetText(job), 120)), type && type !== "glob" && type !== "list" && ` (${type})`]],
       ["By", [job.user || "unknown", job.origin !== "api" && ` (${job.origin})`]],
       ["Started", age(job.created_at)],
-      [job.ended ? "Took" : "Running for", elapsed(job.created_at, job.ended_at)],
+      [job.ended ? "Took" : job.status === "pending" ? "Waiting for" : "Running for", elapsed(job.created_at, job.ended_at)],
       ["Deadline", !job.ended && job.deadline && age(job.deadline)],
+      ["Rollout", rollout && `${number(rollout.batch)} at a time, ${count(rollout.errors, "error")} of ${number(rollout.max_errors)} allowed`],
       ["Canceled by", job.cancel?.user],
       [job.origin === "api" ? "Rerun of" : "Part of", parent && h("a", { href: links.job(parent) }, job.origin === "api" ? "an earlier job" : "an orchestration")],
       ["Caused by", reaction && [h("a", { href: links.reaction(reaction.id) }, "a reaction"), reaction.certainty === "inferred" && " (inferred)"]],

@@ -12,6 +12,7 @@ import { jobTable } from "../parts/jobs.js";
 import { panel, segmented } from "../parts/layout.js";
 import { STATUSES, statusText } from "../parts/status.js";
 import { JobActions } from "./actions.js";
+import { approvalView } from "./approval.js";
 import { causeCards } from "./causes.js";
 import { MinionDetail } from "./detail.js";
 import { followJob } from "./follow.js";
@@ -54,6 +55,7 @@ export function jobPage(page, id) {
     const rerunPanel = reruns.length > 0 && panel("Reruns", h("a", { href: links.history({ parent: job.id }) }, "In the history"), jobTable(reruns.slice(0, 5)));
     return [
       jobHeader(job, counts, actions.forJob(job)),
+      approvalView(job, actions),
       job.partial && notice("lock", "Your rights hide some of this job's minions. All that you see here covers only the rest."),
       counts.total === 0
         ? h("div.columns.job", { class: causes ? "" : "single" }, causes, h("div.stack", null, masterPanels(job, related)))
@@ -117,6 +119,7 @@ function filterMinions(page, minions) {
  * @param {Job[]} related
  */
 function masterPanels(job, related) {
+  if (job.phase === "awaiting_approval") return null;
   if (job.client === "local") return !job.ended && h("div.panel", null, empty("pending", "Waiting for the master"));
   const steps = stepBranches(job, related);
   const result = resultSection(job) || (job.ended ? empty("skipped", "No result") : empty("running", "Running", "Its result shows here."));

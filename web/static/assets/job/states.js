@@ -48,7 +48,7 @@ function mark({ result, changed }) {
 }
 
 const stateBody = memo((/** @type {State} */ state) => h("div.body", null,
-  state.name && state.name !== state.id && h("code.muted.clamp", { title: state.name }, state.name),
+  state.name && state.name !== state.id && !state.comment?.includes(state.name) && h("code.muted.clamp", { title: state.name }, state.name),
   state.comment && (state.comment.includes("\n") ? textBlock(state.comment) : h("p", null, state.comment)),
   state.changes !== undefined && valueView(state.changes)));
 

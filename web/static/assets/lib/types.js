@@ -103,6 +103,8 @@
  * @property {JobMinion[]} [minions]
  * @property {boolean} [minions_truncated]
  * @property {Step[]} [steps]
+ * @property {{status: string, reason: string, approvers: string[][], expires_at: string, user?: string, comment?: string}} [approval]
+ * @property {{batch: number, canary: number, max_errors: number, errors: number}} [rollout]
  * @property {{id: string, certainty: string}} [reaction]
  * @typedef {JobFields & Outcome} Job
  */

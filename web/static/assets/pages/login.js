@@ -1,5 +1,6 @@
 /** @import {Page, View} from "../lib/page.js" */
-import { Problem } from "../lib/api.js";
+/** @import {Remote} from "../lib/remote.js" */
+import { Problem, withQuery } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { notice, refusal } from "../parts/feedback.js";
 
@@ -13,6 +14,8 @@ export function loginView(page, interrupted) {
   let busy = false;
   /** @type {Problem | undefined} */
   let problem;
+  /** @type {Remote<{enabled: boolean, name: string}>} */
+  const sso = page.remote().at("/v1/sso");
 
   /** @param {SubmitEvent} event */
   async function onsubmit(event) {
@@ -43,6 +46,7 @@ export function loginView(page, interrupted) {
         h("input", { name: "password", type: "password", autocomplete: "current-password", required: true })),
       h("label.field", null, h("span", null, "Backend ", h("small", null, "if the master has several")),
         h("input", { name: "eauth", placeholder: "pam, ldap, file…", autocapitalize: "off" })),
-      h("button.button.primary", { "aria-disabled": busy }, busy ? "Signing in…" : "Sign in"))),
+      h("button.button.primary", { "aria-disabled": busy }, busy ? "Signing in…" : "Sign in"),
+      sso.data?.enabled && h("a.button", { href: withQuery("/v1/sso/login", { next: location.pathname + location.search }) }, `Sign in with ${sso.data.name}`))),
   };
 }

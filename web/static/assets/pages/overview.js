@@ -102,9 +102,15 @@ function runningList({ items, next }) {
   return h("ul.rows", null,
     items.map((job) => h("li", { key: job.id },
       statusMark(job.status),
-      h("div.grow", null, jobLink(job), h("div.muted.small.clamp", null, `on ${targetText(job)} by ${job.user}`, job.counts.total > 0 && ` · ${countsText(job.counts)}`)),
+      h("div.grow", null, jobLink(job), h("div.muted.small.clamp", null, `on ${targetText(job)} by ${job.user}`, progressText(job))),
       h("div.end.small.muted", null, elapsed(job.created_at), job.counts.total > 0 && countsBar(job.counts)))),
     next && h("li", null, h("a", { href: links.history({ status: "running" }) }, "All running jobs")));
+}
+
+/** @param {Job} job */
+function progressText({ phase, counts }) {
+  const text = phase ? words(phase).toLowerCase() : countsText(counts);
+  return text && ` · ${text}`;
 }
 
 /** @param {Stats} stats */
