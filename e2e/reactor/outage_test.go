@@ -56,7 +56,7 @@ func stopInBurst(t *testing.T, w *world, tag string, signal syscall.Signal, allQ
 }
 
 func masterTerminated(t *testing.T, w *world) {
-	if stopInBurst(t, w, "fault/orch/race", syscall.SIGTERM, true)["of those, executed no"] == 0 {
+	if stopInBurst(t, w, "fault/slow", syscall.SIGTERM, true)["of those, executed no"] == 0 {
 		t.Error("the engine did not report the calls that never started")
 	}
 	w.awaitMode(t, reactor.Traced)
@@ -86,6 +86,7 @@ func queueOverflows(t *testing.T, w *world) {
 func engineTerminated(t *testing.T, w *world) {
 	running, waiting := w.fire(t, "fault/orch/slow", 1), w.fire(t, "fault/slow", 2)
 	w.awaitJob(t, running)
+	harness.Eventually(t, "the second call is queued", func() bool { return len(w.get(t, waiting.ID, "").Steps) > 0 })
 	jid := *w.get(t, running.ID, "").Jobs[0].JID
 	engine := reactor.Inspect(w.saltConfig(t)).PID
 	family := descendants(engine)

@@ -59,7 +59,8 @@ func TestReactor(t *testing.T) {
 				{"an unknown release of Salt gets the stock reactor", fallsBack},
 			} {
 				if !t.Run(stage.name, func(t *testing.T) { stage.run(t, w) }) {
-					t.Log(l.Logs("master"))
+					log := l.Logs("master")
+					t.Log("the master's log ends:\n", log[max(0, len(log)-4000):])
 					return
 				}
 			}

@@ -17,6 +17,8 @@ import (
 func tracedTests() map[string]func(*testing.T, *world) {
 	tests := map[string]func(*testing.T, *world){
 		"a minion's event is traced, and its false trace is not": minionEvents,
+		"canceling its orchestration cancels a reaction":         canceled,
+		"a rule added at run time is followed":                   addedRule,
 		"a reader sees their own events, and no hidden job":      rights,
 	}
 	for _, fault := range []struct {
@@ -97,6 +99,21 @@ func oddRules(t *testing.T, w *world) {
 	if now := reactor.Inspect(w.saltConfig(t)).PID; now != engine {
 		t.Errorf("the engine was %d and is %d", engine, now)
 	}
+}
+
+func canceled(t *testing.T, w *world) {
+	fired := w.fire(t, "fault/orch/slow", 0)
+	w.awaitJob(t, fired)
+	w.admin.For(t).Cancel(w.get(t, fired.ID, "").Jobs[0].ID)
+	if r := w.wait(t, fired); r.Status != diagnose.Canceled {
+		t.Error(harness.Show(r))
+	}
+}
+
+func addedRule(t *testing.T, w *world) {
+	w.admin.For(t).Run(`{"client":"runner","function":"reactor.add","kwargs":{"event":"fault/added","reactors":["salt://reactor/rules/local.sls"]}}`)
+	harness.Eventually(t, "the rule is listed", func() bool { return strings.Contains(harness.Show(w.state(t)), "fault/added") })
+	want(t, w.run(t, "fault/added"), diagnose.Succeeded, diagnose.Confirmed, 1)
 }
 
 func minionEvents(t *testing.T, w *world) {

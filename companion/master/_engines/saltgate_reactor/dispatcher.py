@@ -219,6 +219,8 @@ class _Dispatcher:
             self._tracer.step(call.step, "exited", jid=call.jid, code=code)
 
     def _shut_down(self) -> None:
+        self._receive(0)
+        self._report_cut()  # now, as the master may not wait for the rest
         for number in (signal.SIGTERM, signal.SIGKILL):
             for pid in self._running:
                 # A child that has yet to make its group is reached only by its pid.
@@ -229,13 +231,15 @@ class _Dispatcher:
             while self._running and time.monotonic() < deadline:
                 time.sleep(0.02)
                 self._reap()
-        self._receive(0)
-        begun = [call for _, call, code in self._dead if code] + list(self._running.values())
-        cut = [(call, True) for call in begun] + [(call, False) for call in self._waiting]
-        for call, started in cut:
+        for call, started in self._report_cut():
             moment = "while it ran" if started else "before it started"
             log.warning("Shutdown cut reactor '%s' short %s, for event %s", call.step.name, moment, call.step.cause.tag)
-        if cut:
+
+    def _report_cut(self) -> list[tuple[Call, bool]]:
+        begun = [call for _, call, code in self._dead if code] + list(self._running.values())
+        cut = [(call, True) for call in begun] + [(call, False) for call in self._waiting]
+        with contextlib.suppress(OSError):  # The calls must be ended all the same, and the log names them.
             self._presence.report_cut(
                 [{"trace": call.step.cause.trace, "step": call.step.number, "started": began} for call, began in cut]
             )
+        return cut

@@ -56,7 +56,8 @@ class Presence:
 
     def report_cut(self, steps: list[dict[str, Any]]) -> None:
         """Leave word of the calls that a shutdown cut short. The bus is mostly gone by then."""
-        self._write("reactor.cut", json.dumps({"engine": self.id, "steps": steps}).encode())
+        if steps:
+            self._write("reactor.cut", json.dumps({"engine": self.id, "steps": steps}).encode())
 
     def _write(self, name: str, content: bytes) -> None:
         path = os.path.join(self._folder, name)

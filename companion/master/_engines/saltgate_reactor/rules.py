@@ -7,7 +7,6 @@ import copy
 import fnmatch
 import glob
 import logging
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -134,13 +133,21 @@ def _render_fault(error: BaseException, logged: list[str]) -> FaultError:
         text = ", ".join(part for part in (cause.context, cause.problem) if part)
         return FaultError("render_failed", f"Invalid YAML: {text}", start.line + 1)
     text = str(cause) if cause is not error else f"{type(error).__name__}: {error}"
-    line = getattr(error, "line_num", None) or 0
-    # For a fault in an imported template, Jinja's text has that file and its line.
-    imported = re.search(r"^(/\S+)\((\d+)\):$", text, re.MULTILINE)
-    file, line = (imported.group(1), int(imported.group(2))) if imported else ("", line)
+    file, line = _imported_place(error) or ("", getattr(error, "line_num", None) or 0)
     lines = text.strip().splitlines() or [type(error).__name__]
     # The Python renderers give a whole traceback, which ends with the cause.
     return FaultError("render_failed", lines[-1] if "Traceback (most" in lines[0] else lines[0], line, file)
+
+
+def _imported_place(error: BaseException) -> tuple[str, int] | None:
+    """Find a fault that lies in an imported template. Salt gives its line, but not always its file."""
+    place = None
+    frame = error.__context__.__traceback__ if error.__context__ else None
+    while frame is not None:
+        if "__jinja_exception__" in frame.tb_frame.f_globals:
+            place = (frame.tb_frame.f_code.co_filename, frame.tb_lineno)
+        frame = frame.tb_next
+    return place if place and place[0].startswith("/") else None
 
 
 def _raised_in(error: BaseException, function: str) -> bool:
