@@ -187,15 +187,16 @@ func (w *world) testWhereWeAreStricter(t *testing.T) {
 	for _, c := range []struct{ claim, user, function string }{
 		{"find_job needs a rule", "stranger", "saltutil.find_job"},
 		{"a rule on pillar denies", "pillar", "probe.one"},
-		{"a name is no pattern", "ops-l.ad", "probe.two"},
 	} {
 		p := w.login(t, c.user)
 		if !w.publishes(t, p, "web1", request{function: c.function}) || p.MayRun("web1", c.function, nil, nil) {
 			t.Errorf("%s: the master should accept this, and MayRun refuse it", c.claim)
 		}
 	}
-	if _, _, err := w.sessions.Login(t.Context(), auth.Login{Username: "adm*", Password: password}); !errors.Is(err, auth.ErrNoRights) {
-		t.Errorf("a glob of another's name logged in: %v", err)
+	for _, name := range []string{"adm*", "ops-l.ad"} {
+		if _, _, err := w.sessions.Login(t.Context(), auth.Login{Username: name, Password: password}); !errors.Is(err, auth.ErrNoRights) {
+			t.Errorf("%s, a pattern of another's name, logged in: %v", name, err)
+		}
 	}
 }
 
