@@ -16,6 +16,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -49,7 +50,7 @@ type stage struct {
 	orders chan order
 }
 
-// order is something that only the Go side can do. The test's own goroutine carries it out.
+// order is something that only the Go side can do. A test's own goroutine carries it out.
 type order struct {
 	name string
 	done chan struct{}
@@ -71,22 +72,30 @@ func TestDashboard(t *testing.T) {
 	t.Cleanup(neighbour.Close)
 	gateway := harness.StartGateway(t, l, fmt.Sprintf(gatewayConfig, neighbour.URL))
 	s.Gateway, s.Neighbour = gateway.URL, neighbour.URL
-	sync := gateway.Login(t, harness.Admin).Post("/v1/companion/sync?wait=true", `{"target":"web*"}`)
-	harness.WantSuccess(t, sync.Want(http.StatusOK).Job(), "")
+	delivery := gateway.Login(t, harness.Admin).Post("/v1/companion/sync?wait=true", `{"target":"web*"}`)
+	harness.WantSuccess(t, delivery.Want(http.StatusOK).Job(), "")
 
 	actions := map[string]func(*testing.T){
 		"stop-gateway":  func(t *testing.T) { gateway.Stop(t) },
 		"start-gateway": func(t *testing.T) { gateway.Start(t) },
 		"add-fleet":     func(t *testing.T) { addFleet(t, l) },
 	}
-	t.Run("approvals", func(t *testing.T) {
-		guarded := *s
-		guarded.Gateway = harness.StartGateway(t, l, "approvals: {rules: [{functions: [test.echo]}]}").URL
-		guarded.run(t, "approvals.test.js", nil)
-	})
-	// The fleet stays once it is there, so "large" comes last.
-	for _, name := range []string{"units", "session", "jobs", "pages", "reactions", "restart", "large"} {
-		t.Run(name, func(t *testing.T) { s.run(t, name+".test.js", actions) })
+	// The files of one row run side by side. Two state runs must not meet on a minion, a
+	// restart disturbs everyone, and the fleet stays once it is there.
+	for _, row := range [][]string{{"units", "session", "approvals", "jobs"}, {"pages", "reactions"}, {"restart"}, {"large"}} {
+		var group sync.WaitGroup
+		for _, name := range row {
+			group.Go(func() {
+				t.Run(name, func(t *testing.T) {
+					own := *s
+					if name == "approvals" { // Any rule would hold back the others' runners and events.
+						own.Gateway = harness.StartGateway(t, l, "approvals: {rules: [{functions: [test.echo]}]}").URL
+					}
+					own.run(t, name+".test.js", actions)
+				})
+			})
+		}
+		group.Wait()
 	}
 }
 

@@ -74,6 +74,6 @@ export class MinionDetail {
 
 /** @param {JobMinion} minion */
 function nothingYet({ status, error }) {
-  if (status === "pending") return empty("pending", "No sign of life yet");
+  if (status === "pending") return empty("pending", "Not seen to start yet");
   return status === "running" ? empty("running", "Running", "Its result shows here.") : empty("skipped", "No result", error?.message);
 }

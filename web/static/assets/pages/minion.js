@@ -23,7 +23,7 @@ export function minionPage(page, id) {
   page.every(5000, () => remote.refresh());
 
   const view = () => [
-    pageHead(h("span.mono", null, id), h("a", { href: "/ui/minions" }, "All minions"),
+    pageHead(id, h("a", { href: "/ui/minions" }, "All minions"),
       remote.data?.key === "accepted" && h("a.button.primary", { href: links.run({ target: id, target_type: "list" }) }, icon("play"), "Run a job here")),
     whenLoaded(remote, (minion) => [
       h("div.panel", { key: "facts" }, facts([

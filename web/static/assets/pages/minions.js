@@ -44,7 +44,7 @@ export function minionsPage(page) {
       h("div.filters", { role: "search" },
         textFilter(page, "id", "Id", "web*"),
         choiceFilter(page, "key", "Key", ["accepted", "pending", "rejected", "denied"])),
-      h("div.panel", { "aria-busy": minions.outdated }, whenLoaded(minions, ({ items }) => {
+      h("div.panel.spread", { "aria-busy": minions.outdated }, whenLoaded(minions, ({ items }) => {
         if (items.length > 0) return table(columns, items);
         return id || key ? empty("search", "No minion passes these filters") : empty("search", "No minions", "The master has no key of a minion that you may see.");
       })),

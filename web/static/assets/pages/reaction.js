@@ -42,13 +42,13 @@ function reactionView(reaction) {
       ], "inline-facts")),
     reaction.partial && notice("lock", "Your rights hide some of its jobs or minions. The status covers them all."),
     note && notice(look(status), note),
-    h("div.columns.reaction", null,
+    h("div.columns.job", null,
       h("div.stack", null,
         error && h("section", { "aria-label": "Causes" }, h("h2.unseen", null, "Causes"),
           findingCard(error, { look: status === "unknown" ? "unknown" : "failed" }, evidenceView(error))),
-        panel("From rule to outcome", null, outcomeTree(reaction),
-          reaction.jobs_truncated && h("p.footnote", null, "It caused more jobs than are shown."))),
-      panel("Event", null, eventView(reaction))),
+        panel("Event", null, eventView(reaction))),
+      panel("From rule to outcome", null, outcomeTree(reaction),
+        reaction.jobs_truncated && h("p.footnote", null, "It caused more jobs than are shown."))),
   ];
 }
 
