@@ -1,6 +1,6 @@
 // Package doctor checks everything that Saltgate needs in order to serve, and says how to
 // mend what is wrong. It writes no file and sends nothing to minions. The master sees a
-// few heartbeat events, a ping, and wheel calls that only read.
+// few heartbeat events, a ping, wheel calls that only read, and logins that are revoked at once.
 package doctor
 
 import (
@@ -46,6 +46,8 @@ const (
 	Requests     Check = "requests"
 	KeyAccepted  Check = "key accepted"
 	MinionKeys   Check = "minion keys"
+	Identity     Check = "identity"
+	SingleSignOn Check = "single sign-on"
 )
 
 // Result is what one check found. Warnings and failures have a Hint, which says what to do.
@@ -85,7 +87,8 @@ func Run(ctx context.Context, cfg config.Config) Report {
 		checkReactor(master),
 		key,
 	)
-	return append(report, checkLinks(ctx, master, key.Status != Failed)...)
+	report = append(report, checkLinks(ctx, master, key.Status != Failed)...)
+	return append(report, checkIdentity(ctx, cfg, master, report.Find(Requests).Status == OK), checkProvider(ctx, cfg.SSO))
 }
 
 // BadSettings is the report for settings that could not be loaded, or are not valid.
