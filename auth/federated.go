@@ -29,8 +29,11 @@ const (
 func (s *Sessions) Provider() *sso.Provider { return s.provider }
 
 // FinishSSO starts a session for a browser that is back from the provider, as
-// [sso.Provider.Finish] describes. If it fails, user is set once the provider has named one.
-func (s *Sessions) FinishSSO(ctx context.Context, answer url.Values, sealed string) (done SSOLogin, err error) {
+// [sso.Provider.Finish] describes. If it fails, User is set once the provider has named one.
+func (s *Sessions) FinishSSO(ctx context.Context, answer url.Values, sealed, address string) (done SSOLogin, err error) {
+	if err := s.limits.allowAddress(address); err != nil {
+		return done, err
+	}
 	user, next, err := s.provider.Finish(ctx, answer, sealed)
 	if err != nil {
 		return done, err

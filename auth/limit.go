@@ -59,10 +59,8 @@ type attempt struct {
 func (l *loginLimits) begin(ctx context.Context, login Login) (attempt, error) {
 	// Many backends ignore case and outer spaces, which must not buy more guesses.
 	a := attempt{l, login.Eauth + ":" + strings.ToLower(strings.TrimSpace(login.Username)), network(login.Address)}
-	if l.perMinute > 0 {
-		if limiter := l.limiter(l.addresses, a.address, l.perMinute); !limiter.Allow() {
-			return attempt{}, refusal(limiter)
-		}
+	if err := l.allowAddress(login.Address); err != nil {
+		return attempt{}, err
 	}
 	timer := time.NewTimer(longestQueueing)
 	defer timer.Stop()
@@ -79,6 +77,15 @@ func (l *loginLimits) begin(ctx context.Context, login Login) (attempt, error) {
 		return attempt{}, refusal(failures)
 	}
 	return a, nil
+}
+
+func (l *loginLimits) allowAddress(address string) error {
+	if l.perMinute > 0 {
+		if limiter := l.limiter(l.addresses, network(address), l.perMinute); !limiter.Allow() {
+			return refusal(limiter)
+		}
+	}
+	return nil
 }
 
 func (a attempt) done()      { <-a.limits.slots }

@@ -65,6 +65,9 @@ type witness struct {
 	recorded bool
 }
 
+// replayed starts the detail of a request that got an earlier job back, and started none.
+const replayed = "replayed: "
+
 var errPanicked = errors.New("the handler panicked")
 
 type witnessKey struct{}
@@ -114,6 +117,9 @@ func (w *witness) record(err error) {
 		}
 	}
 	entry.Detail = cmp.Or(entry.Detail, w.describe())
+	if c.Header().Get("Idempotent-Replayed") != "" {
+		entry.Detail = replayed + entry.Detail
+	}
 	w.body = bytes.Buffer{}
 	w.api.record(c, entry, err)
 }

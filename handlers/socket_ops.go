@@ -192,7 +192,11 @@ func (s *socket) submit(m message) error {
 		defer close(sub.done)
 		submitted, err := s.api.jobs.Submit(ctx, s.call.user, m.request, m.key)
 		done()
-		err = s.record(audit.Entry{Action: audit.JobSubmit, Detail: describeJob(m.request)}, submitted.Job, err)
+		entry := audit.Entry{Action: audit.JobSubmit, Detail: describeJob(m.request)}
+		if submitted.Replayed {
+			entry.Detail = replayed + entry.Detail
+		}
+		err = s.record(entry, submitted.Job, err)
 		if err != nil {
 			s.free(m.ref, sub)
 			s.refuse(m.ref, underJob(err))

@@ -106,7 +106,7 @@ func (a *API) finishSSO(c *call) error {
 		sealed = cookie.Value
 		setAttemptCookie(c, answer.Get("state"), "", callback)
 	}
-	done, err := a.sessions.FinishSSO(c.ctx(), answer, sealed)
+	done, err := a.sessions.FinishSSO(c.ctx(), answer, sealed, a.clientAddress(c))
 	w := witnessOf(c)
 	if w.User = done.User; errors.Is(err, sso.ErrRefused) {
 		w.Detail = err.Error()
