@@ -111,7 +111,7 @@ func engineTerminated(t *testing.T, w *world) {
 // descendants lists a process's children, each followed by its own.
 func descendants[T int | string](pid T) (all []string) {
 	children, _ := os.ReadFile(fmt.Sprintf("/proc/%v/task/%[1]v/children", pid))
-	for _, child := range strings.Fields(string(children)) {
+	for child := range strings.FieldsSeq(string(children)) {
 		all = append(append(all, child), descendants(child)...)
 	}
 	return all

@@ -6,6 +6,7 @@ import logging
 import os
 import secrets
 import signal
+from collections.abc import Mapping
 from typing import Any
 
 import salt.utils.reactor
@@ -63,6 +64,12 @@ class Engine(salt.utils.reactor.Reactor):  # type: ignore[misc]
     def _announce(self) -> None:
         self._presence.announce("traced", self.opts.get("reactor"))
 
+    def _take_changed_rules(self) -> None:
+        # On 3008.4 Salt changes one copy of the rules and reads another, so an added rule would never run.
+        if not isinstance(self.opts["reactor"], str):
+            self.opts["reactor"] = [dict(rule) for rule in self.list_all() if isinstance(rule, Mapping)]
+        self._announce()
+
     def _stop(self, *_: Any) -> None:
         # Salt's loop swallows SystemExit, and its own handler would not wait for the dispatcher.
         for number in STOP_SIGNALS:
@@ -79,13 +86,13 @@ class Engine(salt.utils.reactor.Reactor):  # type: ignore[misc]
     def add_reactor(self, tag: str, reaction: Any) -> Any:
         """Add a rule at run time."""
         result = super().add_reactor(tag, reaction)
-        self._announce()
+        self._take_changed_rules()
         return result
 
     def delete_reactor(self, tag: str) -> Any:
         """Delete a rule at run time."""
         result = super().delete_reactor(tag)
-        self._announce()
+        self._take_changed_rules()
         return result
 
     def list_reactors(self, tag: str) -> list[tuple[str, str]]:
