@@ -81,6 +81,9 @@ type fixture struct {
 }
 
 func start(t *testing.T, options lab.Options) *fixture {
+	if testing.Short() {
+		t.Skip("needs real Salt")
+	}
 	options.Minions = []string{"web1"}
 	options.Users = []lab.User{
 		{Name: "admin", Password: "admin-password", ACL: []any{".*", "@runner", "@wheel"}},

@@ -59,6 +59,7 @@ func livePIDs(t *testing.T, text string) []int {
 }
 
 func TestLab(t *testing.T) {
+	needSalt(t)
 	ctx, cancel := context.WithTimeout(t.Context(), 8*time.Minute)
 	defer cancel()
 	l, err := Start(ctx, Options{
@@ -162,6 +163,7 @@ func TestLab(t *testing.T) {
 }
 
 func TestMasterThatCannotStartIsReportedInItsOwnWords(t *testing.T) {
+	needSalt(t)
 	_, err := Start(t.Context(), Options{MasterConfig: map[string]any{"user": "no-such-user"}})
 	wantError(t, err, "master exited")
 	wantError(t, err, "no-such-user")
@@ -194,6 +196,7 @@ func ownStrays(venv string) error {
 }
 
 func TestKilledOwnerLeavesNothingAndSparesOtherLabs(t *testing.T) {
+	needSalt(t)
 	venv, err := Install(t.Context(), Salt3008, nil)
 	must(t, err)
 	startOwner := func() (owner *exec.Cmd, dir string, pids []int) {
@@ -230,6 +233,7 @@ func TestKilledOwnerLeavesNothingAndSparesOtherLabs(t *testing.T) {
 }
 
 func TestGrainsNeedNoNameServer(t *testing.T) {
+	needSalt(t)
 	venv, err := Install(t.Context(), Salt3008, nil)
 	must(t, err)
 	l, err := newLab(venv, Options{})
@@ -240,5 +244,11 @@ func TestGrainsNeedNoNameServer(t *testing.T) {
 	const script = "import socket as s; print(s.getaddrinfo(s.gethostname(), None, s.AF_INET6, flags=s.AI_NUMERICHOST)[0][4][0])"
 	if got, err := l.command(t.Context(), l.mark(0), "python", "-c", script).CombinedOutput(); string(got) != "::1\n" {
 		t.Errorf("own IPv6 address = %q, %v", got, err)
+	}
+}
+
+func needSalt(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs real Salt")
 	}
 }
