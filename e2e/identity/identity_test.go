@@ -123,17 +123,16 @@ func as(t *testing.T, g *harness.Gateway, token string) *harness.Client {
 }
 
 // wantRunsAs checks a job, and the name under which the master logged it.
-func (w *world) wantRunsAs(t *testing.T, c *harness.Client, name string) jobs.Job {
+func (w *world) wantRunsAs(t *testing.T, c *harness.Client, name string) {
 	t.Helper()
 	job := c.Run(ping)
 	if job.Counts.Succeeded != 1 {
 		t.Fatalf("the job did not succeed: %s", harness.Show(job))
 	}
 	var shown struct{ JID string }
-	c.Get("/v1/jobs/" + job.ID).Into(&shown)
+	c.Get("/v1/jobs/" + job.ID).Want(http.StatusOK).Into(&shown)
 	line := fmt.Sprintf("User %s Published command test.ping with jid %s", name, shown.JID)
 	harness.Eventually(t, "the master logs: "+line, func() bool { return strings.Contains(w.lab.Logs("master"), line) })
-	return job
 }
 
 // wantMasterRefuses checks that the master, and not the gateway alone, refused a job.

@@ -21,11 +21,11 @@ import logging
 import time
 from typing import TYPE_CHECKING, Any
 
-from cryptography.exceptions import InvalidSignature
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+from cryptography.exceptions import InvalidSignature  # type: ignore[import-not-found]
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey  # type: ignore[import-not-found]
 
 if TYPE_CHECKING:
-    __opts__: dict[str, Any]
+    __opts__: dict[str, Any] = {}
 
 log = logging.getLogger(__name__)
 
