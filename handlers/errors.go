@@ -34,7 +34,7 @@ var sentinels = []struct {
 }{
 	{auth.ErrTokenInvalid, problem.TokenInvalid, "This is not a token of this gateway. Get one from POST /v1/login.", 0},
 	{auth.ErrTokenExpired, problem.TokenExpired, "The session has expired. Log in again.", 0},
-	{auth.ErrTokenRevoked, problem.TokenRevoked, "The session was logged out. Log in again.", 0},
+	{auth.ErrTokenRevoked, problem.TokenRevoked, "The session was logged out, or the key was revoked.", 0},
 	{auth.ErrNoRights, problem.Forbidden, "", 0},
 	{auth.ErrNeedsLogin, problem.Forbidden, "", 0},
 	{auth.ErrTooManyKeys, problem.Forbidden, "", 0},

@@ -2,10 +2,12 @@ package handlers
 
 import (
 	"context"
+	"errors"
 	"net/http"
 
 	"saltgate/handlers/request"
 	"saltgate/internal/reactor"
+	"saltgate/jobs"
 )
 
 func (a *API) fireEvent(c *call) error {
@@ -18,6 +20,14 @@ func (a *API) fireEvent(c *call) error {
 	tag, data := fields.String("tag"), fields.Object("data")
 	if err := fields.Err(); err != nil {
 		return err
+	}
+	if err := errors.Join(c.query.Err(), reactor.Check(c.user, tag, data)); err != nil {
+		return err
+	}
+	if a.jobs.EventNeedsApproval(tag) {
+		return a.start(c, func(ctx context.Context, key string) (jobs.Submitted, error) {
+			return a.jobs.Submit(ctx, c.user, jobs.Request{Client: jobs.ClientEvent, Function: tag, Kwargs: data}, key)
+		})
 	}
 	return a.deliverReaction(c, http.StatusAccepted, func() (*reactor.Reaction, error) {
 		reaction, err := a.options.Reactor.Fire(context.WithoutCancel(c.ctx()), c.user, tag, data)

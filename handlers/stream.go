@@ -63,7 +63,7 @@ func endingOf(err error) (ending, bool) {
 	case errors.Is(err, auth.ErrTokenExpired):
 		return ending{"token_expired", 4001, "The session has expired."}, true
 	case errors.Is(err, auth.ErrTokenRevoked):
-		return ending{"token_revoked", 4002, "The session was logged out."}, true
+		return ending{"token_revoked", 4002, "The session was logged out, or the key was revoked."}, true
 	case errors.Is(err, jobs.ErrStopped):
 		return ending{"shutdown", websocket.CloseGoingAway, "Saltgate is shutting down."}, true
 	case errors.Is(err, errWaitOver):

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"saltgate/internal/diagnose"
-	"saltgate/internal/value"
 )
 
 // How an approval stands.
@@ -36,15 +35,10 @@ type Approval struct {
 	Comment   string     `json:"comment,omitempty"`
 }
 
-// HoldEvent makes a job of an event that needs approval, and fires nothing. held is false
-// if the event needs none, and the caller is to fire it.
-func (s *Service) HoldEvent(ctx context.Context, v Viewer, tag string, data value.Map) (job Submitted, held bool, err error) {
-	r := Request{Client: ClientEvent, Function: tag, Kwargs: data}
-	if s.Settings.Approvals.demand(r, 0) == nil {
-		return Submitted{}, false, nil
-	}
-	job, err = s.Submit(ctx, v, r, "")
-	return job, true, err
+// EventNeedsApproval reports whether an event must not be fired at once, but submitted as a
+// job of [ClientEvent].
+func (s *Service) EventNeedsApproval(tag string) bool {
+	return s.Settings.Approvals.demand(Request{Client: ClientEvent, Function: tag}, 0) != nil
 }
 
 // Decide approves or denies a job that waits for that. The decision is on disk when it returns.
@@ -70,7 +64,7 @@ func (w *view) mayDecide() error {
 	switch {
 	case job.Approval == nil:
 		return fmt.Errorf("%w: it needs none", ErrNotAwaitingApproval)
-	case w.record.Owner == v.ID() || strings.EqualFold(job.User, v.Name()):
+	case w.record.Owner == v.ID() || samePerson(job.User, v.Name()):
 		return fmt.Errorf("%w: a second person must decide; to withdraw your own job, cancel it", ErrForbidden)
 	case v.Automated():
 		return fmt.Errorf("%w: a person must decide, not an API key", ErrForbidden)
@@ -96,6 +90,13 @@ func (w *view) mayDecide() error {
 		}
 	}
 	return nil
+}
+
+// samePerson takes alice in one backend and alice@example.com in another for one person.
+func samePerson(a, b string) bool {
+	a, domainA, _ := strings.Cut(a, "@")
+	b, domainB, _ := strings.Cut(b, "@")
+	return strings.EqualFold(a, b) && (domainA == "" || domainB == "" || strings.EqualFold(domainA, domainB))
 }
 
 func (t *tracker) decide(r *run, user string, approve bool, comment string) error {

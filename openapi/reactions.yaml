@@ -10,6 +10,8 @@ paths:
 
         Rules get `data` as it is, with `user` and `saltgate: {reaction, user, eauth}` added.
         So `data` may not hold `user`, `saltgate`, a key that starts with `_`, or a `cmd` that does.
+
+        An event that needs approval is not fired yet. The answer is then a job of the client `event`, whose result names the reaction.
       parameters:
         - {name: wait, in: query, description: "`true` waits for the reaction's end. Seconds, or a duration such as `30s`, wait at most that long.", schema: {type: string}}
         - {name: fail, in: query, description: "Gives 424 unless the reaction ends as `succeeded` or `nothing_to_do`, for `curl -f`. Implies `wait=true` if no wait is given.", schema: {type: boolean}}
@@ -29,26 +31,26 @@ paths:
         "200":
           description: With `wait`, the reaction once it has ended.
           headers:
-            Location: {required: true, description: The reaction's URL., schema: {type: string, pattern: "^/v1/reactions/[^/]+$"}}
+            Location: {required: true, description: Its URL., schema: {type: string, pattern: "^/v1/(reactions|jobs)/[^/]+$"}}
           content:
             application/json:
-              schema: {$ref: "#/components/schemas/Reaction"}
+              schema: {$ref: "#/components/schemas/Fired"}
         "202":
           description: The event is fired, and its reaction is stored.
           headers:
-            Location: {required: true, description: The reaction's URL., schema: {type: string, pattern: "^/v1/reactions/[^/]+$"}}
+            Location: {required: true, description: Its URL., schema: {type: string, pattern: "^/v1/(reactions|jobs)/[^/]+$"}}
             Wait-Interrupted: {$ref: "#/components/headers/Interrupted"}
           content:
             application/json:
-              schema: {$ref: "#/components/schemas/Reaction"}
+              schema: {$ref: "#/components/schemas/Fired"}
         "424":
           description: With `fail`, a reaction that did not succeed, or whose endless wait was interrupted.
           headers:
-            Location: {required: true, description: The reaction's URL., schema: {type: string, pattern: "^/v1/reactions/[^/]+$"}}
+            Location: {required: true, description: Its URL., schema: {type: string, pattern: "^/v1/(reactions|jobs)/[^/]+$"}}
             Wait-Interrupted: {$ref: "#/components/headers/Interrupted"}
           content:
             application/json:
-              schema: {$ref: "#/components/schemas/Reaction"}
+              schema: {$ref: "#/components/schemas/Fired"}
         "4XX": {$ref: "#/components/responses/Problem"}
         "5XX": {$ref: "#/components/responses/Problem"}
   /v1/reactions:
@@ -127,6 +129,9 @@ paths:
 
 components:
   schemas:
+    Fired:
+      description: A reaction, or a job if the event needs approval.
+      anyOf: [{$ref: "#/components/schemas/Reaction"}, {$ref: "#/components/schemas/Job"}]
     ReactorMode:
       type: string
       x-extensible-enum: [traced, stock, fallback, none]

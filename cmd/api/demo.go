@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -12,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -66,12 +66,20 @@ func (c *demoCommand) Run(ctx context.Context, term console) (err error) {
 		return err
 	}
 
+	if _, err := companion.Write(cluster.FileRoot(), companion.Minion); err != nil {
+		return err
+	}
+	// Its highstate cannot be encoded, and its salt-call is followed too.
+	if err := cluster.WritePillar("db1.sls", "highstate: [encode]\nsaltgate: {always_on: true}\n"); err != nil {
+		return err
+	}
+
 	// Inside the lab's folder, the database goes with it however the demo ends.
 	cfg.SaltConfig, cfg.Data = cluster.ConfigDir(), filepath.Join(cluster.Dir(), "saltgate")
 	if c.Listen == "" && checkFree(cfg.Listen) != nil {
 		cfg.Listen = "127.0.0.1:0"
 	}
-	return serveDemo(ctx, cfg, term, demoGuide{Salt: cluster.Version(), SaltConfig: cfg.SaltConfig, Admin: admin, Limited: limited})
+	return serveDemo(ctx, cfg, term, demoGuide{Salt: cluster.Version(), SaltConfig: cfg.SaltConfig, SaltCall: strings.Join(cluster.Call(ctx, "db1").Args, " "), Admin: admin, Limited: limited})
 }
 
 // demoRules maps tags that the admin may fire to the lab's rule files, both working and broken.
@@ -108,6 +116,12 @@ func serveDemo(ctx context.Context, cfg config.Config, term console, guide demoG
 			return fmt.Errorf("log in to the demo: %w", err)
 		}
 		awaitEngine(ctx, cfg.SaltConfig)
+		sync := guide.URL + "/v1/companion/sync?fail=true"
+		if _, err := request(ctx, http.MethodPost, sync, guide.Token, `{"target":["web2","db1"]}`); ctx.Err() != nil {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("deliver the companion: %w", err)
+		}
 		return guide.print(term.out)
 	})
 	return group.Wait()
@@ -136,7 +150,7 @@ func logIn(ctx context.Context, url string, user lab.User) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
 	for {
-		_, err := request(ctx, http.MethodGet, url+"/readyz", nil)
+		_, err := request(ctx, http.MethodGet, url+"/readyz", "", "")
 		if err == nil {
 			break
 		}
@@ -146,7 +160,7 @@ func logIn(ctx context.Context, url string, user lab.User) (string, error) {
 		case <-time.After(100 * time.Millisecond):
 		}
 	}
-	reply, err := request(ctx, http.MethodPost, url+"/v1/login", []byte(loginBody(user)))
+	reply, err := request(ctx, http.MethodPost, url+"/v1/login", "", loginBody(user))
 	if err != nil {
 		return "", err
 	}
@@ -161,12 +175,15 @@ func loginBody(user lab.User) string {
 	return fmt.Sprintf(`{"username":%q,"password":%q,"eauth":"file"}`, user.Name, user.Password)
 }
 
-func request(ctx context.Context, method, url string, body []byte) ([]byte, error) {
-	req, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
+func request(ctx context.Context, method, url, token, body string) ([]byte, error) {
+	req, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
 	req.Header.Set("Content-Type", "application/json")
+	if token != "" {
+		req.Header.Set("Authorization", "Bearer "+token)
+	}
 	req.Close = true
 	response, err := http.DefaultClient.Do(req)
 	if err != nil {

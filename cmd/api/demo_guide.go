@@ -15,13 +15,25 @@ type demoExample struct {
 	Job   string
 	Event string
 	Path  string
+	// Then is a stream to read after the job, for what comes once it has ended.
+	Then string
 }
 
-func demoExamples() []demoExample {
+func demoExamples(saltCall string) []demoExample {
 	return []demoExample{
 		{Title: "Watch a state run advance, minion by minion", Job: `{"target":"web*","function":"state.apply","args":["steps"]}`},
 		{Title: "A state fails, and takes another with it", Job: `{"target":"web1","function":"state.apply","args":["failing"]}`},
-		{Title: `A result that Salt cannot encode, where Salt itself says only "Minion did not return"`, Job: `{"target":"web2","function":"fault.unencodable"}`},
+		{Title: `A result that Salt cannot encode, where Salt itself says only "Minion did not return"`, Job: `{"target":"web*","function":"fault.unencodable"}`},
+		{Title: "The same in a highstate: the state at fault, and the rest of the result", Job: `{"target":"db1","function":"state.highstate"}`},
+		{
+			Title: "A command that prints much and then hangs, with a password in it",
+			Job:   `{"target":"web2","function":"cmd.run","args":["seq 20; sh -c \"sleep 600; true\" p4 --p4Passwd hunter2"],"stall_after":4,"timeout":10,"on_timeout":"kill"}`,
+		},
+		{
+			Title: "A salt-call that returns, and then never exits. Ctrl-C ends the watching",
+			Job:   `{"target":"web1","function":"cmd.run_bg","args":["` + saltCall + ` fault.hang_at_exit"]}`,
+			Then:  "/v1/events?type=minion.warning",
+		},
 		{Title: "A state that hangs, and a deadline that ends it", Job: `{"target":"db1","function":"state.apply","args":["stuck"],"stall_after":5,"timeout":20,"on_timeout":"kill"}`},
 		{Title: "Three ways for a minion not to answer", Job: `{"target":["web1","offline1","pending1","nosuch"],"target_type":"list","function":"test.ping"}`},
 		{Title: "An event, its reactor rule, and what each minion made of it", Event: `{"tag":"saltgate/user/echo","data":{"n":7}}`},
@@ -41,13 +53,18 @@ func (e demoExample) curl(url string) string {
 	if e.Job == "" {
 		return fmt.Sprintf("%s '%s%s'", start, url, e.Path)
 	}
-	return fmt.Sprintf("%s -H 'Accept: text/plain' %s/v1/jobs -d '%s'", start, url, e.Job)
+	line := fmt.Sprintf("%s -H 'Accept: text/plain' %s/v1/jobs -d '%s'", start, url, e.Job)
+	if e.Then != "" {
+		line += fmt.Sprintf(" --next%s '%s%s'", strings.TrimPrefix(start, "curl"), url, e.Then)
+	}
+	return line
 }
 
 // demoGuide is what the demo tells its user once it is up.
 type demoGuide struct {
 	URL, Token       string
 	Salt, SaltConfig string
+	SaltCall         string // the command that runs salt-call on db1
 	Admin, Limited   lab.User
 }
 
@@ -56,8 +73,9 @@ func (g demoGuide) print(w io.Writer) error {
 	fmt.Fprintf(&text, `
 Saltgate is at %[1]s, in front of a Salt %[2]s master. Ctrl-C stops and removes it all.
 
+  Dashboard %[1]s/ui/
   API docs  %[1]s/docs
-  Minions   web1, web2, db1; offline1 is down, and the key of pending1 is not accepted
+  Minions   web1 is stock, web2 and db1 have the companion; offline1 is down, and pending1 is not accepted
   Logins    %[3]s / %[4]s (all rights), %[5]s / %[6]s (test.* on web*); eauth "file"
   Master    %[7]s
 
@@ -66,7 +84,7 @@ In another terminal, paste this token of %[3]s, then any line below.
 
 export TOKEN=%[8]s
 `, g.URL, g.Salt, g.Admin.Name, g.Admin.Password, g.Limited.Name, g.Limited.Password, g.SaltConfig, g.Token)
-	for _, example := range demoExamples() {
+	for _, example := range demoExamples(g.SaltCall) {
 		fmt.Fprintf(&text, "\n# %s\n%s\n", example.Title, example.curl(g.URL))
 	}
 	fmt.Fprintf(&text, "\n# Log in as the limited user\ncurl %s/v1/login -d '%s'\n", g.URL, loginBody(g.Limited))

@@ -15,8 +15,8 @@ import (
 )
 
 func TestDemoLinesWorkAsPastedAndNothingIsLeft(t *testing.T) {
-	if _, err := exec.LookPath("curl"); err != nil {
-		t.Skip("the demo's lines need curl")
+	if _, err := exec.LookPath("curl"); err != nil || testing.Short() {
+		t.Skip("needs curl and real Salt")
 	}
 	ctx, stop := context.WithTimeout(t.Context(), 10*time.Minute)
 	reader, writer := io.Pipe()
@@ -50,6 +50,8 @@ func TestDemoLinesWorkAsPastedAndNothingIsLeft(t *testing.T) {
 	for line, want := range map[string]string{
 		`^(curl .*"steps".*)`:   "step-5",
 		`^(curl .*"failing".*)`: "state_failed",
+		`^(curl .*highstate.*)`: `State "culprit"`,
+		`^(curl .*p4Passwd.*)`:  "hung",
 		`^(curl .*user/echo.*)`: `"result":"n=7"`,
 		`^(curl .*bad_jinja.*)`: "render_failed",
 		`^(curl .*/v1/login.*)`: `"token"`,
@@ -58,6 +60,20 @@ func TestDemoLinesWorkAsPastedAndNothingIsLeft(t *testing.T) {
 		if err != nil || !strings.Contains(string(output), want) {
 			t.Errorf("%s\ngave %v, want %q in:\n%s", find(line), err, want, output)
 		}
+	}
+
+	watch := exec.CommandContext(ctx, "sh", "-c", find(`^(export TOKEN=.+)`)+"\nexec "+find(`^(curl .*hang_at_exit.*)`))
+	watched, err := watch.StdoutPipe()
+	if err = errors.Join(err, watch.Start()); err != nil {
+		t.Fatal(err)
+	}
+	giveUp, warned := time.AfterFunc(2*time.Minute, func() { _ = watch.Process.Kill() }), false
+	for lines := bufio.NewScanner(watched); !warned && lines.Scan(); {
+		warned = strings.Contains(lines.Text(), "lingering_process")
+	}
+	giveUp.Reset(0)
+	if _ = watch.Wait(); !warned {
+		t.Error("the salt-call that never exits gave no warning")
 	}
 
 	folder := find(`Master +(\S+)/master/etc`)

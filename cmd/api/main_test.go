@@ -104,7 +104,7 @@ func TestManualHasEveryFlagWithItsVariable(t *testing.T) {
 }
 
 func TestDemoExamplesSurviveTheShell(t *testing.T) {
-	for _, example := range demoExamples() {
+	for _, example := range demoExamples("salt-call") {
 		if strings.Contains(example.Job+example.Path, "'") || example.Job != "" && !json.Valid([]byte(example.Job)) {
 			t.Errorf("%q holds a single quote, or is not JSON", example.Title)
 		}

@@ -148,7 +148,7 @@ func testLogout(t *testing.T, s *stack) {
 
 func testGatewayKilled(t *testing.T, s *stack) {
 	c, j := s.admin.For(t), newJournal(t)
-	job := c.Submit("%s", j.job(`"web*"`, "sleep 1", "none", `{"batch":1}`))
+	job := c.Submit("%s", j.job(`"web[1-4]"`, "sleep 1", "none", `{"batch":1}`))
 	// Once as a batch goes out, and once while a minion runs.
 	c.Until(job.ID, func(j jobs.Job) bool { return j.Counts.Succeeded == 1 })
 	s.gateway.Kill()

@@ -28,7 +28,7 @@ func resumer(sessions *auth.Sessions) func(context.Context, string) (jobs.Viewer
 		switch {
 		case errors.Is(err, auth.ErrTokenExpired), errors.Is(err, auth.ErrTokenRevoked), errors.Is(err, auth.ErrTokenInvalid):
 			return nil, errors.Join(jobs.ErrCredentialOver, err)
-		case errors.Is(err, auth.ErrNoRights):
+		case errors.Is(err, auth.ErrNoRights), errors.Is(err, auth.ErrNotSetUp):
 			return nil, errors.Join(jobs.ErrForbidden, err)
 		case err != nil:
 			return nil, err
