@@ -13,7 +13,7 @@ PYTOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/saltgate/ruff-$(RUFF_VERSION)-
 JSTOOLS := web/node_modules/.package-lock.json
 HAVE_NPM := $(shell command -v npm)
 
-.PHONY: build demo test lint lint-go lint-python lint-js fuzz clean
+.PHONY: build demo test lint lint-go lint-python lint-js fuzz bench clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/saltgate ./cmd/api
@@ -58,6 +58,9 @@ fuzz:
 		echo "$$target in $${file%/*}"; \
 		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "$${file%/*}" || exit; \
 	done
+
+bench:
+	go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./bench
 
 clean:
 	rm -rf bin

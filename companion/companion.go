@@ -13,7 +13,7 @@ import (
 	"slices"
 )
 
-//go:embed all:minion all:master all:eauth all:master
+//go:embed all:minion all:master all:eauth
 var files embed.FS
 
 // Part is one of the extensions.

@@ -46,7 +46,7 @@ func demoExamples(saltCall string) []demoExample {
 }
 
 func (e demoExample) curl(url string) string {
-	const start = `curl -N -H "Authorization: Bearer $TOKEN"`
+	const start = `curl -sSN -H "Authorization: Bearer $TOKEN"`
 	if e.Event != "" {
 		return fmt.Sprintf("%s '%s/v1/events?wait=true' -d '%s'", start, url, e.Event)
 	}

@@ -47,6 +47,9 @@ func (p *Printer) warnings(minion string, outcome *jobs.Outcome) {
 func (p *Printer) outcome(minion, ending string, outcome *jobs.Outcome) {
 	result, err := value.ParseJSON(outcome.Result, value.StoredDepth)
 	states := diagnose.ReadStates(result)
+	if minion == "" {
+		states = diagnose.OrchestrationStates(result)
+	}
 	t := p.toldOf(minion)
 	for ; t.states < len(states); t.states++ {
 		p.state(minion, t.states+1, len(states), &states[t.states])

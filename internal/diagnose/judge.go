@@ -220,6 +220,9 @@ func Overdue(job *Job, f *Facts) Verdict {
 	default:
 		found = NewFinding(Timeout, Inferred, f.executed(), fmt.Sprintf("No result came in %s, and no probe showed whether the job was still running.", limit),
 			"probe_error", f.Refusal)
+		if f.Started.IsZero() {
+			found.Hint = "Nothing was heard from the minion, which may be down. A longer timeout gives probes the time to tell."
+		}
 	}
 	if f.PID != 0 {
 		found.With("pid", f.PID)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 const (
@@ -31,7 +32,7 @@ func tail(text string) string {
 func sentence(text string) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
 	line = clip(strings.TrimRight(line, " \r:"), messageLimit)
-	if strings.HasSuffix(line, ".") || strings.HasSuffix(line, "…") {
+	if last, _ := utf8.DecodeLastRuneInString(line); strings.ContainsRune(".!?…", last) {
 		return line
 	}
 	return line + "."
