@@ -1,9 +1,7 @@
 package jobs
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -67,15 +65,6 @@ func (s *Service) needsStateEvents(ctx context.Context, r Request) bool {
 		}
 	}
 	return err == nil && stock <= s.Settings.ProgressLimit
-}
-
-// canonical encodes a request so that the order of its keywords does not matter.
-func canonical(identity any) json.RawMessage {
-	if r, ok := identity.(Request); ok {
-		r.Kwargs = slices.SortedFunc(slices.Values(r.Kwargs), func(a, b value.Entry) int { return cmp.Compare(a.Key, b.Key) })
-		identity = r
-	}
-	return encode(identity)
 }
 
 // newJID makes a jid of Salt's form.

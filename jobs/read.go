@@ -7,8 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
-	"time"
 )
 
 const (
@@ -185,75 +183,6 @@ func (s *Service) Wait(ctx context.Context, v Viewer, id string) error {
 	case <-s.stopped:
 		return ErrStopped
 	}
-}
-
-// Filter selects jobs. Zero fields select all.
-type Filter struct {
-	Status, User, Minion, Origin, Cause, Client, Parent, Phase string
-	Function                                                   string   // a glob
-	Labels                                                     []string // each "name" or "name=value"
-	Since, Until                                               time.Time
-	Cursor                                                     string
-	Limit                                                      int
-}
-
-// List returns the jobs that the viewer may see, newest first. The filter applies
-// to what the viewer sees of each, so it cannot be used to learn the rest.
-func (s *Service) List(ctx context.Context, v Viewer, f Filter) (Page[Job], error) {
-	page := Page[Job]{Items: []Job{}}
-	limit := cmp.Or(f.Limit, defaultPage)
-	q := Query{
-		User: f.User, Minion: f.Minion, Origin: f.Origin, Cause: f.Cause, Client: f.Client, Parent: f.Parent, Phase: f.Phase,
-		Function: f.Function, Labels: f.Labels, Since: f.Since, Until: f.Until, Limit: limit + 1,
-	}
-	if v.SeesAllJobs() || f.Status == "running" || f.Status == "pending" || f.Status == "canceled" {
-		q.Status = f.Status // otherwise part of a job can have another status than the whole
-	}
-	if f.Cursor != "" {
-		var err error
-		if q.Before, err = strconv.ParseInt(f.Cursor, 36, 64); err != nil || q.Before <= 0 {
-			return page, ErrBadCursor
-		}
-	}
-	select {
-	case s.scans <- struct{}{}:
-		defer func() { <-s.scans }()
-	case <-ctx.Done():
-		return page, ctx.Err()
-	}
-	err := s.Store.Read(ctx, func(reader Reader) error {
-		for scanned := 0; ; q.Limit = max(q.Limit, 200) {
-			records, err := reader.Jobs(q)
-			if err != nil {
-				return err
-			}
-			for _, rec := range records {
-				w, err := s.viewOf(reader, v, rec)
-				if err != nil {
-					return err
-				}
-				selected := w != nil && f.selects(w)
-				if scanned++; selected && len(page.Items) == limit || scanned > scanLimit {
-					page.Next = new(strconv.FormatInt(q.Before, 36))
-					return nil
-				}
-				if q.Before = rec.Position; selected {
-					w.job.ResultOmitted = w.job.ResultBytes > 0
-					page.Items = append(page.Items, w.job)
-				}
-			}
-			if len(records) < q.Limit {
-				return nil
-			}
-		}
-	})
-	return page, err
-}
-
-func (f Filter) selects(w *view) bool {
-	return (f.Status == "" || f.Status == string(w.job.Status)) &&
-		(f.Minion == "" || w.visible == nil || w.visible[f.Minion]) &&
-		(f.Cause == "" || slices.ContainsFunc(w.job.Causes, func(c Cause) bool { return string(c.Code) == f.Cause }))
 }
 
 // MinionFilter selects a job's minions. Zero fields select all.

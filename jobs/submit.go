@@ -3,9 +3,6 @@ package jobs
 import (
 	"cmp"
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
@@ -93,59 +90,10 @@ func (s *Service) newRecord(v Viewer, o order) Record {
 	}
 	rec.SealedRequest = s.Key.Seal(encode(r), rec.Job.ID)
 	if o.key != "" {
-		// Keyed, or the fingerprint would let a reader of the database test guesses at a password.
-		mac := hmac.New(sha256.New, s.Key.Derive("idempotency"))
-		mac.Write(canonical(o.identity))
-		rec.Fingerprint = hex.EncodeToString(mac.Sum(nil))
+		rec.Fingerprint = s.fingerprint(o.identity)
 	}
 	return rec
 }
-
-// replay returns the job that the record's idempotency key made before. If that
-// request is still with the master, it waits to see whether a job comes of it.
-func (s *Service) replay(ctx context.Context, v Viewer, rec *Record) (earlier Submitted, found bool, err error) {
-	for rec.Key != "" {
-		var first Record
-		var inFlight <-chan struct{}
-		var lookupErr error
-		if err := s.ask(ctx, func(t *tracker) { first, inFlight, lookupErr = t.findKey(rec) }); err != nil {
-			return Submitted{}, false, err
-		}
-		switch {
-		case errors.Is(lookupErr, ErrNotFound):
-			return Submitted{}, false, nil
-		case lookupErr != nil:
-			return Submitted{}, false, lookupErr
-		case first.Fingerprint != rec.Fingerprint:
-			return Submitted{}, false, ErrKeyReused
-		case inFlight == nil:
-			job, err := s.Get(ctx, v, first.Job.ID)
-			return Submitted{Job: job, Replayed: true}, true, err
-		}
-		select {
-		case <-inFlight:
-		case <-ctx.Done():
-			return Submitted{}, false, ctx.Err()
-		}
-	}
-	return Submitted{}, false, nil
-}
-
-func (t *tracker) findKey(rec *Record) (first Record, inFlight <-chan struct{}, err error) {
-	if r := t.byKey[ownedKey{rec.Owner, rec.Key}]; r != nil && time.Since(r.Job.CreatedAt) < keyLifetime {
-		return r.Record, r.submitting, nil
-	}
-	err = t.Store.Read(t.ctx, func(reader Reader) error {
-		first, err = reader.JobByKey(rec.Owner, rec.Key, time.Now().Add(-keyLifetime))
-		return err
-	})
-	if err == nil && slices.Contains(t.deleted, first.Job.ID) {
-		err = ErrNotFound
-	}
-	return first, nil, err
-}
-
-var errKeyTaken = errors.New("another request took the idempotency key first")
 
 // create puts a job on disk before anything is sent, so that a crash cannot leave a
 // job on the minions that the history lacks.
@@ -260,66 +208,4 @@ func (s *Service) send(ctx context.Context, v Viewer, r *run, call salt.Publicat
 		return nil
 	}
 	return a.err
-}
-
-// start records that the master took a job that is not staged. Later calls can only add minions.
-func (t *tracker) start(r *run, p salt.Published, now time.Time) {
-	t.confirm(r, r.plan, p.JID, now)
-	if config := t.Master.Config(); config.OrderMasters && r.local() && !r.Job.Ended {
-		r.holdUntil = now.Add(config.SyndicWait)
-	}
-	if !r.local() {
-		p.Minions = []string{""}
-	}
-	known := len(r.order)
-	var keyless []*unit
-	for i, id := range slices.Concat(p.Missing, p.Minions) {
-		if r.units[id] != nil {
-			continue
-		}
-		u := t.addUnit(r, id)
-		if u.held = i < len(p.Missing); u.held {
-			keyless = append(keyless, u)
-		}
-	}
-	slices.SortFunc(r.order, compareUnits)
-	t.explainKeys(keyless)
-	if !r.announced {
-		t.announce(r)
-	} else if r.local() || len(r.order) > known {
-		t.restateJob(r)
-	}
-}
-
-// keyProblem names, for a diagnosis, a state of a key that the master would not send to.
-func keyProblem(state string) string {
-	switch state {
-	case "":
-		return "missing"
-	case "accepted": // by now
-		return "not accepted"
-	}
-	return state
-}
-
-// explainKeys finds out why the master would not send a job to these minions.
-func (t *tracker) explainKeys(units []*unit) {
-	if len(units) == 0 {
-		return
-	}
-	t.background(func(ctx context.Context) func() {
-		keys, err := t.Master.Keys(ctx)
-		return func() {
-			for _, u := range units {
-				if !u.held {
-					continue
-				}
-				if u.facts.Key = keyProblem(keys.State(u.ID)); err != nil {
-					u.facts.Key = "not accepted"
-				}
-				u.held = false
-				t.judge(u, time.Now())
-			}
-		}
-	})
 }

@@ -2,7 +2,6 @@ package core
 
 import (
 	"net/http"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -270,23 +269,22 @@ func testQuietJobIsOnlyWarnedOf(t *testing.T, s *stack) {
 }
 
 func testCancel(t *testing.T, s *stack) {
-	for name, tt := range map[string]struct{ command, signal string }{
-		"TERM is enough":            {"sleep 6021", "TERM"},
-		"a child that ignores TERM": {"trap '' TERM; sleep 6022; true", "KILL"},
+	for name, tt := range map[string]struct{ command, mark, signal string }{
+		"TERM is enough":            {"sleep 6021", "sleep 6021", "TERM"},
+		"a child that ignores TERM": {"trap '' TERM; sleep 6022; true", "sleep 6022", "KILL"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c := s.admin.For(t)
-			mark := tt.command[strings.Index(tt.command, "sleep"):][:10]
 			job := c.Submit(`{"target":"web1","function":"cmd.run","args":[%q]}`, tt.command)
-			harness.Eventually(t, "the command runs", func() bool { return harness.Running(mark) })
+			harness.Eventually(t, "the command runs", func() bool { return harness.Running(tt.mark) })
 			if asked := c.Post("/v1/jobs/"+job.ID+"/cancel", "").Want(http.StatusAccepted).Job(); asked.Phase != jobs.PhaseCanceling {
 				t.Errorf("want the phase canceling: %s", harness.Show(asked))
 			}
 			job = c.Wait(job.ID)
 			m := harness.Only(t, job)
-			if job.Status != diagnose.Canceled || m.Error != nil || m.Termination == nil || m.Termination.Signal != tt.signal || harness.Running(mark) {
-				t.Errorf("want it canceled by %s, with nothing left (left: %v): %s", tt.signal, harness.Running(mark), harness.Show(job))
+			if job.Status != diagnose.Canceled || m.Error != nil || m.Termination == nil || m.Termination.Signal != tt.signal || harness.Running(tt.mark) {
+				t.Errorf("want it canceled by %s, with nothing left (left: %v): %s", tt.signal, harness.Running(tt.mark), harness.Show(job))
 			}
 			c.Post("/v1/jobs/"+job.ID+"/cancel", "").Problem(http.StatusConflict, "job_ended")
 		})

@@ -1,7 +1,7 @@
 """Gives each runner and wheel call a process of its own.
 
 Salt's reactor runs them as threads that share a loader and the state compiler's stack, so
-orchestrations that overlap fail or get each other's data (Salt issue 63056). The dispatcher is
+orchestrations that overlap fail or get each other's data. The dispatcher is
 forked before the engine has a thread or a connection, and has none itself when it forks.
 """
 

@@ -32,8 +32,8 @@ def birth(pid: int) -> float:
     fields = proc_stat(pid)
     if len(fields) > 19:
         return int(fields[19]) / os.sysconf("SC_CLK_TCK")
-    created = psutil.Process(pid).create_time()
-    return created if sys.platform in ("win32", "darwin") else created - psutil.boot_time()
+    created = float(psutil.Process(pid).create_time())
+    return created if sys.platform in ("win32", "darwin") else created - float(psutil.boot_time())
 
 
 def find(pid: int, born: float) -> psutil.Process | None:
