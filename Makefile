@@ -21,11 +21,16 @@ build:
 demo: build
 	@exec bin/saltgate demo
 
-# Packages under e2e/ go one at a time, since each runs a Salt master and its minions.
+# These suites check how soon a verdict comes, so each needs the machine to itself.
+ALONE := saltgate/e2e/core saltgate/e2e/companion
+
+# The rest go two at a time, the other suites of e2e/ first since they take longest.
 # Without Node.js or Chromium the browser tests skip, unless CI=true.
 test: $(if $(HAVE_NPM),$(JSTOOLS))
-	go test $(RACE) -timeout 20m $$(go list ./... | grep -v '^saltgate/e2e')
-	$(if $(wildcard e2e),go test $(RACE) -timeout 45m -p 1 ./e2e/...)
+	@status=0; set -x; \
+	go test $(RACE) -timeout 20m -p 2 $(filter-out $(ALONE),$(shell go list ./e2e/... ./...)) || status=1; \
+	go test $(RACE) -timeout 20m -p 1 $(ALONE) || status=1; \
+	exit $$status
 
 lint: lint-go lint-python lint-js
 

@@ -154,7 +154,7 @@ func termination(r *run, ended value.Map) *diagnose.Termination {
 	case len(report.Processes) == 0:
 		return nil
 	case ended.Bool("thread"):
-		report.Outcome = diagnose.Unconfirmed
+		report.Outcome, report.Interrupted = diagnose.Unconfirmed, true
 		report.Message = "The job's commands were ended. The job itself is a thread of the minion, which has multiprocessing off, and may go on."
 	}
 	return report

@@ -92,7 +92,7 @@ func (t *tracker) takeReport(u *unit, kind string, data value.Map, at time.Time)
 	switch {
 	case kind == "lingering":
 		t.takeLingering(u, data)
-	case u.returned:
+	case u.returned && (kind != "ended" || u.stopper == nil):
 	case kind == "encode":
 		u.facts.BadValues = readBadValues(r, data)
 	case kind == "result":

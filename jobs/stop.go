@@ -264,7 +264,7 @@ func (s *stopper) report(outcome diagnose.Outcome, message string) *diagnose.Ter
 }
 
 func (t *tracker) finishStop(u *unit, report *diagnose.Termination) {
-	u.stopper, u.facts.Stop.Report = nil, report
+	u.stopper, u.held, u.facts.Stop.Report = nil, false, report
 	t.touch(u.run)
 	if !u.Status.Ended() {
 		t.judge(u, time.Now())

@@ -169,6 +169,9 @@ func (t *tracker) accept(u *unit, ret diagnose.Return, now time.Time) {
 	if r.SyncsCompanion && ret.Retcode == 0 && !u.Status.Ended() && !r.Job.Ended {
 		u.held = true // until the minion has said which version it now has
 	}
+	if u.stopper != nil && u.facts.Stop.Signalled && u.hasCompanion(t) && !u.Status.Ended() {
+		u.held = true // until the companion has said whether it cut the job short
+	}
 	if !u.Status.Ended() {
 		t.judge(u, now)
 		return

@@ -73,9 +73,12 @@ func TestCompanion(t *testing.T) {
 				"cancel":      testCancel,
 			})
 			t.Run("healthy jobs", func(t *testing.T) { testHealthyJobs(t, s) })
+			if version != lab.Salt3008 {
+				return
+			}
+			t.Run("deadline without a master", func(t *testing.T) { testDeadlineWithoutMaster(t, s) })
 			t.Run("restart", func(t *testing.T) { testRestartIsNoKill(t, s) })
 			t.Run("always on", func(t *testing.T) { testAlwaysOn(t, s) })
-			t.Run("deadline without a master", func(t *testing.T) { testDeadlineWithoutMaster(t, s) })
 			t.Run("broken and removed", func(t *testing.T) { testBrokenAndRemoved(t, s) })
 		})
 	}

@@ -95,7 +95,8 @@ func testOddMinion(t *testing.T, s *stack) {
 	c := s.admin.For(t)
 	harness.WantSuccess(t, c.Run(`{"target":"odd1","function":"cmd.run","args":["echo a; sleep 1.5; echo b"]}`), `"a\nb"`)
 	harness.WantError(t, harness.Only(t, c.Run(`{"target":"odd1","function":"fault.a_decimal"}`)).Error, diagnose.EncodeFailure, `"path":"price"`)
-	m := harness.Only(t, c.Run(`{"target":"odd1","function":"cmd.run","args":["sleep 7041"],"timeout":5,"on_timeout":"kill"}`))
+	job := c.Run(`{"target":"odd1","function":"cmd.run","args":["sleep 7041"],"timeout":5,"on_timeout":"kill"}`)
+	m := harness.Only(t, c.Until(job.ID, func(j jobs.Job) bool { return j.Minions[0].Retcode != nil && !j.Minions[0].MayBeRunning }))
 	if m.Status != diagnose.Failed || harness.Running("sleep 7041") {
 		t.Errorf("the deadline must end the command: %s", harness.Show(m))
 	}

@@ -29,7 +29,6 @@ var second = lab.User{Name: "reviewer", Password: "reviewer-Pw-71c0", ACL: harne
 
 const policy = `
 approvals:
-  expires: 20s
   rules:
     - functions: [test.fib]
     - {functions: [test.version], min_minions: 3}
@@ -64,7 +63,7 @@ func newJournal(t *testing.T) journal { return journal(filepath.Join(t.TempDir()
 // job fails on the minions that match the shell pattern.
 func (j journal) job(target, work, failing, rollout string) string {
 	command := fmt.Sprintf("m={{ grains.id }}; echo +$m >> %[1]s; %[2]s; echo -$m >> %[1]s; case $m in %[3]s) exit 1;; esac", j, work, failing)
-	return fmt.Sprintf(`{"target":%s,"function":"cmd.run","args":[%q],"kwargs":{"template":"jinja"},"connect_timeout":4,"rollout":%s}`, target, command, rollout)
+	return fmt.Sprintf(`{"target":%s,"function":"cmd.run","args":[%q],"kwargs":{"template":"jinja"},"rollout":%s}`, target, command, rollout)
 }
 
 func (j journal) lines() []string {
@@ -240,7 +239,8 @@ func testNoWayRound(t *testing.T, s *stack) {
 }
 
 func testExpiry(t *testing.T, s *stack) {
-	job := s.admin.For(t).Run(`{"target":"web1","function":"test.fib","args":[5]}`)
+	hasty := harness.StartGateway(t, s.lab, policy+"  expires: 1s")
+	job := hasty.Login(t, harness.Admin).Run(`{"target":"web1","function":"test.fib","args":[5]}`)
 	harness.WantError(t, job.Error, diagnose.ApprovalExpired)
-	s.gateway.Login(t, second).Post("/v1/jobs/"+job.ID+"/approve", "").Problem(http.StatusConflict, "not_awaiting_approval")
+	hasty.Login(t, second).Post("/v1/jobs/"+job.ID+"/approve", "").Problem(http.StatusConflict, "not_awaiting_approval")
 }

@@ -11,12 +11,18 @@ import (
 func afterStop(f *Facts, v Verdict) Verdict {
 	stop := f.Stop
 	v.Termination = stop.Report
+	interrupted := stop.Report != nil && stop.Report.Interrupted
 	switch {
-	case f.Return != nil && (v.Status == Succeeded || !stop.Signalled), f.Key != "":
+	case f.Return != nil && !interrupted && (v.Status == Succeeded || !stop.Signalled), f.Key != "":
 		return v
 	case stop.Report == nil:
 		// What the signals do to the job must not be read as a fault.
 		return Verdict{Status: cmp.Or(startedStatus(f), Pending)}
+	}
+	if interrupted && f.Return != nil {
+		report := *stop.Report
+		report.Outcome, report.Message = Terminated, "The job's commands were ended, and it then returned."
+		stop = &Stop{Cancel: stop.Cancel, Cause: stop.Cause, Report: &report}
 	}
 	out := Verdict{Termination: stop.Report, Changed: v.Changed}
 	out.MayBeRunning = stop.Report.Outcome == Survived || stop.Report.Outcome == Unconfirmed

@@ -92,6 +92,9 @@ type Termination struct {
 	Signal    string    `json:"signal,omitempty"`
 	Message   string    `json:"message"`
 	Processes []Process `json:"processes,omitempty"`
+	// Interrupted means that only the job's commands could be ended. The job itself still
+	// returns, and Salt may call that a success.
+	Interrupted bool `json:"-"`
 }
 
 // WithoutProcesses returns a copy that names no process. It keeps nil.

@@ -33,7 +33,7 @@ func (l *Lab) commonConfig(d *daemon) (map[string]any, error) {
 		"cachedir":          filepath.Join(d.root, "cache"),
 		"extension_modules": filepath.Join(d.root, "cache", "extmods"),
 		"sock_dir":          filepath.Join(d.root, "run"),
-		"pidfile":           filepath.Join(d.root, "pid"),
+		"pidfile":           d.pidFile(),
 		"log_file":          d.logFile(),
 		"transport":         l.options.Transport,
 		"publish_port":      l.ports.publish,
@@ -120,3 +120,5 @@ func newKeyPair() (private, public string, err error) {
 	public = string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der}))
 	return private, public, nil
 }
+
+func (d *daemon) pidFile() string { return filepath.Join(d.root, "pid") }
