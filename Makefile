@@ -25,11 +25,12 @@ demo: build
 ALONE := saltgate/e2e/core saltgate/e2e/companion
 
 # The rest go two at a time, the other suites of e2e/ first since they take longest.
+# Go's test cache cannot see the binary that they build, so it is not used.
 # Without Node.js or Chromium the browser tests skip, unless CI=true.
 test: $(if $(HAVE_NPM),$(JSTOOLS))
 	@status=0; set -x; \
-	go test $(RACE) -timeout 20m -p 2 $(filter-out $(ALONE),$(shell go list ./e2e/... ./...)) || status=1; \
-	go test $(RACE) -timeout 20m -p 1 $(ALONE) || status=1; \
+	go test $(RACE) -count 1 -timeout 20m -p 2 $(filter-out $(ALONE),$(shell go list ./e2e/... ./...)) || status=1; \
+	go test $(RACE) -count 1 -timeout 20m -p 1 $(ALONE) || status=1; \
 	exit $$status
 
 lint: lint-go lint-python lint-js
