@@ -33,6 +33,8 @@ type Options struct {
 	Fleet    *fleet.Fleet
 	Reactor  *reactor.Service
 	Audit    *audit.Trail
+	Chat     ChatOptions
+	Webhooks WebhookOptions
 	// Health reports on the master. It is called for each probe and scrape, so it must be cheap.
 	Health func() salt.Health
 

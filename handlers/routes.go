@@ -35,7 +35,7 @@ type route struct {
 func (a *API) routes() []route {
 	const get, post = http.MethodGet, http.MethodPost
 	docs, dashboard := newDocs(), plainly(web.Handler())
-	return []route{
+	return slices.Concat([]route{
 		{post, "/v1/login", byAnyone, "", a.login},
 		{post, "/v1/logout", byToken, "", a.logout},
 		{get, "/v1/me", byToken, "", a.me},
@@ -86,7 +86,7 @@ func (a *API) routes() []route {
 		{get, "/", byAnyone, "", dashboard},
 		{get, "/ui", byAnyone, "", dashboard},
 		{get, web.Prefix + "*", byAnyone, "", dashboard},
-	}
+	}, a.chatRoutes(), a.webhookRoutes())
 }
 
 func (a *API) newRouter() *chi.Mux {

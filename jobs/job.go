@@ -19,6 +19,8 @@ const (
 // Where a job came from.
 const (
 	OriginAPI           = "api"
+	OriginSaltAPI       = "salt-api"
+	OriginChat          = "chat"
 	OriginMaster        = "master" // the CLI, or anything else that asked the master
 	OriginMinion        = "minion" // salt-call or a schedule
 	OriginReactor       = "reactor"

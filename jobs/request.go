@@ -35,6 +35,9 @@ type Request struct {
 	Labels         map[string]string `json:"labels,omitempty"`
 	Sensitive      *bool             `json:"sensitive,omitempty"`
 	Rollout        *RolloutRequest   `json:"rollout,omitempty"`
+
+	// Origin is the way in that the request took. The default is [OriginAPI].
+	Origin string `json:"-"`
 }
 
 func (r Request) withDefaults(s Settings) Request {

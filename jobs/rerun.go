@@ -16,6 +16,8 @@ type Rerun struct {
 	Only string
 	// Force includes the minions on which the job may still be running.
 	Force bool
+	// Origin is that of the new job: see [Request.Origin].
+	Origin string `json:"-"`
 }
 
 const onlyFailed = "failed"
@@ -37,6 +39,7 @@ func (s *Service) Rerun(ctx context.Context, v Viewer, id string, how Rerun, ide
 		if o.request, err = w.trueRequest(); err != nil {
 			return err
 		}
+		o.request.Origin = how.Origin
 		refusal = how.narrow(&o.request, &w.job, parts)
 		return nil
 	})

@@ -82,7 +82,7 @@ func (s *Service) newRecord(v Viewer, o order) Record {
 	}
 	rec := Record{Owner: v.ID(), Credential: v.Credential(), Key: o.key, SyncsCompanion: o.syncsCompanion, Job: Job{
 		ID: newID(), Status: diagnose.Pending, Client: r.Client, Function: r.Function, Target: r.Target, TargetType: r.TargetType,
-		User: v.Name(), Eauth: v.Eauth(), Origin: OriginAPI, Parent: o.parent, Labels: r.Labels, Sensitive: sensitive,
+		User: v.Name(), Eauth: v.Eauth(), Origin: cmp.Or(r.Origin, OriginAPI), Parent: o.parent, Labels: r.Labels, Sensitive: sensitive,
 		Request: masked, CreatedAt: *moment(time.Now()),
 	}}
 	if isOrchestration(r.Client, r.Function) {

@@ -754,7 +754,7 @@ components:
         target_type: {$ref: "#/components/schemas/TargetType"}
         user: {type: string}
         eauth: {type: string, description: "Absent for a job from outside Saltgate, which has no owner."}
-        origin: {type: string, x-extensible-enum: [api, master, minion, reactor, orchestration]}
+        origin: {type: string, x-extensible-enum: [api, salt-api, chat, master, minion, reactor, orchestration]}
         parent: {type: string, nullable: true, description: "The job that this one reruns, or the orchestration that started it."}
         parent_certainty: {$ref: "#/components/schemas/Certainty"}
         reaction:

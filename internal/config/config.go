@@ -34,6 +34,9 @@ type Config struct {
 	Keys           Keys           `key:"keys"`
 	SSO            SSO            `key:"sso"`
 	Audit          Audit          `key:"audit"`
+	Chat           Chat           `key:"chat"`
+	Webhooks       Webhooks       `key:"webhooks"`
+	SaltAPI        SaltAPI        `key:"salt_api"`
 }
 
 // TLS names the PEM files to serve HTTPS with. Both are set, or neither.
@@ -131,7 +134,10 @@ func Default() Config {
 			Name: "single sign-on", Scopes: []string{"email", "profile"},
 			UsernameClaim: "email", GroupsClaim: "groups", Session: 12 * time.Hour,
 		},
-		Audit: Audit{Retention: 365 * day},
+		Audit:    Audit{Retention: 365 * day},
+		Chat:     defaultChat(),
+		Webhooks: defaultWebhooks(),
+		SaltAPI:  defaultSaltAPI(),
 	}
 }
 

@@ -2,17 +2,19 @@ package config
 
 import (
 	"os"
+	"path/filepath"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 )
 
-func manual(t *testing.T) string {
+func manual(t *testing.T, page string) string {
 	t.Helper()
-	text, err := os.ReadFile("../../docs/configuration.md")
+	text, err := os.ReadFile(page)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -20,7 +22,13 @@ func manual(t *testing.T) string {
 }
 
 func TestManualHasEveryKeyWithItsDefault(t *testing.T) {
-	_, tables, _ := strings.Cut(manual(t), "\n## Keys\n")
+	pages, _ := filepath.Glob("../../docs/*.md")
+	var tables string
+	for _, page := range pages {
+		_, keys, _ := strings.Cut(manual(t, page), "\n## Keys\n")
+		keys, _, _ = strings.Cut(keys, "\n## ")
+		tables += keys + "\n"
+	}
 	var documented []string
 	for _, row := range regexp.MustCompile("(?m)^\\| `(.+?)` \\| (.+?) \\|").FindAllStringSubmatch(tables, -1) {
 		key, cell := row[1], row[2]
@@ -43,13 +51,13 @@ func TestManualHasEveryKeyWithItsDefault(t *testing.T) {
 			}
 		}
 	}
-	if d := cmp.Diff(want, documented); d != "" {
+	if d := cmp.Diff(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(documented))); d != "" {
 		t.Errorf("keys (-Config +manual):\n%s", d)
 	}
 }
 
 func TestManualsExampleLoads(t *testing.T) {
-	_, example, _ := strings.Cut(manual(t), "```yaml\n")
+	_, example, _ := strings.Cut(manual(t, "../../docs/configuration.md"), "```yaml\n")
 	example, _, _ = strings.Cut(example, "```")
 	got, err := load(t, example)
 	if err != nil || got.History.Retention != 90*day {

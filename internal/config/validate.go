@@ -39,7 +39,8 @@ func (c Config) Validate() error {
 			faults = append(faults, fmt.Errorf("events.grants[%d].%w", i, err))
 		}
 	}
-	return errors.Join(slices.Concat(faults, c.Approvals.check(), c.Identity.check(), c.SSO.check())...)
+	return errors.Join(slices.Concat(faults, c.Approvals.check(), c.Identity.check(), c.SSO.check(),
+		c.Chat.check(), c.Webhooks.check(), c.SaltAPI.check())...)
 }
 
 func (c Config) checkListen() error {

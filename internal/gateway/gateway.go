@@ -14,17 +14,11 @@ import (
 	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
-	"saltgate/auth"
-	"saltgate/events"
 	"saltgate/handlers"
-	"saltgate/internal/audit"
 	"saltgate/internal/config"
-	"saltgate/internal/fleet"
-	"saltgate/internal/reactor"
 	"saltgate/internal/salt"
 	"saltgate/internal/seal"
 	"saltgate/internal/store"
-	"saltgate/jobs"
 )
 
 // masterPatience is how long the start waits for the master, so that a client who
@@ -72,61 +66,48 @@ func Run(ctx context.Context, cfg config.Config, opts Options) (err error) {
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
 
-	master := salt.New(saltConfig, opts.Log)
-	sessions, err := newSessions(cfg, master, db, key, opts.Log)
-	if err != nil {
+	p := &parts{cfg: cfg, log: opts.Log, db: db, key: key, master: salt.New(saltConfig, opts.Log)}
+	if err := p.assemble(opts.Version); err != nil {
 		return err
 	}
-	eventLog := events.NewLog(cfg.Events.Buffer)
-	reactions := reactor.New(reactor.Options{
-		Master: master, Store: db, Events: eventLog, Log: opts.Log, Retention: cfg.History.Retention, Keep: cfg.History.MaxJobs,
-	})
-	service := jobs.New(jobs.Options{
-		Master: master, Store: db, Events: eventLog, Observer: reactions, Key: key, Log: opts.Log, Settings: jobSettings(cfg),
-	})
-	reactions.Jobs = service
-	minions := fleet.New(master, service.Sighting)
-	service.Match, service.Resume, service.Fire = minions.Match, resumer(sessions), firer(reactions)
-	trail := audit.New(db, cfg.Audit.Retention, opts.Log)
-	defer background(ctx, trail.Run)()
-	api := handlers.New(handlers.Options{
-		Jobs: service, Reactor: reactions, Fleet: minions, Sessions: sessions, Audit: trail, Health: master.Health,
-		Limits: cfg.Limits, Origins: cfg.CORS.Origins, TrustedProxies: cfg.TrustedProxies, Version: opts.Version, Log: opts.Log,
-	})
-	return run(ctx, opts, master, service, reactions, server, api)
+	defer background(ctx, p.trail.Run)()
+	return p.run(ctx, server, opts.Ready)
 }
 
 // run stops the parts from the outside in: a request in flight still needs the jobs
 // service, and that needs the bus.
-func run(ctx context.Context, opts Options, master *salt.Master, service *jobs.Service, reactions *reactor.Service, server *server, api *handlers.API) error {
+func (p *parts) run(ctx context.Context, server *server, ready func(url string)) error {
 	group, ctx := errgroup.WithContext(ctx)
 	jobsCtx, stopJobs := context.WithCancel(context.WithoutCancel(ctx))
 	busCtx, stopBus := context.WithCancel(context.WithoutCancel(ctx))
 	group.Go(func() error {
-		master.Run(busCtx, service)
+		p.master.Run(busCtx, p.jobs)
 		return nil
 	})
 	// Reactions stop with the bus, after the jobs service has told them its last.
-	group.Go(func() error { return reactions.Run(busCtx) })
+	group.Go(func() error { return p.reactions.Run(busCtx) })
 	group.Go(func() error {
 		defer stopBus()
-		if err := service.Run(jobsCtx); err != nil && !errors.Is(err, context.Canceled) {
+		if err := p.jobs.Run(jobsCtx); err != nil && !errors.Is(err, context.Canceled) {
 			return fmt.Errorf("track jobs: %w", err)
 		}
 		return nil
 	})
 	group.Go(func() error {
 		defer stopJobs()
-		if !awaitMaster(ctx, master) {
+		if !awaitMaster(ctx, p.master) {
 			if ctx.Err() != nil {
 				return nil
 			}
-			opts.Log.Warn("the master is out of reach; serving anyway", "problem", master.Health().Problem)
+			p.log.Warn("the master is out of reach; serving anyway", "problem", p.master.Health().Problem)
 		}
-		return server.serve(ctx, api, func() {
-			opts.Log.Info("listening", "url", server.url)
-			if opts.Ready != nil {
-				opts.Ready(server.url)
+		for _, work := range p.workers {
+			defer background(ctx, work)()
+		}
+		return server.serve(ctx, handlers.New(p.api), func() {
+			p.log.Info("listening", "url", server.url)
+			if ready != nil {
+				ready(server.url)
 			}
 		})
 	})
@@ -192,23 +173,4 @@ func makePrivate(dir string) error {
 		return fmt.Errorf("make the data folder private: %w", err)
 	}
 	return nil
-}
-
-func jobSettings(cfg config.Config) jobs.Settings {
-	return jobs.Settings{
-		Timeout: cfg.Jobs.Timeout, StallAfter: cfg.Jobs.StallAfter, ConnectTimeout: cfg.Jobs.ConnectTimeout,
-		ProgressLimit: cfg.Jobs.ProgressLimit, SensitiveFunctions: cfg.Jobs.SensitiveFunctions,
-		Retention: cfg.History.Retention, MaxJobs: cfg.History.MaxJobs, IgnoreFunctions: cfg.History.IgnoreFunctions,
-		MaxOpenJobs: cfg.Limits.OpenJobs, ProbesPerSecond: float64(cfg.Probes.PerSecond),
-		LivenessProbes: cfg.Probes.Liveness, LogProbes: cfg.Probes.Log, ProcessProbes: cfg.Probes.Process,
-		Approvals: approvalPolicy(cfg.Approvals),
-	}
-}
-
-func grants(cfg config.Config) []auth.Grant {
-	all := make([]auth.Grant, len(cfg.Events.Grants))
-	for i, grant := range cfg.Events.Grants {
-		all[i] = auth.Grant{User: grant.User, Read: grant.Read, Fire: grant.Fire}
-	}
-	return all
 }

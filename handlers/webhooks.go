@@ -1,0 +1,6 @@
+package handlers
+
+// WebhookOptions are what the webhook routes need.
+type WebhookOptions struct{}
+
+func (a *API) webhookRoutes() []route { return nil }

@@ -1,0 +1,3 @@
+package gateway
+
+func (p *parts) addChat() error { return nil }

@@ -1,0 +1,3 @@
+package gateway
+
+func (p *parts) addSaltAPI() error { return nil }

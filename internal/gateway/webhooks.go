@@ -1,0 +1,3 @@
+package gateway
+
+func (p *parts) addWebhooks() error { return nil }
