@@ -115,9 +115,12 @@ type Gateway struct {
 	exited  chan error
 }
 
-// StartGateway runs `saltgate serve` beside the lab's master until the test ends. config
+// Master is a Salt master on this machine, such as a [lab.Lab].
+type Master interface{ ConfigDir() string }
+
+// StartGateway runs `saltgate serve` beside the master until the test ends. config
 // is the text of Saltgate's own configuration file, and may be empty.
-func StartGateway(t testing.TB, l *lab.Lab, config string) *Gateway {
+func StartGateway(t testing.TB, l Master, config string) *Gateway {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	Must(t, err)
@@ -129,7 +132,10 @@ func StartGateway(t testing.TB, l *lab.Lab, config string) *Gateway {
 		config += "\nlimits: {logins_per_minute: 1000}\n"
 	}
 	Must(t, os.WriteFile(configFile, []byte(config), 0o600))
-	g.args = []string{"serve", "--salt-config", l.ConfigDir(), "--listen", address, "--data", g.Data, "--config", configFile, "--log-level", "debug"}
+	g.args = []string{"serve", "--salt-config", l.ConfigDir(), "--listen", address, "--data", g.Data, "--config", configFile}
+	if !strings.Contains("\n"+config, "\nlog:") {
+		g.args = append(g.args, "--log-level", "debug")
+	}
 	t.Cleanup(func() {
 		g.Stop(t)
 		log := g.Log()
@@ -191,6 +197,9 @@ func (g *Gateway) Stop(t testing.TB) {
 		t.Errorf("the gateway did not stop cleanly: %v\n%s", err, g.Log())
 	}
 }
+
+// PID is that of the running gateway.
+func (g *Gateway) PID() int { return g.process.Process.Pid }
 
 // Kill ends the gateway with SIGKILL.
 func (g *Gateway) Kill() { _ = g.signal(syscall.SIGKILL) }

@@ -18,11 +18,12 @@ const (
 	BodyIncomplete    Code = "body_incomplete"
 	WebSocketRequired Code = "websocket_required"
 
-	LoginFailed  Code = "login_failed"
-	TokenMissing Code = "token_missing"
-	TokenInvalid Code = "token_invalid"
-	TokenExpired Code = "token_expired"
-	TokenRevoked Code = "token_revoked"
+	LoginFailed      Code = "login_failed"
+	TokenMissing     Code = "token_missing"
+	TokenInvalid     Code = "token_invalid"
+	TokenExpired     Code = "token_expired"
+	TokenRevoked     Code = "token_revoked"
+	SignatureInvalid Code = "signature_invalid"
 
 	Forbidden        Code = "forbidden"
 	ClientDisabled   Code = "client_disabled"
@@ -34,6 +35,8 @@ const (
 	FunctionNotFound     Code = "function_not_found"
 	ReactionNotFound     Code = "reaction_not_found"
 	KeyNotFound          Code = "key_not_found"
+	WebhookNotFound      Code = "webhook_not_found"
+	DeliveryNotFound     Code = "delivery_not_found"
 	SubscriptionNotFound Code = "subscription_not_found"
 	MethodNotAllowed     Code = "method_not_allowed"
 	RequestTimeout       Code = "request_timeout"
@@ -76,11 +79,12 @@ var kinds = map[Code]kind{
 	BodyIncomplete:    {http.StatusBadRequest, "The body did not arrive whole"},
 	WebSocketRequired: {http.StatusBadRequest, "This route takes a WebSocket handshake"},
 
-	LoginFailed:  {http.StatusUnauthorized, "The login was refused"},
-	TokenMissing: {http.StatusUnauthorized, "The request has no token"},
-	TokenInvalid: {http.StatusUnauthorized, "The token is not valid"},
-	TokenExpired: {http.StatusUnauthorized, "The token has expired"},
-	TokenRevoked: {http.StatusUnauthorized, "The token was revoked"},
+	LoginFailed:      {http.StatusUnauthorized, "The login was refused"},
+	TokenMissing:     {http.StatusUnauthorized, "The request has no token"},
+	TokenInvalid:     {http.StatusUnauthorized, "The token is not valid"},
+	TokenExpired:     {http.StatusUnauthorized, "The token has expired"},
+	TokenRevoked:     {http.StatusUnauthorized, "The token was revoked"},
+	SignatureInvalid: {http.StatusUnauthorized, "The signature is not valid"},
 
 	Forbidden:        {http.StatusForbidden, "A right is missing"},
 	ClientDisabled:   {http.StatusForbidden, "The master has not enabled this client"},
@@ -92,6 +96,8 @@ var kinds = map[Code]kind{
 	FunctionNotFound:     {http.StatusNotFound, "No such function"},
 	ReactionNotFound:     {http.StatusNotFound, "No such reaction"},
 	KeyNotFound:          {http.StatusNotFound, "No such API key"},
+	WebhookNotFound:      {http.StatusNotFound, "No such webhook"},
+	DeliveryNotFound:     {http.StatusNotFound, "No such delivery"},
 	SubscriptionNotFound: {http.StatusNotFound, "No such subscription"},
 	MethodNotAllowed:     {http.StatusMethodNotAllowed, "The route does not take this method"},
 	RequestTimeout:       {http.StatusRequestTimeout, "The body came too slowly"},
