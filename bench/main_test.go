@@ -1,0 +1,82 @@
+// Package bench holds the loads of `make bench`, which docs/performance.md describes.
+//
+// A load is a benchmark that runs once. It starts what it needs, fails if anything was
+// lost or refused, and hands its figures to report. The table is printed at the end.
+package bench
+
+import (
+	"flag"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"saltgate/bench/measure"
+	"saltgate/bench/table"
+	"saltgate/e2e/harness"
+)
+
+var (
+	size    = flag.Float64("size", 1, "the share of their full size at which the loads run")
+	profile = flag.String("profile", "", "a folder for pprof profiles of the gateway")
+)
+
+// order is that of the table. A load that is not listed comes first.
+var order = []string{"Ping", "Submit", "Read", "Deliveries", "Streams", "Latency", "BigJob", "Highstate", "History", "Companion"}
+
+type result struct {
+	load *testing.B
+	rows []table.Row
+}
+
+var results []result
+
+func TestMain(m *testing.M) {
+	start, busy := time.Now(), measure.LoadAverage()
+	code := m.Run()
+	removePrograms()
+	if len(results) > 0 {
+		printTable(code == 0, fmt.Sprintf("%s. The run took %v, from a load average of %s.", measure.Machine(), time.Since(start).Round(time.Second), busy))
+	}
+	os.Exit(code)
+}
+
+func printTable(passed bool, footer string) {
+	place := func(r result) int {
+		name, _, _ := strings.Cut(strings.TrimPrefix(r.load.Name(), "Benchmark"), "/")
+		return slices.Index(order, name)
+	}
+	slices.SortStableFunc(results, func(a, b result) int { return place(a) - place(b) })
+	var rows []table.Row
+	for _, r := range results {
+		if !r.load.Failed() { // as it may have since, when its gateway was stopped
+			rows = append(rows, r.rows...)
+		}
+	}
+	fmt.Printf("\n%s\n%s\n", table.Markdown(rows), footer)
+	if *size != 1 {
+		fmt.Printf("The loads ran at %v of their size, and the targets are for the full size.\n", *size)
+	}
+	if !passed {
+		fmt.Println("A load failed, and its rows are left out. Its error is above the table.")
+	}
+	fmt.Println()
+}
+
+// report adds rows to the table.
+func report(b *testing.B, rows ...table.Row) {
+	b.Helper()
+	for _, row := range rows {
+		harness.Must(b, row.Check())
+	}
+	results = append(results, result{b, rows})
+}
+
+// sized scales a count or a time by -size. The result is at least 1.
+func sized[T ~int | ~int64](full T) T { return max(1, T(math.Round(float64(full)**size))) }
+
+// count writes a number for a load's name.
+func count(n int) string { return table.Number(float64(n)) }
