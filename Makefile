@@ -65,8 +65,10 @@ fuzz:
 		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "$${file%/*}" || exit; \
 	done
 
+# LOAD picks loads by name, SIZE shrinks them, and PROFILE is a folder for pprof's files.
 bench:
-	go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./bench
+	CGO_ENABLED=0 go test -run '^$$' -bench '$(or $(LOAD),.)' -benchtime 1x -timeout 30m ./bench \
+		-size $(or $(SIZE),1) -profile '$(abspath $(PROFILE))'
 
 clean:
 	rm -rf bin
