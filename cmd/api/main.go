@@ -25,6 +25,7 @@ type commandLine struct {
 	Serve  serveCommand  `cmd:"" help:"Serve the API beside a Salt master."`
 	Demo   demoCommand   `cmd:"" help:"Try Saltgate on a real Salt master and minions, all on loopback."`
 	Doctor doctorCommand `cmd:"" help:"Check each link to the master, and say how to mend what fails."`
+	Backup backupCommand `cmd:"" help:"Copy the database, also while it is being served."`
 
 	Companion companionCommand `cmd:"" help:"Deliver the optional Salt extensions."`
 }

@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"net"
+	"os"
 
 	"saltgate/internal/gateway"
 )
@@ -15,5 +17,25 @@ func (c *serveCommand) Run(ctx context.Context, term console) error {
 	if err != nil {
 		return err
 	}
-	return gateway.Run(ctx, cfg, gateway.Options{Log: newLogger(cfg.Log, term.err), Version: version})
+	log := newLogger(cfg.Log, term.err)
+	return gateway.Run(ctx, cfg, gateway.Options{Log: log, Version: version, Ready: func(string) {
+		if err := notifyReady(); err != nil {
+			log.Warn("cannot tell systemd that Saltgate is serving", "error", err)
+		}
+	}})
+}
+
+// notifyReady ends the start of a unit with Type=notify, as sd_notify(3) describes.
+func notifyReady() error {
+	socket := os.Getenv("NOTIFY_SOCKET")
+	if socket == "" {
+		return nil
+	}
+	conn, err := net.Dial("unixgram", socket)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	_, err = conn.Write([]byte("READY=1"))
+	return err
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 )
 
 // Each file is one step, in the order of their names. A released step is never edited.
@@ -30,19 +31,49 @@ func migrations() []string {
 	return steps
 }
 
-// migrate applies the steps that the database lacks, each in its own transaction.
-// SQLite's user_version counts those that it has.
-func migrate(ctx context.Context, db *sql.DB, steps []string) error {
-	var version, owner, tables int
+// readFormat returns how many steps the database has had, which SQLite's user_version counts.
+// It fails for one that is not ours, or has had more than are known.
+func readFormat(ctx context.Context, db *sql.DB, known int) (version int, err error) {
+	var owner, tables int
 	const describe = "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version, pragma_application_id"
 	if err := db.QueryRowContext(ctx, describe).Scan(&version, &owner, &tables); err != nil {
-		return err
+		return 0, err
 	}
 	if owner != applicationID && (owner != 0 || tables > 0) {
-		return errors.New("it belongs to another program; choose another data folder")
+		return 0, errors.New("it belongs to another program; choose another data folder")
 	}
-	if version > len(steps) {
-		return fmt.Errorf("%w: its format is %d, and this version reads up to %d; upgrade Saltgate, or restore a backup", ErrNewer, version, len(steps))
+	if version > known {
+		return 0, fmt.Errorf("%w: its format is %d, and this version reads up to %d; upgrade Saltgate, or restore a backup", ErrNewer, version, known)
+	}
+	return version, nil
+}
+
+// openToRead opens a database so that it is left as it was found. The last connection that
+// may write moves a write-ahead log into the file as it closes, and one that may not leaves
+// an empty log behind where there was none. So the choice goes by whether there is a log.
+func openToRead(path string) (*pool, error) {
+	if _, err := os.Stat(path + "-wal"); err == nil {
+		return newPool(path, 1, "mode=ro")
+	}
+	return newPool(path, 1, "mode=rw")
+}
+
+// checkFormat refuses what [migrate] would, and changes nothing, even after a crash of
+// whatever wrote the database.
+func checkFormat(ctx context.Context, path string) error {
+	db, err := openToRead(path)
+	if err != nil {
+		return err
+	}
+	_, err = readFormat(ctx, db.DB, len(migrations()))
+	return errors.Join(err, db.Close())
+}
+
+// migrate applies the steps that the database lacks, each in its own transaction.
+func migrate(ctx context.Context, db *sql.DB, steps []string) error {
+	version, err := readFormat(ctx, db, len(steps))
+	if err != nil {
+		return err
 	}
 	if _, err := db.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil {
 		return err

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"saltgate/internal/store"
+)
+
+type backupCommand struct {
+	Settings settingFlags `embed:""`
+	Target   string       `arg:"" placeholder:"PATH" help:"A new file, or a folder in which to make one that is named for the time."`
+}
+
+func (c *backupCommand) Run(ctx context.Context, term console) error {
+	cfg, err := c.Settings.load()
+	if err != nil {
+		return err
+	}
+	source := filepath.Join(cfg.Data, store.FileName)
+	switch _, err := os.Stat(source); {
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("there is no database at %s: give the same --config or --data as for serve", source)
+	case errors.Is(err, fs.ErrPermission):
+		return fmt.Errorf("%w: run this as the user that serves it, or as root", err)
+	}
+	target := c.Target
+	if info, err := os.Stat(target); err == nil && info.IsDir() || strings.HasSuffix(target, "/") {
+		target = filepath.Join(target, time.Now().UTC().Format("saltgate-20060102T150405Z.db"))
+	}
+	if err := store.Backup(ctx, source, target); ctx.Err() != nil && err != nil {
+		// Not the context's own error, which would pass for a clean exit.
+		return errors.New("interrupted; no backup was made")
+	} else if err != nil {
+		return fmt.Errorf("back up the database: %w", err)
+	}
+	fmt.Fprintln(term.out, target)
+	fmt.Fprintf(term.err, "The copy does not hold the key %s. A restore needs it, so keep a copy of it, apart from the backups.\n", cfg.KeyPath())
+	return nil
+}

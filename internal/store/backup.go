@@ -1,0 +1,103 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// FileName is the database's name in the data folder.
+const FileName = "saltgate.db"
+
+// Backup copies the database at path, as it is at one moment, into the new file target.
+// It needs no lock, holds up no writer and migrates nothing. The copy is one file that
+// only its owner can read, and it has its name only once it is checked and on disk.
+func Backup(ctx context.Context, path, target string) error {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return err
+	}
+	if target, err = filepath.Abs(target); err != nil {
+		return err
+	}
+	if _, err := os.Lstat(target); err == nil {
+		return fmt.Errorf("%s: %w, and a backup replaces nothing", target, fs.ErrExist)
+	}
+	// Stat, not open: closing any descriptor of the file would drop this process's locks on it.
+	if _, err := os.Stat(path); err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(filepath.Dir(target), "."+filepath.Base(target)+".*")
+	if err != nil {
+		return fmt.Errorf("cannot write in %s: %w", filepath.Dir(target), errors.Unwrap(err))
+	}
+	defer func() { _, _ = draft.Close(), os.Remove(draft.Name()) }()
+	if err := snapshot(ctx, path, draft.Name()); err != nil {
+		return fmt.Errorf("copy %s: %w", path, err)
+	}
+	if err := finishCopy(ctx, draft.Name()); err != nil {
+		return fmt.Errorf("check the copy of %s: %w", path, err)
+	}
+	return giveName(draft, target)
+}
+
+func snapshot(ctx context.Context, path, target string) error {
+	source, err := openToRead(path)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	if version, err := readFormat(ctx, source.DB, len(migrations())); err != nil {
+		return err
+	} else if version == 0 {
+		return errors.New("it is empty")
+	}
+	_, err = source.ExecContext(ctx, "VACUUM INTO ?", target)
+	return err
+}
+
+// finishCopy sets [jobs.Record.Restored] here and not at a restore, so that putting the
+// file in place is all that a restore takes.
+func finishCopy(ctx context.Context, path string) error {
+	db, err := newPool(path, 1, "mode=rw")
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	const mark = `UPDATE jobs SET record = json_set(record, '$.restored', json('true'))
+		WHERE unsettled AND ended_at IS NULL AND record ->> '$.staged'`
+	if _, err := db.ExecContext(ctx, mark); err != nil {
+		return err
+	}
+	var verdict string
+	if err := db.QueryRowContext(ctx, "PRAGMA integrity_check(1)").Scan(&verdict); err != nil {
+		return err
+	}
+	if verdict != "ok" {
+		return fmt.Errorf("it is damaged: %s", verdict)
+	}
+	return nil
+}
+
+// giveName puts a finished file in place, durably.
+func giveName(draft *os.File, target string) error {
+	if err := draft.Sync(); err != nil {
+		return err
+	}
+	// Unlike a rename, a link never replaces a file. But not every file system has links.
+	err := os.Link(draft.Name(), target)
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		err = os.Rename(draft.Name(), target)
+	}
+	if err != nil {
+		return err
+	}
+	folder, err := os.Open(filepath.Dir(target))
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
