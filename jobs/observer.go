@@ -2,7 +2,9 @@ package jobs
 
 import (
 	"context"
+	"strings"
 
+	"saltgate/events"
 	"saltgate/internal/diagnose"
 	"saltgate/internal/salt"
 	"saltgate/internal/value"
@@ -32,6 +34,15 @@ func (noObserver) Observe(salt.Event, value.Map) {}
 func (noObserver) JobChanged(Job)                {}
 func (noObserver) Link(bool)                     {}
 func (noObserver) Missed()                       {}
+
+// FunctionOf returns the function of the job that an event is about, or "". That of a runner
+// or wheel starts with its client, as in "runner.state.orchestrate".
+func FunctionOf(e *events.Event) string {
+	if s, ok := e.Subject.(*subject); ok {
+		return qualified(s.client, strings.Join(s.functions, ","))
+	}
+	return ""
+}
 
 // Attribution says what caused a job from outside Saltgate.
 type Attribution struct {

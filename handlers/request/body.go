@@ -27,6 +27,15 @@ var formStart = regexp.MustCompile(`^[\w.%\[\]-]+=`)
 
 // Text reads a body of at most limit bytes, and returns it as UTF-8.
 func Text(r *http.Request, limit int64) ([]byte, error) {
+	raw, err := Raw(r, limit)
+	if err != nil {
+		return nil, err
+	}
+	return toUTF8(raw, r.Header.Get("Content-Type"))
+}
+
+// Raw reads a body of at most limit bytes exactly as it was sent, which is what a signature covers.
+func Raw(r *http.Request, limit int64) ([]byte, error) {
 	if coding := r.Header.Get("Content-Encoding"); coding != "" && !strings.EqualFold(coding, "identity") {
 		return nil, problem.Newf(problem.UnsupportedEncoding, "Send the body as it is, without the Content-Encoding %.20q.", coding)
 	}
@@ -42,7 +51,7 @@ func Text(r *http.Request, limit int64) ([]byte, error) {
 	case int64(len(raw)) > limit:
 		return nil, tooLarge(limit)
 	}
-	return toUTF8(raw, r.Header.Get("Content-Type"))
+	return raw, nil
 }
 
 func tooLarge(limit int64) error {

@@ -8,6 +8,8 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/oklog/ulid/v2"
+
 	"saltgate/internal/salt"
 	"saltgate/internal/value"
 	"saltgate/jobs"
@@ -73,14 +75,23 @@ func Check(user User, tag string, data value.Map) error {
 	return nil
 }
 
+// NewID returns an id for a reaction.
+func NewID() string { return "re_" + ulid.Make().String() }
+
 // Fire stores a reaction, puts its event on the bus, and returns the reaction. After an
 // error there is neither.
 func (s *Service) Fire(ctx context.Context, user User, tag string, data value.Map) (*Reaction, error) {
+	return s.FireAs(ctx, NewID(), user, tag, data)
+}
+
+// FireAs is [Service.Fire] with an id from [NewID]. A caller who has stored the id can tell after
+// a crash whether the event may be out: it is not unless the reaction exists.
+func (s *Service) FireAs(ctx context.Context, id string, user User, tag string, data value.Map) (*Reaction, error) {
 	if err := Check(user, tag, data); err != nil {
 		return nil, err
 	}
 	r := newRecord(tag, s.current.Load(), time.Now())
-	r.Owner, r.User, r.Eauth, r.Revision = user.ID(), user.Name(), user.Eauth(), 1
+	r.ID, r.Owner, r.User, r.Eauth, r.Revision = id, user.ID(), user.Name(), user.Eauth(), 1
 	r.judge(r.CreatedAt)
 	if err := s.Store.SaveReactions(ctx, []Record{*r}); err != nil {
 		return nil, fmt.Errorf("%w: %w", jobs.ErrStorage, err)

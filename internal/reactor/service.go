@@ -43,6 +43,9 @@ type Options struct {
 	Store  Store
 	Events *events.Log
 	Log    *slog.Logger
+	// Commit, if set, saves the loop's changes in place of Store. It also gets the events that
+	// tell of them, so that both can be written at once.
+	Commit func(ctx context.Context, records []Record, news []events.Event) error
 	// Ended reactions are kept for Retention, and no more than Keep of them.
 	Retention time.Duration
 	Keep      int
@@ -109,6 +112,19 @@ func (s *Service) Run(ctx context.Context) error {
 		}
 		t.commit(time.Now())
 	}
+}
+
+// save stores changed records, and returns the events that tell of them.
+func (s *Service) save(ctx context.Context, records []Record) ([]events.Event, error) {
+	news := make([]events.Event, len(records))
+	for i := range records {
+		r := &records[i]
+		news[i] = events.Event{Type: events.TypeReaction, Tag: r.Tag, Subject: &audience{s, r}, SubjectBytes: len(r.Event) + 512*(1+len(r.Calls))}
+	}
+	if s.Commit != nil {
+		return news, s.Commit(ctx, records, news)
+	}
+	return news, s.Store.SaveReactions(ctx, records)
 }
 
 func (t *tracker) work(limit int) {

@@ -12,25 +12,27 @@ import (
 
 // SaveReactions implements [reactor.Store].
 func (db *DB) SaveReactions(ctx context.Context, records []reactor.Record) error {
-	return db.writer.transact(ctx, func(t *transaction) error {
-		for _, r := range records {
-			text, err := json.Marshal(r)
-			if err != nil {
-				return err
-			}
-			var ended any
-			if r.EndedAt != nil {
-				ended = r.EndedAt.UnixMicro()
-			}
-			if _, err := t.exec(`INSERT INTO reactions (id, trace, cause, status, created_at, ended_at, record) VALUES (?, ?, ?, ?, ?, ?, ?)
+	return db.writer.transact(ctx, func(t *transaction) error { return t.saveReactions(records) })
+}
+
+func (t *transaction) saveReactions(records []reactor.Record) error {
+	for _, r := range records {
+		text, err := json.Marshal(r)
+		if err != nil {
+			return err
+		}
+		var ended any
+		if r.EndedAt != nil {
+			ended = r.EndedAt.UnixMicro()
+		}
+		if _, err := t.exec(`INSERT INTO reactions (id, trace, cause, status, created_at, ended_at, record) VALUES (?, ?, ?, ?, ?, ?, ?)
 				ON CONFLICT (id) DO UPDATE SET trace = excluded.trace, cause = excluded.cause, status = excluded.status,
 				ended_at = excluded.ended_at, record = excluded.record`,
-				r.ID, orNull(r.Trace), orNull(r.Cause), string(r.Status), r.CreatedAt.UnixMicro(), ended, string(text)); err != nil {
-				return err
-			}
+			r.ID, orNull(r.Trace), orNull(r.Cause), string(r.Status), r.CreatedAt.UnixMicro(), ended, string(text)); err != nil {
+			return err
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
 // DeleteReaction implements [reactor.Store].
