@@ -65,7 +65,7 @@ func outboxSize(outbox []events.Event) (size int) {
 }
 
 func (t *tracker) write() error {
-	batch := Batch{Deleted: t.deleted, Sightings: t.sightings.due(t.ctx.Err() != nil)}
+	batch := Batch{Deleted: t.deleted, Sightings: t.sightings.due(t.ctx.Err() != nil), Events: t.outbox}
 	for r := range t.unsaved {
 		change := Change{Record: r.Record, Update: r.stored, Parts: make([]Part, len(r.unsaved))}
 		for i, u := range r.unsaved {
@@ -73,7 +73,7 @@ func (t *tracker) write() error {
 		}
 		batch.Changes = append(batch.Changes, change)
 	}
-	if len(batch.Changes)+len(batch.Deleted)+len(batch.Sightings) == 0 {
+	if batch.Empty() && len(batch.Events) == 0 {
 		return nil
 	}
 	// Positions in the history follow the ids, which follow time.
@@ -84,6 +84,9 @@ func (t *tracker) write() error {
 		}
 		t.storeFailed = time.Now()
 		return fmt.Errorf("%w: %w", ErrStorage, err)
+	}
+	if batch.Empty() { // which shows nothing of the disk
+		return nil
 	}
 	t.storeFailed, t.deleted = time.Time{}, nil
 	t.sightings.saved(batch.Sightings)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"saltgate/events"
 	"saltgate/internal/diagnose"
 )
 
@@ -54,6 +55,8 @@ type Record struct {
 	// Staged marks a job that is sent later or in parts. Publishes counts those begun.
 	Staged    bool `json:"staged,omitempty"`
 	Publishes int  `json:"publishes,omitempty"`
+	// Restored marks a staged job that was open when a backup was made, in that backup.
+	Restored bool `json:"restored,omitempty"`
 	// StepsJID is the jid in the tags of an orchestration's steps, if it is not the job's own.
 	StepsJID string `json:"steps_jid,omitempty"`
 
@@ -97,7 +100,13 @@ type Batch struct {
 	Changes   []Change
 	Deleted   []string // ids of jobs that the master refused
 	Sightings map[string]Sighting
+	// Events tell of the batch, and reach the streams once it is on disk. The history
+	// does not keep them, and Commit must neither change them nor hold on to them.
+	Events []events.Event
 }
+
+// Empty reports that the batch changes nothing in the history.
+func (b Batch) Empty() bool { return len(b.Changes)+len(b.Deleted)+len(b.Sightings) == 0 }
 
 // Change is a new or changed job, with those of its parts that changed.
 type Change struct {

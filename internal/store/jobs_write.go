@@ -11,24 +11,29 @@ import (
 
 // Commit implements [jobs.Store].
 func (db *DB) Commit(ctx context.Context, b jobs.Batch) error {
-	return db.writer.transact(ctx, func(t *transaction) error {
-		for _, id := range b.Deleted {
-			if _, err := t.exec(`DELETE FROM jobs WHERE id = ?`, id); err != nil {
-				return err
-			}
-		}
-		for _, change := range b.Changes {
-			if err := t.saveJob(change); err != nil {
-				return fmt.Errorf("save job %s: %w", change.Record.Job.ID, err)
-			}
-		}
-		for minion, s := range b.Sightings {
-			if _, err := t.exec(`REPLACE INTO sightings VALUES (?, ?, ?)`, minion, s.LastSeen.UnixMicro(), s.Companion); err != nil {
-				return err
-			}
-		}
+	if b.Empty() {
 		return nil
-	})
+	}
+	return db.writer.transact(ctx, func(t *transaction) error { return t.saveBatch(b) })
+}
+
+func (t *transaction) saveBatch(b jobs.Batch) error {
+	for _, id := range b.Deleted {
+		if _, err := t.exec(`DELETE FROM jobs WHERE id = ?`, id); err != nil {
+			return err
+		}
+	}
+	for _, change := range b.Changes {
+		if err := t.saveJob(change); err != nil {
+			return fmt.Errorf("save job %s: %w", change.Record.Job.ID, err)
+		}
+	}
+	for minion, s := range b.Sightings {
+		if _, err := t.exec(`REPLACE INTO sightings VALUES (?, ?, ?)`, minion, s.LastSeen.UnixMicro(), s.Companion); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (t *transaction) saveJob(change jobs.Change) error {

@@ -47,6 +47,9 @@ func open(ctx context.Context, path string) (*DB, error) {
 	if err := file.Close(); err != nil {
 		return nil, err
 	}
+	if err := checkFormat(ctx, path); err != nil {
+		return nil, err
+	}
 	// synchronous=FULL makes a commit outlast a power cut, not only a crash.
 	writer, err := newPool(path, 1, "_txlock=immediate&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)&_pragma=journal_size_limit(67108864)")
 	if err != nil {
