@@ -3,6 +3,7 @@ package handlers
 import (
 	"cmp"
 	"net/http"
+	"regexp"
 	"strconv"
 	"time"
 
@@ -10,14 +11,19 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"saltgate/handlers/problem"
+	"saltgate/internal/metric"
 	"saltgate/internal/salt"
 )
 
 // metrics are public, so every label comes from a fixed set: no user, minion, function or path.
+// docs/operations.md describes them.
 type metrics struct {
 	handler   http.Handler
 	requests  *prometheus.CounterVec
 	durations *prometheus.HistogramVec
+	problems  metric.Family[prometheus.Counter]
+	inFlight  prometheus.Gauge
 	streams   *prometheus.GaugeVec
 	endings   *prometheus.CounterVec
 }
@@ -47,8 +53,16 @@ func newMetrics(options Options) *metrics {
 		Name: "saltgate_build_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"version": options.Version},
 	})
 	build.Set(1)
-	options.Registry.MustRegister(m.requests, m.durations, m.streams, m.endings, build, healthCollector(options.Health),
-		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	set := healthMetrics(options.Health)
+	m.problems = set.Counters("http_problems_total", "Requests that were refused or failed, by the problem's code.", metric.By("code", problem.Codes()...))
+	m.inFlight = set.Gauge("http_requests_in_flight", "Requests of users that are being worked on, without streams and waits.")
+	if options.Audit != nil {
+		set.Read(prometheus.CounterValue, "audit_lost_total", "Audit entries that went to the log, because the database refused them.",
+			func() float64 { return float64(options.Audit.Lost()) })
+	}
+	liveHeap := collectors.WithGoCollectorRuntimeMetrics(collectors.GoRuntimeMetricsRule{Matcher: regexp.MustCompile(`^/gc/heap/live:bytes$`)})
+	options.Registry.MustRegister(m.requests, m.durations, m.streams, m.endings, build, set, options.Jobs.Metrics(),
+		collectors.NewGoCollector(liveHeap), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }
 
@@ -58,21 +72,20 @@ func (m *metrics) observe(c *call, took time.Duration) {
 	if !c.held {
 		m.durations.WithLabelValues(method, route).Observe(took.Seconds())
 	}
+	if c.status >= http.StatusBadRequest && problem.Code(c.code).Status() != 0 {
+		m.problems.With(c.code).Inc()
+	}
 }
 
-func healthCollector(read func() salt.Health) prometheus.Collector {
-	return prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
-		emit := func(name, help string, kind prometheus.ValueType, v float64) {
-			out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, nil), kind, v)
-		}
-		health := read()
-		emit("saltgate_bus_heard", "1 while the master's event bus is heard.", prometheus.GaugeValue, oneIf(health.BusHeard))
-		emit("saltgate_master_answers", "1 while the master answers requests.", prometheus.GaugeValue, oneIf(health.MasterAnswers))
-		emit("saltgate_bus_last_event_timestamp_seconds", "When the bus was last heard, or 0.", prometheus.GaugeValue, float64(max(0, health.LastEvent.Unix())))
-		emit("saltgate_bus_events_total", "Events read from the bus.", prometheus.CounterValue, float64(health.Events))
-		emit("saltgate_bus_corrupt_frames_total", "Frames on the bus that could not be read.", prometheus.CounterValue, float64(health.CorruptFrames))
-		emit("saltgate_bus_reconnects_total", "Times that the bus was opened again.", prometheus.CounterValue, float64(health.Reconnects))
-	})
+func healthMetrics(health func() salt.Health) (set metric.Set) {
+	const gauge, counter = prometheus.GaugeValue, prometheus.CounterValue
+	set.Read(gauge, "bus_heard", "1 while the master's event bus is heard.", func() float64 { return oneIf(health().BusHeard) })
+	set.Read(gauge, "master_answers", "1 while the master answers requests.", func() float64 { return oneIf(health().MasterAnswers) })
+	set.Read(gauge, "bus_last_event_timestamp_seconds", "When the bus was last heard, or 0.", func() float64 { return float64(max(0, health().LastEvent.Unix())) })
+	set.Read(counter, "bus_events_total", "Events read from the bus.", func() float64 { return float64(health().Events) })
+	set.Read(counter, "bus_corrupt_frames_total", "Frames on the bus that could not be read.", func() float64 { return float64(health().CorruptFrames) })
+	set.Read(counter, "bus_reconnects_total", "Times that the bus was opened again.", func() float64 { return float64(health().Reconnects) })
+	return set
 }
 
 func oneIf(condition bool) float64 {

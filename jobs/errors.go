@@ -33,6 +33,8 @@ var (
 	ErrTooManyJobs    = errors.New("too many jobs are open")
 	// ErrStorage means that the database refused a write. Nothing was sent.
 	ErrStorage = errors.New("cannot write to the database")
+	// ErrUnsaved comes with ErrStorage for a cancel or a decision, which takes effect all the same.
+	ErrUnsaved = errors.New("the change is not on disk yet")
 	ErrStopped = errors.New("the gateway is shutting down")
 )
 

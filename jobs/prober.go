@@ -151,6 +151,14 @@ func (t *tracker) sendProbes(now time.Time) {
 	}
 }
 
+// waiting counts the questions to minions that have yet to be sent.
+func (p *prober) waiting() (count int) {
+	for _, queued := range p.queue {
+		count += len(queued.minions)
+	}
+	return count
+}
+
 func (p *prober) dequeue(done *probe) {
 	p.queue = slices.DeleteFunc(p.queue, func(other *probe) bool { return other == done })
 	delete(p.queued, done.text())
@@ -194,6 +202,8 @@ func (t *tracker) publishProbe(p *probe) {
 	call.Accepted = func(published salt.Published) {
 		t.inbox.post(func(*tracker) {
 			t.prober.flying[published.JID] = p
+			t.meters.probes.With(probeFunctions[p.function]).Inc()
+			t.meters.probed.Add(float64(len(published.Minions)))
 			p.countSilence(time.Now())
 		})
 	}
@@ -206,6 +216,7 @@ func (t *tracker) publishProbe(p *probe) {
 				p.giveUp()
 			case err != nil:
 				t.Log.Warn("cannot send a probe", "function", p.function, "error", err)
+				t.meters.probeFailures.Inc()
 				p.giveUp()
 			}
 		}
@@ -248,22 +259,17 @@ func (p *prober) expire(now time.Time) {
 	}
 }
 
-// probeFunctions are all that Saltgate asks for itself.
-var probeFunctions = []string{
-	listRunning, findJob, "sys.argspec", "sys.doc", "sys.list_functions", "config.get", "file.grep", listSynced, runProgram, termJob, killJob,
-	companionVersion, companionInspect, companionEnd,
-}
-
 // hearProbe takes an event if it belongs to a probe. Those reach no stream and no history.
 func (t *tracker) hearProbe(tag salt.Tag, e salt.Event, genuine bool) bool {
 	p := t.prober.flying[tag.JID]
 	if p == nil {
 		// Left over from before a restart. The mark alone is not enough, since anyone can set it.
-		return markedProbe(e.Data.Map("metadata")) && t.byJID[tag.JID] == nil && slices.Contains(probeFunctions, e.Data.Str("fun"))
+		return markedProbe(e.Data.Map("metadata")) && t.byJID[tag.JID] == nil && probeFunctions[e.Data.Str("fun")] != ""
 	}
 	if tag.Kind != "ret" || !genuine {
 		return true
 	}
+	t.meters.probeAnswers.Inc()
 	a := &answer{value: e.Data.Get("return"), asked: p.sent, heard: e.Received}
 	if text, isText := a.value.(string); isText && retcode(e.Data.Get("retcode")) != 0 {
 		a.failure = cmp.Or(text, "the probe failed")

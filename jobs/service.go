@@ -10,6 +10,7 @@ package jobs
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -17,6 +18,7 @@ import (
 
 	"saltgate/events"
 	"saltgate/internal/seal"
+	"saltgate/internal/turns"
 	"saltgate/internal/value"
 )
 
@@ -60,8 +62,11 @@ type Service struct {
 	sightings *sightings
 	keys      keyCache
 	described descriptions
+	meters    *meters
 	// scans bounds the lists in progress, so that they leave the store's readers to the loop.
 	scans chan struct{}
+	// scanTurns bounds the lists in progress.
+	scanTurns *turns.Queue
 }
 
 // New returns a service that does nothing until it is run.
@@ -70,6 +75,8 @@ func New(o Options) *Service {
 		o.Observer = noObserver{}
 	}
 	s := &Service{Options: o, scans: make(chan struct{}, 3), inbox: newInbox(), stopped: make(chan struct{}), sightings: newSightings()}
+	s.meters, s.scanTurns = newMeters(s.inbox.backlog), turns.New(callerScans, scanQueue, readPatience)
+	s.Store = sharedStore{o.Store, s.meters, turns.New(callerReads, readQueue, readPatience)}
 	s.tracker = newTracker(s)
 	return s
 }
@@ -85,7 +92,7 @@ const (
 // until ctx ends. It leaves open jobs on disk for the next run.
 func (s *Service) Run(ctx context.Context) error {
 	defer close(s.stopped)
-	ctx, stop := context.WithCancel(ctx)
+	ctx, stop := context.WithCancel(context.WithValue(ctx, loopKey{}, true))
 	t := s.tracker
 	t.ctx = ctx
 	defer func() { stop(); t.workers.Wait() }()
@@ -109,6 +116,8 @@ func (s *Service) Run(ctx context.Context) error {
 			t.work(s.inbox.take())
 		case <-ticker.C:
 			t.tick(time.Now())
+			s.meters.open.Set(float64(len(t.active)))
+			s.meters.probesWaiting.Set(float64(t.prober.waiting()))
 		}
 		t.commit()
 	}
@@ -152,6 +161,15 @@ func (s *Service) do(task func(t *tracker) error) error {
 			return ErrStopped
 		}
 	}
+}
+
+// amend is [Service.do] for a change to a job that exists, which holds though the store fails.
+func (s *Service) amend(task func(t *tracker) error) error {
+	err := s.do(task)
+	if errors.Is(err, ErrStorage) {
+		return fmt.Errorf("%w: %w", ErrUnsaved, err)
+	}
+	return err
 }
 
 // ask runs a task that changes nothing in the loop. All that was committed before

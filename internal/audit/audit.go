@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -87,6 +88,7 @@ type Trail struct {
 	retention time.Duration
 	log       *slog.Logger
 	flood     *floodGate
+	lost      atomic.Uint64
 
 	writing sync.Mutex // held by whoever writes what is pending
 	mu      sync.Mutex // guards pending, which has one entry for each caller that waits
@@ -124,11 +126,15 @@ func (t *Trail) write(ctx context.Context, e Entry) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
 	defer cancel()
 	if err := t.store.AppendAudit(ctx, batch); err != nil {
+		t.lost.Add(uint64(len(batch)))
 		for _, lost := range batch {
 			t.log.ErrorContext(ctx, "an audit entry was not stored", "entry", lost, "error", err)
 		}
 	}
 }
+
+// Lost counts the entries that went to the log, because the store refused them.
+func (t *Trail) Lost() uint64 { return t.lost.Load() }
 
 func clip(text string) string {
 	if len(text) > longestText {

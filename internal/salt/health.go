@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"saltgate/internal/salt/channel"
 	"saltgate/internal/value"
 )
@@ -56,6 +58,9 @@ func (m *Master) Health() (health Health) {
 	})
 	return health
 }
+
+// Metrics returns the figures of the requests to the master.
+func (m *Master) Metrics() prometheus.Collector { return m.pool.Metrics() }
 
 // Ping asks one of the master's workers for a sign of life.
 func (m *Master) Ping(ctx context.Context) error {

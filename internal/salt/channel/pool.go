@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"saltgate/internal/turns"
 	"saltgate/internal/value"
 )
 
@@ -41,13 +42,25 @@ const (
 	Health
 )
 
+// lanes gives each lane its connections, and the requests that may wait for one.
+var lanes = [...]struct {
+	name          string
+	places, queue int
+}{
+	Jobs:       {"jobs", 8, 1000},
+	Background: {"background", 3, 100},
+	Logins:     {"logins", 2, 100},
+	Health:     {"health", 1, 10},
+}
+
 // Dialer opens a connection, like [net.Dialer.DialContext].
 type Dialer func(ctx context.Context, network, address string) (net.Conn, error)
 
 // Pool is safe for concurrent use.
 type Pool struct {
-	dial  Dialer
-	lanes map[Lane]chan struct{}
+	dial   Dialer
+	queues [len(lanes)]*turns.Queue
+	meters *meters
 
 	mu   sync.Mutex // guards idle
 	idle []*conn    // never more than the lanes have places
@@ -55,12 +68,12 @@ type Pool struct {
 
 // NewPool returns a pool that dials when it needs to.
 func NewPool(dial Dialer) *Pool {
-	return &Pool{dial: dial, lanes: map[Lane]chan struct{}{
-		Jobs:       make(chan struct{}, 8),
-		Background: make(chan struct{}, 3),
-		Logins:     make(chan struct{}, 2),
-		Health:     make(chan struct{}, 1),
-	}}
+	p := &Pool{dial: dial}
+	for i, lane := range lanes {
+		p.queues[i] = turns.New(lane.places, lane.queue, WaitTimeout)
+	}
+	p.meters = newMeters(p)
+	return p
 }
 
 // Request is one load and the way to send it.
@@ -73,12 +86,23 @@ type Request struct {
 
 // Do sends a request and returns the master's reply. Only after [ErrUnconfirmed]
 // may the master have acted on a request that failed.
-func (p *Pool) Do(ctx context.Context, request Request) (any, error) {
-	if err := p.enter(ctx, request.Lane); err != nil {
-		return nil, err
+func (p *Pool) Do(ctx context.Context, request Request) (reply any, err error) {
+	lane, queue := lanes[request.Lane].name, p.queues[request.Lane]
+	defer func() { p.meters.requests.With(lane, outcomeOf(err)).Inc() }()
+	if err := queue.Enter(ctx); errors.Is(err, turns.ErrBusy) {
+		return nil, ErrBusy
+	} else if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrBusy, err)
 	}
-	defer func() { <-p.lanes[request.Lane] }()
+	defer queue.Leave()
+	began := time.Now()
+	if reply, err = p.send(ctx, request); err == nil {
+		p.meters.durations.With(lane).Observe(time.Since(began).Seconds())
+	}
+	return reply, err
+}
 
+func (p *Pool) send(ctx context.Context, request Request) (any, error) {
 	c := p.takeIdle(request.Endpoint)
 	if c == nil {
 		var err error
@@ -125,19 +149,6 @@ func cause(ctx context.Context, err error) error {
 		return ctx.Err()
 	}
 	return err
-}
-
-func (p *Pool) enter(ctx context.Context, lane Lane) error {
-	patience := time.NewTimer(WaitTimeout)
-	defer patience.Stop()
-	select {
-	case p.lanes[lane] <- struct{}{}:
-		return nil
-	case <-patience.C:
-		return ErrBusy
-	case <-ctx.Done():
-		return fmt.Errorf("%w: %w", ErrBusy, ctx.Err())
-	}
 }
 
 func (p *Pool) takeIdle(endpoint Endpoint) *conn {

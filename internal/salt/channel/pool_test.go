@@ -106,7 +106,7 @@ func TestAFullLaneIsBusyAndHoldsUpNoOther(t *testing.T) {
 			defer pool.CloseIdle()
 			var wg sync.WaitGroup
 			defer wg.Wait()
-			places := cap(pool.lanes[full])
+			places := lanes[full].places
 			for range places {
 				wg.Go(func() { _, _ = pool.Do(t.Context(), request(full, "stall")) })
 			}
@@ -121,6 +121,22 @@ func TestAFullLaneIsBusyAndHoldsUpNoOther(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestARequestPastTheQueueIsRefusedAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var s server
+		pool, began := NewPool(s.dial), time.Now()
+		var wg sync.WaitGroup
+		defer wg.Wait()
+		for range lanes[Jobs].places + lanes[Jobs].queue {
+			wg.Go(func() { _, _ = pool.Do(t.Context(), request(Jobs, "stall")) })
+		}
+		synctest.Wait()
+		if _, err := pool.Do(t.Context(), request(Jobs, "echo")); !errors.Is(err, ErrBusy) || time.Since(began) > 0 || s.requests.Load() != int64(lanes[Jobs].places) {
+			t.Errorf("got %v after %v and %d requests", err, time.Since(began), s.requests.Load())
+		}
+	})
 }
 
 func TestAConnectionThatDiedWhileIdleIsReplaced(t *testing.T) {

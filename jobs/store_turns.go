@@ -1,0 +1,48 @@
+package jobs
+
+import (
+	"context"
+	"time"
+
+	"saltgate/internal/turns"
+)
+
+const (
+	// callerReads is fewer than the store's connections, so that the loop always finds one.
+	callerReads = 6
+	// callerScans leaves some of those to the reads of single jobs.
+	callerScans  = 3
+	readQueue    = 4096
+	scanQueue    = 256
+	readPatience = 10 * time.Second
+)
+
+// loopKey marks the context of the loop's own work.
+type loopKey struct{}
+
+// sharedStore times commits, and makes callers' reads take turns. Those fail with
+// [turns.ErrBusy] when too many wait.
+type sharedStore struct {
+	Store
+	meters *meters
+	reads  *turns.Queue
+}
+
+func (s sharedStore) Commit(ctx context.Context, b Batch) error {
+	began := time.Now()
+	err := s.Store.Commit(ctx, b)
+	if s.meters.commits.Observe(time.Since(began).Seconds()); err != nil {
+		s.meters.commitFailures.Inc()
+	}
+	return err
+}
+
+func (s sharedStore) Read(ctx context.Context, read func(Reader) error) error {
+	if ctx.Value(loopKey{}) == nil {
+		if err := s.reads.Enter(ctx); err != nil {
+			return err
+		}
+		defer s.reads.Leave()
+	}
+	return s.Store.Read(ctx, read)
+}
