@@ -20,6 +20,9 @@ type Login struct {
 	Username, Password string
 	Eauth              string // may be empty if the master has just one backend
 	Address            string // the client's, with or without a port
+	// Routine marks a client that logs in for each thing that it does, as many of salt-api's do.
+	// Only its failures count against its address.
+	Routine bool
 }
 
 // LogValue leaves the password out.

@@ -35,13 +35,18 @@ type Request struct {
 	Labels         map[string]string `json:"labels,omitempty"`
 	Sensitive      *bool             `json:"sensitive,omitempty"`
 	Rollout        *RolloutRequest   `json:"rollout,omitempty"`
+	// Verbatim is set for a request in Salt's own terms, as salt-api takes them.
+	Verbatim *Verbatim `json:"verbatim,omitempty"`
 
 	// Origin is the way in that the request took. The default is [OriginAPI].
 	Origin string `json:"-"`
 }
 
 func (r Request) withDefaults(s Settings) Request {
-	r.Timeout = cmp.Or(r.Timeout, Seconds(s.Timeout))
+	// Salt knows no deadline, and waits for as long as a minion says that it has the job.
+	if r.Verbatim == nil || !s.LivenessProbes {
+		r.Timeout = cmp.Or(r.Timeout, Seconds(s.Timeout))
+	}
 	r.OnTimeout = cmp.Or(r.OnTimeout, OnTimeoutLeave)
 	r.StallAfter = cmp.Or(r.StallAfter, Seconds(s.StallAfter))
 	r.ConnectTimeout = cmp.Or(r.ConnectTimeout, Seconds(s.ConnectTimeout))

@@ -1,0 +1,70 @@
+package jobs
+
+import (
+	"slices"
+	"sync"
+
+	"saltgate/internal/salt"
+	"saltgate/internal/value"
+)
+
+// Answer is a return as Salt gave it. Only the adapter has masked it, so it goes to the
+// one who made the call and nowhere else.
+type Answer struct {
+	// Minion is empty for a runner or wheel.
+	Minion string
+	// Data has "return", and whatever else the event or the master's reply held.
+	Data value.Map
+
+	extra bool // see [Part.Extra]
+}
+
+// caller collects what a client that waits for its job is owed.
+type caller struct {
+	// heard gets a value after each answer.
+	heard chan struct{}
+
+	mu        sync.Mutex // guards the rest
+	published salt.Published
+	answers   []Answer
+	answered  map[string]bool
+}
+
+// callers finds a job's caller by the job's id. Most jobs have none.
+type callers struct{ byJob sync.Map }
+
+func (all *callers) of(r *run) *caller {
+	found, _ := all.byJob.Load(r.Job.ID)
+	c, _ := found.(*caller)
+	return c
+}
+
+// answer passes on a return before it is masked. The first of each minion stands.
+func (all *callers) answer(u *unit, data value.Map) {
+	c := all.of(u.run)
+	if c == nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.answered[u.ID] {
+		c.answered[u.ID] = true
+		c.answers = append(c.answers, Answer{Minion: u.ID, Data: data, extra: u.extra})
+	}
+	select {
+	case c.heard <- struct{}{}:
+	default:
+	}
+}
+
+// answerFromCache is answer for a return whose event was missed.
+func (all *callers) answerFromCache(u *unit, ret salt.Return) {
+	all.answer(u, value.MapOf("return", ret.Value, "retcode", int64(ret.Retcode), "success", ret.Success, "jid", u.jid()))
+}
+
+// silent lists the minions that the master named, and that have not answered.
+func (c *caller) silent() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(c.published.Minions), func(id string) bool { return c.answered[id] })
+}

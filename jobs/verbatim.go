@@ -1,0 +1,52 @@
+package jobs
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"saltgate/internal/value"
+)
+
+// Verbatim marks a request whose arguments go to Salt as they came: nothing is added to them,
+// and a minion reads "key=value" as a keyword. Such a request may name several functions,
+// joined by commas. Its Args then hold a list for each.
+type Verbatim struct {
+	// Client is the name that netapi_enable_clients must list, such as local_batch.
+	Client string `json:"client"`
+	// Several means that the functions go as a list, even if it has only one.
+	Several bool `json:"several,omitempty"`
+	// Flat means that a wheel's Kwargs are matched to its parameters by the master.
+	Flat bool `json:"flat,omitempty"`
+	// Options are those of the publish, such as ret, metadata and module_executors.
+	Options value.Map `json:"options,omitempty"`
+}
+
+// checkEnabled applies netapi_enable_clients to a request.
+func (s *Service) checkEnabled(r Request) error {
+	if r.Verbatim == nil {
+		return s.CheckClient(r.Client)
+	}
+	if slices.Contains(s.Master.Config().NetapiClients, r.Verbatim.Client) {
+		return nil
+	}
+	return fmt.Errorf("%w: add %q to netapi_enable_clients in the master's config, and restart the master", ErrClientDisabled, r.Verbatim.Client)
+}
+
+func (r Request) several() bool { return r.Verbatim != nil && r.Verbatim.Several }
+
+// calls returns a request for each of the functions, since rights and rules go by one at a time.
+func (r Request) calls() []Request {
+	if !r.several() {
+		return []Request{r}
+	}
+	var calls []Request
+	for i, function := range strings.Split(r.Function, ",") {
+		call := Request{Client: r.Client, Function: function}
+		if i < len(r.Args) {
+			call.Args, _ = r.Args[i].([]any)
+		}
+		calls = append(calls, call)
+	}
+	return calls
+}
