@@ -19,6 +19,7 @@ import (
 	"saltgate/internal/fleet"
 	"saltgate/internal/reactor"
 	"saltgate/internal/salt"
+	"saltgate/internal/turns"
 	"saltgate/jobs"
 )
 
@@ -56,6 +57,8 @@ var sentinels = []struct {
 	{jobs.ErrNotCancelable, problem.JobNotCancelable, "", 0},
 	{jobs.ErrNothingToRerun, problem.NothingToRerun, "", 0},
 	{jobs.ErrTooManyJobs, problem.TooManyJobs, "", retryLater},
+	{turns.ErrBusy, problem.Overloaded, "Too many requests are waiting for the database. Nothing was done.", 0},
+	{jobs.ErrUnsaved, problem.StorageFailed, "This has taken effect, but is not stored yet, so a restart would forget it. The gateway's log has the database's error; the disk may be full.", retryLater},
 	{jobs.ErrStorage, problem.StorageFailed, "Nothing was sent. The gateway's log has the database's error; the disk may be full.", retryLater},
 	{jobs.ErrStopped, problem.ShuttingDown, "The gateway is shutting down. Try again when it is back.", retryLater},
 	{reactor.ErrNotFound, problem.ReactionNotFound, "No reaction that you may see has this id. GET /v1/reactions lists them.", 0},
@@ -126,7 +129,11 @@ func (a *API) explain(c *call, err error) *problem.Problem {
 	p := problemOf(err)
 	p.Instance = "urn:saltgate:request:" + c.id
 	if p.Code == problem.Internal || p.Code == problem.StorageFailed {
-		a.log.Error("request failed", "request", c.id, "route", c.route, "error", err)
+		log := a.log
+		if c.job != "" {
+			log = log.With("job", c.job)
+		}
+		log.Error("request failed", "request", c.id, "route", c.route, "error", err)
 	}
 	return p
 }

@@ -1166,7 +1166,7 @@ components:
         | 422 | `idempotency_key_reused` |
         | 429 | `rate_limited`, `too_many_streams`, `too_many_jobs` |
         | 500 | `internal_error` |
-        | 503 | `master_unreachable`, `master_busy`, `no_minion_answered`, `provider_unreachable`, `storage_failed`, `shutting_down` |
+        | 503 | `master_unreachable`, `master_busy`, `no_minion_answered`, `provider_unreachable`, `storage_failed`, `shutting_down`, `overloaded` |
       x-extensible-enum:
         [malformed_json, invalid_request, invalid_parameter, nested_too_deep, body_incomplete, websocket_required,
          login_failed, token_missing, token_invalid, token_expired, token_revoked, forbidden, client_disabled,
@@ -1175,4 +1175,4 @@ components:
          ref_in_use, body_too_large, unsupported_encoding, idempotency_key_reused, rate_limited, too_many_streams,
          too_many_jobs, internal_error, master_unreachable, master_busy, storage_failed, shutting_down,
          function_not_found, reaction_not_found, no_minion_answered, not_awaiting_approval,
-         key_not_found, not_set_up, provider_unreachable, signature_invalid, delivery_not_found, webhook_not_found]
+         key_not_found, not_set_up, provider_unreachable, signature_invalid, delivery_not_found, webhook_not_found, overloaded]

@@ -61,6 +61,7 @@ const (
 	MasterUnreachable   Code = "master_unreachable"
 	ProviderUnreachable Code = "provider_unreachable"
 	MasterBusy          Code = "master_busy"
+	Overloaded          Code = "overloaded"
 	NoMinionAnswered    Code = "no_minion_answered"
 	StorageFailed       Code = "storage_failed"
 	ShuttingDown        Code = "shutting_down"
@@ -122,6 +123,7 @@ var kinds = map[Code]kind{
 	MasterUnreachable:   {http.StatusServiceUnavailable, "The Salt master is out of reach"},
 	ProviderUnreachable: {http.StatusServiceUnavailable, "The identity provider is out of reach"},
 	MasterBusy:          {http.StatusServiceUnavailable, "The Salt master is busy"},
+	Overloaded:          {http.StatusServiceUnavailable, "Saltgate has too much to do"},
 	NoMinionAnswered:    {http.StatusServiceUnavailable, "No minion answered"},
 	StorageFailed:       {http.StatusServiceUnavailable, "The database cannot be written"},
 	ShuttingDown:        {http.StatusServiceUnavailable, "Saltgate is shutting down"},

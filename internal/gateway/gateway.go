@@ -39,6 +39,7 @@ func Run(ctx context.Context, cfg config.Config, opts Options) (err error) {
 	if opts.Log == nil {
 		opts.Log = slog.New(slog.DiscardHandler)
 	}
+	opts.Log = handlers.WithRequestIDs(opts.Log)
 	if err := cfg.Validate(); err != nil {
 		return err
 	}
