@@ -55,7 +55,8 @@ type Event struct {
 	// SubjectBytes is the memory that Subject keeps alive, if that is much.
 	SubjectBytes int `json:"-"`
 
-	line []byte
+	line      []byte
+	gapReason string
 }
 
 // Encoded returns the event ready for sending. A zero Time becomes now.
@@ -68,15 +69,30 @@ func (e Event) Encoded() *Event {
 	if len(data) == 0 {
 		data = json.RawMessage("{}")
 	}
-	// Data is spliced in, because encoding/json would scan and copy it again.
-	e.Data = nil
-	head, _ := json.Marshal(&e) // strings and a UTC time cannot fail
-	const key = `,"data":`
-	e.line = make([]byte, 0, len(head)+len(key)+len(data))
-	e.line = append(append(e.line, head[:len(head)-1]...), key...)
-	e.line = append(append(e.line, data...), '}')
+	// This is what encoding/json would write, without its reflection and its second pass over Data.
+	const punctuation = len(`{"id":"","type":"","time":"2006-01-02T15:04:05.000000Z","tag":"","job":"","minion":"","data":}`)
+	line := make([]byte, 0, punctuation+len(e.ID)+len(e.Type)+len(e.Tag)+len(e.Job)+len(e.Minion)+len(data))
+	line = appendField(appendField(line, `{"id":`, e.ID), `,"type":`, e.Type)
+	line = append(e.Time.AppendFormat(append(line, `,"time":"`...), time.RFC3339Nano), '"')
+	for _, field := range [...]struct{ key, text string }{{`,"tag":`, e.Tag}, {`,"job":`, e.Job}, {`,"minion":`, e.Minion}} {
+		if field.text != "" {
+			line = appendField(line, field.key, field.text)
+		}
+	}
+	e.line = append(append(append(line, `,"data":`...), data...), '}')
 	e.Data = e.line[len(e.line)-1-len(data) : len(e.line)-1]
 	return &e
+}
+
+func appendField(line []byte, key, text string) []byte {
+	line = append(line, key...)
+	for _, c := range []byte(text) {
+		if c < ' ' || c > '~' || c == '"' || c == '\\' || c == '<' || c == '>' || c == '&' {
+			quoted, _ := json.Marshal(text) // a string cannot fail
+			return append(line, quoted...)
+		}
+	}
+	return append(append(append(line, '"'), text...), '"')
 }
 
 // WithData returns a copy of the event, at the same place in the log, that holds other data.
@@ -98,8 +114,13 @@ const (
 	GapOverload   = "overload"    // the bus brought more than the gateway could hold
 )
 
+// GapReasons lists the reasons that this version gives.
+func GapReasons() []string {
+	return []string{GapRestarted, GapTooOld, GapBusLost, GapBusCorrupt, GapOverload}
+}
+
 // Gap returns an event which admits that others were lost.
 func Gap(reason, message string) Event {
 	data, _ := json.Marshal(map[string]string{"reason": reason, "message": message})
-	return Event{Type: TypeGap, Data: data}
+	return Event{Type: TypeGap, Data: data, gapReason: reason}
 }

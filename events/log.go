@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // ErrBadCursor means that a text is not the id of an event.
@@ -23,21 +24,35 @@ const (
 type Log struct {
 	epoch    string
 	maxBytes int64
+	gaps     map[string]*atomic.Uint64 // by reason
 
 	mu      sync.RWMutex // guards the rest
 	events  []*Event
 	dropped uint64 // events that have left the buffer; the first kept has this position + 1
 	bytes   int64
-	wake    chan struct{} // closed and replaced by each Append
+	bell    bell
 }
 
 // NewLog returns an empty log that keeps about maxBytes of events.
 func NewLog(maxBytes int64) *Log {
-	return &Log{epoch: strings.ToLower(rand.Text()[:8]), maxBytes: maxBytes, wake: make(chan struct{})}
+	l := &Log{epoch: strings.ToLower(rand.Text()[:8]), maxBytes: maxBytes, gaps: map[string]*atomic.Uint64{}, bell: bell{wake: make(chan struct{})}}
+	for _, reason := range GapReasons() {
+		l.gaps[reason] = new(atomic.Uint64)
+	}
+	return l
 }
 
-// Append gives the events their ids and wakes all readers once. The buffer never
-// drops the newest batch, so a reader that keeps up survives a burst.
+// Gaps counts the gaps with one of the [GapReasons]: those in the log, and those of single readers.
+func (l *Log) Gaps(reason string) uint64 { return l.gaps[reason].Load() }
+
+func (l *Log) countGap(e *Event) {
+	if count := l.gaps[e.gapReason]; count != nil {
+		count.Add(1)
+	}
+}
+
+// Append gives the events their ids and wakes all readers once, within [longestPause]. The
+// buffer never drops what they have yet to be woken for, so a reader that keeps up survives a burst.
 func (l *Log) Append(batch ...Event) {
 	if len(batch) == 0 {
 		return
@@ -49,15 +64,17 @@ func (l *Log) Append(batch ...Event) {
 		encoded := e.Encoded()
 		l.events = append(l.events, encoded)
 		l.bytes += size(encoded)
+		l.countGap(encoded)
+		l.bell.events++
+		l.bell.bytes += size(encoded)
 	}
-	for l.bytes > l.maxBytes && len(l.events) > len(batch) {
+	for l.bytes > l.maxBytes && len(l.events) > l.bell.events {
 		l.bytes -= size(l.events[0])
 		l.events[0] = nil
 		l.events = l.events[1:]
 		l.dropped++
 	}
-	close(l.wake)
-	l.wake = make(chan struct{})
+	l.announceLocked()
 }
 
 func size(e *Event) int64 { return int64(len(e.line)+e.SubjectBytes) + eventOverhead }
@@ -80,7 +97,8 @@ func (l *Log) Head() string {
 type Reader struct {
 	log      *Log
 	position uint64
-	foreign  bool // the cursor was not of this log, and the reader has yet to say so
+	foreign  bool          // the cursor was not of this log, and the reader has yet to say so
+	awaits   chan struct{} // the last wake that it was given
 }
 
 // After returns a reader of the events that follow the cursor. The empty cursor
@@ -109,7 +127,7 @@ const Lagged = "lagged"
 func (r *Reader) Cursor() string { return r.log.cursor(r.position) }
 
 // Read appends waiting events to dst and never blocks. If none were waiting, wake
-// is closed when there are; otherwise it is nil. If events were lost, the one
+// is closed soon after there are; otherwise it is nil. If events were lost, the one
 // event appended is a gap.
 func (r *Reader) Read(dst []*Event) (batch []*Event, wake <-chan struct{}) {
 	l := r.log
@@ -122,10 +140,15 @@ func (r *Reader) Read(dst []*Event) (batch []*Event, wake <-chan struct{}) {
 		}
 		r.foreign, r.position = false, l.dropped
 		gap.ID, gap.Subject = r.Cursor(), Lagged
+		l.countGap(&gap)
 		return append(dst, gap.Encoded()), nil
 	}
 	if r.position == l.headLocked() {
-		return dst, l.wake
+		if r.awaits != l.bell.wake {
+			r.awaits = l.bell.wake
+			l.bell.waiting.Add(1)
+		}
+		return dst, r.awaits
 	}
 	var taken int64
 	for _, e := range l.events[r.position-l.dropped:] {

@@ -106,6 +106,22 @@ func TestAStalledReaderHoldsNothingAndIsToldOfItsLoss(t *testing.T) {
 	}
 }
 
+func TestAGapCountsOnceForTheLogOrForEachReaderThatHasIt(t *testing.T) {
+	l := NewLog(1)
+	origin := l.Head()
+	l.Append(numbered(1, 1)...)
+	l.Append(Gap(GapBusLost, "lost"))
+	for _, cursor := range []string{origin, origin, "other-1"} {
+		drain(after(t, l, cursor))
+	}
+	want := map[string]uint64{GapBusLost: 1, GapTooOld: 2, GapRestarted: 1}
+	for _, reason := range GapReasons() {
+		if got := l.Gaps(reason); got != want[reason] {
+			t.Errorf("Gaps(%s) = %d, want %d", reason, got, want[reason])
+		}
+	}
+}
+
 func TestABurstLargerThanTheBufferReachesAReaderThatKeepsUp(t *testing.T) {
 	l := NewLog(1)
 	r := after(t, l, "")
@@ -138,18 +154,10 @@ func TestOneReadIsBoundedInBytes(t *testing.T) {
 func TestOnlyAnEventWakesAReader(t *testing.T) {
 	l := NewLog(1 << 20)
 	_, wake := after(t, l, "").Read(nil)
-	woken := func() bool {
-		select {
-		case <-wake:
-			return true
-		default:
-			return false
-		}
-	}
-	if l.Append(); woken() {
+	if l.Append(); closed(wake) {
 		t.Error("an empty batch woke the reader")
 	}
-	if l.Append(numbered(1, 1)...); !woken() {
+	if l.Append(numbered(1, 1)...); !closed(wake) {
 		t.Error("an event did not wake the reader")
 	}
 }
@@ -236,6 +244,19 @@ func TestAnEventIsOneLineOfJSON(t *testing.T) {
 	if got := string(e.JSON()); got != head+`{}}` {
 		t.Errorf("the original is %s", got)
 	}
+}
+
+func FuzzAnEventIsWhatEncodingJSONWrites(f *testing.F) {
+	for _, seed := range []string{"", "web1", `a"b`, `a\b`, "<", ">", "&", "\x00", "\x7f", "é\u2028", "\xff"} {
+		f.Add(seed, "plain", int64(len(seed))*1_000_100)
+		f.Add("", seed, int64(1_772_366_400_123_456_789))
+	}
+	f.Fuzz(func(t *testing.T, one, other string, at int64) {
+		e := Event{ID: one, Type: other, Time: time.Unix(0, at), Tag: one, Job: other, Minion: one, Data: json.RawMessage("[1]")}.Encoded()
+		if want, err := json.Marshal(e); err != nil || string(want) != string(e.JSON()) {
+			t.Errorf("got %s, want %s (%v)", e.JSON(), want, err)
+		}
+	})
 }
 
 func FuzzCursor(f *testing.F) {
