@@ -1,11 +1,13 @@
 package auth
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"saltgate/internal/salt"
 	"saltgate/internal/seal"
@@ -18,11 +20,19 @@ const issuer = "saltgate"
 type signer struct {
 	secret []byte
 	parser *jwt.Parser
+	// verified spares a token that comes again its parsing. It says nothing of whether the session still exists.
+	verified *lru.Cache[[sha256.Size]byte, verifiedToken]
+}
+
+type verifiedToken struct {
+	session string
+	expires time.Time
 }
 
 func newSigner(key *seal.Key) signer {
+	verified, _ := lru.New[[sha256.Size]byte, verifiedToken](rememberedSessions) // fails only for a size below 1
 	return signer{
-		secret: key.Derive("session jwt"),
+		secret: key.Derive("session jwt"), verified: verified,
 		parser: jwt.NewParser(jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Alg()}),
 			jwt.WithIssuer(issuer), jwt.WithExpirationRequired(), jwt.WithStrictDecoding()),
 	}
@@ -48,6 +58,10 @@ func (s signer) verify(token string) (string, error) {
 	if len(token) > longestToken {
 		return "", ErrTokenInvalid
 	}
+	digest := sha256.Sum256([]byte(token))
+	if known, ok := s.verified.Get(digest); ok && time.Now().Before(known.expires) {
+		return known.session, nil
+	}
 	var claims jwt.RegisteredClaims
 	_, err := s.parser.ParseWithClaims(token, &claims, func(*jwt.Token) (any, error) { return s.secret, nil })
 	switch {
@@ -56,6 +70,7 @@ func (s signer) verify(token string) (string, error) {
 	case err != nil || claims.ID == "":
 		return "", ErrTokenInvalid
 	}
+	s.verified.Add(digest, verifiedToken{claims.ID, claims.ExpiresAt.Time})
 	return claims.ID, nil
 }
 
