@@ -38,6 +38,8 @@ type call struct {
 	code   string          // of the problem or the stream's end, for the log
 	status int             // 0 until the header is sent
 	held   bool            // it is a stream or a wait, so its duration says nothing of speed
+
+	admitted bool // it counts among the requests in flight
 }
 
 func (c *call) ctx() context.Context { return c.r.Context() }

@@ -58,7 +58,7 @@ func (a *API) admit(c *call, access access) error {
 		return err
 	}
 	c.user = user
-	return a.limits.allowRequest(user.ID())
+	return a.enter(c)
 }
 
 func (a *API) identify(c *call, access access) (*auth.Principal, error) {
