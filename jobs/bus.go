@@ -18,6 +18,7 @@ const (
 
 // hear takes in one bus event.
 func (t *tracker) hear(e salt.Event) {
+	t.meters.heard(e)
 	tag := salt.ParseTag(e.Tag)
 	sender, genuine := t.sender(tag, e)
 	if sender != "" {

@@ -3,6 +3,7 @@ package jobs
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -37,6 +38,7 @@ func (t *tracker) commit() {
 	err := t.write()
 	if err == nil {
 		t.Events.Append(t.outbox...)
+		t.meters.told()
 		for _, job := range t.told {
 			t.Observer.JobChanged(job)
 		}
@@ -83,6 +85,9 @@ func (t *tracker) write() error {
 			t.Log.Error("cannot write to the database; new jobs are refused until it works again", "error", err)
 		}
 		t.storeFailed = time.Now()
+		if errors.Is(err, ErrStorage) {
+			return err
+		}
 		return fmt.Errorf("%w: %w", ErrStorage, err)
 	}
 	if batch.Empty() { // which shows nothing of the disk
@@ -165,8 +170,8 @@ func (t *tracker) settle(r *run) {
 		job.Outcome = u.public().Outcome
 	}
 	summarize(job, briefs)
-	if errors := job.Counts.Failed + job.Counts.Unknown; job.Rollout != nil && job.Rollout.Errors != errors {
-		job.Rollout = &Rollout{Batch: job.Rollout.Batch, Canary: job.Rollout.Canary, MaxErrors: job.Rollout.MaxErrors, Errors: errors}
+	if failures := job.Counts.Failed + job.Counts.Unknown; job.Rollout != nil && job.Rollout.Errors != failures {
+		job.Rollout = &Rollout{Batch: job.Rollout.Batch, Canary: job.Rollout.Canary, MaxErrors: job.Rollout.MaxErrors, Errors: failures}
 	}
 	t.followChild(r)
 	r.Unsettled = !job.Ended || job.Phase != "" || slices.ContainsFunc(r.order, (*unit).awaited)
@@ -177,7 +182,7 @@ func (t *tracker) settle(r *run) {
 	r.updated, r.restated = nil, false
 	if job.Ended && !wasEnded {
 		t.emitJob(r, events.TypeJobEnded, nil, briefs)
-		t.Log.Debug("job ended", "job", job.ID, "jid", r.jid(), "function", job.Function, "status", job.Status)
+		t.noteEnd(r)
 	}
 }
 

@@ -36,12 +36,10 @@ func (s *Service) List(ctx context.Context, v Viewer, f Filter) (Page[Job], erro
 			return page, ErrBadCursor
 		}
 	}
-	select {
-	case s.scans <- struct{}{}:
-		defer func() { <-s.scans }()
-	case <-ctx.Done():
-		return page, ctx.Err()
+	if err := s.scanTurns.Enter(ctx); err != nil {
+		return page, err
 	}
+	defer s.scanTurns.Leave()
 	err := s.Store.Read(ctx, func(reader Reader) error {
 		for scanned := 0; ; q.Limit = max(q.Limit, 200) {
 			records, err := reader.Jobs(q)

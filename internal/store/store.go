@@ -12,7 +12,10 @@ import (
 	"path/filepath"
 	"sync"
 
-	_ "modernc.org/sqlite" // the driver
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+
+	"saltgate/jobs"
 )
 
 const readers = 8
@@ -98,7 +101,7 @@ type transaction struct {
 func (p *pool) transact(ctx context.Context, work func(*transaction) error) error {
 	tx, err := p.BeginTx(ctx, nil)
 	if err != nil {
-		return err
+		return unwritable(err)
 	}
 	t := &transaction{ctx: ctx, tx: tx, pool: p, prepared: map[string]*sql.Stmt{}}
 	if err = work(t); err != nil {
@@ -112,6 +115,17 @@ func (p *pool) transact(ctx context.Context, work func(*transaction) error) erro
 			if _, lost := p.statements.LoadOrStore(text, statement); lost {
 				_ = statement.Close()
 			}
+		}
+	}
+	return unwritable(err)
+}
+
+// unwritable marks the errors of a disk that is full, failing or read-only.
+func unwritable(err error) error {
+	if e, ok := errors.AsType[*sqlite.Error](err); ok {
+		switch e.Code() & 0xff {
+		case sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN:
+			return fmt.Errorf("%w: %w", jobs.ErrStorage, err)
 		}
 	}
 	return err
