@@ -52,20 +52,23 @@ func (a *API) getJob(c *call) error {
 	if how.streams() {
 		return a.subscribe(c, how, jobs.Subscription{Job: c.param("id")})
 	}
-	job, err := a.jobs.Get(c.ctx(), c.user, c.param("id"))
+	reply, err := a.jobs.Reply(c.ctx(), c.user, c.param("id"))
 	if err != nil {
 		return err
 	}
-	c.job = job.ID
-	if how.wait > 0 && !job.Ended {
-		release, err := a.hold(c, kindWait)
-		if err != nil {
-			return err
-		}
-		defer release()
-		if job, err = a.await(c, job.ID, how.wait); err != nil {
-			return err
-		}
+	c.job = reply.Head.ID
+	if how.wait == 0 || reply.Head.Ended {
+		c.send(how.status(reply.Head, http.StatusOK), request.JSON, reply.JSON)
+		return nil
+	}
+	release, err := a.hold(c, kindWait)
+	if err != nil {
+		return err
+	}
+	defer release()
+	job, err := a.await(c, c.job, how.wait)
+	if err != nil {
+		return err
 	}
 	return c.json(how.status(job, http.StatusOK), job)
 }

@@ -132,33 +132,39 @@ func (s *Service) unsealJSON(sealed []byte, label string, into any) error {
 func (s *Service) Get(ctx context.Context, v Viewer, id string) (job *Job, err error) {
 	err = s.view(ctx, v, id, func(w *view) error {
 		job = &w.job
-		parts, err := w.parts(PartQuery{WorstFirst: true, Limit: inlineMinions + 1})
+		return w.inline()
+	})
+	return job, err
+}
+
+// inline adds the minions and results that fit into the job itself.
+func (w *view) inline() error {
+	job := &w.job
+	parts, err := w.parts(PartQuery{WorstFirst: true, Limit: inlineMinions + 1})
+	if err != nil {
+		return err
+	}
+	job.Minions, job.MinionsTruncated = []Minion{}, len(parts) > inlineMinions
+	budget := inlineTotalBytes
+	for _, p := range parts[:min(len(parts), inlineMinions)] {
+		if p.Minion.ID == "" { // a runner's result has no route of its own
+			m, err := w.minion(p, p.Minion.ResultBytes, false)
+			job.Outcome = m.Outcome
+			return err
+		}
+		// A job of few minions may spend its whole budget on them.
+		m, err := w.minion(p, min(budget, max(inlineResultBytes, inlineTotalBytes/len(parts))), false)
 		if err != nil {
 			return err
 		}
-		job.Minions, job.MinionsTruncated = []Minion{}, len(parts) > inlineMinions
-		budget := inlineTotalBytes
-		for _, p := range parts[:min(len(parts), inlineMinions)] {
-			if p.Minion.ID == "" { // a runner's result has no route of its own
-				m, err := w.minion(p, p.Minion.ResultBytes, false)
-				job.Outcome = m.Outcome
-				return err
+		if budget -= len(m.Result); m.Error != nil || m.Termination != nil || len(m.Warnings) > 0 {
+			if budget -= len(encode([]any{m.Error, m.Termination, m.Warnings})); budget < 0 {
+				m = m.withoutEvidence()
 			}
-			// A job of few minions may spend its whole budget on them.
-			m, err := w.minion(p, min(budget, max(inlineResultBytes, inlineTotalBytes/len(parts))), false)
-			if err != nil {
-				return err
-			}
-			if budget -= len(m.Result); m.Error != nil || m.Termination != nil || len(m.Warnings) > 0 {
-				if budget -= len(encode([]any{m.Error, m.Termination, m.Warnings})); budget < 0 {
-					m = m.withoutEvidence()
-				}
-			}
-			job.Minions = append(job.Minions, m)
 		}
-		return nil
-	})
-	return job, err
+		job.Minions = append(job.Minions, m)
+	}
+	return nil
 }
 
 // Wait returns when the job has ended, or with the context's error.

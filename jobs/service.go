@@ -62,6 +62,7 @@ type Service struct {
 	sightings *sightings
 	keys      keyCache
 	described descriptions
+	replies   *replyCache // part of the Store
 	meters    *meters
 	// scans bounds the lists in progress, so that they leave the store's readers to the loop.
 	scans chan struct{}
@@ -76,7 +77,8 @@ func New(o Options) *Service {
 	}
 	s := &Service{Options: o, scans: make(chan struct{}, 3), inbox: newInbox(), stopped: make(chan struct{}), sightings: newSightings()}
 	s.meters, s.scanTurns = newMeters(s.inbox.backlog), turns.New(callerScans, scanQueue, readPatience)
-	s.Store = sharedStore{o.Store, s.meters, turns.New(callerReads, readQueue, readPatience)}
+	s.replies = newReplyCache(o.Store)
+	s.Store = sharedStore{s.replies, s.meters, turns.New(callerReads, readQueue, readPatience)}
 	s.tracker = newTracker(s)
 	return s
 }
