@@ -31,8 +31,9 @@ var (
 	errFrameTooLarge = errors.New("frame too large")
 )
 
-// socket is one WebSocket. Its handler pings and closes it, one goroutine reads, and
-// there is one more for each subscription and each action in flight.
+// socket is one WebSocket. Its handler reads, and there is one more goroutine for each
+// subscription and each action in flight. Pings and the close have none until they are due,
+// as stacks are most of what an idle socket costs.
 type socket struct {
 	api  *API
 	call *call
@@ -46,6 +47,7 @@ type socket struct {
 
 	mu            sync.Mutex // guards the rest, and the start of a worker
 	subscriptions map[string]*subscription
+	nextPing      *time.Timer
 	closing       bool
 }
 
@@ -75,40 +77,46 @@ func (a *API) openSocket(c *call) error {
 }
 
 func (s *socket) run() {
-	readerDone := make(chan struct{})
-	go func() {
-		defer close(readerDone)
+	readerDone, closed := make(chan struct{}), make(chan struct{})
+	context.AfterFunc(s.ctx, func() {
+		defer close(closed)
+		defer s.wire.conn.Close()
 		defer s.failOnPanic()
-		s.read()
-	}()
-	s.ping()
-	s.close()
-	select {
-	case <-readerDone:
-	case <-time.After(closeGrace):
-	}
-	s.wire.conn.Close()
-	<-readerDone
+		s.close()
+		select {
+		case <-readerDone:
+		case <-time.After(closeGrace):
+		}
+	})
+	s.pingLater()
+	s.read()
+	close(readerDone)
+	<-closed
 }
 
 // failOnPanic is deferred in each goroutine of the socket, where the server's own recovery does not reach.
 func (s *socket) failOnPanic() {
-	if panicked := recover(); panicked != nil {
+	panicked := recover()
+	switch {
+	case panicked == nil:
+	case s.ctx.Err() == nil:
 		s.fail(panicError(panicked))
+	default: // it is closing for another reason
+		s.api.log.Error("stream failed", "request", s.call.id, "error", panicError(panicked))
+	}
+}
+
+func (s *socket) pingLater() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.closing {
+		s.nextPing = time.AfterFunc(s.api.options.Timing.Heartbeat, func() { s.spawn(s.ping) })
 	}
 }
 
 func (s *socket) ping() {
-	ticker := time.NewTicker(s.api.options.Timing.Heartbeat)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-s.ctx.Done():
-			return
-		case <-ticker.C:
-			s.check(s.wire.control(websocket.PingMessage, nil))
-		}
-	}
+	s.check(s.wire.control(websocket.PingMessage, nil))
+	s.pingLater()
 }
 
 // check closes the socket if a write has failed.
@@ -120,6 +128,7 @@ func (s *socket) check(err error) {
 
 // read handles messages until the connection ends. Once the socket is closing it only drains them.
 func (s *socket) read() {
+	defer s.failOnPanic()
 	conn, limit := s.wire.conn, s.api.options.Limits.Body
 	alive := func(string) error {
 		return conn.SetReadDeadline(time.Now().Add(missedPings*s.api.options.Timing.Heartbeat + s.api.options.Timing.Write))
@@ -169,7 +178,9 @@ func (s *socket) spawn(work func()) bool {
 // subscription with its cursor, or else to the socket, and in the close frame.
 func (s *socket) close() {
 	s.mu.Lock()
-	s.closing = true
+	if s.closing = true; s.nextPing != nil {
+		s.nextPing.Stop()
+	}
 	s.mu.Unlock()
 	s.workers.Wait()
 	cause := context.Cause(s.ctx)
