@@ -112,8 +112,12 @@ func (c *call) jsonAs(status int, contentType string, v any) error {
 }
 
 // text reads a body of at most limit bytes as UTF-8.
-func (c *call) text(limit int64) ([]byte, error) {
-	text, err := request.Text(c.r, limit)
+func (c *call) text(limit int64) ([]byte, error) { return c.bodyRead(request.Text(c.r, limit)) }
+
+// raw reads a body of at most limit bytes exactly as it was sent.
+func (c *call) raw(limit int64) ([]byte, error) { return c.bodyRead(request.Raw(c.r, limit)) }
+
+func (c *call) bodyRead(text []byte, err error) ([]byte, error) {
 	if err != nil {
 		if c.r.ProtoMajor == 1 {
 			c.Header().Set("Connection", "close") // or the server would first wait for the rest
