@@ -1,0 +1,38 @@
+# The .deb and the .rpm. deploy/dist.sh sets the variables; TREE holds the tarball's files.
+name: saltgate
+arch: ${ARCH}
+version: ${VERSION}
+version_schema: none
+release: "1"
+section: admin
+priority: optional
+maintainer: Saltgate <root@localhost>
+license: Apache-2.0
+description: |
+  REST and WebSocket gateway for a Salt master
+  Saltgate runs jobs on a Salt master over HTTP, streams them live, and tells
+  for each minion why a job failed. It runs beside the master, as its user.
+
+# Salt may have come from pip or a onedir archive, so it is no dependency.
+suggests: [salt-master]
+
+contents:
+  - {src: "${TREE}/saltgate", dst: /usr/bin/saltgate, expand: true}
+  - {src: "${TREE}/saltgate.service", dst: /usr/lib/systemd/system/saltgate.service, expand: true}
+  # Its folder is not listed, or rpm would undo what postinstall.sh and the owner did to it.
+  - {src: "${TREE}/saltgate.yaml", dst: /etc/saltgate/saltgate.yaml, type: config|noreplace, expand: true}
+  - {dst: /usr/share/doc/saltgate, type: dir}
+  - {src: "${TREE}/README.md", dst: /usr/share/doc/saltgate/README.md, expand: true}
+  - {src: "${TREE}/docs", dst: /usr/share/doc/saltgate/docs, type: tree, expand: true}
+  - {src: "${TREE}/LICENSE", dst: /usr/share/doc/saltgate/copyright, packager: deb, expand: true}
+  - {src: "${TREE}/LICENSE", dst: /usr/share/licenses/saltgate/LICENSE, type: license, packager: rpm, expand: true}
+  # Not under doc, which small systems leave out.
+  - {src: "${TREE}/deploy", dst: /usr/share/saltgate, type: tree, expand: true}
+
+scripts:
+  postinstall: deploy/package/postinstall.sh
+  preremove: deploy/package/preremove.sh
+  postremove: deploy/package/postremove.sh
+
+rpm:
+  buildhost: localhost

@@ -1,0 +1,34 @@
+#!/bin/sh
+# dpkg passes "configure" and the version before, if any. rpm passes 1, or more on an upgrade.
+set -e
+
+case "$1" in
+configure | [1-9]) ;;
+*) exit 0 ;;
+esac
+
+# systemd makes this folder too, but doctor and "companion key" come before the first start.
+if [ ! -e /var/lib/saltgate ] && getent passwd salt >/dev/null; then
+	install -d -m 0700 -o salt -g "$(id -g salt)" /var/lib/saltgate
+fi
+
+if [ -d /run/systemd/system ]; then
+	systemctl daemon-reload || true
+	systemctl try-restart saltgate.service ||
+		echo "Saltgate did not start again. See: journalctl -u saltgate" >&2
+fi
+
+# An API that controls every minion is not started unasked.
+if [ "$1" = 1 ] || { [ "$1" = configure ] && [ -z "$2" ]; }; then
+	if getent passwd salt >/dev/null; then
+		# The folder may come to hold secrets.
+		chgrp "$(id -g salt)" /etc/saltgate
+		chmod 0750 /etc/saltgate
+		echo "To check and start Saltgate:"
+		echo "  sudo -u salt saltgate doctor --config /etc/saltgate/saltgate.yaml"
+		echo "  sudo systemctl enable --now saltgate"
+	else
+		echo "Saltgate's unit runs as the user salt, who does not exist here. To name the"
+		echo "master's user, see /usr/share/doc/saltgate/docs/install.md."
+	fi
+fi

@@ -1,0 +1,14 @@
+#!/bin/sh
+# Unless this is an upgrade, dpkg passes "remove" and rpm passes 0.
+set -e
+
+case "$1" in
+remove | 0)
+	if [ -d /run/systemd/system ]; then
+		systemctl stop saltgate.service || true
+	fi
+	if command -v systemctl >/dev/null; then
+		systemctl --quiet --no-reload disable saltgate.service || true
+	fi
+	;;
+esac

@@ -1,0 +1,75 @@
+# Alerts for Saltgate. They expect a scrape job of that name:
+#
+#   rule_files: [alerts.yaml]
+#   scrape_configs:
+#     - job_name: saltgate
+#       static_configs: [{targets: ["127.0.0.1:8080"]}]
+groups:
+  - name: saltgate
+    rules:
+      - alert: SaltgateDown
+        expr: up{job="saltgate"} == 0 or absent(up{job="saltgate"})
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Saltgate does not answer. See journalctl -u saltgate.
+
+      - alert: SaltgateMasterUnreachable
+        expr: saltgate_bus_heard == 0 or saltgate_master_answers == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Saltgate cannot reach the Salt master. Run saltgate doctor.
+
+      - alert: SaltgateStoreFailing
+        expr: increase(saltgate_store_commit_failures_total[5m]) > 0 or increase(saltgate_audit_lost_total[5m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Saltgate cannot write its database, and refuses new jobs. Check the disk.
+
+      - alert: SaltgateRestarting
+        expr: changes(process_start_time_seconds{job="saltgate"}[15m]) >= 3
+        labels: {severity: warning}
+        annotations:
+          summary: Saltgate keeps restarting. See journalctl -u saltgate.
+
+      - alert: SaltgateEventsLost
+        expr: increase(saltgate_gaps_total{reason=~"bus_corrupt|overload"}[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Saltgate dropped events of the bus, and sent its streams a gap.
+
+      - alert: SaltgateBehindTheBus
+        expr: histogram_quantile(0.95, rate(saltgate_bus_lag_seconds_bucket[5m])) > 2
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Events reach clients over 2 s late. Check the CPU and the disk.
+
+      - alert: SaltgateOverloaded
+        expr: sum without (code) (rate(saltgate_http_problems_total{code=~"overloaded|master_busy"}[5m])) > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Requests are being refused for load. Check the master's worker_threads and Saltgate's limits.
+
+      - alert: SaltgateInternalErrors
+        expr: increase(saltgate_http_problems_total{code="internal_error"}[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Requests failed inside Saltgate. Its log has the reason.
+
+      - alert: SaltgateLoginsFailing
+        expr: increase(saltgate_http_problems_total{code="login_failed"}[10m]) > 50
+        labels: {severity: warning}
+        annotations:
+          summary: Many logins fail. GET /v1/audit?action=login has their addresses.
+
+      - alert: SaltgateMinionsSilent
+        expr: |
+          sum without (cause) (increase(saltgate_minion_causes_total{cause=~"unreachable|minion_lost|no_return"}[30m]))
+            / (sum without (status) (increase(saltgate_minions_ended_total[30m])) > 20) > 0.2
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Over a fifth of the minions' results do not come. GET /v1/jobs?cause=unreachable lists jobs to start from.
