@@ -25,7 +25,7 @@ func (a *API) decide(c *call, approve bool) error {
 	if err := fields.Err(); err != nil {
 		return err
 	}
-	how.format = request.JSON
+	how.format = wholeFormat(c)
 	return a.act(c, how, func(ctx context.Context) (jobs.Submitted, error) {
 		job, err := a.jobs.Decide(ctx, c.user, c.param("id"), approve, comment)
 		return jobs.Submitted{Job: job}, err

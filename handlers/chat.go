@@ -1,6 +1,97 @@
 package handlers
 
-// ChatOptions are what the chat routes need.
-type ChatOptions struct{}
+import (
+	"errors"
+	"net/http"
 
-func (a *API) chatRoutes() []route { return nil }
+	"saltgate/handlers/problem"
+	"saltgate/internal/chat"
+	"saltgate/internal/chat/card"
+	"saltgate/internal/chat/mattermost"
+	"saltgate/internal/chat/slack"
+)
+
+// chatBytes bounds what is read from a stranger. The press of a button carries its whole message.
+const chatBytes = 256 << 10
+
+// ChatOptions are what the chat routes need. A platform that is off is nil.
+type ChatOptions struct {
+	Service    *chat.Service
+	Slack      *slack.App
+	Mattermost *mattermost.Server
+	// URL starts the links in Markdown. The default is the address that each request came to.
+	URL string
+}
+
+func (a *API) chatRoutes() []route {
+	return []route{
+		{http.MethodPost, "/v1/chat/slack", byAnyone, "", a.fromSlack},
+		{http.MethodPost, "/v1/chat/mattermost", byAnyone, "", a.fromMattermost},
+		{http.MethodPost, mattermost.ActionsPath, byAnyone, "", a.fromMattermostButton},
+	}
+}
+
+// Explain tells a chat's user of an error what a caller of the API would learn.
+func Explain(err error) chat.Refusal {
+	p := problemOf(err)
+	return chat.Refusal{Code: string(p.Code), Detail: p.Detail, Ours: p.Status >= http.StatusInternalServerError}
+}
+
+func (a *API) fromSlack(c *call) error {
+	app := a.options.Chat.Slack
+	r, err := a.readChat(c, app != nil && app.TakesHTTP(), "chat.slack.signing_secret_file", app.Read)
+	if err != nil {
+		return err
+	}
+	if r != nil {
+		if answer := a.options.Chat.Service.Handle(*r); !r.Pressed {
+			return c.json(http.StatusOK, slack.Response(answer))
+		}
+	}
+	return c.json(http.StatusOK, struct{}{})
+}
+
+func (a *API) fromMattermost(c *call) error {
+	server := a.options.Chat.Mattermost
+	r, err := a.readChat(c, server != nil, "chat.mattermost", server.ReadCommand)
+	if err != nil {
+		return err
+	}
+	return c.json(http.StatusOK, server.Response(r.Place, a.options.Chat.Service.Handle(*r)))
+}
+
+func (a *API) fromMattermostButton(c *call) error {
+	server := a.options.Chat.Mattermost
+	r, err := a.readChat(c, server != nil, "chat.mattermost", func(_ http.Header, body []byte) (*chat.Request, error) { return server.ReadPress(body) })
+	if expired, ok := errors.AsType[*mattermost.ExpiredError](err); ok {
+		advice := card.Card{}.Line(card.Text("This button has expired. Give the command instead: "), card.Code(expired.Command))
+		return c.json(http.StatusOK, mattermost.PressResponse(chat.Message{Card: advice}))
+	} else if err != nil {
+		return err
+	}
+	return c.json(http.StatusOK, mattermost.PressResponse(a.options.Chat.Service.Handle(*r)))
+}
+
+// readChat returns a request that its platform has vouched for.
+func (a *API) readChat(c *call, on bool, setting string, read func(http.Header, []byte) (*chat.Request, error)) (*chat.Request, error) {
+	witnessOf(c).Action = "" // package chat records the command, so only a refusal is left to record
+	if !on {
+		return nil, problem.Newf(problem.NotSetUp, "This route is off. Set %s, as docs/chat.md shows.", setting)
+	}
+	body, err := c.raw(min(a.options.Limits.Body, chatBytes))
+	if err != nil {
+		return nil, err
+	}
+	r, err := read(c.r.Header, body)
+	switch {
+	case errors.Is(err, chat.ErrForged):
+		return nil, problem.New(problem.SignatureInvalid, sentence(err))
+	case errors.Is(err, chat.ErrMalformed):
+		// The sender knows the secret, so this is most likely a wrong setting, which the platform would not show.
+		a.log.Warn("a chat request was refused", "request", c.id, "route", c.route, "error", err)
+		return nil, problem.New(problem.InvalidRequest, sentence(err))
+	case r != nil:
+		r.Address, r.Trace = a.clientAddress(c), c.id
+	}
+	return r, err
+}

@@ -27,19 +27,24 @@ type delivery struct {
 // readDelivery leaves its faults in the query.
 func readDelivery(c *call) delivery {
 	how := delivery{
-		format: request.Negotiate(c.r.Header.Get("Accept"), request.JSON, request.SSE, request.NDJSON, request.Plain),
+		format: request.Negotiate(c.r.Header.Get("Accept"), request.JSON, request.SSE, request.NDJSON, request.Plain, request.Markdown),
 		wait:   c.query.Wait(), fail: c.query.Bool("fail"),
 	}
 	switch {
 	case how.fail && how.streams():
-		c.query.Fault("fail", "fail needs Accept: application/json, because a stream's status is sent before the job ends.")
+		c.query.Fault("fail", "fail needs Accept: application/json or text/markdown, because a stream's status is sent before the job ends.")
 	case how.fail && how.wait == 0:
 		how.wait = request.Forever // or curl -f would report success for a job that has only started
 	}
 	return how
 }
 
-func (d delivery) streams() bool { return d.format != request.JSON }
+// wholeFormat is the format for a route that has no stream.
+func wholeFormat(c *call) string {
+	return request.Negotiate(c.r.Header.Get("Accept"), request.JSON, request.Markdown)
+}
+
+func (d delivery) streams() bool { return d.format != request.JSON && d.format != request.Markdown }
 
 // status returns the status of a reply that holds the job. immediate is for a client that does not wait.
 func (d delivery) status(job *jobs.Job, immediate int) int {
@@ -111,6 +116,9 @@ func (a *API) act(c *call, how delivery, action func(context.Context) (jobs.Subm
 	if err != nil {
 		c.code = string(a.explain(c, err).Code)
 		c.Header().Set("Wait-Interrupted", c.code)
+	}
+	if how.format == request.Markdown {
+		return a.sendMarkdown(c, how.status(job, http.StatusAccepted), job)
 	}
 	return c.json(how.status(job, http.StatusAccepted), job)
 }

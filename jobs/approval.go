@@ -51,7 +51,7 @@ func (s *Service) Decide(ctx context.Context, v Viewer, id string, approve bool,
 		return w.mayDecide()
 	})
 	if err == nil {
-		err = s.do(func(t *tracker) error { return t.decide(t.load(id), v.Name(), approve, comment) })
+		err = s.amend(func(t *tracker) error { return t.decide(t.load(id), v.Name(), approve, comment) })
 	}
 	if err != nil {
 		return nil, err

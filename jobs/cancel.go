@@ -22,7 +22,7 @@ func (s *Service) Cancel(ctx context.Context, v Viewer, id string) (*Job, error)
 	if err := s.CheckClient(job.Client); err != nil {
 		return nil, err
 	}
-	if err := s.do(func(t *tracker) error { return t.cancel(v, job.ID) }); err != nil {
+	if err := s.amend(func(t *tracker) error { return t.cancel(v, job.ID) }); err != nil {
 		return nil, err
 	}
 	return s.Get(ctx, v, job.ID)

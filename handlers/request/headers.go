@@ -15,6 +15,8 @@ const (
 	NDJSON = "application/x-ndjson"
 	SSE    = "text/event-stream"
 	Plain  = "text/plain"
+	// Markdown is a job's summary for a chat.
+	Markdown = "text/markdown"
 )
 
 // Negotiate returns the offer that an Accept header ranks highest. Of equals the

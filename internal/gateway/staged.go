@@ -21,8 +21,13 @@ func approvalPolicy(cfg config.Approvals) jobs.Policy {
 	return policy
 }
 
+// credentials are [auth.Sessions], or [auth.Accounts] in front of them.
+type credentials interface {
+	Resume(ctx context.Context, credential string) (*auth.Principal, error)
+}
+
 // resumer lets a job that is sent later act as whoever submitted it.
-func resumer(sessions *auth.Sessions) func(context.Context, string) (jobs.Viewer, error) {
+func resumer(sessions credentials) func(context.Context, string) (jobs.Viewer, error) {
 	return func(ctx context.Context, credential string) (jobs.Viewer, error) {
 		user, err := sessions.Resume(ctx, credential)
 		switch {
