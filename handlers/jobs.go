@@ -52,6 +52,9 @@ func (a *API) getJob(c *call) error {
 	if how.streams() {
 		return a.subscribe(c, how, jobs.Subscription{Job: c.param("id")})
 	}
+	if how.format == request.Markdown {
+		return a.getMarkdown(c, how)
+	}
 	reply, err := a.jobs.Reply(c.ctx(), c.user, c.param("id"))
 	if err != nil {
 		return err
@@ -74,7 +77,7 @@ func (a *API) getJob(c *call) error {
 }
 
 func (a *API) cancelJob(c *call) error {
-	how := delivery{format: request.JSON, wait: c.query.Wait()}
+	how := delivery{format: wholeFormat(c), wait: c.query.Wait()}
 	if err := c.query.Err(); err != nil {
 		return err
 	}
