@@ -1,4 +1,4 @@
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+VERSION ?= $(shell deploy/version.sh)
 FUZZTIME ?= 10s
 
 # The race detector needs cgo, which Go turns off where it finds no C compiler.
@@ -13,10 +13,14 @@ PYTOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/saltgate/ruff-$(RUFF_VERSION)-
 JSTOOLS := web/node_modules/.package-lock.json
 HAVE_NPM := $(shell command -v npm)
 
-.PHONY: build demo test lint lint-go lint-python lint-js fuzz bench clean
+.PHONY: build dist demo test test-deploy fixture lint lint-go lint-python lint-js fuzz bench clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/saltgate ./cmd/api
+
+# A binary, a tarball, a .deb and an .rpm in dist/. Takes VERSION, ARCH and DIST.
+dist:
+	@VERSION='$(VERSION)' deploy/dist.sh
 
 demo: build
 	@exec bin/saltgate demo
@@ -29,9 +33,17 @@ ALONE := saltgate/e2e/core saltgate/e2e/companion
 # Without Node.js or Chromium the browser tests skip, unless CI=true.
 test: $(if $(HAVE_NPM),$(JSTOOLS))
 	@status=0; set -x; \
-	go test $(RACE) -count 1 -timeout 20m -p 2 $(filter-out $(ALONE),$(shell go list ./e2e/... ./...)) || status=1; \
+	go test $(RACE) -count 1 -timeout 20m -p 2 $(filter-out $(ALONE) saltgate/e2e/deploy,$(shell go list ./e2e/... ./...)) || status=1; \
 	go test $(RACE) -count 1 -timeout 20m -p 1 $(ALONE) || status=1; \
 	exit $$status
+
+# Debian keeps nginx in /usr/sbin. As root, SALTGATE_TEST_INSTALL=1 also installs the packages in a throwaway container.
+test-deploy:
+	PATH="$$PATH:/usr/sbin" go test -count 1 -timeout 20m ./e2e/deploy
+
+# Adds a database of the present format to those that every later version must open.
+fixture:
+	go test -count 1 -v -run '^TestMakeFixture$$' ./e2e/upgrade -make-fixture
 
 lint: lint-go lint-python lint-js
 
@@ -71,4 +83,4 @@ bench:
 		-size $(or $(SIZE),1) -profile '$(abspath $(PROFILE))'
 
 clean:
-	rm -rf bin
+	rm -rf bin dist
