@@ -21,6 +21,7 @@ const (
 )
 
 type fakeMaster struct {
+	failure            time.Duration // how long a wrong password takes
 	config             atomic.Pointer[salt.Config]
 	logins, grainReads atomic.Int64
 	revoked            sync.Map
@@ -34,6 +35,7 @@ func (m *fakeMaster) Config() *salt.Config { return m.config.Load() }
 func (m *fakeMaster) Login(_ context.Context, eauth, username, given string) (salt.Token, error) {
 	m.logins.Add(1)
 	if given != password {
+		time.Sleep(m.failure)
 		return salt.Token{}, salt.ErrAuthentication
 	}
 	token := m.template

@@ -2,6 +2,7 @@ package auth
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"strings"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"golang.org/x/time/rate"
+
+	"saltgate/internal/turns"
 )
 
 const (
@@ -20,19 +23,29 @@ const (
 	// A wrong password holds one of the master's few workers for a second, and jobs queue
 	// behind it. So only some logins go to the master at once, and the others wait briefly.
 	concurrentLogins = 2
+	queuedLogins     = 100
 	longestQueueing  = 20 * time.Second
+	// Past a burst, failed logins get only this share of one worker's time.
+	failureShare   = 0.15
+	failureBurst   = 5 * time.Second
+	longestFailure = 2 * time.Second // what takes longer is the backend's trouble
 )
 
-// loginLimits slows the guessing of passwords, by address and by user name.
+// loginLimits slows the guessing of passwords, by address and by user name, and keeps a flood
+// of wrong ones from the master.
 //
 // All strangers share one budget of failures for a name, and it refills within seconds. An
-// address from which that user has logged in has a budget of its own, which no stranger can spend.
+// address from which that user has logged in has a budget of its own, which no stranger can
+// spend, and does not queue with strangers.
 type loginLimits struct {
 	perMinute int
-	slots     chan struct{}
+	slots     *turns.Queue
+	door      *turns.Queue  // that strangers pass one at a time
+	wasted    *rate.Limiter // the master's time that failures may take, in milliseconds
 
 	mu        sync.Mutex // guards the caches; the limiters in them lock themselves
 	addresses *simplelru.LRU[string, *rate.Limiter]
+	guessers  *simplelru.LRU[string, *rate.Limiter] // strangers' failures, by address
 	strangers *simplelru.LRU[string, *rate.Limiter] // by name
 	familiar  *simplelru.LRU[string, *rate.Limiter] // by address and name
 }
@@ -43,8 +56,11 @@ func newLoginLimits(perMinute int) *loginLimits {
 	}
 	return &loginLimits{
 		perMinute: perMinute,
-		slots:     make(chan struct{}, concurrentLogins),
+		slots:     turns.New(concurrentLogins, queuedLogins, longestQueueing),
+		door:      turns.New(1, queuedLogins, longestQueueing),
+		wasted:    rate.NewLimiter(failureShare*1000, int(failureBurst.Milliseconds())),
 		addresses: newLRU[*rate.Limiter](rememberedLimits),
+		guessers:  newLRU[*rate.Limiter](rememberedLimits),
 		strangers: newLRU[*rate.Limiter](rememberedLimits),
 		familiar:  newLRU[*rate.Limiter](rememberedLimits),
 	}
@@ -54,62 +70,140 @@ func newLoginLimits(perMinute int) *loginLimits {
 type attempt struct {
 	limits        *loginLimits
 	name, address string
+	// budgets are those that a failure counts against.
+	budgets   []*rate.Limiter
+	began     time.Time
+	holdsDoor bool
 }
 
-func (l *loginLimits) begin(ctx context.Context, login Login) (attempt, error) {
+func (l *loginLimits) begin(ctx context.Context, login Login) (*attempt, error) {
+	if !login.Routine { // whose failures count all the same
+		if err := l.allowAddress(login.Address); err != nil {
+			return nil, err
+		}
+	}
 	// Many backends ignore case and outer spaces, which must not buy more guesses.
-	a := attempt{l, login.Eauth + ":" + strings.ToLower(strings.TrimSpace(login.Username)), network(login.Address)}
-	if err := l.allowAddress(login.Address); err != nil {
-		return attempt{}, err
+	a := &attempt{limits: l, name: login.Eauth + ":" + strings.ToLower(strings.TrimSpace(login.Username)), address: network(login.Address)}
+	stranger := a.findBudgets()
+	err := a.check()
+	if err == nil && stranger {
+		err = a.passDoor(ctx)
 	}
-	timer := time.NewTimer(longestQueueing)
-	defer timer.Stop()
-	select {
-	case l.slots <- struct{}{}:
-	case <-timer.C:
-		return attempt{}, &RateLimitError{RetryAfter: time.Second}
-	case <-ctx.Done():
-		return attempt{}, fmt.Errorf("wait to log in: %w", ctx.Err())
+	if err == nil {
+		err = queueError(l.slots.Enter(ctx))
 	}
-	// Only now, so that guesses sent all at once see the failures of those ahead of them.
-	if failures := a.failures(); failures.Tokens() < 1 {
+	// While failures are rare, the next stranger need not wait for this one's outcome.
+	if err != nil || l.wasted.Tokens() > float64(l.wasted.Burst())/2 {
+		a.leaveDoor()
+	}
+	if err != nil {
+		return nil, err
+	}
+	// Again, so that guesses sent all at once see the failures of those ahead of them.
+	if err := a.check(); err != nil {
 		a.done()
-		return attempt{}, refusal(failures)
+		return nil, err
 	}
+	a.began = time.Now()
 	return a, nil
+}
+
+func (a *attempt) findBudgets() (stranger bool) {
+	l := a.limits
+	l.mu.Lock()
+	own, familiar := l.familiar.Get(a.pair())
+	l.mu.Unlock()
+	if familiar {
+		a.budgets = []*rate.Limiter{own}
+		return false
+	}
+	a.budgets = []*rate.Limiter{l.limiter(l.strangers, a.name, failuresPerMinute, failuresPerMinute)}
+	if l.perMinute > 0 { // so that one address cannot use up the failures of all
+		a.budgets = append(a.budgets, l.limiter(l.guessers, a.address, max(l.perMinute/10, 1), max(l.perMinute/3, failuresPerMinute)))
+	}
+	return true
+}
+
+func (a *attempt) check() error {
+	for _, budget := range a.budgets {
+		if budget.Tokens() < 1 {
+			return refusal(budget)
+		}
+	}
+	return nil
+}
+
+// passDoor waits until the master has had its rest from earlier failures.
+func (a *attempt) passDoor(ctx context.Context) error {
+	l := a.limits
+	if err := l.door.Enter(ctx); err != nil {
+		return queueError(err)
+	}
+	a.holdsDoor = true
+	if err := a.check(); err != nil || l.wasted.Tokens() > 0 {
+		return err
+	}
+	rest := time.Duration(-l.wasted.Tokens() / float64(l.wasted.Limit()) * float64(time.Second))
+	if rest > longestQueueing {
+		return refusal(l.wasted)
+	}
+	select {
+	case <-time.After(rest):
+		return nil
+	case <-ctx.Done():
+		return queueError(ctx.Err())
+	}
+}
+
+func (a *attempt) leaveDoor() {
+	if a.holdsDoor {
+		a.holdsDoor = false
+		a.limits.door.Leave()
+	}
+}
+
+func queueError(err error) error {
+	if errors.Is(err, turns.ErrBusy) {
+		return &RateLimitError{RetryAfter: 5 * time.Second}
+	} else if err != nil {
+		return fmt.Errorf("wait to log in: %w", err)
+	}
+	return nil
 }
 
 func (l *loginLimits) allowAddress(address string) error {
 	if l.perMinute > 0 {
-		if limiter := l.limiter(l.addresses, network(address), l.perMinute); !limiter.Allow() {
+		if limiter := l.limiter(l.addresses, network(address), l.perMinute, l.perMinute); !limiter.Allow() {
 			return refusal(limiter)
 		}
 	}
 	return nil
 }
 
-func (a attempt) done()      { <-a.limits.slots }
-func (a attempt) failed()    { a.failures().Reserve() }
-func (a attempt) succeeded() { a.limits.limiter(a.limits.familiar, a.pair(), failuresPerMinute) }
-
-func (a attempt) pair() string { return a.address + " " + a.name }
-
-func (a attempt) failures() *rate.Limiter {
-	a.limits.mu.Lock()
-	own, familiar := a.limits.familiar.Get(a.pair())
-	a.limits.mu.Unlock()
-	if familiar {
-		return own
-	}
-	return a.limits.limiter(a.limits.strangers, a.name, failuresPerMinute)
+func (a *attempt) done() {
+	a.limits.slots.Leave()
+	a.leaveDoor()
 }
 
-func (l *loginLimits) limiter(cache *simplelru.LRU[string, *rate.Limiter], key string, perMinute int) *rate.Limiter {
+func (a *attempt) failed() {
+	for _, budget := range a.budgets {
+		budget.Reserve()
+	}
+	a.limits.wasted.ReserveN(time.Now(), int(min(time.Since(a.began), longestFailure).Milliseconds()))
+}
+
+func (a *attempt) succeeded() {
+	a.limits.limiter(a.limits.familiar, a.pair(), failuresPerMinute, failuresPerMinute)
+}
+
+func (a *attempt) pair() string { return a.address + " " + a.name }
+
+func (l *loginLimits) limiter(cache *simplelru.LRU[string, *rate.Limiter], key string, perMinute, burst int) *rate.Limiter {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	limiter, found := cache.Get(key)
 	if !found {
-		limiter = rate.NewLimiter(rate.Limit(float64(perMinute)/time.Minute.Seconds()), perMinute)
+		limiter = rate.NewLimiter(rate.Limit(float64(perMinute)/time.Minute.Seconds()), burst)
 		cache.Add(key, limiter)
 	}
 	return limiter

@@ -97,3 +97,51 @@ func TestGuessesAtANameAreLimitedWithoutLockingItsOwnerOut(t *testing.T) {
 		wantError(t, "after the wait", f.try("alice", password, "192.0.2.2"), nil)
 	})
 }
+
+// flood has callers guess for a time, each under a new name, and returns how long the master spent on it.
+func (f *fixture) flood(callers int, length time.Duration, address func(caller, try int) string) time.Duration {
+	f.master.failure = time.Second
+	before := f.master.logins.Load()
+	var wg sync.WaitGroup
+	for caller := range callers {
+		wg.Go(func() {
+			for try, end := 0, time.Now().Add(length); time.Now().Before(end); try++ {
+				began := time.Now()
+				err := f.try(fmt.Sprint("user", caller, "-", try), "guess", address(caller, try))
+				if retryAfter(err) == 0 && !errors.Is(err, salt.ErrAuthentication) || time.Since(began) > time.Minute {
+					f.t.Errorf("a guess got %v after %v", err, time.Since(began))
+				}
+				time.Sleep(time.Second)
+			}
+		})
+	}
+	wg.Wait()
+	return time.Duration(f.master.logins.Load()-before) * f.master.failure
+}
+
+func TestAFloodOfGuessesGetsLittleOfTheMastersTime(t *testing.T) {
+	for name, c := range map[string]struct {
+		address func(caller, try int) string
+		// from is where bob logs in during the flood. He is known at 192.0.2.1.
+		from string
+	}{
+		"from one address": {func(int, int) string { return "198.51.100.1" }, "192.0.2.2"},
+		"from everywhere":  {func(caller, try int) string { return fmt.Sprintf("2001:db8:%x:%x::1", caller, try) }, "192.0.2.1"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			f := newFixture(t, adminConfig)
+			wantError(t, "before the flood", f.try("bob", password, "192.0.2.1"), nil)
+			const length = 10 * time.Minute
+			spent := make(chan time.Duration)
+			go func() { spent <- f.flood(150, length, c.address) }()
+			time.Sleep(length / 2)
+			began := time.Now()
+			if err := f.try("bob", password, c.from); err != nil || time.Since(began) > time.Second {
+				t.Errorf("%s: a user got %v after %v", name, err, time.Since(began))
+			}
+			if got := <-spent; got < 10*time.Second || got > length/5 {
+				t.Errorf("%s: the master spent %v of %v on guesses", name, got, length)
+			}
+		})
+	}
+}

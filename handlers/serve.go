@@ -70,7 +70,7 @@ func panicError(panicked any) error { return fmt.Errorf("panic: %v\n%s", panicke
 // logCall logs the route's pattern, and never the path or query, where a client may have put a secret.
 func (a *API) logCall(c *call, took time.Duration) {
 	level := slog.LevelInfo
-	if c.route != "" && !strings.HasPrefix(c.route, "/v1/") {
+	if c.route != "" && !strings.HasPrefix(c.route, "/v1/") && !strings.HasPrefix(c.route, "salt-api /") {
 		level = slog.LevelDebug
 	}
 	if !a.log.Enabled(c.ctx(), level) {

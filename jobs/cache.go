@@ -8,17 +8,25 @@ import (
 	"saltgate/internal/salt"
 )
 
+// lookSize bounds the returns that one look in the job cache brings into memory.
+const lookSize = 200
+
 // consultCache looks in the master's job cache for the units that want it, one look at a
 // time for each publish.
 func (t *tracker) consultCache(r *run) {
 	var wanting map[*publish][]*unit
 	for _, u := range r.order {
-		if u.wantsCache && u.jid() != "" && !u.plan.cacheBusy && t.Master.HasJobCache() {
-			if wanting == nil {
-				wanting = map[*publish][]*unit{}
-			}
-			u.wantsCache, wanting[u.plan] = false, append(wanting[u.plan], u)
+		if !u.wantsCache || u.jid() == "" || u.plan.cacheBusy || !t.Master.HasJobCache() {
+			continue
 		}
+		// A cache that only a runner can read gives all returns for each look.
+		if len(wanting[u.plan]) == lookSize && !t.Master.Config().JobCacheElsewhere() {
+			continue
+		}
+		if wanting == nil {
+			wanting = map[*publish][]*unit{}
+		}
+		u.wantsCache, wanting[u.plan] = false, append(wanting[u.plan], u)
 	}
 	for p, units := range wanting {
 		t.lookInCache(r, p, units)
@@ -34,7 +42,7 @@ func (t *tracker) lookInCache(r *run, p *publish, units []*unit) {
 	}
 	p.cacheBusy = true
 	r.looks++
-	jid := p.JID
+	jid, began := p.JID, time.Now()
 	t.background(func(context.Context) func() {
 		var returns map[string]salt.Return
 		var err error
@@ -48,20 +56,21 @@ func (t *tracker) lookInCache(r *run, p *publish, units []*unit) {
 		}
 		return func() {
 			if err != nil {
-				t.Log.Warn("cannot read the master's job cache", "jid", jid, "error", err)
+				t.Log.Warn("cannot read the master's job cache", "job", r.Job.ID, "jid", jid, "error", err)
 			}
 			p.cacheBusy, p.CacheFailed = false, err != nil
 			if r.looks--; t.runs[r.Job.ID] == r {
-				t.takeCached(r, units, returns)
+				t.takeCached(r, units, returns, began)
+				t.consultCache(r)
 			}
 		}
 	})
 }
 
-func (t *tracker) takeCached(r *run, units []*unit, returns map[string]salt.Return) {
+func (t *tracker) takeCached(r *run, units []*unit, returns map[string]salt.Return, began time.Time) {
 	now := time.Now()
 	for _, u := range units {
-		u.cacheChecked, u.wantsCache = now, false
+		u.cacheChecked, u.wantsCache = now, u.facts.Blind.After(began) // a gap since then needs a look of its own
 		ret, ok := returns[u.ID]
 		if !r.local() {
 			for _, ret = range returns { // under the master's id, whatever that is
@@ -69,6 +78,7 @@ func (t *tracker) takeCached(r *run, units []*unit, returns map[string]salt.Retu
 			}
 		}
 		if ok && !u.returned {
+			t.callers.answerFromCache(u, ret)
 			t.accept(u, diagnose.Return{Value: t.maskResult(r, r.masker, ret.Value), Retcode: ret.Retcode, Success: ret.Success}, now)
 		}
 		t.judge(u, now)

@@ -96,6 +96,7 @@ type master struct {
 	sent     []publication
 	jobs     map[string]map[string]value.Map // the loads that each minion lists, by jid
 	cache    map[string]map[string]salt.Return
+	looks    []int // the minions that each look in the cache was for
 	faults
 }
 
@@ -103,7 +104,7 @@ type master struct {
 type faults struct {
 	offline, unlisted                                   []string // globs of minions that are silent, or do not list new jobs
 	refusal                                             error    // of users' jobs
-	delay                                               time.Duration
+	delay, probeDelay                                   time.Duration
 	loseReply, loseNew, noCache, cacheHangs, ignoreTerm bool
 	answers                                             map[string]func(p publication) any // by function
 }
@@ -150,9 +151,12 @@ func (m *master) recordLocked(call salt.Publication) publication {
 
 func (m *master) Publish(ctx context.Context, call salt.Publication) (salt.Published, error) {
 	var delay time.Duration
-	if m.locked(func() { delay = m.delay }); !call.Background {
-		time.Sleep(delay)
-	}
+	m.locked(func() {
+		if delay = m.delay; call.Background {
+			delay = m.probeDelay
+		}
+	})
+	time.Sleep(delay)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if !call.Background && m.refusal != nil {
@@ -246,9 +250,11 @@ func (m *master) Wheel(ctx context.Context, c salt.Call) (salt.WheelResult, erro
 	return salt.WheelResult{JID: jid, Return: value.MapOf("priv", secret), Success: true}, err
 }
 
-func (m *master) CachedReturns(ctx context.Context, jid string, _ []string) (returns map[string]salt.Return, err error) {
+func (m *master) CachedReturns(ctx context.Context, jid string, minions []string) (returns map[string]salt.Return, err error) {
 	var hangs bool
-	if m.locked(func() { returns, hangs = maps.Clone(m.cache[jid]), m.cacheHangs }); hangs {
+	if m.locked(func() {
+		returns, hangs, m.looks = maps.Clone(m.cache[jid]), m.cacheHangs, append(m.looks, len(minions))
+	}); hangs {
 		<-ctx.Done()
 		return nil, ctx.Err()
 	}

@@ -2,15 +2,11 @@ package jobs
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"maps"
 	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
 
-	"saltgate/internal/salt"
 	"saltgate/internal/value"
 )
 
@@ -26,11 +22,13 @@ const (
 	// minionsPerProbe turns the limit on publishes into one on the returns that they
 	// cause, which are what costs the master most.
 	minionsPerProbe = 20
-	// probeMemory is how long a probe's jid is known, for late answers and to hide its events.
-	probeMemory = 2 * time.Minute
+	// maxUnconfirmed is how many probes the master may have yet to take. While it is slow, the
+	// rest wait here, where they are joined and can lapse.
+	maxUnconfirmed = 3
+	// crowdSize is the number of minions from which a job's questions wait apart from those of others.
+	crowdSize = 1000
 	// maxSampled keeps the pids of one publish well within a command line.
-	maxSampled      = 1000
-	defaultPatience = 8 * time.Second
+	maxSampled = 1000
 	// Each probe costs a minion a process. However many jobs it has, it is not asked a routine
 	// question again until probeRest after its answer, or answerRest after the last one.
 	probeRest  = 1200 * time.Millisecond
@@ -45,6 +43,8 @@ type question struct {
 	user     string // in whose name, if it acts for one
 	priority int
 	patience time.Duration
+	// crowd is set for a job of very many minions, which takes turns with the rest.
+	crowd bool
 	// pid, if set, asks for that process's tree. One publish serves the pids of all who ask.
 	pid int
 	// each, if set, gets every answer, however late.
@@ -70,9 +70,10 @@ type waiter struct {
 // probe is one publish of a question to a list of minions.
 type probe struct {
 	question
+	key     string // in [prober.queued]
 	minions []string
 	waiters map[string][]waiter
-	sent    time.Time
+	sent    time.Time // while it is queued, when a part of it last was
 }
 
 // prober batches equal questions into one publish, and caps how many go out.
@@ -82,6 +83,7 @@ type prober struct {
 	queued             map[string]*probe     // by the question's text
 	flying             map[string]*probe     // by jid
 	resting            map[restKey]time.Time // until when
+	unconfirmed        int
 }
 
 type restKey struct{ minion, function string }
@@ -96,14 +98,14 @@ func newProber(s Settings) *prober {
 }
 
 func (q question) text() string {
-	return string(value.JSON([]any{q.function, q.args, q.kwargs, q.user, q.priority}))
+	return string(value.JSON([]any{q.function, q.args, q.kwargs, q.user, q.priority, q.crowd}))
 }
 
 func (p *prober) add(q question, minion string, w waiter) {
 	text := q.text()
 	batch := p.queued[text]
 	if batch == nil {
-		batch = &probe{question: q, waiters: map[string][]waiter{}}
+		batch = &probe{question: q, key: text, waiters: map[string][]waiter{}}
 		p.queued[text] = batch
 		p.queue = append(p.queue, batch)
 	}
@@ -114,41 +116,60 @@ func (p *prober) add(q question, minion string, w waiter) {
 	batch.waiters[minion] = append(batch.waiters[minion], w)
 }
 
+func (r *run) crowd() bool { return len(r.order) > crowdSize }
+
 // question asks on behalf of a unit.
 func (t *tracker) question(u *unit, q question, then func(*answer)) {
+	if q.crowd = u.run.crowd(); q.crowd && q.priority == routine {
+		q.priority = curiosity
+	}
 	t.prober.add(q, u.ID, waiter{unit: u, answer: then})
 }
 
 // sendProbes sends as many of the queued probes as the limits allow. The rest keep their place.
 func (t *tracker) sendProbes(now time.Time) {
 	p := t.prober
-	slices.SortStableFunc(p.queue, func(a, b *probe) int { return cmp.Compare(a.priority, b.priority) })
-	for _, next := range slices.Clone(p.queue) {
-		if !t.cutOff.IsZero() { // no answer could be heard
-			p.dequeue(next)
+	if !t.cutOff.IsZero() { // no answer could be heard
+		queue := p.queue
+		p.queue = nil
+		clear(p.queued)
+		for _, next := range queue {
 			next.giveUp()
-			continue
 		}
-		allowed := len(next.minions)
-		if next.priority != urgent {
-			allowed = int(p.minions.TokensAt(now))
+		return
+	}
+	slices.SortStableFunc(p.queue, func(a, b *probe) int { return cmp.Or(cmp.Compare(a.priority, b.priority), a.sent.Compare(b.sent)) })
+	for _, next := range p.queue {
+		allowed := p.allowance(next, now)
+		if allowed == 0 {
+			break
 		}
-		if next.pid != 0 {
-			allowed = min(allowed, maxSampled)
-		}
-		if p.publishes.TokensAt(now) < 1 || allowed < min(len(next.minions), minionsPerProbe) {
-			return
-		}
-		batch := p.take(next, allowed, now)
-		if len(next.minions) == 0 {
-			p.dequeue(next)
-		}
-		if len(batch.minions) > 0 {
+		if batch := p.take(next, allowed, now); len(batch.minions) > 0 {
+			next.sent = now
 			p.publishes.AllowN(now, 1)
 			p.minions.AllowN(now, len(batch.minions))
 			t.publishProbe(batch)
 		}
+		if len(next.minions) == 0 {
+			delete(p.queued, next.key)
+		}
 	}
+	p.queue = slices.DeleteFunc(p.queue, func(queued *probe) bool { return len(queued.minions) == 0 })
+}
+
+// allowance is how many of a probe's minions may be asked now.
+func (p *prober) allowance(next *probe, now time.Time) int {
+	allowed := len(next.minions)
+	if next.priority != urgent {
+		allowed = int(p.minions.TokensAt(now))
+	}
+	if next.pid != 0 {
+		allowed = min(allowed, maxSampled)
+	}
+	if p.unconfirmed == maxUnconfirmed || p.publishes.TokensAt(now) < 1 || allowed < min(len(next.minions), minionsPerProbe) {
+		return 0
+	}
+	return allowed
 }
 
 // waiting counts the questions to minions that have yet to be sent.
@@ -157,11 +178,6 @@ func (p *prober) waiting() (count int) {
 		count += len(queued.minions)
 	}
 	return count
-}
-
-func (p *prober) dequeue(done *probe) {
-	p.queue = slices.DeleteFunc(p.queue, func(other *probe) bool { return other == done })
-	delete(p.queued, done.text())
 }
 
 // take splits off the first n minions that someone still waits for and that have had their rest.
@@ -182,115 +198,4 @@ func (p *prober) take(from *probe, n int, now time.Time) *probe {
 		return true
 	})
 	return batch
-}
-
-func (t *tracker) publishProbe(p *probe) {
-	call := salt.Publication{
-		Credentials: salt.Credentials{User: cmp.Or(p.user, "saltgate")}, TargetList: p.minions, TargetType: targetList,
-		Function: p.function, Args: p.args, Kwargs: p.kwargs, Metadata: probeMetadata(), Background: true,
-	}
-	if p.pid != 0 {
-		var pids []int
-		for _, waiters := range p.waiters {
-			for _, w := range waiters {
-				pids = append(pids, w.pid)
-			}
-		}
-		call.Kwargs = processTableArguments("salt", pids)
-	}
-	p.sent = time.Now()
-	call.Accepted = func(published salt.Published) {
-		t.inbox.post(func(*tracker) {
-			t.prober.flying[published.JID] = p
-			t.meters.probes.With(probeFunctions[p.function]).Inc()
-			t.meters.probed.Add(float64(len(published.Minions)))
-			p.countSilence(time.Now())
-		})
-	}
-	t.background(func(ctx context.Context) func() {
-		_, err := t.Master.Publish(ctx, call)
-		return func() {
-			switch {
-			case errors.Is(err, salt.ErrNoMinions): // their keys are gone, so they cannot answer
-				p.countSilence(time.Now())
-				p.giveUp()
-			case err != nil:
-				t.Log.Warn("cannot send a probe", "function", p.function, "error", err)
-				t.meters.probeFailures.Inc()
-				p.giveUp()
-			}
-		}
-	})
-}
-
-// countSilence counts the probe as unanswered until the minion gives a sign of life.
-func (p *probe) countSilence(now time.Time) {
-	for _, waiters := range p.waiters {
-		for _, w := range waiters {
-			if w.unit != nil {
-				if w.unit.facts.Unanswered++; w.unit.facts.SilentSince.IsZero() {
-					w.unit.facts.SilentSince = now
-				}
-			}
-		}
-	}
-}
-
-func (p *probe) giveUp() {
-	waiting := p.waiters
-	p.waiters = nil
-	for _, waiters := range waiting {
-		for _, w := range waiters {
-			w.answer(nil)
-		}
-	}
-}
-
-func (p *prober) expire(now time.Time) {
-	maps.DeleteFunc(p.resting, func(_ restKey, until time.Time) bool { return now.After(until) })
-	for jid, flying := range p.flying {
-		age := now.Sub(flying.sent)
-		if age > cmp.Or(flying.patience, defaultPatience) {
-			flying.giveUp()
-		}
-		if age > probeMemory && flying.waiters == nil {
-			delete(p.flying, jid)
-		}
-	}
-}
-
-// hearProbe takes an event if it belongs to a probe. Those reach no stream and no history.
-func (t *tracker) hearProbe(tag salt.Tag, e salt.Event, genuine bool) bool {
-	p := t.prober.flying[tag.JID]
-	if p == nil {
-		// Left over from before a restart. The mark alone is not enough, since anyone can set it.
-		return markedProbe(e.Data.Map("metadata")) && t.byJID[tag.JID] == nil && probeFunctions[e.Data.Str("fun")] != ""
-	}
-	if tag.Kind != "ret" || !genuine {
-		return true
-	}
-	t.meters.probeAnswers.Inc()
-	a := &answer{value: e.Data.Get("return"), asked: p.sent, heard: e.Received}
-	if text, isText := a.value.(string); isText && retcode(e.Data.Get("retcode")) != 0 {
-		a.failure = cmp.Or(text, "the probe failed")
-	}
-	t.prober.resting[restKey{tag.Minion, p.function}] = e.Received.Add(probeRest)
-	if p.each != nil {
-		p.each(tag.Minion, a)
-	}
-	waiters := p.waiters[tag.Minion]
-	delete(p.waiters, tag.Minion)
-	for _, w := range waiters {
-		w.answer(a)
-	}
-	return true
-}
-
-// text returns an answer that is a text and no error, or "".
-func (a *answer) text() string {
-	if a == nil || a.failure != "" {
-		return ""
-	}
-	text, _ := a.value.(string)
-	return text
 }

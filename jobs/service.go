@@ -63,6 +63,7 @@ type Service struct {
 	keys      keyCache
 	described descriptions
 	replies   *replyCache // part of the Store
+	callers   callers
 	meters    *meters
 	// scans bounds the lists in progress, so that they leave the store's readers to the loop.
 	scans chan struct{}

@@ -134,7 +134,7 @@ func (t *tracker) sendStaged(job *Job, credential, stepsJID string, number int, 
 	if request.Client == ClientLocal {
 		request = request.onMinions(ids)
 	}
-	if err := errors.Join(t.CheckClient(request.Client), checkRight(owner, request, ids)); err != nil {
+	if err := errors.Join(t.checkEnabled(request), checkRight(owner, request, ids)); err != nil {
 		return reply{err: err}
 	}
 	call, err := t.prepare(t.ctx, owner, jobMetadata(job, number), stepsJID, request)

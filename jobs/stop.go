@@ -145,7 +145,8 @@ func (t *tracker) findForStop(u *unit) {
 // noteProcesses lists the job's processes first, because Salt loses track of those that
 // outlive the job's own.
 func (t *tracker) noteProcesses(u *unit) {
-	if !t.Settings.ProcessProbes || u.watch.unsampled {
+	// Following them up takes a publish for each minion, which for a crowd would take hours.
+	if !t.Settings.ProcessProbes || u.watch.unsampled || u.run.crowd() {
 		t.signalJob(u, termJob, "TERM")
 		return
 	}

@@ -35,6 +35,11 @@ func (m *Master) HasJobCache() bool {
 	return cfg.JobCache || cfg.ExtJobCache != ""
 }
 
+// JobCacheElsewhere reports whether returns are kept by a returner, and not in the master's own files.
+func (c *Config) JobCacheElsewhere() bool {
+	return c.ExtJobCache != "" || c.MasterJobCache != "" && c.MasterJobCache != "local_cache"
+}
+
 // CachedReturns returns the results that the job cache holds of the given
 // minions, or of all if minions is nil. A runner's is under the master's
 // id. A return reaches the bus before the cache, so it may be missing for a moment.

@@ -1,0 +1,77 @@
+package jobs_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"saltgate/jobs"
+)
+
+func TestASmallJobIsNotKeptWaitingByACrowd(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.stage(func(m *master) { m.keys.Accepted, m.offline = append([]string{"db1"}, fleet(4000)...), []string{"*"} })
+		w.submit(ops, `{"target": "web*", "function": "test.ping"}`)
+		w.pass(1)
+		small := w.submit(ops, `{"target": "db1", "function": "test.ping"}`)
+		w.pass(10.5)
+		w.want(small, "failed db1=unreachable")
+		w.checkProbeRate()
+	})
+}
+
+func TestCancelingACrowdTakesAFewPublishes(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.stage(func(m *master) {
+			m.keys.Accepted = fleet(1100)
+			pid, _ := m.running.Int("pid")
+			m.answers = map[string]func(publication) any{"cmd.run_stdout": func(publication) any {
+				return fmt.Sprintf("%d 9 9 S 1 7 0 futex_wait salt-minion\nend", pid)
+			}}
+		})
+		job := w.submit(ops, sleepOnAll)
+		w.cancel(ops, job)
+		w.pass(5)
+		w.equal(w.get(ops, job).Counts.Canceled, 1100)
+		if probes := len(w.master.published("*")); probes > 10 {
+			t.Errorf("it took %d publishes", probes)
+		}
+	})
+}
+
+func TestProbesDoNotPileUpBeforeASlowMaster(t *testing.T) {
+	scenario(t, func(w *world) {
+		for range 50 {
+			w.vanishes(w.submit(ops, sleepOnOne))
+		}
+		w.pass(1.7) // they are now known to be absent, and each needs a question of its own
+		w.stage(func(m *master) { m.probeDelay = 20 * time.Second })
+		before := len(w.master.published("*"))
+		w.pass(25)
+		w.equal(len(w.master.published("*"))-before, 3)
+		w.stage(func(m *master) { m.probeDelay = 0 })
+		w.pass(90)
+		w.equal(len(w.list(admin, jobs.Filter{Cause: "no_return"})), 50)
+	})
+}
+
+func TestReturnsAreCollectedFromTheCacheAFewAtATime(t *testing.T) {
+	scenario(t, func(w *world) {
+		minions := fleet(450)
+		w.stage(func(m *master) { m.keys.Accepted = minions })
+		job := w.submit(ops, sleepOnAll)
+		w.disconnect()
+		w.pass(120) // so that it has ended, and no tick looks at it
+		p := w.publication(job)
+		w.stage(func(m *master) {
+			for _, id := range minions {
+				m.returnLocked(p, id, true, 0)
+			}
+			m.looks = nil
+		})
+		w.connect()
+		w.equal(w.get(ops, job).Counts.Succeeded, len(minions))
+		w.stage(func(m *master) { w.equal(slices.Max(m.looks), 200) })
+	})
+}
