@@ -56,12 +56,15 @@ func newMetrics(options Options) *metrics {
 	set := healthMetrics(options.Health)
 	m.problems = set.Counters("http_problems_total", "Requests that were refused or failed, by the problem's code.", metric.By("code", problem.Codes()...))
 	m.inFlight = set.Gauge("http_requests_in_flight", "Requests of users that are being worked on, without streams and waits.")
+	if options.Jobs != nil {
+		set = append(set, options.Jobs.Metrics())
+	}
 	if options.Audit != nil {
 		set.Read(prometheus.CounterValue, "audit_lost_total", "Audit entries that went to the log, because the database refused them.",
 			func() float64 { return float64(options.Audit.Lost()) })
 	}
 	liveHeap := collectors.WithGoCollectorRuntimeMetrics(collectors.GoRuntimeMetricsRule{Matcher: regexp.MustCompile(`^/gc/heap/live:bytes$`)})
-	options.Registry.MustRegister(m.requests, m.durations, m.streams, m.endings, build, set, options.Jobs.Metrics(),
+	options.Registry.MustRegister(m.requests, m.durations, m.streams, m.endings, build, set,
 		collectors.NewGoCollector(liveHeap), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }
