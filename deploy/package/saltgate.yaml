@@ -166,3 +166,100 @@ data: /var/lib/saltgate
 
 # How long an entry of the audit trail is kept.
 #audit.retention: 365d
+
+# The address at which people, and Mattermost's server, reach the gateway. Required with a
+# platform.
+#chat.url:
+
+# Who may use chat.
+#   user: eauth:name.
+#   groups: Groups for the master's ACL and for approvals.
+#   slack: WORKSPACE/MEMBER, as ids; or a list.
+#   mattermost: A user's id, or a list.
+#chat.users:
+
+# What an unlisted account is told to do.
+#chat.access_help:
+
+# The ids of channels that see the jobs started in them, or "*" for all.
+#chat.public_channels:
+
+# For each account, buttons included.
+#chat.commands_per_minute: 30
+
+# Your own commands.
+#   name: One word in lower case.
+#   params: In order, each name or name=default.
+#   run: A job as it is typed, with $name for each blank.
+#   help: Its line in help.
+#chat.aliases:
+
+# Holds the signing secret, or two while you change it, and turns the HTTP route on.
+#chat.slack.signing_secret_file:
+
+# Holds the xapp- token, and turns Socket Mode on.
+#chat.slack.app_token_file:
+
+# Holds the xoxb- token.
+#chat.slack.bot_token_file:
+
+# Slack's Web API.
+#chat.slack.api_url: https://slack.com/api/
+
+# What every reply URL must start with.
+#chat.slack.hooks_url: https://hooks.slack.com/
+
+# The server's Site URL.
+#chat.mattermost.url:
+
+# Holds the command's token, or one a line for several teams, and turns Mattermost on.
+#chat.mattermost.token_file:
+
+# Holds a bot account's token.
+#chat.mattermost.bot_token_file:
+
+# The destinations.
+#   name: Letters, digits, - and _. The queue goes by it.
+#   url: https, or http on loopback.
+#   url_file: A file that holds the URL instead.
+#   allow_plain_http: Allows http to any host.
+#   secret: whsec_ and 24 to 64 bytes in base64.
+#   secret_file: A file that holds the secrets instead, one a line.
+#   user: eauth:name, whose rights bound what is sent.
+#   types: Globs of types.
+#   causes: Error and warning codes.
+#   statuses: Statuses.
+#   functions: Globs. A runner's start with runner.
+#   tags: Globs.
+#webhooks.outbound:
+
+# The hooks.
+#   name: Its address is /v1/hooks/NAME.
+#   scheme: github, gitlab or standard.
+#   secret: At least 16 characters; for standard, as for a destination.
+#   secret_file: A file that holds the secrets instead, one a line.
+#   user: eauth:name, who must be allowed to fire the tags.
+#   tag: What the tags have before / and the event's name.
+#   events: Globs of the events' names.
+#webhooks.inbound:
+
+# For one attempt.
+#webhooks.timeout: 15s
+
+# The pauses between attempts.
+#webhooks.retries: [5s, 5m, 30m, 2h, 5h, 10h, 14h, 20h, 24h]
+
+# Deliveries that wait, for each destination.
+#webhooks.max_pending: 10000
+
+# A body's size.
+#webhooks.max_payload: 20kB
+
+# How long the log keeps a delivery that has ended, from when it was queued.
+#webhooks.retention: 7d
+
+# Deliveries in the log. Pending ones stay.
+#webhooks.max_log: 50000
+
+# How long an inbound request is known again.
+#webhooks.remember: 365d

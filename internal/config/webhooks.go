@@ -1,8 +1,188 @@
 package config
 
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
 // Webhooks names the hooks that go out and come in.
-type Webhooks struct{}
+type Webhooks struct {
+	Outbound   []Destination   `key:"outbound"`
+	Inbound    []Hook          `key:"inbound"`
+	Timeout    time.Duration   `key:"timeout" min:"100ms" max:"5m"`
+	Retries    []time.Duration `key:"retries"`
+	MaxPending int             `key:"max_pending" min:"1"` // for each destination
+	MaxPayload int64           `key:"max_payload" as:"size" min:"8KiB" max:"4MiB"`
+	Retention  time.Duration   `key:"retention" min:"1s"`
+	MaxLog     int             `key:"max_log" min:"1"`
+	Remember   time.Duration   `key:"remember" min:"10m"`
+}
 
-func defaultWebhooks() Webhooks { return Webhooks{} }
+// A Destination receives the events that its user may see and its filters select.
+type Destination struct {
+	Name           string   `key:"name"`
+	URL            string   `key:"url"`
+	URLFile        string   `key:"url_file" as:"path"`
+	AllowPlainHTTP bool     `key:"allow_plain_http"`
+	Secret         string   `key:"secret"`
+	SecretFile     string   `key:"secret_file" as:"path"`
+	User           string   `key:"user"`  // "eauth:name"
+	Types          []string `key:"types"` // globs
+	Causes         []string `key:"causes"`
+	Statuses       []string `key:"statuses"`
+	Functions      []string `key:"functions"` // globs
+	Tags           []string `key:"tags"`      // globs
+}
 
-func (Webhooks) check() []error { return nil }
+// A Hook turns signed requests into events that its user fires.
+type Hook struct {
+	Name       string   `key:"name"`
+	Scheme     string   `key:"scheme"`
+	Secret     string   `key:"secret"`
+	SecretFile string   `key:"secret_file" as:"path"`
+	User       string   `key:"user"`   // "eauth:name"
+	Tag        string   `key:"tag"`    // empty unless set: use [Hook.BaseTag]
+	Events     []string `key:"events"` // globs
+}
+
+// The ways in which the sender of a [Hook] proves itself.
+const (
+	SchemeGitHub   = "github"
+	SchemeGitLab   = "gitlab"
+	SchemeStandard = "standard"
+)
+
+var webhookName = regexp.MustCompile(`^[A-Za-z0-9][\w-]{0,63}$`)
+
+func defaultWebhooks() Webhooks {
+	return Webhooks{
+		Timeout: 15 * time.Second, MaxPending: 10_000, MaxPayload: 20_000, Retention: 7 * day, MaxLog: 50_000, Remember: 365 * day,
+		// The schedule that Standard Webhooks gives as its example.
+		Retries: []time.Duration{
+			5 * time.Second, 5 * time.Minute, 30 * time.Minute, 2 * time.Hour, 5 * time.Hour, 10 * time.Hour, 14 * time.Hour, 20 * time.Hour, 24 * time.Hour,
+		},
+	}
+}
+
+// Address returns the URL. It may hold a secret, so no error quotes it.
+func (d Destination) Address() (string, error) {
+	address := d.URL
+	if d.URLFile != "" {
+		text, err := os.ReadFile(d.URLFile)
+		if err != nil {
+			return "", fmt.Errorf("url_file: %w", err)
+		}
+		address = strings.TrimSpace(string(text))
+	}
+	parsed, err := url.Parse(address)
+	switch {
+	case err != nil || parsed.Hostname() == "" || parsed.Scheme != "https" && parsed.Scheme != "http":
+		return "", errors.New(`url: want a URL such as "https://ci.example.com/salt"`)
+	case !Confidential(address) && !d.AllowPlainHTTP:
+		return "", errors.New("url: results would cross the network in the clear; use https, or set allow_plain_http on this destination")
+	}
+	return address, nil
+}
+
+// Secrets returns the secrets that sign. There are several while one replaces another.
+func (d Destination) Secrets() ([]string, error) { return secretLines(d.Secret, d.SecretFile) }
+
+// Secrets returns the secrets that are accepted. There are several while one replaces another.
+func (h Hook) Secrets() ([]string, error) { return secretLines(h.Secret, h.SecretFile) }
+
+func secretLines(text, file string) (secrets []string, err error) {
+	if file != "" {
+		content, err := os.ReadFile(file)
+		if err != nil {
+			return nil, fmt.Errorf("secret_file: %w", err)
+		}
+		text = string(content)
+	}
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); line != "" {
+			secrets = append(secrets, line)
+		}
+	}
+	if secrets == nil {
+		return nil, errors.New("the secret is empty")
+	}
+	return secrets, nil
+}
+
+// BaseTag is what the tags of the hook's events have before the sender's name for the event.
+func (h Hook) BaseTag() string {
+	if h.Tag == "" {
+		return "saltgate/user/hook/" + h.Name
+	}
+	return strings.TrimRight(h.Tag, "/")
+}
+
+func (w Webhooks) check() (faults []error) {
+	if len(w.Retries) == 0 || slices.Min(w.Retries) < 10*time.Millisecond || slices.Max(w.Retries) > 30*day {
+		faults = append(faults, errors.New("webhooks.retries: want a list of pauses from 10ms to 30d, such as [5s, 5m, 1h]"))
+	}
+	for i, d := range w.Outbound {
+		taken := slices.ContainsFunc(w.Outbound[:i], func(other Destination) bool { return other.Name == d.Name })
+		for _, err := range append(checkEndpoint(d.Name, taken, d.User, d.Secret, d.SecretFile), d.check()...) {
+			faults = append(faults, fmt.Errorf("webhooks.outbound[%d]: %w", i, err))
+		}
+	}
+	for i, h := range w.Inbound {
+		taken := slices.ContainsFunc(w.Inbound[:i], func(other Hook) bool { return other.Name == h.Name })
+		for _, err := range append(checkEndpoint(h.Name, taken, h.User, h.Secret, h.SecretFile), h.check()...) {
+			faults = append(faults, fmt.Errorf("webhooks.inbound[%d]: %w", i, err))
+		}
+	}
+	return faults
+}
+
+func checkEndpoint(name string, taken bool, user, secret, secretFile string) (faults []error) {
+	if !webhookName.MatchString(name) {
+		faults = append(faults, fmt.Errorf(`name: got %q, want up to 64 letters, digits, "-" and "_"`, name))
+	} else if taken {
+		faults = append(faults, fmt.Errorf("name: %s is used twice", name))
+	}
+	if err := (Grant{User: user}).check(); err != nil {
+		faults = append(faults, err)
+	}
+	if (secret == "") == (secretFile == "") {
+		faults = append(faults, errors.New("set either secret or secret_file"))
+	}
+	return faults
+}
+
+func (d Destination) check() (faults []error) {
+	if d.Name == "deliveries" {
+		faults = append(faults, errors.New("name: deliveries is the path of the log; choose another"))
+	}
+	if (d.URL == "") == (d.URLFile == "") {
+		faults = append(faults, errors.New("set either url or url_file"))
+	} else if d.URL != "" {
+		if _, err := d.Address(); err != nil {
+			faults = append(faults, err)
+		}
+	}
+	if slices.Contains(slices.Concat(d.Functions, d.Tags), "") {
+		faults = append(faults, errors.New(`a pattern is empty; "*" matches everything`))
+	}
+	return faults
+}
+
+func (h Hook) check() (faults []error) {
+	if !slices.Contains([]string{SchemeGitHub, SchemeGitLab, SchemeStandard}, h.Scheme) {
+		faults = append(faults, fmt.Errorf("scheme: got %q, want github, gitlab or standard", h.Scheme))
+	}
+	if tag := h.BaseTag(); tag == "" || len(tag) > 190 || strings.ContainsAny(tag, "*? \t\n") {
+		faults = append(faults, fmt.Errorf(`tag: got %q, want up to 190 bytes without wildcards or spaces, such as "saltgate/user/deploy"`, h.Tag))
+	}
+	if slices.Contains(h.Events, "") {
+		faults = append(faults, errors.New(`events: a pattern is empty; "*" matches everything`))
+	}
+	return faults
+}

@@ -1,3 +1,24 @@
 package gateway
 
-func (p *parts) addWebhooks() error { return nil }
+import (
+	"context"
+
+	"saltgate/internal/webhook"
+)
+
+func (p *parts) addWebhooks() error {
+	service, err := webhook.New(context.Background(), webhook.Options{
+		Settings: p.cfg.Webhooks, Store: p.db, Users: p.sessions, Jobs: p.jobs, Reactor: p.reactions, Key: p.key, Version: p.api.Version, Log: p.log,
+	})
+	if err != nil {
+		return err
+	}
+	if len(p.cfg.Webhooks.Outbound) > 0 {
+		p.jobs.Store, p.reactions.Commit = service.JobStore(p.jobs.Store), service.CommitReactions
+	}
+	p.jobs.Resume = service.Resumer(p.jobs.Resume)
+	p.api.Webhooks.Service = service
+	p.registry.MustRegister(service.Metrics())
+	p.workers = append(p.workers, service.Run)
+	return nil
+}

@@ -69,11 +69,12 @@ type Service struct {
 	current    atomic.Pointer[State]
 	waiters    waiters
 	stopped    chan struct{}
+	meters     *meters
 }
 
 // New returns a service that does nothing until it is run.
 func New(o Options) *Service {
-	s := &Service{Options: o, made: time.Now(), inbox: make(chan func(*tracker), inboxSize), stopped: make(chan struct{})}
+	s := &Service{Options: o, made: time.Now(), inbox: make(chan func(*tracker), inboxSize), stopped: make(chan struct{}), meters: newMeters()}
 	s.current.Store(new(Inspect(o.Master.Config())))
 	return s
 }

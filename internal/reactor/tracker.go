@@ -9,9 +9,7 @@ import (
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
-	"github.com/oklog/ulid/v2"
 
-	"saltgate/events"
 	"saltgate/internal/diagnose"
 	"saltgate/internal/redact"
 	"saltgate/internal/salt"
@@ -124,7 +122,7 @@ func (t *tracker) firedAs(e salt.Event) *Record {
 
 func newRecord(tag string, state *State, at time.Time) *Record {
 	return &Record{Engine: state.engine, Reaction: Reaction{
-		ID: "re_" + ulid.Make().String(), Tag: tag, Event: json.RawMessage("{}"), EventOmitted: true,
+		ID: NewID(), Tag: tag, Event: json.RawMessage("{}"), EventOmitted: true,
 		Mode: state.Mode, Status: diagnose.Pending, Rules: state.match(tag), CreatedAt: moment(at),
 	}}
 }
@@ -217,11 +215,12 @@ func (t *tracker) commit(now time.Time) {
 	}
 	snapshots := make([]Record, len(t.dirty))
 	for i, r := range t.dirty {
-		r.judge(now)
+		t.judge(r, now)
 		r.Revision++
 		snapshots[i] = r.snapshot()
 	}
-	if err := t.Store.SaveReactions(t.ctx, snapshots); err != nil {
+	news, err := t.save(t.ctx, snapshots)
+	if err != nil {
 		if !t.commitFailing {
 			t.Log.Error("cannot store reactions; trying again", "error", err)
 		}
@@ -230,11 +229,8 @@ func (t *tracker) commit(now time.Time) {
 	}
 	t.dirty, t.commitFailing = nil, false
 	clear(t.isDirty)
-	batch := make([]events.Event, len(snapshots))
 	for i := range snapshots {
-		r := &snapshots[i]
-		batch[i] = events.Event{Type: events.TypeReaction, Tag: r.Tag, Subject: &audience{t.Service, r}, SubjectBytes: len(r.Event) + 512*(1+len(r.Calls))}
-		t.waiters.wake(r.ID)
+		t.waiters.wake(snapshots[i].ID)
 	}
-	t.Events.Append(batch...)
+	t.Events.Append(news...)
 }

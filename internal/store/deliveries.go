@@ -1,0 +1,112 @@
+package store
+
+import (
+	"database/sql"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"saltgate/internal/webhook"
+)
+
+const deliveryColumns = `position, id, destination, type, coalesce(job, ''), created_at, status, queued_at, due_at, retries, tried, attempts`
+
+// progressOf returns the columns of a delivery that change, from status to attempts.
+func progressOf(d webhook.Delivery) ([]any, error) {
+	var due any
+	if d.NextAttemptAt != nil {
+		due = d.NextAttemptAt.UnixMicro()
+	}
+	attempts, err := json.Marshal(d.Attempts)
+	return []any{d.Status, d.QueuedAt.UnixMicro(), due, d.Retries, d.AttemptCount, string(attempts)}, err
+}
+
+func (t webhookTx) AddDelivery(d webhook.Delivery) error {
+	progress, err := progressOf(d)
+	if err == nil {
+		_, err = t.exec(`INSERT INTO deliveries (status, queued_at, due_at, retries, tried, attempts, id, destination, type, job, created_at, payload)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			append(progress, d.ID, d.Destination, d.Type, orNull(d.Job), d.CreatedAt.UnixMicro(), []byte(d.Payload))...)
+	}
+	return err
+}
+
+func (t webhookTx) UpdateDelivery(d webhook.Delivery) error {
+	progress, err := progressOf(d)
+	if err == nil {
+		_, err = t.exec(`UPDATE deliveries SET status = ?, queued_at = ?, due_at = ?, retries = ?, tried = ?, attempts = ? WHERE id = ?`, append(progress, d.ID)...)
+	}
+	return err
+}
+
+func (t webhookTx) Deliveries(q webhook.Query) ([]webhook.Delivery, error) {
+	var where conditions
+	list, names := placeholders(q.Destinations)
+	where.add(len(names) > 0, "destination IN "+list, names...)
+	where.add(q.ID != "", "id = ?", q.ID)
+	where.add(q.Status != "", "status = ?", q.Status)
+	where.add(q.Type != "", "type = ?", q.Type)
+	where.add(q.Job != "", "job = ?", q.Job)
+	where.add(!q.Since.IsZero(), "created_at >= ?", q.Since.UnixMicro())
+	where.add(!q.Until.IsZero(), "created_at < ?", q.Until.UnixMicro())
+	where.add(q.Before > 0, "position < ?", q.Before)
+	payload := "NULL"
+	if q.WithPayload {
+		payload = "payload"
+	}
+	return t.deliveries(payload+` FROM deliveries WHERE true`+where.text+` ORDER BY position DESC LIMIT ?`, append(where.args, q.Limit)...)
+}
+
+func (t webhookTx) Due(destination string, now time.Time, limit int) ([]webhook.Delivery, error) {
+	return t.deliveries(`payload FROM deliveries WHERE destination = ? AND due_at <= ? ORDER BY due_at, position LIMIT ?`, destination, now.UnixMicro(), limit)
+}
+
+// deliveries takes the rest of a query, from its last column on.
+func (t webhookTx) deliveries(rest string, args ...any) (found []webhook.Delivery, err error) {
+	err = t.each(`SELECT `+deliveryColumns+`, `+rest, args, func(rows *sql.Rows) error {
+		var d webhook.Delivery
+		var created, queued int64
+		var due sql.NullInt64
+		var attempts, payload []byte
+		if err := rows.Scan(&d.Position, &d.ID, &d.Destination, &d.Type, &d.Job, &created, &d.Status, &queued, &due, &d.Retries, &d.AttemptCount, &attempts, &payload); err != nil {
+			return err
+		}
+		if d.CreatedAt, d.QueuedAt, d.Payload = time.UnixMicro(created).UTC(), time.UnixMicro(queued).UTC(), payload; due.Valid {
+			d.NextAttemptAt = new(time.UnixMicro(due.Int64).UTC())
+		}
+		err := json.Unmarshal(attempts, &d.Attempts)
+		found = append(found, d)
+		return err
+	})
+	return found, err
+}
+
+func (t webhookTx) Backlog(destination string) (pending int, due time.Time, err error) {
+	var first int64
+	_, err = t.row(`SELECT count(*), coalesce(min(due_at), 0) FROM deliveries WHERE destination = ? AND due_at IS NOT NULL`, []any{destination}, &pending, &first)
+	return pending, time.UnixMicro(first), err
+}
+
+func (t webhookTx) Hasten(destination string, now time.Time) error {
+	_, err := t.exec(`UPDATE deliveries SET due_at = ? WHERE destination = ? AND due_at > ?`, now.UnixMicro(), destination, now.UnixMicro())
+	return err
+}
+
+func (t webhookTx) GiveUp(destination string, before time.Time) (int, error) {
+	return t.exec(`UPDATE deliveries SET status = ?, due_at = NULL WHERE destination = ? AND due_at IS NOT NULL AND queued_at < ?`,
+		webhook.Failed, destination, before.UnixMicro())
+}
+
+func (t webhookTx) Requeue(destination string, since, now time.Time) error {
+	_, err := t.exec(`UPDATE deliveries SET status = ?, queued_at = ?, due_at = ?, retries = 0 WHERE destination = ? AND status = ? AND created_at >= ?`,
+		webhook.Pending, now.UnixMicro(), now.UnixMicro(), destination, webhook.Failed, since.UnixMicro())
+	return err
+}
+
+// placeholders returns the list for an IN, and its arguments.
+func placeholders(texts []string) (list string, args []any) {
+	for _, text := range texts {
+		args = append(args, text)
+	}
+	return "(" + strings.TrimSuffix(strings.Repeat("?, ", len(texts)), ", ") + ")", args
+}

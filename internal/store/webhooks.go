@@ -1,0 +1,92 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+
+	"saltgate/internal/reactor"
+	"saltgate/internal/webhook"
+	"saltgate/jobs"
+)
+
+// ReadWebhooks implements [webhook.Store].
+func (db *DB) ReadWebhooks(ctx context.Context, read func(webhook.Tx) error) error {
+	return db.reader.transact(ctx, func(t *transaction) error { return read(webhookTx{t}) })
+}
+
+// WriteWebhooks implements [webhook.Store].
+func (db *DB) WriteWebhooks(ctx context.Context, write func(webhook.Tx) error) error {
+	return db.writer.transact(ctx, func(t *transaction) error { return write(webhookTx{t}) })
+}
+
+// webhookTx implements [webhook.Tx].
+type webhookTx struct{ *transaction }
+
+func (t webhookTx) SaveJobs(b jobs.Batch) error { return t.saveBatch(b) }
+
+func (t webhookTx) SaveReactions(records []reactor.Record) error { return t.saveReactions(records) }
+
+// record decodes the JSON that a query selects. It leaves into alone if there is no row.
+func (t webhookTx) record(query, key string, into any) error {
+	var text []byte
+	if found, err := t.row(query, []any{key}, &text); err != nil || !found {
+		return err
+	}
+	return json.Unmarshal(text, into)
+}
+
+func (t webhookTx) State(destination string) (state webhook.State, err error) {
+	err = t.record(`SELECT record FROM destinations WHERE name = ?`, destination, &state)
+	return state, err
+}
+
+func (t webhookTx) SaveState(destination string, state webhook.State) error {
+	text, err := json.Marshal(state)
+	if err == nil {
+		_, err = t.exec(`INSERT INTO destinations VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET record = excluded.record`, destination, string(text))
+	}
+	return err
+}
+
+func (t webhookTx) Receipt(key string) (r *webhook.Receipt, err error) {
+	err = t.record(`SELECT record FROM hook_receipts WHERE id = ?`, key, &r)
+	return r, err
+}
+
+func (t webhookTx) SaveReceipt(key string, r webhook.Receipt) error {
+	text, err := json.Marshal(r)
+	if err == nil {
+		_, err = t.exec(`INSERT INTO hook_receipts VALUES (?, ?, ?)
+			ON CONFLICT (id) DO UPDATE SET received_at = excluded.received_at, record = excluded.record`, key, r.ReceivedAt.UnixMicro(), string(text))
+	}
+	return err
+}
+
+func (t webhookTx) DeleteReceipt(key string) error {
+	_, err := t.exec(`DELETE FROM hook_receipts WHERE id = ?`, key)
+	return err
+}
+
+func (t webhookTx) Prune(limits webhook.Limits) (deleted int, err error) {
+	var surplus int64
+	if _, err := t.row(`SELECT position FROM deliveries ORDER BY position DESC LIMIT 1 OFFSET ?`, []any{limits.Keep}, &surplus); err != nil {
+		return 0, err
+	}
+	doomed := func(condition string, limit int64) conditions {
+		c := conditions{condition, []any{limit}}
+		list, names := placeholders(limits.Destinations)
+		c.add(len(names) > 0, "(due_at IS NULL OR destination NOT IN "+list+")", names...)
+		return conditions{`DELETE FROM deliveries WHERE position IN (SELECT position FROM deliveries WHERE ` + c.text + ` LIMIT ?)`, c.args}
+	}
+	for _, statement := range []conditions{
+		doomed("position <= ?", surplus),
+		doomed("queued_at < ?", limits.Before.UnixMicro()),
+		{`DELETE FROM hook_receipts WHERE id IN (SELECT id FROM hook_receipts WHERE received_at < ? LIMIT ?)`, []any{limits.ReceiptsBefore.UnixMicro()}},
+	} {
+		rows, err := t.exec(statement.text, append(statement.args, limits.Step)...)
+		if deleted += rows; err != nil {
+			return deleted, err
+		}
+	}
+	return deleted, nil
+}

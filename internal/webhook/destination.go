@@ -1,0 +1,82 @@
+package webhook
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"strings"
+	"sync/atomic"
+
+	standard "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"saltgate/auth"
+	"saltgate/internal/config"
+)
+
+// destination is one receiver.
+type destination struct {
+	name    string
+	url     string // may hold a secret
+	address string // see [State.Address]
+	signers []*standard.Webhook
+	user    *auth.Principal
+	filter  filter
+
+	wake chan struct{}
+	// These are for metrics, as the sender last read them.
+	pending atomic.Int64
+	failing atomic.Bool
+}
+
+func (s *Service) newDestination(ctx context.Context, settings config.Destination) (*destination, error) {
+	d := &destination{name: settings.Name, wake: make(chan struct{}, 1)}
+	var urlErr, filterErr, userErr error
+	d.url, urlErr = settings.Address()
+	d.filter, filterErr = newFilter(settings)
+	d.user, userErr = s.Users.Standing(ctx, settings.User, "webhook:"+settings.Name)
+	secrets, secretErr := settings.Secrets()
+	for _, secret := range secrets {
+		signer, err := standardSecret(secret)
+		if d.signers = append(d.signers, signer); err != nil {
+			secretErr = err
+		}
+	}
+	mac := hmac.New(sha256.New, s.Key.Derive("webhook address"))
+	mac.Write([]byte(d.url))
+	d.address = hex.EncodeToString(mac.Sum(nil)[:16])
+	return d, errors.Join(urlErr, secretErr, filterErr, userErr)
+}
+
+// state forgets what was learnt of another URL.
+func (d *destination) state(tx Tx) (State, error) {
+	state, err := tx.State(d.name)
+	if state.Address != d.address {
+		state = State{Address: d.address, Lost: state.Lost}
+	}
+	return state, err
+}
+
+// poke tells the sender that the store has news. It does not block.
+func (d *destination) poke() {
+	select {
+	case d.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (d *destination) rightsProblem() string {
+	if len(d.user.Permissions()) > 0 {
+		return ""
+	}
+	backend, _, _ := strings.Cut(d.user.ID(), ":")
+	return "The master's external_auth gives " + d.user.ID() + " no rights. List the name under " + backend + "; a group counts only for a time after a login."
+}
+
+// onlooker is a user who owns no job. A sensitive job's results are for its owner alone, so
+// they never leave, also if the destination's user submitted it.
+type onlooker struct{ *auth.Principal }
+
+// ID is that of no user: those have a backend before the colon.
+func (o onlooker) ID() string { return ":" + o.Principal.ID() }

@@ -1,0 +1,111 @@
+package webhook
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"saltgate/events"
+	"saltgate/jobs"
+)
+
+const (
+	// longestName bounds the names beside the data, which a minion can make as long as it likes.
+	longestName = 255
+	// mostOmitted is the number of fields past which all of the data gives way.
+	mostOmitted = 16
+)
+
+// payload is a request's body, in the form that Standard Webhooks recommends.
+type payload struct {
+	Type      string    `json:"type"`
+	Timestamp time.Time `json:"timestamp"`
+	Job       string    `json:"job,omitempty"`
+	Function  string    `json:"function,omitempty"`
+	Minion    string    `json:"minion,omitempty"`
+	Tag       string    `json:"tag,omitempty"`
+	// Omitted names the fields of Data that were too large, or is ["*"].
+	Omitted []string        `json:"omitted,omitempty"`
+	Data    json.RawMessage `json:"data"`
+}
+
+func (s *Service) newDelivery(d *destination, e *events.Event, now time.Time) Delivery {
+	now = moment(now)
+	p := payload{
+		Type: e.Type, Timestamp: moment(cmp.Or(e.Time, now)), Data: e.Data,
+		Job: e.Job, Function: cut(jobs.FunctionOf(e)), Minion: cut(e.Minion), Tag: cut(e.Tag),
+	}
+	return Delivery{
+		ID: "msg_" + ulid.Make().String(), Destination: d.name, Type: e.Type, Job: e.Job, Status: Pending,
+		CreatedAt: now, QueuedAt: now, NextAttemptAt: &now, Attempts: []Attempt{}, Payload: p.within(int(s.Settings.MaxPayload)),
+	}
+}
+
+func cut(text string) string {
+	if len(text) <= longestName {
+		return text
+	}
+	return strings.ToValidUTF8(text[:longestName], "")
+}
+
+// within encodes the payload in at most limit bytes, by leaving out its largest fields.
+func (p payload) within(limit int) []byte {
+	if len(p.Data) < limit {
+		if text := encode(p); len(text) <= limit {
+			return text
+		}
+	}
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(p.Data, &fields) // what is no object has no fields to keep
+	for len(fields) > 0 && len(p.Omitted) < mostOmitted {
+		p.Omitted = append(p.Omitted, cut(omitOne(fields, limit)))
+		size := 0
+		for name, field := range fields {
+			size += len(name) + len(field)
+		}
+		if size > limit {
+			continue
+		}
+		p.Data = encode(fields)
+		if text := encode(p); len(text) <= limit {
+			return text
+		}
+	}
+	p.Omitted, p.Data = []string{"*"}, json.RawMessage("{}")
+	return encode(p)
+}
+
+// omitOne takes the largest field away, and returns its name. Why a job failed is the point of
+// a webhook, so that goes only after whatever else is large, and its evidence goes first.
+func omitOne(fields map[string]json.RawMessage, limit int) string {
+	weight := func(name string) int {
+		if name == "causes" || name == "error" {
+			return min(len(fields[name]), limit/mostOmitted)
+		}
+		return len(fields[name])
+	}
+	name := slices.MaxFunc(slices.Sorted(maps.Keys(fields)), func(a, b string) int { return cmp.Compare(weight(a), weight(b)) })
+	var finding map[string]json.RawMessage
+	if name == "error" && json.Unmarshal(fields[name], &finding) == nil && len(finding["evidence"]) > len("{}") {
+		finding["evidence"] = json.RawMessage("{}")
+		fields[name] = encode(finding)
+		return "error.evidence"
+	}
+	delete(fields, name)
+	return name
+}
+
+// encode is for values that hold only texts, numbers, times and valid JSON.
+func encode(v any) json.RawMessage {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(v)
+	return bytes.TrimSuffix(text.Bytes(), []byte("\n"))
+}
