@@ -55,7 +55,7 @@ func (p *parts) assemble(version string) (err error) {
 		Master: p.master, Store: p.db, Events: p.events, Observer: p.reactions, Key: p.key, Log: p.log, Settings: jobSettings(cfg),
 	})
 	p.reactions.Jobs = p.jobs
-	p.registry.MustRegister(p.master.Metrics())
+	p.registry.MustRegister(p.master.Metrics(), p.reactions.Metrics())
 	p.fleet = fleet.New(p.master, p.jobs.Sighting)
 	p.jobs.Match, p.jobs.Resume, p.jobs.Fire = p.fleet.Match, resumer(p.sessions), firer(p.reactions)
 	p.trail = audit.New(p.db, cfg.Audit.Retention, p.log)
