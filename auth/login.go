@@ -34,11 +34,7 @@ func (l Login) LogValue() slog.Value {
 // Salt token. Besides the master's errors, such as [salt.ErrAuthentication], it fails with
 // [*BackendError], [*RateLimitError] or [ErrNoRights].
 func (s *Sessions) Login(ctx context.Context, login Login) (string, *Principal, error) {
-	var err error
-	if login.Eauth, err = s.chooseBackend(s.master.Config(), login.Eauth); err != nil {
-		return "", nil, err
-	}
-	token, err := s.checkPassword(ctx, login)
+	token, err := s.checkPassword(ctx, login, s.master.Login)
 	if err != nil {
 		return "", nil, err
 	}
@@ -64,7 +60,15 @@ func (s *Sessions) chooseBackend(config *salt.Config, given string) (string, err
 	return "", &BackendError{Given: given, Available: available}
 }
 
-func (s *Sessions) checkPassword(ctx context.Context, login Login) (salt.Token, error) {
+// checkPassword gets a Salt token through ask, within the limits on guessing.
+func (s *Sessions) checkPassword(ctx context.Context, login Login, ask func(ctx context.Context, eauth, username, password string) (salt.Token, error)) (salt.Token, error) {
+	var err error
+	if login.Eauth, err = s.chooseBackend(s.master.Config(), login.Eauth); err != nil {
+		return salt.Token{}, err
+	}
+	if s.mayLogIn != nil && !s.mayLogIn(login.Username, login.Address) {
+		return salt.Token{}, fmt.Errorf("this name may not log in from this address: %w", salt.ErrAuthentication)
+	}
 	if login.Username == "" || len(login.Username) > longestName {
 		return salt.Token{}, fmt.Errorf("a user name has 1 to %d bytes: %w", longestName, salt.ErrAuthentication)
 	}
@@ -73,7 +77,8 @@ func (s *Sessions) checkPassword(ctx context.Context, login Login) (salt.Token, 
 		return salt.Token{}, err
 	}
 	defer attempt.done()
-	token, err := s.master.Login(ctx, login.Eauth, login.Username, login.Password)
+	// A guesser who hangs up must still hold the slot and be charged. The pool bounds the wait.
+	token, err := ask(context.WithoutCancel(ctx), login.Eauth, login.Username, login.Password)
 	if err == nil {
 		attempt.succeeded()
 		return token, nil
@@ -89,7 +94,11 @@ func (s *Sessions) checkPassword(ctx context.Context, login Login) (salt.Token, 
 // start opens a session for a Salt token, however that was obtained. It gives the token back
 // to the master if it fails.
 func (s *Sessions) start(ctx context.Context, token salt.Token) (string, *Principal, error) {
-	principal := s.newPrincipal(rand.Text(), token)
+	return s.startAs(ctx, rand.Text(), token)
+}
+
+func (s *Sessions) startAs(ctx context.Context, session string, token salt.Token) (string, *Principal, error) {
+	principal := s.newPrincipal(session, token)
 	// Even if the login is refused next: whoever has lost a group must lose it for their keys too.
 	err := s.noteLogin(ctx, principal)
 	var signed string

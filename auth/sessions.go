@@ -39,6 +39,7 @@ type Sessions struct {
 	tickets *tickets
 	grains  *grainCache
 
+	mayLogIn    func(username, address string) bool
 	keys        KeyStore
 	keySettings config.Keys
 	provider    *sso.Provider
@@ -73,6 +74,7 @@ func New(options Options) *Sessions {
 		ended:    newLRU[error](rememberedSessions),
 		watchers: map[string]map[*watcher]struct{}{},
 
+		mayLogIn:    options.MayLogIn,
 		keys:        options.Keys,
 		keySettings: options.KeySettings,
 		lastLogins:  map[string]*atomic.Pointer[lastLogin]{},
@@ -106,6 +108,9 @@ func (s *Sessions) Authenticate(ctx context.Context, token string) (*Principal, 
 			return nil, s.blame(ctx, token, err)
 		}
 		return p, nil
+	}
+	if isHexToken(token) {
+		return s.hexSession(ctx, token)
 	}
 	id, err := s.signer.verify(token)
 	if err == nil {

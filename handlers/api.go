@@ -18,6 +18,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"saltgate/auth"
+	"saltgate/handlers/saltapi"
 	"saltgate/internal/audit"
 	"saltgate/internal/config"
 	"saltgate/internal/fleet"
@@ -35,6 +36,7 @@ type Options struct {
 	Audit    *audit.Trail
 	Chat     ChatOptions
 	Webhooks WebhookOptions
+	SaltAPI  *saltapi.Server // nil leaves its routes out
 	// Health reports on the master. It is called for each probe and scrape, so it must be cheap.
 	Health func() salt.Health
 
@@ -92,7 +94,7 @@ func New(options Options) *API {
 	}
 	a.draining, a.drain = context.WithCancel(context.Background())
 	a.router = a.newRouter()
-	a.handler = a.withCORS(a.router)
+	a.handler = a.withSaltAPI(a.withCORS(a.router))
 	return a
 }
 

@@ -18,7 +18,7 @@ var commandFunctions = []string{"cmd.run", "cmd.run_all", "cmd.run_stdout", "cmd
 // parameter's name, as are the arguments after it.
 func (s *Service) protectArguments(ctx context.Context, v Viewer, r Request, p *salt.Publication) error {
 	first := slices.IndexFunc(r.Args, salt.ReadAsKeyword)
-	if first < 0 {
+	if first < 0 || r.Verbatim != nil {
 		return nil
 	}
 	if !v.MayRunSomewhere(r.Function) {

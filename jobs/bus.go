@@ -120,6 +120,7 @@ func (t *tracker) hearReturn(u *unit, e salt.Event, masked value.Map) {
 	if r.Job.Client == ClientWheel && (r.submitting != nil || r.dispatching) {
 		return // the reply has the whole result, which the event may lack
 	}
+	t.callers.answer(u, e.Data)
 	result := masked.Get("return")
 	if r.Job.Sensitive {
 		result = t.maskResult(r, maskerFor(r, e.Data), e.Data.Get("return"))

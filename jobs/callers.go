@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"errors"
 	"slices"
 	"sync"
 
@@ -23,11 +24,15 @@ type Answer struct {
 type caller struct {
 	// heard gets a value after each answer.
 	heard chan struct{}
+	// These are set by the goroutine that submits, which is the caller's own.
+	job         string
+	done        <-chan struct{} // see [run]
+	published   salt.Published
+	unconfirmed bool
 
-	mu        sync.Mutex // guards the rest
-	published salt.Published
-	answers   []Answer
-	answered  map[string]bool
+	mu       sync.Mutex // guards the rest
+	answers  []Answer
+	answered map[string]bool
 }
 
 // callers finds a job's caller by the job's id. Most jobs have none.
@@ -37,6 +42,21 @@ func (all *callers) of(r *run) *caller {
 	found, _ := all.byJob.Load(r.Job.ID)
 	c, _ := found.(*caller)
 	return c
+}
+
+// attach comes before the run is handed to the loop. c may be nil.
+func (all *callers) attach(c *caller, r *run) {
+	if c != nil {
+		c.job, c.done = r.Job.ID, r.done
+		all.byJob.Store(c.job, c)
+	}
+}
+
+// sent passes on the master's reply to a job that was sent as it was submitted.
+func (all *callers) sent(r *run, a reply) {
+	if c := all.of(r); c != nil {
+		c.published, c.unconfirmed = a.published, errors.Is(a.err, salt.ErrUnconfirmed)
+	}
 }
 
 // answer passes on a return before it is masked. The first of each minion stands.

@@ -10,6 +10,9 @@ import (
 	"saltgate/internal/value"
 )
 
+// configDump returns the master's own configuration.
+const configDump = "wheel.config.values"
+
 func matchesAny(patterns []string, text string) bool {
 	return slices.ContainsFunc(patterns, func(p string) bool { return glob.Match(p, text) })
 }
@@ -118,7 +121,7 @@ func (t *tracker) maskLoads(v any) any {
 func (t *tracker) maskResult(r *run, masker *redact.Masker, result any) any {
 	function := qualified(r.Job.Client, r.Job.Function)
 	switch {
-	case r.Job.Sensitive && function != "wheel.config.values":
+	case r.Job.Sensitive && function != configDump:
 		return result
 	case matchesAny(jobListers, function):
 		result = t.maskLoads(result)
@@ -130,5 +133,5 @@ func (t *tracker) maskResult(r *run, masker *redact.Masker, result any) any {
 func (r *run) maskText(text string) string { return r.masker.Text(text) }
 
 func hasMask(r Request) bool {
-	return strings.Contains(string(value.JSON([]any{[]any(r.Args), r.Kwargs})), redact.Mask)
+	return strings.Contains(string(value.JSON([]any{[]any(r.Args), r.Kwargs, r.Verbatim})), redact.Mask)
 }

@@ -41,6 +41,9 @@ var (
 
 // coversCall leaves out the number of minions.
 func (rule Rule) coversCall(r Request) bool {
+	if r.several() {
+		return slices.ContainsFunc(r.calls(), rule.coversCall)
+	}
 	if r.Client == ClientEvent || len(rule.Tags) > 0 {
 		return r.Client == ClientEvent && matchesAny(rule.Tags, r.Function)
 	}
@@ -57,6 +60,8 @@ func (p Policy) counts(r Request) bool {
 func (p Policy) couldEvade(rule Rule, r Request) bool {
 	name := qualified(r.Client, r.Function)
 	switch {
+	case r.several():
+		return slices.ContainsFunc(r.calls(), func(call Request) bool { return p.couldEvade(rule, call) })
 	case r.Client == ClientEvent: // a reactor can run anything
 		return len(rule.Tags) == 0 && !matchesAny(p.Exempt, r.Function)
 	case matchesAny(p.Exempt, name):

@@ -16,9 +16,17 @@ const (
 	findJob       = "saltutil.find_job"
 )
 
-// prepare turns a request into what goes to the master, less the credentials.
-func (s *Service) prepare(ctx context.Context, v Viewer, metadata value.Map, stepsJID string, r Request) (salt.Publication, error) {
-	p := salt.Publication{Function: r.Function, Args: r.Args, Kwargs: r.Kwargs}
+// prepared is what goes to the master, less the credentials. A runner or wheel has no target.
+type prepared struct {
+	salt.Publication
+	flat bool // see [salt.Call]
+}
+
+func (s *Service) prepare(ctx context.Context, v Viewer, metadata value.Map, stepsJID string, r Request) (prepared, error) {
+	p := prepared{Publication: salt.Publication{Function: r.Function, Args: r.Args, Kwargs: r.Kwargs}}
+	if r.Verbatim != nil {
+		p.flat, p.Several, p.Options = r.Verbatim.Flat, r.Verbatim.Several, r.Verbatim.Options
+	}
 	if r.Client != ClientLocal {
 		if stepsJID != "" {
 			p.Kwargs = p.Kwargs.With(orchestrationJID, stepsJID)
@@ -26,7 +34,7 @@ func (s *Service) prepare(ctx context.Context, v Viewer, metadata value.Map, ste
 		return p, nil
 	}
 	p.Target, p.TargetList, p.TargetType = r.Target.Expression, r.Target.List, r.TargetType
-	if err := s.protectArguments(ctx, v, r, &p); err != nil {
+	if err := s.protectArguments(ctx, v, r, &p.Publication); err != nil {
 		return p, err
 	}
 	options := value.MapOf("progress", r.Progress == nil || *r.Progress, "stall_after", time.Duration(r.StallAfter).Seconds())
@@ -41,17 +49,27 @@ func (s *Service) prepare(ctx context.Context, v Viewer, metadata value.Map, ste
 	if limit, ok := s.Master.Config().Raw.Int("max_event_size"); ok {
 		options = options.With("event_limit", limit)
 	}
-	p.Metadata, p.ExecutorOpts = metadata, value.MapOf(metadataKey, options)
+	p.Metadata = beside(p.Options.Get("metadata"), metadata)
+	p.ExecutorOpts = beside(p.Options.Get("executor_opts"), value.MapOf(metadataKey, options))
 	// The start event shows whether a job that never returns had begun. A ping has
 	// nothing to show but its return, and is not made to pay for one.
 	p.StartEvent = r.Function != "test.ping"
 	return p, nil
 }
 
+// beside adds our entry to the caller's map. Anything but a map has no room for it, and is sent alone.
+func beside(theirs any, ours value.Map) value.Map {
+	m, isMap := theirs.(value.Map)
+	if theirs != nil && !isMap {
+		return nil
+	}
+	return append(m.Without(metadataKey), ours...)
+}
+
 // needsStateEvents reports whether to ask Salt for its own progress events, which
 // cost a stock minion about 50 ms a state. Only these three functions take the keyword.
 func (s *Service) needsStateEvents(ctx context.Context, r Request) bool {
-	if !slices.Contains([]string{"state.apply", "state.sls", "state.highstate"}, r.Function) || r.Kwargs.Has("state_events") {
+	if !slices.Contains([]string{"state.apply", "state.sls", "state.highstate"}, r.Function) || r.Kwargs.Has("state_events") || r.Verbatim != nil {
 		return false
 	}
 	if r.Progress != nil {

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"saltgate/internal/diagnose"
+	"saltgate/internal/redact"
 	"saltgate/internal/salt"
+	"saltgate/internal/value"
 )
 
 // publish is one request to the master, with the clock of the minions that it went to.
@@ -72,9 +74,11 @@ func (t *tracker) confirm(r *run, p *publish, jid string, at time.Time) {
 
 // reply is what came of a request to the master, beside its jid.
 type reply struct {
-	err error
-	// finished is set for a call that the master ran to its end.
+	err       error
+	published salt.Published
+	// finished is set for a call that the master ran to its end, and whole is its reply.
 	finished  *diagnose.Return
+	whole     value.Map
 	signature *diagnose.Signature
 }
 
@@ -84,22 +88,23 @@ func (a reply) mayHaveRun() bool {
 }
 
 // request asks the master once, as the viewer. accepted runs in the loop before any event of the job.
-func (s *Service) request(ctx context.Context, v Viewer, client string, call salt.Publication, accepted func(salt.Published)) (a reply) {
+func (s *Service) request(ctx context.Context, v Viewer, client string, call prepared, accepted func(salt.Published)) (a reply) {
 	ctx, cancel := context.WithTimeout(ctx, publishTime)
 	defer cancel()
 	call.Credentials = salt.Credentials{Token: v.SaltToken(), User: v.Name()}
 	call.Accepted = func(p salt.Published) { s.inbox.post(func(*tracker) { accepted(p) }) }
 	onMaster := salt.Call{
-		Credentials: call.Credentials, Function: call.Function, Args: call.Args, Kwargs: call.Kwargs,
+		Credentials: call.Credentials, Function: call.Function, Args: call.Args, Kwargs: call.Kwargs, Flat: call.flat,
 		Accepted: func(jid string) { call.Accepted(salt.Published{JID: jid}) },
 	}
 	switch client {
 	case ClientRunner:
-		_, a.err = s.Master.Runner(ctx, onMaster)
+		a.published.JID, a.err = s.Master.Runner(ctx, onMaster)
 	case ClientWheel:
 		var wheel salt.WheelResult
 		if wheel, a.err = s.Master.Wheel(ctx, onMaster); a.err == nil {
 			onMaster.Accepted(wheel.JID)
+			a.published.JID, a.whole = wheel.JID, wheel.Data
 			a.finished, a.signature = new(masterReturn(wheel.Return, wheel.Success)), s.wheelSignature(ctx, call.Function, wheel)
 		}
 	case ClientEvent:
@@ -109,11 +114,11 @@ func (s *Service) request(ctx context.Context, v Viewer, client string, call sal
 			a.finished = new(masterReturn(result, true))
 		}
 	default:
-		_, a.err = s.Master.Publish(ctx, call)
+		a.published, a.err = s.Master.Publish(ctx, call.Publication)
 	}
 	switch {
 	case errors.Is(a.err, salt.ErrDenied):
-		a.err = denied(v, client, call)
+		a.err = denied(v, client, call.Publication)
 	case errors.Is(a.err, salt.ErrInvalid):
 		a.err = invalid("", fmt.Sprintf("The master refused the request: %v.", a.err))
 	}
@@ -123,6 +128,10 @@ func (s *Service) request(ctx context.Context, v Viewer, client string, call sal
 // takeFinished records the result that came with the master's reply.
 func (t *tracker) takeFinished(r *run, a reply) {
 	if u := r.units[""]; u != nil && a.finished != nil {
+		t.callers.answer(u, a.whole)
+		if r.Job.Request.Verbatim != nil && qualified(r.Job.Client, r.Job.Function) == configDump {
+			a.finished.Value = redact.Mask // its caller has it, and dashboards ask for it at each login
+		}
 		u.facts.Signature, a.finished.Value = a.signature, t.maskResult(r, r.masker, a.finished.Value)
 		t.accept(u, *a.finished, time.Now())
 	}

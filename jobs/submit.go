@@ -32,6 +32,7 @@ type order struct {
 	syncsCompanion bool
 	// identity is what must be the same when the key comes again.
 	identity any
+	caller   *caller // optional
 }
 
 // Submit runs a request as the viewer. When it returns without an error, the job
@@ -41,7 +42,7 @@ func (s *Service) Submit(ctx context.Context, v Viewer, r Request, idempotencyKe
 }
 
 func (s *Service) submit(ctx context.Context, v Viewer, o order) (Submitted, error) {
-	if err := s.CheckClient(o.request.Client); err != nil {
+	if err := s.checkEnabled(o.request); err != nil {
 		return Submitted{}, err
 	}
 	o.request = o.request.withDefaults(s.Settings)
@@ -53,6 +54,7 @@ func (s *Service) submit(ctx context.Context, v Viewer, o order) (Submitted, err
 		}
 		r := newRun(rec, redact.New(o.request.Function, o.request.Args, o.request.Kwargs))
 		submitted := Submitted{created: rec.Job.complete(), cursor: s.Events.Head()}
+		s.callers.attach(o.caller, r)
 		err := s.launch(ctx, v, r, o.request)
 		if errors.Is(err, errKeyTaken) {
 			continue
@@ -80,13 +82,16 @@ func (s *Service) newRecord(v Viewer, o order) Record {
 	} else {
 		masked.Args, masked.Kwargs = redact.New(r.Function, r.Args, r.Kwargs).Arguments(r.Args, r.Kwargs)
 	}
+	masked.Verbatim = r.Verbatim.masked(sensitive)
 	rec := Record{Owner: v.ID(), Credential: v.Credential(), Key: o.key, SyncsCompanion: o.syncsCompanion, Job: Job{
 		ID: newID(), Status: diagnose.Pending, Client: r.Client, Function: r.Function, Target: r.Target, TargetType: r.TargetType,
 		User: v.Name(), Eauth: v.Eauth(), Origin: cmp.Or(r.Origin, OriginAPI), Parent: o.parent, Labels: r.Labels, Sensitive: sensitive,
 		Request: masked, CreatedAt: *moment(time.Now()),
 	}}
 	if isOrchestration(r.Client, r.Function) {
-		rec.StepsJID = cmp.Or(r.Kwargs.Str(orchestrationJID), newJID())
+		if rec.StepsJID = r.Kwargs.Str(orchestrationJID); rec.StepsJID == "" && r.Verbatim == nil {
+			rec.StepsJID = newJID()
+		}
 	}
 	rec.SealedRequest = s.Key.Seal(encode(r), rec.Job.ID)
 	if o.key != "" {
@@ -155,7 +160,7 @@ func (s *Service) launch(ctx context.Context, v Viewer, r *run, request Request)
 	if vetted.pinned {
 		request = request.onMinions(vetted.minions)
 	}
-	var call salt.Publication
+	var call prepared
 	if !vetted.pinned || len(vetted.minions) > 0 {
 		// For a staged job this only shows that it can be sent.
 		if call, err = s.prepare(ctx, v, jobMetadata(&r.Job, 0), r.StepsJID, request); err != nil {
@@ -185,8 +190,9 @@ func (s *Service) launch(ctx context.Context, v Viewer, r *run, request Request)
 }
 
 // send asks the master, once, and records its answer.
-func (s *Service) send(ctx context.Context, v Viewer, r *run, call salt.Publication) error {
+func (s *Service) send(ctx context.Context, v Viewer, r *run, call prepared) error {
 	a := s.request(context.WithoutCancel(ctx), v, r.access.client, call, func(p salt.Published) { s.tracker.start(r, p, time.Now()) })
+	s.callers.sent(r, a)
 	// A failing store cannot undo what was sent. The loop keeps trying to save it.
 	_ = s.do(func(t *tracker) error {
 		switch {

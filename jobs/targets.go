@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -58,6 +59,9 @@ func (s *Service) pin(ctx context.Context, r Request) ([]string, error) {
 	if r.Target.List != nil {
 		return slices.Sorted(slices.Values(r.Target.List)), nil
 	}
+	if r.Verbatim != nil && cmp.Or(r.Verbatim.Options.Str("delimiter"), ":") != ":" {
+		return nil, invalid("/target", `Saltgate must resolve this target itself, and knows only the delimiter ":". Send a list of minions.`)
+	}
 	certain, err := s.Match(ctx, r.Target.Expression, r.TargetType)
 	return slices.Sorted(slices.Values(certain)), err
 }
@@ -68,7 +72,9 @@ func checkRight(v Viewer, r Request, minions []string) error {
 	var allowed bool
 	switch r.Client {
 	case ClientLocal:
-		allowed = v.MayRunSomewhere(r.Function) && !slices.ContainsFunc(minions, func(id string) bool { return !v.MayRun(id, r.Function, r.Args, r.Kwargs) })
+		allowed = !slices.ContainsFunc(r.calls(), func(c Request) bool {
+			return !v.MayRunSomewhere(c.Function) || slices.ContainsFunc(minions, func(id string) bool { return !v.MayRun(id, c.Function, c.Args, c.Kwargs) })
+		})
 	case ClientEvent:
 		allowed = v.MayFire(r.Function)
 	default:
@@ -94,8 +100,10 @@ func (s *Service) vet(ctx context.Context, v Viewer, r Request) (vetted vetting,
 	if _, _, err := target.ExpandNodegroups(s.Master.Config().Nodegroups, r.Target.Expression, r.TargetType); local && err != nil {
 		return vetted, invalid("/target", fmt.Sprintf("Bad target: %v.", err))
 	}
-	// The master lets anyone send find_job anywhere, and knows nothing of a key's scope or of events.
-	check := v.Narrowed() || r.Client == ClientEvent || r.Function == findJob && !v.MayRunEverywhere(r.Function, r.Args, r.Kwargs)
+	// The master lets anyone send find_job anywhere, runs a list of functions if it would run
+	// one of them, and knows nothing of a key's scope or of events.
+	check := v.Narrowed() || r.Client == ClientEvent || (r.Function == findJob || r.several()) &&
+		slices.ContainsFunc(r.calls(), func(c Request) bool { return !v.MayRunEverywhere(c.Function, c.Args, c.Kwargs) })
 	vetted.approval = policy.demand(r, 0)
 	check = check || vetted.approval != nil || r.Rollout != nil
 	if local && (check || policy.counts(r)) {

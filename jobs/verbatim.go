@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"saltgate/internal/redact"
 	"saltgate/internal/value"
 )
 
@@ -20,6 +21,17 @@ type Verbatim struct {
 	Flat bool `json:"flat,omitempty"`
 	// Options are those of the publish, such as ret, metadata and module_executors.
 	Options value.Map `json:"options,omitempty"`
+}
+
+func (v *Verbatim) masked(sensitive bool) *Verbatim {
+	if v == nil || len(v.Options) == 0 {
+		return v
+	}
+	masked := *v
+	if masked.Options, _ = (*redact.Masker)(nil).Value(v.Options).(value.Map); sensitive {
+		_, masked.Options = redact.HideAll(nil, v.Options)
+	}
+	return &masked
 }
 
 // checkEnabled applies netapi_enable_clients to a request.

@@ -26,6 +26,8 @@ tags:
   - {name: Streams}
   - {name: Minions}
   - {name: Reactor}
+  - {name: Webhooks}
+  - {name: Chat}
   - {name: Operations}
 
 paths:
@@ -177,6 +179,8 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Job"}
+            text/markdown:
+              schema: {$ref: "#/components/schemas/JobMarkdown"}
         "204": {$ref: "#/components/responses/StreamOver"}
         "424": {$ref: "#/components/responses/FailedJob"}
         "4XX": {$ref: "#/components/responses/Problem"}
@@ -239,6 +243,8 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Job"}
+            text/markdown:
+              schema: {$ref: "#/components/schemas/JobMarkdown"}
         "202": {$ref: "#/components/responses/AcceptedJob"}
         "4XX": {$ref: "#/components/responses/Problem"}
         "5XX": {$ref: "#/components/responses/Problem"}
@@ -609,6 +615,8 @@ components:
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Job"}
+        text/markdown:
+          schema: {$ref: "#/components/schemas/JobMarkdown"}
     FollowedJob:
       description: The job, or its stream. After a wait, it has ended.
       headers:
@@ -617,6 +625,8 @@ components:
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Job"}
+        text/markdown:
+          schema: {$ref: "#/components/schemas/JobMarkdown"}
         text/event-stream:
           schema: {$ref: "#/components/schemas/Event"}
         application/x-ndjson:
@@ -639,6 +649,8 @@ components:
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Job"}
+        text/markdown:
+          schema: {$ref: "#/components/schemas/JobMarkdown"}
     StreamOver:
       description: The client resumed after the job's last event. An EventSource then stops reconnecting.
     Problem:
@@ -738,6 +750,16 @@ components:
         labels: {$ref: "#/components/schemas/Labels"}
         sensitive: {type: boolean, description: "Masks all arguments, and keeps results to the owner. The default is on for functions such as `pillar.*`."}
         rollout: {$ref: "#/components/schemas/RolloutRequest"}
+        verbatim:
+          type: object
+          readOnly: true
+          description: Present if the job came in salt-api's terms. Its arguments then went to Salt as they were sent.
+          required: [client]
+          properties:
+            client: {type: string, description: "salt-api's name for it, such as `local_batch`."}
+            several: {type: boolean, description: "`function` is names joined by commas, and `args` has a list for each."}
+            flat: {type: boolean, description: "The master matched a wheel's `kwargs` to its parameters."}
+            options: {type: object, description: "Those of the publish, such as `ret` and `metadata`."}
     Job:
       type: object
       required: [id, jid, status, ended, revision, client, function, user, origin, parent, labels, sensitive, request, salt_jobs, created_at, started_at, ended_at, deadline, counts, causes, warnings]

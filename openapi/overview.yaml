@@ -72,8 +72,15 @@ paths:
       tags: [Operations]
       operationId: root
       summary: Go to the dashboard
+      description: This is also the root of salt-api's routes, which docs/salt-api.md describes.
       security: []
       responses:
+        "200":
+          description: salt-api's welcome, unless `Accept` names `text/html`. With `rest_cherrypy.app`, a browser gets that page.
+          content:
+            application/json: {schema: {type: object}}
+            application/x-yaml: {}
+            text/html: {}
         "302": {description: To `/ui/`.}
   /ui:
     get:

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -15,6 +16,7 @@ type settingFlags struct {
 	Config         string   `env:"SALTGATE_CONFIG" placeholder:"FILE" help:"Saltgate's own YAML file; none is needed."`
 	SaltConfig     string   `env:"SALTGATE_SALT_CONFIG" placeholder:"DIR" help:"The master's config folder. Default: /etc/salt."`
 	Listen         string   `env:"SALTGATE_LISTEN" placeholder:"ADDR" help:"Host and port. Default: 127.0.0.1:8080."`
+	ReplaceSaltAPI *bool    `name:"replace-salt-api" env:"SALTGATE_REPLACE_SALT_API" help:"Take over salt-api's address and certificate, from rest_cherrypy in the master's config."`
 	Data           string   `env:"SALTGATE_DATA" placeholder:"DIR" help:"The database's folder. Default: /var/lib/saltgate for root, or else ~/.local/state/saltgate."`
 	TLSCert        string   `env:"SALTGATE_TLS_CERT" placeholder:"FILE" help:"The certificate chain, in PEM."`
 	TLSKey         string   `env:"SALTGATE_TLS_KEY" placeholder:"FILE" help:"The certificate's key, in PEM."`
@@ -49,6 +51,17 @@ func (f settingFlags) load() (config.Config, error) {
 	if f.LogLevel != "" {
 		if cfg.Log.Level, err = config.ParseLevel(f.LogLevel); err != nil {
 			return cfg, fmt.Errorf("--log-level: got %q, %w", f.LogLevel, err)
+		}
+	}
+	if f.ReplaceSaltAPI != nil {
+		cfg.SaltAPI.Replace = *f.ReplaceSaltAPI
+	}
+	if cfg.SaltAPI.Replace {
+		if f.Listen != "" {
+			return cfg, errors.New("--replace-salt-api takes the address from the master's config; leave --listen (SALTGATE_LISTEN) out")
+		}
+		if err := replaceSaltAPI(&cfg); err != nil {
+			return cfg, fmt.Errorf("--replace-salt-api: %w", err)
 		}
 	}
 	return cfg, cfg.Validate()

@@ -43,6 +43,8 @@ type Config struct {
 type TLS struct {
 	Cert string `key:"cert" as:"path"`
 	Key  string `key:"key" as:"path"`
+	// Chain holds certificates to send after those in Cert. It is optional.
+	Chain string `key:"chain" as:"path"`
 }
 
 // Log says what is logged, and how.
@@ -99,6 +101,7 @@ type Limits struct {
 	Nesting           int   `key:"nesting" min:"4" max:"256"`
 	RequestsPerSecond int   `key:"requests_per_second" min:"1"` // for each user
 	LoginsPerMinute   int   `key:"logins_per_minute" min:"1"`   // for each address
+	InFlight          int   `key:"in_flight" min:"2"`
 	Streams           int   `key:"streams" min:"1"`
 	StreamsPerUser    int   `key:"streams_per_user" min:"1"`
 	OpenJobs          int   `key:"open_jobs" min:"1"`
@@ -124,7 +127,7 @@ func Default() Config {
 		Jobs:   Jobs{Timeout: time.Hour, StallAfter: 30 * time.Second, ConnectTimeout: 10 * time.Second, ProgressLimit: 200},
 		Events: Events{Buffer: 64 << 20},
 		Limits: Limits{
-			Body: 4 << 20, Nesting: 64, RequestsPerSecond: 1000, LoginsPerMinute: 30,
+			Body: 4 << 20, Nesting: 64, RequestsPerSecond: 1000, LoginsPerMinute: 30, InFlight: 4096,
 			Streams: 20_000, StreamsPerUser: 10_000, OpenJobs: 20_000,
 		},
 		Approvals: Approvals{Expires: time.Hour},

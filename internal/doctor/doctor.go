@@ -38,6 +38,7 @@ const (
 	MasterConfig Check = "master config"
 	Eauth        Check = "eauth"
 	Clients      Check = "netapi clients"
+	SaltAPI      Check = "salt-api"
 	JobCache     Check = "job cache"
 	Reactor      Check = "reactor"
 	MasterKey    Check = "master's key"
@@ -83,12 +84,13 @@ func Run(ctx context.Context, cfg config.Config) Report {
 		ok(MasterConfig, "%s, transport %s", master.Dir, master.Transport),
 		checkEauth(master),
 		checkClients(master),
+		checkSaltAPI(cfg, master),
 		checkJobCache(master),
 		checkReactor(master),
 		key,
 	)
 	report = append(report, checkLinks(ctx, master, key.Status != Failed)...)
-	return append(report, checkIdentity(ctx, cfg, master, report.Find(Requests).Status == OK), checkProvider(ctx, cfg.SSO))
+	return append(report, checkIdentity(ctx, cfg, master, report.Find(Requests).Status == OK), checkProvider(ctx, cfg.SSO), checkChat(ctx, cfg, master))
 }
 
 // BadSettings is the report for settings that could not be loaded, or are not valid.

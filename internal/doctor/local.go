@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -80,7 +79,7 @@ func checkTLS(files config.TLS) Result {
 	if files.Cert == "" {
 		return ok(TLSFiles, "off")
 	}
-	pair, err := tls.LoadX509KeyPair(files.Cert, files.Key)
+	pair, err := files.Load()
 	if err != nil {
 		return failed(TLSFiles, err, fmt.Sprintf("--tls-cert and --tls-key must name a PEM certificate and its own key, without a passphrase, that %s may read.", ownUser()))
 	}
@@ -100,7 +99,7 @@ func checkListen(address string) Result {
 	listener, err := net.Listen("tcp", address)
 	switch {
 	case errors.Is(err, syscall.EADDRINUSE):
-		return warning(Listen, address+" is in use", "That is fine if Saltgate is running there. If not, choose another address with --listen.")
+		return warning(Listen, address+" is in use", "That is fine if Saltgate is running there, or a salt-api that you will stop first. If not, choose another address with --listen.")
 	case errors.Is(err, fs.ErrPermission):
 		return failed(Listen, err, "Choose a port above 1023 with --listen, or grant CAP_NET_BIND_SERVICE.")
 	case err != nil:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"sync"
 
 	"saltgate/internal/config"
@@ -17,7 +18,7 @@ type certificate struct {
 
 	mu      sync.Mutex // guards the rest
 	current *tls.Certificate
-	tried   [2]os.FileInfo // the files as they were at the last attempt; nil for one that was not there
+	tried   [3]os.FileInfo // the files as they were at the last attempt; nil for one that was not there
 }
 
 func loadCertificate(files config.TLS, log *slog.Logger) (*certificate, error) {
@@ -26,14 +27,15 @@ func loadCertificate(files config.TLS, log *slog.Logger) (*certificate, error) {
 	return c, c.loadLocked()
 }
 
-func (c *certificate) stat() (infos [2]os.FileInfo) {
+func (c *certificate) stat() (infos [3]os.FileInfo) {
 	infos[0], _ = os.Stat(c.files.Cert) // loading reports a file that is missing
 	infos[1], _ = os.Stat(c.files.Key)
+	infos[2], _ = os.Stat(c.files.Chain)
 	return infos
 }
 
 func (c *certificate) loadLocked() error {
-	pair, err := tls.LoadX509KeyPair(c.files.Cert, c.files.Key)
+	pair, err := c.files.Load()
 	if err != nil {
 		return fmt.Errorf("load tls.cert %s and tls.key %s: %w", c.files.Cert, c.files.Key, err)
 	}
@@ -46,7 +48,7 @@ func (c *certificate) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	now := c.stat()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !unchanged(c.tried[0], now[0]) || !unchanged(c.tried[1], now[1]) {
+	if !slices.EqualFunc(c.tried[:], now[:], unchanged) {
 		c.tried = now
 		if err := c.loadLocked(); err != nil {
 			c.log.Warn("keeping the old certificate", "error", err)

@@ -17,6 +17,9 @@ func newSessions(cfg config.Config, master *salt.Master, db *store.DB, key *seal
 		Master: master, Store: db, Key: key, Grants: grants(cfg), LoginsPerMinute: cfg.Limits.LoginsPerMinute, Log: log,
 		Keys: db, Minter: master, Identity: cfg.Identity, KeySettings: cfg.Keys,
 	}
+	if cfg.SaltAPI.Replace { // or /v1/login would be a way round api_acl, at the address that it guarded
+		options.MayLogIn = master.Config().Rest.MayLogIn
+	}
 	if cfg.SSO.Issuer != "" {
 		var err error
 		if options.Provider, err = sso.New(cfg.SSO, key); err != nil {

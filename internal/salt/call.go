@@ -26,6 +26,9 @@ type Call struct {
 	Function string
 	Args     []any
 	Kwargs   value.Map
+	// Flat has the master match a wheel's Kwargs to its parameters, as it does for salt-api:
+	// it then tolerates "match", and refuses other strangers itself. Args must be empty.
+	Flat bool
 	// Accepted, if set, runs before the Listener gets any event of the job, under the Listener's rules.
 	Accepted func(jid string)
 }
@@ -35,6 +38,7 @@ type WheelResult struct {
 	JID     string
 	Return  any
 	Success bool
+	Data    value.Map // the whole of the master's reply, which the above are from
 }
 
 // Runner starts a runner and returns its jid. The result is the event
@@ -60,10 +64,23 @@ func (m *Master) wheel(ctx context.Context, c Call, hidden chan Event) (WheelRes
 		// The master would check an ACL's argument rules against these, not the real arguments.
 		return WheelResult{}, fmt.Errorf("%w: a wheel function takes no keyword named arg or kwarg", ErrInvalid)
 	}
+	arguments := value.MapOf("arg", c.Args, "kwarg", c.Kwargs)
+	if c.Flat {
+		if c.Token == "" || slices.ContainsFunc(c.Kwargs, func(e value.Entry) bool { return SteersWheel(e.Key) }) {
+			return WheelResult{}, fmt.Errorf("%w: a keyword of a wheel function would pass for part of the request", ErrInvalid)
+		}
+		arguments = c.Kwargs
+	}
 	jid, reply, err := m.call(ctx, c, &flight{family: "wheel", function: "wheel." + c.Function, hidden: hidden},
-		value.MapOf("cmd", "wheel", "fun", c.Function, "arg", c.Args, "kwarg", c.Kwargs, "__jid__", twinJID()))
+		append(value.MapOf("cmd", "wheel", "fun", c.Function, "__jid__", twinJID()), arguments...))
 	data := reply.Map("data")
-	return WheelResult{JID: jid, Return: data.Get("return"), Success: data.Bool("success")}, err
+	return WheelResult{JID: jid, Return: data.Get("return"), Success: data.Bool("success"), Data: data}, err
+}
+
+// SteersWheel reports whether the master would take a keyword of a flat [Call] for itself.
+func SteersWheel(keyword string) bool {
+	own := []string{"cmd", "client", "fun", "arg", "kwarg", "token", "eauth", "username", "password", "full_return", "print_event"}
+	return strings.HasPrefix(keyword, "__") || slices.Contains(own, keyword)
 }
 
 // twinJID names a wheel call's twin. 3006 and 3007 announce each call twice: under

@@ -46,6 +46,8 @@ type Config struct {
 	HashType                    string
 	CacheDriver, KeysDriver     string
 
+	Rest Rest
+
 	Raw value.Map // the files, merged, without defaults; may hold secrets
 }
 
@@ -84,6 +86,7 @@ func LoadConfig(dir string) (*Config, error) {
 		HashType:       s.text("hash_type", "sha256"),
 		CacheDriver:    s.text("cache", "localfs"),
 		KeysDriver:     s.text("keys.cache_driver", "localfs_key"),
+		Rest:           readRest(s),
 		Raw:            s.raw,
 	}
 	cfg.setPaths(s)

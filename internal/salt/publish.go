@@ -23,10 +23,15 @@ type Publication struct {
 	Function   string
 	Args       []any // sent as they are; see [ReadAsKeyword]
 	Kwargs     value.Map
+	// Several means that Function is names joined by commas, and Args holds a list for each.
+	// The master then lets all of them run if the user may run one: check the others first.
+	Several bool
 
 	Metadata     value.Map // comes back in each return
 	ExecutorOpts value.Map
 	StartEvent   bool // 3008 then fires salt/job/<jid>/start/<minion>
+	// Options are further ones of the publish. Those that are not among [PublishOptions] are left out.
+	Options value.Map
 
 	Background bool // a probe, which must not take a connection from users' jobs
 	// Accepted, if set, runs before the Listener gets any event of the job, under the Listener's rules.
@@ -38,6 +43,15 @@ type Published struct {
 	JID     string
 	Minions []string // a forecast from keys and cached data, not presence
 	Missing []string // ids of a list target that have no accepted key
+}
+
+// PublishOptions lists the options that a caller may set. The rest of what the master reads
+// there says who is asking, or names the jid. The batch options are known only to SUSE's master.
+func PublishOptions() []string {
+	return []string{
+		"ret", "ret_config", "ret_kwargs", "metadata", "module_executors", "executor_opts", "delimiter", "nocache", "start_event",
+		"batch", "batch_delay", "batch_presence_ping_timeout", "batch_presence_ping_gather_job_timeout",
+	}
 }
 
 var keywordPattern = regexp.MustCompile(`^[\p{L}\p{Nl}\p{No}_][\p{L}\p{N}_.-]*=([^=\n].*)?\n?$`)
@@ -98,7 +112,7 @@ func (m *Master) send(ctx context.Context, lane channel.Lane, f *flight, load va
 	if err != nil {
 		m.gate.abandon(f, errors.Is(err, ErrUnconfirmed))
 	}
-	if errors.Is(err, ErrAuthentication) && load.Has("key") {
+	if errors.Is(err, ErrAuthentication) && load.Has("key") && !load.Has("token") {
 		err = fmt.Errorf("%w: the key in %s", err, m.Config().KeyFile())
 	}
 	return fields, err
@@ -116,8 +130,12 @@ func (m *Master) publishLoad(ctx context.Context, p Publication) (value.Map, err
 	if len(p.Kwargs) > 0 {
 		args = append(args, p.Kwargs.With("__kwarg__", true))
 	}
-	load := value.MapOf("cmd", "publish", "tgt", expression, "tgt_type", targetType,
-		"fun", p.Function, "arg", args, "ret", cfg.ExtJobCache)
+	var function any = p.Function
+	if p.Several {
+		function = strings.Split(p.Function, ",")
+	}
+	returners := strings.Trim(p.Options.Str("ret")+","+cfg.ExtJobCache, ",")
+	load := value.MapOf("cmd", "publish", "tgt", expression, "tgt_type", targetType, "fun", function, "arg", args, "ret", returners)
 	if cfg.OrderMasters {
 		load = load.With("to", int64(cfg.Timeout.Seconds()))
 	}
@@ -161,6 +179,11 @@ func (p Publication) wireTarget(groups value.Map) (expression any, targetType st
 
 func (p Publication) options() value.Map {
 	var options value.Map
+	for _, option := range p.Options {
+		if option.Key != "ret" && slices.Contains(PublishOptions(), option.Key) {
+			options = append(options, option)
+		}
+	}
 	if len(p.Metadata) > 0 {
 		options = options.With("metadata", p.Metadata)
 	}

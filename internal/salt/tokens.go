@@ -25,7 +25,17 @@ type Token struct {
 
 // Login trades a password for a token, or fails with [ErrAuthentication].
 func (m *Master) Login(ctx context.Context, eauth, username, password string) (Token, error) {
-	return m.askToken(ctx, channel.Logins, value.MapOf("cmd", "mk_token", "eauth", eauth, "username", username, "password", password))
+	return m.LoginFor(ctx, eauth, username, password, 0)
+}
+
+// LoginFor is [Master.Login] for a token of the given lifetime, if that is above zero and the
+// master's token_expire_user_override lets the user choose.
+func (m *Master) LoginFor(ctx context.Context, eauth, username, password string, lifetime time.Duration) (Token, error) {
+	load := value.MapOf("cmd", "mk_token", "eauth", eauth, "username", username, "password", password)
+	if lifetime > 0 {
+		load = load.With("token_expire", lifetime.Seconds())
+	}
+	return m.askToken(ctx, channel.Logins, load)
 }
 
 // LookupToken fails with [ErrAuthentication] for a token that is unknown, expired or revoked.

@@ -1,0 +1,162 @@
+package saltapi
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"saltgate/internal/value"
+	"saltgate/jobs"
+)
+
+const (
+	defaultBatch  = "10%"
+	defaultSubset = 3
+)
+
+// survey is the job that local_batch and local_subset first send to the whole target.
+func survey(cmd command, function string) jobs.Request {
+	r := cmd.request
+	r.Function, r.Args, r.Kwargs = function, nil, nil
+	r.Verbatim = &jobs.Verbatim{Client: cmd.client}
+	if delimiter, set := cmd.request.Verbatim.Options.Lookup("delimiter"); set {
+		r.Verbatim.Options = value.MapOf("delimiter", delimiter)
+	}
+	return r
+}
+
+// ask returns the answers to a survey, or held if the approval policy covers it.
+func (s *Server) ask(c *call, cmd command, function string) (answers []jobs.Answer, held bool, err error) {
+	r := survey(cmd, function)
+	if held, err = s.Jobs.NeedsApproval(c.ctx(), c.user, r); held || err != nil {
+		return nil, held, err
+	}
+	job, err := s.gather(c, cmd, r)
+	if err != nil {
+		return nil, false, err
+	}
+	c.started-- // to send it again would do no harm
+	return job.Answers(), false, nil
+}
+
+// batch is one rollout, on the minions that answer a ping.
+func (s *Server) batch(c *call, cmd command) ([]any, error) {
+	size, err := batchSize(cmd.chunk)
+	if err != nil {
+		return nil, err
+	}
+	alive, held, err := s.ask(c, cmd, "test.ping")
+	if err != nil || len(alive) == 0 && !held {
+		return nil, err
+	}
+	r := cmd.request
+	if !held { // or else the job is held for all of its target
+		ids := make([]string, len(alive))
+		for i, answer := range alive {
+			ids[i] = answer.Minion
+		}
+		if r = onMinions(r, ids); size.Percent { // Salt rounds a share down, and a rollout up
+			size = jobs.Amount{Number: float64(max(1, int(size.Number/100*float64(len(ids)))))}
+		}
+	}
+	r.Rollout = &jobs.RolloutRequest{
+		Batch: size, MaxErrors: jobs.Amount{Number: 100, Percent: true}, Pause: jobs.Seconds(secondsOr(0, cmd.chunk.Get("batch_wait"))),
+	}
+	failhard, given := cmd.chunk.Lookup("failhard")
+	if truthy(failhard) || !given && truthy(s.Master.Config().Raw.Get("failhard")) {
+		r.Rollout.MaxErrors = jobs.Amount{}
+	}
+	job, err := s.gather(c, cmd, r)
+	if err != nil {
+		return nil, err
+	}
+	return s.batchResults(c, cmd, job)
+}
+
+func batchSize(chunk value.Map) (jobs.Amount, error) {
+	given := chunk.Get("batch")
+	if given == nil {
+		given = defaultBatch
+	}
+	share, percent := given.(string)
+	if percent = percent && strings.Contains(share, "%"); percent {
+		given = strings.Trim(share, "%")
+	}
+	size, ok := number(given)
+	switch {
+	case ok && percent && size > 0:
+		return jobs.Amount{Number: min(size, 100), Percent: true}, nil
+	case ok && size >= 1:
+		return jobs.Amount{Number: float64(int(min(size, 1e9)))}, nil
+	}
+	return jobs.Amount{}, malformed(`batch must be a number of minions, or a share such as "10%%".`)
+}
+
+func (s *Server) batchResults(c *call, cmd command, job *jobs.Call) ([]any, error) {
+	var results []any
+	answered := map[string]bool{}
+	for _, answer := range job.Answers() {
+		answered[answer.Minion] = true
+		if truthy(cmd.chunk.Get("raw")) {
+			results = append(results, value.MapOf("data", answer.Data, "tag", "salt/job/"+answer.Data.Str("jid")+"/ret/"+answer.Minion))
+		} else {
+			results = append(results, value.MapOf(answer.Minion, answer.Data.Get("return")))
+		}
+	}
+	if len(answered) == job.Job.Counts.Total {
+		return results, nil
+	}
+	// Before 3008, a minion that was sent the job and went silent is there with an empty map.
+	if release, _ := s.facts.release(c.ctx()); release >= 3008 {
+		return results, nil
+	}
+	for filter := (jobs.MinionFilter{NoResults: true, Limit: 1000}); ; {
+		page, err := s.Jobs.Minions(c.ctx(), c.user, job.Job.ID, filter)
+		if err != nil {
+			return nil, err
+		}
+		for _, minion := range page.Items {
+			if minion.JID != "" && !answered[minion.ID] {
+				results = append(results, value.MapOf(minion.ID, value.Map{}))
+			}
+		}
+		if page.Next == nil {
+			return results, nil
+		}
+		filter.Cursor = *page.Next
+	}
+}
+
+// subset runs the job on some of the minions that have its function, chosen at random.
+func (s *Server) subset(c *call, cmd command) (value.Map, error) {
+	size := float64(defaultSubset)
+	for _, key := range []string{"subset", "sub"} {
+		if given := cmd.chunk.Get(key); given != nil {
+			var ok bool
+			if size, ok = number(given); !ok {
+				return nil, malformed("%s must be a number of minions.", key)
+			}
+		}
+	}
+	const listFunctions = "sys.list_functions"
+	answers, held, err := s.ask(c, cmd, listFunctions)
+	if held {
+		err = refuseApproval(listFunctions+" on this target", "Choose the minions yourself, and use the client local.")
+	}
+	if err != nil {
+		return nil, err
+	}
+	var ids []string
+	for _, i := range rand.Perm(len(answers)) {
+		listed := answers[i].Data.Strings("return")
+		lacks := slices.ContainsFunc(strings.Split(cmd.request.Function, ","), func(f string) bool { return !slices.Contains(listed, f) })
+		if !lacks && float64(len(ids)) < max(size, 1) {
+			ids = append(ids, answers[i].Minion)
+		}
+	}
+	if ids == nil {
+		return nil, nil
+	}
+	cmd.request = onMinions(cmd.request, ids)
+	return s.local(c, cmd)
+}

@@ -1,0 +1,158 @@
+package saltapi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"saltgate/auth"
+	"saltgate/events"
+	"saltgate/internal/value"
+	"saltgate/jobs"
+)
+
+const (
+	// gapTag is that of the event which admits that others were lost.
+	gapTag = "saltgate/gap"
+	// recheckPause is the longest that a revoked Salt token goes on getting events.
+	recheckPause = time.Second
+
+	socketReady    = "websocket client ready"
+	socketReceived = "server received message"
+)
+
+// buffers are held only while writing, so that an idle stream has none.
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// authenticateStream also takes the token from the URL, as browsers can set no header on a
+// stream. Newer releases of Salt refuse that, but installed copies of SaltGUI still do it.
+func (s *Server) authenticateStream(c *call) error {
+	query := c.r.URL.Query()
+	return s.authenticate(c, cmp.Or(strings.Join(c.rest, ""), query.Get("token"), query.Get("salt_token"), s.tokenOf(c.r)))
+}
+
+func (s *Server) subscribe(ctx context.Context, c *call) (*jobs.Stream, error) {
+	return s.Jobs.Subscribe(ctx, c.user, jobs.Subscription{Types: []string{events.TypeSalt}})
+}
+
+// follow feeds send for as long as the master, too, knows the token.
+func (s *Server) follow(ctx context.Context, c *call, feed Feed, stream *jobs.Stream, send func([]*events.Event) error) error {
+	checked := time.Now()
+	return feed(ctx, stream, func(batch []*events.Event) error {
+		if time.Since(checked) > recheckPause {
+			// A master that is away revokes nothing, and sends nothing either.
+			if err := s.Tokens.Recheck(ctx, c.user); errors.Is(err, auth.ErrTokenExpired) {
+				return err
+			}
+			checked = time.Now()
+		}
+		return send(batch)
+	})
+}
+
+// tagOf returns "" for an event that salt-api's clients do not get. A heartbeat in any form breaks one or another.
+func tagOf(e *events.Event) string {
+	if e.Type == events.TypeGap {
+		return gapTag
+	}
+	return e.Tag
+}
+
+func appendData(dst []byte, tag string, e *events.Event) []byte {
+	dst = append(append(append(dst, `data: {"data": `...), e.Data...), `, "tag": `...)
+	return append(value.AppendString(dst, tag), "}\n\n"...)
+}
+
+// oneLine keeps a minion from forging an event through the tag of another.
+var oneLine = strings.NewReplacer("\n", " ", "\r", " ")
+
+func (s *Server) events(c *call) error {
+	if err := s.authenticateStream(c); err != nil {
+		return err
+	}
+	stream, err := s.subscribe(c.ctx(), c)
+	if err != nil {
+		return err
+	}
+	write := func(text []byte) error {
+		if _, err := c.Write(text); err != nil {
+			return err
+		}
+		return c.Flush()
+	}
+	return c.Stream(func(feed Feed) error {
+		c.Header().Set("Content-Type", "text/event-stream;charset=utf-8")
+		c.Header().Set("Cache-Control", "no-cache")
+		c.Header().Set("X-Accel-Buffering", "no")
+		c.WriteHeader(http.StatusOK)
+		if err := write([]byte("retry: 400\n")); err != nil {
+			return err
+		}
+		return s.follow(c.ctx(), c, feed, stream, func(batch []*events.Event) error {
+			buffer := buffers.Get().(*[]byte)
+			text := (*buffer)[:0]
+			for _, e := range batch {
+				if tag := tagOf(e); tag != "" {
+					text = append(append(append(text, "tag: "...), oneLine.Replace(tag)...), '\n')
+					text = appendData(text, tag, e)
+				}
+			}
+			if cap(text) <= 1<<20 {
+				*buffer = text
+				defer buffers.Put(buffer)
+			}
+			return write(text)
+		})
+	})
+}
+
+func (s *Server) socket(c *call) error {
+	if err := s.authenticateStream(c); err != nil {
+		return err
+	}
+	if c.r.URL.Query().Has("format_events") {
+		return badRequest("Saltgate does not serve format_events. Leave it out, or use /v1/ws, which follows jobs.")
+	}
+	stream, err := s.subscribe(c.ctx(), c)
+	if err != nil {
+		return err
+	}
+	return c.Socket(func(feed Feed, socket Socket) error {
+		ctx, stop := context.WithCancel(c.ctx())
+		defer stop()
+		// The stream runs from the start, so that the socket ends with the token even if it is never ready.
+		var mu sync.Mutex // guards ready, and keeps the receipt ahead of the first event
+		ready := false
+		go func() { // It ends when the socket is closed.
+			defer stop()
+			for {
+				message, err := socket.Read()
+				if err != nil {
+					return
+				}
+				mu.Lock()
+				ready = ready || string(message) == socketReady
+				err = socket.Text([]byte(socketReceived))
+				if mu.Unlock(); err != nil {
+					return
+				}
+			}
+		}()
+		return s.follow(ctx, c, feed, stream, func(batch []*events.Event) (err error) {
+			mu.Lock()
+			defer mu.Unlock()
+			for i := 0; i < len(batch) && err == nil; i++ {
+				if tag := tagOf(batch[i]); tag == "" {
+					err = socket.Ping()
+				} else if ready {
+					err = socket.Text(appendData(nil, tag, batch[i]))
+				}
+			}
+			return err
+		})
+	})
+}

@@ -1,0 +1,81 @@
+package saltapi
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"unicode"
+
+	"saltgate/auth"
+	"saltgate/handlers/problem"
+	"saltgate/internal/audit"
+	"saltgate/internal/value"
+)
+
+const (
+	hookTag    = "salt/netapi/hook"
+	longestTag = 1024
+)
+
+func (s *Server) hook(c *call) error {
+	tag := strings.Join(append([]string{hookTag}, c.rest...), "/")
+	// Salt's reactor takes orders from any tag that holds these words, wherever they stand.
+	if len(tag) > longestTag || strings.ContainsFunc(tag, unicode.IsControl) || strings.Contains(tag, "salt/reactors/manage") {
+		return badRequest("This path cannot be part of an event's tag.")
+	}
+	post, body, err := s.body(c, s.Limits.Body)
+	if err != nil {
+		return err
+	}
+	if !truthy(post) {
+		post = value.Map{}
+	}
+	switch {
+	case c.user != nil && c.user.Narrowed() && !c.user.MayFire(tag):
+		err = problem.New(problem.Forbidden, "An API key with a scope needs this tag in its scope, and under events.grants.")
+	case s.Jobs.EventNeedsApproval(tag):
+		err = refuseApproval("this event", "List its tag under approvals.exempt.")
+	default:
+		if err = s.requireMaster(); err == nil {
+			err = s.Master.Fire(context.WithoutCancel(c.ctx()), tag, value.MapOf("body", body, "post", post, "headers", hookHeaders(c)))
+		}
+	}
+	if c.record(audit.Entry{Action: audit.EventFire, Detail: tag}, err); err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, value.MapOf("success", true))
+}
+
+// hookHeaders leaves out the caller's credentials. Where no session is asked for, a reactor
+// may check a secret of its own in Authorization, so there that stays.
+func hookHeaders(c *call) value.Map {
+	header := c.r.Header.Clone()
+	header.Set("Host", c.r.Host)
+	header.Set("Remote-Addr", c.Address().String())
+	for _, name := range []string{tokenHeader, "Cookie", "Proxy-Authorization"} {
+		header.Del(name)
+	}
+	if c.user != nil || strings.Contains(header.Get("Authorization"), auth.KeyPrefix) {
+		header.Del("Authorization")
+	}
+	var headers value.Map
+	for _, name := range slices.Sorted(maps.Keys(header)) {
+		headers = append(headers, value.Entry{Key: titleCase(name), Value: strings.Join(header[name], ", ")})
+	}
+	return headers
+}
+
+// titleCase is Python's str.title, by which reactors know the names: X-B3-Traceid, X_Api_Key.
+func titleCase(name string) string {
+	inWord := false
+	return strings.Map(func(r rune) rune {
+		change := unicode.ToUpper
+		if inWord {
+			change = unicode.ToLower
+		}
+		inWord = unicode.IsLetter(r)
+		return change(r)
+	}, name)
+}

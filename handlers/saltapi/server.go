@@ -1,0 +1,184 @@
+// Package saltapi serves the protocol of salt-api's rest_cherrypy, so that its clients work
+// unchanged. Jobs, sessions and events are those of /v1. docs/salt-api.md lists where the
+// replies differ from salt-api's, and e2e/saltapi holds the rest to the real one.
+package saltapi
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"net/netip"
+	"time"
+
+	"saltgate/auth"
+	"saltgate/events"
+	"saltgate/handlers/problem"
+	"saltgate/internal/audit"
+	"saltgate/internal/config"
+	"saltgate/internal/salt"
+	"saltgate/internal/value"
+	"saltgate/jobs"
+)
+
+// Master is what this package needs from Salt beside jobs. [salt.Master] documents the methods.
+type Master interface {
+	Config() *salt.Config
+	Health() salt.Health
+	Fire(ctx context.Context, tag string, data value.Map) error
+	Lookup(ctx context.Context, function string, kwargs value.Map) (any, error)
+	Connected(ctx context.Context) ([]string, error)
+	Grains(id string) (value.Map, bool)
+}
+
+// Options configure [New]. All is required, but for Origins.
+type Options struct {
+	Jobs   *jobs.Service
+	Tokens auth.HexTokens
+	Master Master
+	Rest   salt.Rest
+	// OwnsPort means that Saltgate listens where salt-api did, so authorized_ips binds every path.
+	OwnsPort bool
+	Limits   config.Limits
+	Origins  []string // of the pages that may use the session cookie, beside our own
+	Version  string
+	Log      *slog.Logger
+}
+
+// Exchange is one request and its response, within the gateway's limits, log, metrics and audit trail.
+type Exchange interface {
+	http.ResponseWriter
+	// Name gives the route's pattern, for the log and the metrics.
+	Name(route string)
+	Address() netip.Addr
+	// Body reads at most limit bytes, as UTF-8.
+	Body(limit int64) ([]byte, error)
+	Flush() error
+
+	// Admit says who calls, and counts a request against them. For nil it counts one against the address.
+	Admit(user *auth.Principal) error
+	// Hold counts the request as one that waits for a job, until release is called.
+	Hold() (release func(), err error)
+	// Draining ends when the gateway begins to shut down.
+	Draining() context.Context
+
+	// Record writes to the audit trail. A Subject is taken for the request's job.
+	Record(entry audit.Entry, err error)
+	// Explain says what the caller may learn of an error, which the request then ends with.
+	Explain(err error) *problem.Problem
+
+	// Stream counts the request as a stream and calls serve. It fails only before that.
+	Stream(serve func(Feed) error) error
+	// Socket does the same for a WebSocket, which is closed when serve returns.
+	Socket(serve func(Feed, Socket) error) error
+}
+
+// Feed hands events to send until that fails, the client leaves, the session ends or the gateway
+// stops. Heartbeats are among them.
+type Feed func(ctx context.Context, stream *jobs.Stream, send func([]*events.Event) error) error
+
+// Socket is a WebSocket. One goroutine may read while others write.
+type Socket interface {
+	Read() ([]byte, error)
+	Text(message []byte) error
+	Ping() error
+}
+
+// Server holds the routes. It starts no goroutine that outlasts a request.
+type Server struct {
+	Options
+	prefix []string
+	routes []route
+	facts  facts
+	stats  stats
+}
+
+// New returns a server for the settings as they are now. Like salt-api, it needs a restart to see others.
+func New(options Options) *Server {
+	s := &Server{Options: options, prefix: segments(options.Rest.RootPrefix)}
+	s.facts.master, s.stats.start = options.Master, time.Now()
+	s.routes = s.listRoutes()
+	return s
+}
+
+// call is a request to one of our routes.
+type call struct {
+	Exchange
+	r *http.Request
+	// rest is the path's segments after the route's own.
+	rest   []string
+	format string          // of the reply
+	user   *auth.Principal // nil until it is known
+	// started counts the jobs that may have been sent. After one, no reply may invite a retry.
+	started int
+	// recorded means that the audit trail has the error that the request ends with.
+	recorded bool
+	// borrowed are the sessions that were opened for this request alone.
+	borrowed []*borrowed
+}
+
+func (c *call) ctx() context.Context { return c.r.Context() }
+
+func (c *call) record(entry audit.Entry, err error) {
+	c.recorded = err != nil
+	c.Record(entry, err)
+}
+
+func (s *Server) serve(c *call, r route) {
+	defer s.stats.begin()()
+	defer s.endBorrowed(c)
+	c.Name(r.name)
+	// The Jenkins plugin fails without this header, and expects other replies if it names Tornado.
+	c.Header().Set("Server", "Saltgate (CherryPy compatible)")
+	if err := s.dispatch(c, r); err != nil {
+		s.refuse(c, r, err)
+	}
+}
+
+func (s *Server) dispatch(c *call, r route) error {
+	if !s.Rest.Admits(c.Address()) {
+		return errBadIP
+	}
+	if allowOrigin(c) {
+		return nil
+	}
+	handle, err := r.handler(c)
+	if err != nil {
+		return err
+	}
+	if !r.ownFormat {
+		// Before anything runs, which salt-api finds out only afterwards.
+		if c.format, err = negotiate(c.r.Header.Get("Accept")); err != nil {
+			return err
+		}
+	}
+	return handle(c)
+}
+
+// allowOrigin lets pages of any origin call, as salt-api does; only the cookie is kept from them.
+// It reports whether the request was a preflight, and so is answered.
+func allowOrigin(c *call) bool {
+	header := c.Header()
+	header.Set("Access-Control-Allow-Origin", "*")
+	if origin := c.r.Header.Get("Origin"); origin != "" {
+		header.Set("Access-Control-Allow-Origin", origin)
+	}
+	header.Add("Vary", "Origin")
+	header.Set("Access-Control-Allow-Credentials", "true")
+	header.Set("Access-Control-Expose-Headers", "X-Auth-Token, Location, Retry-After, X-Request-Id")
+	if c.r.Method != http.MethodOptions {
+		return false
+	}
+	header.Set("Access-Control-Allow-Methods", "GET, POST")
+	header.Set("Access-Control-Allow-Headers", "Content-Type, X-Auth-Token, X-Requested-With")
+	header.Set("Access-Control-Max-Age", "1400")
+	c.WriteHeader(http.StatusOK)
+	return true
+}
+
+// requireMaster spares the caller a wait for a master that is known to be away.
+func (s *Server) requireMaster() error {
+	if health := s.Master.Health(); !health.BusHeard || !health.MasterAnswers {
+		return problem.New(problem.MasterUnreachable, "Salt Master is not available.")
+	}
+	return nil
+}
