@@ -152,7 +152,10 @@ func (s *socket) read() {
 		case int64(len(text)) > limit:
 			s.fail(errFrameTooLarge)
 		case s.ctx.Err() == nil:
-			s.dispatch(text)
+			aside(func() {
+				defer s.failOnPanic()
+				s.dispatch(text)
+			})
 		}
 	}
 	s.fail(context.Canceled)

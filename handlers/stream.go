@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -137,6 +138,14 @@ func (a *API) pump(ctx context.Context, stream *jobs.Stream, send func(batch []*
 	return context.Cause(ctx)
 }
 
+// aside runs work on a stack of its own, and waits for it. One deep call, such as writing a
+// header, would otherwise double the stack that an open stream keeps for as long as it lasts.
+func aside(work func()) {
+	var running sync.WaitGroup
+	running.Go(work)
+	running.Wait()
+}
+
 // stream serves a stream over HTTP. The caller has counted it with hold.
 func (a *API) stream(c *call, how delivery, stream *jobs.Stream) error {
 	ctx, stop := a.watch(c.ctx(), c.user)
@@ -146,6 +155,7 @@ func (a *API) stream(c *call, how delivery, stream *jobs.Stream) error {
 	c.Header().Set("Content-Type", contentType(how.format))
 	c.Header().Set("X-Accel-Buffering", "no")
 	c.WriteHeader(http.StatusOK)
+	aside(func() { _ = c.flush() }) // the first send fails too if this does
 
 	frame := framer(how.format)
 	send := func(batch []*events.Event, _ bool) error {
