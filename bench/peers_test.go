@@ -22,10 +22,11 @@ const (
 	peerHandler = "bare handler"
 )
 
-// endpoint returns the gateway with a session of [harness.Admin].
-func (g *gateway) endpoint(b *testing.B) endpoint {
+// as returns the gateway with a session of the user.
+func (g *gateway) as(b *testing.B, user lab.User) endpoint {
 	b.Helper()
-	return endpoint{g.URL, http.Header{"Authorization": {"Bearer " + g.login(b).Token}}}
+	token := (&harness.Gateway{URL: g.URL}).Login(b, user).Token
+	return endpoint{g.URL, http.Header{"Authorization": {"Bearer " + token}}}
 }
 
 // startSaltAPI runs a real salt-api with its default settings, and logs in as [harness.Admin].

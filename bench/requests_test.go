@@ -44,7 +44,7 @@ func BenchmarkPing(b *testing.B) {
 		sample() // Salt loads its modules at their first use
 		return sample
 	}
-	viaGateway := g.endpoint(b).caller(b, http.MethodPost, "/v1/jobs?wait=true", `{"target":"web1","function":"test.ping"}`)
+	viaGateway := g.as(b, harness.Admin).caller(b, http.MethodPost, "/v1/jobs?wait=true", `{"target":"web1","function":"test.ping"}`)
 	viaSaltAPI := api.caller(b, http.MethodPost, "/", `[{"client":"local","tgt":"web1","fun":"test.ping"}]`)
 	times := measure.InTurns(sized(61),
 		timed(func() any {
@@ -116,7 +116,7 @@ func BenchmarkSubmit(b *testing.B) {
 			// It runs only for its own turn, or it would track and probe the peers' jobs.
 			g := startGateway(b, l.ConfigDir(), "", "")
 			defer g.Stop()
-			e := g.endpoint(b)
+			e := g.as(b, harness.Admin)
 			return rate(4*time.Second, func() func() (string, error) {
 				c := e.caller(b, http.MethodPost, "/v1/jobs", `{"target":"away","function":"test.ping"}`)
 				return func() (string, error) {
@@ -190,7 +190,10 @@ func BenchmarkRead(b *testing.B) {
 	}
 	bare, bareServer := startBareHandler(b, body)
 	var ownWork, bareWork work
-	rates := measure.InTurns(5, turn(g.endpoint(b), g.Process, path, &ownWork), turn(bare, bareServer.Process, "/body", &bareWork))
+	e := g.as(b, harness.Admin)
+	rates := measure.InTurns(5,
+		turn(e, g.Process, path, &ownWork), turn(bare, bareServer.Process, "/body", &bareWork),
+		turn(e, g.Process, "/v1/jobs/"+*job.JID, new(work)))
 	g.Stop()
 
 	api, _ := startSaltAPI(b, l)
@@ -206,7 +209,8 @@ func BenchmarkRead(b *testing.B) {
 	report(b,
 		table.Row{Load: load, Saltgate: own, Peer: peerHandler, Against: table.PerSecond(rates[1]), Target: table.RatioAtLeast(0.5)},
 		table.Row{Load: load, Saltgate: own, Peer: peerSaltAPI, Against: table.PerSecond(slow), Target: table.RatioAtLeast(3000)},
-		table.Row{Load: load, Saltgate: perCPUSecond(ownWork.reads / ownWork.seconds), Peer: peerHandler, Against: perCPUSecond(bareWork.reads / bareWork.seconds)})
+		table.Row{Load: load, Saltgate: perCPUSecond(ownWork.reads / ownWork.seconds), Peer: peerHandler, Against: perCPUSecond(bareWork.reads / bareWork.seconds)},
+		table.Row{Load: "Reads by jid, which go to the database", Saltgate: table.PerSecond(rates[2]), Peer: peerSaltAPI, Against: table.PerSecond(slow)})
 }
 
 func perCPUSecond(rate float64) table.Figure { return table.Figure{Value: rate, Unit: "/CPU s"} }

@@ -14,6 +14,9 @@ import (
 	"saltgate/internal/salt"
 )
 
+// grant lets the clients' user see the loads' events, so that each is matched against a pattern.
+var grant = fmt.Sprintf(`events: {grants: [{user: "file:%s", read: ["bench/*"]}]}`, harness.Limited.Name)
+
 // startBus starts a master without minions, and a client that fires events on its bus.
 func startBus(b *testing.B, hear func(salt.Event)) (*lab.Lab, bareClient) {
 	b.Helper()
@@ -28,10 +31,10 @@ func BenchmarkDeliveries(b *testing.B) {
 	const clients = 50
 	fired := sized(2000)
 	l, source := startBus(b, func(salt.Event) {})
-	g := startGateway(b, l.ConfigDir(), "", "")
+	g := startGateway(b, l.ConfigDir(), "", grant)
 	bare, bareServer := startBareHandler(b, recordStream(b, g, source, fired))
 
-	e := g.endpoint(b)
+	e := g.as(b, harness.Limited)
 	cost := func(process measure.Process, a *audience, work func()) float64 {
 		defer a.leave()
 		before := process.CPU(b)
@@ -105,8 +108,8 @@ func BenchmarkStreams(b *testing.B) {
 				return table.Figure{Value: float64(s.PeakMemory(b)-before) / float64(clients) / 1000, Unit: "KB"}
 			}
 			inGateway := func(clients int) table.Figure {
-				g := startGateway(b, l.ConfigDir(), "", "")
-				return each(g.server, clients, transport.opener(b, g.endpoint(b), transport.path), func(a *audience) {
+				g := startGateway(b, l.ConfigDir(), "", grant)
+				return each(g.server, clients, transport.opener(b, g.as(b, harness.Limited), transport.path), func(a *audience) {
 					a.greet(b, source)
 					source.fire(b, fired, 200*time.Millisecond)
 					a.await(b, fired)
@@ -130,6 +133,12 @@ func BenchmarkStreams(b *testing.B) {
 func BenchmarkLatency(b *testing.B) {
 	var mu sync.Mutex // guards direct
 	var direct []time.Duration
+	takeDirect := func() (taken []time.Duration) {
+		mu.Lock()
+		defer mu.Unlock()
+		taken, direct = direct, nil
+		return taken
+	}
 	l, source := startBus(b, func(e salt.Event) {
 		if _, age, ok := readTag([]byte(e.Tag)); ok {
 			mu.Lock()
@@ -139,25 +148,27 @@ func BenchmarkLatency(b *testing.B) {
 	})
 	for _, transport := range transports {
 		b.Run(transport.name, func(b *testing.B) {
-			clients, fired := sized(1000), sized(1000)
-			g := startGateway(b, l.ConfigDir(), "", "")
-			a := gather(b, clients, transport.opener(b, g.endpoint(b), transport.path))
-			a.greet(b, source)
-			before, start := g.CPU(b), time.Now()
-			source.fire(b, fired, time.Second/100)
-			a.await(b, fired)
-			cores := (g.CPU(b) - before).Seconds() / time.Since(start).Seconds()
-			ages := a.leave()
-			b.Logf("median %v, on %.2f cores", measure.Median(ages), cores)
+			run := func(clients, fired int) (ages []time.Duration, rate table.Figure) {
+				g := startGateway(b, l.ConfigDir(), "", grant)
+				defer g.Stop()
+				a := gather(b, clients, transport.opener(b, g.as(b, harness.Limited), transport.path))
+				a.greet(b, source)
+				takeDirect()
+				before := g.CPU(b)
+				source.fire(b, fired, time.Second/100)
+				a.await(b, fired)
+				rate = perCPUSecond(float64(clients*fired) / (g.CPU(b) - before).Seconds())
+				return a.leave(), rate
+			}
+			clients := sized(1000)
+			_, tenth := run(max(1, clients/10), sized(300))
+			ages, rate := run(clients, sized(1000))
+			p99 := func(ages []time.Duration) table.Figure { return table.Milliseconds(measure.Quantile(ages, 0.99)) }
 
-			mu.Lock()
-			defer mu.Unlock()
-			report(b, table.Row{
-				Load:     fmt.Sprintf("100 events/s to %s clients, %s: p99", count(clients), transport.name),
-				Saltgate: table.Milliseconds(measure.Quantile(ages, 0.99)), Target: table.AtMost(50),
-				Peer: "one " + peerClient, Against: table.Milliseconds(measure.Quantile(direct, 0.99)),
-			})
-			direct = nil
+			load := fmt.Sprintf("100 events/s to %s clients, %s: ", count(clients), transport.name)
+			report(b,
+				table.Row{Load: load + "p99", Saltgate: p99(ages), Peer: "one " + peerClient, Against: p99(takeDirect()), Target: table.AtMost(50)},
+				table.Row{Load: load + "deliveries", Saltgate: rate, Peer: "a tenth of the clients", Against: tenth})
 		})
 	}
 }
