@@ -19,14 +19,53 @@ type limits struct {
 	settings config.Limits
 	rates    *lru.Cache[string, *rate.Limiter]
 
-	mu      sync.Mutex // guards the rest
-	streams map[string]int
-	total   int
+	requests, streams occupancy
 }
 
 func newLimits(settings config.Limits) *limits {
 	rates, _ := lru.New[string, *rate.Limiter](ratedUsers) // fails only for a size below 1
-	return &limits{settings: settings, rates: rates, streams: map[string]int{}}
+	return &limits{settings: settings, rates: rates}
+}
+
+// occupancy counts what users have open.
+type occupancy struct {
+	mu     sync.Mutex // guards the rest
+	byUser map[string]int
+	total  int
+}
+
+type admission int
+
+const (
+	hasRoom admission = iota
+	userIsFull
+	allAreFull
+)
+
+// add counts one more, if there is room.
+func (o *occupancy) add(user string, perUser, inAll int) admission {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	switch {
+	case o.byUser[user] >= perUser:
+		return userIsFull
+	case o.total >= inAll:
+		return allAreFull
+	case o.byUser == nil:
+		o.byUser = map[string]int{}
+	}
+	o.byUser[user]++
+	o.total++
+	return hasRoom
+}
+
+func (o *occupancy) remove(user string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.total--
+	if o.byUser[user]--; o.byUser[user] == 0 {
+		delete(o.byUser, user)
+	}
 }
 
 func (l *limits) allowRequest(user string) error {
@@ -45,26 +84,13 @@ func (l *limits) allowRequest(user string) error {
 }
 
 func (l *limits) openStream(user string) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if limit := l.settings.StreamsPerUser; l.streams[user] >= limit {
-		return problem.Newf(problem.TooManyStreams, "A user can have %d streams and waits open (the setting limits.streams_per_user).", limit).After(retryLater)
+	switch perUser, inAll := l.settings.StreamsPerUser, l.settings.Streams; l.streams.add(user, perUser, inAll) {
+	case userIsFull:
+		return problem.Newf(problem.TooManyStreams, "A user can have %d streams and waits open (the setting limits.streams_per_user).", perUser).After(retryLater)
+	case allAreFull:
+		return problem.Newf(problem.TooManyStreams, "The gateway has %d streams and waits open (the setting limits.streams).", inAll).After(retryLater)
 	}
-	if limit := l.settings.Streams; l.total >= limit {
-		return problem.Newf(problem.TooManyStreams, "The gateway has %d streams and waits open (the setting limits.streams).", limit).After(retryLater)
-	}
-	l.streams[user]++
-	l.total++
 	return nil
-}
-
-func (l *limits) closeStream(user string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.total--
-	if l.streams[user]--; l.streams[user] == 0 {
-		delete(l.streams, user)
-	}
 }
 
 // hold counts a request that stays open as a stream of a kind, until release is called.
@@ -76,11 +102,12 @@ func (a *API) hold(c *call, kind string) (release func(), err error) {
 	if err := a.limits.openStream(user); err != nil {
 		return nil, err
 	}
+	a.leave(c)
 	c.held = true
 	open := a.metrics.streams.WithLabelValues(kind)
 	open.Inc()
 	return func() {
-		a.limits.closeStream(user)
+		a.limits.streams.remove(user)
 		open.Dec()
 	}, nil
 }

@@ -41,6 +41,7 @@ func newMaster() *master {
 func (m *master) enable(clients ...string) {
 	m.config.Store(&salt.Config{NetapiClients: clients, ExternalAuth: value.MapOf("file", value.MapOf(
 		"admin", []any{".*", "@runner"},
+		"ops", []any{".*"},
 		"web", []any{value.MapOf("web*", []any{"test.*"})},
 	))})
 }

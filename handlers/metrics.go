@@ -22,8 +22,8 @@ type metrics struct {
 	handler   http.Handler
 	requests  *prometheus.CounterVec
 	durations *prometheus.HistogramVec
-	problems  metric.Family[prometheus.Counter]
 	inFlight  prometheus.Gauge
+	problems  metric.Family[prometheus.Counter]
 	streams   *prometheus.GaugeVec
 	endings   *prometheus.CounterVec
 }

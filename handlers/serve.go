@@ -49,6 +49,7 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (a *API) finish(c *call, start time.Time, panicked any) {
+	a.leave(c)
 	begun := c.status != 0
 	if panicked != nil {
 		a.refuse(c, panicError(panicked))

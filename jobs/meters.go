@@ -8,6 +8,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"saltgate/events"
 	"saltgate/internal/diagnose"
 	"saltgate/internal/metric"
 	"saltgate/internal/salt"
@@ -27,7 +28,7 @@ type meters struct {
 	oldest atomic.Pointer[time.Time]
 }
 
-func newMeters(backlog func() int) *meters {
+func newMeters(backlog func() int, log *events.Log) *meters {
 	m := &meters{}
 	outcomes := []diagnose.Status{diagnose.Succeeded, diagnose.Failed, diagnose.Canceled, diagnose.Unknown}
 	origin := metric.By("origin", OriginAPI, OriginSaltAPI, OriginChat, OriginReactor, OriginOrchestration, OriginMinion, OriginMaster)
@@ -43,6 +44,8 @@ func newMeters(backlog func() int) *meters {
 
 	m.lag = m.Histograms("bus_lag_seconds", "Time from the master's stamp on an event until streams have it, for the first event of each batch.", metric.Quick).With()
 	m.Read(prometheus.GaugeValue, "bus_backlog", "Events and requests that wait to be taken in.", func() float64 { return float64(backlog()) })
+	m.ReadEach(prometheus.CounterValue, "gaps_total", "Losses of events that streams were told of.", metric.By("reason", events.GapReasons()...),
+		func(reason string) float64 { return float64(log.Gaps(reason)) })
 	m.commits = m.Histograms("store_commit_duration_seconds", "Time to write a batch of changes to jobs.", metric.Quick).With()
 	m.commitFailures = m.Counter("store_commit_failures_total", "Batches of changes to jobs that the database refused.")
 

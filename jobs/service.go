@@ -65,8 +65,6 @@ type Service struct {
 	replies   *replyCache // part of the Store
 	callers   callers
 	meters    *meters
-	// scans bounds the lists in progress, so that they leave the store's readers to the loop.
-	scans chan struct{}
 	// scanTurns bounds the lists in progress.
 	scanTurns *turns.Queue
 }
@@ -76,8 +74,8 @@ func New(o Options) *Service {
 	if o.Observer == nil {
 		o.Observer = noObserver{}
 	}
-	s := &Service{Options: o, scans: make(chan struct{}, 3), inbox: newInbox(), stopped: make(chan struct{}), sightings: newSightings()}
-	s.meters, s.scanTurns = newMeters(s.inbox.backlog), turns.New(callerScans, scanQueue, readPatience)
+	s := &Service{Options: o, inbox: newInbox(), stopped: make(chan struct{}), sightings: newSightings()}
+	s.meters, s.scanTurns = newMeters(s.inbox.backlog, o.Events), turns.New(callerScans, scanQueue, readPatience)
 	s.replies = newReplyCache(o.Store)
 	s.Store = sharedStore{s.replies, s.meters, turns.New(callerReads, readQueue, readPatience)}
 	s.tracker = newTracker(s)

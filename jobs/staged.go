@@ -66,6 +66,8 @@ func (t *tracker) advanceStaged(r *run, now time.Time) {
 	case job.Cancel != nil:
 		t.closeApproval(r, ApprovalWithdrawn)
 		t.skip(r, nil, now)
+	case r.Restored:
+		t.abandonRestored(r, waiting, now)
 	case r.waitingPhase() == PhaseAwaitingApproval:
 		t.expireApproval(r, now)
 	case w.spent != nil:
