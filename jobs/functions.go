@@ -2,77 +2,11 @@ package jobs
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"saltgate/internal/value"
 )
-
-const (
-	// describeWait is long because a minion loads every module it has to answer sys.*.
-	describeWait    = 20 * time.Second
-	describedFor    = 10 * time.Minute
-	maxDescriptions = 512
-	describersAsked = 2
-)
-
-// descriptions caches what Salt has said of its functions.
-type descriptions struct {
-	mu    sync.Mutex // guards the rest
-	known map[string]any
-	since time.Time
-}
-
-func (d *descriptions) get(key string, fetch func() (any, error)) (any, error) {
-	d.mu.Lock()
-	if time.Since(d.since) > describedFor || len(d.known) > maxDescriptions {
-		d.known, d.since = map[string]any{}, time.Now()
-	}
-	known, ok := d.known[key]
-	d.mu.Unlock()
-	if ok {
-		return known, nil
-	}
-	fetched, err := fetch()
-	if m, isMap := fetched.(value.Map); err == nil && (!isMap || len(m) > 0) { // a missing function may be synced next
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.known[key] = fetched
-	}
-	return fetched, err
-}
-
-// describe asks some of the minions a question about functions, and returns the first answer.
-func (s *Service) describe(ctx context.Context, minions []string, function string, args ...any) (any, error) {
-	return s.described.get(string(value.JSON([]any{function, args})), func() (any, error) {
-		// Those heard from lately are the likeliest to answer.
-		minions = slices.SortedStableFunc(slices.Values(minions), func(a, b string) int { return s.Sighting(b).LastSeen.Compare(s.Sighting(a).LastSeen) })
-		minions = minions[:min(len(minions), describersAsked)]
-		answers := make(chan *answer, len(minions))
-		s.inbox.post(func(t *tracker) {
-			for _, id := range minions {
-				t.prober.add(question{function: function, args: args, priority: urgent, patience: describeWait}, id, waiter{answer: func(a *answer) { answers <- a }})
-			}
-			t.sendProbes(time.Now())
-		})
-		for range minions {
-			select {
-			case a := <-answers:
-				if a != nil && a.failure == "" {
-					return a.value, nil
-				}
-			case <-ctx.Done():
-				return nil, ctx.Err()
-			case <-s.stopped:
-				return nil, ErrStopped
-			}
-		}
-		return nil, fmt.Errorf("%w %s", ErrNoAnswer, function)
-	})
-}
 
 // Functions lists the functions of a client that the viewer may run. Minions can differ;
 // the list is that of one that answered lately.
@@ -133,7 +67,7 @@ func (s *Service) describeAny(ctx context.Context, function string, args ...any)
 }
 
 func (s *Service) masterDocs(ctx context.Context, client string) (value.Map, error) {
-	described, err := s.described.get(client, func() (any, error) { return s.Master.Lookup(ctx, "doc."+client, nil) })
+	described, err := s.described.get(ctx, client, "", func(ctx context.Context) (any, error) { return s.Master.Lookup(ctx, "doc."+client, nil) })
 	docs, _ := described.(value.Map)
 	return docs, err
 }

@@ -1,11 +1,16 @@
 package jobs_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"saltgate/internal/turns"
 	"saltgate/jobs"
 )
 
@@ -37,6 +42,26 @@ func TestCancelingACrowdTakesAFewPublishes(t *testing.T) {
 		if probes := len(w.master.published("*")); probes > 10 {
 			t.Errorf("it took %d publishes", probes)
 		}
+	})
+}
+
+func TestAFloodOfQuestionsAboutFunctionsIsRefusedAndStarvesNoVerdict(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.stage(func(m *master) { m.offline = []string{"*"} })
+		job := w.submit(ops, sleepOnOne)
+		var busy atomic.Int64
+		var callers sync.WaitGroup
+		for n := range 1500 {
+			callers.Go(func() {
+				if _, err := w.FunctionDoc(w.ctx, ops, "local", fmt.Sprint("guess.number", n%1200)); errors.Is(err, turns.ErrBusy) {
+					busy.Add(1)
+				}
+			})
+		}
+		w.pass(11)
+		w.want(job, "failed web1=unreachable")
+		w.equal([]any{len(w.master.published("sys.doc")), busy.Load() >= 196}, "[4 true]")
+		callers.Wait()
 	})
 }
 
@@ -73,5 +98,43 @@ func TestReturnsAreCollectedFromTheCacheAFewAtATime(t *testing.T) {
 		w.connect()
 		w.equal(w.get(ops, job).Counts.Succeeded, len(minions))
 		w.stage(func(m *master) { w.equal(slices.Max(m.looks), 200) })
+	})
+}
+
+// slowDisk makes each read take a minute whose context has slowKey.
+type slowDisk struct{ jobs.Store }
+
+type slowKey struct{}
+
+func (d slowDisk) Read(ctx context.Context, read func(jobs.Reader) error) error {
+	return d.Store.Read(ctx, func(reader jobs.Reader) error {
+		if ctx.Value(slowKey{}) != nil {
+			time.Sleep(time.Minute)
+		}
+		return read(reader)
+	})
+}
+
+func TestSlowReadsAreRefusedAndLeaveTheLoopItsOwn(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.options.Store = slowDisk{w.disk}
+		w.crash()
+		job := w.submit(ops, timesOut)
+		w.pass(60) // it has ended, and left memory
+		slow, refusals := context.WithValue(w.ctx, slowKey{}, true), make(chan error, 600)
+		var callers sync.WaitGroup
+		defer callers.Wait()
+		for range cap(refusals) / 2 {
+			callers.Go(func() { _, err := w.List(slow, ops, jobs.Filter{}); refusals <- err })
+			callers.Go(func() { _, err := w.Minions(slow, ops, job.ID, jobs.MinionFilter{}); refusals <- err })
+		}
+		w.pass(1)
+		w.returns(job, "web1", true, 0)
+		w.equal(typesOf(w.streamed(ops, "job.*")), "job.started job.ended job.updated")
+		w.pass(20)
+		w.equal(len(refusals), cap(refusals)-6)
+		for len(refusals) > 0 {
+			w.fails(<-refusals, turns.ErrBusy)
+		}
 	})
 }

@@ -61,7 +61,7 @@ type Service struct {
 	tracker   *tracker // for tasks only
 	sightings *sightings
 	keys      keyCache
-	described descriptions
+	described *descriptions
 	replies   *replyCache // part of the Store
 	callers   callers
 	meters    *meters
@@ -74,7 +74,7 @@ func New(o Options) *Service {
 	if o.Observer == nil {
 		o.Observer = noObserver{}
 	}
-	s := &Service{Options: o, inbox: newInbox(), stopped: make(chan struct{}), sightings: newSightings()}
+	s := &Service{Options: o, inbox: newInbox(), stopped: make(chan struct{}), sightings: newSightings(), described: newDescriptions()}
 	s.meters, s.scanTurns = newMeters(s.inbox.backlog, o.Events), turns.New(callerScans, scanQueue, readPatience)
 	s.replies = newReplyCache(o.Store)
 	s.Store = sharedStore{s.replies, s.meters, turns.New(callerReads, readQueue, readPatience)}

@@ -21,14 +21,13 @@ func (t *tracker) unconfirmed(r *run, p *publish) {
 	t.background(func(ctx context.Context) func() {
 		var published salt.Published
 		var found bool
-		for giveUp := time.Now().Add(confirmWait); local && !found && time.Now().Before(giveUp); {
+		for giveUp := time.Now().Add(confirmWait); local && ctx.Err() == nil && time.Now().Before(giveUp); {
 			var err error
 			if published, found, err = t.Master.FindPublished(ctx, since, func(m value.Map) bool { return markedJob(m) == id && markedPublish(m) == p.number }); err != nil || found {
 				break
 			}
 			select {
 			case <-ctx.Done():
-				return func() {}
 			case <-time.After(2 * time.Second):
 			}
 		}
