@@ -1,0 +1,51 @@
+package services
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"errors"
+	"net"
+	"time"
+)
+
+const (
+	authorityFile   = "ca.pem"
+	certificateFile = "server.pem"
+	keyFile         = "server.key"
+)
+
+// writeCertificates makes an authority, and a certificate from it for loopback.
+func (s *server) writeCertificates() error {
+	authorityKey, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return err
+	}
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return err
+	}
+	from, until := time.Now().Add(-time.Hour), time.Now().Add(24*time.Hour)
+	authority := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "Saltgate lab authority"}, NotBefore: from, NotAfter: until,
+		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
+	}
+	certificate := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "Saltgate lab server"}, NotBefore: from, NotAfter: until,
+		IPAddresses: []net.IP{net.ParseIP(loopback)}, DNSNames: []string{"localhost"},
+		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+	}
+	write := func(name, kind string) func([]byte, error) error {
+		return func(der []byte, err error) error {
+			return errors.Join(err, s.write(name, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})))
+		}
+	}
+	return errors.Join(
+		write(authorityFile, "CERTIFICATE")(x509.CreateCertificate(rand.Reader, authority, authority, authorityKey.Public(), authorityKey)),
+		write(certificateFile, "CERTIFICATE")(x509.CreateCertificate(rand.Reader, certificate, authority, key.Public(), authorityKey)),
+		write(keyFile, "PRIVATE KEY")(x509.MarshalPKCS8PrivateKey(key)),
+	)
+}

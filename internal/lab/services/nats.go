@@ -1,0 +1,105 @@
+package services
+
+import (
+	"context"
+
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+)
+
+// NATSOptions describe a server. The zero value has TLS, and lets anyone in.
+type NATSOptions struct {
+	// Users, if there are any, are the only ones who may connect.
+	Users []NATSUser
+	// NoTLS serves in plain text.
+	NoTLS bool
+	// Config is added to the server's configuration file.
+	Config string
+}
+
+// A NATSUser logs in with a password.
+type NATSUser struct {
+	Name, Password string
+	// Publish and Subscribe are the subjects that the user may use. Nil allows all.
+	Publish, Subscribe []string
+}
+
+// NATS is a NATS server with JetStream on files.
+type NATS struct {
+	*server
+	// URL holds no credentials.
+	URL string
+	// CAFile is the certificate of the authority that signed the server's, or "" without TLS.
+	CAFile string
+}
+
+// StartNATS starts a server that ends with the test. SALTGATE_NATS_SERVER names another
+// program than the installed nats-server.
+func StartNATS(t testing.TB, options NATSOptions) *NATS {
+	t.Helper()
+	programs := []string{"nats-server", "/usr/sbin/nats-server"}
+	if chosen := os.Getenv("SALTGATE_NATS_SERVER"); chosen != "" {
+		programs = []string{chosen}
+	}
+	program := find(t, "nats-server", programs...)
+	s, err := newServer(nil)
+	must(t, err)
+	s.closeWith(t)
+	n := &NATS{server: s, URL: "nats://" + s.Address()}
+	config := fmt.Sprintf("listen: %q\njetstream: {store_dir: %q}\n", s.Address(), s.path("data"))
+	if !options.NoTLS {
+		must(t, s.writeCertificates())
+		n.URL, n.CAFile = "tls://"+s.Address(), s.path(authorityFile)
+		config += fmt.Sprintf("tls: {cert_file: %q, key_file: %q, timeout: 30}\n", s.path(certificateFile), s.path(keyFile))
+	}
+	var probe NATSUser
+	if len(options.Users) > 0 {
+		probe = NATSUser{Name: "lab-probe", Password: "probe-Pw-1d6a03f8"}
+		config += authorization(append([]NATSUser{probe}, options.Users...))
+	}
+	must(t, s.write("nats.conf", []byte(config+options.Config+"\n")))
+	s.program, s.args, s.quit = program, []string{"--config", s.path("nats.conf")}, syscall.SIGINT
+	// JetStream has restored its streams before the server takes clients.
+	s.answers = func(context.Context) error {
+		conn, err := n.Connect(probe)
+		if err == nil {
+			conn.Close()
+		}
+		return err
+	}
+	s.Start(t)
+	return n
+}
+
+// Connect opens a connection as a user, or as nobody for the zero value. The caller closes it.
+func (n *NATS) Connect(user NATSUser, options ...nats.Option) (*nats.Conn, error) {
+	own := []nats.Option{nats.UserInfo(user.Name, user.Password), nats.Timeout(patience)}
+	if n.CAFile != "" {
+		own = append(own, nats.RootCAs(n.CAFile))
+	}
+	return nats.Connect(n.URL, append(own, options...)...)
+}
+
+func authorization(users []NATSUser) string {
+	text := "authorization: {timeout: 30, users: [\n"
+	for _, user := range users {
+		text += fmt.Sprintf("  {user: %q, password: %q, permissions: {publish: %s, subscribe: %s}}\n",
+			user.Name, user.Password, permission(user.Publish), permission(user.Subscribe))
+	}
+	return text + "]}\n"
+}
+
+func permission(subjects []string) string {
+	switch {
+	case subjects == nil:
+		return `{allow: [">"]}`
+	case len(subjects) == 0:
+		return `{deny: [">"]}`
+	}
+	return fmt.Sprintf("{allow: %s}", strings.ReplaceAll(fmt.Sprintf("%q", subjects), `" "`, `", "`))
+}
