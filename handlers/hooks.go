@@ -2,28 +2,58 @@ package handlers
 
 import (
 	"cmp"
-	"errors"
+	"io"
 	"net/http"
+	"sync/atomic"
 
+	"saltgate/handlers/problem"
 	"saltgate/handlers/request"
 	"saltgate/internal/audit"
 	"saltgate/internal/webhook"
 )
 
+// hookBodies bounds the memory of all requests to hooks, in bodies of the largest size. Anyone can
+// send one, and it must be read whole before its signature tells who did.
+const hookBodies = 16
+
+// meteredBody counts bytes as they arrive, so a sender who stalls holds only what it has sent.
+type meteredBody struct {
+	io.ReadCloser
+	total       *atomic.Int64
+	limit, held int64
+	refused     bool
+}
+
+func (m *meteredBody) Read(into []byte) (int, error) {
+	n, err := m.ReadCloser.Read(into)
+	if m.held += int64(n); m.total.Add(int64(n)) > m.limit {
+		m.refused, err = true, io.ErrShortBuffer
+	}
+	return n, err
+}
+
+func (m *meteredBody) release() { m.total.Add(-m.held) }
+
 // receiveHook answers with ids and never with an outcome's details: the sender is no user, and
 // shows its replies to whoever administers it.
-func (a *API) receiveHook(c *call) error {
+func (a *API) receiveHook(c *call, reading *atomic.Int64) error {
 	hooks, witness := a.options.Webhooks.Service, witnessOf(c)
 	witness.Action = audit.EventFire
+	name := c.param("name")
+	if !hooks.HasHook(name) {
+		return webhook.ErrNotFound
+	}
+	witness.Detail = "hook " + name
+	metered := &meteredBody{ReadCloser: c.r.Body, total: reading, limit: hookBodies * a.options.Limits.Body}
+	defer metered.release()
+	c.r.Body = metered
 	body, err := c.raw(a.options.Limits.Body)
-	if err != nil {
+	if metered.refused {
+		return problem.New(problem.Overloaded, "Too many large requests to hooks are being read. Nothing was fired.").After(retryLater)
+	} else if err != nil {
 		return err
 	}
-	name := c.param("name")
 	message, user, err := hooks.Verify(name, c.r.Header, body)
-	if !errors.Is(err, webhook.ErrNotFound) { // a name that is no hook's may hold anything
-		witness.Detail = "hook " + name
-	}
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"saltgate/handlers/problem"
@@ -16,8 +17,9 @@ type WebhookOptions struct{ Service *webhook.Service }
 
 func (a *API) webhookRoutes() []route {
 	const get, post = http.MethodGet, http.MethodPost
+	var reading atomic.Int64
 	routes := []route{
-		{post, "/v1/hooks/{name}", byAnyone, "", a.receiveHook},
+		{post, "/v1/hooks/{name}", byAnyone, "", func(c *call) error { return a.receiveHook(c, &reading) }},
 		{get, "/v1/webhooks", byToken, "", a.listWebhooks},
 		{get, "/v1/webhooks/deliveries", byToken, "destination status type job since until cursor limit", a.listDeliveries},
 		{get, "/v1/webhooks/deliveries/{id}", byToken, "", a.getDelivery},

@@ -119,6 +119,7 @@ func testWebhooks(t *testing.T, s *site) {
 	for id := range queued {
 		r.await(t, func(m receiverMessage) bool { return m.id == id })
 	}
+	r.await(t, func(m receiverMessage) bool { return m.Type == "gap" && strings.Contains(m.body, `"restarted"`) })
 	of := func(destination, kind string, job jobs.Job) receiverMessage {
 		return r.await(t, func(m receiverMessage) bool { return m.destination == destination && m.Type == kind && m.Job == job.ID })
 	}

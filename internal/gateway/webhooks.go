@@ -7,11 +7,15 @@ import (
 )
 
 func (p *parts) addWebhooks() error {
-	service, err := webhook.New(context.Background(), webhook.Options{
+	ctx := context.Background()
+	service, err := webhook.New(ctx, webhook.Options{
 		Settings: p.cfg.Webhooks, Store: p.db, Users: p.sessions, Jobs: p.jobs, Reactor: p.reactions, Key: p.key, Version: p.api.Version, Log: p.log,
 	})
 	if err != nil {
 		return err
+	}
+	if err := service.AdmitRestart(ctx); err != nil { // a full disk must not keep the gateway from serving
+		p.log.Error("cannot tell the webhooks' receivers of the restart", "error", err)
 	}
 	if len(p.cfg.Webhooks.Outbound) > 0 {
 		p.jobs.Store, p.reactions.Commit = service.JobStore(p.jobs.Store), service.CommitReactions

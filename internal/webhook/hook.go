@@ -84,6 +84,9 @@ func (s *Service) hook(name string) *hook {
 	return nil
 }
 
+// HasHook reports whether an inbound hook has the name.
+func (s *Service) HasHook(name string) bool { return s.hook(name) != nil }
+
 // Resumer extends [jobs.Options.Resume] to hooks, whose events may wait for approval.
 func (s *Service) Resumer(others func(context.Context, string) (jobs.Viewer, error)) func(context.Context, string) (jobs.Viewer, error) {
 	return func(ctx context.Context, credential string) (jobs.Viewer, error) {

@@ -30,6 +30,30 @@ func (s *Service) CommitReactions(ctx context.Context, records []reactor.Record,
 	return s.queue(ctx, s.deliveriesOf(news), func(tx Tx) error { return tx.SaveReactions(records) })
 }
 
+// AdmitRestart queues a gap for each destination that an earlier run has served, since Salt
+// replays nothing of the time between.
+func (s *Service) AdmitRestart(ctx context.Context) error {
+	if len(s.destinations) == 0 {
+		return nil
+	}
+	gap := events.Gap(events.GapRestarted, "Saltgate has restarted. What the master's bus carried meanwhile is lost; the jobs that it knew of are still reported.")
+	deliveries := map[*destination][]Delivery{}
+	return s.queue(ctx, deliveries, func(tx Tx) error {
+		for _, d := range s.destinations {
+			earlier, err := tx.State(d.name)
+			if err == nil && earlier.Address == "" {
+				err = tx.SaveState(d.name, State{Address: d.address})
+			} else if err == nil {
+				deliveries[d] = []Delivery{s.newDelivery(d, &gap, time.Now())}
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
 func (s *Service) deliveriesOf(news []events.Event) map[*destination][]Delivery {
 	var deliveries map[*destination][]Delivery
 	now := time.Now()

@@ -35,6 +35,16 @@ func TestAJobAndItsDeliveryAreStoredTogetherOrNotAtAll(t *testing.T) {
 	}
 }
 
+func TestARestartIsAdmittedButNotTheFirstStart(t *testing.T) {
+	run(t, nil, func(w *world) {
+		for _, wanted := range []string{"", "gap"} {
+			want(w, "error", w.AdmitRestart(w.Context()), nil)
+			want(w, "taken", taken(w.after(0)), wanted)
+			w.restart()
+		}
+	})
+}
+
 func TestFilters(t *testing.T) {
 	reaction := jobEvent("reaction.updated", `{"status":"failed","error":null,"jobs":[{"causes":[{"code":"hung"}]}]}`)
 	reaction.Tag = "app/deploy"
