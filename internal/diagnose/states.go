@@ -73,9 +73,9 @@ func (s State) FailedWithRequisite() bool {
 func ReadStates(result any) []State {
 	byKey, _ := result.(value.Map)
 	var states []State
-	for _, e := range byKey {
+	for i, e := range byKey {
 		if data, ok := e.Value.(value.Map); ok && data.Has("result") && strings.Contains(e.Key, stateKeySeparator) {
-			states = append(states, ReadState(e.Key, data))
+			states = append(slices.Grow(states, len(byKey)-i), ReadState(e.Key, data))
 		}
 	}
 	slices.SortStableFunc(states, func(a, b State) int { return cmp.Compare(a.Number, b.Number) })

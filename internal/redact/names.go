@@ -3,6 +3,7 @@ package redact
 import (
 	"regexp"
 	"strings"
+	"unicode/utf8"
 )
 
 // packageVersion tells the package "passwd" at 1:4.13+dfsg1-1 from a password.
@@ -107,11 +108,19 @@ func oneOf(word string, choices ...string) bool {
 	return false
 }
 
+// nameBytes is a table, since each byte of each result is looked up.
+var nameBytes = func() (table [256]bool) {
+	for c := range byte(utf8.RuneSelf) {
+		table[c] = isAlphanumeric(c) || among(c, "_-.")
+	}
+	return table
+}()
+
 func isDigit(c byte) bool        { return '0' <= c && c <= '9' }
 func isUpper(c byte) bool        { return 'A' <= c && c <= 'Z' }
 func isLetter(c byte) bool       { return isUpper(c &^ 0x20) }
 func isAlphanumeric(c byte) bool { return isLetter(c) || isDigit(c) }
-func isNameByte(c byte) bool     { return isAlphanumeric(c) || c == '_' || c == '-' || c == '.' }
+func isNameByte(c byte) bool     { return nameBytes[c] }
 func isBlank(c byte) bool        { return c == ' ' || c == '\t' }
 func isSpace(c byte) bool        { return isBlank(c) || c == '\n' || c == '\r' }
 func isQuote(c byte) bool        { return c == '"' || c == '\'' }

@@ -3,6 +3,7 @@ package value
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -10,6 +11,9 @@ import (
 	"time"
 	"unicode/utf8"
 )
+
+// Encoded is the result of [JSON], which [AppendJSON] copies as it is.
+type Encoded []byte
 
 // JSON returns v as one line of JSON. See [AppendJSON].
 func JSON(v any) json.RawMessage { return AppendJSON(nil, v) }
@@ -31,6 +35,8 @@ func AppendJSON(dst []byte, v any) []byte {
 		return strconv.AppendInt(dst, v, 10)
 	case uint64:
 		return strconv.AppendUint(dst, v, 10)
+	case Encoded:
+		return append(dst, v...)
 	case BigInt:
 		return append(dst, v...)
 	case float64:
@@ -104,9 +110,15 @@ func AppendString(dst []byte, s string) []byte {
 	dst = append(dst, '"')
 	start := 0
 	for i := 0; i < len(s); {
-		if c := s[i]; c >= ' ' && c < 0x7f && c != '"' && c != '\\' {
-			i++
+		if i+8 <= len(s) && plainWord(s[i:]) {
+			i += 8
 			continue
+		}
+		for i < len(s) && plain(s[i]) {
+			i++
+		}
+		if i == len(s) {
+			break
 		}
 		r, size := utf8.DecodeRuneInString(s[i:])
 		if r > 0x9f && r != '\u2028' && r != '\u2029' && size > 1 {
@@ -118,6 +130,16 @@ func AppendString(dst []byte, s string) []byte {
 		start = i
 	}
 	return append(append(dst, s[start:]...), '"')
+}
+
+func plain(c byte) bool { return c >= ' ' && c < 0x7f && c != '"' && c != '\\' }
+
+// plainWord reports whether the first eight bytes are all plain. Each term sets a byte's
+// top bit for one reason why it is not.
+func plainWord(s string) bool {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	w := binary.LittleEndian.Uint64([]byte(s[:8]))
+	return (w|(w+ones)|(w-' '*ones)|((w^'"'*ones)-ones)|((w^'\\'*ones)-ones))&tops == 0
 }
 
 func appendEscape(dst []byte, r rune) []byte {

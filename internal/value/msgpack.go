@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -130,24 +131,52 @@ func (d *decoder) mapping(depth int) (any, error) {
 	m := make(Map, 0, capacity(n))
 	var converted []int
 	for i := range n {
-		key, err := d.value(depth + 1)
-		if err != nil {
-			return nil, err
+		text, isText := d.commonKey()
+		if !isText {
+			key, err := d.value(depth + 1)
+			if err != nil {
+				return nil, err
+			}
+			if text, isText = key.(string); !isText {
+				text = keyText(key)
+				converted = append(converted, i)
+			}
 		}
 		item, err := d.value(depth + 1)
 		if err != nil {
 			return nil, err
-		}
-		text, isText := key.(string)
-		if !isText {
-			text = keyText(key)
-			converted = append(converted, i)
 		}
 		m = append(m, Entry{text, item})
 	}
 	separateKeys(m, converted)
 	return m, nil
 }
+
+// commonKey reads the next value if it is one of the keys that fill returns and state
+// results, and so spares each its own copy.
+func (d *decoder) commonKey() (key string, ok bool) {
+	next := d.data[len(d.data)-d.rest.Len():]
+	if len(next) == 0 || !msgpcode.IsFixedString(next[0]) {
+		return "", false
+	}
+	end := 1 + int(next[0]&msgpcode.FixedStrMask)
+	if end > len(next) {
+		return "", false
+	}
+	if key, ok = commonKeys[string(next[1:end])]; ok {
+		_, _ = d.take(end, nil) // it is there
+	}
+	return key, ok
+}
+
+var commonKeys = func() map[string]string {
+	keys := map[string]string{}
+	for key := range strings.FieldsSeq(`head body cmd id success return retcode jid fun fun_args user out metadata _stamp ts tag data ret len
+		name changes result comment start_time duration __sls__ __run_num__ __id__ old new pid stdout stderr`) {
+		keys[key] = key
+	}
+	return keys
+}()
 
 func keyText(key any) string {
 	switch key := key.(type) {
@@ -199,60 +228,4 @@ func (d *decoder) extension(depth int) (any, error) {
 		}
 	}
 	return bytes.Clone(raw), nil
-}
-
-// EncodeMsgpack packs a value as Salt would. It also takes int and []string. A
-// [BigInt] becomes its digits as a string, which is Salt's own rule.
-func EncodeMsgpack(v any) ([]byte, error) {
-	var out bytes.Buffer
-	e := msgpack.GetEncoder()
-	defer msgpack.PutEncoder(e)
-	e.Reset(&out)
-	if err := encode(e, v); err != nil {
-		return nil, fmt.Errorf("encode msgpack: %w", err)
-	}
-	return out.Bytes(), nil
-}
-
-func encode(e *msgpack.Encoder, v any) error {
-	switch v := v.(type) {
-	case nil, bool, string, float64:
-		return e.Encode(v)
-	case int:
-		return e.EncodeInt(int64(v))
-	case int64:
-		return e.EncodeInt(v)
-	case uint64:
-		return e.EncodeUint(v)
-	case BigInt:
-		return e.EncodeString(string(v))
-	case []byte:
-		return e.EncodeBytes(append([]byte{}, v...))
-	case time.Time:
-		text := v.Format(dateTimeLayout)
-		if err := e.EncodeExtHeader(extDateTime, len(text)); err != nil {
-			return err
-		}
-		_, err := io.WriteString(e.Writer(), text)
-		return err
-	case []string:
-		return encodeList(e, v)
-	case []any:
-		return encodeList(e, v)
-	case Map:
-		err := e.EncodeMapLen(len(v))
-		for _, entry := range v {
-			err = errors.Join(err, e.EncodeString(entry.Key), encode(e, entry.Value))
-		}
-		return err
-	}
-	return fmt.Errorf("%T is not a value", v)
-}
-
-func encodeList[T any](e *msgpack.Encoder, list []T) error {
-	err := e.EncodeArrayLen(len(list))
-	for _, item := range list {
-		err = errors.Join(err, encode(e, item))
-	}
-	return err
 }

@@ -29,6 +29,7 @@ const MaxSize = 256 << 20
 const (
 	mapOfTwo   = 0x82 // as the first byte of a length it would mean over 2 GiB
 	prefixSize = 4
+	keptBytes  = 256 << 10 // of the buffer, between frames
 	opensHead  = "\x82\xa4head"
 	opensBody  = "\x82\xa4body"
 )
@@ -67,7 +68,8 @@ func Encode(framing Framing, head value.Map, body any) ([]byte, error) {
 // Reader reads frames of either framing. Its memory follows the bytes that
 // arrive, never a length that they declare.
 type Reader struct {
-	in *bufio.Reader
+	in  *bufio.Reader
+	raw bytes.Buffer // the frame being read
 }
 
 // NewReader returns a Reader that may read ahead in r.
@@ -85,8 +87,13 @@ func (r *Reader) Next() (Frame, error) {
 	if first[0] == mapOfTwo {
 		framing, read = Bare, r.bare
 	}
-	var raw bytes.Buffer
-	if err := read(&raw); errors.Is(err, io.EOF) {
+	raw := &r.raw
+	defer func() {
+		if raw.Reset(); raw.Cap() > keptBytes {
+			*raw = bytes.Buffer{}
+		}
+	}()
+	if err := read(raw); errors.Is(err, io.EOF) {
 		return Frame{}, io.ErrUnexpectedEOF
 	} else if err != nil {
 		return Frame{}, err
