@@ -44,9 +44,12 @@ func (t *tracker) hear(e salt.Event) {
 	if r.local() && !r.Staged && (tag.Kind == "new" || tag.Kind == "minions") {
 		t.hearMinions(r, e)
 	}
-	t.emitSalt(e, masked, r, u)
+	isReturn := tag.Kind == "ret" && u != nil
+	if !isReturn {
+		t.emitSalt(e, masked, r, u)
+	}
 	switch {
-	case tag.Kind == "ret" && u != nil:
+	case isReturn:
 		t.hearReturn(u, e, masked)
 	case tag.Kind == "new" && !r.local() && u != nil:
 		t.seenRunning(u, 0, e.Received)
@@ -117,13 +120,19 @@ func (t *tracker) hearMinions(r *run, e salt.Event) {
 
 func (t *tracker) hearReturn(u *unit, e salt.Event, masked value.Map) {
 	r := u.run
+	// The result is most of the event, so it is encoded once for the streams and the store.
+	encoded, shown := value.Encoded(t.json(masked.Get("return"))), masked
+	if masked.Has("return") {
+		shown = masked.With("return", encoded)
+	}
+	t.emitSalt(e, shown, r, u)
 	if r.Job.Client == ClientWheel && (r.submitting != nil || r.dispatching) {
 		return // the reply has the whole result, which the event may lack
 	}
 	t.callers.answer(u, e.Data)
 	result := masked.Get("return")
 	if r.Job.Sensitive {
-		result = t.maskResult(r, maskerFor(r, e.Data), e.Data.Get("return"))
+		result, encoded = t.maskResult(r, maskerFor(r, e.Data), e.Data.Get("return")), nil
 	}
 	if !r.local() {
 		t.accept(u, masterReturn(result, e.Data.Get("success") != false), e.Received)
@@ -132,7 +141,7 @@ func (t *tracker) hearReturn(u *unit, e salt.Event, masked value.Map) {
 	ret := diagnose.Return{Value: result, Retcode: retcode(e.Data.Get("retcode")), Nested: e.Data.Str("out") == "nested"}
 	ret.Success = ret.Retcode == 0 && e.Data.Get("success") != false
 	t.joinCall(u, e.Data)
-	t.accept(u, ret, e.Received)
+	t.acceptEncoded(u, ret, encoded, e.Received)
 }
 
 func masterReturn(result any, success bool) diagnose.Return {

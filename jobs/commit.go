@@ -2,7 +2,6 @@ package jobs
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -45,7 +44,9 @@ func (t *tracker) commit() {
 		t.outbox, t.told = nil, nil
 	} else if outboxSize(t.outbox) > outboxBytes {
 		t.told = slices.DeleteFunc(t.told, func(job Job) bool { return !job.Ended })
-		t.outbox = []events.Event{events.Gap(events.GapOverload, "Events were lost: Saltgate could not write to its database.")}
+		// A job's own stream waits for its end. There is at most one for each job that was open.
+		t.outbox = slices.DeleteFunc(t.outbox, func(e events.Event) bool { return e.Type != events.TypeJobEnded })
+		t.outbox = slices.Insert(t.outbox, 0, events.Gap(events.GapOverload, "Events were lost: Saltgate could not write to its database."))
 	}
 	for r := range t.unsaved {
 		if err == nil {
@@ -135,7 +136,7 @@ func (t *tracker) part(u *unit) Part {
 		p.Result, p.Output = nil, nil
 	case r.Job.Sensitive:
 		label := partLabel(r.Job.ID, u.ID)
-		p.Sealed = t.Key.Seal(encode(u.Minion), label)
+		p.Sealed = t.Key.Seal(t.encodeData(u.Minion), label)
 		for _, payload := range []*[]byte{&p.Result, &p.Output} {
 			if *payload != nil {
 				*payload = t.Key.Seal(*payload, label)
@@ -154,12 +155,12 @@ func (t *tracker) settle(r *run) {
 	wasEnded, phase := job.Ended, job.Phase
 	r.lastTouch = time.Now()
 	job.Revision++
-	briefs := r.briefs()
-	open := slices.ContainsFunc(briefs, func(b brief) bool { return !b.status.Ended() })
+	r.recount()
+	open := r.tally.counts.Pending+r.tally.counts.Running > 0
 	if r.announced && !open && r.holdUntil.IsZero() && !job.Ended {
 		job.Ended, job.EndedAt = true, moment(r.lastTouch)
 		abandonSteps(job)
-		if len(briefs) == 0 && job.Error == nil {
+		if len(r.order) == 0 && job.Error == nil {
 			job.Error = noMinions(job)
 		}
 	}
@@ -169,7 +170,7 @@ func (t *tracker) settle(r *run) {
 	if u := r.units[""]; u != nil {
 		job.Outcome = u.public().Outcome
 	}
-	summarize(job, briefs)
+	r.tally.summarize(job)
 	if failures := job.Counts.Failed + job.Counts.Unknown; job.Rollout != nil && job.Rollout.Errors != failures {
 		job.Rollout = &Rollout{Batch: job.Rollout.Batch, Canary: job.Rollout.Canary, MaxErrors: job.Rollout.MaxErrors, Errors: failures}
 	}
@@ -177,11 +178,11 @@ func (t *tracker) settle(r *run) {
 	r.Unsettled = !job.Ended || job.Phase != "" || slices.ContainsFunc(r.order, (*unit).awaited)
 
 	if r.announced && (len(r.updated) > 0 || r.restated || phase != job.Phase && wasEnded == job.Ended) {
-		t.emitJob(r, events.TypeJobUpdated, r.updated, briefs)
+		t.emitJob(r, events.TypeJobUpdated, r.updated, r.briefs())
 	}
 	r.updated, r.restated = nil, false
 	if job.Ended && !wasEnded {
-		t.emitJob(r, events.TypeJobEnded, nil, briefs)
+		t.emitJob(r, events.TypeJobEnded, nil, r.briefs())
 		t.noteEnd(r)
 	}
 }
@@ -189,13 +190,4 @@ func (t *tracker) settle(r *run) {
 func noMinions(job *Job) *diagnose.Finding {
 	return diagnose.NewFinding(diagnose.NoMinionsMatched, diagnose.Confirmed, diagnose.No,
 		fmt.Sprintf("No minion with an accepted key matches the %s target %.200q, so nothing ran.", job.TargetType, job.Target))
-}
-
-// encode is for this package's own types, all of which can be encoded.
-func encode(v any) json.RawMessage {
-	text, err := json.Marshal(v)
-	if err != nil {
-		panic(fmt.Sprintf("encode %T: %v", v, err))
-	}
-	return text
 }

@@ -45,20 +45,13 @@ func (t *tracker) emitMinion(u *unit, kind string, data, public any) {
 	s := r.subject()
 	s.extra, s.private = u.extra, r.Job.Sensitive
 	if s.private && public != nil {
-		s.public = encodeData(public)
+		s.public = t.encodeData(public)
 	}
-	t.outbox = append(t.outbox, events.Event{Type: kind, Job: r.Job.ID, Minion: u.ID, Data: encodeData(data), Subject: s})
+	t.outbox = append(t.outbox, events.Event{Type: kind, Job: r.Job.ID, Minion: u.ID, Data: t.encodeData(data), Subject: s})
 }
 
 func (t *tracker) emitWarning(u *unit, w *diagnose.Finding, cleared bool) {
 	t.emitMinion(u, events.TypeMinionWarning, Warning{w, cleared}, Warning{w.Generic(), cleared})
-}
-
-func encodeData(data any) json.RawMessage {
-	if m, ok := data.(Minion); ok {
-		data = m.complete()
-	}
-	return encode(data)
 }
 
 // emitJob queues an event that holds the job's summary and the given minions.
@@ -77,7 +70,7 @@ func (t *tracker) emitJob(r *run, kind string, units []*unit, briefs []brief) {
 			continue
 		}
 		m := u.withResult()
-		if budget -= len(encode(m)); budget < 0 {
+		if budget -= len(t.encodeData(m)); budget < 0 {
 			m = m.withoutEvidence()
 			m.Result, m.ResultOmitted = nil, m.ResultBytes > 0
 		}
@@ -110,7 +103,7 @@ func (t *tracker) announce(r *run) {
 // emitSalt passes a bus event on, with masked data. r is nil for an event of no
 // job, and u for one of no single minion.
 func (t *tracker) emitSalt(e salt.Event, data value.Map, r *run, u *unit) {
-	out := events.Event{Type: events.TypeSalt, Time: e.Received, Tag: e.Tag, Data: value.JSON(data)}
+	out := events.Event{Type: events.TypeSalt, Time: e.Received, Tag: e.Tag, Data: t.json(data)}
 	if r != nil {
 		s := r.subject()
 		if minion := salt.ParseTag(e.Tag).Minion; minion != "" && r.local() {

@@ -13,10 +13,12 @@ import (
 	"saltgate/internal/value"
 )
 
+var clientOfFamily = map[string]string{"job": ClientLocal, "run": ClientRunner, "wheel": ClientWheel}
+
 // runOf returns the job that an event belongs to. It begins one for a job from
 // outside Saltgate, and returns nil for noise and for what it cannot place.
 func (t *tracker) runOf(tag salt.Tag, e salt.Event) *run {
-	client := map[string]string{"job": ClientLocal, "run": ClientRunner, "wheel": ClientWheel}[tag.Family]
+	client := clientOfFamily[tag.Family]
 	_, function, _ := busCall(e.Data)
 	id := markedJob(e.Data.Map("metadata"))
 	begins := function != "" && (tag.Kind == "new" || tag.Kind == "ret")

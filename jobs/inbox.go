@@ -5,11 +5,15 @@ import (
 
 	"saltgate/events"
 	"saltgate/internal/salt"
+	"saltgate/internal/value"
 )
 
 const (
 	// inboxBytes bounds the bus events that wait for the loop, by their size on the wire.
 	inboxBytes = 128 << 20
+	// packedBeyond is the backlog from which events wait as msgpack. Decoded, a state run's
+	// result takes several times its size on the wire.
+	packedBeyond = 4 << 20
 	// batchTasks and batchBytes bound one turn of the loop, and so one commit.
 	batchTasks = 4000
 	batchBytes = 8 << 20
@@ -29,6 +33,7 @@ type inbox struct {
 	tasks    []task
 	bytes    int
 	dropping bool
+	packing  scratch
 }
 
 func newInbox() *inbox { return &inbox{ready: make(chan struct{}, 1)} }
@@ -45,8 +50,22 @@ func (in *inbox) postEvent(e salt.Event) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if in.dropping = in.dropping || in.bytes > inboxBytes; !in.dropping {
-		in.addLocked(task{run: func(t *tracker) { t.hear(e) }, bytes: e.Size + 256})
+		in.addLocked(task{run: in.holdLocked(e), bytes: e.Size + 256})
 	}
+}
+
+func (in *inbox) holdLocked(e salt.Event) func(*tracker) {
+	if in.bytes > packedBeyond {
+		if packed, err := value.AppendMsgpack(in.packing, e.Data); err == nil {
+			packed, e.Data = in.packing.keep(packed), nil
+			return func(t *tracker) {
+				data, _ := value.DecodeMsgpack(packed) // it has been decoded before
+				e.Data, _ = data.(value.Map)
+				t.hear(e)
+			}
+		}
+	}
+	return func(t *tracker) { t.hear(e) }
 }
 
 func (in *inbox) addLocked(t task) {

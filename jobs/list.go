@@ -27,8 +27,10 @@ func (s *Service) List(ctx context.Context, v Viewer, f Filter) (Page[Job], erro
 		User: f.User, Minion: f.Minion, Origin: f.Origin, Cause: f.Cause, Client: f.Client, Parent: f.Parent, Phase: f.Phase,
 		Function: f.Function, Labels: f.Labels, Since: f.Since, Until: f.Until, Limit: limit + 1,
 	}
-	if v.SeesAllJobs() || f.Status == "running" || f.Status == "pending" || f.Status == "canceled" {
-		q.Status = f.Status // otherwise part of a job can have another status than the whole
+	if v.SeesAllJobs() {
+		q.Status = f.Status
+	} else { // part of a job can have another status than the whole
+		q.Admits = admitted(v, f.Status)
 	}
 	if f.Cursor != "" {
 		var err error

@@ -116,8 +116,11 @@ func (t *tracker) childRun(jid string) *run {
 // finishSteps replaces what was gathered on the way with the orchestration's own return.
 func (t *tracker) finishSteps(u *unit, result any) {
 	r := u.run
+	if !r.orchestrates() {
+		return
+	}
 	states := diagnose.OrchestrationStates(result)
-	if !r.orchestrates() || states == nil {
+	if states == nil {
 		return
 	}
 	announced := slices.Clone(r.Job.Steps)

@@ -53,7 +53,7 @@ func (s *Service) viewOf(reader Reader, v Viewer, rec Record) (*view, error) {
 	case seesNone:
 		return nil, nil
 	case seesSome:
-		parts, err := reader.Parts(rec.Job.ID, PartQuery{})
+		parts, err := reader.Parts(rec.Job.ID, PartQuery{Brief: true})
 		if err != nil {
 			return nil, err
 		}

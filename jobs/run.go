@@ -22,6 +22,7 @@ type run struct {
 	publishes map[int]*publish
 	units     map[string]*unit
 	order     []*unit
+	tally     tally
 
 	// submitting is open while the request to the master is in flight, and nil after.
 	submitting chan struct{}
@@ -53,6 +54,8 @@ type unit struct {
 	// plan is the publish that went to this minion. It is nil while a staged job has yet to send one.
 	plan  *publish
 	facts diagnose.Facts
+	// counted is the unit as the run's tally has it, or zero.
+	counted brief
 
 	extra, returned bool
 	// held keeps the verdict back until a look-up has answered.

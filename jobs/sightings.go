@@ -1,46 +1,64 @@
 package jobs
 
 import (
-	"maps"
 	"sync"
 	"time"
 )
 
-// sightingsInterval spaces the writes of last-seen times, which change with every event.
-const sightingsInterval = 10 * time.Second
+const (
+	// sightingsInterval spaces the writes of last-seen times, which change with every event.
+	sightingsInterval = 10 * time.Second
+	// sightingsStep spreads those of a large fleet over many commits.
+	sightingsStep = 1000
+)
 
 // sightings is the last that was heard of each minion. Only the loop writes it.
 type sightings struct {
-	mu    sync.RWMutex // guards known
-	known map[string]Sighting
+	mu    sync.RWMutex // guards known, and the Sighting in each
+	known map[string]*sighted
 
-	unsaved map[string]Sighting
+	changed []*sighted // oldest first
+	owed    int        // how many of those are due
 	nextDue time.Time
 }
 
-func newSightings() *sightings {
-	return &sightings{known: map[string]Sighting{}, unsaved: map[string]Sighting{}}
+type sighted struct {
+	Sighting
+	minion  string
+	changed bool
 }
+
+func newSightings() *sightings { return &sightings{known: map[string]*sighted{}} }
 
 // Sighting returns the last that was heard of a minion.
 func (s *Service) Sighting(minion string) Sighting {
 	s.sightings.mu.RLock()
 	defer s.sightings.mu.RUnlock()
-	return s.sightings.known[minion]
+	if known := s.sightings.known[minion]; known != nil {
+		return known.Sighting
+	}
+	return Sighting{}
 }
 
 func (s *sightings) load(known map[string]Sighting) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	maps.Copy(s.known, known)
+	for minion, sighting := range known {
+		s.known[minion] = &sighted{Sighting: sighting, minion: minion}
+	}
 }
 
 func (s *sightings) update(minion string, change func(*Sighting)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	sighting := s.known[minion]
-	change(&sighting)
-	s.known[minion], s.unsaved[minion] = sighting, sighting
+	known := s.known[minion]
+	if known == nil {
+		known = &sighted{minion: minion}
+		s.known[minion] = known
+	}
+	if change(&known.Sighting); !known.changed {
+		known.changed, s.changed = true, append(s.changed, known)
+	}
 }
 
 func (s *sightings) see(minion string, at time.Time) {
@@ -57,14 +75,26 @@ func (s *sightings) setCompanion(minion, version string) {
 
 // due returns the changes that the next commit should write.
 func (s *sightings) due(closing bool) map[string]Sighting {
-	if !closing && time.Now().Before(s.nextDue) {
+	if len(s.changed) > 0 && !time.Now().Before(s.nextDue) {
+		s.owed, s.nextDue = len(s.changed), time.Now().Add(sightingsInterval)
+	}
+	count := min(s.owed, sightingsStep)
+	if closing {
+		count = len(s.changed)
+	}
+	if count == 0 {
 		return nil
 	}
-	return s.unsaved
+	due := make(map[string]Sighting, count)
+	for _, known := range s.changed[:count] {
+		due[known.minion] = known.Sighting
+	}
+	return due
 }
 
 func (s *sightings) saved(written map[string]Sighting) {
-	if len(written) > 0 {
-		s.unsaved, s.nextDue = map[string]Sighting{}, time.Now().Add(sightingsInterval)
+	for _, known := range s.changed[:len(written)] {
+		known.changed = false
 	}
+	s.changed, s.owed = s.changed[len(written):], max(s.owed-len(written), 0)
 }

@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"reflect"
 	"time"
 
 	"saltgate/events"
@@ -88,6 +89,13 @@ type Part struct {
 	Result, Output []byte `json:"-"`
 }
 
+// Untouched reports a part that is pending and holds nothing but its minion's id.
+func (p *Part) Untouched() bool {
+	rest := *p
+	rest.Minion.ID, rest.Minion.Status = "", ""
+	return p.Minion.Status == diagnose.Pending && reflect.ValueOf(&rest).Elem().IsZero()
+}
+
 // Sent is the publish that goes to a minion. At is nil until the master has answered.
 type Sent struct {
 	Publish int        `json:"publish"`
@@ -122,7 +130,8 @@ type Query struct {
 	Function                                                   string   // a glob
 	Labels                                                     []string // each "name" or "name=value"
 	Since, Until                                               time.Time
-	Before                                                     int64 // a Position
+	Before                                                     int64            // a Position
+	Admits                                                     func(*Kind) bool // must not modify the kind
 	Limit                                                      int
 }
 
@@ -132,7 +141,9 @@ type PartQuery struct {
 	After                 string
 	// WorstFirst orders by [Rank] before id.
 	WorstFirst bool
-	Limit      int
+	// Brief asks only for Extra and for the minion's ID, Status, Changed and Error.
+	Brief bool
+	Limit int
 }
 
 // Sighting is the last that was heard of a minion.

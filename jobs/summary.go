@@ -1,7 +1,6 @@
 package jobs
 
 import (
-	"cmp"
 	"slices"
 
 	"saltgate/internal/diagnose"
@@ -15,7 +14,7 @@ const (
 	inlineTotalBytes  = 4 << 20
 )
 
-// brief is as much of a minion as a summary needs. Its error is safe for every reader.
+// brief is as much of a minion as a summary needs.
 type brief struct {
 	id             string
 	status         diagnose.Status
@@ -26,13 +25,20 @@ type brief struct {
 // briefBytes is about the size of a brief in memory.
 const briefBytes = 48
 
+func (u *unit) brief() brief { return brief{u.ID, u.Status, u.Error, u.Changed, u.extra} }
+
+// shown makes a unit's brief safe for every reader.
+func (r *run) shown(b brief) brief {
+	if r.Job.Sensitive {
+		b.err = b.err.Generic()
+	}
+	return b
+}
+
 func (r *run) briefs() []brief {
 	briefs := make([]brief, len(r.order))
 	for i, u := range r.order {
-		briefs[i] = brief{u.ID, u.Status, u.Error, u.Changed, u.extra}
-		if r.Job.Sensitive {
-			briefs[i].err = u.Error.Generic()
-		}
+		briefs[i] = r.shown(u.brief())
 	}
 	return briefs
 }
@@ -46,11 +52,10 @@ func briefsOf(parts []Part) []brief {
 }
 
 // summarize sets a job's status, counts and causes from its minions.
-func summarize(job *Job, briefs []brief) {
-	var counts Counts
-	for _, b := range briefs {
-		counts.add(b)
-	}
+func summarize(job *Job, briefs []brief) { tallyOf(briefs, job.Error).summarize(job) }
+
+func (sum tally) summarize(job *Job) {
+	counts := sum.counts
 	switch {
 	case !job.Ended && job.StartedAt == nil:
 		job.Status = diagnose.Pending
@@ -70,71 +75,10 @@ func summarize(job *Job, briefs []brief) {
 	if job.Counts = counts; job.Client != ClientLocal {
 		job.Counts = Counts{}
 	}
-	if len(briefs) == 0 && job.Error != nil {
-		briefs = []brief{{err: job.Error}}
+	if counts.Total == 0 && job.Error != nil {
+		sum = tallyOf([]brief{{err: job.Error}}, nil)
 	}
-	job.Causes = causes(briefs, job.Error)
-}
-
-func (c *Counts) add(b brief) {
-	c.Total++
-	if b.changed {
-		c.Changed++
-	}
-	switch b.status {
-	case diagnose.Pending:
-		c.Pending++
-	case diagnose.Running:
-		c.Running++
-	case diagnose.Succeeded:
-		c.Succeeded++
-	case diagnose.Failed:
-		c.Failed++
-	case diagnose.Canceled:
-		c.Canceled++
-	case diagnose.Unknown:
-		c.Unknown++
-	case diagnose.Skipped:
-		c.Skipped++
-	}
-}
-
-// causes groups errors by code, the most common first. Where the minions of a group
-// have different messages, the group's says whose it quotes.
-// skipped is why any minions were.
-func causes(briefs []brief, skipped *diagnose.Finding) []Cause {
-	list := []Cause{}
-	var varied []bool
-	for _, b := range briefs {
-		if b.status == diagnose.Skipped {
-			b.err = skipped
-		}
-		if b.err == nil {
-			continue
-		}
-		i := slices.IndexFunc(list, func(c Cause) bool { return c.Code == b.err.Code })
-		if i < 0 {
-			i = len(list)
-			list = append(list, Cause{Code: b.err.Code, Message: b.err.Message, Hint: b.err.Hint, Certainty: b.err.Certainty, Minions: []string{}})
-			varied = append(varied, false)
-		}
-		c := &list[i]
-		c.Count++
-		varied[i] = varied[i] || c.Message != b.err.Message
-		if b.err.Certainty != diagnose.Confirmed {
-			c.Certainty = b.err.Certainty
-		}
-		if b.id != "" && len(c.Minions) < causeSample {
-			c.Minions = append(c.Minions, b.id)
-		}
-	}
-	for i := range list {
-		if varied[i] {
-			list[i].Message += " (On " + list[i].Minions[0] + "; the details differ on others.)"
-		}
-	}
-	slices.SortFunc(list, func(a, b Cause) int { return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Code, b.Code)) })
-	return list
+	job.Causes = sum.causes()
 }
 
 // withoutEvidence is a minion for a body that is full. A read of the one minion has the rest.

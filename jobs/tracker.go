@@ -60,6 +60,8 @@ type tracker struct {
 	heardOnce bool
 	lastSweep time.Time
 
+	scratch scratch
+
 	touched     []*run
 	unsaved     map[*run]struct{}
 	deleted     []string
@@ -86,8 +88,9 @@ func newTracker(s *Service) *tracker {
 
 // work runs a batch of tasks and reports whether there were any.
 func (t *tracker) work(batch []task) bool {
-	for _, task := range batch {
-		task.run(t)
+	for i, next := range batch {
+		batch[i] = task{} // its event is garbage once it is taken in
+		next.run(t)
 	}
 	return len(batch) > 0
 }
@@ -233,6 +236,10 @@ func (t *tracker) attach(u *unit) {
 }
 
 func (t *tracker) close(u *unit) {
+	if open := t.open[u.ID]; len(open) == 1 && open[0] == u {
+		delete(t.open, u.ID)
+		return
+	}
 	// A copy, because callers may be ranging over the old list.
 	rest := slices.DeleteFunc(slices.Clone(t.open[u.ID]), func(other *unit) bool { return other == u })
 	if t.open[u.ID] = rest; len(rest) == 0 {

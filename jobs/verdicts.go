@@ -154,14 +154,21 @@ func (m Minion) complete() Minion {
 
 // accept records a return, which must be masked already. The first one stands.
 func (t *tracker) accept(u *unit, ret diagnose.Return, now time.Time) {
+	t.acceptEncoded(u, ret, nil, now)
+}
+
+// acceptEncoded takes the JSON of the return's value, if that is at hand.
+func (t *tracker) acceptEncoded(u *unit, ret diagnose.Return, encoded value.Encoded, now time.Time) {
 	if u.returned {
 		return
 	}
 	r := u.run
-	ret.Value = t.untrim(u, ret.Value)
+	if encoded == nil || u.reports != nil { // the companion may have sent more than Salt did
+		ret.Value = t.untrim(u, ret.Value)
+		encoded = t.json(ret.Value)
+	}
 	u.returned, u.held, u.facts.Key, u.facts.Return = true, false, "", &ret
-	u.result = value.JSON(ret.Value)
-	u.Retcode, u.ResultBytes = &ret.Retcode, len(u.result)
+	u.result, u.Retcode, u.ResultBytes = encoded, new(ret.Retcode), len(encoded)
 	u.plan.LastHeard = now
 	t.finalProgress(u, ret.Value)
 	t.readPlaceholders(u, ret.Value)

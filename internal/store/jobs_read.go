@@ -5,7 +5,6 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"strings"
 	"time"
 
 	"saltgate/jobs"
@@ -13,10 +12,13 @@ import (
 
 // Read implements [jobs.Store].
 func (db *DB) Read(ctx context.Context, read func(jobs.Reader) error) error {
-	return db.reader.transact(ctx, func(t *transaction) error { return read(jobReader{t}) })
+	return db.reader.transact(ctx, func(t *transaction) error { return read(jobReader{t, &db.kinds}) })
 }
 
-type jobReader struct{ *transaction }
+type jobReader struct {
+	*transaction
+	kinds *kindCache
+}
 
 const (
 	jobColumns = `position, unsettled, coalesce(idempotency_key, ''), record`
@@ -55,40 +57,11 @@ func (r jobReader) JobByKey(owner, key string, since time.Time) (jobs.Record, er
 }
 
 func (r jobReader) Jobs(q jobs.Query) ([]jobs.Record, error) {
-	// The most selective list leads, so that a page costs the same in any size of history.
-	from, order := "jobs", "position"
-	var where conditions
-	marks := make([]string, len(q.Labels))
-	for i, label := range q.Labels {
-		marks[i] = labelMark(label)
+	positions, err := r.positions(&q)
+	if err != nil || positions == nil {
+		return nil, err
 	}
-	if q.Cause != "" {
-		marks = append(marks, causeMark(q.Cause))
-	}
-	switch {
-	case len(marks) > 0:
-		from, order = "marks AS lead CROSS JOIN jobs ON position = lead.job", "lead.job"
-		where.add(true, "lead.mark = ?", marks[0])
-		others, _ := json.Marshal(marks[1:]) // one statement serves any number of them
-		where.add(len(marks) > 1, "NOT EXISTS (SELECT 1 FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM marks WHERE job = position AND mark = value))", string(others))
-		where.add(q.Minion != "", "EXISTS (SELECT 1 FROM parts WHERE job = position AND minion = ?)", q.Minion)
-	case q.Minion != "":
-		from, order = "(SELECT job FROM parts WHERE minion = ?) AS lead CROSS JOIN jobs ON position = lead.job", "lead.job"
-		where.args = append(where.args, q.Minion)
-	}
-	isGlob := strings.ContainsAny(q.Function, "*?[")
-	where.add(q.Status != "", "status = ?", q.Status)
-	where.add(q.User != "", "user = ?", q.User)
-	where.add(q.Origin != "", "origin = ?", q.Origin)
-	where.add(q.Client != "", "client = ?", q.Client)
-	where.add(q.Phase != "", "position IN (SELECT position FROM jobs WHERE unsettled AND record ->> '$.job.phase' = ?)", q.Phase)
-	where.add(q.Parent != "", "parent = ?", q.Parent)
-	where.add(q.Function != "" && !isGlob, "function = ?", q.Function)
-	where.add(isGlob, "+function GLOB ?", strings.ReplaceAll(q.Function, "[!", "[^"))
-	where.add(!q.Since.IsZero(), "created_at >= ?", q.Since.UnixMicro())
-	where.add(!q.Until.IsZero(), "created_at < ?", q.Until.UnixMicro())
-	where.add(q.Before != 0, order+" < ?", q.Before)
-	return r.records(`SELECT `+jobColumns+`, NULL FROM `+from+` WHERE true`+where.text+` ORDER BY `+order+` DESC LIMIT ?`, append(where.args, cmp.Or(q.Limit, -1))...)
+	return r.records(`SELECT `+jobColumns+`, NULL FROM jobs WHERE position IN (SELECT value FROM json_each(?)) ORDER BY position DESC`, jsonText(positions))
 }
 
 // lateLimit bounds the ended jobs that are looked into after a gap.
@@ -102,32 +75,6 @@ func (r jobReader) Unsettled(since time.Time) (ids []string, err error) {
 			return rows.Scan(&ids[len(ids)-1])
 		})
 	return ids, err
-}
-
-func (r jobReader) Parts(id string, q jobs.PartQuery) (parts []jobs.Part, err error) {
-	where := conditions{text: ofJob, args: []any{id}}
-	where.add(q.Minion != "", "minion = ?", q.Minion)
-	where.add(q.Status != "", "status = ?", q.Status)
-	where.add(q.Cause != "", "cause = ?", q.Cause)
-	where.add(q.After != "", "minion > ?", q.After)
-	order := "minion"
-	if q.WorstFirst {
-		order = "rank, minion"
-	}
-	err = r.each(`SELECT record FROM parts WHERE `+where.text+` ORDER BY `+order+` LIMIT ?`, append(where.args, cmp.Or(q.Limit, -1)), func(rows *sql.Rows) error {
-		var record sql.RawBytes
-		if err := rows.Scan(&record); err != nil {
-			return err
-		}
-		parts = append(parts, jobs.Part{})
-		return json.Unmarshal(record, &parts[len(parts)-1])
-	})
-	return parts, err
-}
-
-func (r jobReader) Payload(id, minion string) (result, output []byte, err error) {
-	_, err = r.row(`SELECT result, output FROM payloads WHERE `+ofJob+` AND minion = ?`, []any{id, minion}, &result, &output)
-	return result, output, err
 }
 
 func (r jobReader) Sightings() (map[string]jobs.Sighting, error) {

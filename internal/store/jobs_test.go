@@ -257,15 +257,48 @@ func TestPruneGoesOnUntilNothingOfTheJobsIsLeft(t *testing.T) {
 	for i := range changes {
 		c := endedJob(fmt.Sprint(i), 1, "web1")
 		c.Record.SealedRequest, c.Parts[0].Result, c.Record.Job.Labels = []byte{1}, []byte("true"), map[string]string{"a": "b"}
+		c.Parts[0].Output = []byte("[]")
 		changes[i] = c
 	}
 	commitJobs(t, db, changes...)
 	if deleted, err := db.Prune(t.Context(), hour(2), 1000, hour(2)); deleted != len(changes) || err != nil {
 		t.Errorf("deleted %d, %v", deleted, err)
 	}
-	for _, table := range []string{"jobs", "requests", "marks", "parts", "payloads"} {
+	for _, table := range []string{"jobs", "requests", "marks", "parts", "results", "outputs", "listing", "kinds", "spans"} {
 		if rows := scalar(t, db.reader.DB, "SELECT count(*) FROM "+table); rows != "0" {
 			t.Errorf("%s has %s rows left", table, rows)
 		}
+	}
+}
+
+func TestAPartIsAsItWasLastSaved(t *testing.T) {
+	db := openAt(t, tempPath(t))
+	c, problem := endedJob("a", 1), diagnose.NewFinding(diagnose.Hung, diagnose.Inferred, diagnose.Yes, "It hangs.", "idle", "9s")
+	var result []byte
+	for _, part := range []jobs.Part{
+		{Minion: jobs.Minion{Status: diagnose.Pending}},
+		{Minion: jobs.Minion{Status: diagnose.Pending}, Sent: &jobs.Sent{Publish: 2}},
+		{Minion: jobs.Minion{Status: diagnose.Pending}},
+		{Minion: jobs.Minion{Status: diagnose.Running, StartedAt: new(hour(1))}, Result: []byte("first"), Extra: true},
+		{Minion: jobs.Minion{Status: diagnose.Failed, Changed: true, Outcome: jobs.Outcome{Error: problem}}, Result: []byte("second")},
+		{Minion: jobs.Minion{Status: diagnose.Succeeded, Companion: "1"}},
+	} {
+		part.Minion.ID = "web1"
+		if c.Parts = []jobs.Part{part}; part.Result != nil {
+			result = part.Result
+		}
+		commitJobs(t, db, c)
+		must(t, db.Read(t.Context(), func(r jobs.Reader) error {
+			whole, wholeErr := r.Parts("a", jobs.PartQuery{Status: string(part.Minion.Status)})
+			brief, briefErr := r.Parts("a", jobs.PartQuery{Brief: true})
+			stored, _, err := r.Payload("a", "web1")
+			m := part.Minion
+			part.Result = nil
+			wantBrief := jobs.Part{Minion: jobs.Minion{ID: m.ID, Status: m.Status, Changed: m.Changed, Outcome: jobs.Outcome{Error: m.Error}}, Extra: part.Extra}
+			if diff := cmp.Diff([]any{[]jobs.Part{part}, []jobs.Part{wantBrief}, result}, []any{whole, brief, stored}); diff != "" {
+				t.Error(diff)
+			}
+			return errors.Join(wholeErr, briefErr, err)
+		}))
 	}
 }

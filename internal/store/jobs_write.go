@@ -4,7 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"time"
+	"maps"
+	"slices"
 
 	"saltgate/jobs"
 )
@@ -28,7 +29,8 @@ func (t *transaction) saveBatch(b jobs.Batch) error {
 			return fmt.Errorf("save job %s: %w", change.Record.Job.ID, err)
 		}
 	}
-	for minion, s := range b.Sightings {
+	for _, minion := range slices.Sorted(maps.Keys(b.Sightings)) {
+		s := b.Sightings[minion]
 		if _, err := t.exec(`REPLACE INTO sightings VALUES (?, ?, ?)`, minion, s.LastSeen.UnixMicro(), s.Companion); err != nil {
 			return err
 		}
@@ -63,88 +65,26 @@ func (t *transaction) saveJob(change jobs.Change) error {
 		_, err = t.exec(`REPLACE INTO requests VALUES (?, ?)`, position, rec.SealedRequest)
 	}
 	if err == nil {
-		err = t.saveMarks(position, &job, !found)
+		err = t.list(position, &rec, !found)
 	}
-	for i := 0; err == nil && i < len(change.Parts); i++ {
-		err = t.savePart(position, change.Parts[i])
+	if err == nil && !found {
+		err = t.saveLabels(position, job.Labels)
+	}
+	if err == nil {
+		err = t.saveParts(position, change.Parts)
 	}
 	return err
 }
-
-func causeMark(code string) string { return "cause=" + code }
 
 func jidMark(jid string) string { return "jid=" + jid }
 
 func labelMark(label string) string { return "label=" + label }
 
-func (t *transaction) saveMarks(position int64, job *jobs.Job, isNew bool) error {
-	var marks []string
-	for _, cause := range job.Causes {
-		marks = append(marks, causeMark(string(cause.Code)))
-	}
-	if isNew {
-		for name, text := range job.Labels {
-			marks = append(marks, labelMark(name), labelMark(name+"="+text))
-		}
-	} else if _, err := t.exec(`DELETE FROM marks WHERE job = ? AND mark GLOB 'cause=*'`, position); err != nil {
-		return err
-	}
-	for _, mark := range marks {
-		if _, err := t.exec(`INSERT INTO marks VALUES (?, ?)`, position, mark); err != nil {
+func (t *transaction) saveLabels(position int64, labels map[string]string) error {
+	for name, text := range labels {
+		if _, err := t.exec(`INSERT INTO marks VALUES (?1, ?2), (?1, ?3)`, position, labelMark(name), labelMark(name+"="+text)); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (t *transaction) savePart(position int64, p jobs.Part) error {
-	record, err := json.Marshal(p)
-	if err != nil {
-		return err
-	}
-	m := p.Minion
-	var cause any
-	if m.Error != nil {
-		cause = string(m.Error.Code)
-	}
-	_, err = t.exec(`INSERT INTO parts VALUES (?, ?, ?, ?, ?, ?)
-		ON CONFLICT DO UPDATE SET status = excluded.status, rank = excluded.rank, cause = excluded.cause, record = excluded.record`,
-		position, m.ID, string(m.Status), jobs.Rank(m.Status), cause, string(record))
-	if err == nil && m.JID != "" {
-		_, err = t.exec(`INSERT OR IGNORE INTO marks VALUES (?, ?)`, position, jidMark(m.JID))
-	}
-	if err != nil || p.Result == nil && p.Output == nil {
-		return err
-	}
-	_, err = t.exec(`INSERT INTO payloads VALUES (?, ?, ?, ?)
-		ON CONFLICT DO UPDATE SET result = coalesce(excluded.result, result), output = coalesce(excluded.output, output)`,
-		position, m.ID, p.Result, p.Output)
-	return err
-}
-
-// pruneStep keeps each transaction short, since jobs wait for the writer meanwhile.
-const pruneStep = 50
-
-// Prune implements [jobs.Store].
-func (db *DB) Prune(ctx context.Context, before time.Time, keep int, keysSince time.Time) (deleted int, err error) {
-	// Jobs are in the order of their creation, so all that can go lie below the first that is too young.
-	var surplus, young int64
-	err = db.reader.transact(ctx, func(t *transaction) error {
-		if _, err := t.row(`SELECT position FROM jobs ORDER BY position DESC LIMIT 1 OFFSET ?`, []any{keep}, &surplus); err != nil {
-			return err
-		}
-		_, err := t.row(`SELECT coalesce((SELECT position FROM jobs WHERE created_at >= ? ORDER BY position LIMIT 1), (SELECT max(position) + 1 FROM jobs), 0)`,
-			[]any{before.UnixMicro()}, &young)
-		return err
-	})
-	for step := pruneStep; err == nil && step == pruneStep; deleted += step {
-		err = db.writer.transact(ctx, func(t *transaction) (err error) {
-			step, err = t.exec(`DELETE FROM jobs WHERE position IN (
-				SELECT position FROM jobs WHERE position < ? AND ended_at IS NOT NULL AND (position <= ? OR ended_at < ?)
-				AND (idempotency_key IS NULL OR created_at < ?) ORDER BY position LIMIT ?)`,
-				max(young, surplus+1), surplus, before.UnixMicro(), keysSince.UnixMicro(), pruneStep)
-			return err
-		})
-	}
-	return deleted, err
 }

@@ -3,6 +3,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -25,6 +26,7 @@ type DB struct {
 	// Writes take turns on one connection, which spares SQLite's busy retries. In WAL
 	// mode readers neither wait for them nor hold them up.
 	writer, reader *pool
+	kinds          kindCache
 }
 
 // Open opens the database at path, creating or migrating it as needed. A database
@@ -53,8 +55,9 @@ func open(ctx context.Context, path string) (*DB, error) {
 	if err := checkFormat(ctx, path); err != nil {
 		return nil, err
 	}
-	// synchronous=FULL makes a commit outlast a power cut, not only a crash.
-	writer, err := newPool(path, 1, "_txlock=immediate&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)&_pragma=journal_size_limit(67108864)")
+	// synchronous=FULL makes a commit outlast a power cut, not only a crash. The cache of
+	// 16 MiB holds the pages that one commit changes, which would otherwise be written twice.
+	writer, err := newPool(path, 1, "_txlock=immediate&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)&_pragma=journal_size_limit(67108864)&_pragma=cache_size(-16384)")
 	if err != nil {
 		return nil, err
 	}
@@ -103,11 +106,15 @@ func (p *pool) transact(ctx context.Context, work func(*transaction) error) erro
 	if err != nil {
 		return unwritable(err)
 	}
-	t := &transaction{ctx: ctx, tx: tx, pool: p, prepared: map[string]*sql.Stmt{}}
+	// The end of ctx ends the transaction. The driver would start a goroutine for each statement that watched it too.
+	t := &transaction{ctx: context.WithoutCancel(ctx), tx: tx, pool: p, prepared: map[string]*sql.Stmt{}}
 	if err = work(t); err != nil {
 		_ = tx.Rollback() // the first error says more
 	} else {
 		err = tx.Commit()
+	}
+	if errors.Is(err, sql.ErrTxDone) {
+		err = cmp.Or(ctx.Err(), err)
 	}
 	// Preparing on the pool needs a free connection, so it waits until ours is one.
 	for _, text := range t.unknown {
@@ -146,18 +153,31 @@ func (t *transaction) statement(text string) (statement *sql.Stmt, err error) {
 	return statement, nil
 }
 
-// exec returns the number of rows that the statement changed.
-func (t *transaction) exec(text string, args ...any) (int, error) {
+func (t *transaction) run(text string, args []any) (sql.Result, error) {
 	statement, err := t.statement(text)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	result, err := statement.ExecContext(t.ctx, args...)
+	return statement.ExecContext(t.ctx, args...)
+}
+
+// exec returns the number of rows that the statement changed.
+func (t *transaction) exec(text string, args ...any) (int, error) {
+	result, err := t.run(text, args)
 	if err != nil {
 		return 0, err
 	}
 	changed, err := result.RowsAffected()
 	return int(changed), err
+}
+
+// insert returns the rowid of the new row.
+func (t *transaction) insert(text string, args ...any) (int64, error) {
+	result, err := t.run(text, args)
+	if err != nil {
+		return 0, err
+	}
+	return result.LastInsertId()
 }
 
 // each calls scan for each row.

@@ -1,0 +1,112 @@
+package store
+
+import (
+	"database/sql"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"saltgate/internal/glob"
+	"saltgate/jobs"
+)
+
+const (
+	kindColumns = `owner, user, origin, client, function, status, phase, causes, doubtful`
+	// spanJobs is the number of positions that a row of spans covers.
+	spanJobs = 1024
+)
+
+// list makes a job findable by its kind and its time.
+func (t *transaction) list(position int64, rec *jobs.Record, isNew bool) error {
+	k := rec.Kind()
+	fields := []any{k.Owner, k.User, k.Origin, k.Client, k.Function, k.Status, k.Phase, strings.Join(k.Causes, ","), k.Doubtful}
+	var kind int64
+	found, err := t.row(`SELECT id FROM kinds WHERE (`+kindColumns+`) = (?, ?, ?, ?, ?, ?, ?, ?, ?)`, fields, &kind)
+	if err == nil && !found {
+		_, err = t.row(`INSERT INTO kinds (`+kindColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`, fields, &kind)
+	}
+	if err != nil {
+		return err
+	}
+	if !isNew {
+		_, err = t.exec(`UPDATE listing SET kind = ?1 WHERE job = ?2 AND kind != ?1`, kind, position)
+		return err
+	}
+	created := rec.Job.CreatedAt.UnixMicro()
+	if _, err = t.exec(`INSERT INTO listing VALUES (?, ?, ?)`, position, kind, created); err != nil {
+		return err
+	}
+	_, err = t.exec(`INSERT INTO spans VALUES (?1, ?2, ?2) ON CONFLICT DO UPDATE SET earliest = min(earliest, ?2), latest = max(latest, ?2)`, position/spanJobs, created)
+	return err
+}
+
+type storedKind struct {
+	id int64
+	jobs.Kind
+}
+
+// kindCache holds the table of kinds as some reader last saw it, in the order of the ids.
+// A row never changes, so the last id and the count tell one state of the table from another.
+type kindCache = atomic.Pointer[[]storedKind]
+
+// allKinds returns the kinds of the reader's moment. Callers must not modify them.
+func (r jobReader) allKinds() ([]storedKind, error) {
+	var last int64
+	var count int
+	if _, err := r.row(`SELECT coalesce((SELECT max(id) FROM kinds), 0), (SELECT count(*) FROM kinds)`, nil, &last, &count); err != nil {
+		return nil, err
+	}
+	var kinds []storedKind
+	if cached := r.kinds.Load(); cached != nil {
+		kinds = *cached
+	}
+	var err error
+	if lastID(kinds) < last {
+		kinds, err = r.appendKinds(slices.Clip(kinds))
+	}
+	if err == nil && (lastID(kinds) != last || len(kinds) != count) { // some were pruned
+		kinds, err = r.appendKinds(nil)
+	}
+	if err == nil {
+		r.kinds.Store(&kinds)
+	}
+	return kinds, err
+}
+
+func lastID(kinds []storedKind) int64 {
+	if len(kinds) == 0 {
+		return 0
+	}
+	return kinds[len(kinds)-1].id
+}
+
+func (r jobReader) appendKinds(kinds []storedKind) ([]storedKind, error) {
+	err := r.each(`SELECT id, `+kindColumns+` FROM kinds WHERE id > ? ORDER BY id`, []any{lastID(kinds)}, func(rows *sql.Rows) error {
+		var k storedKind
+		var causes string
+		err := rows.Scan(&k.id, &k.Owner, &k.User, &k.Origin, &k.Client, &k.Function, &k.Status, &k.Phase, &causes, &k.Doubtful)
+		if causes != "" {
+			k.Causes = strings.Split(causes, ",")
+		}
+		kinds = append(kinds, k)
+		return err
+	})
+	return kinds, err
+}
+
+// selectKinds lists, in order, the ids of the kinds that the query selects. narrows is false if that is all of them.
+func (r jobReader) selectKinds(q *jobs.Query) (ids []int64, narrows bool, err error) {
+	if q.Status+q.User+q.Origin+q.Client+q.Phase+q.Cause+q.Function == "" && q.Admits == nil {
+		return nil, false, nil
+	}
+	kinds, err := r.allKinds()
+	is := func(wanted, field string) bool { return wanted == "" || wanted == field }
+	for i := range kinds {
+		k := &kinds[i].Kind
+		if is(q.Status, k.Status) && is(q.User, k.User) && is(q.Origin, k.Origin) && is(q.Client, k.Client) && is(q.Phase, k.Phase) &&
+			(q.Cause == "" || slices.Contains(k.Causes, q.Cause)) && (q.Function == "" || glob.Match(q.Function, k.Function)) && (q.Admits == nil || q.Admits(k)) {
+			ids = append(ids, kinds[i].id)
+		}
+	}
+	return ids, len(ids) < len(kinds), err
+}

@@ -1,0 +1,136 @@
+package jobs
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"time"
+
+	"saltgate/internal/value"
+)
+
+// encode is for this package's own types, all of which can be encoded.
+func encode(v any) json.RawMessage {
+	text, err := json.Marshal(v)
+	if err != nil {
+		panic(fmt.Sprintf("encode %T: %v", v, err))
+	}
+	return text
+}
+
+// scratch is an empty buffer to append to, which spares the garbage of one that grows.
+type scratch []byte
+
+// keep returns what was appended, in memory of its own.
+func (s *scratch) keep(text []byte) []byte {
+	const largestKept = 1 << 20
+	if cap(text) > largestKept {
+		return text
+	}
+	*s = text[:0]
+	return bytes.Clone(text)
+}
+
+func (t *tracker) json(v any) []byte { return t.scratch.keep(value.AppendJSON(t.scratch, v)) }
+
+// encodeData encodes the data of an event about one minion.
+func (t *tracker) encodeData(data any) json.RawMessage {
+	if m, ok := data.(Minion); ok {
+		m = m.complete()
+		o := object{text: t.scratch}
+		if o.minion(&m); o.err == nil {
+			return t.scratch.keep(o.text)
+		}
+	}
+	return encode(data)
+}
+
+// object writes what encoding/json would, for the two types that each return makes. That
+// package takes several times as long, and reads a result through to check it.
+type object struct {
+	text []byte
+	err  error
+}
+
+func (o *object) key(name string) []byte {
+	return append(append(append(o.text, ',', '"'), name...), '"', ':')
+}
+
+// The methods below leave out a field that is empty.
+
+func (o *object) flag(name string, on bool) {
+	if on {
+		o.text = append(o.key(name), "true"...)
+	}
+}
+
+func (o *object) string(name, text string) {
+	if text != "" {
+		o.text = value.AppendString(o.key(name), text)
+	}
+}
+
+func (o *object) time(name string, at *time.Time) {
+	if at != nil {
+		o.text = append(at.AppendFormat(append(o.key(name), '"'), time.RFC3339Nano), '"')
+	}
+}
+
+func (o *object) other(name string, present bool, v any) {
+	if present && o.err == nil {
+		var text []byte
+		text, o.err = json.Marshal(v)
+		o.text = append(o.key(name), text...)
+	}
+}
+
+func (o *object) minion(m *Minion) {
+	o.text = value.AppendString(append(o.text, `{"id":`...), m.ID)
+	o.text = value.AppendString(o.key("status"), string(m.Status))
+	o.text = strconv.AppendBool(o.key("changed"), m.Changed)
+	o.time("started_at", m.StartedAt)
+	o.time("ended_at", m.EndedAt)
+	o.other("progress", m.Progress != nil, m.Progress)
+	o.string("jid", m.JID)
+	o.string("companion", m.Companion)
+	if m.Retcode != nil {
+		o.text = strconv.AppendInt(o.key("retcode"), int64(*m.Retcode), 10)
+	}
+	if len(m.Result) > 0 {
+		o.text = append(o.key("result"), m.Result...)
+	}
+	o.flag("result_omitted", m.ResultOmitted)
+	if m.ResultBytes != 0 {
+		o.text = strconv.AppendInt(o.key("result_bytes"), int64(m.ResultBytes), 10)
+	}
+	o.other("error", m.Error != nil, m.Error)
+	switch {
+	case m.Warnings == nil:
+		o.text = append(o.key("warnings"), "null"...)
+	case len(m.Warnings) == 0:
+		o.text = append(o.key("warnings"), "[]"...)
+	default:
+		o.other("warnings", true, m.Warnings)
+	}
+	o.other("termination", m.Termination != nil, m.Termination)
+	o.flag("may_be_running", m.MayBeRunning)
+	o.other("output", len(m.Output) > 0, m.Output)
+	o.text = append(o.text, '}')
+}
+
+// AppendJSON appends the part's stored form.
+func (p *Part) AppendJSON(dst []byte) ([]byte, error) {
+	o := object{text: append(dst, `{"minion":`...)}
+	o.minion(&p.Minion)
+	if len(p.Sealed) > 0 {
+		o.text = append(base64.StdEncoding.AppendEncode(append(o.key("sealed"), '"'), p.Sealed), '"')
+	}
+	o.flag("extra", p.Extra)
+	o.flag("returned", p.Returned)
+	o.flag("has_output", p.HasOutput)
+	o.string("minion_jid", p.MinionJID)
+	o.other("sent", p.Sent != nil, p.Sent)
+	return append(o.text, '}'), o.err
+}
