@@ -41,11 +41,12 @@ func (t *tracker) commit() {
 		for _, job := range t.told {
 			t.Observer.JobChanged(job)
 		}
-		t.outbox, t.told = nil, nil
+		t.emptyOutbox()
 	} else if outboxSize(t.outbox) > outboxBytes {
 		t.told = slices.DeleteFunc(t.told, func(job Job) bool { return !job.Ended })
 		// A job's own stream waits for its end. There is at most one for each job that was open.
 		t.outbox = slices.DeleteFunc(t.outbox, func(e events.Event) bool { return e.Type != events.TypeJobEnded })
+		t.outboxData = nil // which holds nothing of theirs
 		t.outbox = slices.Insert(t.outbox, 0, events.Gap(events.GapOverload, "Events were lost: Saltgate could not write to its database."))
 	}
 	for r := range t.unsaved {
@@ -136,7 +137,7 @@ func (t *tracker) part(u *unit) Part {
 		p.Result, p.Output = nil, nil
 	case r.Job.Sensitive:
 		label := partLabel(r.Job.ID, u.ID)
-		p.Sealed = t.Key.Seal(t.encodeData(u.Minion), label)
+		p.Sealed = t.Key.Seal(appendData(nil, u.Minion), label)
 		for _, payload := range []*[]byte{&p.Result, &p.Output} {
 			if *payload != nil {
 				*payload = t.Key.Seal(*payload, label)

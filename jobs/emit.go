@@ -35,6 +35,22 @@ func (r *run) subject() *subject {
 	return &subject{access: r.access, revision: r.Job.Revision + 1, hasExtras: r.Extras > 0}
 }
 
+// outboxed returns what was appended to t.outboxData. It lasts until the outbox is emptied.
+func (t *tracker) outboxed(grown []byte) json.RawMessage {
+	data := slices.Clip(grown[len(t.outboxData):])
+	t.outboxData = grown
+	return data
+}
+
+// emptyOutbox follows the log's taking a copy of each event. While more are waiting, the
+// next batch uses the same memory.
+func (t *tracker) emptyOutbox() {
+	clear(t.outbox)
+	if t.outbox, t.outboxData, t.told = t.outbox[:0], t.outboxData[:0], nil; t.inbox.backlog() == 0 {
+		t.outbox, t.outboxData = nil, nil
+	}
+}
+
 // emitMinion queues an event about one minion. public is its data for those who do
 // not own a sensitive job; nil hides the event from them.
 func (t *tracker) emitMinion(u *unit, kind string, data, public any) {
@@ -45,9 +61,9 @@ func (t *tracker) emitMinion(u *unit, kind string, data, public any) {
 	s := r.subject()
 	s.extra, s.private = u.extra, r.Job.Sensitive
 	if s.private && public != nil {
-		s.public = t.encodeData(public)
+		s.public = appendData(nil, public)
 	}
-	t.outbox = append(t.outbox, events.Event{Type: kind, Job: r.Job.ID, Minion: u.ID, Data: t.encodeData(data), Subject: s})
+	t.outbox = append(t.outbox, events.Event{Type: kind, Job: r.Job.ID, Minion: u.ID, Data: t.outboxed(appendData(t.outboxData, data)), Subject: s})
 }
 
 func (t *tracker) emitWarning(u *unit, w *diagnose.Finding, cleared bool) {
@@ -70,7 +86,7 @@ func (t *tracker) emitJob(r *run, kind string, units []*unit, briefs []brief) {
 			continue
 		}
 		m := u.withResult()
-		if budget -= len(t.encodeData(m)); budget < 0 {
+		if budget -= len(appendData(nil, m)); budget < 0 {
 			m = m.withoutEvidence()
 			m.Result, m.ResultOmitted = nil, m.ResultBytes > 0
 		}
@@ -103,7 +119,7 @@ func (t *tracker) announce(r *run) {
 // emitSalt passes a bus event on, with masked data. r is nil for an event of no
 // job, and u for one of no single minion.
 func (t *tracker) emitSalt(e salt.Event, data value.Map, r *run, u *unit) {
-	out := events.Event{Type: events.TypeSalt, Time: e.Received, Tag: e.Tag, Data: t.json(data)}
+	out := events.Event{Type: events.TypeSalt, Time: e.Received, Tag: e.Tag, Data: t.outboxed(value.AppendJSON(t.outboxData, data))}
 	if r != nil {
 		s := r.subject()
 		if minion := salt.ParseTag(e.Tag).Minion; minion != "" && r.local() {

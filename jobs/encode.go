@@ -35,16 +35,16 @@ func (s *scratch) keep(text []byte) []byte {
 
 func (t *tracker) json(v any) []byte { return t.scratch.keep(value.AppendJSON(t.scratch, v)) }
 
-// encodeData encodes the data of an event about one minion.
-func (t *tracker) encodeData(data any) json.RawMessage {
+// appendData appends the data of an event about one minion.
+func appendData(dst []byte, data any) []byte {
 	if m, ok := data.(Minion); ok {
 		m = m.complete()
-		o := object{text: t.scratch}
+		o := object{text: dst}
 		if o.minion(&m); o.err == nil {
-			return t.scratch.keep(o.text)
+			return o.text
 		}
 	}
-	return encode(data)
+	return append(dst, encode(data)...)
 }
 
 // object writes what encoding/json would, for the two types that each return makes. That

@@ -19,9 +19,13 @@ const (
 	batchBytes = 8 << 20
 )
 
+// task is a function for the loop to run, or else a bus event for it to hear.
 type task struct {
 	run   func(*tracker)
-	bytes int
+	event salt.Event
+	// unpack gives the event's data if that is packed. Any goroutine may call it ahead of the loop.
+	unpack func() value.Map
+	bytes  int
 }
 
 // inbox queues tasks for the loop without ever blocking the sender. Bus events are
@@ -50,22 +54,24 @@ func (in *inbox) postEvent(e salt.Event) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if in.dropping = in.dropping || in.bytes > inboxBytes; !in.dropping {
-		in.addLocked(task{run: in.holdLocked(e), bytes: e.Size + 256})
+		in.addLocked(in.hearingLocked(e))
 	}
 }
 
-func (in *inbox) holdLocked(e salt.Event) func(*tracker) {
+func (in *inbox) hearingLocked(e salt.Event) task {
+	hearing := task{bytes: e.Size + 256}
 	if in.bytes > packedBeyond {
 		if packed, err := value.AppendMsgpack(in.packing, e.Data); err == nil {
 			packed, e.Data = in.packing.keep(packed), nil
-			return func(t *tracker) {
-				data, _ := value.DecodeMsgpack(packed) // it has been decoded before
-				e.Data, _ = data.(value.Map)
-				t.hear(e)
-			}
+			hearing.unpack = sync.OnceValue(func() value.Map {
+				decoded, _ := value.DecodeMsgpack(packed) // it has been decoded before
+				data, _ := decoded.(value.Map)
+				return data
+			})
 		}
 	}
-	return func(t *tracker) { t.hear(e) }
+	hearing.event = e
+	return hearing
 }
 
 func (in *inbox) addLocked(t task) {
@@ -85,12 +91,13 @@ func (in *inbox) signal() {
 func (in *inbox) take() []task {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	var batch []task
-	for taken := 0; len(in.tasks) > 0 && len(batch) < batchTasks && taken < batchBytes; in.tasks = in.tasks[1:] {
-		batch = append(batch, in.tasks[0])
-		taken += in.tasks[0].bytes
-		in.bytes -= in.tasks[0].bytes
-		in.tasks[0] = task{}
+	count := 0
+	for left := in.bytes - batchBytes; count < min(len(in.tasks), batchTasks) && in.bytes > left; count++ {
+		in.bytes -= in.tasks[count].bytes
+	}
+	batch := in.tasks[:count:count] // which the loop clears
+	if in.tasks = in.tasks[count:]; len(in.tasks) == 0 {
+		in.tasks = nil
 	}
 	if in.dropping && in.bytes < inboxBytes/2 {
 		in.dropping = false
@@ -102,6 +109,38 @@ func (in *inbox) take() []task {
 		in.signal()
 	}
 	return batch
+}
+
+// work runs a batch of tasks and reports whether there were any.
+func (t *tracker) work(batch []task) bool {
+	var packed []func() value.Map
+	for i := range batch {
+		if batch[i].unpack != nil {
+			packed = append(packed, batch[i].unpack)
+		}
+	}
+	if packed != nil { // the loop is behind, so another core helps
+		var helper sync.WaitGroup
+		defer helper.Wait()
+		helper.Go(func() {
+			for i, unpack := range packed {
+				packed[i] = nil
+				unpack()
+			}
+		})
+	}
+	for i, next := range batch {
+		batch[i] = task{} // its event is garbage once it is taken in
+		if next.unpack != nil {
+			next.event.Data = next.unpack()
+		}
+		if next.run != nil {
+			next.run(t)
+		} else {
+			t.hear(next.event)
+		}
+	}
+	return len(batch) > 0
 }
 
 func (in *inbox) backlog() int {

@@ -66,7 +66,8 @@ type tracker struct {
 	unsaved     map[*run]struct{}
 	deleted     []string
 	outbox      []events.Event
-	told        []Job // for the observer, with the outbox
+	outboxData  []byte // holds the Data of most of those
+	told        []Job  // for the observer, with the outbox
 	afterCommit []func(error)
 	storeFailed time.Time // of the last commit, if it failed
 }
@@ -84,15 +85,6 @@ func newTracker(s *Service) *tracker {
 		active: map[*run]struct{}{}, open: map[string][]*unit{}, unsaved: map[*run]struct{}{},
 		strangers: strangers, prober: newProber(s.Settings), cutOff: time.Now(),
 	}
-}
-
-// work runs a batch of tasks and reports whether there were any.
-func (t *tracker) work(batch []task) bool {
-	for i, next := range batch {
-		batch[i] = task{} // its event is garbage once it is taken in
-		next.run(t)
-	}
-	return len(batch) > 0
 }
 
 // background does slow work outside the loop, then runs what it returns inside.

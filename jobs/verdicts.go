@@ -104,7 +104,11 @@ func (t *tracker) end(u *unit, v diagnose.Verdict, now time.Time) {
 		return
 	}
 	t.save(u)
-	t.emitMinion(u, events.TypeMinionEnded, u.withResult(), u.public())
+	var public any
+	if u.run.Job.Sensitive {
+		public = u.public()
+	}
+	t.emitMinion(u, events.TypeMinionEnded, u.withResult(), public)
 }
 
 // withResult is the unit as its job's owner sees it in an event.

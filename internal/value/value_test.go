@@ -141,3 +141,30 @@ func FuzzParseJSON(f *testing.F) {
 		}
 	})
 }
+
+// A text of one byte is too short for the path that checks eight at a time.
+func TestALongTextIsEscapedAsItsBytesAre(t *testing.T) {
+	for c := range 256 {
+		alone := AppendString(nil, string([]byte{byte(c)}))
+		for place := range 17 {
+			before, after := strings.Repeat("~", place), strings.Repeat(" ", 17-place)
+			want := `"` + before + string(alone[1:len(alone)-1]) + after + `"`
+			if got := string(AppendString(nil, before+string([]byte{byte(c)})+after)); got != want || !json.Valid([]byte(got)) {
+				t.Fatalf("got %s, want %s", got, want)
+			}
+		}
+	}
+}
+
+func TestCommonKeysDecodeAsOthersDo(t *testing.T) {
+	want := MapOf("id", "id", "idx", int64(1), "", nil, "__run_num__", MapOf("name", "x"), "i", true)
+	packed, err := EncodeMsgpack(want)
+	if got, failure := DecodeMsgpack(packed); errors.Join(err, failure) != nil || !cmp.Equal(got, any(want)) {
+		t.Errorf("got %v, %v, %v", got, err, failure)
+	}
+	for cut := range len(packed) {
+		if got, err := DecodeMsgpack(packed[:cut]); err == nil {
+			t.Errorf("the first %d bytes gave %v", cut, got)
+		}
+	}
+}
