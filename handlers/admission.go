@@ -2,11 +2,12 @@ package handlers
 
 import "saltgate/handlers/problem"
 
-// enter counts a request against its user's rate, and as in flight until [API.leave].
-// Strangers are not counted, so that they cannot take the places of users.
+// enter counts a request against its user's rate, and as in flight until [API.leave]. A request
+// of several commands calls it for each. Strangers are not counted, so that they cannot take
+// the places of users.
 func (a *API) enter(c *call) error {
 	user := c.user.ID()
-	if err := a.limits.allowRequest(user); err != nil || c.admitted {
+	if err := a.limits.allowRequest(user); err != nil || c.admitted != "" {
 		return err
 	}
 	switch limit := a.limits.settings.InFlight; a.limits.requests.add(user, limit/2, limit) {
@@ -15,16 +16,16 @@ func (a *API) enter(c *call) error {
 	case allAreFull:
 		return problem.Newf(problem.Overloaded, "The gateway has %d requests in flight (the setting limits.in_flight). Nothing was done.", limit)
 	}
-	c.admitted = true
+	c.admitted = user
 	a.metrics.inFlight.Inc()
 	return nil
 }
 
 // leave is for a request that has ended, or that goes on as a stream or a wait.
 func (a *API) leave(c *call) {
-	if c.admitted {
-		c.admitted = false
+	if c.admitted != "" {
+		a.limits.requests.remove(c.admitted)
 		a.metrics.inFlight.Dec()
-		a.limits.requests.remove(c.user.ID())
+		c.admitted = ""
 	}
 }

@@ -39,7 +39,7 @@ type call struct {
 	status int             // 0 until the header is sent
 	held   bool            // it is a stream or a wait, so its duration says nothing of speed
 
-	admitted bool // it counts among the requests in flight
+	admitted string // the user for whom it counts among the requests in flight
 }
 
 func (c *call) ctx() context.Context { return c.r.Context() }

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"saltgate/internal/turns"
+	"saltgate/internal/value"
 	"saltgate/jobs"
 )
 
@@ -136,5 +138,22 @@ func TestSlowReadsAreRefusedAndLeaveTheLoopItsOwn(t *testing.T) {
 		for len(refusals) > 0 {
 			w.fails(<-refusals, turns.ErrBusy)
 		}
+	})
+}
+
+func TestAJobsStreamEndsThoughTheStoreFailedForLong(t *testing.T) {
+	scenario(t, func(w *world) {
+		job := w.submit(ops, sleepOnOne)
+		stream := w.subscribe(ops, jobs.Subscription{Job: job.ID})
+		w.drain(stream)
+		w.disk.full.Store(true)
+		w.returns(job, "web1", true, 0)
+		for range 65 {
+			w.fire("ballast", value.MapOf("jid", strings.Repeat("0", 1<<20)))
+		}
+		w.pass(2)
+		w.disk.full.Store(false)
+		w.pass(2)
+		w.equal(typesOf(w.drain(stream)), "gap job.ended")
 	})
 }
