@@ -22,6 +22,9 @@ data: /var/lib/saltgate
 # Its private key, in PEM.
 #tls.key:
 
+# A PEM file of certificates to send after those in tls.cert.
+#tls.chain:
+
 # Allows HTTP off loopback, for use behind a proxy that ends TLS.
 #allow_plain_http: false
 
@@ -93,6 +96,10 @@ data: /var/lib/saltgate
 
 # For each client address.
 #limits.logins_per_minute: 30
+
+# Requests being worked on at once, without streams and waits. One user can have half of
+# them.
+#limits.in_flight: 4096
 
 # Open streams in all.
 #limits.streams: 20000
@@ -263,3 +270,9 @@ data: /var/lib/saltgate
 
 # How long an inbound request is known again.
 #webhooks.remember: 365d
+
+# Serves salt-api's routes.
+#salt_api.enabled: true
+
+# Takes over salt-api's address, in place of listen. The flag is --replace-salt-api.
+#salt_api.replace: false

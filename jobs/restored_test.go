@@ -1,0 +1,58 @@
+package jobs_test
+
+import (
+	"path/filepath"
+	"testing"
+	"time"
+
+	"saltgate/internal/store"
+	"saltgate/jobs"
+)
+
+// backUp returns a function that puts the history back as it is now.
+func (w *world) backUp() (restore func()) {
+	backup := filepath.Join(w.dir, "backup.db")
+	must(w.t, store.Backup(w.ctx, filepath.Join(w.dir, store.FileName), backup))
+	return func() {
+		w.crash(func() {
+			db, err := store.Open(w.ctx, backup)
+			must(w.t, err)
+			w.t.Cleanup(func() { w.stop(); must(w.t, db.Close()) })
+			w.disk.DB = db
+		})
+		w.pass(20)
+	}
+}
+
+func TestARestoredRolloutSendsNothingAgain(t *testing.T) {
+	scenario(t, func(w *world) {
+		job := w.submit(ops, oneByOne)
+		w.pass(3)
+		restore := w.backUp()
+		for range 3 {
+			w.finish(0)
+			w.pass(3)
+		}
+		w.want(job, "succeeded db1=succeeded web1=succeeded web2=succeeded")
+		restore()
+		w.want(job, "unknown db1=succeeded web1=submit_unconfirmed web2=submit_unconfirmed")
+		w.equal(w.reached(), "[db1 web1 web2]")
+	})
+}
+
+func TestARestoredJobCannotBeApprovedAgain(t *testing.T) {
+	scenario(t, func(w *world) {
+		job := w.submit(ops, sleepOnAll)
+		restore := w.backUp()
+		_, err := w.Decide(w.ctx, admin, job.ID, true, "")
+		must(w.t, err)
+		w.pass(3)
+		restore()
+		_, err = w.Decide(w.ctx, admin, job.ID, true, "")
+		w.fails(err, jobs.ErrNotAwaitingApproval)
+		w.want(job, "unknown db1=submit_unconfirmed web1=submit_unconfirmed web2=submit_unconfirmed")
+		w.equal(w.reached(), "[db1 web1 web2]")
+	}, func(s *jobs.Settings) {
+		s.Approvals = jobs.Policy{Expires: time.Hour, Rules: []jobs.Rule{{Functions: []string{"test.sleep"}}}}
+	})
+}
