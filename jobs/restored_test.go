@@ -35,7 +35,7 @@ func TestARestoredRolloutSendsNothingAgain(t *testing.T) {
 		}
 		w.want(job, "succeeded db1=succeeded web1=succeeded web2=succeeded")
 		restore()
-		w.want(job, "unknown db1=succeeded web1=submit_unconfirmed web2=submit_unconfirmed")
+		w.want(job, "unknown db1=succeeded web1=submit_unconfirmed! web2=submit_unconfirmed!")
 		w.equal(w.reached(), "[db1 web1 web2]")
 	})
 }
@@ -50,7 +50,7 @@ func TestARestoredJobCannotBeApprovedAgain(t *testing.T) {
 		restore()
 		_, err = w.Decide(w.ctx, admin, job.ID, true, "")
 		w.fails(err, jobs.ErrNotAwaitingApproval)
-		w.want(job, "unknown db1=submit_unconfirmed web1=submit_unconfirmed web2=submit_unconfirmed")
+		w.want(job, "unknown db1=submit_unconfirmed! web1=submit_unconfirmed! web2=submit_unconfirmed!")
 		w.equal(w.reached(), "[db1 web1 web2]")
 	}, func(s *jobs.Settings) {
 		s.Approvals = jobs.Policy{Expires: time.Hour, Rules: []jobs.Rule{{Functions: []string{"test.sleep"}}}}
