@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"saltgate/internal/gateway"
+	"saltgate/internal/headroom"
 )
 
 type serveCommand struct {
@@ -13,6 +14,7 @@ type serveCommand struct {
 }
 
 func (c *serveCommand) Run(ctx context.Context, term console) error {
+	headroom.Limit()
 	cfg, err := c.Settings.load()
 	if err != nil {
 		return err
