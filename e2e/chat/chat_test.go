@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -50,6 +51,7 @@ func chatConfig(t *testing.T, s *site, standIn string) string {
 	}
 	return fmt.Sprintf(`
 key_file: %[1]s
+jobs: {connect_timeout: 90s} # many jobs start at once, and the machine may be busy
 approvals: {rules: [{functions: [test.fib]}]}
 chat:
   url: %[2]s
@@ -57,7 +59,7 @@ chat:
   users: [%[3]s]
   public_channels: [%[4]s]
   aliases:
-    - {name: fleet, run: "web1%[5]s state.apply failing"}
+    - {name: fleet, run: "web1%[5]s cmd.run 'echo disk full >&2; exit 3'"}
     - {name: greet, params: [who, hosts=web1], run: "$hosts test.echo 'hello $who'", help: Say hello}
   slack: {signing_secret_file: %[6]s/signing, app_token_file: %[6]s/app, bot_token_file: %[6]s/bot, api_url: %[7]s/slack/api, hooks_url: %[7]s/slack/hooks}
   mattermost: {url: %[7]s/mattermost, token_file: %[6]s/token, bot_token_file: %[6]s/mmbot}
@@ -145,6 +147,9 @@ func chatForged(t *testing.T, w *chatWorld) {
 	} {
 		w.post(t, forged).Problem(http.StatusUnauthorized, "signature_invalid")
 	}
+	if entries := w.trail(t, "action=request&outcome=refused"); !slices.ContainsFunc(entries, func(e audit.Entry) bool { return e.Code == "signature_invalid" }) {
+		t.Errorf("the audit trail has %+v", entries)
+	}
 	elsewhere := w.slackForm("elsewhere", asAdmin, "", text)
 	elsewhere.Set("response_url", w.standIn.URL+"/slack/hooks/../elsewhere")
 	w.post(t, slackSigned("", elsewhere.Encode(), slackSigningSecret, time.Now())).Problem(http.StatusBadRequest, "invalid_request")
@@ -193,7 +198,7 @@ func chatText(t *testing.T, w *chatWorld) {
 }
 
 func chatPublic(t *testing.T, w *chatWorld) {
-	answer := w.inSlack(t, asOperator, slackPublic, `db1 cmd.run "echo &lt;\!channel&gt; @here >&2; echo $((6*7000+42))" password=`+chatPassword+" python_shell=true")
+	answer := w.inSlack(t, asOperator, slackPublic, `db1 cmd.run "echo '&lt;!channel&gt; @here'; echo $((6*7000+42))" password=`+chatPassword+" python_shell=true")
 	end := w.standIn.await(t, slackPublic, answer.job(), ", took ").want(t, "password=", "********")
 	if !end.Public || end.has("42042") {
 		t.Errorf("the channel got %s", end.Raw)
@@ -240,7 +245,9 @@ func chatFallback(t *testing.T, w *chatWorld) {
 func chatMattermost(t *testing.T, w *chatWorld) {
 	answer := w.inMattermost(t, asOperator, mattermostPublic, `web1 cmd.run "echo @channel '<!here>'; exit 4"`)
 	end := w.standIn.await(t, mattermostPublic, answer.job(), ", took ").want(t, "**Failed:**", "`nonzero_exit`")
-	press := func(who person) chatRequest { return mattermostPress(who, mattermostPublic, end.Buttons["Rerun failed"]) }
+	press := func(who person) chatRequest {
+		return mattermostPress(who, mattermostPublic, end.Buttons["Rerun failed"])
+	}
 	w.ask(t, press(asTester)).want(t, "job_not_found")
 	w.post(t, mattermostPress(asAdmin, "otherotherotherotherother0", end.Buttons["Rerun failed"])).Problem(http.StatusUnauthorized, "signature_invalid")
 	first := press(asAdmin)

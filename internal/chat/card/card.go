@@ -23,7 +23,7 @@ const (
 type Span struct {
 	Text  string
 	Style Style
-	URL   string // makes it a link; only ever our own
+	URL   string // makes it a link, whose text and address are our own
 }
 
 // Kind says how a block looks.

@@ -60,7 +60,7 @@ func (s Span) markdown() string {
 	case text == "":
 		return ""
 	case s.URL != "":
-		return "[" + prose.Replace(text) + "](" + s.URL + ")"
+		return "[" + text + "](" + s.URL + ")"
 	case s.Style == Strong:
 		return "**" + prose.Replace(text) + "**"
 	case s.Style == Literal && strings.Contains(text, "`"):

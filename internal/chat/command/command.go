@@ -38,6 +38,9 @@ const longest = 16 << 10
 // jobID also takes a link to the job.
 var jobID = regexp.MustCompile(`^(?:https?://\S+/jobs/)?(j_[0-9A-Za-z]{1,40}|\d{20}(?:_\d{1,10})?)$`)
 
+// likeFunction tells test.ping from the version 1.2, which may follow a misspelt alias.
+var likeFunction = regexp.MustCompile(`^[A-Za-z_].*\.`)
+
 // Command is one thing to do.
 type Command struct {
 	Verb    Verb
@@ -76,7 +79,7 @@ func Parse(text string, aliases Aliases) (Command, error) {
 		}
 	}
 	d, err := readJob(words)
-	if len(words) == 1 || !strings.Contains(d.body.Str("function"), ".") {
+	if !likeFunction.MatchString(d.body.Str("function")) {
 		if near, ok := suggest.Nearest(strings.ToLower(words[0].whole()), slices.AppendSeq(slices.Clone(verbs), maps.Keys(aliases))); ok {
 			return Command{}, fmt.Errorf("there is no command %s; did you mean %s?", words[0].whole(), near)
 		}
