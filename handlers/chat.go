@@ -53,7 +53,9 @@ func (a *API) fromSlack(c *call) error {
 
 func (a *API) fromMattermost(c *call) error {
 	server := a.options.Chat.Mattermost
-	r, err := a.readChat(c, server != nil, "chat.mattermost", server.ReadCommand)
+	r, err := a.readChat(c, server != nil, "chat.mattermost", func(header http.Header, body []byte) (*chat.Request, error) {
+		return server.ReadCommand(c.ctx(), header, body)
+	})
 	if err != nil {
 		return err
 	}
@@ -62,7 +64,7 @@ func (a *API) fromMattermost(c *call) error {
 
 func (a *API) fromMattermostButton(c *call) error {
 	server := a.options.Chat.Mattermost
-	r, err := a.readChat(c, server != nil, "chat.mattermost", func(_ http.Header, body []byte) (*chat.Request, error) { return server.ReadPress(body) })
+	r, err := a.readChat(c, server != nil, "chat.mattermost", func(_ http.Header, body []byte) (*chat.Request, error) { return server.ReadPress(c.ctx(), body) })
 	if expired, ok := errors.AsType[*mattermost.ExpiredError](err); ok {
 		advice := card.Card{}.Line(card.Text("This button has expired. Give the command instead: "), card.Code(expired.Command))
 		return c.json(http.StatusOK, mattermost.PressResponse(chat.Message{Card: advice}))
@@ -90,6 +92,9 @@ func (a *API) readChat(c *call, on bool, setting string, read func(http.Header, 
 		// The sender knows the secret, so this is most likely a wrong setting, which the platform would not show.
 		a.log.Warn("a chat request was refused", "request", c.id, "route", c.route, "error", err)
 		return nil, problem.New(problem.InvalidRequest, sentence(err))
+	case errors.Is(err, chat.ErrUnverifiable):
+		a.log.Error("a chat request was refused", "request", c.id, "route", c.route, "error", err)
+		return nil, problem.New(problem.ProviderUnreachable, sentence(err)).After(retryLater)
 	case r != nil:
 		r.Address, r.Trace = a.clientAddress(c), c.id
 	}

@@ -136,8 +136,11 @@ func chatForged(t *testing.T, w *chatWorld) {
 	good := w.slackCommand(asTester, "", text)
 	altered, unsigned := good, good
 	altered.body, unsigned.headers = strings.Replace(good.body, asTester.slack, asAdmin.slack, 1), nil
+	// Mattermost's token alone does not make one user of another.
+	impostor := w.mattermostCommand(asTester, "", text, mattermostToken, time.Now())
+	impostor.body = strings.Replace(impostor.body, "user_id="+asTester.mattermost, "user_id="+asAdmin.mattermost, 1)
 	for _, forged := range []chatRequest{
-		altered, unsigned,
+		altered, unsigned, impostor,
 		slackSigned(good.id, good.body, "another secret", time.Now()),
 		slackSigned(good.id, good.body, slackSigningSecret, time.Now().Add(-6*time.Minute)),
 		w.mattermostCommand(asAdmin, "", text, "anothertokenanothertoken00", time.Now()),
@@ -207,8 +210,7 @@ func chatPublic(t *testing.T, w *chatWorld) {
 	w.pressInSlack(t, asAdmin, end, "Details").want(t, "42042")
 	w.pressInSlack(t, asTester, end, "Details").want(t, "job_not_found")
 
-	harness.Must(t, w.WritePillar("db1.sls", "db_pin: "+chatPassword))
-	sensitive := w.end(t, w.inSlack(t, asOperator, slackPublic, "db1 pillar.items")).want(t, "Succeeded", "sensitive")
+	sensitive := w.end(t, w.inSlack(t, asOperator, slackPublic, "db1 --sensitive test.echo "+chatPassword)).want(t, "Succeeded", "sensitive")
 	if stored := w.gateway.Login(t, operator).Job(sensitive.job()); !strings.Contains(string(stored.Minions[0].Result), chatPassword) {
 		t.Errorf("the job returned no secret to keep out: %s", harness.Show(stored))
 	}

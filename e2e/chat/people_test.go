@@ -2,6 +2,8 @@ package chat
 
 import (
 	"cmp"
+	"crypto/ecdsa"
+	"crypto/elliptic"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -79,8 +81,13 @@ func (w *chatWorld) pressInSlack(t *testing.T, who person, on message, button st
 	return w.standIn.await(t, id)
 }
 
+var mattermostKey, _ = ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+
 func mattermostTrigger(who person, at time.Time) string {
-	return base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "%s:%s:%d:MEUCIQ==", rand.Text(), who.mattermost, at.UnixMilli()))
+	signed := fmt.Appendf(nil, "%s:%s:%d:", rand.Text(), who.mattermost, at.UnixMilli())
+	digest := sha256.Sum256(signed)
+	signature, _ := ecdsa.SignASN1(rand.Reader, mattermostKey, digest[:])
+	return base64.StdEncoding.EncodeToString(base64.StdEncoding.AppendEncode(signed, signature))
 }
 
 func (w *chatWorld) mattermostCommand(who person, channel, text, token string, at time.Time) chatRequest {

@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"crypto/x509"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -82,6 +83,10 @@ func startStandIn(t *testing.T) *standIn {
 		}
 	})
 	mux.HandleFunc("POST /mattermost/hooks/commands/{id}", s.replyURL(readMattermost))
+	mux.HandleFunc("GET /mattermost/api/v4/config/client", func(w http.ResponseWriter, _ *http.Request) {
+		key, _ := x509.MarshalPKIXPublicKey(&mattermostKey.PublicKey)
+		_ = json.NewEncoder(w).Encode(map[string]any{"AsymmetricSigningPublicKey": key})
+	})
 	mux.HandleFunc("/mattermost/api/v4/{path...}", s.mattermostAPI)
 	mux.HandleFunc("/", func(_ http.ResponseWriter, r *http.Request) { t.Errorf("the gateway called %s %s", r.Method, r.URL) })
 	s.Server = httptest.NewServer(mux)

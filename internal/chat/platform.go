@@ -75,6 +75,8 @@ type Platform interface {
 var (
 	ErrForged    = errors.New("the request cannot be verified")
 	ErrMalformed = errors.New("the request is not in the platform's format")
+	// ErrUnverifiable is no fault of the request.
+	ErrUnverifiable = errors.New("the request cannot be checked now")
 )
 
 // ErrRejected means that the platform will never take a message in this way.

@@ -54,6 +54,8 @@ type Mattermost struct {
 	URL          string `key:"url"`
 	TokenFile    string `key:"token_file" as:"path"`
 	BotTokenFile string `key:"bot_token_file" as:"path"`
+	// TrustTriggers leaves the server's signature on each request unchecked.
+	TrustTriggers bool `key:"trust_triggers"`
 }
 
 // On reports whether Mattermost is connected.

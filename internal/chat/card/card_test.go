@@ -70,6 +70,10 @@ func TestResultsStayOut(t *testing.T) {
 
 func TestAnApproverIsNotShownHalfACall(t *testing.T) {
 	job := sample()
+	job.Request.Args = jobs.Args{"a\u2060b"}
+	if shown := card.Job(job, view)[0].Plain(); !strings.Contains(shown, `"a\u2060b"`) {
+		t.Errorf("a character hides in %q", shown)
+	}
 	for size := 500; size < 700; size++ {
 		job.Request.Args = jobs.Args{strings.Repeat("x", size) + "END"}
 		if shown := strings.Contains(card.Job(job, view)[0].Plain(), "END cwd=/srv on"); shown != card.ShowsCall(job) {
@@ -112,8 +116,8 @@ func FuzzAnyJobFitsAndMentionsNobody(f *testing.F) {
 }
 
 func TestTextCannotBreakOutOfItsStyle(t *testing.T) {
-	got := card.Card{}.Line(card.Code("a ` b"), card.Text(" ![x](http://a.org) &#64;all\n# b")).List("```\nx").Markdown()
-	want := "`` a ` b `` !\\[x\\](http:\u200b//a.org) \\&#64;all # b\n````\n```\nx\n````\n"
+	got := card.Card{}.Line(card.Code("a ` b"), card.Text(" ![x](http://a.org) &#64;all\n# WWW1.b")).List("```\nx").Markdown()
+	want := "`` a ` b `` !\\[x\\](http:\u200b//a.org) \\&#64;all # WWW1\u200b.b\n````\n```\nx\n````\n"
 	if got != want {
 		t.Errorf("got %q\nwant %q", got, want)
 	}

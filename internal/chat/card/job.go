@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -119,14 +120,21 @@ func call(job *jobs.Job) string {
 	for _, e := range job.Request.Kwargs {
 		words = append(words, show(e.Key)+"="+show(e.Value))
 	}
-	return strings.Join(words, " ")
+	return visible(strings.Join(words, " "))
 }
 
 func target(job *jobs.Job) string {
 	if job.TargetType == "" || job.TargetType == "glob" || job.TargetType == "list" {
-		return job.Target.String()
+		return visible(job.Target.String())
 	}
-	return job.TargetType + ": " + job.Target.String()
+	return job.TargetType + ": " + visible(job.Target.String())
+}
+
+var invisible = regexp.MustCompile(`\p{Cf}`)
+
+// visible spells out the characters that have no width.
+func visible(text string) string {
+	return invisible.ReplaceAllStringFunc(text, func(found string) string { return strings.Trim(strconv.QuoteToASCII(found), `"`) })
 }
 
 func (c Card) stages(job *jobs.Job, r room) Card {

@@ -15,9 +15,10 @@ var (
 	// prose also breaks addresses, which a server would fetch for a preview.
 	prose = strings.NewReplacer(
 		`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "<", `\<`, "&", `\&`, "~", `\~`, "|", `\|`, "$", `\$`,
-		"://", ":"+zeroWidthSpace+"//", "www.", "www"+zeroWidthSpace+".",
+		"://", ":"+zeroWidthSpace+"//",
 	)
-	backticks = regexp.MustCompile("`+")
+	bareAddress = regexp.MustCompile(`(?i)(www\d{0,3})\.`)
+	backticks   = regexp.MustCompile("`+")
 )
 
 // Quiet returns a text that mentions nobody, on any platform and in any markup. It looks the same.
@@ -69,7 +70,7 @@ func (s Span) markdown() string {
 	case s.Style == Literal:
 		return "`" + text + "`"
 	}
-	return prose.Replace(text)
+	return bareAddress.ReplaceAllString(prose.Replace(text), "${1}"+zeroWidthSpace+".")
 }
 
 // fenceFor returns more backticks than the text has in a row.

@@ -33,13 +33,15 @@ type Server struct {
 	botToken        string
 	key             *seal.Key
 	http            *http.Client
+	trustsTriggers  bool
+	serverKey       serverKey
 }
 
 // New reads the command's secrets, and calls nobody.
 func New(settings config.Chat, key *seal.Key) (*Server, error) {
 	s := &Server{
 		url: strings.TrimSuffix(settings.Mattermost.URL, "/"), actionsURL: strings.TrimSuffix(settings.URL, "/") + ActionsPath,
-		key: key, http: chat.NewHTTPClient(),
+		key: key, http: chat.NewHTTPClient(), trustsTriggers: settings.Mattermost.TrustTriggers,
 	}
 	var faults [2]error
 	s.tokens, faults[0] = chat.ReadSecrets("chat.mattermost.token_file", settings.Mattermost.TokenFile)

@@ -1,6 +1,7 @@
 package mattermost
 
 import (
+	"context"
 	"crypto/subtle"
 	"encoding/base64"
 	"encoding/json"
@@ -8,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -20,13 +20,13 @@ const (
 	// A button has no reply URL, so its answer gets most of the 30 s that Mattermost waits.
 	pressPatience = 20 * time.Second
 
-	mostSkew       = 5 * time.Minute
 	ticketLifetime = 24 * time.Hour
 	ticketLabel    = "mattermost button"
 )
 
-// ReadCommand verifies a slash command. It fails with [chat.ErrForged] or [chat.ErrMalformed].
-func (s *Server) ReadCommand(header http.Header, body []byte) (*chat.Request, error) {
+// ReadCommand verifies a slash command. It fails with [chat.ErrForged], [chat.ErrMalformed] or
+// [chat.ErrUnverifiable].
+func (s *Server) ReadCommand(ctx context.Context, header http.Header, body []byte) (*chat.Request, error) {
 	form, err := url.ParseQuery(string(body))
 	// The header gives way to that of an outgoing OAuth connection, but the form always has it.
 	token, inHeader := strings.CutPrefix(header.Get("Authorization"), "Token ")
@@ -41,7 +41,7 @@ func (s *Server) ReadCommand(header http.Header, body []byte) (*chat.Request, er
 	case !s.isReplyURL(form.Get("response_url")):
 		return nil, fmt.Errorf("%w: response_url is not under chat.mattermost.url, which must be the server's Site URL", chat.ErrMalformed)
 	}
-	return complete(&chat.Request{
+	return s.complete(ctx, &chat.Request{
 		Place: chat.Place{
 			Channel: form.Get("channel_id"), Thread: form.Get("root_id"), User: form.Get("user_id"),
 			ReplyURL: form.Get("response_url"), Command: form.Get("command"),
@@ -50,8 +50,8 @@ func (s *Server) ReadCommand(header http.Header, body []byte) (*chat.Request, er
 	})
 }
 
-// A ticket is the context of a button. Mattermost does not sign a press, but it keeps a context
-// from its users, so a ticket that we sealed shows that the press comes from the server.
+// A ticket is the context of a button. Mattermost does not sign what was pressed, but it keeps a
+// context from its users, so a ticket that we sealed shows that the press comes from the server.
 type ticket struct {
 	Command string
 	Place   chat.Place // without the reply URL; User is set if only they got the button
@@ -81,7 +81,7 @@ type ExpiredError struct{ Command string }
 func (e *ExpiredError) Error() string { return "the button has expired" }
 
 // ReadPress verifies the press of a button. It fails as ReadCommand does, or with [*ExpiredError].
-func (s *Server) ReadPress(body []byte) (*chat.Request, error) {
+func (s *Server) ReadPress(ctx context.Context, body []byte) (*chat.Request, error) {
 	var press struct {
 		User    string `json:"user_id"`
 		Channel string `json:"channel_id"`
@@ -99,19 +99,16 @@ func (s *Server) ReadPress(body []byte) (*chat.Request, error) {
 		return nil, &ExpiredError{t.Command}
 	}
 	t.Place.User = press.User
-	return complete(&chat.Request{Place: t.Place, ID: press.Trigger, Text: t.Command, Pressed: true, Patience: pressPatience})
+	return s.complete(ctx, &chat.Request{Place: t.Place, ID: press.Trigger, Text: t.Command, Pressed: true, Patience: pressPatience})
 }
 
-func complete(r *chat.Request) (*chat.Request, error) {
+func (s *Server) complete(ctx context.Context, r *chat.Request) (_ *chat.Request, err error) {
 	if r.User == "" || r.ID == "" {
 		return nil, fmt.Errorf("%w: it lacks user_id or trigger_id", chat.ErrMalformed)
 	}
-	// A trigger is "id:user:milliseconds:signature" in base64. Only the server's source says so,
-	// so one of another form passes.
-	decoded, _ := base64.StdEncoding.DecodeString(r.ID)
-	if parts := strings.Split(string(decoded), ":"); len(parts) == 4 {
-		if made, err := strconv.ParseInt(parts[2], 10, 64); err == nil && (parts[1] != r.User || time.Since(time.UnixMilli(made)).Abs() > mostSkew) {
-			return nil, fmt.Errorf("%w: trigger_id is another user's, or more than 5 minutes from the gateway's clock", chat.ErrForged)
+	if !s.trustsTriggers {
+		if r.ID, err = s.checkTrigger(ctx, r.ID, r.User); err != nil {
+			return nil, err
 		}
 	}
 	r.Platform, r.Account = Name, r.User
