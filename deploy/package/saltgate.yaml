@@ -225,6 +225,9 @@ data: /var/lib/saltgate
 # Holds a bot account's token.
 #chat.mattermost.bot_token_file:
 
+# Leaves the server's signature unchecked.
+#chat.mattermost.trust_triggers: false
+
 # The destinations.
 #   name: Letters, digits, - and _. The queue goes by it.
 #   url: https, or http on loopback.

@@ -84,9 +84,9 @@ func testChat(t *testing.T, s *site) {
 		"Mattermost has commands and buttons":                   chatMattermost,
 		"any bot can get Markdown":                              chatMarkdown,
 		"the manual's bot works":                                chatManualsBot,
-		"doctor checks the set-up":                              chatDoctor,
 	})
 	t.Run("approvals, rollouts and closing messages outlast a crash", w.testRestart)
+	t.Run("doctor checks the set-up", w.testDoctor)
 	t.Run("no secret is in chat, the log or the database", w.testNoSecrets)
 }
 
@@ -99,7 +99,6 @@ func (w *chatWorld) trail(t *testing.T, query string) []audit.Entry {
 func chatRunsAsUser(t *testing.T, w *chatWorld) {
 	end := w.end(t, w.inSlack(t, asOperator, "", "web* state.apply failing"))
 	end.want(t, "Failed: state.apply failing on web*", "state_failed (confirmed) on web1", `State "root-cause" failed`, "disk full", "by operator")
-	t.Log("\n" + end.Text)
 	job := w.admin(t).Job(end.job())
 	if end.Public || job.Origin != "chat" || job.User != "operator" || !strings.Contains(end.Raw, chatURL+"/ui/jobs/"+job.ID) {
 		t.Errorf("got the message %s for %s", end.Raw, harness.Show(job))
@@ -264,7 +263,7 @@ func chatMattermost(t *testing.T, w *chatWorld) {
 	w.post(t, mattermostPress(asAdmin, mattermostPublic, w.end(t, answer).Buttons["Rerun failed"])).Problem(http.StatusUnauthorized, "signature_invalid")
 }
 
-func chatDoctor(t *testing.T, w *chatWorld) {
+func (w *chatWorld) testDoctor(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "saltgate.yaml")
 	harness.Must(t, os.WriteFile(file, []byte(strings.Replace(w.config, "file:tester", "file:testre", 1)), 0o600))
 	report := saltgate(t, "doctor", "--config", file, "--salt-config", w.ConfigDir(), "--data", t.TempDir(), "--listen", "127.0.0.1:0")
