@@ -15,7 +15,8 @@ const auditPruneBatch = 2000
 func (db *DB) AppendAudit(ctx context.Context, entries []audit.Entry) error {
 	return db.writer.transact(ctx, func(t *transaction) error {
 		for _, e := range entries {
-			if _, err := t.exec(`INSERT INTO audit VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			if err := t.queue(`INSERT INTO audit (time, action, outcome, user, credential, address, request, subject, code, detail)
+				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 				e.Time.UnixMicro(), e.Action, e.Outcome, e.User, e.Credential, e.Address, e.Request, e.Subject, e.Code, e.Detail); err != nil {
 				return err
 			}
@@ -27,11 +28,11 @@ func (db *DB) AppendAudit(ctx context.Context, entries []audit.Entry) error {
 // Audit implements [audit.Store].
 func (db *DB) Audit(ctx context.Context, filter audit.Filter) (entries []audit.Entry, err error) {
 	var where conditions
-	where.add(filter.User != "", "user = ?", filter.User)
+	where.add(filter.User != "", "clipped(user) = clipped(?)", filter.User)
 	where.add(filter.Action != "", "action = ?", filter.Action)
 	where.add(filter.Outcome != "", "outcome = ?", filter.Outcome)
 	where.add(filter.Credential != "", "credential = ?", filter.Credential)
-	where.add(filter.Subject != "", "subject = ?", filter.Subject)
+	where.add(filter.Subject != "", "clipped(subject) = clipped(?)", filter.Subject)
 	where.add(!filter.Since.IsZero(), "time >= ?", filter.Since.UnixMicro())
 	where.add(!filter.Until.IsZero(), "time < ?", filter.Until.UnixMicro())
 	where.add(filter.Before != 0, "id < ?", filter.Before)
@@ -53,8 +54,8 @@ func (db *DB) PruneAudit(ctx context.Context, before time.Time, refusals int) er
 	const surplus = `SELECT id FROM audit WHERE outcome != 'ok' AND (credential = '') = ? ORDER BY id DESC LIMIT ? OFFSET ?`
 	for _, doomed := range []conditions{
 		{`SELECT id FROM audit WHERE time < ? LIMIT ?`, []any{before.UnixMicro(), auditPruneBatch}},
-		{surplus, []any{0, auditPruneBatch, refusals}},
-		{surplus, []any{1, auditPruneBatch, refusals}},
+		{surplus, []any{false, auditPruneBatch, refusals}},
+		{surplus, []any{true, auditPruneBatch, refusals}},
 	} {
 		for removed := auditPruneBatch; removed == auditPruneBatch; {
 			if err := db.writer.transact(ctx, func(t *transaction) (err error) {

@@ -40,7 +40,7 @@ func crashed(t *testing.T, statement string) string {
 	live, path := tempPath(t), tempPath(t)
 	db := openAt(t, live)
 	commitJobs(t, db, endedJob("a", 1, "web1"))
-	_, err := db.writer.ExecContext(t.Context(), statement)
+	_, err := db.SQL().ExecContext(t.Context(), statement)
 	must(t, err)
 	for _, suffix := range []string{"", "-wal", "-shm"} {
 		content, err := os.ReadFile(live + suffix)
@@ -76,7 +76,7 @@ func TestABackupHoldsEachAcknowledgedCommitWhole(t *testing.T) {
 			t.Errorf("the backup has the mode %v, and its folder %d files", info.Mode(), len(folder(t, target)))
 		}
 		restored := openAt(t, target)
-		count, _ := strconv.Atoi(scalar(t, restored.reader.DB, "SELECT count(*) FROM jobs"))
+		count, _ := strconv.Atoi(scalar(t, restored.SQL(), "SELECT count(*) FROM jobs"))
 		if count < before {
 			t.Errorf("the backup has %d jobs, and %d were acknowledged before it", count, before)
 		}

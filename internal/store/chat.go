@@ -20,18 +20,12 @@ func (db *DB) ClaimChatRequest(ctx context.Context, id string, until time.Time) 
 
 // SaveChatFollow implements chat.Store.
 func (db *DB) SaveChatFollow(ctx context.Context, job string, sealed []byte) error {
-	return db.writer.transact(ctx, func(t *transaction) error {
-		_, err := t.exec(`INSERT INTO chat_follows VALUES (?, ?) ON CONFLICT (job) DO UPDATE SET sealed = excluded.sealed`, job, sealed)
-		return err
-	})
+	return db.execOne(ctx, `INSERT INTO chat_follows VALUES (?, ?) ON CONFLICT (job) DO UPDATE SET sealed = excluded.sealed`, job, sealed)
 }
 
 // DeleteChatFollow implements chat.Store.
 func (db *DB) DeleteChatFollow(ctx context.Context, job string) error {
-	return db.writer.transact(ctx, func(t *transaction) error {
-		_, err := t.exec(`DELETE FROM chat_follows WHERE job = ?`, job)
-		return err
-	})
+	return db.execOne(ctx, `DELETE FROM chat_follows WHERE job = ?`, job)
 }
 
 // ChatFollows implements chat.Store.

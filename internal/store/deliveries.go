@@ -24,7 +24,7 @@ func progressOf(d webhook.Delivery) ([]any, error) {
 func (t webhookTx) AddDelivery(d webhook.Delivery) error {
 	progress, err := progressOf(d)
 	if err == nil {
-		_, err = t.exec(`INSERT INTO deliveries (status, queued_at, due_at, retries, tried, attempts, id, destination, type, job, created_at, payload)
+		err = t.queue(`INSERT INTO deliveries (status, queued_at, due_at, retries, tried, attempts, id, destination, type, job, created_at, payload)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 			append(progress, d.ID, d.Destination, d.Type, orNull(d.Job), d.CreatedAt.UnixMicro(), []byte(d.Payload))...)
 	}
@@ -34,7 +34,7 @@ func (t webhookTx) AddDelivery(d webhook.Delivery) error {
 func (t webhookTx) UpdateDelivery(d webhook.Delivery) error {
 	progress, err := progressOf(d)
 	if err == nil {
-		_, err = t.exec(`UPDATE deliveries SET status = ?, queued_at = ?, due_at = ?, retries = ?, tried = ?, attempts = ? WHERE id = ?`, append(progress, d.ID)...)
+		err = t.queue(`UPDATE deliveries SET status = ?, queued_at = ?, due_at = ?, retries = ?, tried = ?, attempts = ? WHERE id = ?`, append(progress, d.ID)...)
 	}
 	return err
 }

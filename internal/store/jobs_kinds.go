@@ -16,28 +16,37 @@ const (
 	spanJobs = 1024
 )
 
-// list makes a job findable by its kind and its time.
-func (t *transaction) list(position int64, rec *jobs.Record, isNew bool) error {
+// kindFields are the values of [kindColumns].
+type kindFields [9]any
+
+// kindOf returns the id of a job's kind, which it adds if need be. known spares a batch the look-ups.
+func (t *transaction) kindOf(rec *jobs.Record, known map[kindFields]int64) (id int64, err error) {
 	k := rec.Kind()
-	fields := []any{k.Owner, k.User, k.Origin, k.Client, k.Function, k.Status, k.Phase, strings.Join(k.Causes, ","), k.Doubtful}
-	var kind int64
-	found, err := t.row(`SELECT id FROM kinds WHERE (`+kindColumns+`) = (?, ?, ?, ?, ?, ?, ?, ?, ?)`, fields, &kind)
+	fields := kindFields{k.Owner, k.User, k.Origin, k.Client, k.Function, k.Status, k.Phase, strings.Join(k.Causes, ","), k.Doubtful}
+	if id = known[fields]; id != 0 {
+		return id, nil
+	}
+	found, err := t.row(`SELECT id FROM kinds WHERE (owner, clipped(user), origin, client, clipped(function), status, phase, causes, doubtful)
+		= (?, clipped(?), ?, ?, clipped(?), ?, ?, ?, ?)`, fields[:], &id)
 	if err == nil && !found {
-		_, err = t.row(`INSERT INTO kinds (`+kindColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`, fields, &kind)
+		_, err = t.row(`INSERT INTO kinds (`+kindColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`, fields[:], &id)
 	}
-	if err != nil {
+	known[fields] = id
+	return id, err
+}
+
+// list makes a job findable by its kind and its time.
+func (t *transaction) list(s *savedJob) error {
+	if !s.isNew {
+		return t.queue(`UPDATE listing SET kind = ?1 WHERE job = ?2 AND kind != ?1`, s.kind, s.position)
+	}
+	created := s.Record.Job.CreatedAt.UnixMicro()
+	if err := t.queue(`INSERT INTO listing VALUES (?, ?, ?)`, s.position, s.kind, created); err != nil {
 		return err
 	}
-	if !isNew {
-		_, err = t.exec(`UPDATE listing SET kind = ?1 WHERE job = ?2 AND kind != ?1`, kind, position)
-		return err
-	}
-	created := rec.Job.CreatedAt.UnixMicro()
-	if _, err = t.exec(`INSERT INTO listing VALUES (?, ?, ?)`, position, kind, created); err != nil {
-		return err
-	}
-	_, err = t.exec(`INSERT INTO spans VALUES (?1, ?2, ?2) ON CONFLICT DO UPDATE SET earliest = min(earliest, ?2), latest = max(latest, ?2)`, position/spanJobs, created)
-	return err
+	return t.queue(`INSERT INTO spans VALUES (?1, ?2, ?2) ON CONFLICT (span) DO UPDATE SET
+		earliest = CASE WHEN ?2 < spans.earliest THEN ?2 ELSE spans.earliest END,
+		latest = CASE WHEN ?2 > spans.latest THEN ?2 ELSE spans.latest END`, s.position/spanJobs, created)
 }
 
 type storedKind struct {

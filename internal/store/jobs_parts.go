@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"database/sql"
 	"encoding/json"
 	"slices"
@@ -34,26 +33,26 @@ func (t *transaction) saveParts(position int64, parts []jobs.Part) error {
 // savePart leaves a result that it replaces in the table, until the job is pruned.
 func (t *transaction) savePart(position int64, p *jobs.Part, record []byte) (err error) {
 	m := &p.Minion
-	var cause, result, ownRecord any
+	var cause, ownRecord any
 	if m.Error != nil {
 		cause = string(m.Error.Code)
 	}
 	if p.Result != nil {
-		if result, err = t.insert(`INSERT INTO results VALUES (NULL, ?, ?, ?)`, position, string(record), p.Result); err != nil {
+		if err := t.queue(`INSERT INTO results (job, record, result) VALUES (?, ?, ?)`, position, string(record), p.Result); err != nil {
 			return err
 		}
 	} else if !p.Untouched() {
 		ownRecord = string(record)
 	}
-	_, err = t.exec(`INSERT INTO parts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+	err = t.queue(`INSERT INTO parts VALUES (?, ?, ?, ?, ?, ?, ?, CASE WHEN ? THEN last_id() END, ?) ON CONFLICT (job, clipped(minion)) DO UPDATE SET
 		status = excluded.status, rank = excluded.rank, cause = excluded.cause, changed = excluded.changed, extra = excluded.extra,
-		result = coalesce(excluded.result, result), record = excluded.record`,
-		position, m.ID, string(m.Status), int64(jobs.Rank(m.Status)), cause, m.Changed, p.Extra, result, ownRecord)
+		result = coalesce(excluded.result, parts.result), record = excluded.record`,
+		position, m.ID, string(m.Status), int64(jobs.Rank(m.Status)), cause, m.Changed, p.Extra, p.Result != nil, ownRecord)
 	if err == nil && m.JID != "" {
-		_, err = t.exec(`INSERT OR IGNORE INTO marks VALUES (?, ?)`, position, jidMark(m.JID))
+		err = t.queue(`INSERT INTO marks VALUES (?, ?) ON CONFLICT DO NOTHING`, position, jidMark(m.JID))
 	}
 	if err == nil && p.Output != nil {
-		_, err = t.exec(`INSERT INTO outputs VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET output = excluded.output`, position, m.ID, p.Output)
+		err = t.queue(`INSERT INTO outputs VALUES (?, ?, ?) ON CONFLICT (job, clipped(minion)) DO UPDATE SET output = excluded.output`, position, m.ID, p.Output)
 	}
 	return err
 }
@@ -67,30 +66,30 @@ const (
 func (r jobReader) Parts(id string, q jobs.PartQuery) ([]jobs.Part, error) {
 	const table, byRank = `parts`, `parts INDEXED BY parts_by_rank`
 	where := conditions{text: ofJob, args: []any{id}}
-	where.add(q.Minion != "", "minion = ?", q.Minion)
+	where.add(q.Minion != "", "clipped(minion) = clipped(?)", q.Minion)
 	where.add(q.Status != "", "status = ?", q.Status)
 	where.add(q.Cause != "", "cause = ?", q.Cause)
-	where.add(q.After != "", "minion > ?", q.After)
+	where.add(q.After != "", "clipped(minion) > clipped(?)", q.After)
 	if rank := jobs.Rank(diagnose.Status(q.Status)); rank < jobs.Rank(diagnose.Succeeded) {
 		where.add(true, ranked+" AND rank = ?", rank)
-		return r.appendParts(nil, byRank, where, ` ORDER BY minion`, q)
+		return r.appendParts(nil, byRank, where, ` ORDER BY clipped(minion)`, q)
 	}
 	if !q.WorstFirst {
-		return r.appendParts(nil, table, where, ` ORDER BY minion`, q)
+		return r.appendParts(nil, table, where, ` ORDER BY clipped(minion)`, q)
 	}
-	parts, err := r.appendParts(nil, byRank, where, ` AND `+ranked+` ORDER BY rank, minion`, q)
+	parts, err := r.appendParts(nil, byRank, where, ` AND `+ranked+` ORDER BY rank, clipped(minion)`, q)
 	if err != nil || q.Limit > 0 && len(parts) == q.Limit {
 		return parts, err
 	}
-	return r.appendParts(parts, table, where, ` AND `+unranked+` ORDER BY minion`, q)
+	return r.appendParts(parts, table, where, ` AND `+unranked+` ORDER BY clipped(minion)`, q)
 }
 
 func (r jobReader) appendParts(parts []jobs.Part, from string, where conditions, rest string, q jobs.PartQuery) ([]jobs.Part, error) {
 	record := `coalesce(record, (SELECT record FROM results WHERE id = parts.result))`
 	if q.Brief {
-		record = `iif(cause IS NULL, NULL, ` + record + `)`
+		record = `CASE WHEN cause IS NOT NULL THEN ` + record + ` END`
 	}
-	args := append(slices.Clip(where.args), cmp.Or(q.Limit, -1)-len(parts))
+	args := append(slices.Clip(where.args), orAll(q.Limit)-len(parts))
 	err := r.each(`SELECT minion, status, changed, extra, `+record+` FROM `+from+` WHERE `+where.text+rest+` LIMIT ?`, args, func(rows *sql.Rows) error {
 		var record sql.RawBytes
 		parts = append(parts, jobs.Part{})
@@ -104,7 +103,8 @@ func (r jobReader) appendParts(parts []jobs.Part, from string, where conditions,
 }
 
 func (r jobReader) Payload(id, minion string) (result, output []byte, err error) {
-	_, err = r.row(`SELECT (SELECT result FROM results WHERE id = parts.result), (SELECT output FROM outputs WHERE job = parts.job AND minion = parts.minion)
-		FROM parts WHERE `+ofJob+` AND minion = ?`, []any{id, minion}, &result, &output)
+	_, err = r.row(`SELECT (SELECT result FROM results WHERE id = parts.result),
+		(SELECT output FROM outputs WHERE job = parts.job AND clipped(minion) = clipped(parts.minion))
+		FROM parts WHERE `+ofJob+` AND clipped(minion) = clipped(?)`, []any{id, minion}, &result, &output)
 	return result, output, err
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"time"
 )
 
@@ -32,20 +33,26 @@ func (db *DB) Prune(ctx context.Context, before time.Time, keep int, keysSince t
 		var step []int64
 		err = db.writer.transact(ctx, func(t *transaction) error {
 			parts := 0
-			err := t.each(`SELECT position, record ->> '$.job.counts.total' FROM jobs
+			err := t.each(`SELECT position, record FROM jobs
 				WHERE position > ? AND position < ? AND ended_at IS NOT NULL AND (position <= ? OR ended_at < ?)
 				AND (idempotency_key IS NULL OR created_at < ?) ORDER BY position LIMIT ?`,
 				[]any{after, max(young, surplus+1), surplus, before.UnixMicro(), keysSince.UnixMicro(), pruneStep}, func(rows *sql.Rows) error {
 					if parts >= pruneParts {
 						return nil
 					}
-					var minions int
-					err := rows.Scan(&after, &minions)
-					step, parts = append(step, after), parts+minions
+					var record sql.RawBytes
+					if err := rows.Scan(&after, &record); err != nil {
+						return err
+					}
+					var size struct {
+						Job struct{ Counts struct{ Total int } }
+					}
+					err := json.Unmarshal(record, &size)
+					step, parts = append(step, after), parts+size.Job.Counts.Total
 					return err
 				})
 			if more = step != nil; err == nil && more {
-				_, err = t.exec(`DELETE FROM jobs WHERE position IN (SELECT value FROM json_each(?))`, jsonText(step))
+				_, err = t.exec(`DELETE FROM jobs WHERE position IN list(?)`, list(step))
 			}
 			return err
 		})

@@ -48,12 +48,12 @@ func (r jobReader) newest(condition string, args ...any) (jobs.Record, error) {
 }
 
 func (r jobReader) Job(id string) (jobs.Record, error) {
-	return r.newest(`position IN (SELECT position FROM jobs WHERE id = ?1 UNION ALL SELECT position FROM jobs WHERE jid = ?1
-		UNION ALL SELECT job FROM marks WHERE mark = ?2)`, id, jidMark(id))
+	return r.newest(`position IN (SELECT position FROM jobs WHERE id = ?1 UNION ALL SELECT position FROM jobs WHERE clipped(jid) = clipped(?1)
+		UNION ALL SELECT job FROM marks WHERE clipped(mark) = clipped(?2))`, id, jidMark(id))
 }
 
 func (r jobReader) JobByKey(owner, key string, since time.Time) (jobs.Record, error) {
-	return r.newest(`owner = ? AND idempotency_key = ? AND created_at >= ?`, owner, key, since.UnixMicro())
+	return r.newest(`clipped(owner) = clipped(?) AND clipped(idempotency_key) = clipped(?) AND idempotency_key IS NOT NULL AND created_at >= ?`, owner, key, since.UnixMicro())
 }
 
 func (r jobReader) Jobs(q jobs.Query) ([]jobs.Record, error) {
@@ -61,7 +61,7 @@ func (r jobReader) Jobs(q jobs.Query) ([]jobs.Record, error) {
 	if err != nil || positions == nil {
 		return nil, err
 	}
-	return r.records(`SELECT `+jobColumns+`, NULL FROM jobs WHERE position IN (SELECT value FROM json_each(?)) ORDER BY position DESC`, jsonText(positions))
+	return r.records(`SELECT `+jobColumns+`, NULL FROM jobs WHERE position IN list(?) ORDER BY position DESC`, list(positions))
 }
 
 // lateLimit bounds the ended jobs that are looked into after a gap.
@@ -69,7 +69,7 @@ const lateLimit = 1000
 
 func (r jobReader) Unsettled(since time.Time) (ids []string, err error) {
 	err = r.each(`SELECT id FROM jobs WHERE unsettled AND ended_at IS NULL
-		UNION ALL SELECT * FROM (SELECT id FROM jobs WHERE unsettled AND ended_at >= ? ORDER BY ended_at DESC LIMIT ?)`,
+		UNION ALL SELECT * FROM (SELECT id FROM jobs WHERE unsettled AND ended_at >= ? ORDER BY ended_at DESC LIMIT ?) AS late`,
 		[]any{since.UnixMicro(), lateLimit}, func(rows *sql.Rows) error {
 			ids = append(ids, "")
 			return rows.Scan(&ids[len(ids)-1])

@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"database/sql"
-	"encoding/json"
 	"math"
 	"slices"
 
@@ -15,9 +14,11 @@ const (
 	entryColumns = `SELECT l.job, l.kind, l.created_at FROM `
 	everyJob     = entryColumns + `listing AS l WHERE l.job <= ?2 ORDER BY l.job DESC LIMIT ?3`
 	byKinds      = entryColumns + `listing AS l WHERE l.job IN (SELECT job FROM listing INDEXED BY listing_by_kind
-		WHERE kind IN (SELECT value FROM json_each(?1)) AND job <= ?2 ORDER BY job DESC LIMIT ?3) ORDER BY l.job DESC`
-	byMark   = entryColumns + `marks AS m CROSS JOIN listing AS l ON l.job = m.job WHERE m.mark = ?1 AND m.job <= ?2 ORDER BY m.job DESC LIMIT ?3`
-	byMinion = entryColumns + `parts AS p CROSS JOIN listing AS l ON l.job = p.job WHERE p.minion = ?1 AND p.job <= ?2 ORDER BY p.job DESC LIMIT ?3`
+		WHERE kind IN (SELECT value FROM json_each(?1)) AND job <= ?2 ORDER BY job DESC LIMIT ?3) ORDER BY l.job DESC` + variantMark +
+		entryColumns + `unnest(?1::bigint[]) AS wanted, LATERAL (SELECT * FROM listing
+		WHERE kind = wanted AND job <= ?2 ORDER BY job DESC LIMIT ?3) AS l ORDER BY l.job DESC LIMIT ?3`
+	byMark   = entryColumns + `marks AS m CROSS JOIN listing AS l ON l.job = m.job WHERE clipped(m.mark) = clipped(?1) AND m.job <= ?2 ORDER BY m.job DESC LIMIT ?3`
+	byMinion = entryColumns + `parts AS p CROSS JOIN listing AS l ON l.job = p.job WHERE clipped(p.minion) = clipped(?1) AND p.job <= ?2 ORDER BY p.job DESC LIMIT ?3`
 	byParent = entryColumns + `jobs AS j CROSS JOIN listing AS l ON l.job = j.position WHERE j.parent = ?1 AND j.position <= ?2 ORDER BY j.position DESC LIMIT ?3`
 )
 
@@ -64,7 +65,7 @@ func (r jobReader) positions(q *jobs.Query) ([]int64, error) {
 		return &index{query: query, key: key, size: min(limit, largestRead), low: math.MaxInt64}
 	}
 	if narrows {
-		s.kinds, s.ofKinds = kinds, open(byKinds, jsonText(kinds))
+		s.kinds, s.ofKinds = kinds, open(byKinds, list(kinds))
 	}
 	if q.Parent != "" {
 		s.indexes = append(s.indexes, open(byParent, q.Parent))
@@ -172,10 +173,4 @@ func (s *search) read(x *index, position int64) error {
 		x.low = 1
 	}
 	return err
-}
-
-// jsonText lets one statement take any number of ids.
-func jsonText(ids []int64) string {
-	text, _ := json.Marshal(ids) // numbers cannot fail
-	return string(text)
 }

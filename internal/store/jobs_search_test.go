@@ -78,49 +78,53 @@ func plainSearch(all []jobs.Change, q jobs.Query) (positions []int64) {
 }
 
 func TestASearchFindsWhatReadingEveryJobWould(t *testing.T) {
-	db, random := openAt(t, tempPath(t)), rand.New(rand.NewPCG(1, 2))
-	all := make([]jobs.Change, spanJobs+200)
-	for n := range all {
-		all[n] = randomJob(random, 2*n)
-	}
-	commitJobs(t, db, all...)
-	matched := 0
-	for range 200 {
-		q := randomQuery(random)
-		got := readJobs(t, db, func(r jobs.Reader) ([]int64, error) { return r.(jobReader).positions(&q) })
-		if want := plainSearch(all, q); !slices.Equal(got, want) {
-			t.Fatalf("%+v found %v, want %v", q, got, want)
+	onBoth(t, func(t *testing.T, open func() *DB) {
+		db, random := open(), rand.New(rand.NewPCG(1, 2))
+		all := make([]jobs.Change, spanJobs+200)
+		for n := range all {
+			all[n] = randomJob(random, 2*n)
 		}
-		matched += min(len(got), 1)
-	}
-	if matched < 100 {
-		t.Errorf("only %d of the queries matched a job", matched)
-	}
+		commitJobs(t, db, all...)
+		matched := 0
+		for range 200 {
+			q := randomQuery(random)
+			got := readJobs(t, db, func(r jobs.Reader) ([]int64, error) { return r.(jobReader).positions(&q) })
+			if want := plainSearch(all, q); !slices.Equal(got, want) {
+				t.Fatalf("%+v found %v, want %v", q, got, want)
+			}
+			matched += min(len(got), 1)
+		}
+		if matched < 100 {
+			t.Errorf("only %d of the queries matched a job", matched)
+		}
+	})
 }
 
 func TestAJobIsFoundByWhatItIsNow(t *testing.T) {
-	db := openAt(t, tempPath(t))
-	want := func(status, ids string) {
-		t.Helper()
-		if got := idsOf(listJobs(t, db, jobs.Query{Status: status})); got != ids {
-			t.Errorf("%s: got %q, want %q", status, got, ids)
+	onBoth(t, func(t *testing.T, open func() *DB) {
+		db := open()
+		want := func(status, ids string) {
+			t.Helper()
+			if got := idsOf(listJobs(t, db, jobs.Query{Status: status})); got != ids {
+				t.Errorf("%s: got %q, want %q", status, got, ids)
+			}
 		}
-	}
-	commitJobs(t, db, endedJob("old", 1), openJob("a", 2))
-	want("running", "a")
-	failed := endedJob("a", 2)
-	failed.Record.Job.Status = diagnose.Failed
-	commitJobs(t, db, failed)
-	want("running", "")
-	want("failed", "a")
+		commitJobs(t, db, endedJob("old", 1), openJob("a", 2))
+		want("running", "a")
+		failed := endedJob("a", 2)
+		failed.Record.Job.Status = diagnose.Failed
+		commitJobs(t, db, failed)
+		want("running", "")
+		want("failed", "a")
 
-	// Pruning removes two kinds, which then come back under other ids.
-	_, err := db.Prune(t.Context(), hour(2), 100, hour(2))
-	must(t, err)
-	commitJobs(t, db, endedJob("b", 3), openJob("c", 4))
-	want("succeeded", "b")
-	want("running", "c")
-	if kinds := readJobs(t, db, func(r jobs.Reader) ([]storedKind, error) { return r.(jobReader).allKinds() }); len(kinds) != 3 {
-		t.Errorf("the kinds in memory are %v", kinds)
-	}
+		// Pruning removes two kinds, which then come back under other ids.
+		_, err := db.Prune(t.Context(), hour(2), 100, hour(2))
+		must(t, err)
+		commitJobs(t, db, endedJob("b", 3), openJob("c", 4))
+		want("succeeded", "b")
+		want("running", "c")
+		if kinds := readJobs(t, db, func(r jobs.Reader) ([]storedKind, error) { return r.(jobReader).allKinds() }); len(kinds) != 3 {
+			t.Errorf("the kinds in memory are %v", kinds)
+		}
+	})
 }

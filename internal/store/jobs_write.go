@@ -12,7 +12,7 @@ import (
 
 // Commit implements [jobs.Store].
 func (db *DB) Commit(ctx context.Context, b jobs.Batch) error {
-	if b.Empty() {
+	if b.Empty() && riderOf(ctx) == nil {
 		return nil
 	}
 	return db.writer.transact(ctx, func(t *transaction) error { return t.saveBatch(b) })
@@ -20,58 +20,97 @@ func (db *DB) Commit(ctx context.Context, b jobs.Batch) error {
 
 func (t *transaction) saveBatch(b jobs.Batch) error {
 	for _, id := range b.Deleted {
-		if _, err := t.exec(`DELETE FROM jobs WHERE id = ?`, id); err != nil {
+		if err := t.queue(`DELETE FROM jobs WHERE id = ?`, id); err != nil {
 			return err
 		}
 	}
-	for _, change := range b.Changes {
-		if err := t.saveJob(change); err != nil {
-			return fmt.Errorf("save job %s: %w", change.Record.Job.ID, err)
-		}
+	if err := t.saveJobs(b.Changes); err != nil {
+		return err
 	}
 	for _, minion := range slices.Sorted(maps.Keys(b.Sightings)) {
 		s := b.Sightings[minion]
-		if _, err := t.exec(`REPLACE INTO sightings VALUES (?, ?, ?)`, minion, s.LastSeen.UnixMicro(), s.Companion); err != nil {
+		if err := t.queue(`INSERT INTO sightings VALUES (?, ?, ?) ON CONFLICT (clipped(minion)) DO UPDATE SET
+			last_seen = excluded.last_seen, companion = excluded.companion`, minion, s.LastSeen.UnixMicro(), s.Companion); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (t *transaction) saveJob(change jobs.Change) error {
-	rec := change.Record
-	job := rec.Job
-	record, err := json.Marshal(rec)
+// savedJob is a change on its way into the tables.
+type savedJob struct {
+	*jobs.Change
+	record         string
+	endedAt        any
+	position, kind int64 // 0 until they are known, and for a job that has been pruned
+	isNew          bool
+}
+
+// saveJobs takes all jobs through each step before the next, so that they share its round
+// trips. No job may have two changes.
+func (t *transaction) saveJobs(changes []jobs.Change) error {
+	saved := make([]savedJob, len(changes))
+	for i := range changes {
+		saved[i].Change = &changes[i]
+	}
+	kinds := map[kindFields]int64{}
+	findKind := func(s *savedJob) (err error) {
+		if s.position != 0 {
+			s.kind, err = t.kindOf(&s.Record, kinds)
+		}
+		return err
+	}
+	for _, step := range []func(*savedJob) error{t.updateJob, t.insertJob, findKind, t.saveDetails} {
+		if err := t.flush(); err != nil {
+			return err
+		}
+		for i := range saved {
+			if err := step(&saved[i]); err != nil {
+				return fmt.Errorf("save job %s: %w", saved[i].Record.Job.ID, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (t *transaction) updateJob(s *savedJob) error {
+	job := &s.Record.Job
+	record, err := json.Marshal(s.Record)
 	if err != nil {
 		return err
 	}
-	var endedAt any
-	if job.EndedAt != nil {
-		endedAt = job.EndedAt.UnixMicro()
+	if s.record = string(record); job.EndedAt != nil {
+		s.endedAt = job.EndedAt.UnixMicro()
 	}
-	var position int64
-	found, err := t.row(`UPDATE jobs SET jid = ?, origin = ?, status = ?, parent = ?, ended_at = ?, unsettled = ?, record = ? WHERE id = ? RETURNING position`,
-		[]any{job.JID, job.Origin, string(job.Status), job.Parent, endedAt, rec.Unsettled, string(record), job.ID}, &position)
-	if err == nil && !found && change.Update {
+	return t.queueNumber(&s.position, `UPDATE jobs SET jid = ?, origin = ?, status = ?, parent = ?, ended_at = ?, unsettled = ?, record = ?
+		WHERE id = ? RETURNING position`, job.JID, job.Origin, string(job.Status), job.Parent, s.endedAt, s.Record.Unsettled, s.record, job.ID)
+}
+
+func (t *transaction) insertJob(s *savedJob) error {
+	if s.isNew = s.position == 0 && !s.Update; !s.isNew {
 		return nil
 	}
-	if err == nil && !found {
-		_, err = t.row(`INSERT INTO jobs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING position`, []any{
-			job.ID, job.JID, rec.Owner, job.User, job.Origin, job.Client, job.Function, string(job.Status), job.Parent,
-			job.CreatedAt.UnixMicro(), endedAt, rec.Unsettled, orNull(rec.Key), string(record),
-		}, &position)
+	rec, job := &s.Record, &s.Record.Job
+	return t.queueNumber(&s.position, `INSERT INTO jobs
+		(id, jid, owner, user, origin, client, function, status, parent, created_at, ended_at, unsettled, idempotency_key, record)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING position`,
+		job.ID, job.JID, rec.Owner, job.User, job.Origin, job.Client, job.Function, string(job.Status), job.Parent,
+		job.CreatedAt.UnixMicro(), s.endedAt, rec.Unsettled, orNull(rec.Key), s.record)
+}
+
+func (t *transaction) saveDetails(s *savedJob) error {
+	if s.position == 0 {
+		return nil
 	}
-	if err == nil && rec.SealedRequest != nil {
-		_, err = t.exec(`REPLACE INTO requests VALUES (?, ?)`, position, rec.SealedRequest)
+	err := t.list(s)
+	if sealed := s.Record.SealedRequest; err == nil && sealed != nil {
+		err = t.queue(`INSERT INTO requests VALUES (?, ?) ON CONFLICT (job) DO UPDATE SET sealed = excluded.sealed`, s.position, sealed)
+	}
+	if err == nil && s.isNew {
+		err = t.saveLabels(s.position, s.Record.Job.Labels)
 	}
 	if err == nil {
-		err = t.list(position, &rec, !found)
-	}
-	if err == nil && !found {
-		err = t.saveLabels(position, job.Labels)
-	}
-	if err == nil {
-		err = t.saveParts(position, change.Parts)
+		err = t.saveParts(s.position, s.Parts)
 	}
 	return err
 }
@@ -82,7 +121,7 @@ func labelMark(label string) string { return "label=" + label }
 
 func (t *transaction) saveLabels(position int64, labels map[string]string) error {
 	for name, text := range labels {
-		if _, err := t.exec(`INSERT INTO marks VALUES (?1, ?2), (?1, ?3)`, position, labelMark(name), labelMark(name+"="+text)); err != nil {
+		if err := t.queue(`INSERT INTO marks VALUES (?1, ?2), (?1, ?3) ON CONFLICT DO NOTHING`, position, labelMark(name), labelMark(name+"="+text)); err != nil {
 			return err
 		}
 	}

@@ -24,7 +24,7 @@ func (db *DB) AddKey(ctx context.Context, key auth.Key, most int) error {
 			return err
 		}
 		var active int
-		const count = `SELECT count(*) FROM api_keys WHERE user = ? AND revoked_at IS NULL AND expires_at > ?`
+		const count = `SELECT count(*) FROM api_keys WHERE clipped(user) = clipped(?) AND revoked_at IS NULL AND expires_at > ?`
 		if _, err := t.row(count, []any{key.User, now.UnixMicro()}, &active); err != nil {
 			return err
 		}
@@ -41,7 +41,7 @@ func (db *DB) AddKey(ctx context.Context, key auth.Key, most int) error {
 func (db *DB) Keys(ctx context.Context, filter auth.KeyFilter) (keys []auth.Key, err error) {
 	var where conditions
 	where.add(filter.ID != "", "id = ?", filter.ID)
-	where.add(filter.User != "", "user = ?", filter.User)
+	where.add(filter.User != "", "clipped(user) = clipped(?)", filter.User)
 	where.add(filter.Cursor != "", "seq < (SELECT seq FROM api_keys WHERE id = ?)", filter.Cursor)
 	query := `SELECT id, user, name, scope, hash, created_at, expires_at, last_used_at, revoked_at FROM api_keys WHERE true` + where.text + ` ORDER BY seq DESC LIMIT ?`
 	err = db.reader.transact(ctx, func(t *transaction) error {
@@ -87,21 +87,14 @@ func (db *DB) TouchKey(ctx context.Context, id string, at time.Time) error {
 
 // SaveLastLogin implements [auth.KeyStore].
 func (db *DB) SaveLastLogin(ctx context.Context, user string, sealed []byte) error {
-	return db.execOne(ctx, `REPLACE INTO last_logins VALUES (?, ?)`, user, sealed)
+	return db.execOne(ctx, `INSERT INTO last_logins VALUES (?, ?) ON CONFLICT (clipped(user)) DO UPDATE SET sealed = excluded.sealed`, user, sealed)
 }
 
 // LastLogin implements [auth.KeyStore].
 func (db *DB) LastLogin(ctx context.Context, user string) (sealed []byte, err error) {
 	err = db.reader.transact(ctx, func(t *transaction) error {
-		_, err := t.row(`SELECT sealed FROM last_logins WHERE user = ?`, []any{user}, &sealed)
+		_, err := t.row(`SELECT sealed FROM last_logins WHERE clipped(user) = clipped(?)`, []any{user}, &sealed)
 		return err
 	})
 	return sealed, err
-}
-
-func (db *DB) execOne(ctx context.Context, text string, args ...any) error {
-	return db.writer.transact(ctx, func(t *transaction) error {
-		_, err := t.exec(text, args...)
-		return err
-	})
 }

@@ -11,8 +11,9 @@ import (
 )
 
 // Each file is one step, in the order of their names. A released step is never edited.
+// PostgreSQL has steps of its own, which must lead to the same tables and columns.
 //
-//go:embed migrations/*.sql
+//go:embed migrations/*.sql migrations/postgres/*.sql
 var migrationFiles embed.FS
 
 // applicationID is "SLTG", which marks the file as Saltgate's.
@@ -21,8 +22,10 @@ const applicationID = 0x534c5447
 // ErrNewer means that a later version of Saltgate wrote the database.
 var ErrNewer = errors.New("it was written by a newer Saltgate")
 
-func migrations() []string {
-	names, _ := fs.Glob(migrationFiles, "migrations/*.sql") // embedded files cannot fail
+func migrations() []string { return readSteps("migrations/*.sql") }
+
+func readSteps(pattern string) []string {
+	names, _ := fs.Glob(migrationFiles, pattern) // embedded files cannot fail
 	steps := make([]string, len(names))
 	for i, name := range names {
 		text, _ := migrationFiles.ReadFile(name)
@@ -42,16 +45,20 @@ func readFormat(ctx context.Context, db *sql.DB, known int) (version int, err er
 	if owner != applicationID && (owner != 0 || tables > 0) {
 		return 0, errors.New("it belongs to another program; choose another data folder")
 	}
+	return version, checkVersion(version, known)
+}
+
+func checkVersion(version, known int) error {
 	if version > known {
-		return 0, fmt.Errorf("%w: its format is %d, and this version reads up to %d; upgrade Saltgate, or restore a backup", ErrNewer, version, known)
+		return fmt.Errorf("%w: its format is %d, and this version reads up to %d; upgrade Saltgate, or restore a backup", ErrNewer, version, known)
 	}
-	return version, nil
+	return nil
 }
 
 // openToRead opens a database so that it is left as it was found. The last connection that
 // may write moves a write-ahead log into the file as it closes, and one that may not leaves
 // an empty log behind where there was none. So the choice goes by whether there is a log.
-func openToRead(path string) (*pool, error) {
+func openToRead(path string) (*sqlitePool, error) {
 	if _, err := os.Stat(path + "-wal"); err == nil {
 		return newPool(path, 1, "mode=ro")
 	}

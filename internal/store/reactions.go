@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -25,7 +24,7 @@ func (t *transaction) saveReactions(records []reactor.Record) error {
 		if r.EndedAt != nil {
 			ended = r.EndedAt.UnixMicro()
 		}
-		if _, err := t.exec(`INSERT INTO reactions (id, trace, cause, status, created_at, ended_at, record) VALUES (?, ?, ?, ?, ?, ?, ?)
+		if err := t.queue(`INSERT INTO reactions (id, trace, cause, status, created_at, ended_at, record) VALUES (?, ?, ?, ?, ?, ?, ?)
 				ON CONFLICT (id) DO UPDATE SET trace = excluded.trace, cause = excluded.cause, status = excluded.status,
 				ended_at = excluded.ended_at, record = excluded.record`,
 			r.ID, orNull(r.Trace), orNull(r.Cause), string(r.Status), r.CreatedAt.UnixMicro(), ended, string(text)); err != nil {
@@ -37,25 +36,22 @@ func (t *transaction) saveReactions(records []reactor.Record) error {
 
 // DeleteReaction implements [reactor.Store].
 func (db *DB) DeleteReaction(ctx context.Context, id string) error {
-	return db.writer.transact(ctx, func(t *transaction) error {
-		_, err := t.exec(`DELETE FROM reactions WHERE id = ?`, id)
-		return err
-	})
+	return db.execOne(ctx, `DELETE FROM reactions WHERE id = ?`, id)
 }
 
 // Reactions implements [reactor.Store].
 func (db *DB) Reactions(ctx context.Context, q reactor.Query) (records []reactor.Record, err error) {
 	var where conditions
 	where.add(q.ID != "", "id = ?", q.ID)
-	where.add(q.Trace != "", "trace = ?", q.Trace)
-	where.add(q.Cause != "", "cause = ?", q.Cause)
+	where.add(q.Trace != "", "clipped(trace) = clipped(?)", q.Trace)
+	where.add(q.Cause != "", "clipped(cause) = clipped(?)", q.Cause)
 	where.add(q.Status != "", "status = ?", q.Status)
 	where.add(q.Open, "ended_at IS NULL")
 	where.add(!q.Since.IsZero(), "created_at >= ?", q.Since.UnixMicro())
 	where.add(q.Before > 0, "position < ?", q.Before)
 	err = db.reader.transact(ctx, func(t *transaction) error {
 		return t.each(`SELECT position, record FROM reactions WHERE true`+where.text+` ORDER BY position DESC LIMIT ?`,
-			append(where.args, cmp.Or(q.Limit, -1)), func(rows *sql.Rows) error {
+			append(where.args, orAll(q.Limit)), func(rows *sql.Rows) error {
 				var r reactor.Record
 				var text []byte
 				if err := rows.Scan(&r.Position, &text); err != nil {

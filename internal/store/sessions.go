@@ -10,11 +10,10 @@ import (
 // SaveSession implements [auth.Store]. It also drops the sessions that have expired.
 func (db *DB) SaveSession(ctx context.Context, s auth.SessionRecord) error {
 	return db.writer.transact(ctx, func(t *transaction) error {
-		if _, err := t.exec(`DELETE FROM sessions WHERE expires_at < ?`, time.Now().UnixMicro()); err != nil {
+		if err := t.queue(`DELETE FROM sessions WHERE expires_at < ? OR id = ?`, time.Now().UnixMicro(), s.ID); err != nil {
 			return err
 		}
-		_, err := t.exec(`REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?)`, s.ID, s.Eauth, s.Name, s.Sealed, s.CreatedAt.UnixMicro(), s.ExpiresAt.UnixMicro())
-		return err
+		return t.queue(`INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?)`, s.ID, s.Eauth, s.Name, s.Sealed, s.CreatedAt.UnixMicro(), s.ExpiresAt.UnixMicro())
 	})
 }
 
@@ -32,8 +31,5 @@ func (db *DB) Session(ctx context.Context, id string) (s auth.SessionRecord, fou
 
 // DeleteSession implements [auth.Store].
 func (db *DB) DeleteSession(ctx context.Context, id string) error {
-	return db.writer.transact(ctx, func(t *transaction) error {
-		_, err := t.exec(`DELETE FROM sessions WHERE id = ?`, id)
-		return err
-	})
+	return db.execOne(ctx, `DELETE FROM sessions WHERE id = ?`, id)
 }

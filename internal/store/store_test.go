@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"saltgate/auth"
+	"saltgate/internal/lab/services"
 )
 
 func must(t *testing.T, err error) {
@@ -28,6 +29,28 @@ func openAt(t *testing.T, path string) *DB {
 	must(t, err)
 	t.Cleanup(func() { _ = db.Close() })
 	return db
+}
+
+func openURL(t *testing.T, url string) *DB {
+	t.Helper()
+	db, err := OpenPostgres(t.Context(), url)
+	must(t, err)
+	t.Cleanup(func() { _ = db.Close() })
+	return db
+}
+
+// onBoth runs a test on each back end. Each call of open opens the test's one database again,
+// as a restart or another gateway would.
+func onBoth(t *testing.T, test func(t *testing.T, open func() *DB)) {
+	t.Parallel()
+	t.Run("SQLite", func(t *testing.T) {
+		path := tempPath(t)
+		test(t, func() *DB { return openAt(t, path) })
+	})
+	t.Run("PostgreSQL", func(t *testing.T) {
+		url := services.PostgresDatabase(t)
+		test(t, func() *DB { return openURL(t, url) })
+	})
 }
 
 func tempPath(t *testing.T) string { return filepath.Join(t.TempDir(), "saltgate.db") }
@@ -117,25 +140,26 @@ func TestAMigrationThatFailsChangesNothing(t *testing.T) {
 }
 
 func TestSessions(t *testing.T) {
-	path, ctx := tempPath(t), t.Context()
-	db := openAt(t, path)
-	now := time.Now().UTC().Truncate(time.Microsecond)
-	live := auth.SessionRecord{ID: "live", Eauth: "pam", Name: "ops", Sealed: []byte{0, 1, 255}, CreatedAt: now, ExpiresAt: now.Add(time.Hour)}
-	expired, ended := live, live
-	expired.ID, expired.ExpiresAt, ended.ID = "expired", now.Add(-time.Second), "ended"
-	for _, s := range []auth.SessionRecord{expired, ended, live} {
-		must(t, db.SaveSession(ctx, s))
-	}
-	must(t, errors.Join(db.DeleteSession(ctx, "ended"), db.Close()))
-
-	db = openAt(t, path)
-	got, found, err := db.Session(ctx, "live")
-	if diff := cmp.Diff(live, got); diff != "" || !found || err != nil {
-		t.Errorf("after a restart: found %v, %v\n%s", found, err, diff)
-	}
-	for _, id := range []string{"expired", "ended", "never"} {
-		if _, found, err := db.Session(ctx, id); found || err != nil {
-			t.Errorf("%s: found %v, %v", id, found, err)
+	onBoth(t, func(t *testing.T, open func() *DB) {
+		db, ctx := open(), t.Context()
+		now := time.Now().UTC().Truncate(time.Microsecond)
+		live := auth.SessionRecord{ID: "live", Eauth: "pam", Name: "ops", Sealed: []byte{0, 1, 255}, CreatedAt: now, ExpiresAt: now.Add(time.Hour)}
+		expired, ended := live, live
+		expired.ID, expired.ExpiresAt, ended.ID = "expired", now.Add(-time.Second), "ended"
+		for _, s := range []auth.SessionRecord{expired, ended, live} {
+			must(t, db.SaveSession(ctx, s))
 		}
-	}
+		must(t, errors.Join(db.DeleteSession(ctx, "ended"), db.Close()))
+
+		db = open()
+		got, found, err := db.Session(ctx, "live")
+		if diff := cmp.Diff(live, got); diff != "" || !found || err != nil {
+			t.Errorf("after a restart: found %v, %v\n%s", found, err, diff)
+		}
+		for _, id := range []string{"expired", "ended", "never"} {
+			if _, found, err := db.Session(ctx, id); found || err != nil {
+				t.Errorf("%s: found %v, %v", id, found, err)
+			}
+		}
+	})
 }

@@ -43,7 +43,7 @@ func (t webhookTx) State(destination string) (state webhook.State, err error) {
 func (t webhookTx) SaveState(destination string, state webhook.State) error {
 	text, err := json.Marshal(state)
 	if err == nil {
-		_, err = t.exec(`INSERT INTO destinations VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET record = excluded.record`, destination, string(text))
+		err = t.queue(`INSERT INTO destinations VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET record = excluded.record`, destination, string(text))
 	}
 	return err
 }
@@ -56,7 +56,7 @@ func (t webhookTx) Receipt(key string) (r *webhook.Receipt, err error) {
 func (t webhookTx) SaveReceipt(key string, r webhook.Receipt) error {
 	text, err := json.Marshal(r)
 	if err == nil {
-		_, err = t.exec(`INSERT INTO hook_receipts VALUES (?, ?, ?)
+		err = t.queue(`INSERT INTO hook_receipts VALUES (?, ?, ?)
 			ON CONFLICT (id) DO UPDATE SET received_at = excluded.received_at, record = excluded.record`, key, r.ReceivedAt.UnixMicro(), string(text))
 	}
 	return err

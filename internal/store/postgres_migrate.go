@@ -1,0 +1,69 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+)
+
+func postgresMigrations() []string { return readSteps("migrations/postgres/*.sql") }
+
+// administer runs work in a transaction on a connection of its own, with no limit on its
+// time. One such runs at a time in a database.
+func administer(ctx context.Context, config *pgx.ConnConfig, work func(pgx.Tx) error) error {
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if isRefusal(err) {
+		return err
+	} else if err != nil {
+		return Classify(err)
+	}
+	defer func() { _ = conn.Close(ctx) }()
+	return Classify(pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1)`, applicationID); err != nil {
+			return err
+		}
+		return work(tx)
+	}))
+}
+
+// postgresTables lists the tables of the schema, each after those that it refers to.
+func postgresTables(ctx context.Context, tx pgx.Tx) ([]string, error) {
+	rows, _ := tx.Query(ctx, `SELECT relname::text FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = relnamespace
+		WHERE nspname = current_schema() AND relkind IN ('r', 'p')
+		ORDER BY EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'f'), relname`)
+	return pgx.CollectRows(rows, pgx.RowTo[string])
+}
+
+// formatTable has one row, which counts the steps that the database has had.
+const formatTable = "saltgate_format"
+
+// migratePostgres applies the steps that the database lacks. No gateway writes until tx ends.
+func migratePostgres(ctx context.Context, tx pgx.Tx, steps []string) error {
+	tables, err := postgresTables(ctx, tx)
+	switch {
+	case err != nil:
+		return err
+	case len(tables) == 0:
+		if _, err := tx.Exec(ctx, `CREATE TABLE saltgate_format (version integer NOT NULL); INSERT INTO saltgate_format VALUES (0)`); err != nil {
+			return fmt.Errorf("create the tables, which the database's owner may: %w", err)
+		}
+	case !slices.Contains(tables, formatTable):
+		return errors.New("it holds the tables of another program; choose an empty database, or name an empty schema with ?search_path= in the URL")
+	}
+	var version int
+	if err := tx.QueryRow(ctx, `SELECT version FROM saltgate_format FOR UPDATE`).Scan(&version); err != nil {
+		return err
+	}
+	if err := checkVersion(version, len(steps)); err != nil {
+		return err
+	}
+	for ; version < len(steps); version++ {
+		if _, err := tx.Exec(ctx, steps[version]+"\nUPDATE saltgate_format SET version = version + 1"); err != nil {
+			return fmt.Errorf("migrate to format %d: %w", version+1, err)
+		}
+	}
+	return nil
+}

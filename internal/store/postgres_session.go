@@ -1,0 +1,192 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
+)
+
+// One round trip carries queued statements up to either bound.
+const (
+	queueStatements = 2000
+	queueBytes      = 4 << 20
+)
+
+type postgresPool struct {
+	*sql.DB
+	size     int
+	patience time.Duration
+	format   int // that it writes; 0 if it only reads
+}
+
+func (p *postgresPool) transact(ctx context.Context, work func(*transaction) error) error {
+	watched, cancel := context.WithCancel(ctx)
+	defer cancel()
+	s := &postgresSession{ctx: watched, pool: p, watchdog: time.AfterFunc(p.patience, cancel)}
+	defer s.watchdog.Stop()
+	err := s.begin()
+	if err == nil {
+		err = s.finish(s.run(work))
+	}
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case watched.Err() != nil:
+		return fmt.Errorf("%w: no answer in %s", ErrUnavailable, p.patience)
+	}
+	return Classify(err)
+}
+
+type postgresSession struct {
+	ctx      context.Context
+	pool     *postgresPool
+	watchdog *time.Timer // ends ctx
+	conn     *sql.Conn
+	tx       *sql.Tx
+
+	queued      pgx.Batch
+	queuedBytes int
+}
+
+func (s *postgresSession) progress() { s.watchdog.Reset(s.pool.patience) }
+
+// begin passes over the connections that a restart of the server has left dead in the pool.
+func (s *postgresSession) begin() (err error) {
+	options := &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true}
+	if s.pool.format != 0 {
+		// A write must see those that had their turn while it waited for its own.
+		options = &sql.TxOptions{Isolation: sql.LevelReadCommitted}
+	}
+	for range s.pool.size + 1 {
+		if s.conn, err = s.pool.Conn(s.ctx); err != nil {
+			return err
+		}
+		if s.tx, err = s.conn.BeginTx(s.ctx, options); err == nil {
+			return nil
+		}
+		s.discard()
+	}
+	return err
+}
+
+func (s *postgresSession) run(work func(*transaction) error) error {
+	t := &transaction{s}
+	if s.pool.format != 0 {
+		var format int
+		// The writes of all gateways take turns on this row.
+		if _, err := t.row(`SELECT version FROM saltgate_format FOR UPDATE`, nil, &format); err != nil {
+			return err
+		}
+		if err := checkVersion(format, s.pool.format); err != nil { // Another gateway has been upgraded.
+			return fmt.Errorf("%w: %w", ErrUnavailable, err)
+		}
+		if rider := riderOf(s.ctx); rider != nil {
+			if err := rider(s.ctx, s.tx); err != nil {
+				return err
+			}
+		}
+	}
+	if err := work(t); err != nil {
+		return err
+	}
+	return s.flush()
+}
+
+// finish commits, unless err is set, and gives the connection back.
+func (s *postgresSession) finish(err error) error {
+	if s.progress(); err == nil {
+		err = s.tx.Commit()
+	} else {
+		_ = s.tx.Rollback() // the first error says more
+	}
+	// After a failover, the connection may lead to a server that has become a standby.
+	if _, fromServer := errors.AsType[*pgconn.PgError](err); fromServer && isOutage(err) {
+		s.discard()
+	} else {
+		_ = s.conn.Close()
+	}
+	return err
+}
+
+func (s *postgresSession) discard() {
+	_ = s.conn.Raw(func(any) error { return driver.ErrBadConn })
+	_ = s.conn.Close()
+}
+
+// prepare sends what is queued, and translates the statement that follows it.
+func (s *postgresSession) prepare(text string, args []any) (string, []any, error) {
+	if err := s.flush(); err != nil {
+		return "", nil, err
+	}
+	s.progress()
+	return forPostgres(text, args)
+}
+
+func (s *postgresSession) exec(text string, args ...any) (int, error) {
+	text, args, err := s.prepare(text, args)
+	if err != nil {
+		return 0, err
+	}
+	return changed(s.tx.ExecContext(s.ctx, text, args...))
+}
+
+func (s *postgresSession) each(text string, args []any, scan func(*sql.Rows) error) error {
+	text, args, err := s.prepare(text, args)
+	if err != nil {
+		return err
+	}
+	rows, err := s.tx.QueryContext(s.ctx, text, args...)
+	if err != nil {
+		return err
+	}
+	return scanAll(rows, func(rows *sql.Rows) error {
+		s.progress()
+		return scan(rows)
+	})
+}
+
+func (s *postgresSession) queue(text string, args ...any) error {
+	return s.queueNumber(nil, text, args...)
+}
+
+func (s *postgresSession) queueNumber(into *int64, text string, args ...any) error {
+	text, args, err := forPostgres(text, args)
+	if err != nil {
+		return err
+	}
+	if query := s.queued.Queue(text, args...); into != nil {
+		query.QueryRow(func(row pgx.Row) error {
+			if err := row.Scan(into); !errors.Is(err, pgx.ErrNoRows) {
+				return err
+			}
+			return nil
+		})
+	}
+	for _, arg := range args {
+		bytes, _ := arg.([]byte)
+		s.queuedBytes += len(bytes)
+	}
+	if s.queued.Len() < queueStatements && s.queuedBytes < queueBytes {
+		return nil
+	}
+	return s.flush()
+}
+
+func (s *postgresSession) flush() error {
+	if s.queued.Len() == 0 {
+		return nil
+	}
+	s.progress()
+	batch := s.queued
+	s.queued, s.queuedBytes = pgx.Batch{}, 0
+	return s.conn.Raw(func(conn any) error { return conn.(*stdlib.Conn).Conn().SendBatch(s.ctx, &batch).Close() })
+}
