@@ -53,12 +53,12 @@ func BenchmarkBigJob(b *testing.B) {
 }
 
 func runBigJob(b *testing.B, minions int) (cost bigJobCost, reads []table.Row) {
-	f := startFleet(b, minions)
-	small, published := f.submit(`{"target":["web000000","web000001"],"function":"cmd.run_all","args":["journalctl -n 15"]}`)
-	answer := func(n int) []byte {
-		result, retcode := commandResult(n)
-		return published.Return(replay.MinionID(n), result, retcode)
+	f, results, retcodes := startFleet(b, minions), make([]value.Map, minions), make([]int, minions)
+	for n := range results {
+		results[n], retcodes[n] = commandResult(n)
 	}
+	small, published := f.submit(`{"target":["web000000","web000001"],"function":"cmd.run_all","args":["journalctl -n 15"]}`)
+	answer := func(n int) []byte { return published.Return(replay.MinionID(n), results[n], retcodes[n]) }
 	f.master.Send(answer(0), answer(1))
 	f.await(small)
 
@@ -78,13 +78,14 @@ func runBigJob(b *testing.B, minions int) (cost bigJobCost, reads []table.Row) {
 		b.Fatalf("the job ended with %+v", job.Counts)
 	}
 
-	times := measure.InTurns(301, f.admin.timer("/v1/jobs/"+id), f.admin.timer("/v1/jobs/"+small))
-	reads = append(reads, table.Row{
-		Load: "The same: its summary read", Saltgate: table.Milliseconds(times[0]), Peer: "2 minions", Against: table.Milliseconds(times[1]), Target: table.RatioAtMost(10),
-	})
-	f.verify(id, func(n int) json.RawMessage {
-		result, _ := commandResult(n)
-		return value.JSON(result)
-	})
+	read := func(load string, as *reader, rounds int, target table.Target) table.Row {
+		times := measure.InTurns(rounds, as.timer("/v1/jobs/"+id), as.timer("/v1/jobs/"+small))
+		return table.Row{Load: load, Saltgate: table.Milliseconds(times[0]), Peer: "2 minions", Against: table.Milliseconds(times[1]), Target: target}
+	}
+	reads = []table.Row{
+		read("The same: its summary read", f.admin, 301, table.RatioAtMost(10)),
+		read("The same: by a user who may see only some of its minions", newReader(b, f.gateway, partOwner), 3, table.Target{}),
+	}
+	f.verify(id, func(n int) json.RawMessage { return value.JSON(results[n]) })
 	return cost, reads
 }

@@ -12,6 +12,7 @@ import (
 	"saltgate/bench/replay"
 	"saltgate/e2e/harness"
 	"saltgate/internal/lab"
+	"saltgate/internal/value"
 	"saltgate/jobs"
 )
 
@@ -59,6 +60,9 @@ func (r *reader) timer(path string) func() time.Duration {
 	}
 }
 
+// partOwner has rights on the first 1,000 minions of a fleet.
+var partOwner = lab.User{Name: "part", Password: "part-Pw-7d02e1", ACL: []any{value.MapOf("web000*", []any{".*"})}}
+
 // fleet is a gateway in front of replayed minions, which answer only as a load tells them to.
 type fleet struct {
 	*gateway
@@ -71,7 +75,7 @@ type fleet struct {
 
 func startFleet(b *testing.B, minions int) *fleet {
 	f := &fleet{b: b, data: b.TempDir(), published: make(chan replay.Job, 1)}
-	f.master = replay.Start(b, replay.Options{Minions: minions, Users: []lab.User{harness.Admin}})
+	f.master = replay.Start(b, replay.Options{Minions: minions, Users: []lab.User{harness.Admin, partOwner}})
 	f.master.OnPublish(func(job replay.Job) {
 		if job.User == harness.Admin.Name { // not a probe
 			f.published <- job

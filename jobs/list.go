@@ -8,6 +8,9 @@ import (
 	"time"
 )
 
+// minionsPerScan are as much work to check against a viewer's rights as one job is to read.
+const minionsPerScan = 20
+
 // Filter selects jobs. Zero fields select all.
 type Filter struct {
 	Status, User, Minion, Origin, Cause, Client, Parent, Phase string
@@ -49,18 +52,25 @@ func (s *Service) List(ctx context.Context, v Viewer, f Filter) (Page[Job], erro
 				return err
 			}
 			for _, rec := range records {
+				if scanned++; scanned > scanLimit {
+					page.Next = new(strconv.FormatInt(q.Before, 36))
+					return nil
+				}
 				w, err := s.viewOf(reader, v, rec)
 				if err != nil {
 					return err
 				}
 				selected := w != nil && f.selects(w)
-				if scanned++; selected && len(page.Items) == limit || scanned > scanLimit {
+				if selected && len(page.Items) == limit {
 					page.Next = new(strconv.FormatInt(q.Before, 36))
 					return nil
 				}
 				if q.Before = rec.Position; selected {
 					w.job.ResultOmitted = w.job.ResultBytes > 0
 					page.Items = append(page.Items, w.job)
+				}
+				if w == nil || w.visible != nil { // each of its minions was checked
+					scanned += rec.Job.Counts.Total / minionsPerScan
 				}
 			}
 			if len(records) < q.Limit {
