@@ -11,9 +11,6 @@ import (
 // Call is a job whose submitter takes the returns as Salt gave them, and not as the history
 // keeps them. It is not safe for concurrent use.
 type Call struct {
-	// Job is as it was acknowledged.
-	Job *Job
-
 	service *Service
 	viewer  Viewer
 	request Request
@@ -23,17 +20,21 @@ type Call struct {
 // Call is [Service.Submit] for such a submitter, who must close the result.
 func (s *Service) Call(ctx context.Context, v Viewer, r Request) (*Call, error) {
 	c := &Call{service: s, viewer: v, request: r, caller: &caller{heard: make(chan struct{}, 1), answered: map[string]bool{}}}
-	submitted, err := s.submit(ctx, v, order{request: r, caller: c.caller})
-	if err != nil {
+	if _, err := s.submit(ctx, v, order{request: r, caller: c.caller}); err != nil {
 		c.Close()
 		return nil, err
 	}
-	c.Job = submitted.Job
 	return c, nil
 }
 
 // Close lets go of the answers. The job goes on.
 func (c *Call) Close() { c.service.callers.byJob.Delete(c.caller.job) }
+
+// ID is the job's.
+func (c *Call) ID() string { return c.caller.job }
+
+// Approval is the one that the job was held for, or nil.
+func (c *Call) Approval() *Approval { return c.caller.approval }
 
 // Published is the master's reply. It is zero if no minion matched, if the job is sent later
 // or in parts, or if the reply is [Call.Unconfirmed].

@@ -29,6 +29,7 @@ type caller struct {
 	done        <-chan struct{} // see [run]
 	published   salt.Published
 	unconfirmed bool
+	approval    *Approval
 
 	mu       sync.Mutex // guards the rest
 	answers  []Answer
@@ -49,6 +50,13 @@ func (all *callers) attach(c *caller, r *run) {
 	if c != nil {
 		c.job, c.done = r.Job.ID, r.done
 		all.byJob.Store(c.job, c)
+	}
+}
+
+// held passes on the approval that a job waits for, which may be nil.
+func (all *callers) held(r *run, approval *Approval) {
+	if c := all.of(r); c != nil {
+		c.approval = approval
 	}
 }
 

@@ -58,7 +58,7 @@ func (s *Service) submit(ctx context.Context, v Viewer, o order) (Submitted, err
 		err := s.launch(ctx, v, r, o.request)
 		if errors.Is(err, errKeyTaken) {
 			continue
-		} else if err != nil {
+		} else if err != nil || o.caller != nil { // a caller has what it needs, and reads nothing back
 			return Submitted{}, err
 		}
 		if submitted.Job, err = s.Get(context.WithoutCancel(ctx), v, rec.Job.ID); err != nil {
@@ -179,6 +179,7 @@ func (s *Service) launch(ctx context.Context, v Viewer, r *run, request Request)
 			return fmt.Errorf("list the minions' keys: %w", err)
 		}
 	}
+	s.callers.held(r, vetted.approval)
 	r.Staged, r.Job.Approval, r.Job.Rollout = true, vetted.approval, request.Rollout.sized(len(vetted.minions))
 	return s.do(func(t *tracker) error {
 		err := t.create(r)

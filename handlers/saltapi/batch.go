@@ -70,7 +70,7 @@ func (s *Server) batch(c *call, cmd command) ([]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.batchResults(c, cmd, job)
+	return s.batchResults(c, cmd, job, len(alive))
 }
 
 func batchSize(chunk value.Map) (jobs.Amount, error) {
@@ -92,7 +92,8 @@ func batchSize(chunk value.Map) (jobs.Amount, error) {
 	return jobs.Amount{}, malformed(`batch must be a number of minions, or a share such as "10%%".`)
 }
 
-func (s *Server) batchResults(c *call, cmd command, job *jobs.Call) ([]any, error) {
+// batchResults takes the number of the job's minions, or 0 if that is not known.
+func (s *Server) batchResults(c *call, cmd command, job *jobs.Call, total int) ([]any, error) {
 	var results []any
 	answered := map[string]bool{}
 	for _, answer := range job.Answers() {
@@ -103,7 +104,7 @@ func (s *Server) batchResults(c *call, cmd command, job *jobs.Call) ([]any, erro
 			results = append(results, value.MapOf(answer.Minion, answer.Data.Get("return")))
 		}
 	}
-	if len(answered) == job.Job.Counts.Total {
+	if total > 0 && len(answered) == total {
 		return results, nil
 	}
 	// Before 3008, a minion that was sent the job and went silent is there with an empty map.
@@ -111,7 +112,7 @@ func (s *Server) batchResults(c *call, cmd command, job *jobs.Call) ([]any, erro
 		return results, nil
 	}
 	for filter := (jobs.MinionFilter{NoResults: true, Limit: 1000}); ; {
-		page, err := s.Jobs.Minions(c.ctx(), c.user, job.Job.ID, filter)
+		page, err := s.Jobs.Minions(c.ctx(), c.user, job.ID(), filter)
 		if err != nil {
 			return nil, err
 		}

@@ -2,7 +2,6 @@ package saltapi
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -17,8 +16,10 @@ import (
 const (
 	// factLife bounds how long a changed runner keeps its old parameters, short of a restart of the master.
 	factLife = time.Hour
-	// missPause spaces the looks for a runner that was not there, and may have been synced since.
+	// missPause spaces the tries for what was not there, such as a runner that may have been synced since.
 	missPause = 10 * time.Second
+	askTime   = time.Minute
+	maxFacts  = 512
 )
 
 // facts are what salt-api knows by importing Salt, and we must ask the master for. That takes
@@ -33,38 +34,38 @@ type facts struct {
 
 type fact struct {
 	value      any
+	err        error
 	at         time.Time
 	reconnects uint64 // of the bus: the master may have been upgraded at any later one
 }
 
-// get returns what an execution function says on the master, unless it has within maxAge.
-func (f *facts) get(ctx context.Context, function string, maxAge time.Duration) (any, error) {
-	reconnects := f.master.Health().Reconnects
+// get returns what an execution function says on the master. A failure or an empty answer is kept for retry.
+func (f *facts) get(ctx context.Context, call value.Map, retry time.Duration) (any, error) {
+	key, reconnects := string(value.JSON(call)), f.master.Health().Reconnects
 	f.mu.Lock()
-	known, ok := f.known[function]
+	known, ok := f.known[key]
 	f.mu.Unlock()
-	if ok && time.Since(known.at) < maxAge && known.reconnects == reconnects {
-		return known.value, nil
+	if age := time.Since(known.at); ok && known.reconnects == reconnects && (age < retry || age < factLife && truthy(known.value)) {
+		return known.value, known.err
 	}
-	answer, err, _ := f.asking.Do(function, func() (any, error) {
-		answer, err := f.master.Lookup(context.WithoutCancel(ctx), "salt.cmd", value.MapOf("fun", function))
-		if err != nil {
-			return nil, err
-		}
+	answer, err, _ := f.asking.Do(key, func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), askTime) // others may be waiting for it
+		defer cancel()
+		answer, err := f.master.Lookup(ctx, "salt.cmd", call)
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		if f.known == nil {
+		if f.known == nil || len(f.known) >= maxFacts {
 			f.known = map[string]fact{}
 		}
-		f.known[function] = fact{answer, time.Now(), reconnects}
-		return answer, nil
+		f.known[key] = fact{answer, err, time.Now(), reconnects}
+		return answer, err
 	})
 	return answer, err
 }
 
 // release returns the master's major version, such as 3006.
 func (f *facts) release(ctx context.Context) (int, error) {
-	answer, err := f.get(ctx, "test.version", factLife)
+	answer, err := f.get(ctx, value.MapOf("fun", "test.version"), missPause)
 	if err != nil {
 		return 0, err
 	}
@@ -74,17 +75,15 @@ func (f *facts) release(ctx context.Context) (int, error) {
 
 // runner returns a function's args and kwargs as sys.runner_argspec gives them, or nil if there is none such.
 func (f *facts) runner(ctx context.Context, function string) (value.Map, error) {
-	for _, maxAge := range []time.Duration{factLife, missPause} {
-		answer, err := f.get(ctx, "sys.runner_argspec", maxAge)
-		specs, _ := answer.(value.Map)
-		switch {
-		case err != nil:
-			return nil, err
-		case len(specs) == 0:
-			return nil, errors.New("the master listed no runners")
-		case specs.Has(function):
-			return specs.Map(function), nil
-		}
+	// One odd default in a custom runner makes the whole list fail, which is then not tried again soon.
+	all, _ := f.get(ctx, value.MapOf("fun", "sys.runner_argspec", "module", "*"), factLife)
+	if specs, _ := all.(value.Map); specs.Has(function) {
+		return specs.Map(function), nil
 	}
-	return nil, nil
+	one, err := f.get(ctx, value.MapOf("fun", "sys.runner_argspec", "module", function), missPause)
+	specs, isMap := one.(value.Map)
+	if err == nil && !isMap {
+		err = fmt.Errorf("the master answered %.200v", one)
+	}
+	return specs.Map(function), err
 }

@@ -51,7 +51,11 @@ func (s *Server) hook(c *call) error {
 // hookHeaders leaves out the caller's credentials. Where no session is asked for, a reactor
 // may check a secret of its own in Authorization, so there that stays.
 func hookHeaders(c *call) value.Map {
-	header := c.r.Header.Clone()
+	header := http.Header{}
+	for name, values := range c.r.Header {
+		name = http.CanonicalHeaderKey(strings.ReplaceAll(name, "_", "-")) // as WSGI does
+		header[name] = append(header[name], values...)
+	}
 	header.Set("Host", c.r.Host)
 	header.Set("Remote-Addr", c.Address().String())
 	for _, name := range []string{tokenHeader, "Cookie", "Proxy-Authorization"} {
@@ -67,7 +71,7 @@ func hookHeaders(c *call) value.Map {
 	return headers
 }
 
-// titleCase is Python's str.title, by which reactors know the names: X-B3-Traceid, X_Api_Key.
+// titleCase is Python's str.title, by which reactors know the names. It starts a word after a digit too.
 func titleCase(name string) string {
 	inWord := false
 	return strings.Map(func(r rune) rune {

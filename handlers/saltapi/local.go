@@ -65,9 +65,9 @@ func parseTarget(chunk value.Map, r *jobs.Request) {
 	}
 	switch expression := text(chunk.Get("tgt")); {
 	case r.TargetType == targetList && isList:
-		r.Target.List = words
+		r.Target.List = distinct(words)
 	case r.TargetType == targetList:
-		r.Target.List = strings.Split(expression, ",")
+		r.Target.List = distinct(strings.Split(expression, ","))
 	case r.TargetType == "compound" && isList:
 		r.Target.Expression = strings.Join(words, " ")
 	case isList:
@@ -75,6 +75,16 @@ func parseTarget(chunk value.Map, r *jobs.Request) {
 	default:
 		r.Target.Expression = expression
 	}
+}
+
+// distinct drops repeats, and the empty id that a stray comma gives.
+func distinct(ids []string) []string {
+	seen := map[string]bool{"": true}
+	return slices.DeleteFunc(ids, func(id string) bool {
+		repeated := seen[id]
+		seen[id] = true
+		return repeated
+	})
 }
 
 func onMinions(r jobs.Request, ids []string) jobs.Request {

@@ -46,18 +46,29 @@ func parseRunner(chunk value.Map, r *jobs.Request, maxDepth int) error {
 	return nil
 }
 
-func (s *Server) runner(c *call, cmd command) (any, error) {
-	r := cmd.request
-	// Clients send keys of their own along, and count on Salt to drop those that the function does not take.
+// dropStrangers removes the keywords that the function does not take. Clients send keys of their
+// own along, and count on that.
+func (s *Server) dropStrangers(c *call, r *jobs.Request) error {
+	if !c.user.MayCall(r.Client, r.Function, r.Args, r.Kwargs) {
+		return nil // it will be refused, and must not cost the master a look-up
+	}
 	switch spec, err := s.facts.runner(c.ctx(), r.Function); {
 	case err != nil:
 		s.Log.WarnContext(c.ctx(), "cannot learn a runner's parameters, so it gets every keyword that is not null", "error", err)
 		r.Kwargs = slices.DeleteFunc(r.Kwargs, func(e value.Entry) bool { return e.Value == nil })
 	case spec == nil:
-		return nil, malformed("The master has no runner function %s.", r.Function)
+		return malformed("The master has no runner function %s.", r.Function)
 	case !truthy(spec.Get("kwargs")):
 		names := spec.Strings("args")
 		r.Kwargs = slices.DeleteFunc(r.Kwargs, func(e value.Entry) bool { return !slices.Contains(names, e.Key) })
+	}
+	return nil
+}
+
+func (s *Server) runner(c *call, cmd command) (any, error) {
+	r := cmd.request
+	if err := s.dropStrangers(c, &r); err != nil {
+		return nil, err
 	}
 	job, err := s.start(c, r)
 	if err != nil {
@@ -85,7 +96,7 @@ func (s *Server) masterAnswer(c *call, job *jobs.Call, limit time.Duration) (val
 		return answers[0].Data, nil
 	}
 	why := "The job ended without a result"
-	if ended, err := s.Jobs.Summary(c.ctx(), c.user, job.Job.ID); err == nil && ended.Error != nil {
+	if ended, err := s.Jobs.Summary(c.ctx(), c.user, job.ID()); err == nil && ended.Error != nil {
 		why = strings.TrimSuffix(ended.Error.Message, ".")
 	}
 	return nil, noResult(job, why)

@@ -102,17 +102,17 @@ func (s *Server) start(c *call, r jobs.Request) (*jobs.Call, error) {
 	}
 	job, err := s.Jobs.Call(context.WithoutCancel(c.ctx()), c.user, r)
 	if err == nil {
-		entry.Subject = job.Job.ID
+		entry.Subject = job.ID()
 	}
 	if c.record(entry, err); err != nil {
 		return nil, err
 	}
-	c.Header().Set("Saltgate-Job", job.Job.ID)
-	switch approval := job.Job.Approval; {
+	c.Header().Set("Saltgate-Job", job.ID())
+	switch approval := job.Approval(); {
 	case approval != nil:
 		c.keepSession()
 		err = refuseWith(http.StatusForbidden, codeAwaitingApproval,
-			"%s It waits as the job %s, and runs once a second person approves it. Do not send it again.", approval.Reason, job.Job.ID)
+			"%s It waits as the job %s, and runs once a second person approves it. Do not send it again.", approval.Reason, job.ID())
 	case job.Unconfirmed():
 		err = noResult(job, "The master did not confirm the job, which may be running")
 	default:
@@ -125,7 +125,7 @@ func (s *Server) start(c *call, r jobs.Request) (*jobs.Call, error) {
 
 // noResult is for a job that was sent. Its status is one on which no known client tries again.
 func noResult(job *jobs.Call, why string) error {
-	return refuseWith(http.StatusGatewayTimeout, codeNoResult, "%s. See GET /v1/jobs/%s before you send it again.", why, job.Job.ID)
+	return refuseWith(http.StatusGatewayTimeout, codeNoResult, "%s. See GET /v1/jobs/%s before you send it again.", why, job.ID())
 }
 
 // await is [jobs.Call.Wait] until the client leaves, the gateway stops, or a limit above zero is

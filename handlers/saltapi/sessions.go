@@ -23,7 +23,7 @@ const (
 )
 
 var (
-	errNoToken     = problem.New(problem.TokenMissing, "No permission. Log in, and send the token in the header "+tokenHeader+".")
+	errNoToken     = problem.New(problem.TokenMissing, "This route of salt-api's needs a token from POST /login in the header "+tokenHeader+". Saltgate's own API is under /v1.")
 	errLoginFailed = problem.New(problem.LoginFailed, "Could not authenticate using provided credentials")
 )
 

@@ -12,21 +12,28 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// AddPackage lets the lab's Python import a pure-Python package from PyPI, without its
-// dependencies. It is kept beside Salt's environment, which stays as it is. AddPackage
-// returns the package's folder, whose bin holds its scripts.
-func (l *Lab) AddPackage(ctx context.Context, name, version string) (string, error) {
-	dir := filepath.Join(filepath.Dir(l.venv), name+"-"+version)
+// Package installs a pure-Python package from PyPI, without its dependencies, into a folder
+// of its own beside Salt's environment. The folder's bin holds its scripts.
+func (l *Lab) Package(ctx context.Context, name, version string) (dir string, err error) {
+	dir = filepath.Join(filepath.Dir(l.venv), name+"-"+version)
 	if err := l.installPackage(ctx, name+"=="+version, dir); err != nil {
 		return "", fmt.Errorf("install %s %s: %w", name, version, err)
 	}
+	return dir, nil
+}
+
+// AddPackage lets the processes that the lab starts from now on import a [Lab.Package].
+func (l *Lab) AddPackage(ctx context.Context, name, version string) error {
+	dir, err := l.Package(ctx, name, version)
+	if err != nil {
+		return err
+	}
 	packages, _ := filepath.Glob(filepath.Join(dir, "*", "__init__.py"))
-	var err error
 	for _, file := range packages {
 		folder := filepath.Dir(file)
 		err = errors.Join(err, os.Symlink(folder, filepath.Join(l.dir, "python", filepath.Base(folder))))
 	}
-	return dir, err
+	return err
 }
 
 func (l *Lab) installPackage(ctx context.Context, requirement, dir string) error {
