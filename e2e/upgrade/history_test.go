@@ -20,7 +20,8 @@ const (
 	century      = 36500 * 24 * 60 * 60
 )
 
-// With these, nothing in a fixture expires or is pruned for a century.
+// With these, nothing in a fixture expires or is pruned for a century. STAND_IN becomes an
+// address of the test's own.
 const settings = `history: {retention: 36500d}
 audit: {retention: 36500d}
 keys: {max_lifetime: 36500d, groups_max_age: 36500d}
@@ -28,9 +29,16 @@ identity: {eauth: sharedsecret}
 approvals:
   expires: 36500d
   rules: [{functions: [test.fib]}]
-  exempt: [runner.*, wheel.*, fault/*]
+  exempt: [runner.*, wheel.*, fault/*, saltgate/user/hook/*]
 events:
   grants: [{user: "file:admin", fire: [fault/]}]
+webhooks:
+  retention: 36500d
+  remember: 36500d
+  outbound:
+    - {name: pager, url: "http://STAND_IN/pager", user: "file:admin", secret: whsec_dGVzdC1vbmx5LXdlYmhvb2stc2VjcmV0, statuses: [canceled]}
+  inbound:
+    - {name: app, scheme: github, user: "file:admin", secret: ` + sharedSecret + `}
 `
 
 var reviewer = lab.User{Name: "reviewer", Password: "reviewer-Pw-71c0", ACL: harness.Admin.ACL}
@@ -41,11 +49,12 @@ type history struct {
 	gateway      *harness.Gateway
 	admin        *harness.Client
 	externalAuth map[string]any
+	standIn      string // the address of a server that takes any request
 
 	tokens    map[string]string
 	sensitive string   // the id of a job
-	lists     []string // paths that list records of some other kind
-	reads     []string // paths that look jobs up by each index
+	lists     []string // paths that must list something
+	reads     []string // paths of single records
 }
 
 func makeHistory(t *testing.T) *history {
@@ -68,13 +77,20 @@ func makeHistory(t *testing.T) *history {
 	})
 	harness.Must(t, h.lab.AddOfflineMinion("db1"))
 	harness.Must(t, h.lab.WritePillar("common.sls", "db_password: test-only-pillar-secret"))
-	h.gateway = harness.StartGateway(t, h.lab, settings)
+	h.standIn = startStandIn(t)
+	h.gateway = harness.StartGateway(t, h.lab, strings.ReplaceAll(settings+chatSettings(t), "STAND_IN", h.standIn))
 	h.admin = h.gateway.Login(t, harness.Admin)
-	for _, add := range []func(*testing.T){h.addCallers, h.addJobs, h.addStagedJobs, h.addCompanionJobs, h.addReactions, h.addOutsideJobs} {
+	for _, add := range []func(*testing.T){
+		h.addCallers, h.addJobs, h.addStagedJobs, h.addCompanionJobs, h.addReactions, h.addOutsideJobs, h.addWebhooks, h.addChat,
+	} {
 		add(t)
 	}
-	harness.Eventually(t, "only the job that awaits approval is open", func() bool {
-		return len(h.admin.List("status=running"))+len(h.admin.List("status=pending")) == 1
+	harness.Eventually(t, "only the jobs that await approval are open", func() bool {
+		return len(h.admin.List("status=running"))+len(h.admin.List("status=pending")) == len(h.admin.List("phase=awaiting_approval"))
+	})
+	// One that is still open would end differently at each later reading.
+	harness.Eventually(t, "every reaction has ended", func() bool {
+		return !strings.Contains(h.admin.Get("/v1/reactions").Want(http.StatusOK).Body, `"ended":false`)
 	})
 	return h
 }

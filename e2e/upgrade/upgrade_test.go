@@ -6,6 +6,7 @@
 package upgrade
 
 import (
+	"bytes"
 	"compress/gzip"
 	"context"
 	"encoding/json"
@@ -128,10 +129,12 @@ func TestOnlyAnAddedFieldIsNoLoss(t *testing.T) {
 
 // serve runs a gateway on a copy of a fixture. Its master is down, so all that it says comes from the database.
 func serve(t *testing.T, fixture string) *harness.Gateway {
-	cfg, err := config.Load(filepath.Join(fixture, settingsFile))
+	port, file := deadPort(t), filepath.Join(t.TempDir(), settingsFile)
+	save(t, file, bytes.ReplaceAll(load(t, filepath.Join(fixture, settingsFile)), []byte("STAND_IN"), fmt.Append(nil, "127.0.0.1:", port)))
+	cfg, err := config.Load(file)
 	harness.Must(t, err)
 	cfg.SaltConfig, cfg.Data, cfg.Listen = t.TempDir(), t.TempDir(), "127.0.0.1:0"
-	master := fmt.Sprintf("%snetapi_enable_clients: [local]\nroot_dir: %s\ninterface: 127.0.0.1\nret_port: %d\n", load(t, filepath.Join(fixture, masterFile)), cfg.SaltConfig, deadPort(t))
+	master := fmt.Sprintf("%snetapi_enable_clients: [local]\nroot_dir: %s\ninterface: 127.0.0.1\nret_port: %d\n", load(t, filepath.Join(fixture, masterFile)), cfg.SaltConfig, port)
 	save(t, filepath.Join(cfg.SaltConfig, "master"), []byte(master))
 	save(t, filepath.Join(cfg.Data, "saltgate.db"), unpack(t, filepath.Join(fixture, databaseFile)))
 	save(t, cfg.KeyPath(), load(t, filepath.Join(fixture, keyFile)))
