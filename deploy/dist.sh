@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # Builds the static binary, a tarball, a .deb, an .rpm and their checksums. `make dist` runs it.
 #
-#   VERSION  default: from git, see version.sh
-#   ARCH     amd64, arm64 or both, apart by a space; default: this machine's
-#   DIST     the folder to write in; default: dist
+#   VERSION     default: from git, see version.sh
+#   ARCH        amd64, arm64 or both, apart by a space; default: this machine's
+#   DIST        the folder to write in; default: dist
+#   MAINTAINER  the packages' contact
 set -euo pipefail
 cd "$(dirname "$0")/.."
 umask 022
@@ -21,6 +22,7 @@ for ARCH in "${architectures[@]}"; do
 done
 # The same commit gives the same bytes.
 SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git log -1 --no-show-signature --format=%ct 2>/dev/null || date +%s)}
+export MAINTAINER=${MAINTAINER:-Saltgate <root@localhost>}
 export VERSION ARCH SOURCE_DATE_EPOCH CGO_ENABLED=0
 
 if [[ ! -x $tools/nfpm ]]; then

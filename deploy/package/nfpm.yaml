@@ -6,7 +6,7 @@ version_schema: none
 release: "1"
 section: admin
 priority: optional
-maintainer: Saltgate <root@localhost>
+maintainer: ${MAINTAINER}
 license: Apache-2.0
 description: |
   REST and WebSocket gateway for a Salt master

@@ -137,14 +137,6 @@ func (s *server) hardening(t *testing.T) {
 	wantIn(t, s.call(t, "/v1/minions", ""), `"id":"web1"`)
 	s.call(t, "/v1/events", `{"tag":"saltgate/user/test"}`)
 
-	runner := s.job(t, "/v1/jobs", `{"client":"runner","function":"test.sleep","args":[300]}`)
-	process := "grep -qsa 'jid=[" + (*runner.JID)[:1] + "]" + (*runner.JID)[1:] + "' /proc/[0-9]*/cmdline"
-	s.await(t, process)
-	if runner = s.job(t, "/v1/jobs/"+runner.ID+"/cancel?wait=true", "{}"); runner.Status != diagnose.Canceled {
-		t.Errorf("the runner was not canceled: %s", harness.Show(runner))
-	}
-	s.await(t, "! "+process)
-
 	// Where it cannot remove a token's file it sends a runner, which shows the token on the bus.
 	const state = "ls /var/cache/salt/master/tokens | wc -l; grep -rl cache.flush /var/cache/salt/master/jobs | wc -l"
 	before, kept := s.run(t, state), s.token
@@ -152,6 +144,14 @@ func (s *server) hardening(t *testing.T) {
 	s.call(t, "/v1/logout", "{}")
 	s.token = kept
 	s.want(t, before, state)
+
+	runner := s.job(t, "/v1/jobs", `{"client":"runner","function":"test.sleep","args":[300]}`)
+	process := "grep -qsa 'jid[=]" + *runner.JID + "' /proc/[0-9]*/cmdline" // the brackets keep it from finding itself
+	s.await(t, process)
+	if runner = s.job(t, "/v1/jobs/"+runner.ID+"/cancel?wait=true", "{}"); runner.Status != diagnose.Canceled {
+		t.Errorf("the runner was not canceled: %s", harness.Show(runner))
+	}
+	s.await(t, "! "+process)
 }
 
 // backUpAndRestore follows the manual.
@@ -197,9 +197,14 @@ func (s *server) remove(t *testing.T) {
 }
 
 func (s *server) applyState(t *testing.T) {
-	s.run(t, `cp -R "$1" /srv/salt; cp "$2" /srv/salt/saltgate/saltgate.deb
-		mkdir -p /srv/pillar; cp "$1/pillar.example" /srv/pillar/saltgate.sls; echo 'base: {web1: [saltgate]}' >/srv/pillar/top.sls`,
-		s.run(t, `dpkg-deb -x "$1" /tmp/unpacked; echo /tmp/unpacked/usr/share/saltgate/salt/saltgate`, s.current.file(t, "*.deb")), s.current.file(t, "*.deb"))
+	s.run(t, `dpkg-deb -x "$1" /tmp/unpacked
+		cp -R /tmp/unpacked/usr/share/saltgate/salt/saltgate /srv/salt
+		cp "$1" /srv/salt/saltgate/saltgate.deb
+		install -D /srv/salt/saltgate/pillar.example /srv/pillar/saltgate.sls
+		echo 'base: {web1: [saltgate]}' >/srv/pillar/top.sls`, s.current.file(t, "*.deb"))
+	if said, err := s.try(t, "salt-run fileserver.clear_file_list_cache; salt web1 state.apply saltgate.companion"); err == nil || !strings.Contains(said, "Failed:    1") {
+		t.Errorf("with no companion in the file root, its state did not fail:\n%s", said)
+	}
 	s.run(t, `salt-run state.orchestrate saltgate.rollout pillar='{"gateway": "web1"}'`)
 	s.wantServing(t, s.current)
 	wantIn(t, s.run(t, "cat /etc/saltgate/saltgate.yaml"), "retention: 90d")
@@ -210,6 +215,9 @@ func (s *server) applyState(t *testing.T) {
 	if harness.WantSuccess(t, again, ""); again.Counts.Changed != 0 {
 		t.Errorf("a second run changed something: %s", harness.Show(again))
 	}
+
+	s.run(t, `cp "$1" /srv/salt/saltgate/saltgate.deb; salt web1 state.apply saltgate`, s.next.file(t, "*.deb"))
+	s.wantServing(t, s.next)
 }
 
 func (s *server) rpmAsRoot(t *testing.T) {
