@@ -2,6 +2,7 @@ package chat
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 	"time"
 
@@ -51,8 +52,10 @@ func chatSocketMode(t *testing.T, w *chatWorld) {
 	// Slack renews its connections, and sends again what it thinks was lost.
 	harness.Must(t, conn.WriteJSON(map[string]string{"type": "disconnect", "reason": "refresh_requested"}))
 	conn = w.standIn.socket(t)
-	w.standIn.add(readSlack(t, slackEnvelope(t, conn, "slash_commands", 1, command)), "answer", "socket")
-	w.standIn.await(t, "socket", "came before")
+	slackEnvelope(t, conn, "slash_commands", 1, command)
+	harness.Eventually(t, "the retry is refused", func() bool {
+		return strings.Contains(harness.Show(w.trail(t, "user=file:operator&action=request")), `"replayed"`)
+	})
 	if made := w.admin(t).List("label=socket"); len(made) != 1 {
 		t.Errorf("a command and its retry made %s", harness.Show(made))
 	}

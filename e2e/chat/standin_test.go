@@ -80,6 +80,10 @@ func startStandIn(t *testing.T) *standIn {
 		if conn, err := upgrader.Upgrade(w, r, nil); err == nil {
 			_ = conn.WriteJSON(map[string]any{"type": "hello", "num_connections": 1})
 			s.sockets <- conn
+			// The client gives up on a connection without pings.
+			for conn.WriteControl(websocket.PingMessage, nil, time.Time{}) == nil && t.Context().Err() == nil {
+				time.Sleep(time.Second)
+			}
 		}
 	})
 	mux.HandleFunc("POST /mattermost/hooks/commands/{id}", s.replyURL(readMattermost))

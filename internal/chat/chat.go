@@ -170,7 +170,9 @@ func (s *Service) Handle(r Request) Message {
 		select {
 		case inline <- answer:
 		case <-late:
-			s.insist(life, t.talk, answer, answerTime)
+			if !t.repeated { // its reply URL is the first one's, which needs all of its uses
+				s.insist(life, t.talk, answer, answerTime)
+			}
 		}
 		if t.talk.Job != "" {
 			s.follow(life, t.talk)
@@ -202,6 +204,7 @@ func (t *turn) admit(ctx context.Context) (err error) {
 	case claimErr != nil:
 		return errors.Join(jobs.ErrStorage, claimErr)
 	case !fresh:
+		t.repeated = true
 		return errRepeated
 	case !t.rates[account].Allow():
 		return errTooFast

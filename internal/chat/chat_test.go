@@ -132,6 +132,17 @@ func TestARestartKeepsTheCountOfRepliesAndTheRequests(t *testing.T) {
 	})
 }
 
+func TestAReplayedButtonSpendsNoReply(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		press := request("", "help")
+		press.Pressed, press.Patience = true, 0
+		for range 6 {
+			w.ask(press)
+		}
+		wantLast(t, w.settle(), "reply", "Run Salt jobs")
+	})
+}
+
 func TestAnAccountThatWasRemovedHearsNoMore(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.jobTime = time.Minute

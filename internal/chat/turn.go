@@ -28,7 +28,8 @@ type turn struct {
 	talk    *conversation
 	user    *auth.Principal // nil for an account that has none
 	// entry is for the audit trail. Without an action, only a refusal is recorded.
-	entry audit.Entry
+	entry    audit.Entry
+	repeated bool
 }
 
 func (t *turn) take(ctx context.Context) Message {
