@@ -106,6 +106,9 @@ func (t *tracker) create(r *run) error {
 	if t.ctx.Err() != nil {
 		return ErrStopped
 	}
+	if time.Since(t.storeFailed) < storeRetry { // the loop tries again by itself
+		return ErrStorage
+	}
 	if len(t.active) >= t.Settings.MaxOpenJobs {
 		return fmt.Errorf("%w: the limit is %d", ErrTooManyJobs, t.Settings.MaxOpenJobs)
 	}
