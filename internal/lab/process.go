@@ -80,8 +80,9 @@ func (l *Lab) launch(d *daemon) error {
 	if d.isRunning() {
 		return fmt.Errorf("%s is already running", d.name)
 	}
-	// After SIGKILL it names a zombie that nobody has reaped yet, which Salt takes for a running daemon.
+	// After SIGKILL these name a zombie that nobody has reaped yet, which Salt takes for a running daemon.
 	_ = os.Remove(d.pidFile())
+	_ = os.Remove(filepath.Join(d.root, "process_responsibility_pid"))
 	output, err := os.OpenFile(d.outputFile(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
