@@ -74,7 +74,7 @@ func (m marks) job(name, command string) string {
 // read returns the times at which a job passed "start" or "end" on a minion.
 func (m marks) read(name, minion, point string) (times []time.Time) {
 	text, _ := os.ReadFile(filepath.Join(string(m), name+"."+minion+"."+point))
-	for _, line := range strings.Fields(string(text)) {
+	for line := range strings.FieldsSeq(string(text)) {
 		nanoseconds, _ := strconv.ParseInt(line, 10, 64)
 		times = append(times, time.Unix(0, nanoseconds))
 	}

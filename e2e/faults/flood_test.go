@@ -17,7 +17,7 @@ import (
 )
 
 // medianPing runs pings one after the other, all of which must succeed.
-func medianPing(t *testing.T, c *harness.Client, count int) time.Duration {
+func medianPing(c *harness.Client, count int) time.Duration {
 	took := make([]time.Duration, count)
 	for i := range took {
 		began := time.Now()
@@ -32,7 +32,7 @@ func medianPing(t *testing.T, c *harness.Client, count int) time.Duration {
 func testLoginFlood(t *testing.T, l *lab.Lab) {
 	g := harness.StartGateway(t, l, alone+"trusted_proxies: [127.0.0.1]")
 	c, guesser, pings := g.Login(t, harness.Admin), newCaller(t, g), sized(3, 101)
-	before := medianPing(t, c, pings)
+	before := medianPing(c, pings)
 
 	var tries, checked, refused atomic.Int64
 	flooding, stop := context.WithCancel(t.Context())
@@ -61,7 +61,7 @@ func testLoginFlood(t *testing.T, l *lab.Lab) {
 	defer flood.Wait()
 	defer stop()
 	harness.Eventually(t, "the flood has spent its burst", func() bool { return checked.Load() >= 5 && refused.Load() > 0 })
-	during := medianPing(t, c, pings)
+	during := medianPing(c, pings)
 	g.Login(t, harness.Admin) // who is known at this address
 
 	if !regexp.MustCompile(`msg="login refused" .* request=r_`).MatchString(g.Log()) {
@@ -82,7 +82,7 @@ func testOverload(t *testing.T, l *lab.Lab) {
 	submits, held := sized(60, 4000), sized(3, 8)
 	g, m := harness.StartGateway(t, l, sized("limits: {in_flight: 6}", "")), newMarks(t)
 	c, load := g.Login(t, harness.Admin), newCaller(t, g)
-	medianPing(t, c, 1)
+	medianPing(c, 1)
 	harness.Must(t, l.StopMaster(t.Context(), syscall.SIGSTOP))
 	type result struct {
 		name string

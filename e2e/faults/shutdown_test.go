@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/gorilla/websocket"
 
@@ -39,15 +40,15 @@ func testShutdown(t *testing.T, l *lab.Lab) {
 			}
 		})
 		clients.Go(func() {
-			for load.do("GET /v1/jobs/"+job.ID+"?wait=0.05", "").status == http.StatusAccepted {
-				continue
+			for load.do("GET /v1/jobs/"+job.ID, "").status == http.StatusOK {
+				time.Sleep(20 * time.Millisecond)
 			}
 		})
 	}
 	harness.Eventually(t, "all streams are open", func() bool {
 		metrics := scrape(t, g)
 		kind := func(name string) float64 { return metrics[`saltgate_open_streams{kind="`+name+`"}`] }
-		return kind("sse")+kind("ndjson")+kind("text") == 4*each && kind("wait") == 2*each
+		return kind("sse")+kind("ndjson")+kind("text") == 4*each && kind("wait") == each
 	})
 
 	var mu sync.Mutex // guards ids

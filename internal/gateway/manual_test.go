@@ -15,7 +15,10 @@ import (
 func TestTheManualHasEveryMetricWithItsTypeAndLabels(t *testing.T) {
 	url, _ := start(t, settings(t))
 	wantReply(t, http.MethodGet, url+"/healthz", "", http.StatusOK, "ok") // for the figures of requests
-	reply := must(http.Get(url + "/metrics"))
+	reply, err := http.Get(url + "/metrics")
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer reply.Body.Close()
 	var served, documented []string
 	for _, m := range regexp.MustCompile(`(?m)^# TYPE (saltgate_\w+) (\w+)\n(.*)`).FindAllStringSubmatch(string(must(io.ReadAll(reply.Body))), -1) {
