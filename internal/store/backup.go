@@ -9,8 +9,12 @@ import (
 	"path/filepath"
 )
 
-// FileName is the database's name in the data folder.
-const FileName = "saltgate.db"
+// Names in the data folder.
+const (
+	FileName = "saltgate.db"
+	// LockName is the file that a gateway keeps locked while it uses the folder.
+	LockName = "saltgate.lock"
+)
 
 // Backup copies the database at path, as it is at one moment, into the new file target.
 // It needs no lock, holds up no writer and migrates nothing. The copy is one file that
