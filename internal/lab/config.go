@@ -1,15 +1,11 @@
 package lab
 
 import (
-	"crypto/rand"
-	"crypto/rsa"
-	"crypto/x509"
 	"encoding/json"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"maps"
-	mathrand "math/rand/v2"
+	"math/rand/v2"
 	"net"
 	"os/user"
 	"path/filepath"
@@ -75,7 +71,7 @@ type ports struct {
 func freePorts() (ports, error) {
 	const first, blocks, blockSize = 12000, 1000, 20
 	for range 100 {
-		base := first + mathrand.IntN(blocks)*blockSize
+		base := first + rand.IntN(blocks)*blockSize
 		if allFree(base, blockSize) {
 			return ports{base, base + 1, base + 2, base + 3, base + 4, base + 5}, nil
 		}
@@ -92,33 +88,6 @@ func allFree(base, count int) bool {
 		_ = listener.Close()
 	}
 	return true
-}
-
-// writeKeyPair makes a daemon's keys beforehand, so that a minion's can be accepted before
-// it first connects. It returns the public one.
-func writeKeyPair(dir, name string) (string, error) {
-	private, public, err := newKeyPair()
-	if err != nil {
-		return "", err
-	}
-	return public, errors.Join(
-		writeFile(filepath.Join(dir, name+".pem"), private),
-		writeFile(filepath.Join(dir, name+".pub"), public),
-	)
-}
-
-func newKeyPair() (private, public string, err error) {
-	key, err := rsa.GenerateKey(rand.Reader, 2048)
-	if err != nil {
-		return "", "", fmt.Errorf("make a key: %w", err)
-	}
-	der, err := x509.MarshalPKIXPublicKey(&key.PublicKey)
-	if err != nil {
-		return "", "", fmt.Errorf("encode a key: %w", err)
-	}
-	private = string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}))
-	public = string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der}))
-	return private, public, nil
 }
 
 func (d *daemon) pidFile() string { return filepath.Join(d.root, "pid") }

@@ -44,6 +44,9 @@ type Options struct {
 	// Reactor serves faults/reactor as salt://reactor, and maps the tags fault/* to its rules.
 	Reactor bool
 
+	// MasterKey, if set, is the master's key pair. Masters that share a minion need the same one.
+	MasterKey KeyPair
+
 	// Progress, if set, gets a line for each slow step.
 	Progress io.Writer
 }
@@ -71,8 +74,8 @@ type Lab struct {
 	master       *daemon
 	masterConfig map[string]any
 
-	mu      sync.Mutex // guards minions
-	minions map[string]*daemon
+	mu      sync.Mutex         // guards minions
+	minions map[string]*daemon // and syndics
 }
 
 // Start installs Salt if need be, and returns once every minion has answered a ping.

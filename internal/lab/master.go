@@ -54,7 +54,7 @@ func (l *Lab) prepareMaster() error {
 			}
 		}
 	}
-	if _, err := writeKeyPair(filepath.Join(l.master.root, "pki"), "master"); err != nil {
+	if _, err := l.master.giveKeyPair("master", l.options.MasterKey); err != nil {
 		return err
 	}
 	return l.SetMasterConfig(l.options.MasterConfig)

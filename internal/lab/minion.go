@@ -11,6 +11,8 @@ import (
 	"syscall"
 )
 
+const minionProgram = "salt-minion"
+
 // AddMinion starts one more minion with an accepted key, and returns once it answers.
 // config is laid over [Options.MinionConfig].
 func (l *Lab) AddMinion(ctx context.Context, id string, config map[string]any) error {
@@ -34,7 +36,7 @@ func (l *Lab) StopMinion(ctx context.Context, id string, signal syscall.Signal) 
 }
 
 // StartMinion starts a stopped minion, and returns once it answers. If the master is
-// down, it returns at once.
+// down, or id is that of a syndic, it returns at once.
 func (l *Lab) StartMinion(ctx context.Context, id string) error {
 	minion, err := l.minion(id)
 	if err != nil {
@@ -45,7 +47,7 @@ func (l *Lab) StartMinion(ctx context.Context, id string) error {
 	if err := l.launch(minion); err != nil {
 		return err
 	}
-	if !l.master.isRunning() || l.master.paused {
+	if !l.master.isRunning() || l.master.paused || minion.program != minionProgram {
 		return nil
 	}
 	return l.awaitAnswers(ctx, minion)
@@ -61,11 +63,11 @@ func (l *Lab) addKey(folder, id string) error {
 	if err := checkMinionID(id); err != nil {
 		return err
 	}
-	_, public, err := newKeyPair()
+	key, err := NewKeyPair()
 	if err != nil {
 		return err
 	}
-	return l.giveMasterKey(folder, id, public)
+	return l.giveMasterKey(folder, id, key.public)
 }
 
 func (l *Lab) giveMasterKey(folder, id, public string) error {
@@ -101,14 +103,14 @@ func (l *Lab) runningMinions() []*daemon {
 	defer l.mu.Unlock()
 	var running []*daemon
 	for _, minion := range l.minions {
-		if minion.isRunning() && !minion.paused {
+		if minion.program == minionProgram && minion.isRunning() && !minion.paused {
 			running = append(running, minion)
 		}
 	}
 	return running
 }
 
-func (l *Lab) registerMinion(id string) (*daemon, error) {
+func (l *Lab) register(id, program string) (*daemon, error) {
 	if err := checkMinionID(id); err != nil {
 		return nil, err
 	}
@@ -120,18 +122,24 @@ func (l *Lab) registerMinion(id string) (*daemon, error) {
 	// The folder has a number for a name, since an id may be too long for a socket's path.
 	number := len(l.minions) + 1
 	root := filepath.Join(l.dir, "m"+strconv.Itoa(number))
-	l.minions[id] = &daemon{name: id, program: "salt-minion", root: root, mark: l.mark(1 + number)}
+	l.minions[id] = &daemon{name: id, program: program, root: root, mark: l.mark(1 + number)}
 	return l.minions[id], nil
 }
 
 func (l *Lab) prepareMinion(id string, extra map[string]any) (*daemon, error) {
-	minion, err := l.registerMinion(id)
+	minion, err := l.register(id, minionProgram)
 	if err != nil {
 		return nil, err
 	}
+	return minion, l.configureMinion(minion, extra, l)
+}
+
+// configureMinion writes a minion's files, and has the given labs' masters accept its key.
+func (l *Lab) configureMinion(minion *daemon, extra map[string]any, masters ...*Lab) error {
+	id := minion.name
 	config, err := l.commonConfig(minion)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	maps.Copy(config, map[string]any{
 		"id": id,
@@ -148,19 +156,21 @@ func (l *Lab) prepareMinion(id string, extra map[string]any) (*daemon, error) {
 	maps.Copy(config, l.options.MinionConfig)
 	maps.Copy(config, extra)
 	if config["master"] == nil {
-		return nil, fmt.Errorf("minion %q needs its setting \"master\", or it looks up the host \"salt\"", id)
+		return fmt.Errorf("minion %q needs its setting \"master\", or it looks up the host \"salt\"", id)
 	}
 	if err := writeConfig(filepath.Join(minion.configDir(), "minion"), config); err != nil {
-		return nil, err
+		return err
 	}
-	public, err := writeKeyPair(filepath.Join(minion.root, "pki"), "minion")
+	public, err := minion.giveKeyPair("minion", KeyPair{})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if err := l.giveMasterKey("minions", id, public); err != nil {
-		return nil, err
+	for _, master := range masters {
+		if err := master.giveMasterKey("minions", id, public); err != nil {
+			return err
+		}
 	}
-	return minion, l.seedExtensions(minion)
+	return l.seedExtensions(minion)
 }
 
 // seedExtensions puts the file root's extensions where saltutil.sync_all would, which

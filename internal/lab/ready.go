@@ -16,6 +16,19 @@ const startLimit = 4 * time.Minute
 
 // awaitAnswers returns once the master and the given minions answer, or one of them exits.
 func (l *Lab) awaitAnswers(ctx context.Context, minions ...*daemon) error {
+	return l.awaitPings(ctx, names(minions), minions...)
+}
+
+func names(daemons []*daemon) []string {
+	var list []string
+	for _, d := range daemons {
+		list = append(list, d.name)
+	}
+	return list
+}
+
+// awaitPings returns once the minions with these ids answer, or the master or a needed daemon exits.
+func (l *Lab) awaitPings(ctx context.Context, ids []string, needed ...*daemon) error {
 	ctx, cancelTimer := context.WithTimeoutCause(ctx, startLimit, fmt.Errorf("no answer in %s", startLimit))
 	defer cancelTimer()
 	watched, cancel := context.WithCancelCause(ctx)
@@ -23,7 +36,7 @@ func (l *Lab) awaitAnswers(ctx context.Context, minions ...*daemon) error {
 	defer watchers.Wait()
 	defer cancel(nil)
 
-	daemons := append([]*daemon{l.master}, minions...)
+	daemons := append([]*daemon{l.master}, needed...)
 	for _, d := range daemons {
 		watchers.Go(func() {
 			select {
@@ -34,10 +47,7 @@ func (l *Lab) awaitAnswers(ctx context.Context, minions ...*daemon) error {
 		})
 	}
 	args := []string{filepath.Join(l.dir, "python", "ready.py"), filepath.Join(l.ConfigDir(), "master")}
-	for _, minion := range minions {
-		args = append(args, minion.name)
-	}
-	output, err := l.command(watched, l.mark(0), "python", args...).CombinedOutput()
+	output, err := l.command(watched, l.mark(0), "python", append(args, ids...)...).CombinedOutput()
 	if err == nil {
 		return nil
 	}

@@ -1,0 +1,55 @@
+package cluster_test
+
+import (
+	"testing"
+
+	"saltgate/e2e/harness"
+	"saltgate/internal/diagnose"
+	"saltgate/jobs"
+)
+
+func TestOnRealSalt(t *testing.T) {
+	f := startFleet(t)
+	t.Run("one gateway", func(t *testing.T) {
+		admin := harness.StartGateway(t, f.west, "").Login(t, harness.Admin)
+		harness.Together(t, "above a syndic", admin, syndicTests)
+	})
+}
+
+var syndicTests = map[string]func(*testing.T, *harness.Client){
+	"a ping waits for the minion beneath": func(t *testing.T, admin *harness.Client) {
+		job := admin.For(t).Run(`{"target": "web-*", "function": "test.ping", "connect_timeout": 60}`)
+		harness.WantSuccess(t, job, "true")
+		for _, id := range []string{westMinion, bothMinion, deepMinion} {
+			if m := harness.Minion(t, job, id); len(m.Warnings) > 0 || len(job.Minions) != 3 {
+				t.Errorf("got %s", harness.Show(job))
+			}
+		}
+	},
+	"a job that outlasts syndic_wait is probed and waited for": func(t *testing.T, admin *harness.Client) {
+		job := admin.For(t).Run(`{"target": %q, "function": "test.sleep", "args": [%d], "connect_timeout": 60}`, deepMinion, syndicWait+5)
+		// A syndic does not pass on the request for a start event, so only a probe can have seen the start.
+		if harness.WantSuccess(t, job, "true"); harness.Only(t, job).StartedAt == nil {
+			t.Errorf("the job was never seen running: %s", harness.Show(job))
+		}
+	},
+	"a failing state is named": func(t *testing.T, admin *harness.Client) {
+		job := admin.For(t).Run(`{"target": %q, "function": "state.apply", "args": ["failing"], "connect_timeout": 60}`, deepMinion)
+		harness.WantError(t, harness.Minion(t, job, deepMinion).Error, diagnose.StateFailed, "root-cause")
+	},
+	"a cancel ends the process": func(t *testing.T, admin *harness.Client) {
+		c := admin.For(t)
+		job := c.Submit(`{"target": %q, "function": "cmd.run", "args": ["sleep 7413"], "connect_timeout": 60}`, deepMinion)
+		c.Until(job.ID, func(j jobs.Job) bool { return j.Counts.Running == 1 })
+		harness.Eventually(t, "the command runs", func() bool { return harness.Running("sleep 7413") })
+		if job = c.Cancel(job.ID); harness.Only(t, job).Status != diagnose.Canceled || harness.Running("sleep 7413") {
+			t.Errorf("got %s", harness.Show(job))
+		}
+	},
+	"a list may name the minion beneath": func(t *testing.T, admin *harness.Client) {
+		job := admin.For(t).Run(`{"target": [%q, %q], "target_type": "list", "function": "test.ping", "connect_timeout": 60}`, deepMinion, westMinion)
+		if harness.WantSuccess(t, job, "true"); harness.Minion(t, job, deepMinion).Status != diagnose.Succeeded || len(job.Minions) != 2 {
+			t.Errorf("got %s", harness.Show(job))
+		}
+	},
+}
