@@ -92,8 +92,8 @@ func BenchmarkSubmit(b *testing.B) {
 
 	// rate checks that each submit made a job of its own in the master's cache.
 	var seen sync.Map
-	rate := func(duration time.Duration, connect func() (submit func() (jid string, err error))) float64 {
-		_, perSecond := hammer(b, sized(duration), func() func() error {
+	rate := func(duration time.Duration, connect func() (submit func() (jid string, err error))) (int, float64) {
+		return hammer(b, sized(duration), func() func() error {
 			submit := connect()
 			return func() error {
 				jid, err := submit()
@@ -103,7 +103,6 @@ func BenchmarkSubmit(b *testing.B) {
 				return err
 			}
 		})
-		return perSecond
 	}
 	direct := func() func() (string, error) {
 		own := bareClient{salt.New(bare.Config(), nil), bare.credentials} // with a connection of its own
@@ -111,13 +110,16 @@ func BenchmarkSubmit(b *testing.B) {
 		return func() (string, error) { return own.ping(b.Context(), "away") }
 	}
 	rate(time.Second, direct) // each of the master's workers loads its modules
+	master := measure.Process(l.MasterPID())
+	var ownCPU, masterCPU []time.Duration // for each submit
 	rates := measure.InTurns(3,
 		func() float64 {
 			// It runs only for its own turn, or it would track and probe the peers' jobs.
 			g := startGateway(b, l.ConfigDir(), "", "")
 			defer g.Stop()
 			e := g.as(b, harness.Admin)
-			return rate(4*time.Second, func() func() (string, error) {
+			ownBefore, masterBefore := g.CPU(b), master.CPU(b)
+			submits, perSecond := rate(4*time.Second, func() func() (string, error) {
 				c := e.caller(b, http.MethodPost, "/v1/jobs", `{"target":"away","function":"test.ping"}`)
 				return func() (string, error) {
 					var job struct{ JID string }
@@ -128,10 +130,16 @@ func BenchmarkSubmit(b *testing.B) {
 					return job.JID, err
 				}
 			})
+			ownCPU = append(ownCPU, (g.CPU(b)-ownBefore)/time.Duration(submits))
+			masterCPU = append(masterCPU, (master.CPU(b)-masterBefore)/time.Duration(submits))
+			return perSecond
 		},
-		func() float64 { return rate(4*time.Second, direct) },
 		func() float64 {
-			return rate(4*time.Second, func() func() (string, error) {
+			_, perSecond := rate(4*time.Second, direct)
+			return perSecond
+		},
+		func() float64 {
+			_, perSecond := rate(4*time.Second, func() func() (string, error) {
 				c := api.caller(b, http.MethodPost, "/", `[{"client":"local_async","tgt":"away","fun":"test.ping"}]`)
 				return func() (string, error) {
 					reply, err := c.call(http.StatusOK)
@@ -142,12 +150,17 @@ func BenchmarkSubmit(b *testing.B) {
 					return job.JID, err
 				}
 			})
+			return perSecond
 		})
 	const load = "Submits"
 	own := table.PerSecond(rates[0])
 	report(b,
 		table.Row{Load: load, Saltgate: own, Peer: peerClient, Against: table.PerSecond(rates[1]), Target: table.RatioAtLeast(0.8)},
-		table.Row{Load: load, Saltgate: own, Peer: peerSaltAPI, Against: table.PerSecond(rates[2]), Target: table.RatioAtLeast(10)})
+		table.Row{Load: load, Saltgate: own, Peer: peerSaltAPI, Against: table.PerSecond(rates[2]), Target: table.RatioAtLeast(10)},
+		table.Row{
+			Load: "CPU time for each submit", Saltgate: table.Milliseconds(measure.Median(ownCPU)),
+			Peer: "the master", Against: table.Milliseconds(measure.Median(masterCPU)),
+		})
 }
 
 func isCached(master *salt.Config, jid string) bool {
