@@ -89,6 +89,8 @@ func (a reply) mayHaveRun() bool {
 
 // request asks the master once, as the viewer. accepted runs in the loop before any event of the job.
 func (s *Service) request(ctx context.Context, v Viewer, client string, call prepared, accepted func(salt.Published)) (a reply) {
+	s.requesting.Add(1)
+	defer s.requesting.Add(-1)
 	ctx, cancel := context.WithTimeout(ctx, publishTime)
 	defer cancel()
 	call.Credentials = salt.Credentials{Token: v.SaltToken(), User: v.Name()}

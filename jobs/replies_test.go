@@ -11,11 +11,11 @@ import (
 	"saltgate/jobs"
 )
 
-// watchedStore counts reads, and lets a test act at the moments when a kept reply could go stale.
+// watchedStore counts reads and writes, and lets a test act at the moments when a kept reply could go stale.
 type watchedStore struct {
 	jobs.Store
-	reads                  atomic.Int64
-	afterRead, afterCommit atomic.Pointer[func()] // each runs once
+	reads, commits                       atomic.Int64
+	afterRead, beforeCommit, afterCommit atomic.Pointer[func()] // each runs once
 }
 
 func (s *watchedStore) Read(ctx context.Context, read func(jobs.Reader) error) error {
@@ -25,6 +25,10 @@ func (s *watchedStore) Read(ctx context.Context, read func(jobs.Reader) error) e
 }
 
 func (s *watchedStore) Commit(ctx context.Context, b jobs.Batch) error {
+	if !b.Empty() {
+		s.commits.Add(1)
+	}
+	runOnce(&s.beforeCommit)
 	defer runOnce(&s.afterCommit)
 	return s.Store.Commit(ctx, b)
 }
@@ -116,7 +120,8 @@ func TestAReadThatRacesACommitKeepsNothingStale(t *testing.T) {
 		w.isKept(store, ops, job)
 		w.equal(w.reply(ops, job.ID).Counts.Succeeded, 1)
 
-		// The change is on disk, and the commit has yet to return.
+		// Within a commit: before the change is on disk, and after.
+		store.beforeCommit.Store(new(func() { w.reply(ops, job.ID) }))
 		store.afterCommit.Store(new(func() { w.reply(ops, job.ID) }))
 		w.returns(job, "web2", true, 0)
 		w.equal([]any{store.afterCommit.Load() == nil, w.reply(ops, job.ID).Ended}, "[true true]")

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"saltgate/events"
@@ -67,6 +68,8 @@ type Service struct {
 	meters    *meters
 	// scanTurns bounds the lists in progress.
 	scanTurns *turns.Queue
+	// requesting counts users' requests that wait for the master.
+	requesting atomic.Int64
 }
 
 // New returns a service that does nothing until it is run.
@@ -114,6 +117,7 @@ func (s *Service) Run(ctx context.Context) error {
 			t.commit()
 			return nil
 		case <-s.inbox.ready:
+			s.linger()
 			t.work(s.inbox.take())
 		case <-ticker.C:
 			t.tick(time.Now())
