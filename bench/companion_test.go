@@ -44,7 +44,7 @@ func BenchmarkCompanion(b *testing.B) {
 				})
 			}
 			const ping, apply = `"function":"test.ping"`, `"function":"state.apply","args":["many"]`
-			compare("`test.ping`", 61, ping, ping)
+			compare("`test.ping`", 41, ping, ping)
 			compare("`test.ping` with `on_timeout: kill`", 21, ping+`,"on_timeout":"kill"`, ping)
 			compare("300 quick states", 11, apply, apply+`,"progress":false`)
 		})

@@ -82,9 +82,9 @@ func newBareClient(b *testing.B, l *lab.Lab) bareClient {
 	return bareClient{master, salt.Credentials{Token: token.Token, User: token.Name}}
 }
 
-// ping publishes a test.ping, and returns its jid.
-func (c bareClient) ping(ctx context.Context, minion string) (string, error) {
-	published, err := c.Publish(ctx, salt.Publication{Credentials: c.credentials, Target: minion, Function: "test.ping"})
+// submit publishes a job, and returns its jid.
+func (c bareClient) submit(ctx context.Context, minion, function string) (string, error) {
+	published, err := c.Publish(ctx, salt.Publication{Credentials: c.credentials, Target: minion, Function: function})
 	return published.JID, err
 }
 

@@ -5,6 +5,7 @@ package measure
 import (
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -22,12 +23,21 @@ func TestQuantileIsTheNearestRank(t *testing.T) {
 	}
 }
 
-func TestInTurnsRotatesAndKeepsPeersApart(t *testing.T) {
-	clock := 0
-	tick := func() int { clock++; return clock }
-	// The first peer has the turns 1, 4 and 5, and the second 2, 3 and 6.
-	if got := InTurns(3, tick, tick); !slices.Equal(got, []int{4, 3}) {
-		t.Errorf("got the medians %v, want [4 3]", got)
+func TestInTurnsMixesTheOrderAndKeepsPeersApart(t *testing.T) {
+	var order string
+	peer := func(name string, base int) func() int {
+		return func() int {
+			order += name
+			return base + strings.Count(order, name)
+		}
+	}
+	if got := InTurns(41, peer("a", 0), peer("b", 100), peer("c", 200)); !slices.Equal(got, []int{21, 121, 221}) {
+		t.Errorf("got the medians %v, want [21 121 221]", got)
+	}
+	for _, pair := range []string{"ab", "ac", "ba", "bc", "ca", "cb"} {
+		if strings.Count(order, pair) < 10 {
+			t.Errorf("%s is rare in %s", pair, order)
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package measure
 import (
 	"cmp"
 	"math"
+	"math/rand/v2"
 	"slices"
 )
 
@@ -16,12 +17,12 @@ func Quantile[T cmp.Ordered](samples []T, q float64) T {
 func Median[T cmp.Ordered](samples []T) T { return Quantile(samples, 0.5) }
 
 // InTurns takes a sample of each peer in each round, and returns each peer's median.
-// Each round starts with the next peer, so that noise and order favour none.
+// The order is shuffled, the same way in each run, since a turn can slow down the next.
 func InTurns[T cmp.Ordered](rounds int, peers ...func() T) []T {
 	samples := make([][]T, len(peers))
-	for round := range rounds {
-		for turn := range peers {
-			i := (round + turn) % len(peers)
+	order := rand.New(rand.NewPCG(1, 1))
+	for range rounds {
+		for _, i := range order.Perm(len(peers)) {
 			samples[i] = append(samples[i], peers[i]())
 		}
 	}
