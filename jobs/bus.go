@@ -24,7 +24,7 @@ func (t *tracker) hear(e salt.Event) {
 	if sender != "" {
 		t.alive(sender, e.Received)
 	}
-	if t.hearProbe(tag, e, genuine) || t.hearReport(e, sender) {
+	if t.hearProbe(tag, e, genuine) || t.hearReport(e, sender) || t.hearSyndic(e) {
 		return
 	}
 	r := t.hearStep(tag, e)
@@ -110,6 +110,11 @@ func (t *tracker) unitOf(r *run, tag salt.Tag) *unit {
 
 // hearMinions takes the minions that a syndic, or a second publish of the jid, adds.
 func (t *tracker) hearMinions(r *run, e salt.Event) {
+	for _, id := range e.Data.Strings("minions") {
+		if u := r.units[id]; u != nil && u.unclaimed && !u.returned {
+			u.unclaimed, u.held = false, false
+		}
+	}
 	for _, id := range e.Data.Strings("minions") {
 		if r.units[id] == nil && !r.Job.Ended {
 			t.start(r, salt.Published{Minions: e.Data.Strings("minions")}, e.Received)

@@ -60,6 +60,8 @@ type unit struct {
 	extra, returned bool
 	// held keeps the verdict back until a look-up has answered.
 	held bool
+	// unclaimed marks a listed minion that the master has no key for, and a syndic may yet name.
+	unclaimed bool
 	// result is JSON that has yet to be committed.
 	result    []byte
 	isUnsaved bool

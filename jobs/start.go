@@ -24,7 +24,8 @@ func (t *tracker) start(r *run, p salt.Published, now time.Time) {
 			continue
 		}
 		u := t.addUnit(r, id)
-		if u.held = i < len(p.Missing); u.held {
+		u.held = i < len(p.Missing)
+		if u.unclaimed = u.held && !r.holdUntil.IsZero(); u.held && !u.unclaimed {
 			keyless = append(keyless, u)
 		}
 	}

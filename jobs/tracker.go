@@ -126,6 +126,7 @@ func (t *tracker) advance(r *run, now time.Time) {
 	}
 	if !r.holdUntil.IsZero() && now.After(r.holdUntil) {
 		r.holdUntil = time.Time{}
+		t.giveUpOnSyndics(r)
 		t.touch(r)
 	}
 	for _, u := range r.order {

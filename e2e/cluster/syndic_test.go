@@ -1,9 +1,11 @@
 package cluster_test
 
 import (
+	"strings"
 	"testing"
 
 	"saltgate/e2e/harness"
+	"saltgate/events"
 	"saltgate/internal/diagnose"
 	"saltgate/jobs"
 )
@@ -44,6 +46,24 @@ var syndicTests = map[string]func(*testing.T, *harness.Client){
 		harness.Eventually(t, "the command runs", func() bool { return harness.Running("sleep 7413") })
 		if job = c.Cancel(job.ID); harness.Only(t, job).Status != diagnose.Canceled || harness.Running("sleep 7413") {
 			t.Errorf("got %s", harness.Show(job))
+		}
+	},
+	"a list is not judged before the syndic has spoken": func(t *testing.T, admin *harness.Client) {
+		job := admin.For(t).Run(`{"target": [%q, "typo"], "target_type": "list", "function": "test.sleep", "args": [%d], "connect_timeout": 60}`, deepMinion, syndicWait+5)
+		harness.WantError(t, harness.Minion(t, job, "typo").Error, diagnose.UnknownMinion)
+		if m := harness.Minion(t, job, deepMinion); m.Status != diagnose.Succeeded || len(m.Warnings) > 0 {
+			t.Errorf("got %s", harness.Show(m))
+		}
+	},
+	"the syndic's copies show no secret and no probe": func(t *testing.T, admin *harness.Client) {
+		c := admin.For(t)
+		stream := c.Stream("/v1/events?type=salt&type=job.ended")
+		job := c.Submit(`{"target": %q, "function": "cmd.run", "args": ["sleep 8 # hush-5d1c"], "sensitive": true, "connect_timeout": 60}`, deepMinion)
+		stream.Until(func(e events.Event) bool { return e.Type == "job.ended" && e.Job == job.ID })
+		for text, want := range map[string]bool{"syndic/" + syndicID + "/salt/job/" + *job.JID + "/new": true, "hush-5d1c": false, "saltutil.running": false} {
+			if strings.Contains(stream.Text.String(), text) != want {
+				t.Errorf("%q shows in the stream: %v", text, !want)
+			}
 		}
 	},
 	"a list may name the minion beneath": func(t *testing.T, admin *harness.Client) {
