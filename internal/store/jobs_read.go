@@ -48,8 +48,9 @@ func (r jobReader) newest(condition string, args ...any) (jobs.Record, error) {
 }
 
 func (r jobReader) Job(id string) (jobs.Record, error) {
-	return r.newest(`position IN (SELECT position FROM jobs WHERE id = ?1 UNION ALL SELECT position FROM jobs WHERE clipped(jid) = clipped(?1)
-		UNION ALL SELECT job FROM marks WHERE clipped(mark) = clipped(?2))`, id, jidMark(id))
+	return r.newest(`position = (SELECT max(position) FROM (SELECT position FROM jobs WHERE id = ?1
+		UNION ALL SELECT position FROM jobs WHERE clipped(jid) = clipped(?1)
+		UNION ALL SELECT job FROM marks WHERE clipped(mark) = clipped(?2)) AS named)`, id, jidMark(id))
 }
 
 func (r jobReader) JobByKey(owner, key string, since time.Time) (jobs.Record, error) {

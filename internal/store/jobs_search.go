@@ -15,8 +15,9 @@ const (
 	everyJob     = entryColumns + `listing AS l WHERE l.job <= ?2 ORDER BY l.job DESC LIMIT ?3`
 	byKinds      = entryColumns + `listing AS l WHERE l.job IN (SELECT job FROM listing INDEXED BY listing_by_kind
 		WHERE kind IN (SELECT value FROM json_each(?1)) AND job <= ?2 ORDER BY job DESC LIMIT ?3) ORDER BY l.job DESC` + variantMark +
+		// With "kind = wanted", the planner may walk all of the listing for a kind that is rare.
 		entryColumns + `unnest(?1::bigint[]) AS wanted, LATERAL (SELECT * FROM listing
-		WHERE kind = wanted AND job <= ?2 ORDER BY job DESC LIMIT ?3) AS l ORDER BY l.job DESC LIMIT ?3`
+		WHERE kind >= wanted AND (kind, job) <= (wanted, ?2) ORDER BY kind DESC, job DESC LIMIT ?3) AS l ORDER BY l.job DESC LIMIT ?3`
 	byMark   = entryColumns + `marks AS m CROSS JOIN listing AS l ON l.job = m.job WHERE clipped(m.mark) = clipped(?1) AND m.job <= ?2 ORDER BY m.job DESC LIMIT ?3`
 	byMinion = entryColumns + `parts AS p CROSS JOIN listing AS l ON l.job = p.job WHERE clipped(p.minion) = clipped(?1) AND p.job <= ?2 ORDER BY p.job DESC LIMIT ?3`
 	byParent = entryColumns + `jobs AS j CROSS JOIN listing AS l ON l.job = j.position WHERE j.parent = ?1 AND j.position <= ?2 ORDER BY j.position DESC LIMIT ?3`

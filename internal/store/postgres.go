@@ -23,12 +23,16 @@ const (
 	directConnections = 4
 )
 
-// sessionSettings end the transaction of a gateway that has frozen or been cut off, before the
-// others give up waiting for their turn. Every statement has an index; a plan that was made
-// while a table was small must not read all of it once it has grown.
-const sessionSettings = `SET idle_in_transaction_session_timeout = '%s';
-	SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
-	SET enable_seqscan = off; SET jit = off`
+const (
+	// commonSettings have the server notice a gateway that is cut off. They also hold the planner to
+	// walking indexes: a plan that was made for a small table must not read it whole once it has grown.
+	commonSettings = `SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
+		SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_mergejoin = off; SET enable_hashjoin = off; SET jit = off;`
+	// writeSettings end the turn of a gateway that has frozen, before the others give up waiting.
+	writeSettings = commonSettings + `SET idle_in_transaction_session_timeout = '7s'`
+	// readSettings plan for the arguments at hand, since a filter may match most of the history or none.
+	readSettings = commonSettings + `SET idle_in_transaction_session_timeout = '1min'; SET plan_cache_mode = force_custom_plan`
+)
 
 // OpenPostgres opens the database at a postgres:// URL, creating or migrating its tables as
 // needed, in the first schema of the search path. Any number of processes may do so at once.
@@ -47,15 +51,15 @@ func openPostgres(ctx context.Context, url string, patience time.Duration) (*DB,
 		return nil, fmt.Errorf("open %s: %w", describe(config), err)
 	}
 	return &DB{
-		writer: &postgresPool{DB: connections(config, 1, "7s"), size: 1, patience: patience, format: len(postgresMigrations())},
-		reader: &postgresPool{DB: connections(config, readers, "1min"), size: readers, patience: patience},
-		direct: connections(config, directConnections, "7s"),
+		writer: &postgresPool{DB: connections(config, 1, writeSettings), size: 1, patience: patience, format: len(postgresMigrations())},
+		reader: &postgresPool{DB: connections(config, readers, readSettings), size: readers, patience: patience},
+		direct: connections(config, directConnections, writeSettings),
 	}, nil
 }
 
-func connections(config *pgx.ConnConfig, size int, idleLimit string) *sql.DB {
+func connections(config *pgx.ConnConfig, size int, settings string) *sql.DB {
 	db := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, fmt.Sprintf(sessionSettings, idleLimit))
+		_, err := conn.Exec(ctx, settings)
 		if err != nil {
 			_ = conn.Close(ctx)
 		}
