@@ -23,12 +23,9 @@ func (c *backupCommand) Run(ctx context.Context, term console) error {
 	if err != nil {
 		return err
 	}
-	source := filepath.Join(cfg.Data, store.FileName)
-	switch _, err := os.Stat(source); {
-	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("there is no database at %s: give the same --config or --data as for serve", source)
-	case errors.Is(err, fs.ErrPermission):
-		return fmt.Errorf("%w: run this as the user that serves it, or as root", err)
+	source, err := findDatabase(cfg.Data)
+	if err != nil {
+		return err
 	}
 	target := c.Target
 	if info, err := os.Stat(target); err == nil && info.IsDir() || strings.HasSuffix(target, "/") {
@@ -43,4 +40,16 @@ func (c *backupCommand) Run(ctx context.Context, term console) error {
 	fmt.Fprintln(term.out, target)
 	fmt.Fprintf(term.err, "The copy does not hold the key %s. A restore needs it, so keep a copy of it, apart from the backups.\n", cfg.KeyPath())
 	return nil
+}
+
+// findDatabase returns the path of the SQLite database in a data folder.
+func findDatabase(data string) (string, error) {
+	path := filepath.Join(data, store.FileName)
+	switch _, err := os.Stat(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		return "", fmt.Errorf("there is no database at %s: give the same --config or --data as for serve", path)
+	case errors.Is(err, fs.ErrPermission):
+		return "", fmt.Errorf("%w: run this as the user that serves it, or as root", err)
+	}
+	return path, nil
 }

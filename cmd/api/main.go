@@ -26,6 +26,7 @@ type commandLine struct {
 	Demo   demoCommand   `cmd:"" help:"Try Saltgate on a real Salt master and minions, all on loopback."`
 	Doctor doctorCommand `cmd:"" help:"Check each link to the master, and say how to mend what fails."`
 	Backup backupCommand `cmd:"" help:"Copy the database, also while it is being served."`
+	Import importCommand `cmd:"" help:"Move a SQLite history into an empty PostgreSQL database."`
 
 	Companion companionCommand `cmd:"" help:"Deliver the optional Salt extensions."`
 }
