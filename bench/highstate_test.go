@@ -3,6 +3,7 @@ package bench
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"testing"
 	"time"
 
@@ -12,13 +13,16 @@ import (
 	"saltgate/internal/value"
 )
 
+var overloaded = regexp.MustCompile(`saltgate_gaps_total\{reason="overload"\} [1-9]`)
+
 type highstateCost struct {
 	cpu             time.Duration
 	memory, results int64
+	overflowed      bool
 }
 
 // BenchmarkHighstate has minions return 200 states each: at a steady rate, and then all at
-// once, which is more than Saltgate holds in memory and leaves the rest to the job cache.
+// once, when any that Saltgate cannot hold in memory must come from the job cache.
 func BenchmarkHighstate(b *testing.B) {
 	const perSecond = 250
 	minions := sized(5000)
@@ -28,10 +32,14 @@ func BenchmarkHighstate(b *testing.B) {
 	load := fmt.Sprintf("Highstates of 200 states from %s minions, %v in all (replayed): peak memory at %d/s", count(minions), table.Megabytes(full.results), perSecond)
 	peer := count(few) + " minions"
 	each := func(c highstateCost, n int) table.Figure { return table.Milliseconds(c.cpu / time.Duration(n)) }
+	atOnce := "The same: peak memory if all come at once"
+	if burst.overflowed {
+		atOnce += ", and some from the job cache"
+	}
 	report(b,
 		table.Row{Load: load, Saltgate: table.Megabytes(full.memory), Peer: peer, Against: table.Megabytes(tenth.memory), Target: table.RatioAtMost(2)},
 		table.Row{Load: "The same: CPU for each minion", Saltgate: each(full, minions), Peer: peer, Against: each(tenth, few)},
-		table.Row{Load: "The same: peak memory if all come at once", Saltgate: table.Megabytes(burst.memory)},
+		table.Row{Load: atOnce, Saltgate: table.Megabytes(burst.memory)},
 	)
 }
 
@@ -58,6 +66,7 @@ func runHighstate(b *testing.B, minions int, perSecond float64) (cost highstateC
 	}
 	cost.cpu, cost.memory = f.CPU(b)-cpu, f.PeakMemory(b)
 	f.SaveProfile()
+	cost.overflowed = overloaded.MatchString(f.login(b).Get("/metrics").Body)
 	f.verify(id, func(n int) json.RawMessage {
 		text := value.JSON(result(n))
 		cost.results += int64(len(text))

@@ -114,19 +114,22 @@ func BenchmarkHistory(b *testing.B) {
 		r.Target = table.RatioAtMost(3)
 		return r
 	}
-	var pages []table.Row
+	var pages, full []table.Row
 	for _, l := range listings() {
-		pages = append(pages, page(l))
+		if pages = append(pages, page(l)); l.items == fullPage {
+			full = append(full, pages[len(pages)-1])
+		}
 	}
-	slices.SortFunc(pages, func(x, y table.Row) int {
-		return cmp.Compare(x.Saltgate.Value/x.Against.Value, y.Saltgate.Value/y.Against.Value)
-	})
 	if testing.Verbose() {
 		fmt.Println(table.Markdown(pages))
 	}
-	median, worst, never := pages[len(pages)/2], pages[len(pages)-1], page(apart)
-	median.Load = fmt.Sprintf("A history of %s jobs (seeded): a filtered page, the median of %d filters", count(long.days*jobsPerDay), len(pages))
-	worst.Load = "The same: the worst of them, " + worst.Load
+	byRatio := func(x, y table.Row) int {
+		return cmp.Compare(x.Saltgate.Value/x.Against.Value, y.Saltgate.Value/y.Against.Value)
+	}
+	slices.SortFunc(full, byRatio)
+	median, worst, never := full[len(full)/2], slices.MaxFunc(pages, byRatio), page(apart)
+	median.Load = fmt.Sprintf("A history of %s jobs (seeded): a page of %d, the median of %d filters", count(long.days*jobsPerDay), fullPage, len(full))
+	worst.Load = fmt.Sprintf("The same: the worst of %d, with short and empty pages, %s", len(pages), worst.Load)
 	never.Load = "The same: a common minion and a common status that never meet"
 	stats := func(h *servedHistory) func() time.Duration {
 		return h.readers[harness.Admin.Name].timer(h.dated("/v1/stats?since={last}&until={after}"))
