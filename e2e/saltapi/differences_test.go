@@ -26,6 +26,7 @@ func listedDifferences(t *testing.T, s *stage) {
 		{"a list with no arguments", ask{body: `{"client": "local_async", "tgt": "nobody", "fun": ["test.ping"]}`}, 200, 400, "for each function"},
 		{"an unknown nodegroup", local(`"tgt": "nope", "tgt_type": "nodegroup", "fun": "test.ping"`), 500, 400, "nope"},
 		{"a user with no rights", ask{path: "/login", as: none, body: "{" + credentials(bare) + "}"}, 200, 401, ""},
+		{"run outside api_acl", local(`"tgt": "nobody", "fun": "test.ping", ` + credentials(far)).to("/run"), 200, 401, ""},
 		{"preflight", ask{method: "OPTIONS", path: "/login", as: none, headers: preflight}, 500, 200, ""},
 		{"bad YAML", ask{body: "a: [", kind: asYAML}, 500, 400, "Invalid YAML"},
 		{"a key with bad credentials", ask{path: "/keys", as: none, body: `{"mid": "x", "username": "y", "password": "z", "eauth": "file"}`}, 500, 401, ""},

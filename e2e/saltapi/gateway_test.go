@@ -145,6 +145,20 @@ func approvalsHold(t *testing.T, s *stage) {
 	harness.WantSuccess(t, gateway.Login(t, second).Post("/v1/jobs/"+held["run"]+"/approve?wait=true", "").Want(http.StatusOK).Job(), `"held"`)
 }
 
+func limitsBind(t *testing.T, s *stage) {
+	gateway := harness.StartGateway(t, s.lab, "limits: {requests_per_second: 2, streams_per_user: 1, logins_per_minute: 1}")
+	tight := &server{name: "tight", url: gateway.URL}
+	tight.login(t, second, "") // a login that succeeds does not count against the address
+	tight.tokens = map[string]string{admin.Name: tight.login(t, admin, "")}
+	tight.listen(t, ask{})
+	for _, limit := range []string{"streams_per_user", "requests_per_second"} {
+		harness.Eventually(t, "a wait is refused for "+limit, func() bool {
+			r := tight.do(t, local(ping))
+			return r.status == http.StatusTooManyRequests && r.header.Get("Retry-After") != "" && bytes.Contains(r.body, []byte(limit))
+		})
+	}
+}
+
 func stoppedMaster(t *testing.T, s *stage) {
 	s.gateway.AwaitReady(t, false)
 	for _, a := range []ask{local(ping), runner(`"fun": "test.arg"`), {path: "/login", body: `{$LOGIN}`}, {path: "/hook", body: `{}`}, {path: "/keys"}} {

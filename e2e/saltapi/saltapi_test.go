@@ -19,7 +19,9 @@ var (
 	// half may ping one of the two minions.
 	half   = lab.User{Name: "half", Password: "half-Pw-1d5e77a0", ACL: []any{map[string]any{"web1": []string{"test.ping"}}}}
 	second = lab.User{Name: "second", Password: "second-Pw-64c0be12", ACL: []any{".*"}}
-	bare   = lab.User{Name: "bare", Password: "bare-Pw-0b93e6f4"}
+	// far may log in only from another address.
+	far  = lab.User{Name: "far", Password: "far-Pw-c27a90de", ACL: []any{".*"}}
+	bare = lab.User{Name: "bare", Password: "bare-Pw-0b93e6f4"}
 )
 
 // stage is one master behind both servers.
@@ -35,7 +37,7 @@ func (s *stage) both() []*server { return []*server{s.real, s.ours} }
 
 func newStage(t *testing.T, version string) *stage {
 	l := harness.StartLab(t, lab.Options{
-		Version: version, Minions: []string{"web1", "web2"}, Users: []lab.User{half, second, bare},
+		Version: version, Minions: []string{"web1", "web2"}, Users: []lab.User{half, second, bare, far},
 		MasterConfig: map[string]any{
 			"nodegroups":                 map[string]any{"front": "L@web1"},
 			"token_expire_user_override": true,
@@ -53,7 +55,10 @@ func newStage(t *testing.T, version string) *stage {
 		harness.Must(t, os.WriteFile(filepath.Join(site, name), []byte(content), 0o600))
 	}
 	harness.Must(t, l.AddPackage(t.Context(), "ws4py", "0.6.0")) // without it salt-api has no /ws
-	api, err := l.StartSaltAPI(t.Context(), map[string]any{"app": filepath.Join(site, "index.html"), "static": filepath.Join(site, "static")})
+	api, err := l.StartSaltAPI(t.Context(), map[string]any{
+		"app": filepath.Join(site, "index.html"), "static": filepath.Join(site, "static"),
+		"api_acl": map[string]any{"users": map[string]any{"*": []string{"127.0.0.1"}, far.Name: []string{"192.0.2.1"}}},
+	})
 	harness.Must(t, err)
 	s := &stage{lab: l, gateway: harness.StartGateway(t, l, ""), turns: make(chan struct{}, 3)}
 	s.real, s.ours = &server{name: "real", url: api.URL}, &server{name: "ours", url: s.gateway.URL}
@@ -102,6 +107,7 @@ func TestOn3008(t *testing.T) {
 		"listed differences":        listedDifferences,
 		"jobs are tracked":          jobsAreTracked,
 		"a config dump is not kept": configDumpIsNotKept,
+		"limits bind":               limitsBind,
 		"streams obey rights":       streamsObeyRights,
 		"Salt's tokens work":        saltTokensWork,
 		"a batch stops on failhard": batchStops,

@@ -40,6 +40,7 @@ func sessionCases() []same {
 			return int64(expire - start + 0.5)
 		}},
 		{name: "wrong password", ask: login(`{"username": "second", "password": "x", "eauth": "file"}`), status: 401, says: "Could not authenticate"},
+		{name: "outside api_acl", ask: login(`{` + credentials(far) + `}`), status: 401},
 		{name: "unknown backend", ask: login(`{"username": "a", "password": "x", "eauth": "nope"}`), status: 401},
 		{name: "no backend", ask: login(`{"username": "admin", "password": "` + admin.Password + `"}`), status: 401},
 		{name: "logout with no session", ask: ask{method: "POST", path: "/logout", as: none}, status: 401},

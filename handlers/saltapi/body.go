@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"saltgate/handlers/problem"
+	"saltgate/handlers/request"
 	"saltgate/internal/value"
 	"saltgate/internal/yamlfile"
 )
@@ -19,6 +20,8 @@ const (
 	maxFormFields = 1000
 	// maxYAMLBytes is far below limits.body, as the parser takes some hundred times a text's size.
 	maxYAMLBytes = 256 << 10
+	// cheapBytes is the size above which YAML, or a form with YAML in it, can take long to parse.
+	cheapBytes = 8 << 10
 )
 
 // body reads and parses the request's body. An empty one is nil, whatever its type.
@@ -27,7 +30,16 @@ func (s *Server) body(c *call, limit int64) (data any, text string, err error) {
 	if err != nil || len(raw) == 0 {
 		return nil, "", err
 	}
-	data, err = parseBody(c.r.Header.Get("Content-Type"), raw, s.Limits.Nesting)
+	kind := c.r.Header.Get("Content-Type")
+	if c.user == nil && len(raw) > cheapBytes && !strings.HasPrefix(kind, request.JSON) {
+		select {
+		case s.costlyParse <- struct{}{}:
+			defer func() { <-s.costlyParse }()
+		case <-c.ctx().Done():
+			return nil, "", c.ctx().Err()
+		}
+	}
+	data, err = parseBody(kind, raw, s.Limits.Nesting)
 	return data, string(raw), err
 }
 

@@ -90,11 +90,13 @@ type Server struct {
 	routes []route
 	facts  facts
 	stats  stats
+	// costlyParse is held while a stranger's large body is parsed, so that strangers get one core at most.
+	costlyParse chan struct{}
 }
 
 // New returns a server for the settings as they are now. Like salt-api, it needs a restart to see others.
 func New(options Options) *Server {
-	s := &Server{Options: options, prefix: segments(options.Rest.RootPrefix)}
+	s := &Server{Options: options, prefix: segments(options.Rest.RootPrefix), costlyParse: make(chan struct{}, 1)}
 	s.facts.master, s.stats.start = options.Master, time.Now()
 	s.routes = s.listRoutes()
 	return s
