@@ -193,3 +193,19 @@ func (f *feed) until(tag string) value.Map {
 		}
 	}
 }
+
+func (f *feed) untilText(text string) {
+	f.t.Helper()
+	for !strings.Contains(f.read.String(), text) {
+		if f.next() == nil {
+			f.t.Fatalf("the stream ended before %s", text)
+		}
+	}
+}
+
+func (f *feed) awaitEnd() {
+	f.t.Helper()
+	for event := f.next(); event != nil; {
+		event = f.next()
+	}
+}

@@ -62,11 +62,7 @@ func refusalFiresNoToken(t *testing.T, s *stage) {
 	s.awaitListener(t, bus)
 	s.ours.want(t, local(`"tgt": "web1", "fun": "cmd.run", "arg": ["refused-by-ours"]`).by(tester.Name), http.StatusUnauthorized)
 	s.real.want(t, local(`"tgt": "web1", "fun": "cmd.run", "arg": ["refused-by-real"]`).by(tester.Name), http.StatusUnauthorized)
-	for !strings.Contains(bus.read.String(), "refused-by-real") {
-		if bus.next() == nil {
-			t.Fatal("the stream ended before the master fired what salt-api had sent")
-		}
-	}
+	bus.untilText("refused-by-real")
 	if strings.Contains(bus.read.String(), "refused-by-ours") {
 		t.Errorf("the master fired the job that it refused:\n%s", bus.read.String())
 	}

@@ -104,8 +104,7 @@ func saltTokensWork(t *testing.T, s *stage) {
 	harness.Must(t, os.Remove(files[0]))
 	_, stop := s.knock(t)
 	defer stop()
-	for stream.next() != nil {
-	}
+	stream.awaitEnd()
 	s.ours.want(t, ask{method: "POST", path: "/hook", as: salts}, http.StatusUnauthorized)
 }
 
@@ -170,8 +169,7 @@ func waitOutlastsShutdown(t *testing.T, s *stage) {
 	stream := s.ours.listen(t, ask{})
 	replied := make(chan reply)
 	go func() { replied <- s.ours.do(t, local(`"tgt": "web1", "fun": "test.sleep", "arg": [1]`)) }()
-	for stream.next().Map("data").Str("fun") != "test.sleep" {
-	}
+	stream.untilText(`"fun":"test.sleep"`)
 	s.gateway.Stop(t)
 	// A loaded machine may not finish within the grace. The client must then be told not to try again.
 	if r := <-replied; !r.first().Bool("web1") && (r.status != http.StatusGatewayTimeout || !bytes.Contains(r.body, []byte(r.job()))) {

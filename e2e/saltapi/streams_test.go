@@ -139,8 +139,7 @@ func streamsObeyRights(t *testing.T, s *stage) {
 	}
 
 	s.ours.want(t, ask{method: "POST", path: "/logout", as: token}, http.StatusOK)
-	for limited.next() != nil {
-	}
+	limited.awaitEnd()
 	var err error
 	for err == nil {
 		_, _, err = limitedSocket.conn.ReadMessage()

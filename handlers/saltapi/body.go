@@ -92,7 +92,8 @@ func parseForm(text string, maxDepth int) (value.Map, error) {
 			form = append(form, value.Entry{Key: name})
 		}
 		items, _ := form[i].Value.([]any)
-		form[i].Value = append(items, item)
+		items = append(items, item)
+		form[i].Value = items
 	}
 	for i, field := range form {
 		if items, _ := field.Value.([]any); len(items) == 1 && field.Key != "arg" {
