@@ -120,7 +120,9 @@ func (x exchange) Socket(serve func(saltapi.Feed, saltapi.Socket) error) error {
 	x.api.sockets.Add(1)
 	defer x.api.sockets.Done()
 	wire, err := upgrade(x.call)
-	if err != nil {
+	if errors.Is(err, context.Canceled) {
+		return nil // the connection is gone, and can be told nothing
+	} else if err != nil {
 		return err
 	}
 	defer wire.conn.Close()

@@ -233,9 +233,12 @@ func (c *call) keepSession() {
 
 func (s *Server) endBorrowed(c *call) {
 	for _, b := range c.borrowed {
-		if !b.needed {
-			_ = c.Flush() // the client need not wait for this
-			s.endSession(c, b.user)
+		if b.needed {
+			continue
 		}
+		if c.Header().Get("Content-Length") != "" {
+			_ = c.Flush() // the reply is whole, and need not wait for this
+		}
+		s.endSession(c, b.user)
 	}
 }
