@@ -36,8 +36,8 @@ func startFleet(t *testing.T) fleet {
 	var f fleet
 	var starts errgroup.Group
 	for into, options := range map[**lab.Lab]lab.Options{
-		&f.east:  {Minions: []string{eastMinion}, MasterKey: key},
-		&f.west:  {Minions: []string{westMinion}, MasterKey: key, MasterConfig: map[string]any{"order_masters": true, "syndic_wait": syndicWait}},
+		&f.east: {Minions: []string{eastMinion}, MasterKey: key},
+		&f.west: {Minions: []string{westMinion}, MasterKey: key, MasterConfig: map[string]any{"order_masters": true, "syndic_wait": syndicWait}},
 		// The salt-syndic of 3008.4 hangs on ZeroMQ as it starts, at its second event to the master.
 		&f.lower: {Minions: []string{deepMinion}, Version: lab.Salt3006},
 	} {

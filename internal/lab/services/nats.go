@@ -86,12 +86,12 @@ func (n *NATS) Connect(user NATSUser, options ...nats.Option) (*nats.Conn, error
 }
 
 func authorization(users []NATSUser) string {
-	text := "authorization: {timeout: 30, users: [\n"
+	var lines strings.Builder
 	for _, user := range users {
-		text += fmt.Sprintf("  {user: %q, password: %q, permissions: {publish: %s, subscribe: %s}}\n",
+		fmt.Fprintf(&lines, "  {user: %q, password: %q, permissions: {publish: %s, subscribe: %s}}\n",
 			user.Name, user.Password, permission(user.Publish), permission(user.Subscribe))
 	}
-	return text + "]}\n"
+	return "authorization: {timeout: 30, users: [\n" + lines.String() + "]}\n"
 }
 
 func permission(subjects []string) string {
