@@ -43,8 +43,8 @@ func inParallel(count int, work func(n int)) {
 }
 
 func TestSilentMinionsAndOpenJobsAreProbedWithinTheLimit(t *testing.T) {
-	minions, small := sized(1100, 60_000), sized(50, 5000)
-	master, g := startReplay(t, minions, "jobs: {connect_timeout: 2}")
+	minions, small, rate := sized(1100, 60_000), sized(50, 5000), sized(2.0, 10)
+	master, g := startReplay(t, minions, fmt.Sprintf("jobs: {connect_timeout: 2}\nprobes: {per_second: %v}", rate))
 	var probes, asked atomic.Int64
 	began := time.Now()
 	master.OnPublish(func(job replay.Job) {
@@ -53,7 +53,7 @@ func TestSilentMinionsAndOpenJobsAreProbedWithinTheLimit(t *testing.T) {
 		}
 		// Upper bounds, which a slow machine only makes easier to keep: a burst, and then the rate.
 		count, total, elapsed := probes.Add(1), asked.Add(int64(len(job.Minions))), time.Since(began).Seconds()
-		if float64(count) > 10+10*elapsed || float64(total) > 1000+200*elapsed {
+		if float64(count) > rate*(1+elapsed) || float64(total) > 20*rate*(5+elapsed) {
 			t.Errorf("%d probes have gone to %d minions in %.1f s", count, total, elapsed)
 		}
 	})
