@@ -94,6 +94,10 @@ func (s *server) do(t *testing.T, a ask) reply {
 func (s *server) want(t *testing.T, a ask, status int, texts ...string) reply {
 	t.Helper()
 	r := s.do(t, a)
+	// salt-api 3006.29 now and then fails a good login among other requests. Saltgate gets no second try.
+	for tries := 1; s.name == "real" && r.status == http.StatusInternalServerError && r.status != status && tries < 3; tries++ {
+		r = s.do(t, a)
+	}
 	if r.status != status {
 		t.Errorf("%s answered %d to %s %s, want %d: %.1000s", s.name, r.status, a.path, a.body, status, r.body)
 	}
