@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"saltgate/internal/glob"
+	access "saltgate/internal/rights"
 	"saltgate/internal/salt/target"
 	"saltgate/internal/value"
 )
@@ -15,7 +16,10 @@ const userTagPrefix = "saltgate/user/"
 // rights returns the user's ACL under the master's present config. Callers that race after a
 // change compile it more than once, which is harmless.
 func (p *Principal) rights() *rights {
-	config, login := p.master.Config(), p.key.current()
+	config, login := p.site().Config(), p.key.current()
+	if p.admission != access.Admitted {
+		config = nil
+	}
 	current := p.compiled.Load()
 	if current == nil || current.config != config || current.login != login {
 		current = compileRights(config, p.as(login))
@@ -73,9 +77,11 @@ func (p *Principal) SeesMinion(id string) bool {
 	return p.inScope(r, covers) && (r.allMinions || slices.ContainsFunc(r.local, func(rule localRule) bool { return covers(rule.minions) }))
 }
 
-// FullRights reports that the user may run every function on all minions, as with ".*". It
+// FullRights reports that the user may run every function on all minions of every master, as with ".*". It
 // says nothing of runners and wheel. A narrowed key never has them.
-func (p *Principal) FullRights() bool { return p.rights().full && !p.Narrowed() }
+func (p *Principal) FullRights() bool {
+	return !p.Narrowed() && !slices.ContainsFunc(p.everywhere(), func(there *Principal) bool { return !there.rights().full })
+}
 
 // SeesTag reports whether the user may see a bus event that belongs to no job.
 func (p *Principal) SeesTag(tag string) bool {
@@ -109,5 +115,5 @@ func (p *Principal) inScope(r *rights, covers func(*target.Matcher) bool) bool {
 }
 
 func (p *Principal) covers(minions *target.Matcher, id string) bool {
-	return minions.MatchesAll() || minions.Match(id, func() (value.Map, bool) { return p.grains.of(id) }) == target.Yes
+	return minions.MatchesAll() || minions.Match(id, func() (value.Map, bool) { return p.site().grains.of(id) }) == target.Yes
 }

@@ -110,5 +110,7 @@ type Options struct {
 	Identity    config.Identity
 	KeySettings config.Keys
 
+	Cluster *Cluster // nil for a gateway that stands alone
+
 	Log *slog.Logger // nil logs nothing
 }

@@ -157,8 +157,8 @@ func (d *delegation) refused(who identity) error {
 
 // Vouch has the master check Saltgate's word for a name under a section, and returns the token.
 func (s *Sessions) Vouch(ctx context.Context, section, name string) (salt.Token, error) {
-	if err := checkSection(s.master.Config(), section); err != nil {
+	if err := checkSection(s.sites[0].Config(), section); err != nil {
 		return salt.Token{}, err
 	}
-	return s.delegation.mint(ctx, identity{eauth: section, name: name})
+	return s.sites[0].delegation.mint(ctx, identity{eauth: section, name: name})
 }

@@ -43,7 +43,7 @@ func (s *Sessions) FinishSSO(ctx context.Context, answer url.Values, sealed, add
 		return done, err
 	}
 	done.User, done.Next = SSOBackend+":"+user.Name, next
-	done.Token, done.Principal, err = s.start(ctx, token)
+	done.Token, done.Principal, err = s.start(ctx, proof{Token: token})
 	return done, err
 }
 
@@ -86,7 +86,7 @@ func (s *Sessions) bearer(ctx context.Context, jwt string) (*Principal, error) {
 		return p, err
 	}
 	p := s.newPrincipal(id, token)
-	if _, err := s.save(ctx, p, token); err != nil {
+	if _, err := s.save(ctx, p, proof{Token: token}); err != nil {
 		return nil, err
 	}
 	return s.remember(id, p)

@@ -82,8 +82,9 @@ type HexLogin struct {
 // Login is [Sessions.Login] for a token of so many digits. A lifetime above zero is a wish
 // that the master may ignore.
 func (h HexTokens) Login(ctx context.Context, login Login, digits int, lifetime time.Duration) (HexLogin, error) {
-	token, err := h.checkPassword(ctx, login, func(ctx context.Context, eauth, username, password string) (salt.Token, error) {
-		return h.tokens.LoginFor(ctx, eauth, username, password, lifetime)
+	token, err := h.checkPassword(ctx, login, func(ctx context.Context, eauth, username, password string) (proof, error) {
+		token, err := h.tokens.LoginFor(ctx, eauth, username, password, lifetime)
+		return proof{Token: token}, err
 	})
 	if err != nil {
 		return HexLogin{}, err
@@ -110,7 +111,7 @@ func (h HexTokens) Authenticate(ctx context.Context, token string) (*Principal, 
 		return p, h.Recheck(ctx, p)
 	}
 	// Dashboards keep sending the session ids of the salt-api that was here before.
-	if len(token) == SessionDigits && h.master.Config().HashType != "sha1" {
+	if len(token) == SessionDigits && h.sites[0].Config().HashType != "sha1" {
 		return nil, ErrTokenInvalid
 	}
 	if !h.strange.Allow() {
@@ -127,7 +128,7 @@ func (h HexTokens) Authenticate(ctx context.Context, token string) (*Principal, 
 		return nil, ErrTokenInvalid
 	}
 	p = h.newPrincipal(id, found)
-	if _, err := h.save(ctx, p, found); err != nil {
+	if _, err := h.save(ctx, p, proof{Token: found}); err != nil {
 		return nil, err
 	}
 	return h.remember(id, p)

@@ -118,7 +118,7 @@ func (s *Sessions) checkKeyRequest(wanted KeyRequest) error {
 		return &FieldError{"/expires_in", fmt.Sprintf("expires_in must be from 1s to %v (the setting keys.max_lifetime).", most)}
 	}
 	if wanted.Scope != nil {
-		return wanted.Scope.check(s.master.Config().Nodegroups)
+		return wanted.Scope.check(s.sites[0].Config().Nodegroups)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -111,6 +112,10 @@ func (s *Sessions) loadKey(ctx context.Context, id string, proven func(Key) bool
 		}
 	} else if !proven(p.key.Key) {
 		return nil, ErrTokenInvalid
+	} else if s.check(p) == nil {
+		if err := s.confirm(ctx, id); err != nil {
+			return nil, err
+		}
 	}
 	if err := s.check(p); err != nil {
 		return nil, err
@@ -145,15 +150,21 @@ func (s *Sessions) lastLoginOf(ctx context.Context, user string) (*atomic.Pointe
 	if cell.Load() != nil {
 		return cell, nil
 	}
+	return cell, s.readLastLogin(ctx, user, cell)
+}
+
+// readLastLogin puts the stored login into the cell, unless that has it or a later one.
+func (s *Sessions) readLastLogin(ctx context.Context, user string, cell *atomic.Pointer[lastLogin]) error {
+	known := cell.Load()
 	sealed, err := s.keys.LastLogin(ctx, user)
 	if err != nil {
-		return nil, fmt.Errorf("read the last login: %w", err)
+		return fmt.Errorf("read the last login: %w", err)
 	}
 	var login lastLogin
-	if plain, err := s.key.Unseal(sealed, "last login "+user); err == nil && json.Unmarshal(plain, &login) == nil {
-		cell.CompareAndSwap(nil, &login)
+	if plain, err := s.key.Unseal(sealed, "last login "+user); err == nil && json.Unmarshal(plain, &login) == nil && (known == nil || login.At.After(known.At)) {
+		cell.CompareAndSwap(known, &login)
 	}
-	return cell, nil
+	return nil
 }
 
 // noteLogin gives a user's keys, and their open streams, the groups of this login.
@@ -180,13 +191,12 @@ func (s *Sessions) noteLogin(ctx context.Context, p *Principal) error {
 // KnownUser returns the ID of the user that a failed login names, or "" if the ACL does not
 // list them and they have never logged in: people type their password into that field.
 func (s *Sessions) KnownUser(ctx context.Context, login Login) string {
-	config := s.master.Config()
-	eauth, err := s.chooseBackend(config, login.Eauth)
+	eauth, err := s.chooseBackend(login.Eauth)
 	if err != nil || len(login.Username) > longestName {
 		return ""
 	}
 	id := eauth + ":" + login.Username
-	if config.ExternalAuth.Map(eauth).Has(login.Username) {
+	if slices.ContainsFunc(s.sites, func(at *site) bool { return at.Config().ExternalAuth.Map(eauth).Has(login.Username) }) {
 		return id
 	}
 	if s.keys != nil {

@@ -34,22 +34,30 @@ func (l Login) LogValue() slog.Value {
 // Salt token. Besides the master's errors, such as [salt.ErrAuthentication], it fails with
 // [*BackendError], [*RateLimitError] or [ErrNoRights].
 func (s *Sessions) Login(ctx context.Context, login Login) (string, *Principal, error) {
-	token, err := s.checkPassword(ctx, login, s.master.Login)
+	token, err := s.checkPassword(ctx, login, s.askEach)
 	if err != nil {
 		return "", nil, err
 	}
 	return s.start(ctx, token)
 }
 
-func (s *Sessions) chooseBackend(config *salt.Config, given string) (string, error) {
-	if config == nil {
-		return "", fmt.Errorf("the master's config is not known yet: %w", salt.ErrUnreachable)
-	}
+func (s *Sessions) chooseBackend(given string) (string, error) {
 	var available []string
-	for _, backend := range config.ExternalAuth {
-		if TakesPasswords(s.method, backend.Key) {
-			available = append(available, backend.Key)
+	known := false
+	for _, at := range s.sites {
+		config := at.Config()
+		if config == nil || !config.Known() {
+			continue
 		}
+		known = true
+		for _, backend := range config.ExternalAuth {
+			if TakesPasswords(s.method, backend.Key) && !slices.Contains(available, backend.Key) {
+				available = append(available, backend.Key)
+			}
+		}
+	}
+	if !known {
+		return "", fmt.Errorf("the master's config is not known yet: %w", salt.ErrUnreachable)
 	}
 	switch {
 	case given == "" && len(available) == 1:
@@ -61,20 +69,20 @@ func (s *Sessions) chooseBackend(config *salt.Config, given string) (string, err
 }
 
 // checkPassword gets a Salt token through ask, within the limits on guessing.
-func (s *Sessions) checkPassword(ctx context.Context, login Login, ask func(ctx context.Context, eauth, username, password string) (salt.Token, error)) (salt.Token, error) {
+func (s *Sessions) checkPassword(ctx context.Context, login Login, ask func(ctx context.Context, eauth, username, password string) (proof, error)) (proof, error) {
 	var err error
-	if login.Eauth, err = s.chooseBackend(s.master.Config(), login.Eauth); err != nil {
-		return salt.Token{}, err
+	if login.Eauth, err = s.chooseBackend(login.Eauth); err != nil {
+		return proof{}, err
 	}
 	if s.mayLogIn != nil && !s.mayLogIn(login.Username, login.Address) {
-		return salt.Token{}, fmt.Errorf("this name may not log in from this address: %w", salt.ErrAuthentication)
+		return proof{}, fmt.Errorf("this name may not log in from this address: %w", salt.ErrAuthentication)
 	}
 	if login.Username == "" || len(login.Username) > longestName {
-		return salt.Token{}, fmt.Errorf("a user name has 1 to %d bytes: %w", longestName, salt.ErrAuthentication)
+		return proof{}, fmt.Errorf("a user name has 1 to %d bytes: %w", longestName, salt.ErrAuthentication)
 	}
 	attempt, err := s.limits.begin(ctx, login)
 	if err != nil {
-		return salt.Token{}, err
+		return proof{}, err
 	}
 	defer attempt.done()
 	// A guesser who hangs up must still hold the slot and be charged. The pool bounds the wait.
@@ -88,17 +96,17 @@ func (s *Sessions) checkPassword(ctx context.Context, login Login, ask func(ctx 
 		// Not the name: people type their password into that field.
 		s.log.InfoContext(ctx, "login refused", "eauth", login.Eauth, "address", login.Address)
 	}
-	return salt.Token{}, fmt.Errorf("log in: %w", err)
+	return proof{}, fmt.Errorf("log in: %w", err)
 }
 
 // start opens a session for a Salt token, however that was obtained. It gives the token back
 // to the master if it fails.
-func (s *Sessions) start(ctx context.Context, token salt.Token) (string, *Principal, error) {
+func (s *Sessions) start(ctx context.Context, token proof) (string, *Principal, error) {
 	return s.startAs(ctx, rand.Text(), token)
 }
 
-func (s *Sessions) startAs(ctx context.Context, session string, token salt.Token) (string, *Principal, error) {
-	principal := s.newPrincipal(session, token)
+func (s *Sessions) startAs(ctx context.Context, session string, token proof) (string, *Principal, error) {
+	principal := s.provedPrincipal(session, token)
 	// Even if the login is refused next: whoever has lost a group must lose it for their keys too.
 	err := s.noteLogin(ctx, principal)
 	var signed string
@@ -116,13 +124,13 @@ func (s *Sessions) startAs(ctx context.Context, session string, token salt.Token
 	return signed, principal, nil
 }
 
-func (s *Sessions) save(ctx context.Context, p *Principal, token salt.Token) (string, error) {
+func (s *Sessions) save(ctx context.Context, p *Principal, token proof) (string, error) {
 	if err := p.entitled(); err != nil {
 		return "", err
 	}
 	record := SessionRecord{ID: p.session, Eauth: p.Eauth(), Name: p.Name(), CreatedAt: time.Now(), ExpiresAt: p.ExpiresAt()}
 	var err error
-	if record.Sealed, err = sealToken(s.key, record, token); err != nil {
+	if record.Sealed, err = sealProof(s.key, record, token); err != nil {
 		return "", err
 	}
 	signed, err := s.signer.sign(record)

@@ -7,9 +7,11 @@ import (
 	"io"
 	"log/slog"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
+	access "saltgate/internal/rights"
 	"saltgate/internal/salt"
 )
 
@@ -17,19 +19,20 @@ import (
 // config, however long it is held. It is safe for concurrent use, and prints as its ID.
 type Principal struct {
 	identity
-	id      string
-	session string
-	expires time.Time
-	grant   Grant
-	master  Master
-	grains  *grainCache
+	id        string
+	session   string
+	expires   time.Time
+	grant     Grant
+	admission access.Admission
 
 	key   *keyUse // nil unless it is an API key
 	scope *Scope
 
 	// Closures, which reflection cannot look into.
 	ownToken func() string
-	mint     func(context.Context, identity) (string, error)
+	site     func() *site
+	// everywhere gives the user on each master, in order.
+	everywhere func() []*Principal
 
 	compiled atomic.Pointer[rights]
 }
@@ -55,17 +58,18 @@ func (p *Principal) as(login *lastLogin) identity {
 }
 
 func (s *Sessions) newPrincipal(session string, token salt.Token) *Principal {
-	secret := token.Token
+	return s.provedPrincipal(session, proof{Token: token})
+}
+
+func (s *Sessions) provedPrincipal(session string, shown proof) *Principal {
 	p := &Principal{
-		identity: identity{eauth: token.Eauth, name: token.Name, groups: token.Groups, authList: token.AuthList, hasAuthList: token.HasAuthList},
-		id:       token.Eauth + ":" + token.Name,
+		identity: identity{eauth: shown.Eauth, name: shown.Name},
+		id:       shown.Eauth + ":" + shown.Name,
 		session:  session,
-		expires:  token.Expire.Truncate(time.Second).UTC(), // as a JWT holds it
-		master:   s.master,
-		grains:   s.grains,
-		ownToken: func() string { return secret },
-		mint:     s.delegation.token,
+		expires:  shown.Expire.Truncate(time.Second).UTC(), // as a JWT holds it
 	}
+	p.place(s.sites[0], shown, true)
+	p.everywhere = sync.OnceValue(func() []*Principal { return s.spread(p, shown) })
 	if p.eauth == SSOBackend {
 		p.section = Section(s.method, SSOBackend)
 	}
@@ -110,14 +114,16 @@ func (p *Principal) saltToken(ctx context.Context) (string, error) {
 	switch {
 	case r.refusal != nil:
 		return "", r.refusal
-	case p.section == "":
+	case p.section == "" || p.admission != access.Admitted:
 		return p.ownToken(), nil
 	}
-	return p.mint(ctx, p.as(r.login).acting())
+	return p.site().delegation.token(ctx, p.as(r.login).acting())
 }
 
-// entitled says why the user has no right at all, if so.
-func (p *Principal) entitled() error {
+// entitled says why the user has no right at all, on any master, if so.
+func (p *Principal) entitled() error { return p.somewhere((*Principal).entitledHere) }
+
+func (p *Principal) entitledHere() error {
 	r := p.rights()
 	if r.refusal == nil && len(r.list) == 0 {
 		return fmt.Errorf("%s: %w", p.ID(), ErrNoRights)
@@ -125,13 +131,15 @@ func (p *Principal) entitled() error {
 	return r.refusal
 }
 
-// ready says why a job in the principal's name could not be sent now, if so.
+// ready says why a job in the principal's name could not be sent now, to any master, if so.
 func (p *Principal) ready(ctx context.Context) error {
-	if err := p.entitled(); err != nil {
+	return p.somewhere(func(there *Principal) error {
+		if err := there.entitledHere(); err != nil {
+			return err
+		}
+		_, err := there.saltToken(ctx)
 		return err
-	}
-	_, err := p.saltToken(ctx)
-	return err
+	})
 }
 
 // Credential names the session, API key or provider's token behind the principal, for

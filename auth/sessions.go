@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -29,7 +30,8 @@ const (
 // Sessions logs users in, and turns their tokens back into principals. It is safe for
 // concurrent use, and starts no goroutine.
 type Sessions struct {
-	master  Master
+	sites   []*site
+	cluster *Cluster
 	store   Store
 	key     *seal.Key
 	grants  []Grant
@@ -37,14 +39,12 @@ type Sessions struct {
 	signer  signer
 	limits  *loginLimits
 	tickets *tickets
-	grains  *grainCache
 
 	mayLogIn    func(username, address string) bool
 	keys        KeyStore
 	keySettings config.Keys
 	provider    *sso.Provider
 	method      string // the setting identity.eauth
-	delegation  *delegation
 
 	mu       sync.Mutex // guards the rest; never held across the store or the master
 	live     *simplelru.LRU[string, *Principal]
@@ -61,7 +61,8 @@ func New(options Options) *Sessions {
 		log = slog.New(slog.DiscardHandler)
 	}
 	return &Sessions{
-		master:   options.Master,
+		sites:    newSites(options),
+		cluster:  options.Cluster,
 		store:    options.Store,
 		key:      options.Key,
 		grants:   options.Grants,
@@ -69,7 +70,6 @@ func New(options Options) *Sessions {
 		signer:   newSigner(options.Key),
 		limits:   newLoginLimits(options.LoginsPerMinute),
 		tickets:  newTickets(),
-		grains:   newGrainCache(options.Master),
 		live:     newLRU[*Principal](rememberedSessions),
 		ended:    newLRU[error](rememberedSessions),
 		watchers: map[string]map[*watcher]struct{}{},
@@ -80,10 +80,23 @@ func New(options Options) *Sessions {
 		lastLogins:  map[string]*atomic.Pointer[lastLogin]{},
 		provider:    options.Provider,
 		method:      options.Identity.Eauth,
-		delegation: &delegation{
-			minter: options.Minter, master: options.Master, claims: newClaimSigner(options.Key), tokens: newLRU[*minted](rememberedSessions),
-		},
 	}
+}
+
+func newSites(options Options) (sites []*site) {
+	add := func(name string, master Master, minter Minter) {
+		sites = append(sites, &site{Master: master, name: name, grains: newGrainCache(master), delegation: &delegation{
+			minter: minter, master: master, claims: newClaimSigner(options.Key), tokens: newLRU[*minted](rememberedSessions),
+		}})
+	}
+	if options.Cluster == nil {
+		add("", options.Master, options.Minter)
+		return sites
+	}
+	for _, master := range options.Cluster.Masters {
+		add(master.Name(), master, master)
+	}
+	return sites
 }
 
 func newLRU[V any](size int) *simplelru.LRU[string, V] {
@@ -124,16 +137,25 @@ func (s *Sessions) Authenticate(ctx context.Context, token string) (*Principal, 
 
 // Resume returns the principal that [Principal.Credential] named, with a live Salt token. It
 // fails as [Sessions.Authenticate] does, and with the master's errors if a token must be minted.
-func (s *Sessions) Resume(ctx context.Context, credential string) (p *Principal, err error) {
+func (s *Sessions) Resume(ctx context.Context, credential string) (*Principal, error) {
+	p, err := s.named(ctx, credential)
+	if err == nil {
+		err = p.ready(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// named returns the principal behind a credential, whose holder has been proved some other way.
+func (s *Sessions) named(ctx context.Context, credential string) (p *Principal, err error) {
 	if s.keys != nil && strings.HasPrefix(credential, keyIDPrefix) {
 		if p, err = s.loadKey(ctx, credential, func(Key) bool { return true }); errors.Is(err, ErrTokenInvalid) {
 			err = ErrTokenExpired // and pruned since
 		}
 	} else if p, err = s.session(ctx, credential); err == nil {
 		err = s.check(p)
-	}
-	if err == nil {
-		err = p.ready(ctx)
 	}
 	if err != nil {
 		return nil, err
@@ -152,8 +174,13 @@ func (s *Sessions) session(ctx context.Context, id string) (*Principal, error) {
 
 // stored returns neither a principal nor an error for a session that is not known.
 func (s *Sessions) stored(ctx context.Context, id string) (*Principal, error) {
-	if principal, err := s.remember(id, nil); principal != nil || err != nil {
-		return principal, err
+	if principal, err := s.remember(id, nil); err != nil {
+		return nil, err
+	} else if principal != nil {
+		if err := s.confirm(ctx, id); err != nil && time.Now().Before(principal.expires) {
+			return nil, err
+		}
+		return principal, nil
 	}
 	record, found, err := s.store.Session(ctx, id)
 	switch {
@@ -166,12 +193,12 @@ func (s *Sessions) stored(ctx context.Context, id string) (*Principal, error) {
 	case record.Eauth == SSOBackend && s.provider == nil:
 		return nil, ErrTokenRevoked
 	}
-	saltToken, err := unsealToken(s.key, record)
+	shown, err := unsealProof(s.key, record)
 	if err != nil {
 		s.log.WarnContext(ctx, "a stored session is unreadable", "user", record.Eauth+":"+record.Name, "error", err)
 		return nil, ErrTokenInvalid
 	}
-	return s.remember(id, s.newPrincipal(id, saltToken))
+	return s.remember(id, s.provedPrincipal(id, shown))
 }
 
 // remember returns what is known of a session. If nothing is, it caches fresh, which may be nil.
@@ -204,12 +231,17 @@ func (s *Sessions) Logout(ctx context.Context, p *Principal) error {
 // Refused takes note that a request with the principal's Salt token failed with
 // [salt.ErrAuthentication], and returns the error to show for it.
 func (s *Sessions) Refused(ctx context.Context, p *Principal) error {
-	r := p.rights()
-	switch {
-	case r.refusal != nil:
-		return r.refusal
-	case p.section != "":
-		return s.delegation.refused(p.as(r.login).acting())
+	if refusal := p.somewhere(func(there *Principal) error { return there.rights().refusal }); refusal != nil {
+		return refusal
+	}
+	if p.section != "" {
+		var reasons []error
+		for _, there := range p.everywhere() {
+			if r := there.rights(); r.refusal == nil {
+				reasons = append(reasons, there.site().delegation.refused(there.as(r.login).acting()))
+			}
+		}
+		return reasons[max(slices.IndexFunc(reasons, func(err error) bool { return errors.Is(err, ErrNotSetUp) }), 0)]
 	}
 	s.Expire(ctx, p)
 	return salt.ErrAuthentication
@@ -247,8 +279,13 @@ func (s *Sessions) revoke(ctx context.Context, p *Principal) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 	defer cancel()
-	if err := s.master.RevokeToken(ctx, p.ownToken()); err != nil {
-		s.log.WarnContext(ctx, "the master did not revoke a Salt token", "user", p.ID(), "error", err)
+	for _, there := range p.everywhere() {
+		if there.ownToken() == "" {
+			continue
+		}
+		if err := there.site().RevokeToken(ctx, there.ownToken()); err != nil {
+			s.log.WarnContext(ctx, "the master did not revoke a Salt token", "user", p.ID(), "error", err)
+		}
 	}
 }
 

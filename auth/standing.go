@@ -18,6 +18,5 @@ func (s *Sessions) Standing(ctx context.Context, user, credential string) (*Prin
 	eauth, name, _ := strings.Cut(user, ":")
 	p := s.newPrincipal(credential, salt.Token{Eauth: eauth, Name: name})
 	p.key = &keyUse{lastLogin: login, maxAge: s.keySettings.GroupsMaxAge}
-	p.mint = func(context.Context, identity) (string, error) { return "", ErrNoRights }
 	return p, nil
 }

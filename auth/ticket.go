@@ -18,6 +18,8 @@ const (
 	maxTicketsPerUser = 1_000
 )
 
+var errBadTicket = fmt.Errorf("%w: a ticket works once, within %v; get a new one", ErrTokenInvalid, ticketLifetime)
+
 type ticket struct {
 	principal *Principal
 	expires   time.Time
@@ -39,6 +41,9 @@ func (s *Sessions) Ticket(p *Principal) (string, time.Time, error) {
 	if err := s.check(p); err != nil {
 		return "", time.Time{}, err
 	}
+	if s.cluster != nil {
+		return s.sealTicket(p)
+	}
 	t := s.tickets
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -54,14 +59,17 @@ func (s *Sessions) Ticket(p *Principal) (string, time.Time, error) {
 
 // Redeem spends a ticket. It fails as [Sessions.Authenticate] does; a ticket that is unknown,
 // spent or too old is [ErrTokenInvalid], as its session may be fine.
-func (s *Sessions) Redeem(_ context.Context, id string) (*Principal, error) {
+func (s *Sessions) Redeem(ctx context.Context, id string) (*Principal, error) {
+	if s.cluster != nil {
+		return s.redeemSealed(ctx, id)
+	}
 	t := s.tickets
 	t.mu.Lock()
 	t.dropExpiredLocked()
 	p := t.takeLocked(id)
 	t.mu.Unlock()
 	if p == nil {
-		return nil, fmt.Errorf("%w: a ticket works once, within %v; get a new one", ErrTokenInvalid, ticketLifetime)
+		return nil, errBadTicket
 	}
 	if err := s.check(p); err != nil {
 		return nil, err

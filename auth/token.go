@@ -9,6 +9,7 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	access "saltgate/internal/rights"
 	"saltgate/internal/salt"
 	"saltgate/internal/seal"
 	"saltgate/internal/value"
@@ -79,10 +80,27 @@ func sealLabel(record SessionRecord) string {
 	return fmt.Sprintf("session %q %q %q", record.ID, record.Eauth, record.Name)
 }
 
-func sealToken(key *seal.Key, record SessionRecord, token salt.Token) ([]byte, error) {
+func tokenFields(token salt.Token) value.Map {
 	fields := value.MapOf("token", token.Token, "groups", token.Groups, "expire", token.Expire.Unix())
 	if token.HasAuthList {
 		fields = fields.With("auth_list", token.AuthList)
+	}
+	return fields
+}
+
+func tokenOf(fields value.Map, record SessionRecord) salt.Token {
+	expire, _ := fields.Int("expire")
+	return salt.Token{
+		Token: fields.Str("token"), Name: record.Name, Eauth: record.Eauth,
+		Start: record.CreatedAt, Expire: time.Unix(expire, 0), Groups: fields.Strings("groups"),
+		AuthList: fields.List("auth_list"), HasAuthList: fields.Has("auth_list"),
+	}
+}
+
+func sealProof(key *seal.Key, record SessionRecord, shown proof) ([]byte, error) {
+	fields := tokenFields(shown.Token)
+	for master, answer := range shown.byMaster {
+		fields = fields.With("masters", fields.Map("masters").With(master, tokenFields(answer.token).With("admission", int64(answer.Admission))))
 	}
 	plain, err := value.EncodeMsgpack(fields)
 	if err != nil {
@@ -91,20 +109,23 @@ func sealToken(key *seal.Key, record SessionRecord, token salt.Token) ([]byte, e
 	return key.Seal(plain, sealLabel(record)), nil
 }
 
-func unsealToken(key *seal.Key, record SessionRecord) (salt.Token, error) {
+func unsealProof(key *seal.Key, record SessionRecord) (proof, error) {
 	plain, err := key.Unseal(record.Sealed, sealLabel(record))
 	if err != nil {
-		return salt.Token{}, fmt.Errorf("unseal session: %w", err)
+		return proof{}, fmt.Errorf("unseal session: %w", err)
 	}
 	decoded, err := value.DecodeMsgpack(plain)
 	if err != nil {
-		return salt.Token{}, fmt.Errorf("decode session: %w", err)
+		return proof{}, fmt.Errorf("decode session: %w", err)
 	}
 	fields, _ := decoded.(value.Map)
-	expire, _ := fields.Int("expire")
-	return salt.Token{
-		Token: fields.Str("token"), Name: record.Name, Eauth: record.Eauth,
-		Start: record.CreatedAt, Expire: time.Unix(expire, 0), Groups: fields.Strings("groups"),
-		AuthList: fields.List("auth_list"), HasAuthList: fields.Has("auth_list"),
-	}, nil
+	shown := proof{Token: tokenOf(fields, record)}
+	if masters := fields.Map("masters"); masters != nil {
+		shown.byMaster = map[string]admission{}
+		for _, master := range masters {
+			said, _ := masters.Map(master.Key).Int("admission")
+			shown.byMaster[master.Key] = admission{access.Admission(said), tokenOf(masters.Map(master.Key), record)}
+		}
+	}
+	return shown, nil
 }

@@ -46,6 +46,8 @@ type Event struct {
 	Tag    string    `json:"tag,omitempty"`
 	Job    string    `json:"job,omitempty"`
 	Minion string    `json:"minion,omitempty"`
+	// Master names the one of a cluster that the event comes from.
+	Master string `json:"master,omitempty"`
 	// Data must be one line of valid JSON.
 	Data json.RawMessage `json:"data,omitempty"`
 
@@ -70,11 +72,11 @@ func (e Event) Encoded() *Event {
 		data = json.RawMessage("{}")
 	}
 	// This is what encoding/json would write, without its reflection and its second pass over Data.
-	const punctuation = len(`{"id":"","type":"","time":"2006-01-02T15:04:05.000000Z","tag":"","job":"","minion":"","data":}`)
-	line := make([]byte, 0, punctuation+len(e.ID)+len(e.Type)+len(e.Tag)+len(e.Job)+len(e.Minion)+len(data))
+	const punctuation = len(`{"id":"","type":"","time":"2006-01-02T15:04:05.000000Z","tag":"","job":"","minion":"","master":"","data":}`)
+	line := make([]byte, 0, punctuation+len(e.ID)+len(e.Type)+len(e.Tag)+len(e.Job)+len(e.Minion)+len(e.Master)+len(data))
 	line = appendField(appendField(line, `{"id":`, e.ID), `,"type":`, e.Type)
 	line = append(e.Time.AppendFormat(append(line, `,"time":"`...), time.RFC3339Nano), '"')
-	for _, field := range [...]struct{ key, text string }{{`,"tag":`, e.Tag}, {`,"job":`, e.Job}, {`,"minion":`, e.Minion}} {
+	for _, field := range [...]struct{ key, text string }{{`,"tag":`, e.Tag}, {`,"job":`, e.Job}, {`,"minion":`, e.Minion}, {`,"master":`, e.Master}} {
 		if field.text != "" {
 			line = appendField(line, field.key, field.text)
 		}

@@ -37,6 +37,7 @@ type Options struct {
 	Chat     ChatOptions
 	Webhooks WebhookOptions
 	SaltAPI  *saltapi.Server // nil leaves its routes out
+	Cluster  *Cluster        // nil for a gateway that stands alone
 	// Health reports on the master. It is called for each probe and scrape, so it must be cheap.
 	Health func() salt.Health
 

@@ -12,14 +12,14 @@ func (a *API) syncCompanion(c *call) error {
 	if err != nil {
 		return err
 	}
-	if err := request.NewFields(body, "target", "target_type").Err(); err != nil {
+	if err := request.NewFields(body, "target", "target_type", "masters").Err(); err != nil {
 		return err
 	}
-	target, targetType, err := jobs.ParseTarget(body)
+	wanted, err := jobs.ParseTarget(body)
 	if err != nil {
 		return err
 	}
 	return a.start(c, func(ctx context.Context, key string) (jobs.Submitted, error) {
-		return a.jobs.SyncCompanion(ctx, c.user, target, targetType, key)
+		return a.jobs.SyncCompanion(ctx, c.user, wanted, key)
 	})
 }

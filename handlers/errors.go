@@ -17,9 +17,11 @@ import (
 	"saltgate/handlers/problem"
 	"saltgate/handlers/request"
 	"saltgate/internal/fleet"
+	"saltgate/internal/lead"
 	"saltgate/internal/reactor"
 	"saltgate/internal/salt"
 	"saltgate/internal/turns"
+	"saltgate/internal/webhook"
 	"saltgate/jobs"
 )
 
@@ -33,6 +35,9 @@ var sentinels = []struct {
 	detail string
 	retry  time.Duration
 }{
+	{lead.ErrUnknown, problem.OutcomeUnknown, "The gateway that leads was handed the request, and did not answer. Look whether it took effect, or send it again with the same Idempotency-Key.", 0},
+	{lead.ErrNoLeader, problem.NoLeader, "Nothing was done. GET /readyz says what is wrong.", retryLater},
+
 	{auth.ErrTokenInvalid, problem.TokenInvalid, "This is not a token of this gateway. Get one from POST /v1/login.", 0},
 	{auth.ErrTokenExpired, problem.TokenExpired, "The session has expired. Log in again.", 0},
 	{auth.ErrTokenRevoked, problem.TokenRevoked, "The session was logged out, or the key was revoked.", 0},
@@ -71,6 +76,17 @@ var sentinels = []struct {
 	{salt.ErrUnreachable, problem.MasterUnreachable, "Nothing was sent. GET /readyz says what is wrong.", retryLater},
 	// An unconfirmed submit is a job and no error, so this is a login or a look-up.
 	{salt.ErrUnconfirmed, problem.MasterUnreachable, "The master did not answer. GET /readyz says what is wrong.", retryLater},
+}
+
+// KnownErrors lists the errors that decide which problem a caller gets.
+func KnownErrors() []error {
+	known := []error{webhook.ErrNotFound}
+	for _, sentinel := range sentinels {
+		if !errors.Is(sentinel.err, lead.ErrUnknown) && !errors.Is(sentinel.err, lead.ErrNoLeader) { // which only the sender can tell
+			known = append(known, sentinel.err)
+		}
+	}
+	return known
 }
 
 // problemOf is the one place that decides what a caller learns of an error.

@@ -13,15 +13,13 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
-	"time"
-
-	"github.com/dlclark/regexp2/v2"
 
 	"saltgate/auth"
 	"saltgate/events"
 	"saltgate/handlers"
 	"saltgate/internal/config"
 	"saltgate/internal/fleet"
+	"saltgate/internal/salt/target/targettest"
 	"saltgate/internal/seal"
 	"saltgate/internal/store"
 	"saltgate/internal/value"
@@ -36,12 +34,8 @@ const (
 	sleep = `{"target": "web*", "function": "test.sleep", "args": [600]}`
 )
 
-// TestMain starts regexp2's one clock goroutine for the whole run. Otherwise the first
-// check of an ACL would start it inside a synctest bubble, which it would outlive.
 func TestMain(m *testing.M) {
-	pattern := regexp2.MustCompile("a")
-	pattern.MatchTimeout = time.Hour
-	must(pattern.MatchString("a"))
+	targettest.StartClock()
 	m.Run()
 }
 
@@ -77,15 +71,15 @@ func start(t *testing.T, adjust []func(*handlers.Options)) *fixture {
 	key := must(seal.Open(filepath.Join(dir, "key")))
 	db := must(store.Open(context.Background(), filepath.Join(dir, "db")))
 	service := jobs.New(jobs.Options{
-		Master: f.master, Store: db, Events: events.NewLog(1 << 20), Key: key, Log: log,
+		Masters: []jobs.Master{f.master}, Store: db, Events: events.NewLog(1 << 20), Key: key, Log: log,
 		Settings: jobs.Settings{
 			Timeout: defaults.Jobs.Timeout, StallAfter: defaults.Jobs.StallAfter, ConnectTimeout: defaults.Jobs.ConnectTimeout,
 			Retention: defaults.History.Retention, MaxJobs: 1000, MaxOpenJobs: 100, ProbesPerSecond: 10, ProgressLimit: 200,
 		},
 	})
-	f.master.bus = service
+	f.master.bus, f.master.CacheDir = service.Listener(""), func() string { return dir }
 	options := handlers.Options{
-		Jobs: service, Fleet: fleet.New(f.master, service.Sighting), Health: f.master.Health, Limits: defaults.Limits, Version: "test", Log: log,
+		Jobs: service, Fleet: fleet.New(service.Sighting, f.master), Health: f.master.Health, Limits: defaults.Limits, Version: "test", Log: log,
 		Sessions: auth.New(auth.Options{Master: f.master, Store: db, Key: key, LoginsPerMinute: 5, Log: log}),
 	}
 	for _, change := range adjust {
@@ -118,7 +112,7 @@ func start(t *testing.T, adjust []func(*handlers.Options)) *fixture {
 			t.Log(f.log.String())
 		}
 	})
-	service.Connected()
+	f.master.bus.Connected()
 	f.token = f.login("admin")
 	return f
 }

@@ -8,9 +8,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"saltgate/internal/masterproc"
 	"saltgate/internal/salt"
 	"saltgate/internal/salt/target"
 	"saltgate/internal/value"
+	"saltgate/jobs"
 )
 
 const (
@@ -23,6 +25,7 @@ const (
 // master stands in for Salt where only HTTP is under test. Its minions answer
 // test.ping and test.retcode at once, and all else when told.
 type master struct {
+	masterproc.Here
 	bus    salt.Listener
 	config atomic.Pointer[salt.Config]
 
@@ -142,6 +145,7 @@ func (m *master) Grains(string) (value.Map, bool) {
 	return value.MapOf("os", "Debian", "db_password", "in-a-grain"), true
 }
 
+func (m *master) Name() string                                { return "" }
 func (m *master) Config() *salt.Config                        { return m.config.Load() }
 func (m *master) RevokeToken(context.Context, string) error   { return nil }
 func (m *master) Connected(context.Context) ([]string, error) { return nil, salt.ErrUnreachable }
@@ -159,6 +163,6 @@ func (m *master) CachedReturns(context.Context, string, []string) (map[string]sa
 	return nil, salt.ErrNoJobCache
 }
 
-func (m *master) FindPublished(context.Context, time.Time, func(value.Map) bool) (salt.Published, bool, error) {
+func (m *master) FindMarked(context.Context, time.Time, jobs.Mark) (salt.Published, bool, error) {
 	return salt.Published{}, false, salt.ErrNoJobCache
 }

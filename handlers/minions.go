@@ -58,7 +58,7 @@ func (a *API) previewTarget(c *call) error {
 	if err != nil {
 		return err
 	}
-	fields := request.NewFields(body, "target", "target_type", "function", "args", "kwargs")
+	fields := request.NewFields(body, "target", "target_type", "function", "args", "kwargs", "masters")
 	if body.Get("function") == nil && (body.Get("args") != nil || body.Get("kwargs") != nil) {
 		fields.Fault("/function", "function is required with args or kwargs.")
 	}
@@ -69,7 +69,10 @@ func (a *API) previewTarget(c *call) error {
 	if body.Get("function") != nil {
 		wanted, err = jobs.ParseRequest(body)
 	} else {
-		wanted.Target, wanted.TargetType, err = jobs.ParseTarget(body)
+		wanted, err = jobs.ParseTarget(body)
+	}
+	if err == nil {
+		wanted.Masters, err = a.jobs.Chosen(c.user, wanted)
 	}
 	if err != nil {
 		return err

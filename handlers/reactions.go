@@ -6,13 +6,19 @@ import (
 	"net/http"
 	"time"
 
+	"saltgate/handlers/problem"
 	"saltgate/handlers/request"
 	"saltgate/internal/diagnose"
 	"saltgate/internal/reactor"
+	"saltgate/jobs"
 )
 
 func (a *API) getReactor(c *call) error {
-	return c.json(http.StatusOK, a.options.Reactor.State(c.user))
+	state, err := a.options.Reactor.State(c.user, c.query.String("master"))
+	if invalid, ok := errors.AsType[*jobs.InvalidError](err); ok {
+		return problem.Of(problem.InvalidParameter, problem.InParameter("master", invalid.Error()))
+	}
+	return c.json(http.StatusOK, state)
 }
 
 func (a *API) listReactions(c *call) error {

@@ -68,8 +68,9 @@ func (a *API) routes() []route {
 		{post, "/v1/events", byToken, "wait fail", a.fireEvent},
 		{get, "/v1/reactions", byToken, "tag status since cursor limit", a.listReactions},
 		{get, "/v1/reactions/{id}", byToken, "wait fail", a.getReaction},
-		{get, "/v1/reactor", byToken, "", a.getReactor},
+		{get, "/v1/reactor", byToken, "master", a.getReactor},
 
+		{get, "/v1/masters", byToken, "", a.listMasters},
 		{get, "/v1/minions", byToken, "id key cursor limit", a.listMinions},
 		{get, "/v1/minions/{id}", byToken, "", a.getMinion},
 		{post, "/v1/targets/preview", byToken, "", a.previewTarget},

@@ -4,28 +4,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
+	"saltgate/internal/rights"
 	"saltgate/internal/value"
 )
 
-// Viewer is a user with their rights. [auth.Principal] documents the methods.
-type Viewer interface {
-	ID() string
-	Name() string
-	Eauth() string
-	Groups() []string
-	SaltToken() string
-	Credential() string
-	Narrowed() bool
-	Automated() bool
-	MayFire(tag string) bool
-	SeesAllJobs() bool
-	MayRun(minion, function string, args []any, kwargs value.Map) bool
-	MayRunEverywhere(function string, args []any, kwargs value.Map) bool
-	MayRunSomewhere(function string) bool
-	MayCall(client, function string, args []any, kwargs value.Map) bool
-	SeesTag(tag string) bool
-}
+// Viewer is a user with their rights.
+type Viewer = rights.Viewer
 
 // access is the one check of who may see a job. Reads, lists, counts and streams
 // all go through it. It never changes, so events can share it.
@@ -35,12 +21,17 @@ type access struct {
 	functions []string
 	args      []any // masked; a rule about a masked argument denies
 	kwargs    value.Map
+	// masters is never empty. Each decides for its own minions.
+	masters []string
+
+	packOnce sync.Once
+	packed   []byte // see [subject.Pack]
 }
 
 func newAccess(rec *Record) *access {
 	return &access{
 		owner: rec.Owner, credential: rec.Credential, client: rec.Job.Client, functions: strings.Split(rec.Job.Function, ","),
-		args: rec.Job.Request.Args, kwargs: rec.Job.Request.Kwargs,
+		args: rec.Job.Request.Args, kwargs: rec.Job.Request.Kwargs, masters: rec.Job.masterNames(),
 	}
 }
 
@@ -63,6 +54,16 @@ func (a *access) each(allowed func(function string) bool) bool {
 }
 
 func (a *access) scope(v Viewer, hasExtras bool) scope {
+	whole := a.scopeOn(v.On(a.masters[0]), hasExtras)
+	for _, master := range a.masters[1:] {
+		if a.scopeOn(v.On(master), hasExtras) != whole {
+			return seesSome
+		}
+	}
+	return whole
+}
+
+func (a *access) scopeOn(v Viewer, hasExtras bool) scope {
 	switch {
 	case a.ownedBy(v) && !hasExtras, v.SeesAllJobs():
 		return seesAll
@@ -83,8 +84,9 @@ func (a *access) scope(v Viewer, hasExtras bool) scope {
 }
 
 // seesMinion decides for one minion of a job whose scope is seesSome.
-func (a *access) seesMinion(v Viewer, minion string, extra bool) bool {
-	return a.ownedBy(v) && !extra || a.each(func(f string) bool { return v.MayRun(minion, f, a.args, a.kwargs) })
+func (a *access) seesMinion(v Viewer, b brief) bool {
+	v = v.On(b.master)
+	return a.ownedBy(v) && !b.extra || v.SeesAllJobs() || a.each(func(f string) bool { return v.MayRun(b.id, f, a.args, a.kwargs) })
 }
 
 // narrow cuts a job whose scope is seesSome down to the minions that the viewer may
@@ -93,7 +95,7 @@ func (a *access) narrow(v Viewer, job *Job, all []brief) (visible map[string]boo
 	visible = map[string]bool{}
 	var briefs []brief
 	for _, b := range all {
-		if a.seesMinion(v, b.id, b.extra) {
+		if a.seesMinion(v, b) {
 			visible[b.id] = true
 			briefs = append(briefs, b)
 		}

@@ -50,13 +50,21 @@ func (s *Service) Decide(ctx context.Context, v Viewer, id string, approve bool,
 		id = w.job.ID
 		return w.mayDecide()
 	})
-	if err == nil {
-		err = s.amend(func(t *tracker) error { return t.decide(t.load(id), v.Name(), approve, comment) })
+	switch {
+	case err != nil:
+	case s.leads():
+		err = s.decideHere(v, id, approve, comment)
+	default:
+		_, err = s.leader.decide(context.WithoutCancel(ctx), handedSay{v.Credential(), id, comment, approve})
 	}
 	if err != nil {
 		return nil, err
 	}
-	return s.Get(ctx, v, id)
+	return s.Get(ahead(ctx), v, id)
+}
+
+func (s *Service) decideHere(v Viewer, id string, approve bool, comment string) error {
+	return s.amend(func(t *tracker) error { return t.decide(t.load(id), v.Name(), approve, comment) })
 }
 
 func (w *view) mayDecide() error {
@@ -78,13 +86,9 @@ func (w *view) mayDecide() error {
 		}
 		if len(approvers) == 0 {
 			parts, err := w.parts(PartQuery{})
-			minions := make([]string, len(parts))
-			for i, p := range parts {
-				minions[i] = p.Minion.ID
-			}
 			if err != nil {
 				return err
-			} else if checkRight(v, job.Request, minions) != nil {
+			} else if slices.ContainsFunc(parts, func(p Part) bool { return checkRight(v.On(p.Minion.Master), job.Request, []string{p.Minion.ID}) != nil }) {
 				return fmt.Errorf("%w: an approver must have the right to run the job", ErrForbidden)
 			}
 		}

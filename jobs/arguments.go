@@ -16,7 +16,8 @@ var commandFunctions = []string{"cmd.run", "cmd.run_all", "cmd.run_stdout", "cmd
 // protectArguments keeps a positional string such as "FOO=1 make" from being taken
 // for a keyword by the minion. The wire cannot quote it, so it is passed under its
 // parameter's name, as are the arguments after it.
-func (s *Service) protectArguments(ctx context.Context, v Viewer, r Request, p *salt.Publication) error {
+func (s *Service) protectArguments(ctx context.Context, l *leg, p *salt.Publication) error {
+	v, r := l.viewer, l.request
 	first := slices.IndexFunc(r.Args, salt.ReadAsKeyword)
 	if first < 0 || r.Verbatim != nil {
 		return nil
@@ -24,7 +25,7 @@ func (s *Service) protectArguments(ctx context.Context, v Viewer, r Request, p *
 	if !v.MayRunSomewhere(r.Function) {
 		return denied(v, r.Client, *p)
 	}
-	names, err := s.parameterNames(ctx, v, r)
+	names, err := s.parameterNames(ctx, l)
 	if err != nil {
 		return err
 	}
@@ -49,16 +50,17 @@ func (s *Service) protectArguments(ctx context.Context, v Viewer, r Request, p *
 
 // parameterNames returns the names of a function's positional parameters, or nil
 // if no minion of the target tells.
-func (s *Service) parameterNames(ctx context.Context, v Viewer, r Request) ([]string, error) {
+func (s *Service) parameterNames(ctx context.Context, l *leg) ([]string, error) {
+	v, r := l.viewer, l.request
 	if len(r.Args) == 1 && slices.Contains(commandFunctions, r.Function) {
 		return []string{"cmd"}, nil
 	}
-	minions, err := s.mayMatch(ctx, r)
+	minions, err := l.mayMatch(ctx)
 	if err != nil {
 		return nil, err
 	}
 	minions = slices.DeleteFunc(minions, func(id string) bool { return !v.MayRun(id, r.Function, r.Args, r.Kwargs) })
-	described, err := s.describe(ctx, minions, "sys.argspec", r.Function)
+	described, err := s.describe(ctx, l.link, minions, "sys.argspec", r.Function)
 	if errors.Is(err, ErrNoAnswer) {
 		return nil, nil
 	}

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"time"
@@ -17,36 +18,37 @@ const (
 )
 
 // hear takes in one bus event.
-func (t *tracker) hear(e salt.Event) {
+func (t *tracker) hear(l *link, e salt.Event) {
+	l.place = e.Place
 	t.meters.heard(e)
 	tag := salt.ParseTag(e.Tag)
-	sender, genuine := t.sender(tag, e)
+	sender, genuine := l.sender(tag, e)
 	if sender != "" {
-		t.alive(sender, e.Received)
+		t.alive(l, sender, e.Received)
 	}
-	if t.hearProbe(tag, e, genuine) || t.hearReport(e, sender) || t.hearSyndic(e) {
+	if t.hearProbe(l, tag, e, genuine) || t.hearReport(l, e, sender) || t.hearSyndic(l, e) {
 		return
 	}
-	r := t.hearStep(tag, e)
+	r := t.hearStep(l, tag, e)
 	if r == nil && genuine && tag.JID != "" && tag.Kind != "error" {
-		r = t.runOf(tag, e)
+		r = t.runOf(l, tag, e)
 	}
-	masked := t.maskEvent(r, e.Data)
+	masked := t.maskEvent(cmp.Or(r, t.byJID[tag.JID]), e.Data) // another master may repeat the job's secrets
 	if r == nil {
-		t.emitSalt(e, masked, nil, nil)
+		t.emitSalt(l, e, masked, nil, nil)
 		if sender != "" && e.Tag == "salt/minion/"+sender+"/start" {
-			t.restarted(sender, e.Received)
+			t.restarted(l, sender, e.Received)
 		}
-		t.Observer.Observe(e, masked)
+		t.Observer.Observe(l.name, e, masked)
 		return
 	}
-	u := t.unitOf(r, tag)
+	u := t.unitOf(r, l, tag)
 	if r.local() && !r.Staged && (tag.Kind == "new" || tag.Kind == "minions") {
-		t.hearMinions(r, e)
+		t.hearMinions(r, r.publishOf(l, tag.JID), e)
 	}
 	isReturn := tag.Kind == "ret" && u != nil
 	if !isReturn {
-		t.emitSalt(e, masked, r, u)
+		t.emitSalt(l, e, masked, r, u)
 	}
 	switch {
 	case isReturn:
@@ -61,18 +63,18 @@ func (t *tracker) hear(e salt.Event) {
 		t.hearProgress(u, number, e)
 	}
 	t.hearSignal(r, tag, e)
-	t.Observer.Observe(e, masked)
+	t.Observer.Observe(l.name, e, masked)
 }
 
 // sender returns the minion that an event comes from, if any, and whether the event
 // may be taken for what its tag says. A minion can fire any tag, but the master
 // then sets cmd and the true id.
-func (t *tracker) sender(tag salt.Tag, e salt.Event) (minion string, genuine bool) {
+func (l *link) sender(tag salt.Tag, e salt.Event) (minion string, genuine bool) {
 	cmd, id := e.Data.Str("cmd"), e.Data.Str("id")
 	switch {
 	case tag.Family == "job" && tag.Kind == "ret":
 		// A return that a syndic passes on has no cmd of its own.
-		genuine = id == tag.Minion && (cmd == cmdReturn || cmd != cmdMinionEvent && t.Master.Config().OrderMasters)
+		genuine = id == tag.Minion && (cmd == cmdReturn || cmd != cmdMinionEvent && l.Config().OrderMasters)
 	case tag.Minion != "":
 		genuine = id == tag.Minion && cmd == cmdMinionEvent
 	default:
@@ -86,19 +88,17 @@ func (t *tracker) sender(tag salt.Tag, e salt.Event) (minion string, genuine boo
 
 // unitOf returns the unit that an event is about, or nil. A minion that the master
 // did not list is added: with stale cached grains it runs the job all the same.
-func (t *tracker) unitOf(r *run, tag salt.Tag) *unit {
+func (t *tracker) unitOf(r *run, l *link, tag salt.Tag) *unit {
 	if !r.local() {
 		return r.units[""]
 	}
 	u := r.units[tag.Minion]
-	if r.Staged { // pinned, and each minion to its own publish
-		if u == nil || u.jid() != tag.JID {
-			return nil
-		}
-		return u
+	p := r.publishOf(l, tag.JID)
+	if p == nil || u != nil && u.plan != p { // each minion goes by its own publish
+		return nil
 	}
-	if u == nil && tag.Minion != "" && (tag.Kind == "ret" || !r.Job.Ended) {
-		u = t.addUnit(r, tag.Minion)
+	if u == nil && !r.Staged && tag.Minion != "" && (tag.Kind == "ret" || !r.Job.Ended) {
+		u = t.addUnit(r, p, tag.Minion)
 		u.extra = true
 		r.Extras++
 		if r.Job.Error != nil && r.Job.Error.Code == diagnose.NoMinionsMatched {
@@ -109,15 +109,15 @@ func (t *tracker) unitOf(r *run, tag salt.Tag) *unit {
 }
 
 // hearMinions takes the minions that a syndic, or a second publish of the jid, adds.
-func (t *tracker) hearMinions(r *run, e salt.Event) {
+func (t *tracker) hearMinions(r *run, p *publish, e salt.Event) {
 	for _, id := range e.Data.Strings("minions") {
-		if u := r.units[id]; u != nil && u.unclaimed && !u.returned {
+		if u := r.units[id]; u != nil && u.plan == p && u.unclaimed && !u.returned {
 			u.unclaimed, u.held = false, false
 		}
 	}
 	for _, id := range e.Data.Strings("minions") {
-		if r.units[id] == nil && !r.Job.Ended {
-			t.start(r, salt.Published{Minions: e.Data.Strings("minions")}, e.Received)
+		if p != nil && r.units[id] == nil && !r.Job.Ended {
+			t.start(r, p, salt.Published{Minions: e.Data.Strings("minions")}, e.Received)
 			return
 		}
 	}
@@ -130,7 +130,7 @@ func (t *tracker) hearReturn(u *unit, e salt.Event, masked value.Map) {
 	if masked.Has("return") {
 		shown = masked.With("return", encoded)
 	}
-	t.emitSalt(e, shown, r, u)
+	t.emitSalt(u.plan.link, e, shown, r, u)
 	if r.Job.Client == ClientWheel && (r.submitting != nil || r.dispatching) {
 		return // the reply has the whole result, which the event may lack
 	}
@@ -178,9 +178,9 @@ func retcode(v any) int {
 }
 
 // alive notes a sign of life from a minion, whatever it was about.
-func (t *tracker) alive(minion string, at time.Time) {
-	t.sightings.see(minion, at)
-	for _, u := range t.open[minion] {
+func (t *tracker) alive(l *link, minion string, at time.Time) {
+	t.sightings.see(minion, l.name, at)
+	for u := range t.openOn(l, minion) {
 		if u.facts.Unanswered > 0 && u.facts.Started.IsZero() {
 			u.plan.LastHeard = at
 		}
@@ -218,9 +218,9 @@ func (t *tracker) seenRunning(u *unit, pid int, at time.Time) {
 
 // restarted notes a minion's start event. It also comes when a minion finds its master
 // again, and a job can outlive its minion, so a probe has to settle it.
-func (t *tracker) restarted(minion string, at time.Time) {
+func (t *tracker) restarted(l *link, minion string, at time.Time) {
 	t.logFiles.Remove(minion)
-	for _, u := range t.open[minion] {
+	for u := range t.openOn(l, minion) {
 		if u.sent() {
 			u.facts.Restarted, u.watch.askNow = at, true
 		}

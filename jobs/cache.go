@@ -16,11 +16,11 @@ const lookSize = 200
 func (t *tracker) consultCache(r *run) {
 	var wanting map[*publish][]*unit
 	for _, u := range r.order {
-		if !u.wantsCache || u.jid() == "" || u.plan.cacheBusy || !t.Master.HasJobCache() {
+		if !u.wantsCache || u.jid() == "" || u.plan.cacheBusy || !u.plan.link.HasJobCache() {
 			continue
 		}
 		// A cache that only a runner can read gives all returns for each look.
-		if len(wanting[u.plan]) == lookSize && !t.Master.Config().JobCacheElsewhere() {
+		if len(wanting[u.plan]) == lookSize && !u.plan.link.Config().JobCacheElsewhere() {
 			continue
 		}
 		if wanting == nil {
@@ -49,7 +49,7 @@ func (t *tracker) lookInCache(r *run, p *publish, units []*unit) {
 		select {
 		case t.cacheTurns <- struct{}{}:
 			ctx, cancel := context.WithTimeout(t.ctx, backgroundTime) // from now, however long the turn took
-			returns, err = t.Master.CachedReturns(ctx, jid, minions)
+			returns, err = p.link.CachedReturns(ctx, jid, minions)
 			cancel()
 			<-t.cacheTurns
 		case <-t.ctx.Done():

@@ -15,12 +15,35 @@ type Call struct {
 	viewer  Viewer
 	request Request
 	caller  *caller
+	close   func()
+	// relay ends, with the reason, if the answers come from another gateway and no longer can.
+	relay context.Context
 }
 
-// Call is [Service.Submit] for such a submitter, who must close the result.
+// Call is [Service.Submit] for such a submitter, who must close the result. It goes to the first master.
 func (s *Service) Call(ctx context.Context, v Viewer, r Request) (*Call, error) {
-	c := &Call{service: s, viewer: v, request: r, caller: &caller{heard: make(chan struct{}, 1), answered: map[string]bool{}}}
-	if _, err := s.submit(ctx, v, order{request: r, caller: c.caller}); err != nil {
+	if r = s.onFirst(r); !s.leads() {
+		return s.callThere(ctx, v, r)
+	}
+	return s.callHere(ctx, v, r)
+}
+
+func (s *Service) onFirst(r Request) Request {
+	if name := s.links[0].name; name != "" {
+		r.Masters = []string{name}
+	}
+	return r
+}
+
+func (s *Service) newCall(v Viewer, r Request) *Call {
+	c := &Call{service: s, viewer: v, request: r, relay: context.Background(), caller: &caller{heard: make(chan struct{}, 1), answered: map[string]bool{}}}
+	c.close = func() { s.callers.byJob.Delete(c.caller.job) }
+	return c
+}
+
+func (s *Service) callHere(ctx context.Context, v Viewer, r Request) (*Call, error) {
+	c := s.newCall(v, r)
+	if _, err := s.submitHere(ctx, v, order{request: r, caller: c.caller}); err != nil {
 		c.Close()
 		return nil, err
 	}
@@ -28,7 +51,7 @@ func (s *Service) Call(ctx context.Context, v Viewer, r Request) (*Call, error) 
 }
 
 // Close lets go of the answers. The job goes on.
-func (c *Call) Close() { c.service.callers.byJob.Delete(c.caller.job) }
+func (c *Call) Close() { c.close() }
 
 // ID is the job's.
 func (c *Call) ID() string { return c.caller.job }
@@ -60,6 +83,8 @@ func (c *Call) Wait(ctx context.Context, notBefore time.Time) error {
 		case <-c.caller.heard:
 		case <-ctx.Done():
 			return context.Cause(ctx)
+		case <-c.relay.Done():
+			return context.Cause(c.relay)
 		case <-c.service.stopped:
 			return ErrStopped
 		}
@@ -73,14 +98,14 @@ func (c *Call) Answers() []Answer {
 	c.caller.mu.Lock()
 	answers := slices.Clone(c.caller.answers)
 	c.caller.mu.Unlock()
-	return slices.DeleteFunc(answers, func(a Answer) bool { return a.extra && checkRight(c.viewer, c.request, []string{a.Minion}) != nil })
+	return slices.DeleteFunc(answers, func(a Answer) bool { return a.Extra && checkRight(c.viewer, c.request, []string{a.Minion}) != nil })
 }
 
-// NeedsApproval reports whether the request would wait for a second person, were it submitted now.
+// NeedsApproval reports whether the request would wait for a second person, were it a [Service.Call] now.
 func (s *Service) NeedsApproval(ctx context.Context, v Viewer, r Request) (bool, error) {
 	if len(s.Settings.Approvals.Rules) == 0 {
 		return false, nil
 	}
-	vetted, err := s.vet(ctx, v, r)
+	vetted, err := s.vet(ctx, v, s.onFirst(r))
 	return vetted.approval != nil, err
 }

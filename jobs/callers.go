@@ -15,9 +15,8 @@ type Answer struct {
 	// Minion is empty for a runner or wheel.
 	Minion string
 	// Data has "return", and whatever else the event or the master's reply held.
-	Data value.Map
-
-	extra bool // see [Part.Extra]
+	Data  value.Map
+	Extra bool // see [Part.Extra]
 }
 
 // caller collects what a client that waits for its job is owed.
@@ -69,15 +68,17 @@ func (all *callers) sent(r *run, a reply) {
 
 // answer passes on a return before it is masked. The first of each minion stands.
 func (all *callers) answer(u *unit, data value.Map) {
-	c := all.of(u.run)
-	if c == nil {
-		return
+	if c := all.of(u.run); c != nil {
+		c.add(Answer{Minion: u.ID, Data: data, Extra: u.extra})
 	}
+}
+
+func (c *caller) add(answer Answer) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.answered[u.ID] {
-		c.answered[u.ID] = true
-		c.answers = append(c.answers, Answer{Minion: u.ID, Data: data, extra: u.extra})
+	if !c.answered[answer.Minion] {
+		c.answered[answer.Minion] = true
+		c.answers = append(c.answers, answer)
 	}
 	select {
 	case c.heard <- struct{}{}:

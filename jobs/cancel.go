@@ -22,13 +22,38 @@ func (s *Service) Cancel(ctx context.Context, v Viewer, id string) (*Job, error)
 	if err := s.CheckClient(job.Client); err != nil {
 		return nil, err
 	}
-	if err := s.amend(func(t *tracker) error { return t.cancel(v, job.ID) }); err != nil {
+	if s.leads() {
+		err = s.cancelHere(ctx, v, job.ID)
+	} else {
+		var receipt Receipt
+		receipt, err = s.leader.cancel(context.WithoutCancel(ctx), handedSay{By: v.Credential(), Job: job.ID})
+		err = receipt.fault(err)
+	}
+	if err != nil {
 		return nil, err
 	}
-	return s.Get(ctx, v, job.ID)
+	return s.Get(ahead(ctx), v, job.ID)
 }
 
-func (t *tracker) cancel(v Viewer, id string) error {
+// cancelHere first looks for a runner's process, which decides whether it can be stopped.
+func (s *Service) cancelHere(ctx context.Context, v Viewer, id string) error {
+	var search func(context.Context) (runner, error)
+	err := s.ask(ctx, func(t *tracker) {
+		if r := t.load(id); r != nil && r.units[""] != nil {
+			search = t.searchFor(r.units[""])
+		}
+	})
+	var found runner
+	if err == nil && search != nil {
+		found, err = search(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return s.amend(func(t *tracker) error { return t.cancel(v, id, found) })
+}
+
+func (t *tracker) cancel(v Viewer, id string, found runner) error {
 	r := t.load(id)
 	if r == nil {
 		return ErrNotFound
@@ -37,7 +62,7 @@ func (t *tracker) cancel(v Viewer, id string) error {
 	if r.Job.Ended && !slices.ContainsFunc(units, func(u *unit) bool { return u.jid() != "" }) {
 		return ErrEnded
 	}
-	if err := t.mayCancel(v, r, units); err != nil {
+	if err := mayCancel(v, r, units, found); err != nil {
 		return err
 	}
 	if r.Job.Cancel == nil || r.Job.Ended && !r.stopping() {
@@ -65,17 +90,17 @@ func (u *unit) leftSomething() bool {
 	return u.MayBeRunning || slices.ContainsFunc(u.Warnings, func(w *diagnose.Finding) bool { return w.Code == diagnose.LingeringProcess })
 }
 
-func (t *tracker) mayCancel(v Viewer, r *run, units []*unit) error {
+func mayCancel(v Viewer, r *run, units []*unit, found runner) error {
 	switch {
 	case r.local():
-	case !r.access.ownedBy(v) && !v.MayCall(r.Job.Client, r.Job.Function, r.access.args, r.access.kwargs):
+	case !r.access.ownedBy(v) && !v.On(r.plan.link.name).MayCall(r.Job.Client, r.Job.Function, r.access.args, r.access.kwargs):
 		return fmt.Errorf("%w: only its owner, or a user who may call %s, can cancel this job", ErrForbidden, r.Job.Function)
-	case len(units) > 0 && !units[0].waits() && t.unstoppable(units[0]) != "":
-		return fmt.Errorf("%w: %s", ErrNotCancelable, t.unstoppable(units[0]))
+	case len(units) > 0 && !units[0].waits() && unstoppable(r, found) != "":
+		return fmt.Errorf("%w: %s", ErrNotCancelable, unstoppable(r, found))
 	default:
 		return nil
 	}
-	if !r.access.ownedBy(v) && slices.ContainsFunc(units, func(u *unit) bool { return !v.MayRun(u.ID, killJob, []any{u.jid()}, nil) }) ||
+	if !r.access.ownedBy(v) && slices.ContainsFunc(units, func(u *unit) bool { return !v.On(u.Master).MayRun(u.ID, killJob, []any{u.jid()}, nil) }) ||
 		!r.access.ownedBy(v) && len(units) == 0 {
 		return fmt.Errorf("%w: only its owner, or a user who may run %s on all its minions, can cancel this job", ErrForbidden, killJob)
 	}

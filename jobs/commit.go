@@ -36,7 +36,6 @@ func (t *tracker) commit() {
 	}
 	err := t.write()
 	if err == nil {
-		t.Events.Append(t.outbox...)
 		t.meters.told()
 		for _, job := range t.told {
 			t.Observer.JobChanged(job)
@@ -82,7 +81,8 @@ func (t *tracker) write() error {
 	}
 	// Positions in the history follow the ids, which follow time.
 	slices.SortFunc(batch.Changes, func(a, b Change) int { return strings.Compare(a.Record.Job.ID, b.Record.Job.ID) })
-	if err := t.Store.Commit(context.WithoutCancel(t.ctx), batch); err != nil {
+	change := events.Change{Write: func(ctx context.Context) error { return t.Store.Commit(ctx, batch) }, Events: t.outbox, Places: t.places()}
+	if err := t.Journal.Commit(context.WithoutCancel(t.ctx), change); err != nil {
 		if t.storeFailed.IsZero() {
 			t.Log.Error("cannot write to the database; new jobs are refused until it works again", "error", err)
 		}
@@ -92,7 +92,7 @@ func (t *tracker) write() error {
 		}
 		return fmt.Errorf("%w: %w", ErrStorage, err)
 	}
-	if batch.Empty() { // which shows nothing of the disk
+	if batch.Empty() && t.Leader == nil { // which shows nothing of the disk
 		return nil
 	}
 	t.storeFailed, t.deleted = time.Time{}, nil
@@ -123,13 +123,7 @@ func (t *tracker) part(u *unit) Part {
 	r := u.run
 	p := Part{Minion: u.public(), Extra: u.extra, MinionJID: u.minionJID, Returned: u.returned && u.Status.Ended(), Result: u.result, Output: u.reports.unsavedOutput()}
 	if r.Staged && u.plan != nil {
-		p.Sent = &Sent{Publish: u.plan.number}
-		if u.sent() {
-			p.Sent.At = moment(u.plan.Published)
-		}
-		if u.jid() != "" {
-			p.Sent.JID = new(u.jid())
-		}
+		p.Sent = new(u.plan.sent())
 	}
 	p.HasOutput = u.reports != nil && u.reports.kept > 0
 	switch {
@@ -158,11 +152,11 @@ func (t *tracker) settle(r *run) {
 	job.Revision++
 	r.recount()
 	open := r.tally.counts.Pending+r.tally.counts.Running > 0
-	if r.announced && !open && r.holdUntil.IsZero() && !job.Ended {
+	if r.announced && !open && r.holdUntil.IsZero() && !job.Ended && !r.awaitsMaster() {
 		job.Ended, job.EndedAt = true, moment(r.lastTouch)
 		abandonSteps(job)
 		if len(r.order) == 0 && job.Error == nil {
-			job.Error = noMinions(job)
+			job.Error = append(job.shareErrors(), noMinions(job))[0]
 		}
 	}
 	if job.Phase = r.waitingPhase(); job.Cancel != nil && (r.stopping() || !job.Ended) {

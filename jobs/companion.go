@@ -26,9 +26,9 @@ const (
 
 // SyncCompanion submits a job that has the target's minions fetch the companion from
 // the master's file roots. Each minion succeeds only if it then has it.
-func (s *Service) SyncCompanion(ctx context.Context, v Viewer, target Target, targetType, idempotencyKey string) (Submitted, error) {
-	r := Request{Client: ClientLocal, Function: "saltutil.sync_all", Target: target, TargetType: targetType}
-	return s.submit(ctx, v, order{request: r, key: idempotencyKey, syncsCompanion: true, identity: []any{companionVersion, r}})
+func (s *Service) SyncCompanion(ctx context.Context, v Viewer, r Request, idempotencyKey string) (Submitted, error) {
+	r = Request{Client: ClientLocal, Function: "saltutil.sync_all", Target: r.Target, TargetType: r.TargetType, Masters: r.Masters}
+	return s.submit(ctx, v, order{request: r, key: idempotencyKey, syncsCompanion: true, fingerprint: s.fingerprint(idempotencyKey, []any{companionVersion, r})})
 }
 
 func (u *unit) hasCompanion(t *tracker) bool {

@@ -79,7 +79,7 @@ func (d *descriptions) get(ctx context.Context, key, source string, fetch func(c
 }
 
 // describe asks some of the minions a question about functions, and returns the first answer.
-func (s *Service) describe(ctx context.Context, minions []string, function string, args ...any) (any, error) {
+func (s *Service) describe(ctx context.Context, l *link, minions []string, function string, args ...any) (any, error) {
 	key := string(value.JSON([]any{function, args}))
 	if known, ok := s.described.cached(key); ok {
 		return known, nil
@@ -87,13 +87,17 @@ func (s *Service) describe(ctx context.Context, minions []string, function strin
 	// Those heard from lately are the likeliest to answer.
 	minions = slices.SortedStableFunc(slices.Values(minions), func(a, b string) int { return s.Sighting(b).LastSeen.Compare(s.Sighting(a).LastSeen) })
 	minions = minions[:min(len(minions), describersAsked)]
-	return s.described.get(ctx, key, fmt.Sprintf("%q", minions), func(context.Context) (any, error) {
+	return s.described.get(ctx, key, fmt.Sprintf("%q", minions), func(ctx context.Context) (any, error) {
+		if !s.leads() {
+			described, err := s.leader.describe(ctx, handedQuestion{l.name, function, minions, args})
+			return append(described, nil)[0], err
+		}
 		answers := make(chan *answer, len(minions))
 		s.inbox.post(func(t *tracker) {
 			for _, id := range minions {
-				t.prober.add(question{function: function, args: args, priority: urgent, patience: describeWait}, id, waiter{answer: func(a *answer) { answers <- a }})
+				l.prober.add(question{function: function, args: args, priority: urgent, patience: describeWait}, id, waiter{answer: func(a *answer) { answers <- a }})
 			}
-			t.sendProbes(time.Now())
+			t.sendProbes(l, time.Now())
 		})
 		for range minions {
 			select {

@@ -63,7 +63,7 @@ func (t *tracker) emitMinion(u *unit, kind string, data, public any) {
 	if s.private && public != nil {
 		s.public = appendData(nil, public)
 	}
-	t.outbox = append(t.outbox, events.Event{Type: kind, Job: r.Job.ID, Minion: u.ID, Data: t.outboxed(appendData(t.outboxData, data)), Subject: s})
+	t.outbox = append(t.outbox, events.Event{Type: kind, Job: r.Job.ID, Minion: u.ID, Master: u.Master, Data: t.outboxed(appendData(t.outboxData, data)), Subject: s})
 }
 
 func (t *tracker) emitWarning(u *unit, w *diagnose.Finding, cleared bool) {
@@ -118,8 +118,8 @@ func (t *tracker) announce(r *run) {
 
 // emitSalt passes a bus event on, with masked data. r is nil for an event of no
 // job, and u for one of no single minion.
-func (t *tracker) emitSalt(e salt.Event, data value.Map, r *run, u *unit) {
-	out := events.Event{Type: events.TypeSalt, Time: e.Received, Tag: e.Tag, Data: t.outboxed(value.AppendJSON(t.outboxData, data))}
+func (t *tracker) emitSalt(l *link, e salt.Event, data value.Map, r *run, u *unit) {
+	out := events.Event{Type: events.TypeSalt, Time: e.Received, Tag: e.Tag, Master: l.name, Data: t.outboxed(value.AppendJSON(t.outboxData, data))}
 	if r != nil {
 		s := r.subject()
 		if minion := salt.ParseTag(e.Tag).Minion; minion != "" && r.local() {
@@ -129,7 +129,7 @@ func (t *tracker) emitSalt(e salt.Event, data value.Map, r *run, u *unit) {
 			s.briefs = r.briefs()
 			for _, id := range data.Strings("minions") {
 				if r.units[id] == nil { // named after the job had ended
-					s.briefs, s.hasExtras = append(s.briefs, brief{id: id, extra: true}), true
+					s.briefs, s.hasExtras = append(s.briefs, brief{id: id, master: l.name, extra: true}), true
 				}
 			}
 		}

@@ -20,6 +20,8 @@ func encode(v any) json.RawMessage {
 	return text
 }
 
+func decode(text []byte, into any) error { return json.Unmarshal(text, into) }
+
 // scratch is an empty buffer to append to, which spares the garbage of one that grows.
 type scratch []byte
 
@@ -93,6 +95,7 @@ func (o *object) minion(m *Minion) {
 	o.time("started_at", m.StartedAt)
 	o.time("ended_at", m.EndedAt)
 	o.other("progress", m.Progress != nil, m.Progress)
+	o.string("master", m.Master)
 	o.string("jid", m.JID)
 	o.string("companion", m.Companion)
 	if m.Retcode != nil {

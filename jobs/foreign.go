@@ -17,29 +17,26 @@ var clientOfFamily = map[string]string{"job": ClientLocal, "run": ClientRunner, 
 
 // runOf returns the job that an event belongs to. It begins one for a job from
 // outside Saltgate, and returns nil for noise and for what it cannot place.
-func (t *tracker) runOf(tag salt.Tag, e salt.Event) *run {
+func (t *tracker) runOf(l *link, tag salt.Tag, e salt.Event) *run {
 	client := clientOfFamily[tag.Family]
 	_, function, _ := busCall(e.Data)
-	id := markedJob(e.Data.Map("metadata"))
+	mark := MarkOf(e.Data.Map("metadata"))
 	begins := function != "" && (tag.Kind == "new" || tag.Kind == "ret")
 	r := t.byJID[tag.JID]
-	if r == nil && begins && id == "" && matchesAny(t.Settings.IgnoreFunctions, qualified(client, function)) {
+	if r == nil && begins && mark.Job == "" && matchesAny(t.Settings.IgnoreFunctions, qualified(client, function)) {
 		return nil
 	}
 	r, err := t.loadByJID(tag.JID)
-	if id != "" && client == ClientLocal && (r == nil || r.Owner == "") {
-		// One of ours whose publish got no reply.
-		if own := t.load(id); own != nil && own.Job.Function == function {
-			if p := own.publishes[markedPublish(e.Data.Map("metadata"))]; p != nil && p.JID == "" && (!own.Staged || p.number < own.Publishes) {
-				t.adopt(own, p, salt.Published{JID: tag.JID})
-				return own
-			}
+	if mark.Job != "" && client == ClientLocal && (r == nil || r.Owner == "") {
+		if own, p := t.unanswered(l, mark); p != nil && own.Job.Function == function {
+			t.adopt(own, p, salt.Published{JID: tag.JID})
+			return own
 		}
 	}
 	switch {
 	case r == nil && begins && err == nil && t.storeFailed.IsZero(): // or they would pile up in memory
-		return t.beginForeign(client, tag, e)
-	case r == nil || r.Job.Client != client:
+		return t.beginForeign(l, client, tag, e)
+	case r == nil || r.Job.Client != client || r.publishOf(l, tag.JID) == nil: // a master speaks only for its own jobs
 		return nil
 	}
 	return r
@@ -80,7 +77,7 @@ func (t *tracker) find(id string) (r *run, err error) {
 }
 
 // beginForeign tracks a job that Saltgate did not send. It has no owner and no deadline.
-func (t *tracker) beginForeign(client string, tag salt.Tag, e salt.Event) *run {
+func (t *tracker) beginForeign(l *link, client string, tag salt.Tag, e salt.Event) *run {
 	_, function, busArgs := busCall(e.Data)
 	masker := redact.New(function, busArgs, nil)
 	request := Request{Client: client, Function: function}
@@ -111,14 +108,19 @@ func (t *tracker) beginForeign(client string, tag salt.Tag, e salt.Event) *run {
 	case client != ClientLocal && e.Data.Str("user") == reactorUser:
 		origin = OriginReactor
 	}
+	if l.name != "" {
+		request.Masters = []string{l.name}
+	}
 	r := newRun(Record{Job: Job{
 		ID: newID(), Status: diagnose.Pending, Client: client, Function: function, Target: request.Target, TargetType: request.TargetType,
 		User: e.Data.Str("user"), Origin: origin, Sensitive: sensitive, Request: request, CreatedAt: *moment(e.Received),
+		Masters: sharesOf(l),
 	}}, masker)
 	_, keywords := splitKeywords(client, busArgs)
 	r.StepsJID = keywords.Str(orchestrationJID)
+	t.bind(r)
 	t.remember(r)
-	t.start(r, published, e.Received)
+	t.start(r, r.plan, published, e.Received)
 	told, _ := t.hints.Get(tag.JID)
 	for _, a := range told.attributions {
 		t.attribute(r, a)

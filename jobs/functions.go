@@ -21,7 +21,7 @@ func (s *Service) Functions(ctx context.Context, v Viewer, client string) ([]str
 			return nil, err
 		}
 	} else {
-		docs, err := s.masterDocs(ctx, client)
+		docs, err := s.masterDocs(ctx, s.links[0], client)
 		if err != nil {
 			return nil, err
 		}
@@ -29,7 +29,7 @@ func (s *Service) Functions(ctx context.Context, v Viewer, client string) ([]str
 			names = append(names, e.Key)
 		}
 	}
-	names = slices.DeleteFunc(append([]string{}, names...), func(name string) bool { return !mayUse(v, client, name) })
+	names = slices.DeleteFunc(append([]string{}, names...), func(name string) bool { return !s.mayUse(v, client, name) })
 	slices.Sort(names)
 	return names, nil
 }
@@ -40,13 +40,13 @@ func (s *Service) FunctionDoc(ctx context.Context, v Viewer, client, name string
 	err := s.CheckClient(client)
 	var docs value.Map
 	switch {
-	case err != nil, !functionName.MatchString(name), !mayUse(v, client, name):
+	case err != nil, !functionName.MatchString(name), !s.mayUse(v, client, name):
 	case client == ClientLocal:
 		var described any
 		described, err = s.describeAny(ctx, "sys.doc", name)
 		docs, _ = described.(value.Map)
 	default:
-		docs, err = s.masterDocs(ctx, client)
+		docs, err = s.masterDocs(ctx, s.links[0], client)
 	}
 	if err == nil && !docs.Has(name) {
 		err = ErrNoFunction
@@ -54,20 +54,30 @@ func (s *Service) FunctionDoc(ctx context.Context, v Viewer, client, name string
 	return strings.Trim(docs.Str(name), "\n"), err
 }
 
-func mayUse(v Viewer, client, function string) bool {
-	return client == ClientLocal && v.MayRunSomewhere(function) || client != ClientLocal && v.MayCall(client, function, nil, nil)
+func (s *Service) mayUse(v Viewer, client, function string) bool {
+	return slices.ContainsFunc(s.links, func(l *link) bool {
+		there := v.On(l.name)
+		return client == ClientLocal && there.MayRunSomewhere(function) || client != ClientLocal && there.MayCall(client, function, nil, nil)
+	})
 }
 
+// describeAny asks the minions of the first master that is up and has some.
 func (s *Service) describeAny(ctx context.Context, function string, args ...any) (any, error) {
-	minions, err := s.keys.accepted(ctx, s.Master)
+	for _, l := range s.links[:len(s.links)-1] {
+		if keys, _ := l.keys.get(ctx, l.Master); len(keys.Accepted) > 0 && l.Health().MasterAnswers {
+			return s.describe(ctx, l, keys.Accepted, function, args...)
+		}
+	}
+	last := s.links[len(s.links)-1]
+	keys, err := last.keys.get(ctx, last.Master)
 	if err != nil {
 		return nil, err
 	}
-	return s.describe(ctx, minions, function, args...)
+	return s.describe(ctx, last, keys.Accepted, function, args...)
 }
 
-func (s *Service) masterDocs(ctx context.Context, client string) (value.Map, error) {
-	described, err := s.described.get(ctx, client, "", func(ctx context.Context) (any, error) { return s.Master.Lookup(ctx, "doc."+client, nil) })
+func (s *Service) masterDocs(ctx context.Context, l *link, client string) (value.Map, error) {
+	described, err := s.described.get(ctx, client+" "+l.name, "", func(ctx context.Context) (any, error) { return l.Lookup(ctx, "doc."+client, nil) })
 	docs, _ := described.(value.Map)
 	return docs, err
 }

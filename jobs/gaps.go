@@ -10,32 +10,45 @@ import (
 // as long as Salt keeps them by default.
 const lateWindow = 24 * time.Hour
 
-func (t *tracker) connected() {
-	t.cutOff = time.Time{}
-	if t.heardOnce {
-		t.outbox = append(t.outbox, events.Gap(events.GapBusLost, "The master's bus is heard again. What it carried meanwhile is lost; returns are collected from the job cache."))
+func (t *tracker) connected(l *link) {
+	if l.cutOff = (time.Time{}); l.lost {
+		t.admitGap(l, events.GapBusLost, "The master's bus is heard again. What it carried meanwhile is lost; returns are collected from the job cache.")
 	}
-	t.heardOnce = true
-	t.Observer.Link(true)
-	t.catchUp()
+	l.lost = false
+	t.Observer.Link(l.name, true)
+	t.catchUp(l)
 }
 
-func (t *tracker) disconnected(reason string) {
-	t.cutOff = time.Now()
-	t.outages++
-	t.Observer.Link(false)
-	t.outbox = append(t.outbox, events.Gap(events.GapBusLost, "Saltgate no longer hears the master's bus: "+reason+"."))
+// suspended stops the verdicts that rest on silence. It loses no event.
+func (t *tracker) suspended(l *link) {
+	if l.heard() {
+		l.cutOff = time.Now()
+	}
+	l.outages++
+	t.Observer.Link(l.name, false)
+}
+
+func (t *tracker) disconnected(l *link, reason string) {
+	t.suspended(l)
+	l.lost = true
+	t.admitGap(l, events.GapBusLost, "Saltgate no longer hears the master's bus: "+reason+".")
 }
 
 // missed admits a loss of events while the bus stays connected.
-func (t *tracker) missed(reason, message string) {
-	t.outbox = append(t.outbox, events.Gap(reason, message))
-	t.Observer.Missed()
-	t.catchUp()
+func (t *tracker) missed(l *link, reason, message string) {
+	t.admitGap(l, reason, message)
+	t.Observer.Missed(l.name)
+	t.catchUp(l)
+}
+
+func (t *tracker) admitGap(l *link, reason, message string) {
+	gap := events.Gap(reason, message)
+	gap.Master = l.name
+	t.outbox = append(t.outbox, gap)
 }
 
 // catchUp looks for the returns that a gap may have swallowed.
-func (t *tracker) catchUp() {
+func (t *tracker) catchUp(l *link) {
 	now := time.Now()
 	var ids []string
 	if err := t.Store.Read(t.ctx, func(reader Reader) (err error) {
@@ -48,13 +61,13 @@ func (t *tracker) catchUp() {
 		t.load(id)
 	}
 	for _, r := range t.runs {
-		t.blind(r, now)
+		t.blind(r, l, now)
 	}
 }
 
-func (t *tracker) blind(r *run, now time.Time) {
+func (t *tracker) blind(r *run, l *link, now time.Time) {
 	for _, u := range r.order {
-		if u.awaited() {
+		if u.awaited() && u.plan.link == l {
 			u.wantsCache, u.watch.askNow = true, true
 			u.facts.Blind, u.facts.Unanswered, u.facts.SilentSince = now, 0, time.Time{}
 		}

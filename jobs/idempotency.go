@@ -61,7 +61,10 @@ var errKeyTaken = errors.New("another request took the idempotency key first")
 
 // fingerprint is keyed, or it would let a reader of the database test guesses at a password.
 // The order of a request's keywords does not count.
-func (s *Service) fingerprint(identity any) string {
+func (s *Service) fingerprint(key string, identity any) string {
+	if key == "" {
+		return ""
+	}
 	if r, ok := identity.(Request); ok {
 		r.Kwargs = slices.SortedFunc(slices.Values(r.Kwargs), func(a, b value.Entry) int { return cmp.Compare(a.Key, b.Key) })
 		identity = r

@@ -23,6 +23,7 @@ const (
 type task struct {
 	run   func(*tracker)
 	event salt.Event
+	from  *link
 	// unpack gives the event's data if that is packed. Any goroutine may call it ahead of the loop.
 	unpack func() value.Map
 	bytes  int
@@ -33,14 +34,15 @@ type task struct {
 type inbox struct {
 	ready chan struct{} // holds a token while tasks wait
 
-	mu       sync.Mutex // guards the rest
-	tasks    []task
-	bytes    int
-	dropping bool
-	packing  scratch
+	mu    sync.Mutex // guards the rest
+	tasks []task
+	bytes int
+	// dropped holds the masters whose events are being dropped. If one is, all are.
+	dropped map[*link]bool
+	packing scratch
 }
 
-func newInbox() *inbox { return &inbox{ready: make(chan struct{}, 1)} }
+func newInbox() *inbox { return &inbox{ready: make(chan struct{}, 1), dropped: map[*link]bool{}} }
 
 func (in *inbox) post(run func(*tracker)) {
 	in.mu.Lock()
@@ -50,12 +52,16 @@ func (in *inbox) post(run func(*tracker)) {
 
 // postEvent drops events while the inbox is over its limit. When it has drained to
 // half, the loop is told that it missed some.
-func (in *inbox) postEvent(e salt.Event) {
+func (in *inbox) postEvent(from *link, e salt.Event) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if in.dropping = in.dropping || in.bytes > inboxBytes; !in.dropping {
-		in.addLocked(in.hearingLocked(e))
+	if len(in.dropped) > 0 || in.bytes > inboxBytes {
+		in.dropped[from] = true
+		return
 	}
+	hearing := in.hearingLocked(e)
+	hearing.from = from
+	in.addLocked(hearing)
 }
 
 func (in *inbox) hearingLocked(e salt.Event) task {
@@ -99,11 +105,13 @@ func (in *inbox) take() []task {
 	if in.tasks = in.tasks[count:]; len(in.tasks) == 0 {
 		in.tasks = nil
 	}
-	if in.dropping && in.bytes < inboxBytes/2 {
-		in.dropping = false
-		in.addLocked(task{run: func(t *tracker) {
-			t.missed(events.GapOverload, "Events were lost: the bus brought more than Saltgate could take in.")
-		}})
+	if in.bytes < inboxBytes/2 {
+		for l := range in.dropped {
+			in.addLocked(task{run: func(t *tracker) {
+				t.missed(l, events.GapOverload, "Events were lost: the bus brought more than Saltgate could take in.")
+			}})
+		}
+		clear(in.dropped)
 	}
 	if len(in.tasks) > 0 {
 		in.signal()
@@ -137,7 +145,7 @@ func (t *tracker) work(batch []task) bool {
 		if next.run != nil {
 			next.run(t)
 		} else {
-			t.hear(next.event)
+			t.hear(next.from, next.event)
 		}
 	}
 	return len(batch) > 0
@@ -147,22 +155,4 @@ func (in *inbox) backlog() int {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	return len(in.tasks)
-}
-
-// Event implements [salt.Listener].
-func (s *Service) Event(e salt.Event) { s.inbox.postEvent(e) }
-
-// Connected implements [salt.Listener].
-func (s *Service) Connected() { s.inbox.post((*tracker).connected) }
-
-// Disconnected implements [salt.Listener].
-func (s *Service) Disconnected(reason string) {
-	s.inbox.post(func(t *tracker) { t.disconnected(reason) })
-}
-
-// Lost implements [salt.Listener].
-func (s *Service) Lost(reason string) {
-	s.inbox.post(func(t *tracker) {
-		t.missed(events.GapBusCorrupt, "An event was lost: its frame on the bus could not be read ("+reason+").")
-	})
 }

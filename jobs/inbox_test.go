@@ -20,10 +20,10 @@ func TestReturnsThatWaitedPackedArriveWhole(t *testing.T) {
 		p := w.publication(late)
 		w.stop()
 		w.startAfter(func() {
-			w.Connected()
-			w.Event(salt.Event{Tag: "custom/large", Size: 20 << 20})
+			w.Listener("").Connected()
+			w.Listener("").Event(salt.Event{Tag: "custom/large", Size: 20 << 20})
 			w.stage(func(m *master) {
-				m.listener, m.noCache = w.Service, true
+				m.listener, m.noCache = w.Listener(""), true
 				m.returnLocked(p, "web1", result, 0)
 				m.returnLocked(p, "web2", "second", 1)
 			})

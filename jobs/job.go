@@ -60,7 +60,9 @@ type Job struct {
 	Labels    map[string]string `json:"labels"`
 	Sensitive bool              `json:"sensitive"`
 	Request   Request           `json:"request"` // masked
-	SaltJobs  []SaltJob         `json:"salt_jobs"`
+	// Masters are those of a cluster that the job goes to.
+	Masters  []Share   `json:"masters,omitempty"`
+	SaltJobs []SaltJob `json:"salt_jobs"`
 
 	CreatedAt time.Time  `json:"created_at"`
 	StartedAt *time.Time `json:"started_at"`
@@ -113,6 +115,8 @@ type Minion struct {
 	StartedAt *time.Time      `json:"started_at,omitempty"`
 	EndedAt   *time.Time      `json:"ended_at,omitempty"`
 	Progress  *Progress       `json:"progress,omitempty"`
+	// Master is the one of a cluster through which the job goes to this minion.
+	Master string `json:"master,omitempty"`
 	// JID is that of the publish that went to this minion, in a rollout.
 	JID string `json:"jid,omitempty"`
 	// Companion is the version that a companion sync found.

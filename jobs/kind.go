@@ -20,7 +20,7 @@ func (rec *Record) Kind() Kind {
 	job := &rec.Job
 	k := Kind{
 		Owner: rec.Owner, User: job.User, Origin: job.Origin, Client: job.Client, Function: job.Function,
-		Status: string(job.Status), Phase: job.Phase, Doubtful: job.Counts.Unknown > 0 || job.Error != nil,
+		Status: string(job.Status), Phase: job.Phase, Doubtful: job.Counts.Unknown > 0 || job.Error != nil || job.shareErrors() != nil,
 	}
 	for _, cause := range job.Causes {
 		k.Causes = append(k.Causes, string(cause.Code))
@@ -51,7 +51,7 @@ type masterCaller interface {
 
 // admitted returns a test that passes each kind of job that [access.scope] may let the viewer
 // see with the status. It only spares the store the rest.
-func admitted(v Viewer, status string) func(*Kind) bool {
+func (s *Service) admitted(v Viewer, status string) func(*Kind) bool {
 	known := map[[2]string]bool{}
 	return func(k *Kind) bool {
 		if !k.mayShow(status) {
@@ -60,7 +60,7 @@ func admitted(v Viewer, status string) func(*Kind) bool {
 		key := [2]string{k.Client, k.Function}
 		allowed, asked := known[key]
 		if !asked {
-			allowed = maySeeSome(v, k.Client, k.Function)
+			allowed = slices.ContainsFunc(s.links, func(l *link) bool { return maySeeSome(v.On(l.name), k.Client, k.Function) })
 			known[key] = allowed
 		}
 		return allowed || k.Owner == v.ID()
@@ -69,10 +69,12 @@ func admitted(v Viewer, status string) func(*Kind) bool {
 
 func maySeeSome(v Viewer, client, function string) bool {
 	a := access{functions: strings.Split(function, ",")}
-	switch client {
-	case ClientLocal:
+	switch {
+	case v.SeesAllJobs():
+		return true
+	case client == ClientLocal:
 		return a.each(v.MayRunSomewhere)
-	case ClientEvent:
+	case client == ClientEvent:
 		return v.SeesTag(function)
 	}
 	caller, knows := v.(masterCaller)

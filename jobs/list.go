@@ -30,10 +30,10 @@ func (s *Service) List(ctx context.Context, v Viewer, f Filter) (Page[Job], erro
 		User: f.User, Minion: f.Minion, Origin: f.Origin, Cause: f.Cause, Client: f.Client, Parent: f.Parent, Phase: f.Phase,
 		Function: f.Function, Labels: f.Labels, Since: f.Since, Until: f.Until, Limit: limit + 1,
 	}
-	if v.SeesAllJobs() {
+	if !slices.ContainsFunc(s.links, func(l *link) bool { return !v.On(l.name).SeesAllJobs() }) {
 		q.Status = f.Status
 	} else { // part of a job can have another status than the whole
-		q.Admits = admitted(v, f.Status)
+		q.Admits = s.admitted(v, f.Status)
 	}
 	if f.Cursor != "" {
 		var err error

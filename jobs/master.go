@@ -4,12 +4,17 @@ import (
 	"context"
 	"time"
 
+	"saltgate/internal/masterproc"
 	"saltgate/internal/salt"
 	"saltgate/internal/value"
 )
 
 // Master is all that this package needs from Salt. [salt.Master] documents the methods.
 type Master interface {
+	masterproc.Machine
+	// Name is empty for the only master of a gateway that is in no cluster.
+	Name() string
+	Health() salt.Health
 	Config() *salt.Config
 	Publish(ctx context.Context, p salt.Publication) (salt.Published, error)
 	Runner(ctx context.Context, c salt.Call) (jid string, err error)
@@ -19,7 +24,8 @@ type Master interface {
 	Grains(id string) (value.Map, bool)
 	HasJobCache() bool
 	CachedReturns(ctx context.Context, jid string, minions []string) (map[string]salt.Return, error)
-	FindPublished(ctx context.Context, since time.Time, match func(metadata value.Map) bool) (salt.Published, bool, error)
+	// FindMarked is [salt.Master.FindPublished] for the publish with a mark.
+	FindMarked(ctx context.Context, since time.Time, mark Mark) (salt.Published, bool, error)
 }
 
 // Saltgate marks what it publishes in the metadata that each return repeats,
@@ -42,16 +48,16 @@ func markedSensitive(metadata value.Map) bool { return metadata.Map(metadataKey)
 
 func probeMetadata() value.Map { return value.MapOf(metadataKey, value.MapOf("probe", true)) }
 
-func markedJob(metadata value.Map) string { return metadata.Map(metadataKey).Str("job") }
+// Mark names one publish of a job.
+type Mark struct {
+	Job     string
+	Publish int
+}
 
-func markedPublish(metadata value.Map) int { return int(count(metadata.Map(metadataKey), "publish")) }
+// MarkOf is zero for metadata that has none.
+func MarkOf(metadata value.Map) Mark {
+	mark := metadata.Map(metadataKey)
+	return Mark{mark.Str("job"), int(count(mark, "publish"))}
+}
 
 func markedProbe(metadata value.Map) bool { return metadata.Map(metadataKey).Bool("probe") }
-
-// masterName names the master in salt_jobs.
-func masterName(c *salt.Config) string {
-	if id := c.Raw.Str("id"); id != "" {
-		return id
-	}
-	return "default"
-}

@@ -15,9 +15,11 @@ import (
 	"time"
 
 	"saltgate/internal/glob"
+	"saltgate/internal/masterproc"
 	"saltgate/internal/salt"
 	"saltgate/internal/salt/frame"
 	"saltgate/internal/value"
+	"saltgate/jobs"
 )
 
 func must(t testing.TB, err error) {
@@ -87,6 +89,8 @@ func (p publication) busArguments() []any {
 // master stands in for Salt. Its events are real ones with the job's own fields laid over
 // them. Its minions answer probes by themselves, and return when the test says so.
 type master struct {
+	*masterproc.Here
+	name                   string
 	config                 salt.Config
 	newEvent, ret, running value.Map
 
@@ -111,6 +115,7 @@ type faults struct {
 
 func newMaster(t testing.TB, minions ...string) *master {
 	return &master{
+		Here:     &masterproc.Here{CacheDir: t.TempDir},
 		config:   salt.Config{NetapiClients: []string{"local", "runner", "wheel"}},
 		newEvent: captured(t, "3008.4-job", "new"), ret: captured(t, "3008.4-job", "ret"), running: stock(t, "running").List("return")[0].(value.Map),
 		keys: salt.Keys{Accepted: minions, Pending: []string{"newcomer"}}, jobs: map[string]map[string]value.Map{}, cache: map[string]map[string]salt.Return{},
@@ -134,7 +139,7 @@ func list(texts []string) (items []any) {
 	return items
 }
 
-func (m *master) match(_ context.Context, target, _ string) ([]string, error) {
+func (m *master) match(_ context.Context, _, target, _ string) ([]string, error) {
 	return slices.DeleteFunc(slices.Clone(m.keys.Accepted), func(id string) bool { return !glob.Match(target, id) }), nil
 }
 
@@ -163,7 +168,7 @@ func (m *master) Publish(ctx context.Context, call salt.Publication) (salt.Publi
 		return salt.Published{}, m.refusal
 	}
 	var published salt.Published
-	published.Minions, _ = m.match(ctx, call.Target, call.TargetType)
+	published.Minions, _ = m.match(ctx, "", call.Target, call.TargetType)
 	for _, id := range call.TargetList {
 		if _, accepted := slices.BinarySearch(m.keys.Accepted, id); accepted {
 			published.Minions = append(published.Minions, id)
@@ -261,12 +266,12 @@ func (m *master) CachedReturns(ctx context.Context, jid string, minions []string
 	return returns, nil
 }
 
-func (m *master) FindPublished(_ context.Context, _ time.Time, match func(value.Map) bool) (salt.Published, bool, error) {
+func (m *master) FindMarked(_ context.Context, _ time.Time, mark jobs.Mark) (salt.Published, bool, error) {
 	if !m.HasJobCache() {
 		return salt.Published{}, false, salt.ErrNoJobCache
 	}
 	for _, p := range m.published("*") {
-		if match(p.Metadata) {
+		if jobs.MarkOf(p.Metadata) == mark {
 			return salt.Published{JID: p.jid, Minions: p.minions}, true, nil
 		}
 	}
@@ -276,6 +281,13 @@ func (m *master) FindPublished(_ context.Context, _ time.Time, match func(value.
 func (m *master) HasJobCache() (has bool) {
 	m.locked(func() { has = !m.noCache })
 	return has
+}
+
+func (m *master) Name() string { return m.name }
+
+func (m *master) Health() (health salt.Health) {
+	m.locked(func() { health.BusHeard, health.MasterAnswers = m.listener != nil, m.listener != nil })
+	return health
 }
 
 func (m *master) Config() *salt.Config                    { return &m.config }

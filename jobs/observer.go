@@ -18,22 +18,22 @@ const reactorUser = "Reactor"
 type Observer interface {
 	// Observe gets each bus event that streams get, after the job that it begins is
 	// known and before that is committed. masked is its data as streams show it.
-	Observe(e salt.Event, masked value.Map)
+	Observe(master string, e salt.Event, masked value.Map)
 	// JobChanged gets a job's summary once it is committed: at its start, at its end,
 	// and for each job.updated. It holds nothing of a sensitive job's result.
 	JobChanged(job Job)
 	// Link says that the bus is heard, or is no longer.
-	Link(heard bool)
+	Link(master string, heard bool)
 	// Missed says that events were dropped while the bus was heard.
-	Missed()
+	Missed(master string)
 }
 
 type noObserver struct{}
 
-func (noObserver) Observe(salt.Event, value.Map) {}
-func (noObserver) JobChanged(Job)                {}
-func (noObserver) Link(bool)                     {}
-func (noObserver) Missed()                       {}
+func (noObserver) Observe(string, salt.Event, value.Map) {}
+func (noObserver) JobChanged(Job)                        {}
+func (noObserver) Link(string, bool)                     {}
+func (noObserver) Missed(string)                         {}
 
 // FunctionOf returns the function of the job that an event is about, or "". That of a runner
 // or wheel starts with its client, as in "runner.state.orchestrate".

@@ -37,9 +37,9 @@ func (t *tracker) changeSteps(r *run, change func(steps []Step) []Step) {
 // hearStep takes an event if it is about a step of an open orchestration, and returns that.
 // Every master announces a salt.state or salt.function step. Only with the traced engine
 // does one also report each step's end.
-func (t *tracker) hearStep(tag salt.Tag, e salt.Event) *run {
+func (t *tracker) hearStep(l *link, tag salt.Tag, e salt.Event) *run {
 	r := t.orchestrations[tag.JID]
-	if r == nil || r.Job.Ended || e.Data.Has("cmd") {
+	if r == nil || r.Job.Ended || r.plan.link != l || e.Data.Has("cmd") {
 		return nil
 	}
 	data, _ := r.masker.Value(e.Data).(value.Map)
@@ -153,7 +153,7 @@ func (s Step) awaits(child *Job) bool {
 func (t *tracker) guessParent(child *run) {
 	var candidates []*run
 	for _, r := range t.orchestrations {
-		if !r.Job.Ended && !slices.Contains(candidates, r) && slices.ContainsFunc(r.Job.Steps, func(s Step) bool { return s.awaits(&child.Job) }) {
+		if !r.Job.Ended && r.plan.link == child.plan.link && !slices.Contains(candidates, r) && slices.ContainsFunc(r.Job.Steps, func(s Step) bool { return s.awaits(&child.Job) }) {
 			candidates = append(candidates, r)
 		}
 	}

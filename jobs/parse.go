@@ -15,6 +15,7 @@ import (
 const (
 	maxLabels     = 32
 	maxLabelBytes = 256
+	maxMasters    = 1000
 	maxFaults     = 20
 	targetList    = "list"
 )
@@ -22,7 +23,7 @@ const (
 var (
 	requestFields = []string{
 		"client", "target", "target_type", "function", "args", "kwargs", "timeout", "on_timeout",
-		"stall_after", "connect_timeout", "progress", "labels", "sensitive", "rollout",
+		"stall_after", "connect_timeout", "progress", "labels", "sensitive", "rollout", "masters",
 	}
 	// saltAPIFields are names that people bring from salt-api.
 	saltAPIFields = map[string]string{"tgt": "target", "tgt_type": "target_type", "expr_form": "target_type", "fun": "function", "arg": "args", "kwarg": "kwargs"}
@@ -47,6 +48,7 @@ func ParseRequest(body value.Map) (Request, error) {
 		Labels:         p.labels(),
 		Sensitive:      p.flag("sensitive"),
 		Rollout:        p.rollout(),
+		Masters:        p.masters(),
 	}
 	switch r.Client {
 	case ClientLocal:
@@ -61,11 +63,12 @@ func ParseRequest(body value.Map) (Request, error) {
 	return r, p.err()
 }
 
-// ParseTarget reads the fields target and target_type, and ignores all others.
-func ParseTarget(body value.Map) (t Target, targetType string, err error) {
+// ParseTarget reads the fields target, target_type and masters, and ignores all others.
+func ParseTarget(body value.Map) (Request, error) {
 	p := parser{body: body}
-	t, targetType = p.target()
-	return t, targetType, p.err()
+	r := Request{Client: ClientLocal, Masters: p.masters()}
+	r.Target, r.TargetType = p.target()
+	return r, p.err()
 }
 
 // parser collects faults. They never quote an argument, which may be a secret.
@@ -204,6 +207,24 @@ func (p *parser) labels() map[string]string {
 		labels[e.Key] = text
 	}
 	return labels
+}
+
+// masters takes an array, or names apart by commas.
+func (p *parser) masters() (names []string) {
+	switch given := p.body.Get("masters").(type) {
+	case nil:
+		return nil
+	case string:
+		names = strings.Split(strings.ReplaceAll(given, " ", ""), ",")
+	case []any:
+		if names = p.body.Strings("masters"); len(names) < len(given) {
+			names = nil
+		}
+	}
+	if len(names) == 0 || len(names) > maxMasters {
+		p.fault("/masters", `masters must be an array of names, such as ["east"]. Leave it out for all.`)
+	}
+	return names
 }
 
 func (p *parser) target() (Target, string) {

@@ -22,7 +22,8 @@ type prepared struct {
 	flat bool // see [salt.Call]
 }
 
-func (s *Service) prepare(ctx context.Context, v Viewer, metadata value.Map, stepsJID string, r Request) (prepared, error) {
+func (s *Service) prepare(ctx context.Context, l *leg, metadata value.Map, stepsJID string) (prepared, error) {
+	r := l.request
 	p := prepared{Publication: salt.Publication{Function: r.Function, Args: r.Args, Kwargs: r.Kwargs}}
 	if r.Verbatim != nil {
 		p.flat, p.Several, p.Options = r.Verbatim.Flat, r.Verbatim.Several, r.Verbatim.Options
@@ -34,11 +35,11 @@ func (s *Service) prepare(ctx context.Context, v Viewer, metadata value.Map, ste
 		return p, nil
 	}
 	p.Target, p.TargetList, p.TargetType = r.Target.Expression, r.Target.List, r.TargetType
-	if err := s.protectArguments(ctx, v, r, &p.Publication); err != nil {
+	if err := s.protectArguments(ctx, l, &p.Publication); err != nil {
 		return p, err
 	}
 	options := value.MapOf("progress", r.Progress == nil || *r.Progress, "stall_after", time.Duration(r.StallAfter).Seconds())
-	if s.needsStateEvents(ctx, r) {
+	if s.needsStateEvents(ctx, l) {
 		p.Kwargs = p.Kwargs.With("state_events", true)
 		options = options.With("own_state_events", true)
 	}
@@ -46,7 +47,7 @@ func (s *Service) prepare(ctx context.Context, v Viewer, metadata value.Map, ste
 		// A little after ours, so that the minion acts only when the gateway cannot.
 		options = options.With("kill_after", time.Duration(r.Timeout).Seconds()+2)
 	}
-	if limit, ok := s.Master.Config().Raw.Int("max_event_size"); ok {
+	if limit, ok := l.Config().Raw.Int("max_event_size"); ok {
 		options = options.With("event_limit", limit)
 	}
 	p.Metadata = beside(p.Options.Get("metadata"), metadata)
@@ -68,14 +69,15 @@ func beside(theirs any, ours value.Map) value.Map {
 
 // needsStateEvents reports whether to ask Salt for its own progress events, which
 // cost a stock minion about 50 ms a state. Only these three functions take the keyword.
-func (s *Service) needsStateEvents(ctx context.Context, r Request) bool {
+func (s *Service) needsStateEvents(ctx context.Context, l *leg) bool {
+	r := l.request
 	if !slices.Contains([]string{"state.apply", "state.sls", "state.highstate"}, r.Function) || r.Kwargs.Has("state_events") || r.Verbatim != nil {
 		return false
 	}
 	if r.Progress != nil {
 		return *r.Progress
 	}
-	minions, err := s.mayMatch(ctx, r)
+	minions, err := l.mayMatch(ctx)
 	stock := 0
 	for _, id := range minions {
 		if s.Sighting(id).Companion == "" {

@@ -16,7 +16,7 @@ const (
 	defaultPatience = 8 * time.Second
 )
 
-func (t *tracker) publishProbe(p *probe) {
+func (t *tracker) publishProbe(l *link, p *probe) {
 	call := salt.Publication{
 		Credentials: salt.Credentials{User: cmp.Or(p.user, "saltgate")}, TargetList: p.minions, TargetType: targetList,
 		Function: p.function, Args: p.args, Kwargs: p.kwargs, Metadata: probeMetadata(), Background: true,
@@ -33,18 +33,18 @@ func (t *tracker) publishProbe(p *probe) {
 	p.sent = time.Now()
 	call.Accepted = func(published salt.Published) {
 		t.inbox.post(func(*tracker) {
-			t.prober.flying[published.JID] = p
+			l.prober.flying[published.JID] = p
 			t.meters.probes.With(probeFunctions[p.function]).Inc()
 			t.meters.probed.Add(float64(len(published.Minions)))
 			p.countSilence(time.Now())
 		})
 	}
-	t.prober.unconfirmed++
+	l.prober.unconfirmed++
 	t.background(func(ctx context.Context) func() {
-		_, err := t.Master.Publish(ctx, call)
+		_, err := l.Publish(ctx, call)
 		return func() {
-			wasFull := t.prober.unconfirmed == maxUnconfirmed
-			switch t.prober.unconfirmed--; {
+			wasFull := l.prober.unconfirmed == maxUnconfirmed
+			switch l.prober.unconfirmed--; {
 			case errors.Is(err, salt.ErrNoMinions): // their keys are gone, so they cannot answer
 				p.countSilence(time.Now())
 				p.giveUp()
@@ -54,7 +54,7 @@ func (t *tracker) publishProbe(p *probe) {
 				p.giveUp()
 			}
 			if wasFull {
-				t.sendProbes(time.Now())
+				t.sendProbes(l, time.Now())
 			}
 		}
 	})
@@ -97,8 +97,8 @@ func (p *prober) expire(now time.Time) {
 }
 
 // hearProbe takes an event if it belongs to a probe. Those reach no stream and no history.
-func (t *tracker) hearProbe(tag salt.Tag, e salt.Event, genuine bool) bool {
-	p := t.prober.flying[tag.JID]
+func (t *tracker) hearProbe(l *link, tag salt.Tag, e salt.Event, genuine bool) bool {
+	p := l.prober.flying[tag.JID]
 	if p == nil {
 		// Left over from before a restart. The mark alone is not enough, since anyone can set it.
 		return markedProbe(e.Data.Map("metadata")) && t.byJID[tag.JID] == nil && probeFunctions[e.Data.Str("fun")] != ""
@@ -111,9 +111,9 @@ func (t *tracker) hearProbe(tag salt.Tag, e salt.Event, genuine bool) bool {
 	if text, isText := a.value.(string); isText && retcode(e.Data.Get("retcode")) != 0 {
 		a.failure = cmp.Or(text, "the probe failed")
 	}
-	t.prober.resting[restKey{tag.Minion, p.function}] = e.Received.Add(probeRest)
+	l.prober.resting[restKey{tag.Minion, p.function}] = e.Received.Add(probeRest)
 	if p.each != nil {
-		p.each(tag.Minion, a)
+		p.each(l, tag.Minion, a)
 	}
 	waiters := p.waiters[tag.Minion]
 	delete(p.waiters, tag.Minion)

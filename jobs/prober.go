@@ -48,7 +48,7 @@ type question struct {
 	// pid, if set, asks for that process's tree. One publish serves the pids of all who ask.
 	pid int
 	// each, if set, gets every answer, however late.
-	each func(minion string, a *answer)
+	each func(from *link, minion string, a *answer)
 }
 
 // answer is one minion's return to a question.
@@ -123,13 +123,13 @@ func (t *tracker) question(u *unit, q question, then func(*answer)) {
 	if q.crowd = u.run.crowd(); q.crowd && q.priority == routine {
 		q.priority = curiosity
 	}
-	t.prober.add(q, u.ID, waiter{unit: u, answer: then})
+	u.plan.link.prober.add(q, u.ID, waiter{unit: u, answer: then})
 }
 
 // sendProbes sends as many of the queued probes as the limits allow. The rest keep their place.
-func (t *tracker) sendProbes(now time.Time) {
-	p := t.prober
-	if !t.cutOff.IsZero() { // no answer could be heard
+func (t *tracker) sendProbes(l *link, now time.Time) {
+	p := l.prober
+	if !l.heard() { // no answer could be heard
 		queue := p.queue
 		p.queue = nil
 		clear(p.queued)
@@ -148,7 +148,7 @@ func (t *tracker) sendProbes(now time.Time) {
 			next.sent = now
 			p.publishes.AllowN(now, 1)
 			p.minions.AllowN(now, len(batch.minions))
-			t.publishProbe(batch)
+			t.publishProbe(l, batch)
 		}
 		if len(next.minions) == 0 {
 			delete(p.queued, next.key)
@@ -172,10 +172,12 @@ func (p *prober) allowance(next *probe, now time.Time) int {
 	return allowed
 }
 
-// waiting counts the questions to minions that have yet to be sent.
-func (p *prober) waiting() (count int) {
-	for _, queued := range p.queue {
-		count += len(queued.minions)
+// probesWaiting counts the questions to minions that have yet to be sent.
+func (t *tracker) probesWaiting() (count int) {
+	for _, l := range t.links {
+		for _, queued := range l.prober.queue {
+			count += len(queued.minions)
+		}
 	}
 	return count
 }

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"saltgate/internal/diagnose"
 	"saltgate/internal/redact"
+	"saltgate/internal/rights"
 	"saltgate/internal/salt"
 	"saltgate/internal/value"
 )
@@ -18,7 +20,10 @@ import (
 // repeating a jid would put the user's token on the bus if the master refused.
 type publish struct {
 	diagnose.Job
-	number    int
+	number int
+	link   *link
+	// complete means that the master has named its minions.
+	complete  bool
 	cacheBusy bool // a look-up in the job cache is in flight
 }
 
@@ -61,15 +66,29 @@ func (t *tracker) confirm(r *run, p *publish, jid string, at time.Time) {
 	if jid != "" && p.JID == "" {
 		p.JID, p.Unconfirmed, r.Job.JID = jid, false, cmp.Or(r.Job.JID, &jid)
 		if len(r.Job.SaltJobs) < maxSaltJobs {
-			r.Job.SaltJobs = append(r.Job.SaltJobs, SaltJob{Master: masterName(t.Master.Config()), JID: jid})
+			r.Job.SaltJobs = append(r.Job.SaltJobs, SaltJob{Master: p.link.saltName(), JID: jid})
 		}
 		t.byJID[jid] = r
 		t.strangers.Remove(jid)
-		t.remember(r)
 	}
 	if p.Published.IsZero() {
 		t.schedule(r, p, at)
 	}
+	if t.remember(r); r.split() {
+		r.Sends = append(slices.DeleteFunc(slices.Clone(r.Sends), func(s Sent) bool { return s.Publish == p.number }), p.sent())
+	}
+}
+
+// sent is the publish as it is stored.
+func (p *publish) sent() Sent {
+	sent := Sent{Publish: p.number}
+	if !p.Published.IsZero() {
+		sent.At = moment(p.Published)
+	}
+	if p.JID != "" {
+		sent.JID = new(p.JID)
+	}
+	return sent
 }
 
 // reply is what came of a request to the master, beside its jid.
@@ -88,7 +107,16 @@ func (a reply) mayHaveRun() bool {
 }
 
 // request asks the master once, as the viewer. accepted runs in the loop before any event of the job.
-func (s *Service) request(ctx context.Context, v Viewer, client string, call prepared, accepted func(salt.Published)) (a reply) {
+func (s *Service) request(ctx context.Context, l *leg, accepted func(salt.Published)) (a reply) {
+	v, client, call := l.viewer, l.request.Client, l.call
+	if a.err = l.checkEnabled(l.request); v.Admission() == rights.Refused {
+		a.err = l.denial(l.request)
+	} else if v.Admission() == rights.Unasked && !l.Health().MasterAnswers {
+		a.err = fmt.Errorf("%w: %s: %s", salt.ErrUnreachable, l.name, l.Health().Problem)
+	}
+	if a.err != nil {
+		return a
+	}
 	s.requesting.Add(1)
 	defer s.requesting.Add(-1)
 	ctx, cancel := context.WithTimeout(ctx, publishTime)
@@ -101,26 +129,26 @@ func (s *Service) request(ctx context.Context, v Viewer, client string, call pre
 	}
 	switch client {
 	case ClientRunner:
-		a.published.JID, a.err = s.Master.Runner(ctx, onMaster)
+		a.published.JID, a.err = l.Runner(ctx, onMaster)
 	case ClientWheel:
 		var wheel salt.WheelResult
-		if wheel, a.err = s.Master.Wheel(ctx, onMaster); a.err == nil {
+		if wheel, a.err = l.Wheel(ctx, onMaster); a.err == nil {
 			onMaster.Accepted(wheel.JID)
 			a.published.JID, a.whole = wheel.JID, wheel.Data
-			a.finished, a.signature = new(masterReturn(wheel.Return, wheel.Success)), s.wheelSignature(ctx, call.Function, wheel)
+			a.finished, a.signature = new(masterReturn(wheel.Return, wheel.Success)), s.wheelSignature(ctx, l.link, call.Function, wheel)
 		}
 	case ClientEvent:
 		var result any
-		if result, a.err = s.Fire(ctx, v, call.Function, call.Kwargs); a.err == nil {
+		if result, a.err = s.Fire(ctx, v, l.name, call.Function, call.Kwargs); a.err == nil {
 			onMaster.Accepted("")
 			a.finished = new(masterReturn(result, true))
 		}
 	default:
-		a.published, a.err = s.Master.Publish(ctx, call.Publication)
+		a.published, a.err = l.Publish(ctx, call.Publication)
 	}
 	switch {
 	case errors.Is(a.err, salt.ErrDenied):
-		a.err = denied(v, client, call.Publication)
+		a.err = l.denial(l.request)
 	case errors.Is(a.err, salt.ErrInvalid):
 		a.err = invalid("", fmt.Sprintf("The master refused the request: %v.", a.err))
 	}

@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+
+	"saltgate/events"
 )
 
 const (
@@ -172,6 +174,12 @@ func (s *Service) Wait(ctx context.Context, v Viewer, id string) error {
 	job, err := s.Summary(ctx, v, id)
 	if err != nil || job.Ended && job.Phase == "" {
 		return err
+	}
+	if !s.leads() {
+		return s.Events.Await(ctx, func(e *events.Event) bool { return e.Job == job.ID && e.Minion == "" }, func() (bool, error) {
+			job, err := s.Summary(ctx, v, job.ID)
+			return job.Ended && job.Phase == "", err
+		})
 	}
 	var done <-chan struct{}
 	if err := s.ask(ctx, func(t *tracker) {

@@ -55,14 +55,18 @@ func (t *tracker) restore(reader Reader, id string) (*run, error) {
 	} else if rec.SealedRequest != nil {
 		r.masker = redact.New(request.Function, request.Args, request.Kwargs)
 	}
-	if r.announced = rec.Job.StartedAt != nil || rec.Staged; r.announced && !rec.Staged {
+	t.bind(r)
+	for _, sent := range rec.Sends {
+		t.resumePublish(r, r.publishes[sent.Publish], sent.JID, sent.At)
+	}
+	if r.announced = rec.Job.StartedAt != nil || rec.Staged; r.announced && !rec.Staged && !r.split() {
 		t.resumePublish(r, r.plan, rec.Job.JID, rec.Job.StartedAt)
 	}
 	if r.SealedRequest = nil; rec.Job.Ended {
 		r.done = nil
 	}
 	for _, p := range parts {
-		u := &unit{Minion: p.Minion, run: r, plan: r.plan, extra: p.Extra, minionJID: p.MinionJID, returned: p.Returned, facts: diagnose.Facts{Minion: p.Minion.ID, Blind: time.Now()}}
+		u := &unit{Minion: p.Minion, run: r, plan: r.publishOn(p.Minion.Master), extra: p.Extra, minionJID: p.MinionJID, returned: p.Returned, facts: diagnose.Facts{Minion: p.Minion.ID, Blind: time.Now()}}
 		if err := t.unsealJSON(p.Sealed, partLabel(rec.Job.ID, u.ID), &u.Minion); err != nil {
 			t.Log.Error("cannot read a minion's part", "job", rec.Job.ID, "error", err)
 		}
@@ -70,6 +74,7 @@ func (t *tracker) restore(reader Reader, id string) (*run, error) {
 			u.plan, u.facts.Blind = nil, time.Time{}
 		} else if rec.Staged {
 			u.plan = r.publishNumbered(sent.Publish)
+			u.plan.link = t.linkOf(u.Master)
 			t.resumePublish(r, u.plan, sent.JID, sent.At)
 		}
 		if u.StartedAt != nil {

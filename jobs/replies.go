@@ -28,7 +28,10 @@ type Reply struct {
 // Reply is [Service.Get] for a caller that only sends the job on. A job that has not changed
 // since its last read is neither read nor encoded again, but the viewer's rights are checked anew.
 func (s *Service) Reply(ctx context.Context, v Viewer, id string) (reply Reply, err error) {
-	kept, place := s.replies.find(id)
+	var kept, place *keptReply
+	if s.leads() { // or the writes would be another's
+		kept, place = s.replies.find(id)
+	}
 	if kept != nil && kept.access.scope(v, kept.hasExtras) == seesAll {
 		return kept.Reply, nil
 	}

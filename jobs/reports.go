@@ -34,18 +34,18 @@ func (u *unit) reported() *reports {
 // hearReport takes an event if it is a companion's report. Reports are not masked, so
 // they reach streams only as the minion events made from them. A minion can only
 // report on itself.
-func (t *tracker) hearReport(e salt.Event, sender string) bool {
+func (t *tracker) hearReport(l *link, e salt.Event, sender string) bool {
 	rest, ok := strings.CutPrefix(e.Tag, reportPrefix)
 	if !ok {
 		return false
 	}
 	jid, kind, _ := strings.Cut(rest, "/")
 	data := e.Data.Map("data")
-	if sender == "" || t.prober.flying[jid] != nil {
+	if sender == "" || l.prober.flying[jid] != nil {
 		return true
 	}
 	t.sightings.setCompanion(sender, data.Str("version"))
-	if u := t.reportedUnit(jid, sender, data.Str("origin") == "call"); u != nil {
+	if u := t.reportedUnit(l, jid, sender, data.Str("origin") == "call"); u != nil {
 		t.takeReport(u, kind, data, e.Received)
 	} else if data.Str("origin") == "call" && kind == "lingering" {
 		t.calls.Add(callKey{sender, jid}, call{lingering: data})
@@ -53,7 +53,7 @@ func (t *tracker) hearReport(e salt.Event, sender string) bool {
 	return true
 }
 
-func (t *tracker) reportedUnit(jid, minion string, isCall bool) *unit {
+func (t *tracker) reportedUnit(l *link, jid, minion string, isCall bool) *unit {
 	if isCall {
 		joined, _ := t.calls.Get(callKey{minion, jid})
 		jid = joined.jid
@@ -62,7 +62,7 @@ func (t *tracker) reportedUnit(jid, minion string, isCall bool) *unit {
 	if r == nil || !r.local() {
 		return nil
 	}
-	return t.unitOf(r, salt.Tag{JID: jid, Minion: minion})
+	return t.unitOf(r, l, salt.Tag{JID: jid, Minion: minion})
 }
 
 // A salt-call has one jid on its minion, which its reports carry, and gets another from the master.

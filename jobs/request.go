@@ -35,6 +35,8 @@ type Request struct {
 	Labels         map[string]string `json:"labels,omitempty"`
 	Sensitive      *bool             `json:"sensitive,omitempty"`
 	Rollout        *RolloutRequest   `json:"rollout,omitempty"`
+	// Masters names those of a cluster that the request is for: see [Service.Chosen].
+	Masters []string `json:"masters,omitempty"`
 	// Verbatim is set for a request in Salt's own terms, as salt-api takes them.
 	Verbatim *Verbatim `json:"verbatim,omitempty"`
 

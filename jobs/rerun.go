@@ -31,7 +31,7 @@ func (s *Service) Rerun(ctx context.Context, v Viewer, id string, how Rerun, ide
 	o := order{key: idempotencyKey}
 	var refusal error
 	err := s.view(ctx, v, id, func(w *view) error {
-		o.parent, o.syncsCompanion, o.identity = &w.job.ID, w.record.SyncsCompanion, []any{w.job.ID, how}
+		o.parent, o.syncsCompanion, o.fingerprint = &w.job.ID, w.record.SyncsCompanion, s.fingerprint(idempotencyKey, []any{w.job.ID, how})
 		parts, err := w.parts(PartQuery{})
 		if err != nil {
 			return err
@@ -46,15 +46,15 @@ func (s *Service) Rerun(ctx context.Context, v Viewer, id string, how Rerun, ide
 	if err != nil {
 		return Submitted{}, err
 	}
-	if refusal != nil {
-		// A late return may have changed the job since this key reran it.
-		rec := s.newRecord(v, o)
-		if earlier, found, err := s.replay(ctx, v, &rec); found || err != nil {
+	if refusal == nil {
+		return s.submit(ctx, v, o)
+	}
+	if o.onlyRepeat = true; o.key != "" { // A late return may have changed the job since this key reran it.
+		if earlier, err := s.submit(ctx, v, o); earlier.Job != nil || err != nil {
 			return earlier, err
 		}
-		return Submitted{}, refusal
 	}
-	return s.submit(ctx, v, o)
+	return Submitted{}, refusal
 }
 
 func (how Rerun) validate() error {

@@ -13,11 +13,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"sync/atomic"
 	"time"
 
 	"saltgate/events"
+	"saltgate/internal/lead"
 	"saltgate/internal/seal"
 	"saltgate/internal/turns"
 	"saltgate/internal/value"
@@ -35,7 +35,8 @@ type Settings struct {
 
 // Options are what a [Service] is made of.
 type Options struct {
-	Master   Master
+	// Masters has at least one. The first is where a call on the master itself goes by default.
+	Masters  []Master
 	Store    Store
 	Events   *events.Log
 	Key      *seal.Key
@@ -43,25 +44,30 @@ type Options struct {
 	Settings Settings
 	Observer Observer // optional
 
+	// Journal and Leader are set in a cluster. Events is then a mirror.
+	Journal events.Journal
+	Leader  lead.Link
+
 	// The rest serve staged jobs.
 
-	// Match lists the accepted minions that a target certainly covers.
-	Match func(ctx context.Context, expression, targetType string) ([]string, error)
+	// Match lists a master's accepted minions that a target certainly covers.
+	Match func(ctx context.Context, master, expression, targetType string) ([]string, error)
 	// Resume returns the viewer behind a [Viewer.Credential], or [ErrCredentialOver].
 	Resume func(ctx context.Context, credential string) (Viewer, error)
 	// Fire fires an approved event in the viewer's name. What it returns is the job's result.
-	Fire func(ctx context.Context, v Viewer, tag string, data value.Map) (any, error)
+	Fire func(ctx context.Context, v Viewer, master, tag string, data value.Map) (any, error)
 }
 
-// Service is the way in to jobs. It is safe for concurrent use, and is the
-// master's [salt.Listener]. Its methods wait until [Service.Run] is active.
+// Service is the way in to jobs. It is safe for concurrent use.
+// Its methods wait until [Service.Run] is active, here or on the gateway that leads.
 type Service struct {
 	Options
 	inbox     *inbox
 	stopped   chan struct{}
 	tracker   *tracker // for tasks only
 	sightings *sightings
-	keys      keyCache
+	links     []*link
+	leader    leader
 	described *descriptions
 	replies   *replyCache // part of the Store
 	callers   callers
@@ -81,7 +87,14 @@ func New(o Options) *Service {
 	s.meters, s.scanTurns = newMeters(s.inbox.backlog, o.Events), turns.New(callerScans, scanQueue, readPatience)
 	s.replies = newReplyCache(o.Store)
 	s.Store = sharedStore{s.replies, s.meters, turns.New(callerReads, readQueue, readPatience)}
+	if s.Journal == nil {
+		s.Journal = s.Events
+	}
+	for _, master := range o.Masters {
+		s.links = append(s.links, newLink(master, master.Name(), o.Settings))
+	}
 	s.tracker = newTracker(s)
+	s.joinLeader()
 	return s
 }
 
@@ -96,9 +109,12 @@ const (
 // until ctx ends. It leaves open jobs on disk for the next run.
 func (s *Service) Run(ctx context.Context) error {
 	defer close(s.stopped)
-	ctx, stop := context.WithCancel(context.WithValue(ctx, loopKey{}, true))
+	ctx, stop := context.WithCancel(ahead(ctx))
 	t := s.tracker
 	t.ctx = ctx
+	for _, l := range s.links {
+		l.cutOff = time.Now()
+	}
 	defer func() { stop(); t.workers.Wait() }()
 
 	if err := t.recover(); err != nil && ctx.Err() == nil {
@@ -122,7 +138,7 @@ func (s *Service) Run(ctx context.Context) error {
 		case <-ticker.C:
 			t.tick(time.Now())
 			s.meters.open.Set(float64(len(t.active)))
-			s.meters.probesWaiting.Set(float64(t.prober.waiting()))
+			s.meters.probesWaiting.Set(float64(t.probesWaiting()))
 		}
 		t.commit()
 	}
@@ -192,12 +208,8 @@ func (s *Service) ask(ctx context.Context, task func(t *tracker)) error {
 	}
 }
 
-// CheckClient fails with [ErrClientDisabled] unless the master's
+// CheckClient fails with [ErrClientDisabled] unless a master's
 // netapi_enable_clients lists the client or its _async form.
 func (s *Service) CheckClient(client string) error {
-	enabled := s.Master.Config().NetapiClients
-	if client == ClientEvent || slices.Contains(enabled, client) || slices.Contains(enabled, client+"_async") {
-		return nil
-	}
-	return fmt.Errorf("%w: add %q to netapi_enable_clients in the master's config, and restart the master", ErrClientDisabled, client)
+	return anyEnabled(s.links, Request{Client: client})
 }

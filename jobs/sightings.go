@@ -61,8 +61,8 @@ func (s *sightings) update(minion string, change func(*Sighting)) {
 	}
 }
 
-func (s *sightings) see(minion string, at time.Time) {
-	s.update(minion, func(sighting *Sighting) { sighting.LastSeen = *moment(at) })
+func (s *sightings) see(minion, master string, at time.Time) {
+	s.update(minion, func(sighting *Sighting) { sighting.LastSeen, sighting.Master = *moment(at), master })
 }
 
 func (s *sightings) setCompanion(minion, version string) {

@@ -18,20 +18,26 @@ import (
 const retryPause = 2 * time.Second
 
 // stage announces a job whose minions all wait.
-func (t *tracker) stage(r *run, minions []string, keys salt.Keys) {
-	if !r.local() {
-		minions = []string{""}
+func (t *tracker) stage(r *run, legs []*leg, keys []salt.Keys) {
+	var keyless []*unit
+	for i, l := range legs {
+		if !r.local() {
+			l.minions = []string{""}
+		}
+		for _, id := range l.minions {
+			u := t.addUnit(r, &publish{link: l.link}, id)
+			// The key of a minion beneath a syndic is on a master that we do not see.
+			if state := keys[i].State(id); r.local() && state != "accepted" && (state != "" || !l.hasUnlisted()) {
+				u.facts.Key, keyless = keyProblem(state), append(keyless, u)
+			}
+			u.plan = nil
+		}
 	}
-	for _, id := range minions {
-		t.addUnit(r, id).plan = nil
-	}
+	slices.SortFunc(r.order, compareUnits)
 	r.Job.Phase = r.waitingPhase()
 	t.announce(r)
-	for _, u := range r.order {
-		if state := keys.State(u.ID); r.local() && state != "accepted" {
-			u.facts.Key = keyProblem(state)
-			t.end(u, diagnose.Judge(&r.plan.Job, &u.facts, time.Now()), time.Now())
-		}
+	for _, u := range keyless {
+		t.end(u, diagnose.Judge(&r.plan.Job, &u.facts, time.Now()), time.Now())
 	}
 	t.afterCommit = append(t.afterCommit, func(error) { r.submitted() })
 }
@@ -57,7 +63,9 @@ func (t *tracker) advanceStaged(r *run, now time.Time) {
 		w = nextWindow(job.Rollout, time.Duration(job.Request.Rollout.Pause), r.order, now)
 	}
 	waiting := slices.DeleteFunc(slices.Clone(r.order), func(u *unit) bool { return !u.waits() })
-	if paused := len(waiting) > 0 && (w.paused || !t.cutOff.IsZero() && job.StartedAt != nil); paused != r.paused {
+	due := waiting[:min(w.free, len(waiting))]
+	next := slices.IndexFunc(due, func(u *unit) bool { return t.linkOf(u.Master).heard() })
+	if paused := len(waiting) > 0 && (w.paused || next < 0 && !t.linkOf(waiting[0].Master).heard() && job.StartedAt != nil); paused != r.paused {
 		r.paused = paused
 		t.touch(r)
 	}
@@ -72,8 +80,21 @@ func (t *tracker) advanceStaged(r *run, now time.Time) {
 		t.expireApproval(r, now)
 	case w.spent != nil:
 		t.skip(r, w.spent, now)
-	case w.free > 0 && !r.dispatching && t.cutOff.IsZero() && !now.Before(r.retryAt):
-		t.dispatch(r, waiting[:min(w.free, len(waiting))])
+	case r.dispatching || now.Before(r.retryAt):
+	case next >= 0:
+		master := due[next].Master
+		t.dispatch(r, slices.DeleteFunc(due, func(u *unit) bool { return u.Master != master }))
+	case len(job.Masters) > 1 && slices.ContainsFunc(job.Masters, func(s Share) bool { return t.linkOf(s.Name).heard() }):
+		t.passOverLost(due, now)
+	}
+}
+
+// passOverLost ends the minions whose turn has come and whose master is lost, so that those of the others get theirs.
+func (t *tracker) passOverLost(due []*unit, now time.Time) {
+	for _, u := range due {
+		if l := t.linkNamed(u.Master); l == nil || now.Sub(l.cutOff) > diagnose.MasterLostAfter {
+			t.end(u, diagnose.Verdict{Status: diagnose.Failed, Error: notSentTo(u.Master)}, now)
+		}
 	}
 }
 
@@ -96,6 +117,7 @@ func (t *tracker) skip(r *run, why *diagnose.Finding, now time.Time) {
 // dispatch sends the job to some of its minions, once that is on disk.
 func (t *tracker) dispatch(r *run, units []*unit) {
 	p := r.publishNumbered(r.Publishes)
+	p.link = t.linkOf(units[0].Master)
 	r.Publishes++
 	r.dispatching = true
 	ids := make([]string, len(units))
@@ -110,14 +132,14 @@ func (t *tracker) dispatch(r *run, units []*unit) {
 			return
 		}
 		t.workers.Go(func() {
-			a := t.sendStaged(&job, credential, stepsJID, p.number, ids, func(published salt.Published) { t.confirmStaged(r, p, published, time.Now()) })
+			a := t.sendStaged(&job, p.link, credential, stepsJID, p.number, ids, func(published salt.Published) { t.confirmStaged(r, p, published, time.Now()) })
 			t.inbox.post(func(*tracker) { t.dispatched(r, p, a) })
 		})
 	})
 }
 
 // sendStaged runs outside the loop. The owner's rights are checked again, as they are now.
-func (t *tracker) sendStaged(job *Job, credential, stepsJID string, number int, ids []string, accepted func(salt.Published)) reply {
+func (t *tracker) sendStaged(job *Job, to *link, credential, stepsJID string, number int, ids []string, accepted func(salt.Published)) reply {
 	var request Request
 	err := t.Store.Read(t.ctx, func(reader Reader) error {
 		rec, err := reader.Job(job.ID)
@@ -136,14 +158,14 @@ func (t *tracker) sendStaged(job *Job, credential, stepsJID string, number int, 
 	if request.Client == ClientLocal {
 		request = request.onMinions(ids)
 	}
-	if err := errors.Join(t.checkEnabled(request), checkRight(owner, request, ids)); err != nil {
+	l := &leg{link: to, viewer: owner.On(to.name), request: request}
+	if err := checkRight(l.viewer, request, ids); err != nil {
 		return reply{err: err}
 	}
-	call, err := t.prepare(t.ctx, owner, jobMetadata(job, number), stepsJID, request)
-	if err != nil || t.ctx.Err() != nil {
+	if l.call, err = t.prepare(t.ctx, l, jobMetadata(job, number), stepsJID); err != nil || t.ctx.Err() != nil {
 		return reply{err: errors.Join(err, t.ctx.Err())}
 	}
-	return t.request(context.WithoutCancel(t.ctx), owner, request.Client, call, accepted)
+	return t.request(context.WithoutCancel(t.ctx), l, accepted)
 }
 
 func (p *publish) unitsOf(r *run) []*unit {
@@ -153,12 +175,13 @@ func (p *publish) unitsOf(r *run) []*unit {
 // confirmStaged records the master's answer to one of a staged job's publishes.
 func (t *tracker) confirmStaged(r *run, p *publish, published salt.Published, at time.Time) {
 	t.confirm(r, p, published.JID, at)
+	p.complete = p.JID != ""
 	var keyless []*unit
 	for _, u := range p.unitsOf(r) {
 		if r.Job.Rollout != nil {
 			u.JID = p.JID
 		}
-		if u.held = slices.Contains(published.Missing, u.ID) && !u.Status.Ended(); u.held {
+		if u.held = slices.Contains(published.Missing, u.ID) && (p.JID == "" || !p.link.Config().OrderMasters) && !u.Status.Ended(); u.held {
 			keyless = append(keyless, u)
 		}
 		t.save(u)

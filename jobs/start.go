@@ -9,9 +9,12 @@ import (
 )
 
 // start records that the master took a job that is not staged. Later calls can only add minions.
-func (t *tracker) start(r *run, p salt.Published, now time.Time) {
-	t.confirm(r, r.plan, p.JID, now)
-	if config := t.Master.Config(); config.OrderMasters && r.local() && !r.Job.Ended {
+func (t *tracker) start(r *run, plan *publish, p salt.Published, now time.Time) {
+	t.confirm(r, plan, p.JID, now)
+	plan.complete = plan.complete || p.Minions != nil
+	config := plan.link.Config()
+	hasSyndics := config.OrderMasters && r.local() && !r.Job.Ended && plan.JID != ""
+	if hasSyndics {
 		r.holdUntil = now.Add(config.SyndicWait)
 	}
 	if !r.local() {
@@ -23,9 +26,12 @@ func (t *tracker) start(r *run, p salt.Published, now time.Time) {
 		if r.units[id] != nil {
 			continue
 		}
-		u := t.addUnit(r, id)
+		u := t.addUnit(r, plan, id)
+		if r.announced && r.local() {
+			t.restate(u)
+		}
 		u.held = i < len(p.Missing)
-		if u.unclaimed = u.held && !r.holdUntil.IsZero(); u.held && !u.unclaimed {
+		if u.unclaimed = u.held && hasSyndics; u.held && !u.unclaimed {
 			keyless = append(keyless, u)
 		}
 	}
@@ -54,8 +60,9 @@ func (t *tracker) explainKeys(units []*unit) {
 	if len(units) == 0 {
 		return
 	}
+	master := units[0].plan.link.Master
 	t.background(func(ctx context.Context) func() {
-		keys, err := t.Master.Keys(ctx)
+		keys, err := master.Keys(ctx)
 		return func() {
 			for _, u := range units {
 				if !u.held {

@@ -74,16 +74,17 @@ func (t *tracker) askForStop(u *unit, q question, then func(*answer)) {
 	s := u.stopper
 	asked := q
 	asked.user, asked.priority, asked.patience = s.user, urgent, q.patience+max(u.plan.ConnectTimeout, defaultPatience)
-	outages := t.outages
+	l := u.plan.link
+	outages := l.outages
 	t.question(u, asked, func(a *answer) {
-		switch interrupted := t.outages != outages || !t.cutOff.IsZero() && time.Since(t.cutOff) < outagePatience; {
+		switch interrupted := l.outages != outages || !l.heard() && time.Since(l.cutOff) < outagePatience; {
 		case u.stopper != s:
 		case a == nil && interrupted: // asking twice does no harm
 			s.next(func(*unit) { t.askForStop(u, q, then) }, time.Second)
-		case a == nil && t.cutOff.IsZero() && !u.facts.Started.IsZero() && s.retries < stopRetries: // it was there, and may only be slow
+		case a == nil && l.heard() && !u.facts.Started.IsZero() && s.retries < stopRetries: // it was there, and may only be slow
 			s.retries++
 			s.next(func(*unit) { t.askForStop(u, q, then) }, 0)
-		case a == nil && !t.cutOff.IsZero():
+		case a == nil && !l.heard():
 			t.finishStop(u, s.report(diagnose.Unconfirmed, "The master is out of reach, so the job may still be running."))
 		case a == nil:
 			t.finishStop(u, s.report(diagnose.Unconfirmed, "The minion did not answer, so the job may still be running."))

@@ -58,6 +58,8 @@ type Record struct {
 	Publishes int  `json:"publishes,omitempty"`
 	// Restored marks a staged job that was open when a backup was made, in that backup.
 	Restored bool `json:"restored,omitempty"`
+	// Sends has the publishes that have been answered, of a job that went to several masters at once.
+	Sends []Sent `json:"sends,omitempty"`
 	// StepsJID is the jid in the tags of an orchestration's steps, if it is not the job's own.
 	StepsJID string `json:"steps_jid,omitempty"`
 
@@ -150,6 +152,7 @@ type PartQuery struct {
 type Sighting struct {
 	LastSeen  time.Time
 	Companion string // its version, or empty if none is known
+	Master    string // through which it was heard; not stored
 }
 
 // Rank orders statuses by how much they need a reader's attention.

@@ -17,8 +17,10 @@ const (
 	readPatience = 10 * time.Second
 )
 
-// loopKey marks the context of the loop's own work.
-type loopKey struct{}
+type aheadKey struct{}
+
+// ahead marks reads that take no turn: the loop's, and those that report what has just been done.
+func ahead(ctx context.Context) context.Context { return context.WithValue(ctx, aheadKey{}, true) }
 
 // sharedStore times commits, and makes callers' reads take turns. Those fail with
 // [turns.ErrBusy] when too many wait.
@@ -38,7 +40,7 @@ func (s sharedStore) Commit(ctx context.Context, b Batch) error {
 }
 
 func (s sharedStore) Read(ctx context.Context, read func(Reader) error) error {
-	if ctx.Value(loopKey{}) == nil {
+	if ctx.Value(aheadKey{}) == nil {
 		if err := s.reads.Enter(ctx); err != nil {
 			return err
 		}

@@ -19,6 +19,8 @@ type Subscription struct {
 	// Job narrows the stream to one job, by id or jid. It then begins with a
 	// snapshot, ends with the job, and has bus events only if they are asked for.
 	Job string
+	// Master, if set, leaves out the events of a cluster's other masters.
+	Master string
 	// After is the id of the last event that the client has.
 	After string
 }
@@ -45,6 +47,11 @@ const snapshotMark = "."
 // [events.ErrBadCursor] or [ErrNotFound].
 func (s *Service) Subscribe(ctx context.Context, v Viewer, want Subscription) (*Stream, error) {
 	cursor, revision, afterSnapshot := strings.Cut(want.After, snapshotMark)
+	if s.Events.Behind(cursor) { // it may come from a gateway that had the event first
+		if err := s.Journal.Settle(ctx); err != nil {
+			return nil, err
+		}
+	}
 	reader, err := s.Events.After(cursor)
 	if err != nil {
 		return nil, err
@@ -68,7 +75,7 @@ func (s *Service) Subscribe(ctx context.Context, v Viewer, want Subscription) (*
 // Follow opens the stream of a job that the viewer has just submitted, from its very start.
 func (s *Service) Follow(ctx context.Context, v Viewer, submitted Submitted) (*Stream, error) {
 	want := Subscription{Job: submitted.Job.ID}
-	if submitted.Replayed {
+	if submitted.cursor == "" {
 		return s.Subscribe(ctx, v, want)
 	}
 	reader, err := s.Events.After(submitted.cursor)
@@ -76,7 +83,7 @@ func (s *Service) Follow(ctx context.Context, v Viewer, submitted Submitted) (*S
 		return nil, err
 	}
 	stream := &Stream{service: s, viewer: v, want: want, reader: reader}
-	stream.queue(events.TypeJobSnapshot, submitted.created)
+	stream.queue(events.TypeJobSnapshot, *submitted.created)
 	return stream, nil
 }
 
@@ -117,7 +124,7 @@ func (st *Stream) resume(ctx context.Context) error {
 	if st.want.Job = job.ID; !job.Ended {
 		return nil
 	}
-	if err := st.service.ask(ctx, func(*tracker) {}); err != nil {
+	if err := st.service.settle(ctx); err != nil {
 		return err
 	}
 	var rest []*events.Event
@@ -131,6 +138,14 @@ func (st *Stream) resume(ctx context.Context) error {
 		st.queue(events.TypeJobEnded, job) // the client's snapshot was taken after the end
 	}
 	return nil
+}
+
+// settle returns when the log holds the events of all that has been committed.
+func (s *Service) settle(ctx context.Context) error {
+	if s.Leader != nil {
+		return s.Journal.Settle(ctx)
+	}
+	return s.ask(ctx, func(*tracker) {})
 }
 
 // Cursor returns the place from which a new stream would continue this one.
@@ -177,7 +192,7 @@ func (st *Stream) Read(ctx context.Context, dst []*events.Event) (batch []*event
 func (st *Stream) selects(e *events.Event) bool {
 	want, fromBus := &st.want, e.Type == events.TypeSalt
 	switch {
-	case want.Job != "" && e.Job != want.Job:
+	case want.Job != "" && e.Job != want.Job, want.Master != "" && e.Master != "" && e.Master != want.Master:
 		return false
 	case fromBus && len(want.Tags) > 0:
 		return matchesAny(want.Tags, e.Tag) && (len(want.Types) == 0 || matchesAny(want.Types, e.Type))
@@ -207,7 +222,7 @@ func (st *Stream) present(e *events.Event) *events.Event {
 	if audience, ok := e.Subject.(Audience); ok {
 		return audience.Present(st.viewer, e)
 	}
-	if e.Type == events.TypeSalt && st.viewer.SeesTag(e.Tag) {
+	if e.Type == events.TypeSalt && st.viewer.On(e.Master).SeesTag(e.Tag) {
 		return e
 	}
 	return nil
@@ -220,7 +235,7 @@ func (s *subject) Present(v Viewer, e *events.Event) *events.Event {
 		return nil
 	case scope == seesAll:
 	case e.Minion != "":
-		if s.namesOthers || !s.seesMinion(v, e.Minion, s.extra) {
+		if s.namesOthers || !s.seesMinion(v, brief{id: e.Minion, master: e.Master, extra: s.extra}) {
 			return nil
 		}
 	default:

@@ -77,7 +77,7 @@ func TestSubscriptionsSelectButNeverHideAGap(t *testing.T) {
 	scenario(t, func(w *world) {
 		job := w.submit(ops, sleepOnOne)
 		w.minionFires("web1", "custom/deploy", "done")
-		w.Lost("a bad frame")
+		w.Listener("").Lost("a bad frame")
 		w.returns(job, "web1", true, 0)
 		for want, subscription := range map[string]jobs.Subscription{
 			"salt gap":                  {Tags: []string{"custom/*"}},
@@ -97,9 +97,9 @@ func TestAFloodIsDroppedWithAGapAndItsReturnsAreCollected(t *testing.T) {
 		w.stop()
 		// A service that has yet to run reads nothing, like one that is far behind.
 		w.startAfter(func() {
-			w.Connected()
-			w.Event(salt.Event{Tag: "custom/large", Size: 200 << 20})
-			w.stage(func(m *master) { m.listener = w.Service; m.returnLocked(p, "web1", true, 0) })
+			w.Listener("").Connected()
+			w.Listener("").Event(salt.Event{Tag: "custom/large", Size: 200 << 20})
+			w.stage(func(m *master) { m.listener = w.Listener(""); m.returnLocked(p, "web1", true, 0) })
 		})
 		w.holds(w.streamed(ops, events.TypeGap), events.GapOverload)
 		w.lacks(w.streamed(ops, events.TypeSalt), "/ret/")

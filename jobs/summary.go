@@ -16,16 +16,16 @@ const (
 
 // brief is as much of a minion as a summary needs.
 type brief struct {
-	id             string
+	id, master     string
 	status         diagnose.Status
 	err            *diagnose.Finding
 	changed, extra bool
 }
 
 // briefBytes is about the size of a brief in memory.
-const briefBytes = 48
+const briefBytes = 64
 
-func (u *unit) brief() brief { return brief{u.ID, u.Status, u.Error, u.Changed, u.extra} }
+func (u *unit) brief() brief { return brief{u.ID, u.Master, u.Status, u.Error, u.Changed, u.extra} }
 
 // shown makes a unit's brief safe for every reader.
 func (r *run) shown(b brief) brief {
@@ -46,7 +46,7 @@ func (r *run) briefs() []brief {
 func briefsOf(parts []Part) []brief {
 	briefs := make([]brief, len(parts))
 	for i, p := range parts {
-		briefs[i] = brief{p.Minion.ID, p.Minion.Status, p.Minion.Error, p.Minion.Changed, p.Extra}
+		briefs[i] = brief{p.Minion.ID, p.Minion.Master, p.Minion.Status, p.Minion.Error, p.Minion.Changed, p.Extra}
 	}
 	return briefs
 }
@@ -55,7 +55,8 @@ func briefsOf(parts []Part) []brief {
 func summarize(job *Job, briefs []brief) { tallyOf(briefs, job.Error).summarize(job) }
 
 func (sum tally) summarize(job *Job) {
-	counts := sum.counts
+	counts, refusals := sum.counts, job.shareErrors()
+	refused := slices.ContainsFunc(refusals, func(f *diagnose.Finding) bool { return f.Code != diagnose.SubmitUnconfirmed })
 	switch {
 	case !job.Ended && job.StartedAt == nil:
 		job.Status = diagnose.Pending
@@ -63,9 +64,9 @@ func (sum tally) summarize(job *Job) {
 		job.Status = diagnose.Running
 	case counts.Canceled > 0, counts.Skipped > 0 && job.Error == nil:
 		job.Status = diagnose.Canceled
-	case counts.Failed > 0, counts.Skipped > 0:
+	case counts.Failed > 0, counts.Skipped > 0, refused:
 		job.Status = diagnose.Failed
-	case counts.Unknown > 0, job.Error != nil && job.Error.Code == diagnose.SubmitUnconfirmed:
+	case counts.Unknown > 0, refusals != nil, job.Error != nil && job.Error.Code == diagnose.SubmitUnconfirmed:
 		job.Status = diagnose.Unknown
 	case job.Error != nil:
 		job.Status = diagnose.Failed
@@ -79,6 +80,11 @@ func (sum tally) summarize(job *Job) {
 		sum = tallyOf([]brief{{err: job.Error}}, nil)
 	}
 	job.Causes = sum.causes()
+	for _, f := range refusals {
+		if !slices.ContainsFunc(job.Causes, func(c Cause) bool { return c.Code == f.Code }) {
+			job.Causes = append(job.Causes, Cause{Code: f.Code, Message: f.Message, Hint: f.Hint, Certainty: f.Certainty, Count: 1, Minions: []string{}})
+		}
+	}
 }
 
 // withoutEvidence is a minion for a body that is full. A read of the one minion has the rest.

@@ -9,7 +9,7 @@ import (
 // hearSyndic takes the copy that a syndic sends up of each event beneath it, as syndic/ID/TAG.
 // The copy lacks our metadata, so only its jid shows that it is a probe's or holds a secret.
 // Nothing is concluded from it: returns, progress and minions' names also come under their own tags.
-func (t *tracker) hearSyndic(e salt.Event) bool {
+func (t *tracker) hearSyndic(l *link, e salt.Event) bool {
 	inner := e.Tag
 	for strings.HasPrefix(inner, "syndic/") {
 		_, inner, _ = strings.Cut(strings.TrimPrefix(inner, "syndic/"), "/")
@@ -18,7 +18,7 @@ func (t *tracker) hearSyndic(e salt.Event) bool {
 		return false
 	}
 	jid := salt.ParseTag(inner).JID
-	if t.prober.flying[jid] != nil || strings.HasPrefix(inner, reportPrefix) {
+	if l.prober.flying[jid] != nil || strings.HasPrefix(inner, reportPrefix) {
 		return true
 	}
 	if jid == "" {
@@ -26,8 +26,8 @@ func (t *tracker) hearSyndic(e salt.Event) bool {
 	}
 	r, _ := t.loadByJID(jid)
 	masked := t.maskEvent(r, e.Data)
-	t.emitSalt(e, masked, nil, nil)
-	t.Observer.Observe(e, masked)
+	t.emitSalt(l, e, masked, nil, nil)
+	t.Observer.Observe(l.name, e, masked)
 	return true
 }
 

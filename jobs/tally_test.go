@@ -29,7 +29,7 @@ func TestARunningTallyEqualsOneMadeAfresh(t *testing.T) {
 			loop.attach(&unit{Minion: Minion{ID: "stored", Status: diagnose.Succeeded}, run: r})
 		}
 		for _, n := range random.Perm(80) {
-			loop.addUnit(r, fmt.Sprint("web", n))
+			loop.addUnit(r, &publish{link: &link{}}, fmt.Sprint("web", n))
 			for range random.IntN(3) {
 				u := r.order[random.IntN(len(r.order))]
 				if u.Status, u.Changed, u.Error = everyStatus[random.IntN(len(everyStatus))], random.IntN(2) == 0, nil; Rank(u.Status) < 2 {
@@ -95,13 +95,13 @@ func TestAKindMayShowTheStatusOfAnyOfItsMinions(t *testing.T) {
 func TestAFleetsSightingsAreWrittenInSteps(t *testing.T) {
 	s := newSightings()
 	for n := range 2*sightingsStep + 1 {
-		s.see(fmt.Sprint(n), time.Now())
+		s.see(fmt.Sprint(n), "", time.Now())
 	}
 	var steps []int
 	for due := s.due(false); due != nil; due = s.due(false) {
 		steps = append(steps, len(due))
 		s.saved(due)
-		s.see("0", time.Now()) // which waits for the next round
+		s.see("0", "", time.Now()) // which waits for the next round
 	}
 	if last := s.due(true); !slices.Equal(steps, []int{sightingsStep, sightingsStep, 1}) || len(last) != 1 || last["0"].LastSeen.IsZero() {
 		t.Errorf("wrote %v, and at the close %v", steps, last)

@@ -1,28 +1,28 @@
 package jobs
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
 
+	"saltgate/internal/rights"
 	"saltgate/internal/salt"
 	"saltgate/internal/salt/target"
 	"saltgate/internal/value"
 )
 
 // mayMatch lists the accepted minions that a target does, or might, cover.
-func (s *Service) mayMatch(ctx context.Context, r Request) ([]string, error) {
-	matcher, err := target.Compile(r.Target.String(), r.TargetType, s.Master.Config().Nodegroups)
+func (l *leg) mayMatch(ctx context.Context) ([]string, error) {
+	matcher, err := target.Compile(l.request.Target.String(), l.request.TargetType, l.Config().Nodegroups)
 	if err != nil {
 		return nil, invalid("/target", fmt.Sprintf("Bad target: %v.", err))
 	}
-	accepted, err := s.keys.accepted(ctx, s.Master)
+	keys, err := l.keys.get(ctx, l.Master)
 	var minions []string
-	for _, id := range accepted {
-		if matcher.Match(id, func() (value.Map, bool) { return s.Master.Grains(id) }) != target.No {
+	for _, id := range keys.Accepted {
+		if matcher.Match(id, func() (value.Map, bool) { return l.Grains(id) }) != target.No {
 			minions = append(minions, id)
 		}
 	}
@@ -32,38 +32,31 @@ func (s *Service) mayMatch(ctx context.Context, r Request) ([]string, error) {
 // keyCache spares a burst of jobs the listing of every key.
 type keyCache struct {
 	mu     sync.Mutex // guards the rest
-	ids    []string
+	keys   salt.Keys
 	listed time.Time
 }
 
-func (c *keyCache) accepted(ctx context.Context, master Master) ([]string, error) {
+func (c *keyCache) get(ctx context.Context, master Master) (salt.Keys, error) {
 	c.mu.Lock()
-	ids, fresh := c.ids, time.Since(c.listed) < time.Second
+	keys, fresh := c.keys, time.Since(c.listed) < time.Second
 	c.mu.Unlock()
 	if fresh {
-		return ids, nil
+		return keys, nil
 	}
 	keys, err := master.Keys(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("list the minions' keys: %w", err)
+		return salt.Keys{}, fmt.Errorf("list the minions' keys: %w", err)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.ids, c.listed = keys.Accepted, time.Now()
-	return c.ids, nil
+	c.keys, c.listed = keys, time.Now()
+	return keys, nil
 }
 
-// pin turns a target into the ids that it means now. A list stays as it is, with any ids
-// that have no key. A minion that the master's caches cannot place is left out.
-func (s *Service) pin(ctx context.Context, r Request) ([]string, error) {
-	if r.Target.List != nil {
-		return slices.Sorted(slices.Values(r.Target.List)), nil
-	}
-	if r.Verbatim != nil && cmp.Or(r.Verbatim.Options.Str("delimiter"), ":") != ":" {
-		return nil, invalid("/target", `Saltgate must resolve this target itself, and knows only the delimiter ":". Send a list of minions.`)
-	}
-	certain, err := s.Match(ctx, r.Target.Expression, r.TargetType)
-	return slices.Sorted(slices.Values(certain)), err
+func (c *keyCache) forget() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.listed = time.Time{}
 }
 
 // checkRight applies the viewer's rights before the master does, where the master would
@@ -86,44 +79,68 @@ func checkRight(v Viewer, r Request, minions []string) error {
 	return denied(v, r.Client, salt.Publication{Function: r.Function, Target: r.Target.Expression, TargetList: r.Target.List})
 }
 
-// vetting is what Saltgate has settled about a request before the master sees it.
+// vetting is what Saltgate has settled about a request before a master sees it.
 type vetting struct {
-	// pinned means that the job goes to exactly minions, whatever its target comes to mean.
-	pinned   bool
-	minions  []string
+	legs []*leg
+	// pinned counts the minions of all legs, if each is pinned, and is otherwise -1.
+	pinned   int
 	approval *Approval
 }
 
 func (s *Service) vet(ctx context.Context, v Viewer, r Request) (vetted vetting, err error) {
-	policy := s.Settings.Approvals
-	local := r.Client == ClientLocal
-	if _, _, err := target.ExpandNodegroups(s.Master.Config().Nodegroups, r.Target.Expression, r.TargetType); local && err != nil {
-		return vetted, invalid("/target", fmt.Sprintf("Bad target: %v.", err))
+	links, err := s.choose(v, r)
+	if err != nil {
+		return vetted, err
 	}
+	policy, local := s.Settings.Approvals, r.Client == ClientLocal
+	vetted.approval = policy.demand(r, 0)
 	// The master lets anyone send find_job anywhere, runs a list of functions if it would run
 	// one of them, and knows nothing of a key's scope or of events.
-	check := v.Narrowed() || r.Client == ClientEvent || (r.Function == findJob || r.several()) &&
-		slices.ContainsFunc(r.calls(), func(c Request) bool { return !v.MayRunEverywhere(c.Function, c.Args, c.Kwargs) })
-	vetted.approval = policy.demand(r, 0)
-	check = check || vetted.approval != nil || r.Rollout != nil
-	if local && (check || policy.counts(r)) {
-		if vetted.minions, err = s.pin(ctx, r); err != nil {
-			return vetted, err
+	check := v.Narrowed() || r.Client == ClientEvent || vetted.approval != nil || r.Rollout != nil
+	for _, l := range links {
+		if _, _, err := target.ExpandNodegroups(l.Config().Nodegroups, r.Target.Expression, r.TargetType); local && err != nil && len(links) == 1 {
+			return vetted, invalid("/target", fmt.Sprintf("Bad target: %v.", err))
 		}
-		vetted.pinned, vetted.approval = true, policy.demand(r, len(vetted.minions))
+		check = check || (r.Function == findJob || r.several()) &&
+			slices.ContainsFunc(r.calls(), func(c Request) bool { return !v.On(l.name).MayRunEverywhere(c.Function, c.Args, c.Kwargs) })
 	}
-	if check || vetted.approval != nil {
-		err = checkRight(v, r, vetted.minions)
+	pin := local && (check || policy.counts(r))
+	if vetted.legs, err = s.route(ctx, v, r, links, pin); err != nil {
+		return vetted, err
 	}
-	if local && len(vetted.minions) == 0 {
+	if vetted.pinned = -1; pin {
+		vetted.pinned = 0
+		for _, l := range vetted.legs {
+			vetted.pinned += len(l.minions)
+		}
+		vetted.approval = policy.demand(r, vetted.pinned)
+	}
+	for _, l := range vetted.legs {
+		if (check || vetted.approval != nil) && checkRight(l.viewer, r, l.minions) != nil {
+			return vetted, l.denial(r)
+		}
+	}
+	if vetted.pinned == 0 {
 		vetted.approval = nil // there is nothing to approve
 	}
-	return vetted, err
+	return vetted, nil
 }
 
 // staged reports whether the job is sent later, by the loop, and not as it is submitted.
 func (vetted vetting) staged(r Request) bool {
-	return vetted.approval != nil || r.Rollout != nil || r.Client == ClientEvent || vetted.pinned && len(vetted.minions) == 0
+	return vetted.approval != nil || r.Rollout != nil || r.Client == ClientEvent || vetted.pinned == 0
+}
+
+// denial names the right that the viewer lacks, and in a cluster the master.
+func (l *leg) denial(r Request) error {
+	err := denied(l.viewer, r.Client, salt.Publication{Function: r.Function, Target: r.Target.Expression, TargetList: r.Target.List})
+	switch {
+	case l.name == "":
+		return err
+	case l.viewer.Admission() == rights.Unasked:
+		return fmt.Errorf("%w: the master %s was out of reach when you logged in; log in again, or name the other masters", ErrForbidden, l.name)
+	}
+	return fmt.Errorf("%w (on the master %s)", err, l.name)
 }
 
 // onMinions returns the request aimed at exactly these minions.

@@ -37,7 +37,7 @@ func TestWhatBecomesOfARunningJob(t *testing.T) {
 		{"and then has no return", (*world).vanishes, 45, "failed web1=no_return"},
 		{"a return that only the cache has is found", func(w *world, job *jobs.Job) {
 			p := w.publication(job)
-			w.stage(func(m *master) { m.listener = nil; m.returnLocked(p, "web1", true, 0); m.listener = w.Service })
+			w.stage(func(m *master) { m.listener = nil; m.returnLocked(p, "web1", true, 0); m.listener = w.Listener("") })
 		}, 15, "succeeded web1=succeeded"},
 		{"a job cache that hangs only delays the verdict", func(w *world, job *jobs.Job) {
 			w.stage(func(m *master) { m.cacheHangs = true })

@@ -3,6 +3,7 @@ package jobs
 import (
 	"cmp"
 	"context"
+	"iter"
 	"slices"
 	"sync"
 	"time"
@@ -11,7 +12,6 @@ import (
 
 	"saltgate/events"
 	"saltgate/internal/diagnose"
-	"saltgate/internal/masterproc"
 )
 
 const (
@@ -41,24 +41,16 @@ type tracker struct {
 	// strangers are jids that the store is known not to have.
 	strangers *lru.Cache[string, struct{}]
 	// calls joins the jid that a salt-call has on its minion to the master's.
-	calls  *lru.Cache[callKey, call]
-	prober *prober
+	calls *lru.Cache[callKey, call]
 	// logFiles are the minions' log files, as they said since their last start.
 	logFiles *lru.Cache[string, string]
 	// hints are what the reactor has told of jids.
 	hints *lru.Cache[string, hint]
 	// orchestrations are found by the jid in the tags of their steps.
 	orchestrations map[string]*run
-	// table is the master's processes, as they were at tableRead.
-	table     masterproc.Table
-	tableRead time.Time
 	// cacheTurns bounds the looks into the master's job cache that run at once.
 	cacheTurns chan struct{}
-	// cutOff is since when the bus has not been heard, or zero.
-	cutOff    time.Time
-	outages   int // how often it has been lost
-	heardOnce bool
-	lastSweep time.Time
+	lastSweep  time.Time
 
 	scratch scratch
 
@@ -83,7 +75,7 @@ func newTracker(s *Service) *tracker {
 		unconfirmedRuns: map[string]*run{}, logFiles: logFiles, hints: hints, orchestrations: map[string]*run{}, calls: calls, cacheTurns: make(chan struct{}, 2),
 		Service: s, runs: map[string]*run{}, byJID: map[string]*run{}, byKey: map[ownedKey]*run{},
 		active: map[*run]struct{}{}, open: map[string][]*unit{}, unsaved: map[*run]struct{}{},
-		strangers: strangers, prober: newProber(s.Settings), cutOff: time.Now(),
+		strangers: strangers,
 	}
 }
 
@@ -107,11 +99,15 @@ func (t *tracker) tick(now time.Time) {
 		for r := range t.active {
 			t.advance(r, now)
 		}
-		t.sendProbes(now)
+		for _, l := range t.links {
+			t.sendProbes(l, now)
+		}
 	}
 	if now.Sub(t.lastSweep) >= time.Second {
 		t.lastSweep = now
-		t.prober.expire(now)
+		for _, l := range t.links {
+			l.prober.expire(now)
+		}
 		for _, r := range t.runs {
 			if _, unsaved := t.unsaved[r]; now.Sub(r.lastTouch) > lingerTime && !unsaved && !r.touched && r.looks == 0 && !r.active() {
 				t.forget(r)
@@ -150,7 +146,7 @@ func (t *tracker) advance(r *run, now time.Time) {
 func (t *tracker) remember(r *run) {
 	r.lastTouch = time.Now()
 	t.runs[r.Job.ID] = r
-	if r.jid() != "" && !r.Staged {
+	if r.jid() != "" && !r.Staged && !r.awaitsMaster() {
 		delete(t.unconfirmedRuns, r.Job.ID)
 	} else if r.Owner != "" {
 		t.unconfirmedRuns[r.Job.ID] = r
@@ -213,8 +209,8 @@ func (t *tracker) restateJob(r *run) {
 }
 
 // addUnit gives a run one more minion, which is pending.
-func (t *tracker) addUnit(r *run, minion string) *unit {
-	u := &unit{Minion: Minion{ID: minion, Status: diagnose.Pending}, run: r, plan: r.plan, facts: diagnose.Facts{Minion: minion}}
+func (t *tracker) addUnit(r *run, p *publish, minion string) *unit {
+	u := &unit{Minion: Minion{ID: minion, Master: p.link.name, Status: diagnose.Pending}, run: r, plan: p, facts: diagnose.Facts{Minion: minion}}
 	t.attach(u)
 	t.save(u)
 	return u
@@ -237,5 +233,17 @@ func (t *tracker) close(u *unit) {
 	rest := slices.DeleteFunc(slices.Clone(t.open[u.ID]), func(other *unit) bool { return other == u })
 	if t.open[u.ID] = rest; len(rest) == 0 {
 		delete(t.open, u.ID)
+	}
+}
+
+// openOn yields a minion's open units that were sent through a master. That one of its masters
+// hears it says nothing of what another does.
+func (t *tracker) openOn(l *link, minion string) iter.Seq[*unit] {
+	return func(yield func(*unit) bool) {
+		for _, u := range t.open[minion] {
+			if u.plan != nil && u.plan.link == l && !yield(u) {
+				return
+			}
+		}
 	}
 }

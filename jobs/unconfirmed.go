@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"saltgate/events"
@@ -18,12 +19,14 @@ const confirmWait = 10 * time.Second
 func (t *tracker) unconfirmed(r *run, p *publish) {
 	r.dispatching = r.Staged
 	id, since, local := r.Job.ID, r.Job.CreatedAt.Add(-time.Second), r.local()
+	master := p.link.Master
 	t.background(func(ctx context.Context) func() {
 		var published salt.Published
 		var found bool
 		for giveUp := time.Now().Add(confirmWait); local && ctx.Err() == nil && time.Now().Before(giveUp); {
 			var err error
-			if published, found, err = t.Master.FindPublished(ctx, since, func(m value.Map) bool { return markedJob(m) == id && markedPublish(m) == p.number }); err != nil || found {
+			published, found, err = master.FindMarked(ctx, since, Mark{id, p.number})
+			if found || err != nil && !errors.Is(err, salt.ErrUnreachable) {
 				break
 			}
 			select {
@@ -33,18 +36,44 @@ func (t *tracker) unconfirmed(r *run, p *publish) {
 		}
 		return func() {
 			switch r.dispatching = false; {
+			case p.complete:
 			case found:
 				t.adopt(r, p, published)
 			case r.Staged && p.JID == "":
 				p.Unconfirmed = true
 				t.confirmStaged(r, p, salt.Published{}, time.Now())
-			case !r.announced:
-				r.plan.Unconfirmed = true
-				t.start(r, salt.Published{}, r.Job.CreatedAt)
-				r.Job.Error = t.verdict(&unit{run: r, plan: p}, time.Now()).Error
+			case p.Published.IsZero():
+				p.Unconfirmed = true
+				t.start(r, p, salt.Published{}, r.Job.CreatedAt)
+				r.blame(p, t.verdict(&unit{run: r, plan: p}, time.Now()).Error)
 			}
 		}
 	})
+}
+
+// unanswered returns the publish that a mark names, if it went to this master and has no jid.
+func (t *tracker) unanswered(l *link, mark Mark) (*run, *publish) {
+	r := t.load(mark.Job)
+	if r == nil {
+		return nil, nil
+	}
+	if p := r.publishes[mark.Publish]; p != nil && p.link == l && p.JID == "" && (!r.Staged || p.number < r.Publishes) {
+		return r, p
+	}
+	return nil, nil
+}
+
+// orphaned takes the master's answer to a publish of the leader before this one.
+func (t *tracker) orphaned(l *link, metadata value.Map, published salt.Published) {
+	if mark := MarkOf(metadata); t.byJID[published.JID] != nil {
+		return
+	} else if mark.Job != "" {
+		if r, p := t.unanswered(l, mark); p != nil {
+			t.adopt(r, p, published)
+		}
+	} else if markedProbe(metadata) && l.prober.flying[published.JID] == nil {
+		l.prober.flying[published.JID] = &probe{sent: time.Now()}
+	}
 }
 
 // adopt gives an unconfirmed job the jid under which it turns out to have run. Unless its
@@ -65,18 +94,18 @@ func (t *tracker) adopt(r *run, plan *publish, p salt.Published) {
 	}
 	if r.Staged {
 		t.confirmStaged(r, plan, p, time.Now())
-		t.blind(r, time.Now())
+		t.blind(r, plan.link, time.Now())
 		return
 	}
-	if r.Job.Error = nil; r.Job.Ended || p.Minions == nil {
+	if r.blame(plan, nil); r.Job.Ended || p.Minions == nil {
 		p.Minions, p.Missing = nil, nil // those that return are added as they do
-		r.Job.Error = unconfirmedError("The job ran, but the master's answer was lost, so only the minions that have returned are known.")
+		r.blame(plan, unconfirmedError("The job ran, but the master's answer was lost, so only the minions that have returned are known."))
 	}
-	t.start(r, p, r.Job.CreatedAt)
-	if r.holdUntil = (time.Time{}); !r.Job.Ended && p.Minions == nil {
+	t.start(r, plan, p, r.Job.CreatedAt)
+	if !r.Job.Ended && p.Minions == nil {
 		r.holdUntil = time.Now().Add(confirmWait) // the job cache may yet name them
 	}
-	t.blind(r, time.Now())
+	t.blind(r, plan.link, time.Now())
 }
 
 func unconfirmedError(message string) *diagnose.Finding {

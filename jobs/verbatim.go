@@ -34,15 +34,18 @@ func (v *Verbatim) masked(sensitive bool) *Verbatim {
 	return &masked
 }
 
-// checkEnabled applies netapi_enable_clients to a request.
-func (s *Service) checkEnabled(r Request) error {
-	if r.Verbatim == nil {
-		return s.CheckClient(r.Client)
+// checkEnabled applies netapi_enable_clients to a request. A master that has never been heard
+// passes, and is then found to be out of reach.
+func (l *link) checkEnabled(r Request) error {
+	names := []string{r.Client, r.Client + "_async"}
+	if r.Verbatim != nil {
+		names = []string{r.Verbatim.Client}
 	}
-	if slices.Contains(s.Master.Config().NetapiClients, r.Verbatim.Client) {
+	config := l.Config()
+	if r.Client == ClientEvent || !config.Known() || slices.ContainsFunc(names, func(name string) bool { return slices.Contains(config.NetapiClients, name) }) {
 		return nil
 	}
-	return fmt.Errorf("%w: add %q to netapi_enable_clients in the master's config, and restart the master", ErrClientDisabled, r.Verbatim.Client)
+	return fmt.Errorf("%w: add %q to netapi_enable_clients in the master's config, and restart the master", ErrClientDisabled, names[0])
 }
 
 func (r Request) several() bool { return r.Verbatim != nil && r.Verbatim.Several }

@@ -43,7 +43,7 @@ func (t *tracker) judge(u *unit, now time.Time) {
 
 func (t *tracker) verdict(u *unit, now time.Time) diagnose.Verdict {
 	plan := &u.plan.Job
-	plan.CutOff, plan.NoCache = t.cutOff, !t.Master.HasJobCache()
+	plan.CutOff, plan.NoCache = u.plan.link.cutOff, !u.plan.link.HasJobCache()
 	return diagnose.Judge(plan, &u.facts, now)
 }
 

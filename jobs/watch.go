@@ -47,7 +47,7 @@ type watch struct {
 func (t *tracker) planProbes(u *unit, now time.Time) {
 	r, w := u.run, &u.watch
 	switch {
-	case !t.cutOff.IsZero() || u.jid() == "":
+	case !u.plan.link.heard() || u.jid() == "":
 		return
 	case r.Job.Cancel != nil && u.facts.Stop == nil && !u.returned && !u.held:
 		t.beginStop(u, diagnose.Stop{Cancel: true}, r.Job.Cancel.User, now)
@@ -119,7 +119,7 @@ func (t *tracker) askRunning(u *unit, now time.Time, last bool) {
 	t.question(u, q, then)
 }
 
-func (t *tracker) hearRunning(minion string, a *answer) {
+func (t *tracker) hearRunning(l *link, minion string, a *answer) {
 	list, isList := a.value.([]any)
 	running := map[string]value.Map{}
 	for _, item := range list {
@@ -127,7 +127,7 @@ func (t *tracker) hearRunning(minion string, a *answer) {
 			running[load.Str("jid")] = load
 		}
 	}
-	for _, u := range t.open[minion] {
+	for u := range t.openOn(l, minion) {
 		load, present := running[u.jid()]
 		switch ahead := u.stateRunAhead(running, present); {
 		case u.returned || u.held || u.jid() == "":

@@ -19,6 +19,7 @@ import (
 
 	"saltgate/events"
 	"saltgate/internal/glob"
+	"saltgate/internal/rights"
 	"saltgate/internal/salt"
 	"saltgate/internal/seal"
 	"saltgate/internal/store"
@@ -48,6 +49,9 @@ func (u user) Credential() string            { return "session-of-" + u.name }
 func (u user) MayFire(string) bool           { return false }
 func (u user) Automated() bool               { return false }
 func (u user) SeesTag(string) bool           { return u.minions == "*" }
+func (u user) On(string) jobs.Viewer         { return u }
+func (u user) Admission() rights.Admission   { return rights.Admitted }
+func (u user) SeesMinion(id string) bool     { return glob.Match(u.minions, id) }
 func (u user) MayRunSomewhere(f string) bool { return glob.Match(u.functions, f) }
 
 func (u user) MayRun(minion, f string, _ []any, _ value.Map) bool {
@@ -125,7 +129,7 @@ func newWorld(t *testing.T, dir string, settings ...func(*jobs.Settings)) *world
 	key, err := seal.Open(filepath.Join(w.dir, "saltgate.key"))
 	must(t, err)
 	w.disk = &disk{DB: db}
-	w.options = jobs.Options{Master: w.master, Match: w.master.match, Resume: w.resume, Store: w.disk, Key: key, Log: slog.New(slog.DiscardHandler), Settings: jobs.Settings{
+	w.options = jobs.Options{Masters: []jobs.Master{w.master}, Match: w.master.match, Resume: w.resume, Store: w.disk, Key: key, Log: slog.New(slog.DiscardHandler), Settings: jobs.Settings{
 		Timeout: time.Hour, StallAfter: 30 * time.Second, ConnectTimeout: 10 * time.Second, Retention: 24 * time.Hour,
 		ProgressLimit: 200, MaxJobs: 10_000, MaxOpenJobs: 10_000, ProbesPerSecond: 10,
 		LivenessProbes: true, LogProbes: true, ProcessProbes: true, IgnoreFunctions: []string{"mine.update"},
@@ -168,7 +172,7 @@ func (w *world) startAfter(prepare func()) {
 }
 
 func (w *world) connect() {
-	w.stage(func(m *master) { m.listener = w.Service; m.listener.Connected() })
+	w.stage(func(m *master) { m.listener = w.Listener(""); m.listener.Connected() })
 }
 
 func (w *world) disconnect() {

@@ -437,6 +437,7 @@ paths:
               properties:
                 target: {$ref: "#/components/schemas/Target"}
                 target_type: {$ref: "#/components/schemas/TargetType"}
+                masters: {$ref: "#/components/schemas/MasterNames"}
                 function: {type: string, description: Asks whether the user may run this there.}
                 args: {$ref: "#/components/schemas/Values"}
                 kwargs: {type: object}
@@ -471,6 +472,7 @@ paths:
               properties:
                 target: {$ref: "#/components/schemas/Target"}
                 target_type: {$ref: "#/components/schemas/TargetType"}
+                masters: {$ref: "#/components/schemas/MasterNames"}
             example: {target: "*"}
       responses:
         "200": {$ref: "#/components/responses/FollowedJob"}
@@ -739,6 +741,7 @@ components:
         client: {$ref: "#/components/schemas/Client"}
         target: {$ref: "#/components/schemas/Target"}
         target_type: {$ref: "#/components/schemas/TargetType"}
+        masters: {$ref: "#/components/schemas/MasterNames"}
         function: {type: string}
         args: {$ref: "#/components/schemas/Values"}
         kwargs: {type: object, description: "Like `args`, they arrive exactly as typed."}
@@ -774,6 +777,7 @@ components:
         function: {type: string}
         target: {$ref: "#/components/schemas/Target"}
         target_type: {$ref: "#/components/schemas/TargetType"}
+        masters: {type: array, items: {$ref: "#/components/schemas/JobMaster"}, description: "In a cluster, those that the job goes to. One has an error if it did not take its part."}
         user: {type: string}
         eauth: {type: string, description: "Absent for a job from outside Saltgate, which has no owner."}
         origin: {type: string, x-extensible-enum: [api, salt-api, chat, master, minion, reactor, orchestration]}
@@ -888,6 +892,7 @@ components:
         ended_at: {$ref: "#/components/schemas/Time"}
         progress: {$ref: "#/components/schemas/Progress"}
         jid: {type: string, description: "In a rollout, that of the publish which went to this minion."}
+        master: {type: string, description: "In a cluster, the one through which the job goes to this minion."}
         companion: {type: string, description: The version that a companion sync found.}
         retcode: {type: integer}
         result: {$ref: "#/components/schemas/Value"}
@@ -929,10 +934,10 @@ components:
          minion_restarted, minion_lost, master_lost, submit_unconfirmed, killed, state_failed, render_failed,
          pillar_failed, state_busy, function_unavailable, invalid_arguments, exception, nonzero_exit,
          minion_blackout, no_minions_matched, error_budget_spent, approval_denied, approval_expired,
-         credentials_expired, rule_missing, invalid_reaction, queue_full]
+         credentials_expired, not_authorized, rule_missing, invalid_reaction, queue_full]
     WarningCode:
       type: string
-      x-extensible-enum: [stalled, queued, result_trimmed, lingering_process, late_return]
+      x-extensible-enum: [stalled, queued, result_trimmed, lingering_process, late_return, syndics_left_out]
     Executed: {type: string, enum: ["yes", "no", unknown], description: Whether the function started.}
     Error:
       type: object
@@ -1026,6 +1031,7 @@ components:
         tag: {type: string}
         job: {type: string}
         minion: {type: string}
+        master: {type: string, description: "In a cluster, the one that the event comes from."}
         ref: {$ref: "#/components/schemas/Ref"}
         data: {type: object}
       x-data-schemas:
@@ -1120,6 +1126,7 @@ components:
             osrelease: {type: string}
             kernel: {type: string}
             saltversion: {type: string}
+        masters: {type: array, items: {type: string}, description: "In a cluster, those that have its key in that state."}
         companion: {type: string, nullable: true, description: "Its version, or null if it has not been seen there."}
         last_jobs: {type: array, items: {$ref: "#/components/schemas/Job"}, description: Up to 10. Only a read of one minion has them.}
     Preview:
@@ -1188,7 +1195,8 @@ components:
         | 422 | `idempotency_key_reused` |
         | 429 | `rate_limited`, `too_many_streams`, `too_many_jobs` |
         | 500 | `internal_error` |
-        | 503 | `master_unreachable`, `master_busy`, `no_minion_answered`, `provider_unreachable`, `storage_failed`, `shutting_down`, `overloaded` |
+        | 503 | `master_unreachable`, `master_busy`, `no_minion_answered`, `provider_unreachable`, `storage_failed`, `shutting_down`, `overloaded`, `no_leader` |
+        | 504 | `outcome_unknown` |
       x-extensible-enum:
         [malformed_json, invalid_request, invalid_parameter, nested_too_deep, body_incomplete, websocket_required,
          login_failed, token_missing, token_invalid, token_expired, token_revoked, forbidden, client_disabled,
@@ -1197,4 +1205,4 @@ components:
          ref_in_use, body_too_large, unsupported_encoding, idempotency_key_reused, rate_limited, too_many_streams,
          too_many_jobs, internal_error, master_unreachable, master_busy, storage_failed, shutting_down,
          function_not_found, reaction_not_found, no_minion_answered, not_awaiting_approval,
-         key_not_found, not_set_up, provider_unreachable, signature_invalid, delivery_not_found, webhook_not_found, overloaded]
+         key_not_found, not_set_up, provider_unreachable, signature_invalid, delivery_not_found, webhook_not_found, overloaded, no_leader, outcome_unknown]

@@ -26,6 +26,7 @@ paths:
               properties:
                 tag: {type: string, maxLength: 255, description: "The whole tag, such as `saltgate/user/deploy`."}
                 data: {type: object}
+                master: {type: string, description: "In a cluster, the one on whose bus to fire. The default is the first."}
             example: {tag: saltgate/user/deploy, data: {version: "1.4.2"}}
       responses:
         "200":
@@ -114,6 +115,8 @@ paths:
       tags: [Reactor]
       operationId: getReactor
       summary: Read the reactor's mode and the master's rules
+      parameters:
+        - {name: master, in: query, schema: {type: string}, description: "In a cluster, whose. The default is the first."}
       responses:
         "200":
           description: The reactor.
@@ -173,6 +176,7 @@ components:
         user: {type: string, description: Who fired the event through Saltgate.}
         eauth: {type: string}
         minion: {type: string, description: The minion that sent the event.}
+        master: {type: string, description: "In a cluster, the one on whose bus the event was."}
         mode: {$ref: "#/components/schemas/ReactorMode"}
         status: {$ref: "#/components/schemas/ReactionStatus"}
         ended: {type: boolean}

@@ -23,6 +23,9 @@ func (c *backupCommand) Run(ctx context.Context, term console) error {
 	if err != nil {
 		return err
 	}
+	if cfg.Cluster.On() {
+		return errors.New("a cluster's history is in PostgreSQL: back that up with pg_dump")
+	}
 	source, err := findDatabase(cfg.Data)
 	if err != nil {
 		return err

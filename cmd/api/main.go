@@ -22,12 +22,14 @@ var version = "dev"
 type commandLine struct {
 	Version kong.VersionFlag `help:"Print the version."`
 
-	Serve  serveCommand  `cmd:"" help:"Serve the API beside a Salt master."`
-	Demo   demoCommand   `cmd:"" help:"Try Saltgate on a real Salt master and minions, all on loopback."`
-	Doctor doctorCommand `cmd:"" help:"Check each link to the master, and say how to mend what fails."`
-	Backup backupCommand `cmd:"" help:"Copy the database, also while it is being served."`
-	Import importCommand `cmd:"" help:"Move a SQLite history into an empty PostgreSQL database."`
+	Serve   serveCommand   `cmd:"" help:"Serve the API beside a Salt master."`
+	Demo    demoCommand    `cmd:"" help:"Try Saltgate on a real Salt master and minions, all on loopback."`
+	Doctor  doctorCommand  `cmd:"" help:"Check each link to the master, and say how to mend what fails."`
+	Backup  backupCommand  `cmd:"" help:"Copy the database, also while it is being served."`
+	Import  importCommand  `cmd:"" help:"Move a SQLite history into an empty PostgreSQL database."`
+	Connect connectCommand `cmd:"" help:"Carry this machine's master to a cluster's gateways."`
 
+	Cluster   clusterCommand   `cmd:"" help:"Make the keys of a cluster."`
 	Companion companionCommand `cmd:"" help:"Deliver the optional Salt extensions."`
 }
 

@@ -18,6 +18,7 @@ type settingFlags struct {
 	Listen         string   `env:"SALTGATE_LISTEN" placeholder:"ADDR" help:"Host and port. Default: 127.0.0.1:8080."`
 	ReplaceSaltAPI *bool    `name:"replace-salt-api" env:"SALTGATE_REPLACE_SALT_API" help:"Take over salt-api's address and certificate, from rest_cherrypy in the master's config."`
 	Data           string   `env:"SALTGATE_DATA" placeholder:"DIR" help:"The database's folder. Default: /var/lib/saltgate for root, or else ~/.local/state/saltgate."`
+	Postgres       string   `env:"SALTGATE_POSTGRES" placeholder:"URL" help:"The database of a cluster."`
 	TLSCert        string   `env:"SALTGATE_TLS_CERT" placeholder:"FILE" help:"The certificate chain, in PEM."`
 	TLSKey         string   `env:"SALTGATE_TLS_KEY" placeholder:"FILE" help:"The certificate's key, in PEM."`
 	AllowPlainHTTP *bool    `env:"SALTGATE_ALLOW_PLAIN_HTTP" help:"Allow HTTP off loopback, behind a proxy that ends TLS."`
@@ -37,6 +38,7 @@ func (f settingFlags) load() (config.Config, error) {
 	cfg.SaltConfig = cmp.Or(f.SaltConfig, cfg.SaltConfig)
 	cfg.Listen = cmp.Or(f.Listen, cfg.Listen)
 	cfg.Data = cmp.Or(f.Data, cfg.Data)
+	cfg.Cluster.Postgres = cmp.Or(f.Postgres, cfg.Cluster.Postgres)
 	cfg.TLS.Cert = cmp.Or(f.TLSCert, cfg.TLS.Cert)
 	cfg.TLS.Key = cmp.Or(f.TLSKey, cfg.TLS.Key)
 	if f.AllowPlainHTTP != nil {
@@ -57,6 +59,9 @@ func (f settingFlags) load() (config.Config, error) {
 		cfg.SaltAPI.Replace = *f.ReplaceSaltAPI
 	}
 	if cfg.SaltAPI.Replace {
+		if cfg.Cluster.On() {
+			return cfg, errors.New("--replace-salt-api needs the master on this machine; in a cluster, set listen and tls")
+		}
 		if f.Listen != "" {
 			return cfg, errors.New("--replace-salt-api takes the address from the master's config; leave --listen (SALTGATE_LISTEN) out")
 		}

@@ -279,3 +279,43 @@ data: /var/lib/saltgate
 
 # Takes over salt-api's address, in place of listen. The flag is --replace-salt-api.
 #salt_api.replace: false
+
+# A gateway's database, as a URL with libpq's options. Setting it turns the cluster on.
+#cluster.postgres:
+
+# The masters' names. The first is the default for runners.
+#cluster.masters:
+
+# A connector's name for its master.
+#cluster.connector:
+
+# The servers. Off loopback they need tls://.
+#cluster.nats.urls:
+
+# Who may sign the servers' certificates, in PEM.
+#cluster.nats.ca:
+
+# A client certificate.
+#cluster.nats.cert:
+
+# Its key.
+#cluster.nats.key:
+
+# The user.
+#cluster.nats.user:
+
+# A file with the user's password.
+#cluster.nats.password_file:
+
+# NATS's own credentials file, in place of a user.
+#cluster.nats.creds_file:
+
+# Allow nats:// off loopback.
+#cluster.nats.allow_plain: false
+
+# Copies of each stream, for a cluster of NATS servers. It counts when a stream is made.
+#cluster.replicas: 1
+
+# How much of the buses JetStream keeps for a new leader, for at most a day. It counts when
+# the stream is made.
+#cluster.bus_buffer: 1GiB

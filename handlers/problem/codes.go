@@ -61,9 +61,11 @@ const (
 	MasterUnreachable   Code = "master_unreachable"
 	ProviderUnreachable Code = "provider_unreachable"
 	MasterBusy          Code = "master_busy"
+	NoLeader            Code = "no_leader"
 	Overloaded          Code = "overloaded"
 	NoMinionAnswered    Code = "no_minion_answered"
 	StorageFailed       Code = "storage_failed"
+	OutcomeUnknown      Code = "outcome_unknown"
 	ShuttingDown        Code = "shutting_down"
 )
 
@@ -123,9 +125,11 @@ var kinds = map[Code]kind{
 	MasterUnreachable:   {http.StatusServiceUnavailable, "The Salt master is out of reach"},
 	ProviderUnreachable: {http.StatusServiceUnavailable, "The identity provider is out of reach"},
 	MasterBusy:          {http.StatusServiceUnavailable, "The Salt master is busy"},
+	NoLeader:            {http.StatusServiceUnavailable, "No gateway that leads can be reached"},
 	Overloaded:          {http.StatusServiceUnavailable, "Saltgate has too much to do"},
 	NoMinionAnswered:    {http.StatusServiceUnavailable, "No minion answered"},
 	StorageFailed:       {http.StatusServiceUnavailable, "The database cannot be written"},
+	OutcomeUnknown:      {http.StatusGatewayTimeout, "Nobody knows whether the request took effect"},
 	ShuttingDown:        {http.StatusServiceUnavailable, "Saltgate is shutting down"},
 }
 

@@ -36,7 +36,7 @@ func (s *Server) authenticateStream(c *call) error {
 }
 
 func (s *Server) subscribe(ctx context.Context, c *call) (*jobs.Stream, error) {
-	return s.Jobs.Subscribe(ctx, c.user, jobs.Subscription{Types: []string{events.TypeSalt}})
+	return s.Jobs.Subscribe(ctx, c.user, jobs.Subscription{Types: []string{events.TypeSalt}, Master: s.Master.Name()})
 }
 
 // follow feeds send for as long as the master, too, knows the token.

@@ -22,6 +22,7 @@ import (
 
 // Master is what this package needs from Salt beside jobs. [salt.Master] documents the methods.
 type Master interface {
+	Name() string
 	Config() *salt.Config
 	Health() salt.Health
 	Fire(ctx context.Context, tag string, data value.Map) error

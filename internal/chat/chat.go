@@ -6,6 +6,7 @@
 package chat
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -23,6 +24,7 @@ import (
 	"saltgate/internal/chat/card"
 	"saltgate/internal/chat/command"
 	"saltgate/internal/config"
+	"saltgate/internal/lead"
 	"saltgate/internal/seal"
 	"saltgate/jobs"
 )
@@ -48,8 +50,8 @@ type Jobs interface {
 
 // Store keeps what must outlast a restart.
 type Store interface {
-	// ClaimChatRequest reports whether an id is new, and remembers it until a time.
-	ClaimChatRequest(ctx context.Context, id string, until time.Time) (bool, error)
+	// Claim reports whether an id is new, and remembers it until a time.
+	Claim(ctx context.Context, id string, until time.Time) (bool, error)
 	// SaveChatFollow keeps, by its job's id, the sealed state of a job that is being followed.
 	SaveChatFollow(ctx context.Context, job string, sealed []byte) error
 	DeleteChatFollow(ctx context.Context, job string) error
@@ -63,7 +65,7 @@ type Refusal struct {
 	Ours bool
 }
 
-// Options configure [New]. All are required.
+// Options configure [New]. All but Leader are required.
 type Options struct {
 	Settings  config.Chat
 	Platforms map[string]Platform // by name
@@ -74,6 +76,8 @@ type Options struct {
 	Audit     func(context.Context, audit.Entry)
 	Explain   func(error) Refusal
 	Log       *slog.Logger
+	// Leader is set only in a cluster, where [Service.Run] is for the gateway that leads.
+	Leader lead.Link
 }
 
 // Service is safe for concurrent use. It takes requests while [Service.Run] is active.
@@ -82,6 +86,8 @@ type Service struct {
 	aliases command.Aliases
 	rates   map[string]*rate.Limiter // by account
 	outlets map[string]*outlet       // by platform
+
+	onLeader lead.Work[Request, Message]
 
 	started chan struct{}
 	mu      sync.Mutex      // guards life, so that no work starts once it has ended
@@ -107,6 +113,7 @@ func New(o Options) (*Service, error) {
 		return nil, err
 	}
 	s := &Service{Options: o, aliases: aliases, rates: map[string]*rate.Limiter{}, outlets: map[string]*outlet{}, started: make(chan struct{})}
+	s.onLeader = lead.Once(o.Leader, "chat.handle", func(_ context.Context, r Request) (Message, error) { return s.handle(r), nil })
 	for account := range Owners(o.Settings) {
 		s.rates[account] = rate.NewLimiter(rate.Limit(o.Settings.CommandsPerMinute)/60, o.Settings.CommandsPerMinute)
 	}
@@ -153,6 +160,19 @@ func (s *Service) start(work func(context.Context)) bool {
 // to the reply URL. The answer is never public: with a public one, Slack would also show the
 // channel what was typed, secrets included.
 func (s *Service) Handle(r Request) Message {
+	const way = 200 * time.Millisecond // to the gateway that leads, and back
+	ctx, cancel := context.WithTimeout(context.Background(), cmp.Or(r.Patience, time.Second)+way)
+	defer cancel()
+	switch answer, err := s.onLeader(ctx, r); {
+	case err == nil:
+		return answer
+	case errors.Is(err, lead.ErrUnknown):
+		return say(card.Text("Working on it…"))
+	}
+	return say(card.Text("Saltgate is changing the gateway that leads. Nothing was done; try again in a moment."))
+}
+
+func (s *Service) handle(r Request) Message {
 	timer := time.NewTimer(r.Patience)
 	defer timer.Stop()
 	answers, late := make(chan Message), make(chan struct{})
@@ -199,7 +219,7 @@ func (t *turn) admit(ctx context.Context) (err error) {
 		return err
 	}
 	// Before any other refusal, or a request that was refused could be tried again by a stranger.
-	fresh, claimErr := t.Store.ClaimChatRequest(ctx, digest(t.request.Platform, t.request.ID), time.Now().Add(rememberFor))
+	fresh, claimErr := t.Store.Claim(ctx, digest(t.request.Platform, t.request.ID), time.Now().Add(rememberFor))
 	switch {
 	case claimErr != nil:
 		return errors.Join(jobs.ErrStorage, claimErr)

@@ -156,7 +156,7 @@ func (w *world) take(via string, m chat.Message) (err error) {
 	return err
 }
 
-func (w *world) ClaimChatRequest(_ context.Context, id string, _ time.Time) (fresh bool, err error) {
+func (w *world) Claim(_ context.Context, id string, _ time.Time) (fresh bool, err error) {
 	locked(w, func() { fresh, w.claimed[id] = !w.claimed[id], true })
 	return fresh, nil
 }

@@ -37,6 +37,7 @@ type Config struct {
 	Chat           Chat           `key:"chat"`
 	Webhooks       Webhooks       `key:"webhooks"`
 	SaltAPI        SaltAPI        `key:"salt_api"`
+	Cluster        Cluster        `key:"cluster"`
 }
 
 // TLS names the PEM files to serve HTTPS with. Both are set, or neither.
@@ -141,6 +142,7 @@ func Default() Config {
 		Chat:     defaultChat(),
 		Webhooks: defaultWebhooks(),
 		SaltAPI:  defaultSaltAPI(),
+		Cluster:  defaultCluster(),
 	}
 }
 

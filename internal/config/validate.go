@@ -40,7 +40,7 @@ func (c Config) Validate() error {
 		}
 	}
 	return errors.Join(slices.Concat(faults, c.Approvals.check(), c.Identity.check(), c.SSO.check(),
-		c.Chat.check(), c.Webhooks.check(), c.SaltAPI.check())...)
+		c.Chat.check(), c.Webhooks.check(), c.SaltAPI.check(), c.Cluster.check())...)
 }
 
 func (c Config) checkListen() error {

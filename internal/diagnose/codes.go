@@ -32,6 +32,7 @@ const (
 	ApprovalDenied      Code = "approval_denied"
 	ApprovalExpired     Code = "approval_expired"
 	CredentialsExpired  Code = "credentials_expired"
+	NotAuthorized       Code = "not_authorized"
 	RuleMissing         Code = "rule_missing"
 	InvalidReaction     Code = "invalid_reaction"
 	QueueFull           Code = "queue_full"
@@ -44,6 +45,7 @@ const (
 	ResultTrimmed    Code = "result_trimmed"
 	LingeringProcess Code = "lingering_process"
 	LateReturn       Code = "late_return"
+	SyndicsLeftOut   Code = "syndics_left_out"
 )
 
 type description struct {
@@ -79,6 +81,7 @@ var errorCodes = []description{
 	{ApprovalDenied, "The job was denied.", "Ask the approver why, then submit it again."},
 	{ApprovalExpired, "Nobody approved the job in time.", "Rerun it, and tell an approver."},
 	{CredentialsExpired, "The job's credentials ended before all of it was sent.", "Log in again and rerun what was skipped. An API key outlasts a session."},
+	{NotAuthorized, "One of the job's masters refused its part.", "Check that master's external_auth, or name only the other masters in masters."},
 	{RuleMissing, "A reactor rule names a file that does not exist.", "Check the path in the master's reactor setting against its file roots."},
 	{InvalidReaction, "A reactor rule rendered to something that is no reaction.", "Each entry needs one local., runner. or wheel. function with a list of arguments."},
 	{QueueFull, "The reactor's queue was full, so the reaction was dropped.", "Raise reactor_worker_hwm or reactor_worker_threads on the master, then fire the event again."},
@@ -89,6 +92,7 @@ var warningCodes = []description{
 	{Queued, "The job is waiting for its turn on the minion.", "It starts by itself when the job ahead of it ends."},
 	{ResultTrimmed, "Salt cut part of the result.", "Return less, install the companion, or raise max_event_size on the minion and the master."},
 	{LingeringProcess, "The job's process stayed after it returned.", "Cancel the job to end the process."},
+	{SyndicsLeftOut, "The target was turned into a list, which lacks the minions beneath syndics.", "Name those minions in a list, in a job of their own."},
 	{LateReturn, "The result came after Saltgate had given a verdict, and replaced it.", "If this is common, raise timeout or connect_timeout."},
 }
 

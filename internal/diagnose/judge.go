@@ -19,8 +19,8 @@ const (
 	// rejoinTime is what minions get to find a restarted master. Salt's own
 	// reconnect delay and sign-in retries add up to about a minute.
 	rejoinTime = 90 * time.Second
-	// masterLostAfter is the outage after which open jobs are given up.
-	masterLostAfter = 60 * time.Second
+	// MasterLostAfter is the outage after which open jobs are given up.
+	MasterLostAfter = 60 * time.Second
 	// leastSilence is the shortest wait for a probe's answer that means anything.
 	leastSilence = 2 * time.Second
 	// startWindow is how long a minion may take to record a job that it has received.
@@ -56,7 +56,7 @@ func judge(job *Job, f *Facts, now time.Time) Verdict {
 	case f.Signature != nil && f.Started.IsZero() && (f.Signature.explains() || job.CutOff.IsZero() && f.Blind.IsZero()):
 		return neverStarted(job, f, now)
 	case !job.CutOff.IsZero():
-		if cut := now.Sub(job.CutOff); cut < DeadlineGrace || cut < masterLostAfter && now.Before(job.Deadline) {
+		if cut := now.Sub(job.CutOff); cut < DeadlineGrace || cut < MasterLostAfter && now.Before(job.Deadline) {
 			return open(job, f)
 		}
 		return unknown(NewFinding(MasterLost, Confirmed, f.executed(),

@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -25,6 +24,7 @@ var (
 
 const (
 	keyAccepted  = "accepted"
+	keyMissing   = "missing"
 	cursorPrefix = "m_"
 )
 
@@ -36,6 +36,7 @@ func KeyStates() []string { return []string{keyAccepted, "pending", "rejected", 
 
 // Master is all that this package needs from the Salt master.
 type Master interface {
+	Name() string
 	Config() *salt.Config
 	Keys(ctx context.Context) (salt.Keys, error)
 	Grains(id string) (value.Map, bool)
@@ -43,17 +44,13 @@ type Master interface {
 	Lookup(ctx context.Context, function string, kwargs value.Map) (any, error)
 }
 
-// Viewer is the user who asks.
-type Viewer interface {
-	SeesMinion(id string) bool
-	MayRun(minion, function string, args []any, kwargs value.Map) bool
-}
-
 // Minion is a minion apart from any job.
 type Minion struct {
 	ID       string `json:"id"`
 	Key      string `json:"key"`
 	Presence string `json:"presence"`
+	// Masters are those of a cluster that have its key in that state.
+	Masters []string `json:"masters,omitempty"`
 	// Connected is the master's own view, which goes by addresses. Nil means that it gave none.
 	Connected *bool      `json:"connected"`
 	LastSeen  *time.Time `json:"last_seen"`
@@ -72,40 +69,48 @@ type Filter struct {
 
 // Fleet is safe for concurrent use, and starts no goroutine.
 type Fleet struct {
-	master   Master
+	sites    []*site
 	sighting func(minion string) jobs.Sighting
-	presence presence
-	lookups  chan struct{} // holds a value for each runner that is at work for a preview
 }
 
 // New returns a Fleet. sighting tells what was last heard from a minion on the bus.
-func New(master Master, sighting func(minion string) jobs.Sighting) *Fleet {
-	return &Fleet{master: master, sighting: sighting, presence: presence{master: master}, lookups: make(chan struct{}, maxLookups)}
+func New(sighting func(minion string) jobs.Sighting, masters ...Master) *Fleet {
+	f := &Fleet{sighting: sighting}
+	for _, master := range masters {
+		f.sites = append(f.sites, &site{master: master, presence: presence{master: master}, lookups: make(chan struct{}, maxLookups)})
+	}
+	return f
 }
 
 // List returns a page of the minions that the user may see, by id.
-func (f *Fleet) List(ctx context.Context, v Viewer, filter Filter) (jobs.Page[Minion], error) {
+func (f *Fleet) List(ctx context.Context, v jobs.Viewer, filter Filter) (jobs.Page[Minion], error) {
 	page := jobs.Page[Minion]{Items: []Minion{}}
 	after, err := decodeCursor(filter.Cursor)
 	if err != nil {
 		return page, err
 	}
-	keys, err := f.master.Keys(ctx)
+	all, err := f.listings(ctx, v, nil)
 	if err != nil {
-		return page, fmt.Errorf("list keys: %w", err)
+		return page, err
 	}
-	ids := slices.Concat(keys.Accepted, keys.Pending, keys.Rejected, keys.Denied)
+	var ids []string
+	for _, l := range all {
+		ids = slices.Concat(ids, l.keys.Accepted, l.keys.Pending, l.keys.Rejected, l.keys.Denied)
+	}
 	slices.Sort(ids)
-	roll := f.presence.current(ctx)
 	for _, id := range slices.Compact(ids) {
-		if id <= after || filter.ID != "" && !glob.Match(filter.ID, id) || filter.Key != "" && keys.State(id) != filter.Key || !v.SeesMinion(id) {
+		if id <= after || filter.ID != "" && !glob.Match(filter.ID, id) {
+			continue
+		}
+		state, where := keyOf(all, id)
+		if state == "" || filter.Key != "" && state != filter.Key {
 			continue
 		}
 		if len(page.Items) == filter.Limit {
 			page.Next = new(cursorPrefix + base64.RawURLEncoding.EncodeToString([]byte(page.Items[filter.Limit-1].ID)))
 			break
 		}
-		page.Items = append(page.Items, f.describe(id, keys.State(id), roll))
+		page.Items = append(page.Items, f.describe(ctx, id, state, where))
 	}
 	return page, nil
 }
@@ -125,32 +130,45 @@ func decodeCursor(cursor string) (after string, err error) {
 }
 
 // Get returns one minion.
-func (f *Fleet) Get(ctx context.Context, v Viewer, id string) (Minion, error) {
-	keys, err := f.master.Keys(ctx)
+func (f *Fleet) Get(ctx context.Context, v jobs.Viewer, id string) (Minion, error) {
+	all, err := f.listings(ctx, v, nil)
 	if err != nil {
-		return Minion{}, fmt.Errorf("list keys: %w", err)
+		return Minion{}, err
 	}
-	state := keys.State(id)
-	if state == "" || !v.SeesMinion(id) {
+	state, where := keyOf(all, id)
+	if state == "" {
 		return Minion{}, ErrNotFound
 	}
-	return f.describe(id, state, f.presence.current(ctx)), nil
+	return f.describe(ctx, id, state, where), nil
 }
 
-func (f *Fleet) describe(id, key string, roll *roll) Minion {
+func (f *Fleet) describe(ctx context.Context, id, key string, where []listing) Minion {
 	m := Minion{ID: id, Key: key, Presence: Unknown}
+	for _, l := range where {
+		if name := l.master.Name(); name != "" {
+			m.Masters = append(m.Masters, name)
+		}
+	}
 	if key != keyAccepted {
 		return m // what is cached under this id may be of another machine
 	}
 	seen := f.sighting(id)
-	m.Presence, m.Connected = roll.judge(id, seen.LastSeen, time.Now())
+	var grains value.Map
+	for i, l := range where { // the master that has the best news of it
+		presence, connected := l.presence.current(ctx).judge(id, seen.LastSeen, time.Now())
+		if i == 0 || presence == Online && m.Presence != Online || m.Presence == Offline {
+			m.Presence, m.Connected = presence, connected
+		}
+		if grains == nil {
+			grains, _ = l.master.Grains(id)
+		}
+	}
 	if !seen.LastSeen.IsZero() {
 		m.LastSeen = new(seen.LastSeen.UTC())
 	}
 	if seen.Companion != "" {
 		m.Companion = &seen.Companion
 	}
-	grains, _ := f.master.Grains(id)
 	for _, name := range shownGrains {
 		if text := grains.Str(name); text != "" {
 			m.Grains = append(m.Grains, value.Entry{Key: name, Value: text})

@@ -17,6 +17,7 @@ import (
 // master has the minions db1 and web1 on machines of their own, web2 and web3 on a
 // shared one, and web4, of which nothing is cached.
 type master struct {
+	name      string
 	connected []string
 	err       error
 	asked     int
@@ -48,14 +49,22 @@ func (m *master) Connected(context.Context) ([]string, error) {
 func (m *master) Lookup(context.Context, string, value.Map) (any, error) { return m.lookup, m.err }
 
 func (m *master) fleet() *fleet.Fleet {
-	return fleet.New(m, func(id string) jobs.Sighting { return jobs.Sighting{LastSeen: m.seen[id]} })
+	return fleet.New(func(id string) jobs.Sighting { return jobs.Sighting{LastSeen: m.seen[id]} }, m)
 }
 
-// prefix may run anything on the minions whose ids start with it.
-type prefix string
+func (m *master) Name() string { return m.name }
 
-func (p prefix) SeesMinion(id string) bool                      { return strings.HasPrefix(id, string(p)) }
-func (p prefix) MayRun(id, _ string, _ []any, _ value.Map) bool { return p.SeesMinion(id) }
+// prefixed may run anything on the minions whose ids start with it.
+type prefixed struct {
+	jobs.Viewer
+	start string
+}
+
+func prefix(start string) prefixed { return prefixed{start: start} }
+
+func (p prefixed) On(string) jobs.Viewer                          { return p }
+func (p prefixed) SeesMinion(id string) bool                      { return strings.HasPrefix(id, p.start) }
+func (p prefixed) MayRun(id, _ string, _ []any, _ value.Map) bool { return p.SeesMinion(id) }
 
 func TestPresenceClaimsOnlyWhatIsKnown(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {

@@ -32,6 +32,8 @@ type Preview struct {
 	Allowed *bool `json:"allowed,omitempty"`
 	// Denied are the minions, of the first two lists, on which the user may not run it.
 	Denied []string `json:"denied,omitzero"`
+
+	deniedUnseen bool
 }
 
 // Missing is an id with the state of its key, which is "missing" if there is none.
@@ -42,16 +44,25 @@ type Missing struct {
 
 // Preview returns the minions that a request's target means. Its function may be empty.
 // A target that the master's config does not bear out gives a [*jobs.InvalidError].
-func (f *Fleet) Preview(ctx context.Context, v Viewer, r jobs.Request) (Preview, error) {
-	keys, err := f.master.Keys(ctx)
-	if err != nil {
-		return Preview{}, fmt.Errorf("list keys: %w", err)
+func (f *Fleet) Preview(ctx context.Context, v jobs.Viewer, r jobs.Request) (Preview, error) {
+	all, err := f.listings(ctx, v, r.Masters)
+	parts := make([]Preview, len(all))
+	for i := 0; err == nil && i < len(all); i++ {
+		parts[i], err = all[i].preview(ctx, r)
 	}
+	if err != nil {
+		return Preview{}, err
+	}
+	return join(parts, r.Function != ""), nil
+}
+
+func (l listing) preview(ctx context.Context, r jobs.Request) (_ Preview, err error) {
+	v, keys := l.viewer, l.keys
 	p := Preview{Missing: []Missing{}, Hidden: []string{}}
 	var certain, uncertain []string
 	if r.Target.List != nil {
 		certain = p.sortList(r.Target.List, keys, v)
-	} else if certain, uncertain, err = f.match(ctx, r, keys.Accepted); err != nil {
+	} else if certain, uncertain, err = l.match(ctx, r, keys.Accepted); err != nil {
 		return Preview{}, err
 	}
 	p.Minions, p.Uncertain = seen(v, certain), seen(v, uncertain)
@@ -60,26 +71,28 @@ func (f *Fleet) Preview(ctx context.Context, v Viewer, r jobs.Request) (Preview,
 		denied := slices.DeleteFunc(slices.Concat(certain, uncertain), func(id string) bool { return v.MayRun(id, r.Function, r.Args, r.Kwargs) })
 		slices.Sort(denied)
 		p.Allowed, p.Denied = new(len(denied)+len(p.Hidden) == 0), seen(v, denied)
+		p.deniedUnseen = len(p.Denied) < len(denied)
 	}
 	return p, nil
 }
 
-// Match lists the accepted minions that a target certainly covers, whoever may see them.
-func (f *Fleet) Match(ctx context.Context, expression, targetType string) ([]string, error) {
-	keys, err := f.master.Keys(ctx)
+// Match lists a master's accepted minions that a target certainly covers, whoever may see them.
+func (f *Fleet) Match(ctx context.Context, master, expression, targetType string) ([]string, error) {
+	s := f.sites[max(slices.IndexFunc(f.sites, func(s *site) bool { return s.master.Name() == master }), 0)]
+	keys, err := s.master.Keys(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("list keys: %w", err)
 	}
-	certain, _, err := f.match(ctx, jobs.Request{Target: jobs.Target{Expression: expression}, TargetType: targetType}, keys.Accepted)
+	certain, _, err := s.match(ctx, jobs.Request{Target: jobs.Target{Expression: expression}, TargetType: targetType}, keys.Accepted)
 	return certain, err
 }
 
-func seen(v Viewer, ids []string) []string {
+func seen(v jobs.Viewer, ids []string) []string {
 	return slices.DeleteFunc(append([]string{}, ids...), func(id string) bool { return !v.SeesMinion(id) })
 }
 
 // sortList fills Hidden and Missing, and returns the other ids.
-func (p *Preview) sortList(ids []string, keys salt.Keys, v Viewer) (accepted []string) {
+func (p *Preview) sortList(ids []string, keys salt.Keys, v jobs.Viewer) (accepted []string) {
 	for _, id := range slices.Sorted(slices.Values(ids)) {
 		switch state := keys.State(id); {
 		case !v.SeesMinion(id):
@@ -87,7 +100,7 @@ func (p *Preview) sortList(ids []string, keys salt.Keys, v Viewer) (accepted []s
 		case state == keyAccepted:
 			accepted = append(accepted, id)
 		case state == "":
-			p.Missing = append(p.Missing, Missing{id, "missing"})
+			p.Missing = append(p.Missing, Missing{id, keyMissing})
 		default:
 			p.Missing = append(p.Missing, Missing{id, state})
 		}
@@ -95,8 +108,8 @@ func (p *Preview) sortList(ids []string, keys salt.Keys, v Viewer) (accepted []s
 	return accepted
 }
 
-func (f *Fleet) match(ctx context.Context, r jobs.Request, accepted []string) (certain, uncertain []string, err error) {
-	groups := f.master.Config().Nodegroups
+func (s *site) match(ctx context.Context, r jobs.Request, accepted []string) (certain, uncertain []string, err error) {
+	groups := s.master.Config().Nodegroups
 	matcher, err := target.Compile(r.Target.Expression, r.TargetType, groups)
 	if err != nil {
 		return nil, nil, &jobs.InvalidError{Fields: []jobs.FieldError{{Pointer: "/target", Detail: fmt.Sprintf("Bad target: %v.", err)}}}
@@ -105,7 +118,7 @@ func (f *Fleet) match(ctx context.Context, r jobs.Request, accepted []string) (c
 		if err := ctx.Err(); err != nil {
 			return nil, nil, err
 		}
-		switch matcher.Match(id, func() (value.Map, bool) { return f.master.Grains(id) }) {
+		switch matcher.Match(id, func() (value.Map, bool) { return s.master.Grains(id) }) {
 		case target.Yes:
 			certain = append(certain, id)
 		case target.Unknown:
@@ -117,7 +130,7 @@ func (f *Fleet) match(ctx context.Context, r jobs.Request, accepted []string) (c
 	if err != nil || len(uncertain) == 0 || !usesPillar(expression, kind) {
 		return certain, uncertain, err
 	}
-	matched, uncertain, err := f.askMaster(ctx, expression, kind, uncertain)
+	matched, uncertain, err := s.askMaster(ctx, expression, kind, uncertain)
 	certain = append(certain, matched...)
 	slices.Sort(certain)
 	return certain, uncertain, err
@@ -132,16 +145,16 @@ func usesPillar(expression, kind string) bool {
 
 // askMaster settles what it can of the open minions with the master's cached pillar.
 // The runner cache.grains takes any target and, unlike cache.pillar, puts no pillar on the bus.
-func (f *Fleet) askMaster(ctx context.Context, expression, kind string, open []string) (matched, uncertain []string, err error) {
+func (s *site) askMaster(ctx context.Context, expression, kind string, open []string) (matched, uncertain []string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	select {
-	case f.lookups <- struct{}{}:
-		defer func() { <-f.lookups }()
+	case s.lookups <- struct{}{}:
+		defer func() { <-s.lookups }()
 	case <-ctx.Done():
 		return nil, nil, salt.ErrBusy
 	}
-	result, err := f.master.Lookup(ctx, "cache.grains", value.MapOf("tgt", expression, "tgt_type", kind))
+	result, err := s.master.Lookup(ctx, "cache.grains", value.MapOf("tgt", expression, "tgt_type", kind))
 	byMinion, ok := result.(value.Map)
 	if err != nil || !ok { // the master is away, or has trimmed a large return to a text
 		return nil, open, nil
@@ -152,7 +165,7 @@ func (f *Fleet) askMaster(ctx context.Context, expression, kind string, open []s
 	}
 	for _, id := range open {
 		// A minion with nothing cached tells nothing by being in the answer or out of it.
-		if _, cached := f.master.Grains(id); !cached {
+		if _, cached := s.master.Grains(id); !cached {
 			uncertain = append(uncertain, id)
 		} else if listed[id] {
 			matched = append(matched, id)

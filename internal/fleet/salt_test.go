@@ -11,6 +11,7 @@ import (
 	"saltgate/internal/fleet"
 	"saltgate/internal/lab"
 	"saltgate/internal/salt"
+	"saltgate/internal/site"
 	"saltgate/jobs"
 )
 
@@ -54,7 +55,7 @@ func TestAgainstSalt(t *testing.T) {
 	case <-ctx.Done():
 		t.Fatal("the bus was never heard")
 	}
-	f := fleet.New(master, func(string) jobs.Sighting { return jobs.Sighting{} })
+	f := fleet.New(func(string) jobs.Sighting { return jobs.Sighting{} }, &site.Local{Master: master})
 
 	for _, test := range []struct{ kind, expression, want string }{
 		{"grain", "kernel:Linux", "[web1 web2] [web4]"},

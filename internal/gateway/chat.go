@@ -32,7 +32,7 @@ func (p *parts) addChat() (err error) {
 	p.jobs.Resume = resumer(accounts)
 	routes.Service, err = chat.New(chat.Options{
 		Settings: settings, Platforms: platforms, Accounts: accounts, Jobs: p.jobs, Store: p.db, Key: p.key,
-		Audit: p.trail.Record, Explain: handlers.Explain, Log: p.log,
+		Audit: p.trail.Record, Explain: handlers.Explain, Log: p.log, Leader: p.leader,
 	})
 	if err != nil {
 		return err

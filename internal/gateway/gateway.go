@@ -8,16 +8,19 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
+	"saltgate/events"
 	"saltgate/handlers"
 	"saltgate/internal/config"
 	"saltgate/internal/salt"
 	"saltgate/internal/seal"
+	"saltgate/internal/site"
 	"saltgate/internal/store"
 )
 
@@ -35,7 +38,7 @@ type Options struct {
 
 // Run serves until ctx ends, and then returns nil once requests in flight have been
 // answered and every job's state is stored. A master that is down does not stop it.
-func Run(ctx context.Context, cfg config.Config, opts Options) (err error) {
+func Run(ctx context.Context, cfg config.Config, opts Options) error {
 	if opts.Log == nil {
 		opts.Log = slog.New(slog.DiscardHandler)
 	}
@@ -43,6 +46,17 @@ func Run(ctx context.Context, cfg config.Config, opts Options) (err error) {
 	if err := cfg.Validate(); err != nil {
 		return err
 	}
+	if cfg.Cluster.Connector != "" {
+		return errors.New("this config is a connector's (cluster.connector): run `saltgate connect`")
+	}
+	if cfg.Cluster.On() {
+		return runInCluster(ctx, cfg, opts)
+	}
+	return runAlone(ctx, cfg, opts)
+}
+
+// runAlone serves beside one master, with SQLite and a log of its own.
+func runAlone(ctx context.Context, cfg config.Config, opts Options) (err error) {
 	saltConfig, err := salt.LoadConfig(cfg.SaltConfig)
 	if err != nil {
 		return err
@@ -61,28 +75,34 @@ func Run(ctx context.Context, cfg config.Config, opts Options) (err error) {
 	if err != nil {
 		return fmt.Errorf("open the gateway's key: %w", err)
 	}
-	db, err := store.Open(context.WithoutCancel(ctx), filepath.Join(cfg.Data, "saltgate.db"))
+	db, err := store.Open(context.WithoutCancel(ctx), filepath.Join(cfg.Data, store.FileName))
 	if err != nil {
 		return fmt.Errorf("open the database: %w", err)
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
 
-	p := &parts{cfg: cfg, log: opts.Log, db: db, key: key, master: salt.New(saltConfig, opts.Log)}
-	if err := p.assemble(opts.Version); err != nil {
+	master := site.NewLocal(saltConfig, opts.Log)
+	p := &parts{cfg: cfg, log: opts.Log, db: db, key: key, masters: []site.Master{master}, events: events.NewLog(cfg.Events.Buffer)}
+	if err := p.assembleCore(opts.Version); err != nil {
+		return err
+	}
+	p.registry.MustRegister(master.Metrics())
+	if err := p.addFeatures(); err != nil {
 		return err
 	}
 	defer background(ctx, p.trail.Run)()
-	return p.run(ctx, server, opts.Ready)
+	hear := func(ctx context.Context) { master.Run(ctx, p.jobs.Listener(master.Name())) }
+	return p.own(ctx, hear, func(ctx context.Context) error { return p.serve(ctx, server, opts.Ready) })
 }
 
-// run stops the parts from the outside in: a request in flight still needs the jobs
-// service, and that needs the bus.
-func (p *parts) run(ctx context.Context, server *server, ready func(url string)) error {
+// own tracks jobs and reactions for as long as within runs. It stops the parts from the outside
+// in: a request in flight still needs the jobs service, and that needs the bus.
+func (p *parts) own(ctx context.Context, hear func(context.Context), within func(context.Context) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	jobsCtx, stopJobs := context.WithCancel(context.WithoutCancel(ctx))
 	busCtx, stopBus := context.WithCancel(context.WithoutCancel(ctx))
 	group.Go(func() error {
-		p.master.Run(busCtx, p.jobs)
+		hear(busCtx)
 		return nil
 	})
 	// Reactions stop with the bus, after the jobs service has told them its last.
@@ -96,23 +116,27 @@ func (p *parts) run(ctx context.Context, server *server, ready func(url string))
 	})
 	group.Go(func() error {
 		defer stopJobs()
-		if !awaitMaster(ctx, p.master) {
-			if ctx.Err() != nil {
-				return nil
-			}
-			p.log.Warn("the master is out of reach; serving anyway", "problem", p.master.Health().Problem)
+		if p.member == nil { // which has waited already
+			p.awaitMasters(ctx)
+		}
+		if ctx.Err() != nil {
+			return nil
 		}
 		for _, work := range p.workers {
 			defer background(ctx, work)()
 		}
-		return server.serve(ctx, handlers.New(p.api), func() {
-			p.log.Info("listening", "url", server.url)
-			if ready != nil {
-				ready(server.url)
-			}
-		})
+		return within(ctx)
 	})
 	return group.Wait()
+}
+
+func (p *parts) serve(ctx context.Context, server *server, ready func(url string)) error {
+	return server.serve(ctx, handlers.New(p.api), func() {
+		p.log.Info("listening", "url", server.url)
+		if ready != nil {
+			ready(server.url)
+		}
+	})
 }
 
 // background runs work until stop is called, even after ctx has ended. stop waits for it.
@@ -123,17 +147,19 @@ func background(ctx context.Context, work func(context.Context)) (stop func()) {
 	return func() { cancel(); running.Wait() }
 }
 
-func awaitMaster(ctx context.Context, master *salt.Master) bool {
-	ctx, cancel := context.WithTimeout(ctx, masterPatience)
+func (p *parts) awaitMasters(ctx context.Context) {
+	wait, cancel := context.WithTimeout(ctx, masterPatience)
 	defer cancel()
-	for {
-		if health := master.Health(); health.BusHeard && health.MasterAnswers {
-			return true
-		}
-		select {
-		case <-ctx.Done():
-			return false
-		case <-time.After(10 * time.Millisecond):
+	for _, master := range p.masters {
+		for health := master.Health(); !health.BusHeard || !health.MasterAnswers; health = master.Health() {
+			if wait.Err() == nil {
+				time.Sleep(10 * time.Millisecond)
+				continue
+			}
+			if ctx.Err() == nil {
+				p.log.Warn(strings.TrimSpace("the master "+master.Name())+" is out of reach; serving anyway", "problem", health.Problem)
+			}
+			break
 		}
 	}
 }
@@ -143,7 +169,7 @@ func claim(dir string) (*flock.Flock, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("make the data folder (choose another with --data): %w", err)
 	}
-	lock := flock.New(filepath.Join(dir, "saltgate.lock"))
+	lock := flock.New(filepath.Join(dir, store.LockName))
 	locked, err := lock.TryLock()
 	if err != nil {
 		return nil, fmt.Errorf("lock the data folder (choose another with --data): %w", err)

@@ -1,28 +1,23 @@
 package gateway
 
 import (
-	"log/slog"
-
 	"saltgate/auth"
 	"saltgate/auth/sso"
-	"saltgate/internal/config"
-	"saltgate/internal/salt"
-	"saltgate/internal/seal"
-	"saltgate/internal/store"
 )
 
 // newSessions calls neither the master nor the identity provider, so either may be down.
-func newSessions(cfg config.Config, master *salt.Master, db *store.DB, key *seal.Key, log *slog.Logger) (*auth.Sessions, error) {
+func (p *parts) newSessions() (*auth.Sessions, error) {
+	cfg, master := p.cfg, p.masters[0]
 	options := auth.Options{
-		Master: master, Store: db, Key: key, Grants: grants(cfg), LoginsPerMinute: cfg.Limits.LoginsPerMinute, Log: log,
-		Keys: db, Minter: master, Identity: cfg.Identity, KeySettings: cfg.Keys,
+		Master: master, Store: p.db, Key: p.key, Grants: grants(cfg), LoginsPerMinute: cfg.Limits.LoginsPerMinute, Log: p.log,
+		Keys: p.db, Minter: master, Identity: cfg.Identity, KeySettings: cfg.Keys, Cluster: p.shared,
 	}
 	if cfg.SaltAPI.Replace { // or /v1/login would be a way round api_acl, at the address that it guarded
 		options.MayLogIn = master.Config().Rest.MayLogIn
 	}
 	if cfg.SSO.Issuer != "" {
 		var err error
-		if options.Provider, err = sso.New(cfg.SSO, key); err != nil {
+		if options.Provider, err = sso.New(cfg.SSO, p.key); err != nil {
 			return nil, err
 		}
 	}

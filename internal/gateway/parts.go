@@ -10,22 +10,30 @@ import (
 	"saltgate/events"
 	"saltgate/handlers"
 	"saltgate/internal/audit"
+	"saltgate/internal/cluster"
 	"saltgate/internal/config"
 	"saltgate/internal/fleet"
+	"saltgate/internal/lead"
 	"saltgate/internal/reactor"
-	"saltgate/internal/salt"
 	"saltgate/internal/seal"
+	"saltgate/internal/site"
 	"saltgate/internal/store"
 	"saltgate/jobs"
 )
 
-// parts are what a gateway is made of. None runs until [parts.run].
+// parts are what a gateway is made of. None runs until [parts.own].
 type parts struct {
-	cfg    config.Config
-	log    *slog.Logger
-	db     *store.DB
-	key    *seal.Key
-	master *salt.Master
+	cfg     config.Config
+	log     *slog.Logger
+	db      *store.DB
+	key     *seal.Key
+	masters []site.Master
+
+	// These are nil for a gateway that stands alone.
+	member  *cluster.Member
+	journal events.Journal
+	leader  lead.Link
+	shared  *auth.Cluster
 
 	registry  *prometheus.Registry
 	sessions  *auth.Sessions
@@ -36,33 +44,47 @@ type parts struct {
 	trail     *audit.Trail
 
 	api handlers.Options
-	// workers start before the first request and stop after the last, while jobs are still tracked.
+	// workers run on the gateway that owns the open jobs, from before its first request until after its last.
 	workers []func(context.Context)
 }
 
-// assemble makes the core, and then the features that stand on it.
-func (p *parts) assemble(version string) (err error) {
+// assembleCore makes what the features stand on.
+func (p *parts) assembleCore(version string) (err error) {
 	cfg := p.cfg
-	if p.sessions, err = newSessions(cfg, p.master, p.db, p.key, p.log); err != nil {
+	if p.sessions, err = p.newSessions(); err != nil {
 		return err
 	}
 	p.registry = prometheus.NewRegistry()
-	p.events = events.NewLog(cfg.Events.Buffer)
 	p.reactions = reactor.New(reactor.Options{
-		Master: p.master, Store: p.db, Events: p.events, Log: p.log, Retention: cfg.History.Retention, Keep: cfg.History.MaxJobs,
+		Masters: as[reactor.Master](p.masters), Journal: p.journal, Leader: p.leader,
+		Store: p.db, Events: p.events, Log: p.log, Retention: cfg.History.Retention, Keep: cfg.History.MaxJobs,
 	})
 	p.jobs = jobs.New(jobs.Options{
-		Master: p.master, Store: p.db, Events: p.events, Observer: p.reactions, Key: p.key, Log: p.log, Settings: jobSettings(cfg),
+		Masters: as[jobs.Master](p.masters), Journal: p.journal, Leader: p.leader,
+		Store: p.db, Events: p.events, Observer: p.reactions, Key: p.key, Log: p.log, Settings: jobSettings(cfg),
 	})
 	p.reactions.Jobs = p.jobs
-	p.registry.MustRegister(p.master.Metrics(), p.reactions.Metrics())
-	p.fleet = fleet.New(p.master, p.jobs.Sighting)
+	p.registry.MustRegister(p.reactions.Metrics())
+	p.fleet = fleet.New(p.jobs.Sighting, as[fleet.Master](p.masters)...)
 	p.jobs.Match, p.jobs.Resume, p.jobs.Fire = p.fleet.Match, resumer(p.sessions), firer(p.reactions)
 	p.trail = audit.New(p.db, cfg.Audit.Retention, p.log)
 	p.api = handlers.Options{
-		Jobs: p.jobs, Reactor: p.reactions, Fleet: p.fleet, Sessions: p.sessions, Audit: p.trail, Health: p.master.Health,
+		Jobs: p.jobs, Reactor: p.reactions, Fleet: p.fleet, Sessions: p.sessions, Audit: p.trail, Health: p.masters[0].Health,
 		Limits: cfg.Limits, Origins: cfg.CORS.Origins, TrustedProxies: cfg.TrustedProxies, Registry: p.registry, Version: version, Log: p.log,
 	}
+	return nil
+}
+
+// as gives a package the masters as it knows them.
+func as[T any](masters []site.Master) []T {
+	all := make([]T, len(masters))
+	for i, master := range masters {
+		all[i] = master.(T)
+	}
+	return all
+}
+
+func (p *parts) addFeatures() error {
 	for _, add := range []func() error{p.addChat, p.addWebhooks, p.addSaltAPI} {
 		if err := add(); err != nil {
 			return err

@@ -8,8 +8,13 @@ import (
 )
 
 func (p *parts) addSaltAPI() error {
-	rest := p.master.Config().Rest
+	master := p.masters[0]
+	rest := master.Config().Rest
 	if !p.cfg.SaltAPI.Enabled {
+		return nil
+	}
+	if !master.Config().Known() {
+		p.log.Warn("salt-api's routes are off until this gateway is restarted, as the first master, whose config has their rules, has never been heard")
 		return nil
 	}
 	// To serve without a rule about addresses that cannot be read would let in whom it keeps out.
@@ -20,7 +25,7 @@ func (p *parts) addSaltAPI() error {
 		p.log.Warn("anyone who reaches this gateway can fire salt/netapi/hook events, as rest_cherrypy has webhook_disable_auth")
 	}
 	p.api.SaltAPI = saltapi.New(saltapi.Options{
-		Jobs: p.jobs, Tokens: auth.NewHexTokens(p.sessions, p.master), Master: p.master, Rest: rest,
+		Jobs: p.jobs, Tokens: auth.NewHexTokens(p.sessions, master), Master: master, Rest: rest,
 		OwnsPort: p.cfg.SaltAPI.Replace, Limits: p.cfg.Limits, Origins: p.cfg.CORS.Origins, Version: p.api.Version, Log: p.log,
 	})
 	return nil

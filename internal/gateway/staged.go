@@ -43,9 +43,9 @@ func resumer(sessions credentials) func(context.Context, string) (jobs.Viewer, e
 }
 
 // firer fires an event once it is approved. The job's result leads to the reaction.
-func firer(reactions *reactor.Service) func(context.Context, jobs.Viewer, string, value.Map) (any, error) {
-	return func(ctx context.Context, v jobs.Viewer, tag string, data value.Map) (any, error) {
-		reaction, err := reactions.Fire(ctx, v, tag, data)
+func firer(reactions *reactor.Service) func(context.Context, jobs.Viewer, string, string, value.Map) (any, error) {
+	return func(ctx context.Context, v jobs.Viewer, master, tag string, data value.Map) (any, error) {
+		reaction, err := reactions.Fire(ctx, v, master, tag, data)
 		if err != nil {
 			return nil, err
 		}

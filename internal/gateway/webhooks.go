@@ -10,6 +10,7 @@ func (p *parts) addWebhooks() error {
 	ctx := context.Background()
 	service, err := webhook.New(ctx, webhook.Options{
 		Settings: p.cfg.Webhooks, Store: p.db, Users: p.sessions, Jobs: p.jobs, Reactor: p.reactions, Key: p.key, Version: p.api.Version, Log: p.log,
+		Leader: p.leader,
 	})
 	if err != nil {
 		return err

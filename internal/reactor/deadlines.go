@@ -40,6 +40,7 @@ func (t *tracker) tick(now time.Time) {
 	t.refresh(now)
 	if t.overflowed.Swap(false) {
 		t.goBlind(now)
+		t.behind = true
 	}
 	t.tendGuesses(now)
 	sweep := now.Sub(t.lastSweep) >= sweepInterval
@@ -56,14 +57,14 @@ func (t *tracker) tick(now time.Time) {
 		if sweep {
 			t.readJobs(r)
 		}
-		if r.Mode != Traced || r.Engine == t.state.engine {
+		if r.Mode != Traced || r.Engine == t.state.Engine {
 			r.engineGone = time.Time{}
 		} else if r.engineGone.IsZero() {
 			r.engineGone = now
 		}
 		if r.engineGoneFor(now) >= lastWordsWait {
 			if cuts == nil {
-				cuts, _ = readJSON(engineFile(t.Master.Config(), "reactor.cut")) // a killed engine leaves none
+				cuts = t.master.ReactorCuts()
 			}
 			t.takeCuts(r, cuts)
 		}

@@ -2,6 +2,7 @@ package reactor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
+	"saltgate/internal/lead"
 	"saltgate/internal/salt"
 	"saltgate/internal/value"
 	"saltgate/jobs"
@@ -26,11 +28,8 @@ const (
 	echoWait = 2 * time.Second
 )
 
-// User is a viewer who may fire events. [auth.Principal] documents the methods.
-type User interface {
-	jobs.Viewer
-	MayFire(tag string) bool
-}
+// User is a viewer who may fire events.
+type User = jobs.Viewer
 
 // reserved reports whether Salt or Saltgate gives the tag a meaning. Events under these
 // could pass for returns, keys, traces or the companion's reports.
@@ -75,53 +74,94 @@ func Check(user User, tag string, data value.Map) error {
 	return nil
 }
 
+// Check is [Check] on a master, which must be ours.
+func (s *Service) Check(user User, master, tag string, data value.Map) error {
+	if s.loopOf(master) == nil {
+		return noSuchMaster(master)
+	}
+	return Check(user.On(master), tag, data)
+}
+
 // NewID returns an id for a reaction.
 func NewID() string { return "re_" + ulid.Make().String() }
 
-// Fire stores a reaction, puts its event on the bus, and returns the reaction. After an
-// error there is neither.
-func (s *Service) Fire(ctx context.Context, user User, tag string, data value.Map) (*Reaction, error) {
-	return s.FireAs(ctx, NewID(), user, tag, data)
+// Fire stores a reaction, puts its event on a master's bus, and returns the reaction. After an
+// error there is neither, unless that is [lead.ErrUnknown]. The empty master is the first.
+func (s *Service) Fire(ctx context.Context, user User, master, tag string, data value.Map) (*Reaction, error) {
+	return s.FireAs(ctx, NewID(), user, master, tag, data)
+}
+
+// firing is an event whose sender has been checked.
+type firing struct {
+	ID, Master, Tag    string
+	Owner, User, Eauth string
+	Data               value.Map
 }
 
 // FireAs is [Service.Fire] with an id from [NewID]. A caller who has stored the id can tell after
 // a crash whether the event may be out: it is not unless the reaction exists.
-func (s *Service) FireAs(ctx context.Context, id string, user User, tag string, data value.Map) (*Reaction, error) {
-	if err := Check(user, tag, data); err != nil {
+func (s *Service) FireAs(ctx context.Context, id string, user User, master, tag string, data value.Map) (*Reaction, error) {
+	if err := s.Check(user, master, tag, data); err != nil {
 		return nil, err
 	}
-	r := newRecord(tag, s.current.Load(), time.Now())
-	r.ID, r.Owner, r.User, r.Eauth, r.Revision = id, user.ID(), user.Name(), user.Eauth(), 1
+	l := s.loopOf(master)
+	f := firing{ID: id, Master: l.master.Name(), Tag: tag, Owner: user.ID(), User: user.Name(), Eauth: user.Eauth(), Data: data}
+	_, failure := s.fire(ctx, f)
+	if failure != nil && !errors.Is(failure, lead.ErrUnknown) {
+		return nil, failure
+	}
+	echo, cancel := context.WithTimeout(ctx, echoWait)
+	defer cancel()
+	_ = s.await(echo, id, func(r *Record) bool { return r.Cause != "" }) // the reaction says if it was not heard
+	if reaction, err := s.Get(ctx, user, id); err == nil {
+		return reaction, nil
+	} else if failure != nil {
+		return nil, failure
+	}
+	r := l.recordFor(f)
+	r.Steps, r.Jobs = []Step{}, []jobs.Job{}
+	return &r.Reaction, nil // The event is out, so this is no time for an error.
+}
+
+func noSuchMaster(name string) error {
+	return &jobs.InvalidError{Fields: []jobs.FieldError{{Pointer: "/master", Detail: fmt.Sprintf("There is no master %.60q. GET /v1/masters lists them.", name)}}}
+}
+
+func (l *loop) recordFor(f firing) *Record {
+	r := newRecord(f.Master, f.Tag, l.current.Load(), time.Now())
+	r.ID, r.Owner, r.User, r.Eauth, r.Revision = f.ID, f.Owner, f.User, f.Eauth, 1
 	r.judge(r.CreatedAt)
+	return r
+}
+
+func (s *Service) fireHere(ctx context.Context, f firing) (none struct{}, err error) {
+	l := s.loopOf(f.Master)
+	if l == nil {
+		return none, fmt.Errorf("%w: the gateway that leads has no master %s", salt.ErrUnreachable, f.Master)
+	}
+	r := l.recordFor(f)
 	if err := s.Store.SaveReactions(ctx, []Record{*r}); err != nil {
-		return nil, fmt.Errorf("%w: %w", jobs.ErrStorage, err)
+		return none, fmt.Errorf("%w: %w", jobs.ErrStorage, err)
 	}
-	name := user.Name()
+	name := f.User
 	if name == reactorUser { // whose events the reactor would skip
-		name = user.ID()
+		name = f.Owner
 	}
-	data = data.With("user", name).With(markKey, value.MapOf("reaction", r.ID, "user", user.Name(), "eauth", user.Eauth()))
-	if err := s.Master.Fire(ctx, tag, data); err != nil {
+	data := f.Data.With("user", name).With(markKey, value.MapOf("reaction", r.ID, "user", f.User, "eauth", f.Eauth))
+	if err := l.master.Fire(ctx, f.Tag, data); err != nil && !errors.Is(err, salt.ErrUnconfirmed) {
 		if err := s.Store.DeleteReaction(ctx, r.ID); err != nil {
 			s.Log.Error("cannot delete the reaction of an event that was not fired", "reaction", r.ID, "error", err)
 		}
-		return nil, err
+		return none, err
 	}
 	// The loop must know of it also if the event never comes back. If it has stopped, the next run will.
 	select {
-	case s.inbox <- func(t *tracker) {
+	case l.inbox <- func(t *tracker) {
 		if stored := t.find(r.ID); stored != nil {
 			t.remember(stored)
 		}
 	}:
 	case <-s.stopped:
 	}
-	echo, cancel := context.WithTimeout(ctx, echoWait)
-	defer cancel()
-	_ = s.await(echo, r.ID, func(r *Record) bool { return r.Cause != "" }) // the reaction says if it was not heard
-	if reaction, err := s.Get(ctx, user, r.ID); err == nil {
-		return reaction, nil
-	}
-	r.Steps, r.Jobs = []Step{}, []jobs.Job{}
-	return &r.Reaction, nil // The event is out, so this is no time for an error.
+	return none, nil
 }

@@ -46,9 +46,10 @@ type State struct {
 	Rules  []Rule `json:"rules"`
 
 	// PID is that of the engine's process, as the master's machine numbers it.
-	PID     int `json:"-"`
-	engine  string
-	workers int
+	PID int `json:"-"`
+	// Engine names the life of the traced engine, and Workers is how many calls the reactor makes at once.
+	Engine  string `json:"-"`
+	Workers int    `json:"-"`
 }
 
 // engineFile is the path of one of the files that the engine keeps for us.
@@ -62,7 +63,7 @@ func Inspect(cfg *salt.Config) State {
 	options, configured := engineOptions(cfg.Raw)
 	workers, _ := cfg.Raw.Int("reactor_worker_threads")
 	override, _ := options.Int("worker_threads")
-	state := State{Mode: Stock, workers: int(cmp.Or(override, workers, 10))}
+	state := State{Mode: Stock, Workers: int(cmp.Or(override, workers, 10))}
 	rules := cfg.Raw.Get("reactor")
 
 	engine, alive, err := readEngine(cfg)
@@ -73,7 +74,7 @@ func Inspect(cfg *salt.Config) State {
 	case alive && engine.Str("mode") == string(Traced):
 		pid, _ := engine.Int("pid")
 		state.Mode, state.Reason = Traced, fmt.Sprintf("The traced engine is running on Salt %s.", engine.Str("salt"))
-		state.engine, state.PID, rules = engine.Str("engine"), int(pid), engine.Get("rules")
+		state.Engine, state.PID, rules = engine.Str("engine"), int(pid), engine.Get("rules")
 	case alive:
 		state.Mode, state.Reason = Fallback, fmt.Sprintf("The traced engine has handed over to Salt's own reactor, because %s.", engine.Str("reason"))
 	case !configured && !hasRules(rules):

@@ -28,6 +28,7 @@ type Reaction struct {
 	User   string `json:"user,omitempty"`
 	Eauth  string `json:"eauth,omitempty"`
 	Minion string `json:"minion,omitempty"`
+	Master string `json:"master,omitempty"` // in a cluster
 
 	Mode      Mode               `json:"mode"`
 	Status    diagnose.Status    `json:"status"`

@@ -25,16 +25,23 @@ const (
 )
 
 func (r *Record) visibleTo(v jobs.Viewer) bool {
-	return r.Owner != "" && r.Owner == v.ID() || v.SeesTag(r.Tag)
+	return r.Owner != "" && r.Owner == v.ID() || v.On(r.Master).SeesTag(r.Tag)
 }
 
-// State returns how the reactor stands, with the rules for tags that the user may see or fire.
-func (s *Service) State(user User) State {
-	state := *s.current.Load()
+// State returns how a master's reactor stands, with the rules for tags that the user may see or fire.
+func (s *Service) State(user User, master string) (State, error) {
+	l := s.loopOf(master)
+	if l == nil {
+		return State{}, noSuchMaster(master)
+	}
+	state := *l.current.Load()
+	if user = user.On(master); s.Leader != nil && !s.Leader.Here() { // so no loop keeps it fresh
+		state = l.master.ReactorState()
+	}
 	state.Rules = slices.DeleteFunc(slices.Clone(state.Rules), func(rule Rule) bool {
 		return !user.SeesTag(rule.Pattern) && !user.MayFire(rule.Pattern)
 	})
-	return state
+	return state, nil
 }
 
 func (s *Service) record(ctx context.Context, id string) (*Record, error) {
@@ -66,6 +73,13 @@ func (s *Service) Wait(ctx context.Context, id string) error {
 }
 
 func (s *Service) await(ctx context.Context, id string, done func(*Record) bool) error {
+	if s.Leader != nil && !s.Leader.Here() {
+		concerns := func(e *events.Event) bool { a, ok := e.Subject.(*audience); return ok && a.record.ID == id }
+		return s.Events.Await(ctx, concerns, func() (bool, error) {
+			r, err := s.record(ctx, id)
+			return err == nil && done(r), err
+		})
+	}
 	changed, remove := s.waiters.add(id)
 	defer remove()
 	for {
@@ -140,7 +154,7 @@ func (s *Service) view(ctx context.Context, v jobs.Viewer, r *Record, withMinion
 		w.budget = maxResultBytes
 	}
 	// An event of a job holds its arguments or results.
-	if jid := salt.ParseTag(r.Tag).JID; jid != "" && !v.SeesAllJobs() {
+	if jid := salt.ParseTag(r.Tag).JID; jid != "" && !v.On(r.Master).SeesAllJobs() {
 		if job, err := s.Jobs.Summary(ctx, v, jid); err != nil || job.Partial {
 			w.Event, w.EventOmitted = json.RawMessage("{}"), true
 		}
@@ -159,7 +173,7 @@ func (w *viewing) addCall(ctx context.Context, call Call) {
 	if call.Job != "" {
 		job, seen = w.addJob(ctx, call.Job)
 	}
-	if call.JID != "" && !w.viewer.SeesAllJobs() && (!seen || job.Partial) {
+	if call.JID != "" && !w.viewer.On(w.Master).SeesAllJobs() && (!seen || job.Partial) {
 		if step.Error, w.Partial = step.Error.Generic(), true; !seen {
 			step = Step{Rule: step.Rule, Status: step.Status, Error: step.Error}
 		}
@@ -195,7 +209,7 @@ func (w *viewing) addJob(ctx context.Context, id string) (job jobs.Job, seen boo
 	}
 	switch {
 	case errors.Is(err, jobs.ErrNotFound):
-		w.Partial = w.Partial || !w.viewer.SeesAllJobs()
+		w.Partial = w.Partial || !w.viewer.On(w.Master).SeesAllJobs()
 	case err != nil:
 		w.err = err
 	case len(w.Jobs) == maxJobs:
@@ -228,26 +242,4 @@ func (w *viewing) firstError(r *Record) *diagnose.Finding {
 		doubts = append(doubts, r.Lost.Error)
 	}
 	return cmp.Or(append(failures, doubts...)...)
-}
-
-// audience is the Subject of reaction.updated, whose data is made for each viewer.
-type audience struct {
-	service *Service
-	record  *Record
-}
-
-// Present implements [jobs.Audience]. The jobs in it are as they are now, so never older than the reaction.
-func (a *audience) Present(v jobs.Viewer, e *events.Event) *events.Event {
-	if !a.record.visibleTo(v) {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-	defer cancel()
-	reaction, err := a.service.view(ctx, v, a.record, false)
-	if err != nil { // It still goes out, less those jobs.
-		a.service.Log.Error("cannot read a reaction's jobs", "reaction", a.record.ID, "error", err)
-		reaction.JobsTruncated = true
-	}
-	data, _ := json.Marshal(reaction) // it was decoded from JSON or stored as JSON
-	return e.WithData(data)
 }

@@ -1,20 +1,20 @@
 // Package reactor answers "what did this event cause?" for the master's reactor.
 //
 // With the traced engine it joins the engine's signed traces to events and jobs. On a
-// stock master it infers what it can, and says "unknown" for the rest. One goroutine owns
-// all open reactions. It is fed by the jobs service, and commits before it tells anyone.
+// stock master it infers what it can, and says "unknown" for the rest. One goroutine for
+// each master owns its open reactions. It is fed by the jobs service, and commits before it tells anyone.
 package reactor
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
-	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"saltgate/events"
+	"saltgate/internal/lead"
 	"saltgate/internal/salt"
 	"saltgate/internal/value"
 	"saltgate/jobs"
@@ -22,6 +22,8 @@ import (
 
 // Master is what the service needs of Salt.
 type Master interface {
+	Files
+	Name() string
 	Config() *salt.Config
 	Fire(ctx context.Context, tag string, data value.Map) error
 }
@@ -37,12 +39,15 @@ type Jobs interface {
 
 // Options are what a [Service] is made of.
 type Options struct {
-	Master Master
+	Masters []Master
 	// Jobs may be set after [New], as it has this service for its observer, but before [Service.Run].
 	Jobs   Jobs
 	Store  Store
 	Events *events.Log
 	Log    *slog.Logger
+	// Journal and Leader are set in a cluster, as for [jobs.Options].
+	Journal events.Journal
+	Leader  lead.Link
 	// Commit, if set, saves the loop's changes in place of Store. It also gets the events that
 	// tell of them, so that both can be written at once.
 	Commit func(ctx context.Context, records []Record, news []events.Event) error
@@ -51,31 +56,29 @@ type Options struct {
 	Keep      int
 }
 
-const (
-	tickInterval  = 250 * time.Millisecond
-	pruneInterval = time.Minute
-	inboxSize     = 1 << 15
-	inboxBytes    = 64 << 20
-	batchSize     = 1024
-)
+const pruneInterval = time.Minute
 
 // Service tracks reactions. It is a [jobs.Observer], and is safe for concurrent use.
 type Service struct {
 	Options
-	made       time.Time
-	inbox      chan func(*tracker)
-	queued     atomic.Int64 // the bytes of the events in the inbox
-	overflowed atomic.Bool
-	current    atomic.Pointer[State]
-	waiters    waiters
-	stopped    chan struct{}
-	meters     *meters
+	made    time.Time
+	loops   []*loop
+	fire    lead.Work[firing, struct{}]
+	waiters waiters
+	stopped chan struct{}
+	meters  *meters
 }
 
 // New returns a service that does nothing until it is run.
 func New(o Options) *Service {
-	s := &Service{Options: o, made: time.Now(), inbox: make(chan func(*tracker), inboxSize), stopped: make(chan struct{}), meters: newMeters()}
-	s.current.Store(new(Inspect(o.Master.Config())))
+	s := &Service{Options: o, made: time.Now(), stopped: make(chan struct{}), meters: newMeters()}
+	if s.Journal == nil {
+		s.Journal = s.Events
+	}
+	for _, master := range o.Masters {
+		s.loops = append(s.loops, newLoop(s, master))
+	}
+	s.fire = lead.Once(o.Leader, "reactor.fire", s.fireHere)
 	return s
 }
 
@@ -83,55 +86,12 @@ func New(o Options) *Service {
 // reactions until ctx ends.
 func (s *Service) Run(ctx context.Context) error {
 	defer close(s.stopped)
-	t := newTracker(context.WithoutCancel(ctx), s)
-	open, err := s.Store.Reactions(t.ctx, Query{Open: true})
-	if err != nil {
-		return fmt.Errorf("read the open reactions: %w", err)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { s.prune(ctx); return nil })
+	for _, l := range s.loops {
+		group.Go(func() error { return l.run(ctx) })
 	}
-	for i := range open {
-		t.remember(&open[i])
-	}
-	t.goBlind(time.Now())
-
-	var pruner sync.WaitGroup
-	defer pruner.Wait()
-	pruner.Go(func() { s.prune(ctx) })
-	ticker := time.NewTicker(tickInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			t.work(inboxSize)
-			t.commit(time.Now())
-			return nil
-		case task := <-s.inbox:
-			task(t)
-			t.work(batchSize)
-		case <-ticker.C:
-			t.work(inboxSize) // News that waits must not be taken for silence.
-			t.tick(time.Now())
-		}
-		t.commit(time.Now())
-	}
-}
-
-// save stores changed records, and returns the events that tell of them.
-func (s *Service) save(ctx context.Context, records []Record) ([]events.Event, error) {
-	news := make([]events.Event, len(records))
-	for i := range records {
-		r := &records[i]
-		news[i] = events.Event{Type: events.TypeReaction, Tag: r.Tag, Subject: &audience{s, r}, SubjectBytes: len(r.Event) + 512*(1+len(r.Calls))}
-	}
-	if s.Commit != nil {
-		return news, s.Commit(ctx, records, news)
-	}
-	return news, s.Store.SaveReactions(ctx, records)
-}
-
-func (t *tracker) work(limit int) {
-	for ; limit > 0 && len(t.inbox) > 0; limit-- {
-		(<-t.inbox)(t)
-	}
+	return group.Wait()
 }
 
 func (s *Service) prune(ctx context.Context) {
@@ -148,42 +108,6 @@ func (s *Service) prune(ctx context.Context) {
 		}
 	}
 }
-
-// post never blocks. What does not fit counts as missed.
-func (s *Service) post(bytes int64, task func(*tracker)) {
-	if s.queued.Add(bytes) <= inboxBytes {
-		select {
-		case s.inbox <- func(t *tracker) { s.queued.Add(-bytes); task(t) }:
-			return
-		default:
-		}
-	}
-	s.queued.Add(-bytes)
-	if !s.overflowed.Swap(true) {
-		s.Log.Warn("reactions are falling behind the bus, so events are skipped")
-		s.Events.Append(events.Gap(events.GapOverload, "Reactions were lost: the bus brought more than the gateway could follow."))
-	}
-}
-
-// Observe implements [jobs.Observer].
-func (s *Service) Observe(e salt.Event, masked value.Map) {
-	if len(s.current.Load().Rules) > 0 || e.Data.Has(markKey) || strings.HasPrefix(e.Tag, tracePrefix) {
-		s.post(int64(e.Size), func(t *tracker) { t.hear(e, masked) })
-	}
-}
-
-// JobChanged implements [jobs.Observer].
-func (s *Service) JobChanged(job jobs.Job) {
-	if job.Reaction != nil && job.JID != nil {
-		s.post(0, func(t *tracker) { t.jobChanged(job) })
-	}
-}
-
-// Link implements [jobs.Observer].
-func (s *Service) Link(heard bool) { s.post(0, func(t *tracker) { t.link(heard, time.Now()) }) }
-
-// Missed implements [jobs.Observer].
-func (s *Service) Missed() { s.post(0, func(t *tracker) { t.goBlind(time.Now()) }) }
 
 // waiters wakes those who wait for a reaction to change.
 type waiters struct {

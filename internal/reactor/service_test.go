@@ -46,7 +46,7 @@ func TestStockMaster(t *testing.T) {
 		},
 		"a lost bus is master_lost": func(_ *testing.T, w *world) {
 			id := w.fire(1)
-			w.service.Link(false)
+			w.service.Link("", false)
 			w.wantAfter(time.Second, id, diagnose.Unknown, diagnose.MasterLost)
 		},
 		"a restart ends what it cannot follow": func(_ *testing.T, w *world) {
@@ -66,7 +66,7 @@ func TestStockMaster(t *testing.T) {
 		},
 		"a refused fire leaves no reaction": func(t *testing.T, w *world) {
 			w.fireErr = salt.ErrUnreachable
-			if _, err := w.service.Fire(t.Context(), admin{}, "app/go", nil); !errors.Is(err, salt.ErrUnreachable) || len(w.records) > 0 {
+			if _, err := w.service.Fire(t.Context(), admin{}, "", "app/go", nil); !errors.Is(err, salt.ErrUnreachable) || len(w.records) > 0 {
 				t.Errorf("got %v and %d records", err, len(w.records))
 			}
 		},

@@ -93,7 +93,7 @@ func (t *tracker) slotsOf(reference string, now time.Time) []slot {
 	}
 	slots, known := t.slots[reference]
 	if !known {
-		sources, ok := ruleSources(t.Master.Config(), reference)
+		sources, ok := t.master.RuleSources(reference)
 		for _, source := range sources {
 			slots = append(slots, readSlots(source)...)
 		}

@@ -78,7 +78,7 @@ func reactorCall(e salt.Event, masterUser string) (jid, client, function string)
 // guessCause links a job to the waiting event whose rules name its function. Of several, it
 // takes the one with the most words in the job's arguments, and then the oldest.
 func (t *tracker) guessCause(e salt.Event) {
-	jid, client, function := reactorCall(e, t.Master.Config().User)
+	jid, client, function := reactorCall(e, t.master.Config().User)
 	if function == "" || t.linked.Contains(jid) {
 		return
 	}
@@ -131,7 +131,7 @@ func (t *tracker) tendGuesses(now time.Time) {
 		}
 	}
 	t.guesses = slices.DeleteFunc(t.guesses, func(r *Record) bool {
-		if r.guess != nil && busy >= t.state.workers && r.guess.wants(func(s slot) bool { return s.client != jobs.ClientLocal }) {
+		if r.guess != nil && busy >= t.state.Workers && r.guess.wants(func(s slot) bool { return s.client != jobs.ClientLocal }) {
 			r.guess.quiet = now
 		}
 		over := r.Lost != nil || r.Complete && r.guess != nil && (!r.guess.wants(anySlot) || now.Sub(r.guess.quiet) > quietWait+lateWait)

@@ -3,13 +3,13 @@ package reactor
 import (
 	"context"
 	"encoding/json"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"saltgate/events"
 	"saltgate/internal/diagnose"
 	"saltgate/internal/redact"
 	"saltgate/internal/salt"
@@ -22,14 +22,16 @@ const maxEventBytes = 64 << 10
 
 // tracker is the loop's own state.
 type tracker struct {
-	*Service
+	*loop
 	ctx context.Context
 
 	// records holds the open reactions by id, and the ended ones that are still in use.
 	records, byCause, byTrace map[string]*Record
 	dirty                     []*Record
 	isDirty                   map[*Record]bool
-	commitFailing             bool
+	// behind means that streams have yet to be told of skipped events.
+	behind        bool
+	commitFailing bool
 
 	state     *State
 	stateRead time.Time
@@ -45,14 +47,14 @@ type tracker struct {
 	slotsRead time.Time
 }
 
-func newTracker(ctx context.Context, s *Service) *tracker {
+func newTracker(ctx context.Context, l *loop) *tracker {
 	linked, _ := lru.New[string, struct{}](1 << 14) // fails only for a size below one
 	return &tracker{
-		Service: s, ctx: ctx, linked: linked, state: s.current.Load(), isDirty: map[*Record]bool{},
+		loop: l, ctx: ctx, linked: linked, state: l.current.Load(), isDirty: map[*Record]bool{},
 		records: map[string]*Record{}, byCause: map[string]*Record{}, byTrace: map[string]*Record{},
 		verifier: verifier{
-			since: s.made, nonces: map[string]time.Time{},
-			readKey: func() ([]byte, error) { return os.ReadFile(engineFile(s.Master.Config(), "reactor.key")) },
+			since: l.made, nonces: map[string]time.Time{},
+			readKey: l.master.ReactorKey,
 		},
 	}
 }
@@ -67,7 +69,7 @@ func (t *tracker) refresh(now time.Time) {
 	if now.Sub(t.stateRead) < tickInterval/2 {
 		return
 	}
-	state := Inspect(t.Master.Config())
+	state := t.master.ReactorState()
 	if state.Mode != t.state.Mode {
 		t.Log.Info("the reactor's mode has changed", "mode", state.Mode, "reason", state.Reason)
 	}
@@ -94,7 +96,7 @@ func (t *tracker) hear(e salt.Event, masked value.Map) {
 	if r == nil {
 		r = t.begin(e.Tag, e.Received)
 	}
-	r.Rules, r.Mode, r.Engine, r.Lost = rules, t.state.Mode, t.state.engine, nil
+	r.Rules, r.Mode, r.Engine, r.Lost = rules, t.state.Mode, t.state.Engine, nil
 	r.Cause, r.Complete, r.blind = causeKey(e.Tag, e.Data.Str("_stamp")), len(rules) == 0, false
 	if fromMinion(e) {
 		r.Minion = e.Data.Str("id")
@@ -120,14 +122,16 @@ func (t *tracker) firedAs(e salt.Event) *Record {
 	return nil
 }
 
-func newRecord(tag string, state *State, at time.Time) *Record {
-	return &Record{Engine: state.engine, Reaction: Reaction{
-		ID: NewID(), Tag: tag, Event: json.RawMessage("{}"), EventOmitted: true,
+func newRecord(master, tag string, state *State, at time.Time) *Record {
+	return &Record{Engine: state.Engine, Reaction: Reaction{
+		ID: NewID(), Master: master, Tag: tag, Event: json.RawMessage("{}"), EventOmitted: true,
 		Mode: state.Mode, Status: diagnose.Pending, Rules: state.match(tag), CreatedAt: moment(at),
 	}}
 }
 
-func (t *tracker) begin(tag string, at time.Time) *Record { return newRecord(tag, t.state, at) }
+func (t *tracker) begin(tag string, at time.Time) *Record {
+	return newRecord(t.master.Name(), tag, t.state, at)
+}
 
 func (t *tracker) find(id string) *Record {
 	if r := t.records[id]; r != nil {
@@ -143,7 +147,7 @@ func (t *tracker) load(q Query) *Record {
 	if err != nil {
 		t.Log.Error("cannot read a reaction", "error", err)
 	}
-	if len(found) == 0 {
+	if len(found) == 0 || t.loopOf(found[0].Master) != t.loop { // a master speaks only for its own
 		return nil
 	}
 	if r := t.records[found[0].ID]; r != nil {
@@ -189,6 +193,10 @@ func (t *tracker) jobChanged(job jobs.Job) {
 	}
 	if i := slices.IndexFunc(r.Calls, func(c Call) bool { return c.JID == *job.JID }); i >= 0 {
 		r.Calls[i].Job, r.Calls[i].Outcome = job.ID, outcomeOf(job)
+		// The engine writes of its shutdown before it ends its calls, and may itself be slow to go.
+		if job.Error != nil && job.Error.Code == diagnose.ProcessDied && r.Mode == Traced {
+			t.takeCuts(r, t.master.ReactorCuts())
+		}
 	}
 	t.touch(r) // A child job is news to clients too.
 }
@@ -210,7 +218,7 @@ func (t *tracker) goBlind(now time.Time) {
 // commit stores what has changed, and only then tells streams and waiters. After a failure
 // the changes stay for the next try.
 func (t *tracker) commit(now time.Time) {
-	if len(t.dirty) == 0 {
+	if len(t.dirty) == 0 && !t.behind {
 		return
 	}
 	snapshots := make([]Record, len(t.dirty))
@@ -219,18 +227,34 @@ func (t *tracker) commit(now time.Time) {
 		r.Revision++
 		snapshots[i] = r.snapshot()
 	}
-	news, err := t.save(t.ctx, snapshots)
-	if err != nil {
+	if err := t.save(snapshots); err != nil {
 		if !t.commitFailing {
 			t.Log.Error("cannot store reactions; trying again", "error", err)
 		}
 		t.commitFailing = true
 		return
 	}
-	t.dirty, t.commitFailing = nil, false
+	t.dirty, t.commitFailing, t.behind = nil, false, false
 	clear(t.isDirty)
 	for i := range snapshots {
 		t.waiters.wake(snapshots[i].ID)
 	}
-	t.Events.Append(news...)
+}
+
+// save stores changed records, with the events that tell of them.
+func (t *tracker) save(records []Record) error {
+	news := make([]events.Event, len(records))
+	for i := range records {
+		r := &records[i]
+		news[i] = events.Event{Type: events.TypeReaction, Tag: r.Tag, Master: r.Master, Subject: &audience{t.Service, r}, SubjectBytes: len(r.Event) + 512*(1+len(r.Calls))}
+	}
+	if t.behind {
+		news = append(news, events.Gap(events.GapOverload, "Reactions were lost: the bus brought more than the gateway could follow."))
+	}
+	return t.Journal.Commit(t.ctx, events.Change{Events: news, Write: func(ctx context.Context) error {
+		if t.Commit != nil {
+			return t.Commit(ctx, records, news)
+		}
+		return t.Store.SaveReactions(ctx, records)
+	}})
 }

@@ -22,6 +22,7 @@ import (
 // world is a service on a stock master, with a store and jobs in memory.
 type world struct {
 	reactor.Jobs
+	reactor.Disk
 	t       *testing.T
 	service *reactor.Service
 	config  *salt.Config
@@ -43,6 +44,7 @@ func start(t *testing.T, rule string) *world {
 		"file_roots", value.MapOf("base", []any{root}), "reactor_worker_threads", int64(1),
 		"reactor", []any{value.MapOf("app/*", "salt://rule.sls")},
 	)}}
+	w.Settings = w.Config
 	w.restart()
 	t.Cleanup(func() { w.stop() })
 	return w
@@ -52,7 +54,7 @@ func (w *world) restart() {
 	if w.stop != nil {
 		w.stop()
 	}
-	service := reactor.New(reactor.Options{Master: w, Jobs: w, Store: w, Events: events.NewLog(1 << 20), Log: slog.New(slog.DiscardHandler)})
+	service := reactor.New(reactor.Options{Masters: []reactor.Master{w}, Jobs: w, Store: w, Events: events.NewLog(1 << 20), Log: slog.New(slog.DiscardHandler)})
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -64,6 +66,7 @@ func (w *world) restart() {
 	synctest.Wait()
 }
 
+func (w *world) Name() string         { return "" }
 func (w *world) Config() *salt.Config { return w.config }
 
 func (w *world) Fire(_ context.Context, tag string, data value.Map) error {
@@ -76,11 +79,11 @@ func (w *world) Fire(_ context.Context, tag string, data value.Map) error {
 func (w *world) hear(tag string, data value.Map) {
 	time.Sleep(time.Millisecond)
 	data = data.With("_stamp", time.Now().Format(time.RFC3339Nano))
-	w.service.Observe(salt.Event{Tag: tag, Data: data, Received: time.Now()}, data)
+	w.service.Observe("", salt.Event{Tag: tag, Data: data, Received: time.Now()}, data)
 }
 
 func (w *world) fire(n int64) string {
-	r, err := w.service.Fire(w.t.Context(), admin{}, "app/go", value.MapOf("n", n))
+	r, err := w.service.Fire(w.t.Context(), admin{}, "", "app/go", value.MapOf("n", n))
 	if err != nil {
 		w.t.Fatal(err)
 	}
@@ -163,9 +166,10 @@ func (w *world) PruneReactions(context.Context, time.Time, int) error { return n
 
 type admin struct{ jobs.Viewer }
 
-func (admin) ID() string          { return "pam:admin" }
-func (admin) Name() string        { return "admin" }
-func (admin) Eauth() string       { return "pam" }
-func (admin) SeesAllJobs() bool   { return true }
-func (admin) SeesTag(string) bool { return true }
-func (admin) MayFire(string) bool { return true }
+func (a admin) On(string) jobs.Viewer { return a }
+func (admin) ID() string              { return "pam:admin" }
+func (admin) Name() string            { return "admin" }
+func (admin) Eauth() string           { return "pam" }
+func (admin) SeesAllJobs() bool       { return true }
+func (admin) SeesTag(string) bool     { return true }
+func (admin) MayFire(string) bool     { return true }

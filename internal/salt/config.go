@@ -48,6 +48,9 @@ type Config struct {
 
 	Rest Rest
 
+	// Unheard marks the stand-in for a master behind a relay that has yet to tell of it.
+	Unheard bool
+
 	Raw value.Map // the files, merged, without defaults; may hold secrets
 }
 

@@ -19,13 +19,19 @@ var ErrDamagedKey = errors.New("damaged key file")
 // Open reads the key at path, which is 64 hexadecimal digits. If there is none, it creates a
 // random one that only the owner can read. Processes that race to do so get the same key.
 func Open(path string) (*Key, error) {
-	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err := create(path); err != nil {
-			return nil, fmt.Errorf("create key file %s: %w", path, err)
-		}
-		text, err = os.ReadFile(path)
+	key, err := Read(path)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return key, err
 	}
+	if err := create(path); err != nil {
+		return nil, fmt.Errorf("create key file %s: %w", path, err)
+	}
+	return Read(path)
+}
+
+// Read is [Open] for a key that must be there.
+func Read(path string) (*Key, error) {
+	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("read key file: %w", err)
 	}

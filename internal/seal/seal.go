@@ -42,6 +42,10 @@ func newKey(secret []byte) *Key {
 // nothing about the key or another purpose.
 func (k *Key) Derive(purpose string) []byte { return k.expand("derive", []byte(purpose)) }
 
+// Sub returns a key of its own for a purpose. A file that holds [Key.Derive] of the purpose, in
+// hexadecimal digits, opens as the same key.
+func (k *Key) Sub(purpose string) *Key { return newKey(k.Derive(purpose)) }
+
 // Seal encrypts plain. The label, such as the id of the row that will hold the result, is
 // authenticated but not stored, so a sealed value cannot be moved to another place.
 func (k *Key) Seal(plain []byte, label string) []byte {

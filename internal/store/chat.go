@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// ClaimChatRequest implements chat.Store. It also drops the requests that need no remembering.
-func (db *DB) ClaimChatRequest(ctx context.Context, id string, until time.Time) (bool, error) {
+// Claim implements chat.Store. It also drops the requests that need no remembering.
+func (db *DB) Claim(ctx context.Context, id string, until time.Time) (bool, error) {
 	var added int
 	err := db.writer.transact(ctx, func(t *transaction) (err error) {
 		if _, err = t.exec(`DELETE FROM chat_requests WHERE expires_at < ?`, time.Now().UnixMicro()); err == nil {

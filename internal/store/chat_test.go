@@ -12,7 +12,7 @@ func TestChatRequestsCountOnceUntilTheyExpire(t *testing.T) {
 		until time.Duration
 		fresh bool
 	}{{"a", time.Hour, true}, {"a", time.Hour, false}, {"b", -time.Hour, true}, {"b", time.Hour, true}} {
-		if fresh, err := db.ClaimChatRequest(t.Context(), step.id, time.Now().Add(step.until)); fresh != step.fresh || err != nil {
+		if fresh, err := db.Claim(t.Context(), step.id, time.Now().Add(step.until)); fresh != step.fresh || err != nil {
 			t.Errorf("claim %d: got %v, %v", i, fresh, err)
 		}
 	}

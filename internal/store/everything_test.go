@@ -47,7 +47,7 @@ func fill(t *testing.T, db *DB, id, text string) {
 			db.SaveChatFollow(ctx, id, []byte(text)),
 		))
 	}
-	_, err := db.ClaimChatRequest(ctx, id, farAhead)
+	_, err := db.Claim(ctx, id, farAhead)
 	must(t, errors.Join(err,
 		db.AddKey(ctx, auth.Key{ID: id, Name: text, User: text, Hash: []byte(text), CreatedAt: hour(1), ExpiresAt: farAhead}, 1),
 		db.TouchKey(ctx, id, hour(2)),

@@ -32,7 +32,7 @@ func TestLimitsAndClaimsHoldBetweenGateways(t *testing.T) {
 					} else if errors.Is(err, auth.ErrTooManyKeys) {
 						err = nil
 					}
-					claimed, claimErr := db.ClaimChatRequest(ctx, fmt.Sprint(round), farAhead)
+					claimed, claimErr := db.Claim(ctx, fmt.Sprint(round), farAhead)
 					if claimed {
 						claims.Add(1)
 					}

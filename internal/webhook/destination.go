@@ -13,6 +13,7 @@ import (
 
 	"saltgate/auth"
 	"saltgate/internal/config"
+	"saltgate/jobs"
 )
 
 // destination is one receiver.
@@ -77,6 +78,9 @@ func (d *destination) rightsProblem() string {
 // onlooker is a user who owns no job. A sensitive job's results are for its owner alone, so
 // they never leave, also if the destination's user submitted it.
 type onlooker struct{ *auth.Principal }
+
+// On keeps the user an onlooker on every master.
+func (o onlooker) On(master string) jobs.Viewer { return onlooker{o.At(master)} }
 
 // ID is that of no user: those have a backend before the colon.
 func (o onlooker) ID() string { return ":" + o.Principal.ID() }

@@ -40,7 +40,7 @@ type Jobs interface {
 
 // Reactor is what hooks need of [reactor.Service].
 type Reactor interface {
-	FireAs(ctx context.Context, id string, user reactor.User, tag string, data value.Map) (*reactor.Reaction, error)
+	FireAs(ctx context.Context, id string, user reactor.User, master, tag string, data value.Map) (*reactor.Reaction, error)
 	Get(ctx context.Context, v jobs.Viewer, id string) (*reactor.Reaction, error)
 }
 
@@ -121,14 +121,14 @@ func (s *Service) Verify(name string, header http.Header, body []byte) (m *Messa
 // Receive fires the event of a message, unless it has come before. payload is [Message.JSON],
 // parsed. After an error nothing was fired, and the message may come again.
 func (s *Service) Receive(ctx context.Context, m *Message, payload value.Map) (Receipt, error) {
-	first := false
-	shared, err, _ := s.receiving.Do(m.key, func() (any, error) {
-		first = true
-		return s.receive(context.WithoutCancel(ctx), m, payload)
-	})
-	receipt := shared.(Receipt)
+	event, delivery := m.names(payload)
+	handled, err := s.onLeader.receive(context.WithoutCancel(ctx), arrival{m.hook.Name, m.key, event, delivery, payload})
+	receipt := handled.Receipt
+	if handled.Invalid != nil {
+		err = &jobs.InvalidError{Fields: handled.Invalid}
+	}
 	outcome := receipt.Outcome
-	if receipt.Replayed = receipt.Replayed || !first; err != nil {
+	if err != nil {
 		outcome = requestFailed
 	} else if receipt.Replayed {
 		outcome = requestReplayed
@@ -137,10 +137,38 @@ func (s *Service) Receive(ctx context.Context, m *Message, payload value.Map) (R
 	return receipt, err
 }
 
-func (s *Service) receive(ctx context.Context, m *Message, payload value.Map) (Receipt, error) {
-	h := m.hook
-	event, delivery := m.names(payload)
-	data := value.MapOf("hook", h.Name, "event", event, "delivery", delivery, "payload", payload)
+// arrival is a message that has been verified and read.
+type arrival struct {
+	Hook, Key, Event, Delivery string
+	Payload                    value.Map
+}
+
+type handled struct {
+	Receipt Receipt
+	Invalid []jobs.FieldError
+}
+
+// receiveOnce lets one call at a time have a message's key, which takes one gateway for all.
+func (s *Service) receiveOnce(ctx context.Context, a arrival) (handled, error) {
+	h, first := s.hook(a.Hook), false
+	if h == nil {
+		return handled{}, ErrNotFound
+	}
+	shared, err, _ := s.receiving.Do(a.Key, func() (any, error) {
+		first = true
+		return s.receive(context.WithoutCancel(ctx), &Message{hook: h, key: a.Key}, a)
+	})
+	if invalid, ok := errors.AsType[*jobs.InvalidError](err); ok {
+		return handled{Invalid: invalid.Fields}, nil
+	}
+	receipt := shared.(Receipt)
+	receipt.Replayed = receipt.Replayed || !first
+	return handled{Receipt: receipt}, err
+}
+
+func (s *Service) receive(ctx context.Context, m *Message, a arrival) (Receipt, error) {
+	h, event := m.hook, a.Event
+	data := value.MapOf("hook", h.Name, "event", event, "delivery", a.Delivery, "payload", a.Payload)
 	r := Receipt{Hook: h.Name, Event: event, Outcome: Ignored, ReceivedAt: moment(time.Now())}
 	isPing := h.Scheme == config.SchemeGitHub && event == "ping"
 	if !isPing && (len(h.Events) == 0 || matchesAny(h.Events, event)) {
@@ -160,7 +188,7 @@ func (s *Service) receive(ctx context.Context, m *Message, payload value.Map) (R
 
 	if r.Reaction != "" {
 		r.Outcome = Fired
-		_, err = s.Reactor.FireAs(ctx, r.Reaction, h.user, r.Tag, data)
+		_, err = s.Reactor.FireAs(ctx, r.Reaction, h.user, "", r.Tag, data)
 	} else {
 		var held jobs.Submitted
 		if held, err = s.Jobs.Submit(ctx, h.user, jobs.Request{Client: jobs.ClientEvent, Function: r.Tag, Kwargs: data}, m.key); err == nil {

@@ -46,7 +46,7 @@ func (b *bus) Submit(_ context.Context, _ jobs.Viewer, _ jobs.Request, key strin
 	return jobs.Submitted{Job: &jobs.Job{ID: fmt.Sprint("j_", slices.Index(b.keys, key))}, Replayed: known}, nil
 }
 
-func (b *bus) FireAs(_ context.Context, id string, _ reactor.User, tag string, data value.Map) (*reactor.Reaction, error) {
+func (b *bus) FireAs(_ context.Context, id string, _ reactor.User, _, tag string, data value.Map) (*reactor.Reaction, error) {
 	time.Sleep(time.Millisecond)
 	if b.err == nil {
 		b.fired, b.reactions = append(b.fired, tag+" "+string(value.JSON(data))), append(b.reactions, id)

@@ -185,7 +185,11 @@ func (s *Service) act(ctx context.Context, viewer *auth.Principal, name string, 
 	if err != nil {
 		return err
 	}
-	defer d.poke()
+	defer func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		_, _ = s.onLeader.poke(ctx, name) // or the sender finds it at its next look, as a new leader does at once
+	}()
 	return s.Store.WriteWebhooks(ctx, func(tx Tx) error {
 		now := moment(time.Now())
 		if err := d.change(tx, func(state *State) { state.PausedUntil = now }); err != nil {

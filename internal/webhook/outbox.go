@@ -84,7 +84,7 @@ func (d *destination) present(e *events.Event) *events.Event {
 	}
 	if audience, ok := e.Subject.(jobs.Audience); ok {
 		e = audience.Present(viewer, e)
-	} else if e.Type != events.TypeSalt || !viewer.SeesTag(e.Tag) {
+	} else if e.Type != events.TypeSalt || !viewer.On(e.Master).SeesTag(e.Tag) {
 		return nil
 	}
 	if e == nil || !d.filter.selectsOutcome(e) {

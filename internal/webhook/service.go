@@ -19,6 +19,7 @@ import (
 
 	"saltgate/auth"
 	"saltgate/internal/config"
+	"saltgate/internal/lead"
 	"saltgate/internal/seal"
 )
 
@@ -41,7 +42,7 @@ type Users interface {
 	Standing(ctx context.Context, user, credential string) (*auth.Principal, error)
 }
 
-// Options are what a [Service] is made of. All are required.
+// Options are what a [Service] is made of. All but Leader are required.
 type Options struct {
 	Settings config.Webhooks
 	Store    Store
@@ -51,6 +52,8 @@ type Options struct {
 	Key      *seal.Key
 	Version  string
 	Log      *slog.Logger
+	// Leader is set only in a cluster, where [Service.Run] is for the gateway that leads.
+	Leader lead.Link
 }
 
 // Service is both directions. It is safe for concurrent use.
@@ -61,11 +64,24 @@ type Service struct {
 	client       *http.Client
 	metrics      *metrics
 	receiving    singleflight.Group
+	onLeader     struct {
+		receive lead.Work[arrival, handled]
+		poke    lead.Work[string, struct{}]
+	}
 }
 
 // New reads the secrets, and names every fault in them and in the filters. It sends nothing.
 func New(ctx context.Context, o Options) (*Service, error) {
 	s := &Service{Options: o, client: newClient(o.Settings.Timeout)}
+	s.onLeader.receive = lead.Surely(o.Leader, "webhook.receive", s.receiveOnce)
+	s.onLeader.poke = lead.Surely(o.Leader, "webhook.poke", func(_ context.Context, name string) (none struct{}, _ error) {
+		for _, d := range s.destinations {
+			if d.name == name {
+				d.poke()
+			}
+		}
+		return none, nil
+	})
 	var faults []error
 	for i, settings := range o.Settings.Outbound {
 		d, err := s.newDestination(ctx, settings)

@@ -18,12 +18,11 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/dlclark/regexp2/v2"
-
 	"saltgate/auth"
 	"saltgate/events"
 	"saltgate/internal/config"
 	"saltgate/internal/salt"
+	"saltgate/internal/salt/target/targettest"
 	"saltgate/internal/seal"
 	"saltgate/internal/store"
 	"saltgate/internal/value"
@@ -36,11 +35,8 @@ var (
 	otherSecret = "whsec_" + base64.StdEncoding.EncodeToString([]byte("the other secret, of 32 bytes..."))
 )
 
-// TestMain starts regexp2's clock goroutine outside any synctest bubble, which it would outlive.
 func TestMain(m *testing.M) {
-	pattern := regexp2.MustCompile("a")
-	pattern.MatchTimeout = time.Hour
-	must(pattern.MatchString("a"))
+	targettest.StartClock()
 	m.Run()
 }
 

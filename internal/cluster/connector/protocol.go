@@ -1,0 +1,153 @@
+// Package connector carries a Salt master to gateways on other machines, through NATS.
+//
+// [Run] is the side that stands beside the master. It puts the bus into JetStream, announces how
+// the master is, and serves calls. [Remote] is the gateways' side, and acts as the master.
+// All that passes between them is sealed with a key that only this master's connector has.
+package connector
+
+import (
+	"syscall"
+	"time"
+
+	"saltgate/internal/cluster/wire"
+	"saltgate/internal/masterproc"
+	"saltgate/internal/reactor"
+	"saltgate/internal/salt"
+	"saltgate/internal/seal"
+	"saltgate/internal/value"
+	"saltgate/jobs"
+)
+
+// BusSubjects are those of all masters' buses.
+const BusSubjects = "saltgate.master.*.bus"
+
+// statusEvery is the longest time between two statuses.
+const statusEvery = time.Second
+
+// subject returns one of a master's. A connector needs no right beyond these.
+func subject(master, kind string) string { return "saltgate.master." + master + "." + kind }
+
+// Inbox starts the subjects on which JetStream answers a master's connector.
+func Inbox(master string) string { return subject(master, "inbox") }
+
+// KeyPurpose derives a connector's key from the gateways'.
+func KeyPurpose(master string) string { return "connector " + master }
+
+func endpoint(master string, key *seal.Key) wire.Endpoint {
+	return wire.Endpoint{
+		Subject: subject(master, "call"), Replies: subject(master, "reply"), Key: key,
+		Errors: []error{
+			salt.ErrUnreachable, salt.ErrUnconfirmed, salt.ErrBusy, salt.ErrInvalid,
+			salt.ErrAuthentication, salt.ErrDenied, salt.ErrNoMinions, salt.ErrNoJobCache,
+		},
+	}
+}
+
+// The calls. Their names and the fields of their arguments are a protocol between versions.
+const (
+	opDescribe      = "describe"
+	opPublish       = "publish"
+	opRunner        = "runner"
+	opWheel         = "wheel"
+	opLookup        = "lookup"
+	opFire          = "fire"
+	opKeys          = "keys"
+	opGrains        = "grains"
+	opConnected     = "connected"
+	opCachedReturns = "cached_returns"
+	opFindMarked    = "find_marked"
+	opLogin         = "login"
+	opLookupToken   = "lookup_token"
+	opRevokeToken   = "revoke_token"
+	opFindRunner    = "find_runner"
+	opLiving        = "living"
+	opProcessTree   = "process_tree"
+	opSignal        = "signal"
+	opRuleSources   = "rule_sources"
+)
+
+type (
+	none struct{}
+	// start is a request that starts a job. Ref joins it to its record of [kindAccepted].
+	start[Request any] struct {
+		Ref     string
+		Request Request
+	}
+	named struct {
+		Name string
+		Data value.Map
+	}
+	cacheQuery struct {
+		JID     string
+		Minions []string
+	}
+	markQuery struct {
+		Since time.Time
+		Mark  jobs.Mark
+	}
+	login struct {
+		Eauth, Username, Password string
+		Lifetime                  time.Duration
+	}
+	runnerQuery struct {
+		JID      string
+		Reported int
+	}
+	signalling struct {
+		Processes []masterproc.Process
+		Signal    syscall.Signal
+	}
+	optional[T any] struct {
+		Value T
+		Found bool
+	}
+)
+
+// status is what a connector announces, each second and when it changes.
+type status struct {
+	Health salt.Health
+	// Stored is the stream's number for the newest of the bus. Stuck says why more waits, if it does.
+	Stored uint64
+	Stuck  string
+	// Revision changes with the [description].
+	Revision string
+	Reactor  reactor.State
+	Key      []byte
+	Cuts     value.Map
+}
+
+// description is what gateways keep of a master, also for when it is away.
+type description struct {
+	Revision string
+	Config   salt.Config
+	Keys     salt.Keys
+}
+
+// batch is one message of a bus. Number counts the batches of one run of the connector, from 1.
+type batch struct {
+	Instance string
+	Number   uint64
+	Records  []record
+}
+
+// record is one call of a [salt.Listener], or the master's answer to a request.
+type record struct {
+	Kind string
+	// Text is an event's tag, a reason, or a request's Ref.
+	Text      string
+	Data      value.Map // an event's, or a request's metadata
+	Size      int
+	Published salt.Published
+}
+
+const (
+	kindEvent        = ""
+	kindConnected    = "connected"
+	kindDisconnected = "disconnected"
+	kindLost         = "lost"
+	kindDropped      = "dropped"
+	kindAlive        = "alive"
+	kindAccepted     = "accepted"
+)
+
+const busLabel = "bus"

@@ -1,0 +1,204 @@
+package connector
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"reflect"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"saltgate/internal/cluster/wire"
+	"saltgate/internal/reactor"
+	"saltgate/internal/salt"
+	"saltgate/internal/seal"
+	"saltgate/internal/value"
+)
+
+// silentAfter is how long a connector may go without a status.
+const silentAfter = 5 * statusEvery
+
+// Memory keeps each master's sealed description, for a gateway that starts while it is away.
+type Memory interface {
+	SaveMaster(ctx context.Context, name string, sealed []byte) error
+	// Master returns nil for one that was never heard.
+	Master(ctx context.Context, name string) ([]byte, error)
+}
+
+// RemoteOptions are what a [Remote] is made of. Key is that of the master's connector.
+type RemoteOptions struct {
+	Name   string
+	Conn   *wire.Conn
+	Key    *seal.Key
+	Bus    wire.Stream
+	Memory Memory
+	Log    *slog.Logger
+}
+
+// Remote is a master behind a connector. [salt.Master] documents most of its methods.
+// It is safe for concurrent use, and knows the master while [Remote.Watch] is active.
+type Remote struct {
+	options  RemoteOptions
+	endpoint wire.Endpoint
+	config   atomic.Pointer[salt.Config]
+	changed  chan struct{} // holds a token while the description is out of date
+	bus      follower
+
+	mu       sync.Mutex // guards the rest
+	status   status
+	heardAt  time.Time
+	refusal  error // of the last status that could not be read
+	known    description
+	lastKeys salt.Keys
+}
+
+// NewRemote returns the master as it was last described. Until it has been, it grants nothing.
+func NewRemote(ctx context.Context, o RemoteOptions) (*Remote, error) {
+	o.Log = o.Log.With("master", o.Name)
+	r := &Remote{options: o, endpoint: endpoint(o.Name, o.Key), changed: make(chan struct{}, 1)}
+	r.status.Reactor = reactor.State{Mode: reactor.None, Reason: "The master's connector has not been heard yet.", Rules: []reactor.Rule{}}
+	r.config.Store(&salt.Config{Unheard: true})
+	sealed, err := o.Memory.Master(ctx, o.Name)
+	if err != nil || sealed == nil {
+		return r, err
+	}
+	var known description
+	packed, err := o.Key.Unseal(sealed, opDescribe)
+	if err == nil {
+		err = wire.Unpack(packed, &known)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read what is known of the master %s: %w", o.Name, err)
+	}
+	r.learn(known)
+	return r, nil
+}
+
+// Name is the master's in the cluster.
+func (r *Remote) Name() string { return r.options.Name }
+
+// Config is empty for a master that has never been heard.
+func (r *Remote) Config() *salt.Config { return r.config.Load() }
+
+// HasJobCache errs towards a look, which fails, rather than a verdict without one.
+func (r *Remote) HasJobCache() bool {
+	config := r.Config()
+	return config.JobCache || config.ExtJobCache != "" || !r.Config().Known()
+}
+
+// Watch hears the connector's statuses until ctx ends.
+func (r *Remote) Watch(ctx context.Context) {
+	stop, err := wire.Listen(r.options.Conn, subject(r.Name(), "status"), r.options.Key, r.hearStatus)
+	if err != nil { // only on a connection that has been closed
+		r.options.Log.Error("cannot hear the connector", "error", err)
+		return
+	}
+	defer stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-r.changed:
+			if err := r.refresh(ctx); err != nil && ctx.Err() == nil {
+				r.options.Log.Warn("cannot learn the master's config", "error", err)
+			}
+		}
+	}
+}
+
+func (r *Remote) hearStatus(s status, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err != nil {
+		if r.refusal == nil {
+			r.options.Log.Warn("a connector has another key; make its key with `saltgate cluster key " + r.Name() + "`")
+		}
+		r.refusal = err
+		return
+	}
+	if s.Reactor.Rules == nil {
+		s.Reactor.Rules = []reactor.Rule{}
+	}
+	if r.status, r.heardAt, r.refusal = s, time.Now(), nil; s.Revision != r.known.Revision {
+		select {
+		case r.changed <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (r *Remote) refresh(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	known, err := wire.Call[description](ctx, r.options.Conn, r.endpoint, opDescribe, none{})
+	if err != nil {
+		return err
+	}
+	r.learn(known)
+	packed, err := wire.Pack(known)
+	if err != nil {
+		return err
+	}
+	return r.options.Memory.SaveMaster(ctx, r.Name(), r.options.Key.Seal(packed, opDescribe))
+}
+
+// learn keeps the config's pointer unless it has changed, since rights are compiled for each.
+func (r *Remote) learn(known description) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.Config().Known() || !reflect.DeepEqual(known.Config, r.known.Config) {
+		r.config.Store(known.Config.Afar())
+	}
+	r.known, r.lastKeys = known, known.Keys
+}
+
+// away says why the connector cannot be asked, or is nil.
+func (r *Remote) away() error {
+	if err := r.options.Conn.Problem(); err != nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case time.Since(r.heardAt) < silentAfter && r.Config().Known():
+		return nil
+	case r.refusal != nil:
+		return errors.New("its connector has another key")
+	case r.heardAt.IsZero() || !r.Config().Known():
+		return errors.New("its connector has not been heard")
+	}
+	return fmt.Errorf("its connector has been silent since %s", r.heardAt.UTC().Format(time.RFC3339))
+}
+
+func (r *Remote) lastStatus() status {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.status
+}
+
+// Health is what the connector last said, unless that is too long ago.
+func (r *Remote) Health() salt.Health {
+	s := r.lastStatus()
+	if err := r.away(); err != nil {
+		s.Health.BusHeard, s.Health.MasterAnswers, s.Health.Problem = false, false, err.Error()
+	} else if s.Stuck != "" {
+		s.Health.BusHeard, s.Health.Problem = false, "its connector cannot pass events on: "+s.Stuck
+	}
+	return s.Health
+}
+
+// ReactorState implements [reactor.Files].
+func (r *Remote) ReactorState() reactor.State { return r.lastStatus().Reactor }
+
+// ReactorCuts implements [reactor.Files].
+func (r *Remote) ReactorCuts() value.Map { return r.lastStatus().Cuts }
+
+// ReactorKey implements [reactor.Files].
+func (r *Remote) ReactorKey() ([]byte, error) {
+	if key := r.lastStatus().Key; key != nil {
+		return key, nil
+	}
+	return nil, errors.New("the connector has found no key of the traced engine")
+}

@@ -1,0 +1,164 @@
+package connector
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"syscall"
+	"time"
+
+	"saltgate/internal/cluster/wire"
+	"saltgate/internal/masterproc"
+	"saltgate/internal/salt"
+	"saltgate/internal/value"
+	"saltgate/jobs"
+)
+
+// quickTime bounds the look-ups whose callers have no context.
+const quickTime = 2 * time.Second
+
+// ask puts a call's failure in the adapter's terms: either nothing was sent, or nobody knows.
+func ask[Result any](ctx context.Context, r *Remote, op string, arguments any) (result Result, err error) {
+	if err := r.away(); err != nil {
+		return result, fmt.Errorf("%w: %s: %w", salt.ErrUnreachable, r.Name(), err)
+	}
+	switch result, err = wire.Call[Result](ctx, r.options.Conn, r.endpoint, op, arguments); {
+	case errors.Is(err, wire.ErrNotSent):
+		err = fmt.Errorf("%w: the connector of %s: %w", salt.ErrUnreachable, r.Name(), err)
+	case errors.Is(err, wire.ErrNoAnswer):
+		err = fmt.Errorf("%w: the connector of %s: %w", salt.ErrUnconfirmed, r.Name(), err)
+	}
+	return result, err
+}
+
+// Publish succeeds also if only the bus brings the master's answer.
+func (r *Remote) Publish(ctx context.Context, p salt.Publication) (salt.Published, error) {
+	f := r.bus.expect(p.Accepted)
+	published, err := ask[salt.Published](ctx, r, opPublish, start[salt.Publication]{f.ref, p})
+	return r.bus.land(f, published, err)
+}
+
+// Runner succeeds also if only the bus brings the master's answer.
+func (r *Remote) Runner(ctx context.Context, c salt.Call) (string, error) {
+	f := r.bus.expect(acceptedOf(c))
+	jid, err := ask[string](ctx, r, opRunner, start[salt.Call]{f.ref, c})
+	published, err := r.bus.land(f, salt.Published{JID: jid}, err)
+	return published.JID, err
+}
+
+// Wheel needs the connector's own answer, since that holds the result.
+func (r *Remote) Wheel(ctx context.Context, c salt.Call) (salt.WheelResult, error) {
+	f := r.bus.expect(acceptedOf(c))
+	result, err := ask[salt.WheelResult](ctx, r, opWheel, start[salt.Call]{f.ref, c})
+	_, _ = r.bus.land(f, salt.Published{JID: result.JID}, err)
+	return result, err
+}
+
+func acceptedOf(c salt.Call) func(salt.Published) {
+	if c.Accepted == nil {
+		return nil
+	}
+	return func(p salt.Published) { c.Accepted(p.JID) }
+}
+
+// Lookup runs a runner with the master's key.
+func (r *Remote) Lookup(ctx context.Context, function string, kwargs value.Map) (any, error) {
+	result, err := ask[[]any](ctx, r, opLookup, named{function, kwargs})
+	if len(result) == 0 {
+		return nil, err
+	}
+	return result[0], err
+}
+
+// Fire can also fail with [salt.ErrUnconfirmed].
+func (r *Remote) Fire(ctx context.Context, tag string, data value.Map) error {
+	_, err := ask[none](ctx, r, opFire, named{tag, data})
+	return err
+}
+
+// Keys gives the last list while the connector is away, as a master's own files would while it is down.
+func (r *Remote) Keys(ctx context.Context) (salt.Keys, error) {
+	keys, err := ask[salt.Keys](ctx, r, opKeys, none{})
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err == nil {
+		r.lastKeys = keys
+	} else if errors.Is(err, wire.ErrNoAnswer) || errors.Is(err, salt.ErrUnreachable) {
+		return r.lastKeys, nil
+	}
+	return keys, err
+}
+
+// Grains gives none while the connector is away.
+func (r *Remote) Grains(id string) (value.Map, bool) {
+	ctx, cancel := context.WithTimeout(context.Background(), quickTime)
+	defer cancel()
+	grains, _ := ask[value.Map](ctx, r, opGrains, id)
+	return grains, len(grains) > 0
+}
+
+// Connected lists the minions that have a connection to the master.
+func (r *Remote) Connected(ctx context.Context) ([]string, error) {
+	return ask[[]string](ctx, r, opConnected, none{})
+}
+
+// CachedReturns reads the master's job cache.
+func (r *Remote) CachedReturns(ctx context.Context, jid string, minions []string) (map[string]salt.Return, error) {
+	return ask[map[string]salt.Return](ctx, r, opCachedReturns, cacheQuery{jid, minions})
+}
+
+// FindMarked implements [jobs.Master].
+func (r *Remote) FindMarked(ctx context.Context, since time.Time, mark jobs.Mark) (salt.Published, bool, error) {
+	found, err := ask[optional[salt.Published]](ctx, r, opFindMarked, markQuery{since, mark})
+	return found.Value, found.Found, err
+}
+
+// Login trades a password for a token.
+func (r *Remote) Login(ctx context.Context, eauth, username, password string) (salt.Token, error) {
+	return r.LoginFor(ctx, eauth, username, password, 0)
+}
+
+// LoginFor also wishes for a lifetime.
+func (r *Remote) LoginFor(ctx context.Context, eauth, username, password string, lifetime time.Duration) (salt.Token, error) {
+	return ask[salt.Token](ctx, r, opLogin, login{eauth, username, password, lifetime})
+}
+
+// LookupToken asks whose a token is.
+func (r *Remote) LookupToken(ctx context.Context, token string) (salt.Token, error) {
+	return ask[salt.Token](ctx, r, opLookupToken, token)
+}
+
+// RevokeToken makes a token useless.
+func (r *Remote) RevokeToken(ctx context.Context, token string) error {
+	_, err := ask[none](ctx, r, opRevokeToken, token)
+	return err
+}
+
+// FindRunner implements [masterproc.Machine].
+func (r *Remote) FindRunner(ctx context.Context, jid string, reported int) (masterproc.Found, error) {
+	return ask[masterproc.Found](ctx, r, opFindRunner, runnerQuery{jid, reported})
+}
+
+// Living implements [masterproc.Machine].
+func (r *Remote) Living(ctx context.Context, processes []masterproc.Process) ([]masterproc.Process, error) {
+	return ask[[]masterproc.Process](ctx, r, opLiving, processes)
+}
+
+// ProcessTree implements [masterproc.Machine].
+func (r *Remote) ProcessTree(ctx context.Context, root masterproc.Process) ([]masterproc.Process, error) {
+	return ask[[]masterproc.Process](ctx, r, opProcessTree, root)
+}
+
+// SignalAll implements [masterproc.Machine].
+func (r *Remote) SignalAll(ctx context.Context, processes []masterproc.Process, signal syscall.Signal) error {
+	_, err := ask[none](ctx, r, opSignal, signalling{processes, signal})
+	return err
+}
+
+// RuleSources implements [reactor.Files].
+func (r *Remote) RuleSources(reference string) ([]string, bool) {
+	ctx, cancel := context.WithTimeout(context.Background(), quickTime)
+	defer cancel()
+	sources, _ := ask[optional[[]string]](ctx, r, opRuleSources, reference)
+	return sources.Value, sources.Found
+}

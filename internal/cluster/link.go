@@ -1,0 +1,56 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"saltgate/internal/cluster/wire"
+	"saltgate/internal/lead"
+)
+
+// Inbox starts the subjects on which JetStream answers gateways.
+const Inbox = "saltgate.gateway.inbox"
+
+// endpoint has the term in its subject, so that a leader who has yet to learn of its end gets no work.
+func (m *Member) endpoint(term int64) wire.Endpoint {
+	return wire.Endpoint{Subject: fmt.Sprint("saltgate.gateway.leader.", m.epoch, ".", term), Replies: "saltgate.gateway.reply", Key: m.Key, Errors: m.Errors}
+}
+
+// Here implements [lead.Link].
+func (m *Member) Here() bool { return m.leading.Load() }
+
+// Ask implements [lead.Link].
+func (m *Member) Ask(ctx context.Context, op string, arguments, result any) error {
+	l := m.seen.Load()
+	if l == nil {
+		return fmt.Errorf("%w: %w", lead.ErrNoLeader, m.Problem())
+	}
+	packed, err := wire.Pack(arguments)
+	if err != nil {
+		return err
+	}
+	switch packed, err = wire.Call[[]byte](ctx, m.Conn, m.endpoint(l.term), op, packed); {
+	case errors.Is(err, wire.ErrNotSent):
+		return fmt.Errorf("%w: %w", lead.ErrNoLeader, err)
+	case errors.Is(err, wire.ErrNoAnswer):
+		return fmt.Errorf("%w: %w", lead.ErrUnknown, err)
+	case len(packed) > 0:
+		return errors.Join(err, wire.Unpack(packed, result))
+	}
+	return err
+}
+
+// Answer implements [lead.Link]. It must come before [Member.Contend].
+func (m *Member) Answer(op string, serve func(context.Context, func(any) error) (any, error)) {
+	m.handlers[op] = wire.Handle(func(ctx context.Context, packed []byte) ([]byte, error) {
+		result, failure := serve(ctx, func(arguments any) error { return wire.Unpack(packed, arguments) })
+		packed, err := wire.Pack(result)
+		return packed, errors.Join(failure, err)
+	})
+}
+
+func (m *Member) serve(ctx context.Context, term int64) error {
+	m.leading.Store(true)
+	return m.Conn.Serve(ctx, m.endpoint(term), m.handlers)
+}

@@ -1,0 +1,44 @@
+package wire
+
+import (
+	"crypto/rand"
+	"fmt"
+
+	"github.com/nats-io/nats.go"
+
+	"saltgate/internal/seal"
+)
+
+// Announce tells whoever listens now. Nothing is kept for those who do not.
+func (c *Conn) Announce(subject string, key *seal.Key, news any) error {
+	packed, err := Pack(news)
+	if err != nil {
+		return err
+	}
+	for _, part := range c.split(subject, rand.Text(), key.Seal(packed, "news")) {
+		if err := c.nats.PublishMsg(part); err != nil {
+			return fmt.Errorf("announce on %s: %w", subject, err)
+		}
+	}
+	return nil
+}
+
+// Listen calls hear for each announcement, one at a time, until stop is called. The error is
+// that of one which could not be read, as when its sender has another key.
+func Listen[News any](c *Conn, subject string, key *seal.Key, hear func(News, error)) (stop func(), err error) {
+	parts := newJoiner()
+	subscription, err := c.nats.Subscribe(subject, func(part *nats.Msg) {
+		if message, done := parts.add(part.Header, part.Data, 0); done {
+			var news News
+			packed, err := key.Unseal(message.data, "news")
+			if err == nil {
+				err = Unpack(packed, &news)
+			}
+			hear(news, err)
+		}
+	})
+	if err != nil {
+		return nil, fmt.Errorf("listen on %s: %w", subject, err)
+	}
+	return func() { _ = subscription.Unsubscribe() }, nil
+}

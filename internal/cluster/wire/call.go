@@ -1,0 +1,143 @@
+package wire
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"saltgate/internal/seal"
+)
+
+const (
+	// A server that is at work says so every workingEvery. One that is silent for silence is gone.
+	workingEvery = time.Second
+	silence      = 6 * time.Second
+	// maxAge is how long a request is good for, and so how far two machines' clocks may differ.
+	maxAge = 2 * time.Minute
+
+	refusedHeader = "Saltgate-Refused"
+)
+
+// The ways in which a call can fail without an answer from its handler.
+var (
+	ErrNotSent  = errors.New("the call was not taken")
+	ErrNoAnswer = errors.New("the call was sent, and no answer came")
+)
+
+// Endpoint is what the two sides of a call agree on.
+type Endpoint struct {
+	Subject string
+	// Replies starts the subjects of answers.
+	Replies string
+	Key     *seal.Key
+	// Errors are those that [errors.Is] still finds on the caller's side.
+	Errors []error
+}
+
+type request struct {
+	Op      string
+	Sent    time.Time
+	Timeout time.Duration
+	Body    []byte
+}
+
+type reply struct {
+	Body  []byte
+	Error string
+	// Refused means that the handler was not run.
+	Refused bool
+	Is      []string // the texts of the endpoint's errors that it wraps
+}
+
+type remoteError struct {
+	text  string
+	wraps []error
+}
+
+func (e *remoteError) Error() string   { return e.text }
+func (e *remoteError) Unwrap() []error { return e.wraps }
+
+// Call runs op on the endpoint's server, at most once. Beside the handler's own error, it fails
+// with [ErrNotSent] or [ErrNoAnswer]. The result is also filled in if the handler fails.
+func Call[Result any](ctx context.Context, c *Conn, e Endpoint, op string, arguments any) (result Result, err error) {
+	asked := request{Op: op, Sent: time.Now()}
+	if deadline, ok := ctx.Deadline(); ok {
+		asked.Timeout = time.Until(deadline)
+	}
+	if asked.Body, err = Pack(arguments); err != nil {
+		return result, fmt.Errorf("%w: %w", ErrNotSent, err)
+	}
+	answer, err := c.exchange(ctx, e, asked)
+	if err != nil {
+		return result, err
+	}
+	if answer.Body != nil {
+		if err := Unpack(answer.Body, &result); err != nil {
+			return result, fmt.Errorf("%w: %w", ErrNoAnswer, err)
+		}
+	}
+	if answer.Error == "" {
+		return result, nil
+	}
+	if answer.Refused {
+		return result, fmt.Errorf("%w: %s", ErrNotSent, answer.Error)
+	}
+	wraps := slices.DeleteFunc(slices.Clone(e.Errors), func(known error) bool { return !slices.Contains(answer.Is, known.Error()) })
+	return result, &remoteError{answer.Error, wraps}
+}
+
+func (c *Conn) exchange(ctx context.Context, e Endpoint, asked request) (reply, error) {
+	if err := errors.Join(c.Problem(), ctx.Err()); err != nil {
+		return reply{}, fmt.Errorf("%w: %w", ErrNotSent, err)
+	}
+	id := rand.Text()
+	answers, err := c.nats.SubscribeSync(e.Replies + "." + id)
+	if err != nil {
+		return reply{}, fmt.Errorf("%w: %w", ErrNotSent, err)
+	}
+	defer func() { _ = answers.Unsubscribe() }()
+	_ = answers.SetPendingLimits(-1, -1) // fails only for a closed subscription
+	packed, _ := Pack(asked)             // texts, numbers and bytes always encode
+	for _, part := range c.split(e.Subject, id, e.Key.Seal(packed, "request "+id)) {
+		part.Reply = answers.Subject
+		if err := c.nats.PublishMsg(part); errors.Is(err, nats.ErrReconnectBufExceeded) || errors.Is(err, nats.ErrConnectionClosed) {
+			return reply{}, fmt.Errorf("%w: %w", ErrNotSent, err)
+		} else if err != nil {
+			return reply{}, fmt.Errorf("%w: %w", ErrNoAnswer, err)
+		}
+	}
+	return awaitReply(ctx, answers, e.Key, id)
+}
+
+func awaitReply(ctx context.Context, answers *nats.Subscription, key *seal.Key, id string) (answer reply, err error) {
+	for parts := newJoiner(); ; {
+		wait, cancel := context.WithTimeout(ctx, silence)
+		part, err := answers.NextMsgWithContext(wait)
+		cancel()
+		switch {
+		case errors.Is(err, nats.ErrNoResponders):
+			return answer, fmt.Errorf("%w: nobody is there to take it", ErrNotSent)
+		case err != nil && ctx.Err() == nil && wait.Err() != nil:
+			return answer, fmt.Errorf("%w: the other side fell silent", ErrNoAnswer)
+		case err != nil:
+			return answer, fmt.Errorf("%w: %w", ErrNoAnswer, err)
+		case part.Header.Get(refusedHeader) != "":
+			return answer, fmt.Errorf("%w: the other side has another key", ErrNotSent)
+		}
+		if message, done := parts.add(part.Header, part.Data, 0); done {
+			packed, err := key.Unseal(message.data, "reply "+id)
+			if err == nil {
+				err = Unpack(packed, &answer)
+			}
+			if err != nil {
+				return answer, fmt.Errorf("%w: %w", ErrNoAnswer, err)
+			}
+			return answer, nil
+		}
+	}
+}

@@ -1,0 +1,147 @@
+// Package wire is how connectors and gateways talk through NATS: sealed messages of any size,
+// calls that say whether they may have arrived, and JetStream's streams.
+package wire
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"saltgate/internal/config"
+)
+
+const (
+	redialWait   = 250 * time.Millisecond
+	pingInterval = 2 * time.Second
+)
+
+// Conn is a connection to NATS that comes back by itself. While it is down, nothing is
+// kept for later: whoever sends learns at once that it did not go.
+type Conn struct {
+	nats   *nats.Conn
+	stream jetstream.JetStream
+	log    *slog.Logger
+
+	mu      sync.Mutex    // guards the rest
+	changed chan struct{} // closed and replaced when the connection is made or lost
+	problem error
+}
+
+// Dial returns at once, and connects when it can. Answers come to subjects under inbox.
+func Dial(settings config.NATS, name, inbox string, log *slog.Logger) (*Conn, error) {
+	c := &Conn{log: log, changed: make(chan struct{})}
+	options, err := credentials(settings)
+	if err != nil {
+		return nil, err
+	}
+	up := func(*nats.Conn) { c.note(nil) }
+	down := func(conn *nats.Conn, err error) {
+		if err != nil && !conn.IsClosed() {
+			c.note(err)
+		}
+	}
+	options = append(options, nats.Name(name), nats.CustomInboxPrefix(inbox),
+		nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(), nats.ReconnectBufSize(-1),
+		nats.ReconnectWait(redialWait), nats.ReconnectJitter(redialWait, redialWait), nats.PingInterval(pingInterval), nats.MaxPingsOutstanding(3),
+		nats.ConnectHandler(up), nats.ReconnectHandler(up), nats.DisconnectErrHandler(down), nats.ReconnectErrHandler(down),
+		nats.ErrorHandler(func(conn *nats.Conn, _ *nats.Subscription, err error) {
+			if errors.Is(err, nats.ErrAuthorization) {
+				down(conn, err)
+			} else {
+				log.Warn("NATS reports an error", "error", err)
+			}
+		}))
+	if c.nats, err = nats.Connect(strings.Join(settings.URLs, ","), options...); err != nil {
+		return nil, fmt.Errorf("connect to NATS: %w", err)
+	}
+	if c.stream, err = jetstream.New(c.nats); err != nil {
+		c.nats.Close()
+		return nil, fmt.Errorf("use JetStream: %w", err)
+	}
+	return c, nil
+}
+
+func credentials(settings config.NATS) (options []nats.Option, err error) {
+	if settings.CredsFile != "" {
+		if _, err := os.Stat(settings.CredsFile); err != nil {
+			return nil, fmt.Errorf("nats.creds_file: %w", err)
+		}
+		options = append(options, nats.UserCredentials(settings.CredsFile))
+	}
+	if settings.User != "" {
+		password, err := os.ReadFile(settings.PasswordFile)
+		if err != nil {
+			return nil, fmt.Errorf("nats.password_file: %w", err)
+		}
+		options = append(options, nats.UserInfo(settings.User, strings.TrimSpace(string(password))))
+	}
+	if !settings.UsesTLS() {
+		return options, nil
+	}
+	secure := &tls.Config{MinVersion: tls.VersionTLS12}
+	if settings.CA != "" {
+		authorities, err := os.ReadFile(settings.CA)
+		if err != nil {
+			return nil, fmt.Errorf("nats.ca: %w", err)
+		}
+		if secure.RootCAs = x509.NewCertPool(); !secure.RootCAs.AppendCertsFromPEM(authorities) {
+			return nil, fmt.Errorf("nats.ca: %s holds no certificate in PEM", settings.CA)
+		}
+	}
+	if options = append(options, nats.Secure(secure)); settings.Cert != "" {
+		options = append(options, nats.ClientCert(settings.Cert, settings.Key))
+	}
+	return options, nil
+}
+
+// note logs a problem once, however often the dial fails with it.
+func (c *Conn) note(problem error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case problem == nil:
+		c.log.Info("connected to NATS")
+	case c.problem == nil || c.problem.Error() != problem.Error():
+		c.log.Warn("NATS is out of reach", "error", problem)
+	}
+	if problem == nil || c.problem == nil {
+		close(c.changed)
+		c.changed = make(chan struct{})
+	}
+	c.problem = problem
+}
+
+// Changed returns a channel that is closed when the connection is next made or lost.
+func (c *Conn) Changed() <-chan struct{} {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.changed
+}
+
+// Problem says why there is no connection, or is nil.
+func (c *Conn) Problem() error {
+	if c.nats.IsConnected() {
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.problem == nil {
+		return errors.New("NATS is out of reach")
+	}
+	return fmt.Errorf("NATS is out of reach: %w", c.problem)
+}
+
+// Close sends what waits, and ends the connection.
+func (c *Conn) Close() {
+	_ = c.nats.FlushTimeout(time.Second) // without a connection there is nothing to send
+	c.nats.Close()
+}

@@ -1,0 +1,191 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	storeTimeout = 5 * time.Second
+	retryPause   = 250 * time.Millisecond
+)
+
+// Stream is one of JetStream's. An operator may make it beforehand, with other limits.
+type Stream struct {
+	Name, Subjects string
+	Bytes          int64
+	Age            time.Duration
+	Replicas       int
+}
+
+// Place is a message's in a stream. The zero place is before all.
+type Place struct {
+	// Stream is when the stream was made, since one that is made again counts from the start.
+	Stream   int64
+	Sequence uint64
+}
+
+// Message is one that a stream holds.
+type Message struct {
+	ID    string
+	Data  []byte
+	Place Place
+	// Through is the number of its last part, and Newest says that the stream had nothing after that.
+	Through uint64
+	Newest  bool
+}
+
+// Ensure makes the stream if it is not there, and returns the place of its newest message.
+func (c *Conn) Ensure(ctx context.Context, s Stream) (Place, error) {
+	stream, err := c.open(ctx, s)
+	if err != nil {
+		return Place{}, err
+	}
+	info := stream.CachedInfo()
+	return Place{info.Created.UnixMicro(), info.State.LastSeq}, nil
+}
+
+func (c *Conn) open(ctx context.Context, s Stream) (jetstream.Stream, error) {
+	if err := c.Problem(); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	stream, err := c.stream.Stream(ctx, s.Name)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		stream, err = c.stream.CreateStream(ctx, jetstream.StreamConfig{
+			Name: s.Name, Subjects: []string{s.Subjects}, Storage: jetstream.FileStorage, MaxBytes: s.Bytes, MaxAge: s.Age, Replicas: s.Replicas,
+		})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open JetStream's stream %s: %w", s.Name, err)
+	}
+	return stream, nil
+}
+
+// LastID returns the id of the newest message that the stream holds whole, or "" if it cannot tell.
+func (c *Conn) LastID(ctx context.Context, s Stream) (string, error) {
+	stream, err := c.open(ctx, s)
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	for state := stream.CachedInfo().State; state.LastSeq >= max(state.FirstSeq, 1); state.LastSeq-- {
+		part, err := stream.GetMsg(ctx, state.LastSeq)
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			break
+		} else if err != nil {
+			return "", fmt.Errorf("read JetStream's stream %s: %w", s.Name, err)
+		}
+		if number, total := partOf(part.Header); number == total {
+			return part.Header.Get(idHeader), nil
+		}
+	}
+	return "", nil
+}
+
+// Store puts a message into the stream that takes the subject, and returns the number of its
+// last part. After an error it may be there or not: store it again, under the same id.
+func (c *Conn) Store(ctx context.Context, subject, id string, data []byte) (through uint64, err error) {
+	for _, part := range c.split(subject, id, data) {
+		if through, err = c.storePart(ctx, part); err != nil {
+			return 0, fmt.Errorf("store a message in JetStream: %w", err)
+		}
+	}
+	return through, nil
+}
+
+func (c *Conn) storePart(ctx context.Context, part *nats.Msg) (uint64, error) {
+	ctx, cancel := c.whileConnected(ctx)
+	defer cancel()
+	if err := c.Problem(); err != nil {
+		return 0, err
+	}
+	ctx, stop := context.WithTimeout(ctx, storeTimeout)
+	defer stop()
+	ack, err := c.stream.PublishMsg(ctx, part, jetstream.WithMsgID(part.Subject+" "+part.Header.Get(idHeader)+" "+part.Header.Get(partHeader)))
+	if err != nil {
+		return 0, err
+	}
+	return ack.Sequence, nil
+}
+
+// whileConnected returns a context that also ends when the connection is made or lost.
+func (c *Conn) whileConnected(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	changed := c.Changed()
+	go func() {
+		select {
+		case <-changed:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, cancel
+}
+
+// Follow hands over a subject's messages in order, from the place on, until ctx ends. After an
+// outage it goes on with the last one that it handed over, so a message can come twice.
+func (c *Conn) Follow(ctx context.Context, s Stream, subject string, from Place, take func(Message)) {
+	for complaint := ""; ctx.Err() == nil; Pause(ctx) {
+		err := c.followOnce(ctx, s, subject, from, func(m Message) { from = m.Place; take(m) })
+		if err != nil && ctx.Err() == nil && c.Problem() == nil && err.Error() != complaint {
+			complaint = err.Error()
+			c.log.Warn("cannot follow a stream", "stream", s.Name, "error", err)
+		}
+	}
+}
+
+func (c *Conn) followOnce(ctx context.Context, s Stream, subject string, from Place, take func(Message)) error {
+	ctx, cancel := c.whileConnected(ctx)
+	defer cancel()
+	stream, err := c.open(ctx, s)
+	if err != nil {
+		return err
+	}
+	made := stream.CachedInfo().Created.UnixMicro()
+	if from.Stream != made || from.Sequence > stream.CachedInfo().State.LastSeq+1 {
+		from.Sequence = 0
+	}
+	consumer, err := stream.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{
+		FilterSubjects: []string{subject}, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: max(from.Sequence, 1),
+		InactiveThreshold: time.Minute, MaxResetAttempts: 1,
+	})
+	if err != nil {
+		return err
+	}
+	messages, err := consumer.Messages(jetstream.PullMaxMessages(64), jetstream.PullExpiry(10*time.Second), jetstream.PullHeartbeat(2*time.Second))
+	if err != nil {
+		return err
+	}
+	defer messages.Stop()
+	for parts := newJoiner(); ; {
+		part, err := messages.Next(jetstream.NextContext(ctx))
+		if ctx.Err() != nil {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		about, err := part.Metadata()
+		if err != nil {
+			return err
+		}
+		if m, done := parts.add(part.Headers(), part.Data(), about.Sequence.Stream); done {
+			take(Message{ID: m.id, Data: m.data, Place: Place{made, m.first}, Through: about.Sequence.Stream, Newest: about.NumPending == 0})
+		}
+	}
+}
+
+// Pause spaces the tries of something that failed. It ends early with ctx.
+func Pause(ctx context.Context) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(retryPause):
+	}
+}

@@ -1,0 +1,85 @@
+// Package lead takes work to the gateway that leads. Of the gateways of a cluster, one at a time
+// owns all open jobs; the others read the store and the events, and hand it whatever changes them.
+package lead
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+const (
+	// patience outlasts a change of leader.
+	patience   = 20 * time.Second
+	retryPause = 100 * time.Millisecond
+)
+
+// The ways in which work can fail on its way.
+var (
+	ErrNoLeader = errors.New("no gateway that leads can be reached")
+	// ErrUnknown means that the work was handed over and no answer came.
+	ErrUnknown = errors.New("the gateway that leads did not answer")
+)
+
+// Link joins a gateway to the leader. Arguments and results are structs, of which the exported
+// fields travel. Of an error, the text travels, and what [errors.Is] finds of the well-known ones.
+type Link interface {
+	// Here reports whether this gateway leads.
+	Here() bool
+	// Ask tries once. Beside the work's own error, it fails with [ErrNoLeader] or [ErrUnknown].
+	Ask(ctx context.Context, op string, arguments, result any) error
+	// Answer says how to serve an op while this gateway leads.
+	Answer(op string, serve func(ctx context.Context, read func(arguments any) error) (result any, err error))
+}
+
+// Work is something that only the leader can do.
+type Work[Arguments, Result any] func(context.Context, Arguments) (Result, error)
+
+// Once returns work that is done on the leader, at most once. link is nil for a gateway that stands alone.
+func Once[Arguments, Result any](link Link, op string, work Work[Arguments, Result]) Work[Arguments, Result] {
+	return route(link, op, work, false)
+}
+
+// Surely is [Once] for work that does no harm twice, and so is asked for again if no answer comes.
+func Surely[Arguments, Result any](link Link, op string, work Work[Arguments, Result]) Work[Arguments, Result] {
+	return route(link, op, work, true)
+}
+
+func route[Arguments, Result any](link Link, op string, work Work[Arguments, Result], again bool) Work[Arguments, Result] {
+	if link == nil {
+		return work
+	}
+	link.Answer(op, func(ctx context.Context, read func(any) error) (any, error) {
+		var arguments Arguments
+		if err := read(&arguments); err != nil {
+			return nil, err
+		}
+		return work(ctx, arguments)
+	})
+	return func(ctx context.Context, arguments Arguments) (result Result, err error) {
+		var doubt error
+		for giveUp := time.Now().Add(patience); ; {
+			if link.Here() {
+				return work(ctx, arguments)
+			}
+			switch err = link.Ask(ctx, op, arguments, &result); {
+			case errors.Is(err, ErrUnknown) && again:
+				doubt = err
+			case !errors.Is(err, ErrNoLeader):
+				return result, err
+			}
+			if doubt != nil {
+				err = doubt
+			}
+			if time.Now().After(giveUp) {
+				return result, err
+			}
+			select {
+			case <-ctx.Done():
+				return result, fmt.Errorf("%w: %w", err, ctx.Err())
+			case <-time.After(retryPause):
+			}
+		}
+	}
+}

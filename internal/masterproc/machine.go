@@ -1,0 +1,71 @@
+package masterproc
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// tableLife lets the runners that are looked for at about the same time share one reading.
+const tableLife = 100 * time.Millisecond
+
+// Machine is the master's, wherever that is. An error means that it could not be asked.
+type Machine interface {
+	// FindRunner is [Table.Find] on the processes of now.
+	FindRunner(ctx context.Context, jid string, reported int) (Found, error)
+	// Living returns those of the processes that are still there.
+	Living(ctx context.Context, processes []Process) ([]Process, error)
+	// ProcessTree returns a process and its descendants, or nothing if it is gone.
+	ProcessTree(ctx context.Context, root Process) ([]Process, error)
+	SignalAll(ctx context.Context, processes []Process, signal syscall.Signal) error
+}
+
+// Found is what a search for a runner tells.
+type Found struct {
+	Process Process
+	Sight   Sight
+}
+
+// Here is the [Machine] that we run on.
+type Here struct {
+	CacheDir func() string
+
+	mu    sync.Mutex // guards the rest
+	table Table
+	read  time.Time
+}
+
+// FindRunner implements [Machine].
+func (h *Here) FindRunner(_ context.Context, jid string, reported int) (found Found, _ error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if time.Since(h.read) > tableLife {
+		h.read, h.table = time.Now(), List()
+	}
+	found.Process, found.Sight = h.table.Find(h.CacheDir(), jid, reported)
+	return found, nil
+}
+
+// Living implements [Machine].
+func (*Here) Living(_ context.Context, processes []Process) ([]Process, error) {
+	return slices.DeleteFunc(slices.Clone(processes), func(p Process) bool { return !p.Alive() }), nil
+}
+
+// ProcessTree implements [Machine].
+func (*Here) ProcessTree(_ context.Context, root Process) ([]Process, error) {
+	if !root.Alive() {
+		return nil, nil
+	}
+	return List().Tree(root), nil
+}
+
+// SignalAll implements [Machine].
+func (*Here) SignalAll(_ context.Context, processes []Process, signal syscall.Signal) (err error) {
+	for _, p := range processes {
+		err = errors.Join(err, p.Signal(signal))
+	}
+	return err
+}
