@@ -1,8 +1,9 @@
 VERSION ?= $(shell deploy/version.sh)
 FUZZTIME ?= 10s
 
-# The race detector needs cgo, which Go turns off where it finds no C compiler.
-RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+# With the same settings, the build, the linter and the tests share their compiled packages.
+export CGO_ENABLED := 0
+export GOFLAGS += -trimpath
 
 # Python's linters, in a virtual environment that is named for their versions.
 RUFF_VERSION := 0.17.8
@@ -13,10 +14,10 @@ PYTOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/saltgate/ruff-$(RUFF_VERSION)-
 JSTOOLS := web/node_modules/.package-lock.json
 HAVE_NPM := $(shell command -v npm)
 
-.PHONY: build dist demo test test-deploy fixture lint lint-go lint-python lint-js fuzz bench clean
+.PHONY: build dist demo test test-race test-older test-deploy test-all fixture lint lint-go lint-python lint-js fuzz bench clean
 
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/saltgate ./cmd/api
+	go build -ldflags '-X main.version=$(VERSION)' -o bin/saltgate ./cmd/api
 
 # A binary, a tarball, a .deb and an .rpm in dist/. Takes VERSION, ARCH and DIST.
 dist:
@@ -25,21 +26,43 @@ dist:
 demo: build
 	@exec bin/saltgate demo
 
+# Go's test cache cannot see the binary that the suites build, and the linter has vet's checks.
+TEST := go test -count 1 -vet off -timeout 30m
+
 # These suites check how soon a verdict comes, so each needs the machine to itself.
 ALONE := saltgate/e2e/core saltgate/e2e/companion
+# The rest go two at a time, the longest first.
+LONG := $(addprefix saltgate/e2e/,cluster browser reactor saltapi faults)
+OLDER := $(addprefix saltgate/e2e/,reactor saltapi adapter)
 
-# The rest go two at a time, the other suites of e2e/ first since they take longest.
-# Go's test cache cannot see the binary that they build, so it is not used.
-# Without Node.js or Chromium the browser tests skip, unless CI=true.
+# suites runs the packages $(2) two at a time and then those of ALONE, with the flags $(1).
+# ONLY names packages to run in their place, one at a time.
+define suites
+@status=0; set -x; \
+$(if $(ONLY),,$(TEST) $(1) -p 2 $(2) || status=1;) \
+$(TEST) $(1) -p 1 $(or $(ONLY),$(ALONE)) || status=1; \
+exit $$status
+endef
+
+# Without Node.js and Chromium, or PostgreSQL and NATS, the tests that need them skip, unless CI=true.
 test: $(if $(HAVE_NPM),$(JSTOOLS))
-	@status=0; set -x; \
-	go test $(RACE) -count 1 -timeout 20m -p 2 $(filter-out $(ALONE) saltgate/e2e/deploy,$(shell go list ./e2e/... ./...)) || status=1; \
-	go test $(RACE) -count 1 -timeout 20m -p 1 $(ALONE) || status=1; \
-	exit $$status
+	$(call suites,-skip '^TestOlder',$(LONG) $(filter-out $(LONG) $(ALONE) saltgate/e2e/deploy,$(shell go list ./...)))
+
+# The race detector needs cgo, and so a C compiler.
+test-race test-older: export CGO_ENABLED := 1
+
+test-race:
+	$(TEST) -race -short ./...
+
+# The suites on Salt 3006 and 3007. The gateway in them has the race detector too.
+test-older:
+	$(call suites,-race -run '^TestOlder',$(OLDER))
+
+test-all: test test-race test-older test-deploy
 
 # Debian keeps nginx in /usr/sbin. As root, SALTGATE_TEST_INSTALL=1 also installs the packages in a throwaway container.
 test-deploy:
-	PATH="$$PATH:/usr/sbin" go test -count 1 -timeout 20m ./e2e/deploy
+	PATH="$$PATH:/usr/sbin" $(TEST) ./e2e/deploy
 
 # Adds a database of the present format to those that every later version must open.
 fixture:
@@ -79,7 +102,7 @@ fuzz:
 
 # LOAD picks loads by name, SIZE shrinks them, and PROFILE is a folder for pprof's files.
 bench:
-	CGO_ENABLED=0 go test -run '^$$' -bench '$(or $(LOAD),.)' -benchtime 1x -timeout 30m ./bench \
+	go test -run '^$$' -bench '$(or $(LOAD),.)' -benchtime 1x -timeout 30m ./bench \
 		-size $(or $(SIZE),1) -profile '$(abspath $(PROFILE))'
 
 clean:

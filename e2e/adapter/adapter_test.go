@@ -26,13 +26,13 @@ func TestSalt3008(t *testing.T) {
 	t.Run("a publisher that outlives its master is left for the new one", f.deafBus)
 }
 
-func TestSalt3006(t *testing.T) {
+func TestOlder3006(t *testing.T) {
 	f := start(t, lab.Options{Version: lab.Salt3006})
 	f.runCommon(t, "prefixed")
 	t.Run("a restart is reported and outlived", f.restart)
 }
 
-func TestSalt3007OverTCP(t *testing.T) {
+func TestOlder3007OverTCP(t *testing.T) {
 	f := start(t, lab.Options{Version: lab.Salt3007, Transport: "tcp", IPCMode: "tcp"})
 	f.runCommon(t, "bare")
 	t.Run("a restart is reported and outlived", f.restart)

@@ -41,47 +41,46 @@ def nothing(path):
         tally.write("run")
 `
 
-func TestCompanion(t *testing.T) {
-	for _, version := range []string{lab.Salt3008, lab.Salt3006} {
-		t.Run(version, func(t *testing.T) {
-			harness.Binary(t)
-			l := harness.StartLab(t, lab.Options{
-				Version: version, Minions: []string{"web1", "web2", "stock1"},
-				Files: map[string]string{"_modules/extra.py": extraFaults, "healthy.sls": healthyStates, "talk.sls": talkingStates},
-			})
-			harness.Must(t, l.AddMinion(t.Context(), "odd1", map[string]any{
-				"multiprocessing": false, "module_executors": []string{"splay", "direct_call"}, "splaytime": 1,
-			}))
-			gateway := harness.StartGateway(t, l, "")
-			s := &stack{l, gateway, gateway.Login(t, harness.Admin)}
-			if !t.Run("delivery", func(t *testing.T) { testDelivery(t, s) }) {
-				return
-			}
-			harness.Together(t, "faults", s, map[string]func(*testing.T, *stack){
-				"encode":    testEncodeFailures,
-				"deaths":    testDeaths,
-				"hangs":     testHangs,
-				"stall":     testStallClears,
-				"lingering": testLingering,
-			})
-			harness.Together(t, "use", s, map[string]func(*testing.T, *stack){
-				"output":      testOutput,
-				"flood":       testFlood,
-				"large":       testLargeResult,
-				"mixed fleet": testMixedFleet,
-				"odd minion":  testOddMinion,
-				"cancel":      testCancel,
-			})
-			t.Run("healthy jobs", func(t *testing.T) { testHealthyJobs(t, s) })
-			if version != lab.Salt3008 {
-				return
-			}
-			t.Run("deadline without a master", func(t *testing.T) { testDeadlineWithoutMaster(t, s) })
-			t.Run("restart", func(t *testing.T) { testRestartIsNoKill(t, s) })
-			t.Run("always on", func(t *testing.T) { testAlwaysOn(t, s) })
-			t.Run("broken and removed", func(t *testing.T) { testBrokenAndRemoved(t, s) })
-		})
+func TestCompanion(t *testing.T) { testCompanion(t, lab.Salt3008) }
+func TestOlder3006(t *testing.T) { testCompanion(t, lab.Salt3006) }
+
+func testCompanion(t *testing.T, version string) {
+	harness.Binary(t)
+	l := harness.StartLab(t, lab.Options{
+		Version: version, Minions: []string{"web1", "web2", "stock1"},
+		Files: map[string]string{"_modules/extra.py": extraFaults, "healthy.sls": healthyStates, "talk.sls": talkingStates},
+	})
+	harness.Must(t, l.AddMinion(t.Context(), "odd1", map[string]any{
+		"multiprocessing": false, "module_executors": []string{"splay", "direct_call"}, "splaytime": 1,
+	}))
+	gateway := harness.StartGateway(t, l, "")
+	s := &stack{l, gateway, gateway.Login(t, harness.Admin)}
+	if !t.Run("delivery", func(t *testing.T) { testDelivery(t, s) }) {
+		return
 	}
+	harness.Together(t, "faults", s, map[string]func(*testing.T, *stack){
+		"encode":    testEncodeFailures,
+		"deaths":    testDeaths,
+		"hangs":     testHangs,
+		"stall":     testStallClears,
+		"lingering": testLingering,
+	})
+	harness.Together(t, "use", s, map[string]func(*testing.T, *stack){
+		"output":      testOutput,
+		"flood":       testFlood,
+		"large":       testLargeResult,
+		"mixed fleet": testMixedFleet,
+		"odd minion":  testOddMinion,
+		"cancel":      testCancel,
+	})
+	t.Run("healthy jobs", func(t *testing.T) { testHealthyJobs(t, s) })
+	if version != lab.Salt3008 {
+		return
+	}
+	t.Run("deadline without a master", func(t *testing.T) { testDeadlineWithoutMaster(t, s) })
+	t.Run("restart", func(t *testing.T) { testRestartIsNoKill(t, s) })
+	t.Run("always on", func(t *testing.T) { testAlwaysOn(t, s) })
+	t.Run("broken and removed", func(t *testing.T) { testBrokenAndRemoved(t, s) })
 }
 
 // The companion's own unit tests need a Python that has Salt.

@@ -66,15 +66,13 @@ func TestCore(t *testing.T) {
 	})
 	// These watch the whole bus or stop the gateway, so each has the lab to itself.
 	inTurn(suite{"orchestrations": testOrchestrations}, suite{"rights": testRights}, suite{"secrets": testSecrets}, suite{"resume": testResume})(t, s)
-	harness.Together(t, "last", s, suite{
-		"3008":  inTurn(suite{"gateway killed": testGatewayKilled}, suite{"master restarts": testMasterRestarts}),
-		"older": func(t *testing.T, _ *stack) { testOlderReleases(t) },
-	})
+	t.Run("gateway killed", func(t *testing.T) { testGatewayKilled(t, s) })
+	t.Run("master restarts", func(t *testing.T) { testMasterRestarts(t, s) })
 }
 
 // The older releases differ in their wire, their texts and their probes' answers. The
 // lab of 3007 also has the other transport, and no job cache.
-func testOlderReleases(t *testing.T) {
+func TestOlderReleases(t *testing.T) {
 	minions := []string{"web1", "web2", "db1"}
 	faults := suite{
 		"state errors": testStateErrors, "lost results": testLostResults, "stopped process": testStoppedProcess,

@@ -33,38 +33,36 @@ type world struct {
 	admin   *harness.Client
 }
 
-func TestReactor(t *testing.T) {
-	for _, version := range []string{lab.Salt3006, lab.Salt3008} {
-		t.Run(version, func(t *testing.T) {
-			t.Parallel()
-			l := harness.StartLab(t, lab.Options{Version: version, Minions: []string{"web1", "web2"}, Reactor: true})
-			w := &world{lab: l, gateway: harness.StartGateway(t, l, config)}
-			w.admin = w.gateway.Login(t, harness.Admin)
-			for _, stage := range []struct {
-				name string
-				run  func(*testing.T, *world)
-			}{
-				{"stock", func(t *testing.T, w *world) { w.awaitStock(t); harness.Together(t, "faults", w, stockTests()) }},
-				{"a stock burst lists every event and job, and confirms no link", stockBurst},
-				{"the root key of reactor.list reaches no client and no record", rootKeyStaysHidden},
-				{"the engine is installed as the manual says, while the stock master is stopped in a burst", install},
-				{"traced", func(t *testing.T, w *world) { harness.Together(t, "faults", w, tracedTests()) }},
-				{"odd rules are named, and leave the engine running", oddRules},
-				{"a traced burst joins each event to its own return", tracedBurst},
-				{"a reaction survives the gateway's death", gatewayDies},
-				{"SIGTERM of the master ends every reaction", masterTerminated},
-				{"SIGKILL of the master ends every reaction", masterKilled},
-				{"a full queue is named", queueOverflows},
-				{"SIGTERM of the engine reports what it cut short", engineTerminated},
-				{"an unknown release of Salt gets the stock reactor", fallsBack},
-			} {
-				if !t.Run(stage.name, func(t *testing.T) { stage.run(t, w) }) {
-					log := l.Logs("master")
-					t.Log("the master's log ends:\n", log[max(0, len(log)-4000):])
-					return
-				}
-			}
-		})
+func TestReactor(t *testing.T)   { testReactor(t, lab.Salt3008) }
+func TestOlder3006(t *testing.T) { testReactor(t, lab.Salt3006) }
+
+func testReactor(t *testing.T, version string) {
+	l := harness.StartLab(t, lab.Options{Version: version, Minions: []string{"web1", "web2"}, Reactor: true})
+	w := &world{lab: l, gateway: harness.StartGateway(t, l, config)}
+	w.admin = w.gateway.Login(t, harness.Admin)
+	for _, stage := range []struct {
+		name string
+		run  func(*testing.T, *world)
+	}{
+		{"stock", func(t *testing.T, w *world) { w.awaitStock(t); harness.Together(t, "faults", w, stockTests()) }},
+		{"a stock burst lists every event and job, and confirms no link", stockBurst},
+		{"the root key of reactor.list reaches no client and no record", rootKeyStaysHidden},
+		{"the engine is installed as the manual says, while the stock master is stopped in a burst", install},
+		{"traced", func(t *testing.T, w *world) { harness.Together(t, "faults", w, tracedTests()) }},
+		{"odd rules are named, and leave the engine running", oddRules},
+		{"a traced burst joins each event to its own return", tracedBurst},
+		{"a reaction survives the gateway's death", gatewayDies},
+		{"SIGTERM of the master ends every reaction", masterTerminated},
+		{"SIGKILL of the master ends every reaction", masterKilled},
+		{"a full queue is named", queueOverflows},
+		{"SIGTERM of the engine reports what it cut short", engineTerminated},
+		{"an unknown release of Salt gets the stock reactor", fallsBack},
+	} {
+		if !t.Run(stage.name, func(t *testing.T) { stage.run(t, w) }) {
+			log := l.Logs("master")
+			t.Log("the master's log ends:\n", log[max(0, len(log)-4000):])
+			return
+		}
 	}
 }
 

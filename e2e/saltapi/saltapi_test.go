@@ -80,7 +80,7 @@ func newStage(t *testing.T, version string) *stage {
 
 type tests = map[string]func(*testing.T, *stage)
 
-func TestOn3006(t *testing.T) {
+func TestOlder3006(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, lab.Salt3006)
 	harness.Together(t, "on the bus", s, tests{"same events": sameEvents, "a refusal fires no token": refusalFiresNoToken})

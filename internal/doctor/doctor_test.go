@@ -148,6 +148,9 @@ func TestRunWritesNothing(t *testing.T) {
 }
 
 func TestRealMaster(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs real Salt")
+	}
 	ctx, cancel := context.WithTimeout(t.Context(), 8*time.Minute)
 	defer cancel()
 	l, err := lab.Start(ctx, lab.Options{Users: []lab.User{{Name: "ops", Password: "x", ACL: []any{".*"}}}})
