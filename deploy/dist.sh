@@ -40,9 +40,10 @@ for ARCH in "${architectures[@]}"; do
 	cp -R LICENSE README.md docs deploy/package/saltgate.{service,yaml} "$tree"
 	cp -R deploy/{grafana,nginx,prometheus,salt} "$tree/deploy"
 	chmod -R u=rwX,go=rX "$tree"
+	find "$tree" -exec touch --date="@$SOURCE_DATE_EPOCH" {} +
 
 	cp "$tree/saltgate" "$work/out/$name"
-	tar --create --directory "$work" --sort=name --mtime="@$SOURCE_DATE_EPOCH" --owner=0 --group=0 --numeric-owner "$name" |
+	tar --create --directory "$work" --sort=name --owner=0 --group=0 --numeric-owner "$name" |
 		gzip --no-name >"$work/out/$name.tar.gz"
 	for format in deb rpm; do
 		TREE=$tree "$tools/nfpm" package --config deploy/package/nfpm.yaml --packager "$format" --target "$work/out" >/dev/null
