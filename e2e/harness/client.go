@@ -39,6 +39,9 @@ func (g *Gateway) Login(t testing.TB, user lab.User) *Client {
 // For returns the same session for another test, such as a subtest.
 func (c *Client) For(t testing.TB) *Client { return &Client{Token: c.Token, t: t, url: c.url} }
 
+// Through returns the same session on another gateway of a cluster.
+func (c *Client) Through(g *Gateway) *Client { return &Client{Token: c.Token, t: c.t, url: g.URL} }
+
 // Reply is a whole response.
 type Reply struct {
 	Status int

@@ -6,6 +6,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"os"
@@ -15,7 +16,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
@@ -42,10 +42,15 @@ func Main(m *testing.M) {
 	// These tests mostly wait for Salt, so more of them can run at once than there are cores.
 	_ = flag.Set("test.parallel", "16")
 	code := m.Run()
+	RemoveBinary()
+	os.Exit(code)
+}
+
+// RemoveBinary is for a TestMain that does not call [Main].
+func RemoveBinary() {
 	if binary.dir != "" {
 		_ = os.RemoveAll(binary.dir)
 	}
-	os.Exit(code)
 }
 
 // Binary builds saltgate once, with the race detector if the test has it.
@@ -104,15 +109,11 @@ func Eventually(t testing.TB, what string, check func() bool) {
 	}
 }
 
-// Gateway is a saltgate process. It keeps its address and its data over restarts.
+// Gateway is a process of `saltgate serve`. It keeps its address and its data over restarts.
 type Gateway struct {
+	*Process
 	URL  string
 	Data string // its data folder
-
-	args    []string
-	logFile string
-	process *exec.Cmd
-	exited  chan error
 }
 
 // Master is a Salt master on this machine, such as a [lab.Lab].
@@ -122,51 +123,28 @@ type Master interface{ ConfigDir() string }
 // is the text of Saltgate's own configuration file, and may be empty.
 func StartGateway(t testing.TB, l Master, config string) *Gateway {
 	t.Helper()
+	g := newGateway(t, "gateway", config, "--salt-config", l.ConfigDir())
+	g.Start(t)
+	return g
+}
+
+func newGateway(t testing.TB, name, config string, args ...string) *Gateway {
+	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	Must(t, err)
 	Must(t, listener.Close())
-	dir, address := t.TempDir(), listener.Addr().String()
-	g := &Gateway{URL: "http://" + address, Data: filepath.Join(dir, "data"), logFile: filepath.Join(dir, "log")}
-	configFile := filepath.Join(dir, "saltgate.yaml")
+	address, data := listener.Addr().String(), filepath.Join(t.TempDir(), "data")
 	if !strings.Contains(config, "limits:") {
 		config += "\nlimits: {logins_per_minute: 1000}\n"
 	}
-	Must(t, os.WriteFile(configFile, []byte(config), 0o600))
-	g.args = []string{"serve", "--salt-config", l.ConfigDir(), "--listen", address, "--data", g.Data, "--config", configFile}
-	if !strings.Contains("\n"+config, "\nlog:") {
-		g.args = append(g.args, "--log-level", "debug")
-	}
-	t.Cleanup(func() {
-		g.Stop(t)
-		log := g.Log()
-		for _, fault := range []string{"DATA RACE", "panic"} {
-			if i := strings.Index(log, fault); i >= 0 {
-				t.Errorf("in the gateway's log: %.8000s", log[i:])
-			}
-		}
-		for line := range strings.Lines(log) {
-			if t.Failed() && (strings.Contains(line, "WARN") || strings.Contains(line, "ERROR")) {
-				t.Log("gateway:", strings.TrimSpace(line))
-			}
-		}
-	})
-	g.Start(t)
-	return g
+	args = append([]string{"serve", "--listen", address, "--data", data}, args...)
+	return &Gateway{Process: newProcess(t, name, config, args...), URL: "http://" + address, Data: data}
 }
 
 // Start starts a stopped gateway, and returns once it hears the master.
 func (g *Gateway) Start(t testing.TB) {
 	t.Helper()
-	log, err := os.OpenFile(g.logFile, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	Must(t, err)
-	defer log.Close()
-	process := exec.Command(Binary(t), g.args...)
-	process.Stdout, process.Stderr = log, log
-	process.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	Must(t, process.Start())
-	exited := make(chan error, 1)
-	g.process, g.exited = process, exited
-	go func() { exited <- process.Wait() }()
+	g.Process.Start(t)
 	g.AwaitReady(t, true)
 }
 
@@ -174,50 +152,25 @@ func (g *Gateway) Start(t testing.TB) {
 func (g *Gateway) AwaitReady(t testing.TB, ready bool) {
 	t.Helper()
 	Eventually(t, fmt.Sprintf("the gateway's readiness is %v", ready), func() bool {
-		if len(g.exited) > 0 {
+		if g.Exited() {
 			t.Fatalf("the gateway exited:\n%s", g.Log())
 		}
-		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
-		defer cancel()
-		request, _ := http.NewRequestWithContext(ctx, http.MethodGet, g.URL+"/readyz", nil)
-		request.Close = true
-		response, err := http.DefaultClient.Do(request)
-		if err != nil {
-			return false
-		}
-		defer response.Body.Close()
-		return (response.StatusCode == http.StatusOK) == ready
+		status, _ := g.peek(t, "/readyz")
+		return status != 0 && (status == http.StatusOK) == ready
 	})
 }
 
-// Stop ends the gateway with SIGTERM, which must give the exit code 0.
-func (g *Gateway) Stop(t testing.TB) {
-	t.Helper()
-	if err := g.signal(syscall.SIGTERM); err != nil {
-		t.Errorf("the gateway did not stop cleanly: %v\n%s", err, g.Log())
+// peek returns the status 0 if the gateway does not answer.
+func (g *Gateway) peek(t testing.TB, path string) (status int, body string) {
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
+	defer cancel()
+	request, _ := http.NewRequestWithContext(ctx, http.MethodGet, g.URL+path, nil)
+	request.Close = true
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return 0, ""
 	}
-}
-
-// PID is that of the running gateway.
-func (g *Gateway) PID() int { return g.process.Process.Pid }
-
-// Kill ends the gateway with SIGKILL.
-func (g *Gateway) Kill() { _ = g.signal(syscall.SIGKILL) }
-
-func (g *Gateway) signal(signal syscall.Signal) error {
-	if g.process == nil {
-		return nil
-	}
-	process := g.process.Process
-	g.process = nil
-	_ = process.Signal(signal) // if it is gone, its exit says why
-	timer := time.AfterFunc(Patience, func() { _ = process.Signal(syscall.SIGQUIT) })
-	defer timer.Stop()
-	return <-g.exited
-}
-
-// Log returns all that the gateway has logged.
-func (g *Gateway) Log() string {
-	text, _ := os.ReadFile(g.logFile)
-	return string(text)
+	defer response.Body.Close()
+	text, _ := io.ReadAll(response.Body) // a body that was cut lacks what is looked for
+	return response.StatusCode, string(text)
 }

@@ -112,6 +112,9 @@ func (s *server) command(program string, args ...string) *exec.Cmd {
 // Address is the server's host and port.
 func (s *server) Address() string { return net.JoinHostPort(loopback, strconv.Itoa(s.port)) }
 
+// Data is the folder in which the server stores what it is given.
+func (s *server) Data() string { return s.path("data") }
+
 // Log returns all that the server has printed.
 func (s *server) Log() string {
 	text, _ := os.ReadFile(s.path("log"))
