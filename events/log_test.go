@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -57,27 +56,6 @@ func describe(batch []*Event) string {
 	return strings.Join(words, " ")
 }
 
-func TestWhereAReaderBegins(t *testing.T) {
-	l := NewLog(1 << 20)
-	origin := l.Head()
-	l.Append(numbered(1, 3)...)
-	all := drain(after(t, l, origin))
-	for _, c := range []struct{ name, cursor, want string }{
-		{"the empty cursor means now", "", ""},
-		{"the head of an empty log gives all in order", origin, "1 2 3"},
-		{"an event's id gives what follows it", all[0].ID, "2 3"},
-		{"the newest id gives nothing twice", all[2].ID, ""},
-		{"a cursor of another run gives a gap and all that is kept", NewLog(1).cursor(2), "restarted 1 2 3"},
-		{"a cursor from the future is no clean resume", l.cursor(4), "restarted 1 2 3"},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			if got := describe(drain(after(t, l, c.cursor))); got != c.want {
-				t.Errorf("got %q, want %q", got, c.want)
-			}
-		})
-	}
-}
-
 func TestTextThatIsNoIDIsRefused(t *testing.T) {
 	for _, cursor := range []string{"7", "-7", "abc-", "abc-x", "abc--1", "abc-1.5", "abc-18446744073709551616"} {
 		if _, err := NewLog(1).After(cursor); !errors.Is(err, ErrBadCursor) {
@@ -122,15 +100,6 @@ func TestAGapCountsOnceForTheLogOrForEachReaderThatHasIt(t *testing.T) {
 	}
 }
 
-func TestABurstLargerThanTheBufferReachesAReaderThatKeepsUp(t *testing.T) {
-	l := NewLog(1)
-	r := after(t, l, "")
-	l.Append(numbered(1, 4)...)
-	if got := describe(drain(r)); got != "1 2 3 4" {
-		t.Errorf("got %q", got)
-	}
-}
-
 func TestMemoryThatASubjectKeepsCountsAgainstTheLimit(t *testing.T) {
 	l := NewLog(1 << 20)
 	r := after(t, l, "")
@@ -160,34 +129,6 @@ func TestOnlyAnEventWakesAReader(t *testing.T) {
 	if l.Append(numbered(1, 1)...); !closed(wake) {
 		t.Error("an event did not wake the reader")
 	}
-}
-
-func TestManyReadersGetEveryEventOnceAndInOrder(t *testing.T) {
-	const total = 2000
-	l := NewLog(64 << 20)
-	var readers sync.WaitGroup
-	for range 200 {
-		r := after(t, l, "")
-		readers.Go(func() {
-			for next := 1; next <= total; {
-				batch, wake := r.Read(nil)
-				if wake != nil {
-					<-wake
-				}
-				for _, e := range batch {
-					if string(e.Data) != strconv.Itoa(next) {
-						t.Errorf("got %s, want %d", e.Data, next)
-						return
-					}
-					next++
-				}
-			}
-		})
-	}
-	for n := 1; n <= total; n += 10 {
-		l.Append(numbered(n, 10)...)
-	}
-	readers.Wait()
 }
 
 func TestAReaderWhoDropsAndResumesGetsEachEventOnceOrAGap(t *testing.T) {

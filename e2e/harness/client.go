@@ -21,10 +21,14 @@ type Client struct {
 	Token string
 	t     testing.TB
 	url   string
+	loose bool
 }
 
 // Anonymous returns a client without a token.
 func (g *Gateway) Anonymous(t testing.TB) *Client { return &Client{t: t, url: g.URL} }
+
+// Undescribed returns a client without a token for salt-api's routes, which the description leaves out.
+func (g *Gateway) Undescribed(t testing.TB) *Client { return &Client{t: t, url: g.URL, loose: true} }
 
 // Login returns a client with the user's token.
 func (g *Gateway) Login(t testing.TB, user lab.User) *Client {
@@ -62,7 +66,11 @@ func (c *Client) open(ctx context.Context, method, path, body string, headers []
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
-	response, err := (&http.Client{Transport: conform.Transport(nil, c.t.Errorf)}).Do(request)
+	var client http.Client
+	if !c.loose {
+		client.Transport = conform.Transport(nil, c.t.Errorf)
+	}
+	response, err := client.Do(request)
 	Must(c.t, err)
 	return response
 }

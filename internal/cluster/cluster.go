@@ -122,11 +122,13 @@ func (m *Member) Run(ctx context.Context) {
 func (m *Member) Mirrored() <-chan struct{} { return m.mirrored }
 
 // Problem says why this member cannot do its work, or is nil. It is cheap.
-func (m *Member) Problem() error {
+func (m *Member) Problem() error { return m.problem(m.seen.Load()) }
+
+func (m *Member) problem(seen *lease) error {
 	if err := m.Conn.Problem(); err != nil {
 		return err
 	}
-	if m.seen.Load() == nil {
+	if seen == nil {
 		return errors.New("PostgreSQL does not answer")
 	}
 	return nil

@@ -41,7 +41,6 @@ func (m *Member) Contend(ctx context.Context, lead func(context.Context, Term) e
 	if !won {
 		return nil
 	}
-	m.Log.Info("this gateway now leads", "name", m.name, "term", term)
 	ctx, depose := context.WithCancelCause(ctx)
 	defer depose(nil)
 	m.journal.begin(term, depose, ctx.Done())
@@ -70,6 +69,7 @@ func (m *Member) awaitTurn(ctx context.Context) (term int64, places map[string]s
 		// Our own name is there if the answer to an earlier try was lost.
 		if vacant := now.holder == "" || now.holder == m.name; err == nil && m.Conn.Problem() == nil && (vacant || time.Since(since) > leaseTime) {
 			if places, err = m.takeLease(ctx, now); err == nil {
+				m.Log.Info("this gateway now leads", "name", m.name, "term", now.term+1, "vacant", vacant)
 				return now.term + 1, places, true
 			}
 		}

@@ -23,8 +23,8 @@ func (m *Member) Here() bool { return m.leading.Load() }
 // Ask implements [lead.Link].
 func (m *Member) Ask(ctx context.Context, op string, arguments, result any) error {
 	l := m.seen.Load()
-	if l == nil {
-		return fmt.Errorf("%w: %w", lead.ErrNoLeader, m.Problem())
+	if err := m.problem(l); err != nil {
+		return fmt.Errorf("%w: %w", lead.ErrCutOff, err)
 	}
 	packed, err := wire.Pack(arguments)
 	if err != nil {

@@ -11,13 +11,17 @@ import (
 
 const (
 	// patience outlasts a change of leader.
-	patience   = 20 * time.Second
-	retryPause = 100 * time.Millisecond
+	patience = 20 * time.Second
+	// cutOffPatience outlasts a reconnect. After that a client does better on another gateway.
+	cutOffPatience = 2 * time.Second
+	retryPause     = 100 * time.Millisecond
 )
 
 // The ways in which work can fail on its way.
 var (
 	ErrNoLeader = errors.New("no gateway that leads can be reached")
+	// ErrCutOff is the ErrNoLeader of a gateway that has lost its own connections.
+	ErrCutOff = fmt.Errorf("%w from this one", ErrNoLeader)
 	// ErrUnknown means that the work was handed over and no answer came.
 	ErrUnknown = errors.New("the gateway that leads did not answer")
 )
@@ -59,7 +63,7 @@ func route[Arguments, Result any](link Link, op string, work Work[Arguments, Res
 	})
 	return func(ctx context.Context, arguments Arguments) (result Result, err error) {
 		var doubt error
-		for giveUp := time.Now().Add(patience); ; {
+		for began := time.Now(); ; {
 			if link.Here() {
 				return work(ctx, arguments)
 			}
@@ -72,7 +76,7 @@ func route[Arguments, Result any](link Link, op string, work Work[Arguments, Res
 			if doubt != nil {
 				err = doubt
 			}
-			if time.Now().After(giveUp) {
+			if waited := time.Since(began); waited > patience || waited > cutOffPatience && errors.Is(err, ErrCutOff) {
 				return result, err
 			}
 			select {

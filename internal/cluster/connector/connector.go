@@ -47,7 +47,11 @@ func Run(ctx context.Context, o Options) error {
 	bus.Go(func() { c.announce(busCtx) })
 	bus.Go(func() { c.watchKeys(busCtx) })
 	o.Log.Info("serving the gateways", "master", o.Name)
-	err := o.Conn.Serve(ctx, endpoint(o.Name, o.Key), c.handlers())
+	calls := endpoint(o.Name, o.Key)
+	calls.Unreadable = sync.OnceFunc(func() {
+		o.Log.Warn("a caller has another key; if no gateway hears this master, put into key_file what `saltgate cluster key " + o.Name + "` prints on a gateway")
+	})
+	err := o.Conn.Serve(ctx, calls, c.handlers())
 	stopBus()
 	bus.Wait()
 	c.relay.close("its connector was stopped")
@@ -60,7 +64,7 @@ func Run(ctx context.Context, o Options) error {
 func (c *connector) claimName(ctx context.Context) error {
 	for ; ctx.Err() == nil; wire.Pause(ctx) {
 		switch _, err := wire.Call[description](ctx, c.Conn, endpoint(c.Name, c.Key), opDescribe, none{}); {
-		case err == nil:
+		case err == nil, errors.Is(err, wire.ErrOtherKey):
 			return fmt.Errorf("another connector serves the master %q: stop it, or give this one another name", c.Name)
 		case errors.Is(err, wire.ErrNotSent) && c.Conn.Problem() == nil:
 			return nil

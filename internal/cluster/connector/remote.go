@@ -101,7 +101,7 @@ func (r *Remote) Watch(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-r.changed:
-			if err := r.refresh(ctx); err != nil && ctx.Err() == nil {
+			if err := r.refresh(ctx); err != nil && ctx.Err() == nil && !errors.Is(err, wire.ErrOtherKey) {
 				r.options.Log.Warn("cannot learn the master's config", "error", err)
 			}
 		}
@@ -116,16 +116,21 @@ func (r *Remote) hearStatus(s status, err error) {
 			r.options.Log.Warn("a connector has another key; make its key with `saltgate cluster key " + r.Name() + "`")
 		}
 		r.refusal = err
+		r.askAgain() // which fails, and so tells the connector too
 		return
 	}
 	if s.Reactor.Rules == nil {
 		s.Reactor.Rules = []reactor.Rule{}
 	}
 	if r.status, r.heardAt, r.refusal = s, time.Now(), nil; s.Revision != r.known.Revision {
-		select {
-		case r.changed <- struct{}{}:
-		default:
-		}
+		r.askAgain()
+	}
+}
+
+func (r *Remote) askAgain() {
+	select {
+	case r.changed <- struct{}{}:
+	default:
 	}
 }
 

@@ -27,6 +27,8 @@ const (
 var (
 	ErrNotSent  = errors.New("the call was not taken")
 	ErrNoAnswer = errors.New("the call was sent, and no answer came")
+	// ErrOtherKey comes with ErrNotSent.
+	ErrOtherKey = errors.New("the other side has another key")
 )
 
 // Endpoint is what the two sides of a call agree on.
@@ -37,6 +39,8 @@ type Endpoint struct {
 	Key     *seal.Key
 	// Errors are those that [errors.Is] still finds on the caller's side.
 	Errors []error
+	// Unreadable, which may be nil, tells the server of a request that was sealed with another key.
+	Unreadable func()
 }
 
 type request struct {
@@ -127,7 +131,7 @@ func awaitReply(ctx context.Context, answers *nats.Subscription, key *seal.Key, 
 		case err != nil:
 			return answer, fmt.Errorf("%w: %w", ErrNoAnswer, err)
 		case part.Header.Get(refusedHeader) != "":
-			return answer, fmt.Errorf("%w: the other side has another key", ErrNotSent)
+			return answer, fmt.Errorf("%w: %w", ErrNotSent, ErrOtherKey)
 		}
 		if message, done := parts.add(part.Header, part.Data, 0); done {
 			packed, err := key.Unseal(message.data, "reply "+id)

@@ -73,6 +73,9 @@ func (s *server) admit(message whole, replyTo string) func(context.Context) {
 	packed, err := s.endpoint.Key.Unseal(message.data, "request "+message.id)
 	if err != nil || Unpack(packed, &asked) != nil {
 		_ = s.conn.nats.PublishMsg(&nats.Msg{Subject: replyTo, Header: nats.Header{refusedHeader: {"key"}}})
+		if s.endpoint.Unreadable != nil {
+			s.endpoint.Unreadable()
+		}
 		return nil
 	}
 	if s.repeated(message.id) {
