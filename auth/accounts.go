@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 
+	access "saltgate/internal/rights"
 	"saltgate/internal/salt"
 )
 
@@ -40,17 +41,20 @@ func (a *Accounts) Principal(ctx context.Context, account string) (*Principal, e
 		return nil, ErrUnknownAccount
 	}
 	s := a.sessions
+	eauth, name, _ := strings.Cut(owner.User, ":")
+	shown := proof{Token: salt.Token{Eauth: eauth, Name: name, Groups: owner.Groups}, byMaster: map[string]admission{}}
 	if len(owner.Groups) == 0 && s.keys != nil {
 		cell, err := s.lastLoginOf(ctx, owner.User)
 		if err != nil {
 			return nil, err
 		}
-		if login := (&keyUse{lastLogin: cell, maxAge: s.keySettings.GroupsMaxAge}).current(); login != nil {
-			owner.Groups = login.Groups
+		for _, at := range s.sites {
+			if login := (&keyUse{lastLogin: cell, maxAge: s.keySettings.GroupsMaxAge}).current(at); login != nil {
+				shown.byMaster[at.name] = admission{access.Admitted, salt.Token{Groups: login.Groups}}
+			}
 		}
 	}
-	eauth, name, _ := strings.Cut(owner.User, ":")
-	p := s.newPrincipal(accountPrefix+account+"="+owner.User, salt.Token{Eauth: eauth, Name: name, Groups: owner.Groups})
+	p := s.provedPrincipal(accountPrefix+account+"="+owner.User, shown)
 	p.section = Section(s.method, eauth)
 	return p, p.entitled()
 }

@@ -16,7 +16,7 @@ const userTagPrefix = "saltgate/user/"
 // rights returns the user's ACL under the master's present config. Callers that race after a
 // change compile it more than once, which is harmless.
 func (p *Principal) rights() *rights {
-	config, login := p.site().Config(), p.key.current()
+	config, login := p.site().Config(), p.key.current(p.site())
 	if p.admission != access.Admitted {
 		config = nil
 	}
@@ -80,7 +80,7 @@ func (p *Principal) SeesMinion(id string) bool {
 // FullRights reports that the user may run every function on all minions of every master, as with ".*". It
 // says nothing of runners and wheel. A narrowed key never has them.
 func (p *Principal) FullRights() bool {
-	return !p.Narrowed() && !slices.ContainsFunc(p.everywhere(), func(there *Principal) bool { return !there.rights().full })
+	return !p.Narrowed() && p.OnAll(func(there *Principal) bool { return there.rights().full })
 }
 
 // SeesTag reports whether the user may see a bus event that belongs to no job.

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -40,6 +41,8 @@ type Key struct {
 	LastUsedAt *time.Time `json:"last_used_at"` // to the minute
 	RevokedAt  *time.Time `json:"revoked_at"`
 	Hash       []byte     `json:"-"`
+	// WithoutMasters had not admitted the login that made the key, so it has no right there.
+	WithoutMasters []string `json:"without_masters,omitempty"`
 }
 
 // Status is "active", "expired" or "revoked".
@@ -95,6 +98,10 @@ func (s *Sessions) CreateKey(ctx context.Context, owner *Principal, wanted KeyRe
 	id, now := rand.Text()[:keyIDLength], time.Now().UTC().Truncate(time.Microsecond)
 	key := Key{ID: keyIDPrefix + id, Name: wanted.Name, User: owner.ID(), Scope: wanted.Scope, CreatedAt: now, ExpiresAt: now.Add(wanted.Lifetime).Truncate(time.Second)}
 	token := KeyPrefix + id + "_" + rand.Text()
+	var err error
+	if key.WithoutMasters, err = owner.withheld(); err != nil {
+		return Key{}, "", err
+	}
 	key.Hash = s.hashKey(key, token)
 
 	trial, err := s.keyPrincipal(ctx, key)
@@ -117,10 +124,10 @@ func (s *Sessions) checkKeyRequest(wanted KeyRequest) error {
 	if most := s.keySettings.MaxLifetime; wanted.Lifetime < time.Second || wanted.Lifetime > most {
 		return &FieldError{"/expires_in", fmt.Sprintf("expires_in must be from 1s to %v (the setting keys.max_lifetime).", most)}
 	}
-	if wanted.Scope != nil {
-		return wanted.Scope.check(s.sites[0].Config().Nodegroups)
+	if wanted.Scope == nil || slices.ContainsFunc(s.sites[1:], func(at *site) bool { return wanted.Scope.check(at.Config().Nodegroups) == nil }) {
+		return nil
 	}
-	return nil
+	return wanted.Scope.check(s.sites[0].Config().Nodegroups)
 }
 
 // Keys lists the keys that the viewer may see and revoke: all of them with full rights, itself

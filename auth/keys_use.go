@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	access "saltgate/internal/rights"
 	"saltgate/internal/salt"
 )
 
@@ -23,28 +24,15 @@ type keyUse struct {
 	maxAge    time.Duration
 }
 
-// lastLogin is immutable.
-type lastLogin struct {
-	Groups []string
-	At     time.Time
-}
-
-// current returns the login whose groups count, or nil.
-func (k *keyUse) current() *lastLogin {
-	if k == nil {
-		return nil
-	}
-	if login := k.lastLogin.Load(); login != nil && time.Since(login.At) < k.maxAge {
-		return login
-	}
-	return nil
-}
-
 // hashKey needs no slow hash, as a token has 128 random bits. It is keyed, and covers the row,
 // so that an edit of the database can neither add a key nor widen one.
 func (s *Sessions) hashKey(key Key, token string) []byte {
 	mac := hmac.New(sha256.New, s.key.Derive("api key"))
-	_ = json.NewEncoder(mac).Encode([]any{key.ID, key.User, key.Scope, key.ExpiresAt.Unix(), token}) // texts and numbers always encode
+	row := []any{key.ID, key.User, key.Scope, key.ExpiresAt.Unix(), token}
+	if len(key.WithoutMasters) > 0 {
+		row = append(row, key.WithoutMasters)
+	}
+	_ = json.NewEncoder(mac).Encode(row) // texts and numbers always encode
 	return mac.Sum(nil)
 }
 
@@ -129,63 +117,14 @@ func (s *Sessions) keyPrincipal(ctx context.Context, key Key) (*Principal, error
 		return nil, err
 	}
 	eauth, name, _ := strings.Cut(key.User, ":")
-	p := s.newPrincipal(key.ID, salt.Token{Eauth: eauth, Name: name, Expire: key.ExpiresAt})
+	shown := proof{Token: salt.Token{Eauth: eauth, Name: name, Expire: key.ExpiresAt}, byMaster: map[string]admission{}}
+	for _, master := range key.WithoutMasters {
+		shown.byMaster[master] = admission{Admission: access.Refused}
+	}
+	p := s.provedPrincipal(key.ID, shown)
 	p.section, p.scope = Section(s.method, eauth), key.Scope
 	p.key = &keyUse{Key: key, lastLogin: login, maxAge: s.keySettings.GroupsMaxAge}
 	return p, nil
-}
-
-// lastLoginCell returns the place where all of a user's keys look for groups.
-func (s *Sessions) lastLoginCell(user string) *atomic.Pointer[lastLogin] {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.lastLogins[user] == nil {
-		s.lastLogins[user] = new(atomic.Pointer[lastLogin])
-	}
-	return s.lastLogins[user]
-}
-
-func (s *Sessions) lastLoginOf(ctx context.Context, user string) (*atomic.Pointer[lastLogin], error) {
-	cell := s.lastLoginCell(user)
-	if cell.Load() != nil {
-		return cell, nil
-	}
-	return cell, s.readLastLogin(ctx, user, cell)
-}
-
-// readLastLogin puts the stored login into the cell, unless that has it or a later one.
-func (s *Sessions) readLastLogin(ctx context.Context, user string, cell *atomic.Pointer[lastLogin]) error {
-	known := cell.Load()
-	sealed, err := s.keys.LastLogin(ctx, user)
-	if err != nil {
-		return fmt.Errorf("read the last login: %w", err)
-	}
-	var login lastLogin
-	if plain, err := s.key.Unseal(sealed, "last login "+user); err == nil && json.Unmarshal(plain, &login) == nil && (known == nil || login.At.After(known.At)) {
-		cell.CompareAndSwap(known, &login)
-	}
-	return nil
-}
-
-// noteLogin gives a user's keys, and their open streams, the groups of this login.
-func (s *Sessions) noteLogin(ctx context.Context, p *Principal) error {
-	if s.keys == nil {
-		return nil
-	}
-	login := lastLogin{p.groups, time.Now()}
-	plain, err := json.Marshal(login)
-	if err == nil {
-		err = s.keys.SaveLastLogin(ctx, p.id, s.key.Seal(plain, "last login "+p.id))
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if cell := s.lastLogins[p.id]; cell != nil {
-		cell.Store(&login)
-	}
-	if err != nil {
-		return fmt.Errorf("save the last login: %w", err)
-	}
-	return nil
 }
 
 // KnownUser returns the ID of the user that a failed login names, or "" if the ACL does not

@@ -1,8 +1,10 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -17,6 +19,7 @@ import (
 type site struct {
 	Master
 	name       string
+	first      bool
 	grains     *grainCache
 	delegation *delegation
 }
@@ -30,7 +33,7 @@ type admission struct {
 // proof is what a login has shown. The token is that of the first master that gave one.
 type proof struct {
 	salt.Token
-	// byMaster is nil if no master but the first was asked.
+	// byMaster is nil if no master but the first was asked for a password.
 	byMaster map[string]admission
 }
 
@@ -57,6 +60,8 @@ func (s *Sessions) askEach(ctx context.Context, eauth, username, password string
 		switch err := failures[i]; {
 		case err == nil && shown.Token.Token == "":
 			answer.Admission, shown.Token = access.Admitted, tokens[i]
+		case err == nil && (tokens[i].Name != shown.Name || tokens[i].Eauth != shown.Eauth): // it admitted somebody else
+			answer.Admission = access.Refused
 		case err == nil:
 			if answer.Admission = access.Admitted; tokens[i].Expire.Before(shown.Expire) {
 				shown.Expire = tokens[i].Expire
@@ -71,7 +76,7 @@ func (s *Sessions) askEach(ctx context.Context, eauth, username, password string
 		shown.byMaster[site.name] = answer
 	}
 	if shown.Token.Token == "" {
-		return proof{}, errors.Join(failure)
+		return proof{}, cmp.Or(failure, salt.ErrAuthentication)
 	}
 	return shown, nil
 }
@@ -79,17 +84,16 @@ func (s *Sessions) askEach(ctx context.Context, eauth, username, password string
 var errNoBackend = errors.New("the master has no such backend")
 
 // place gives a principal its master, and what that said at the login.
-func (p *Principal) place(at *site, shown proof, first bool) {
+func (p *Principal) place(at *site, shown proof) {
 	answer, asked := shown.byMaster[at.name]
 	switch {
 	case asked:
-	case first && shown.byMaster == nil, shown.Token.Token == "": // those who gave no password are vouched for to each master
+	case at.first && shown.byMaster == nil, shown.Token.Token == "": // those who gave no password are vouched for to each master
 		answer = admission{access.Admitted, shown.Token}
 	default:
 		answer.Admission = access.Unasked
 	}
-	p.admission, p.identity.groups = answer.Admission, shown.Groups
-	if answer.Admission == access.Admitted {
+	if p.admission = answer.Admission; p.admission == access.Admitted {
 		p.identity.groups, p.authList, p.hasAuthList = answer.token.Groups, answer.token.AuthList, answer.token.HasAuthList
 	}
 	secret := answer.token.Token
@@ -101,7 +105,7 @@ func (s *Sessions) spread(p *Principal, shown proof) []*Principal {
 	all := []*Principal{p}
 	for _, at := range s.sites[1:] {
 		there := p.twin()
-		there.place(at, shown, false)
+		there.place(at, shown)
 		all = append(all, there)
 	}
 	return all
@@ -138,6 +142,26 @@ func (p *Principal) Admission() access.Admission {
 		return access.Unasked
 	}
 	return p.admission
+}
+
+// OnAll reports whether check holds for the user on every master.
+func (p *Principal) OnAll(check func(*Principal) bool) bool {
+	return !slices.ContainsFunc(p.everywhere(), func(there *Principal) bool { return !check(there) })
+}
+
+// withheld lists the masters that have not admitted a session. Saltgate vouches for a key's owner
+// without a password, so one made in it must not work there. It fails if one may yet admit the user.
+func (p *Principal) withheld() (masters []string, err error) {
+	for _, there := range p.everywhere() {
+		switch at := there.site(); {
+		case there.admission == access.Admitted:
+		case there.admission == access.Unasked && at.Config().Known():
+			return nil, fmt.Errorf("%w that every master has answered, or the key would lack %s for good; log in again while that is up", ErrNeedsLogin, at.name)
+		default:
+			masters = append(masters, at.name)
+		}
+	}
+	return masters, nil
 }
 
 // somewhere returns nil if check does on one master, and otherwise the first error that says

@@ -68,7 +68,7 @@ func (s *Sessions) provedPrincipal(session string, shown proof) *Principal {
 		session:  session,
 		expires:  shown.Expire.Truncate(time.Second).UTC(), // as a JWT holds it
 	}
-	p.place(s.sites[0], shown, true)
+	p.place(s.sites[0], shown)
 	p.everywhere = sync.OnceValue(func() []*Principal { return s.spread(p, shown) })
 	if p.eauth == SSOBackend {
 		p.section = Section(s.method, SSOBackend)
@@ -93,7 +93,7 @@ func (p *Principal) Eauth() string { return p.eauth }
 
 // Groups are the user's groups at the time of the login. An API key has those of its owner's
 // last login, until that is too long ago.
-func (p *Principal) Groups() []string { return slices.Clone(p.as(p.key.current()).groups) }
+func (p *Principal) Groups() []string { return slices.Clone(p.as(p.key.current(p.site())).groups) }
 
 // ExpiresAt is when the session ends.
 func (p *Principal) ExpiresAt() time.Time { return p.expires }

@@ -85,7 +85,7 @@ func New(options Options) *Sessions {
 
 func newSites(options Options) (sites []*site) {
 	add := func(name string, master Master, minter Minter) {
-		sites = append(sites, &site{Master: master, name: name, grains: newGrainCache(master), delegation: &delegation{
+		sites = append(sites, &site{Master: master, name: name, first: sites == nil, grains: newGrainCache(master), delegation: &delegation{
 			minter: minter, master: master, claims: newClaimSigner(options.Key), tokens: newLRU[*minted](rememberedSessions),
 		}})
 	}

@@ -177,6 +177,7 @@ components:
         user: {type: string, description: "The owner, as `eauth:name`."}
         status: {type: string, enum: [active, expired, revoked]}
         scope: {$ref: "#/components/schemas/KeyScope"}
+        without_masters: {type: array, items: {type: string}, description: "The masters of a cluster that had not admitted the login which made the key. It has no right there."}
         created_at: {$ref: "#/components/schemas/Time"}
         expires_at: {$ref: "#/components/schemas/Time"}
         last_used_at: {$ref: "#/components/schemas/OptionalTime"}

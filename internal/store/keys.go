@@ -12,9 +12,15 @@ import (
 // endedKeysKept is how long a key stays listed after it has expired or been revoked.
 const endedKeysKept = 30 * 24 * time.Hour
 
+// keyLimits is what the column scope holds.
+type keyLimits struct {
+	*auth.Scope
+	WithoutMasters []string `json:"without_masters,omitempty"`
+}
+
 // AddKey implements [auth.KeyStore]. It also drops the keys that ended long ago.
 func (db *DB) AddKey(ctx context.Context, key auth.Key, most int) error {
-	scope, err := json.Marshal(key.Scope)
+	scope, err := json.Marshal(keyLimits{key.Scope, key.WithoutMasters})
 	if err != nil {
 		return err
 	}
@@ -71,7 +77,9 @@ func scanKey(rows *sql.Rows) (key auth.Key, err error) {
 		return new(time.UnixMicro(*micros).UTC())
 	}
 	key.CreatedAt, key.ExpiresAt, key.LastUsedAt, key.RevokedAt = *moment(&created), *moment(&expires), moment(used), moment(revoked)
-	err = json.Unmarshal(scope, &key.Scope)
+	var limits keyLimits
+	err = json.Unmarshal(scope, &limits)
+	key.Scope, key.WithoutMasters = limits.Scope, limits.WithoutMasters
 	return key, err
 }
 

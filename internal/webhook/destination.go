@@ -68,7 +68,7 @@ func (d *destination) poke() {
 }
 
 func (d *destination) rightsProblem() string {
-	if len(d.user.Permissions()) > 0 {
+	if !d.user.OnAll(func(there *auth.Principal) bool { return len(there.Permissions()) == 0 }) {
 		return ""
 	}
 	backend, _, _ := strings.Cut(d.user.ID(), ":")

@@ -120,7 +120,7 @@ func (s *Service) Delivery(ctx context.Context, viewer *auth.Principal, id strin
 	}
 	delivery := found[0]
 	d, _ := s.managed(viewer, delivery.Destination)
-	if own := d != nil && d.user.ID() == viewer.ID(); !own && !viewer.SeesAllJobs() {
+	if own := d != nil && d.user.ID() == viewer.ID(); !own && !viewer.OnAll((*auth.Principal).SeesAllJobs) {
 		delivery.Payload = nil
 	}
 	return delivery, nil
