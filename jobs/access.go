@@ -103,7 +103,8 @@ func (a *access) narrow(v Viewer, job *Job, all []brief) (visible map[string]boo
 	if len(briefs) == 0 && !a.ownedBy(v) {
 		return nil, false
 	}
-	if len(briefs) == len(all) {
+	fewer := len(a.masters) > 1 && job.keepShares(func(master string) bool { return a.scopeOn(v.On(master), false) != seesNone })
+	if len(briefs) == len(all) && !fewer {
 		return visible, true
 	}
 	job.Partial, job.Rollout = true, nil

@@ -80,7 +80,9 @@ func (w *view) mayDecide() error {
 		return fmt.Errorf("%w: an approver must be able to see all of the job's minions", ErrForbidden)
 	}
 	for _, approvers := range job.Approval.Approvers {
-		listed := slices.Contains(approvers, v.ID()) || slices.ContainsFunc(v.Groups(), func(g string) bool { return slices.Contains(approvers, g+"%") })
+		listed := slices.Contains(approvers, v.ID()) || !slices.ContainsFunc(job.masterNames(), func(master string) bool {
+			return !slices.ContainsFunc(v.On(master).Groups(), func(g string) bool { return slices.Contains(approvers, g+"%") })
+		})
 		if len(approvers) > 0 && !listed {
 			return fmt.Errorf("%w: the job needs one of %s", ErrForbidden, strings.Join(approvers, ", "))
 		}

@@ -39,7 +39,7 @@ func (s *Service) Cancel(ctx context.Context, v Viewer, id string) (*Job, error)
 func (s *Service) cancelHere(ctx context.Context, v Viewer, id string) error {
 	var search func(context.Context) (runner, error)
 	err := s.ask(ctx, func(t *tracker) {
-		if r := t.load(id); r != nil && r.units[""] != nil {
+		if r := t.load(id); r != nil && r.units[""] != nil && r.units[""].stoppable() {
 			search = t.searchFor(r.units[""])
 		}
 	})
@@ -58,7 +58,7 @@ func (t *tracker) cancel(v Viewer, id string, found runner) error {
 	if r == nil {
 		return ErrNotFound
 	}
-	units := slices.DeleteFunc(slices.Clone(r.order), func(u *unit) bool { return u.Status.Ended() && !u.leftSomething() })
+	units := slices.DeleteFunc(slices.Clone(r.order), func(u *unit) bool { return !u.stoppable() })
 	if r.Job.Ended && !slices.ContainsFunc(units, func(u *unit) bool { return u.jid() != "" }) {
 		return ErrEnded
 	}
@@ -85,6 +85,8 @@ func (t *tracker) stopLeftovers(r *run) {
 		}
 	}
 }
+
+func (u *unit) stoppable() bool { return !u.Status.Ended() || u.leftSomething() }
 
 func (u *unit) leftSomething() bool {
 	return u.MayBeRunning || slices.ContainsFunc(u.Warnings, func(w *diagnose.Finding) bool { return w.Code == diagnose.LingeringProcess })

@@ -83,7 +83,7 @@ func (t *tracker) write() error {
 	slices.SortFunc(batch.Changes, func(a, b Change) int { return strings.Compare(a.Record.Job.ID, b.Record.Job.ID) })
 	change := events.Change{Write: func(ctx context.Context) error { return t.Store.Commit(ctx, batch) }, Events: t.outbox, Places: t.places()}
 	if err := t.Journal.Commit(context.WithoutCancel(t.ctx), change); err != nil {
-		if t.storeFailed.IsZero() {
+		if t.storeFailed.IsZero() && (t.Leader == nil || t.ctx.Err() == nil) { // not for a leader that was replaced
 			t.Log.Error("cannot write to the database; new jobs are refused until it works again", "error", err)
 		}
 		t.storeFailed = time.Now()
@@ -152,7 +152,7 @@ func (t *tracker) settle(r *run) {
 	job.Revision++
 	r.recount()
 	open := r.tally.counts.Pending+r.tally.counts.Running > 0
-	if r.announced && !open && r.holdUntil.IsZero() && !job.Ended && !r.awaitsMaster() {
+	if r.announced && !open && !job.Ended && !r.awaitsMaster() && !r.awaitsNames() {
 		job.Ended, job.EndedAt = true, moment(r.lastTouch)
 		abandonSteps(job)
 		if len(r.order) == 0 && job.Error == nil {

@@ -126,9 +126,10 @@ func (t *tracker) emitSalt(l *link, e salt.Event, data value.Map, r *run, u *uni
 			out.Minion, s.extra, s.namesOthers = minion, u == nil || u.extra, data.Map("data").Has("tgt")
 			s.hasExtras = s.hasExtras || s.extra
 		} else {
-			s.briefs = r.briefs()
+			elsewhere := func(master string) bool { return len(r.Job.Masters) > 1 && master != l.name }
+			s.briefs = slices.DeleteFunc(r.briefs(), func(b brief) bool { return elsewhere(b.master) })
 			for _, id := range data.Strings("minions") {
-				if r.units[id] == nil { // named after the job had ended
+				if u := r.units[id]; u == nil || elsewhere(u.Master) { // named after the job had ended, or by two masters
 					s.briefs, s.hasExtras = append(s.briefs, brief{id: id, master: l.name, extra: true}), true
 				}
 			}

@@ -26,8 +26,8 @@ func (t *tracker) runOf(l *link, tag salt.Tag, e salt.Event) *run {
 	if r == nil && begins && mark.Job == "" && matchesAny(t.Settings.IgnoreFunctions, qualified(client, function)) {
 		return nil
 	}
-	r, err := t.loadByJID(tag.JID)
-	if mark.Job != "" && client == ClientLocal && (r == nil || r.Owner == "") {
+	r, err := t.loadByJID(l, tag.JID)
+	if mark.Job != "" && client == ClientLocal && (r == nil || r.Owner == "" || r.publishOf(l, tag.JID) == nil) {
 		if own, p := t.unanswered(l, mark); p != nil && own.Job.Function == function {
 			t.adopt(own, p, salt.Published{JID: tag.JID})
 			return own
@@ -42,8 +42,12 @@ func (t *tracker) runOf(l *link, tag salt.Tag, e salt.Event) *run {
 	return r
 }
 
-// loadByJID returns nil and no error for a jid that the history does not have.
-func (t *tracker) loadByJID(jid string) (*run, error) {
+// loadByJID returns nil and no error for a jid that the history does not have. The job is
+// another master's if this one has none of that jid in memory.
+func (t *tracker) loadByJID(l *link, jid string) (*run, error) {
+	if p := l.publishes[jid]; p != nil {
+		return p.run, nil
+	}
 	if r := t.byJID[jid]; r != nil || t.strangers.Contains(jid) {
 		return r, nil
 	}
@@ -53,6 +57,17 @@ func (t *tracker) loadByJID(jid string) (*run, error) {
 		return nil, nil
 	}
 	return r, err
+}
+
+// loadOn returns the job that got a jid from a master, or nil.
+func (t *tracker) loadOn(l *link, jid string) *run {
+	if jid == "" {
+		return nil
+	}
+	if r, _ := t.loadByJID(l, jid); r != nil && r.publishOf(l, jid) != nil {
+		return r
+	}
+	return nil
 }
 
 // load returns a job by its id or jid, or nil.
@@ -121,7 +136,7 @@ func (t *tracker) beginForeign(l *link, client string, tag salt.Tag, e salt.Even
 	t.bind(r)
 	t.remember(r)
 	t.start(r, r.plan, published, e.Received)
-	told, _ := t.hints.Get(tag.JID)
+	told, _ := t.hints.Get(hintKey{l, tag.JID})
 	for _, a := range told.attributions {
 		t.attribute(r, a)
 	}

@@ -14,7 +14,7 @@ func (t *tracker) connected(l *link) {
 	if l.cutOff = (time.Time{}); l.lost {
 		t.admitGap(l, events.GapBusLost, "The master's bus is heard again. What it carried meanwhile is lost; returns are collected from the job cache.")
 	}
-	l.lost = false
+	l.lost, l.heardSince = false, time.Now()
 	t.Observer.Link(l.name, true)
 	t.catchUp(l)
 }

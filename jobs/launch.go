@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,25 +19,37 @@ func (s *Service) launch(ctx context.Context, v Viewer, r *run, request Request)
 	if err != nil {
 		return err
 	}
-	if request.Target.List == nil && slices.ContainsFunc(vetted.legs, func(l *leg) bool { return l.pinned && l.Config().OrderMasters }) {
+	if vetted.leavesSyndics {
 		r.Job.Warnings = []*diagnose.Finding{diagnose.NewFinding(diagnose.SyndicsLeftOut, diagnose.Confirmed, diagnose.No,
 			"The job is pinned to the minions that the master itself knows, so it goes to none beneath a syndic.")}
 	}
 	for i, l := range vetted.legs {
-		if r.Job.Masters = append(r.Job.Masters, sharesOf(l.link)...); vetted.pinned == 0 {
+		r.Job.Masters = append(r.Job.Masters, sharesOf(l.link)...)
+		if len(vetted.legs) > 1 { // preparing may need the master, and must not keep the job from the others
+			l.fault = cmp.Or(l.obstacle(), l.away())
+		}
+		if vetted.pinned == 0 || l.fault != nil {
 			continue
 		}
 		// For a staged job this only shows that it can be sent.
-		if l.call, err = s.prepare(ctx, l, jobMetadata(&r.Job, i), r.StepsJID); err != nil {
+		l.call, err = s.prepare(ctx, l, jobMetadata(&r.Job, i), r.StepsJID)
+		if errors.Is(err, ErrForbidden) && len(vetted.legs) > 1 && !vetted.staged(request) {
+			l.fault = l.denial(request)
+		} else if err != nil {
 			return err
 		}
 	}
-	if !vetted.staged(request) {
-		if err := s.do(func(t *tracker) error { return t.create(r) }); err != nil {
-			return err
-		}
-		return s.send(ctx, r, vetted.legs)
+	if vetted.staged(request) {
+		return s.hold(ctx, r, request, vetted)
 	}
+	if err := s.do(func(t *tracker) error { return t.create(r) }); err != nil {
+		return err
+	}
+	return s.send(ctx, r, vetted.legs)
+}
+
+// hold puts a job on disk for the loop to send.
+func (s *Service) hold(ctx context.Context, r *run, request Request, vetted vetting) (err error) {
 	keys := make([]salt.Keys, len(vetted.legs))
 	for i, l := range vetted.legs {
 		if err := l.checkEnabled(request); err != nil {

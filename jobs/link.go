@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -19,6 +20,10 @@ type link struct {
 	// The rest belongs to the loop.
 
 	prober *prober
+	// publishes are those in memory that got a jid here. Two masters can give out the same one.
+	publishes map[string]*publish
+	// heardSince is when the bus was last heard again.
+	heardSince time.Time
 	// cutOff is since when the bus has not been heard, or zero.
 	cutOff  time.Time
 	outages int  // how often it has been cut off
@@ -27,11 +32,22 @@ type link struct {
 }
 
 func newLink(master Master, name string, settings Settings) *link {
-	return &link{Master: master, name: name, prober: newProber(settings), cutOff: time.Now()}
+	return &link{Master: master, name: name, prober: newProber(settings), publishes: map[string]*publish{}, cutOff: time.Now()}
 }
 
 // heard reports whether silence on the bus means anything.
 func (l *link) heard() bool { return l.cutOff.IsZero() }
+
+// away says why a master of a cluster cannot be asked now, if so.
+func (l *link) away() error {
+	if l.name == "" {
+		return nil
+	}
+	if health := l.Health(); !health.MasterAnswers {
+		return fmt.Errorf("%w: %s: %s", salt.ErrUnreachable, l.name, health.Problem)
+	}
+	return nil
+}
 
 // saltName names the master in salt_jobs.
 func (l *link) saltName() string { return cmp.Or(l.name, l.Config().Raw.Str("id"), "default") }
@@ -50,7 +66,10 @@ func (t *tracker) linkOf(name string) *link {
 	if l := t.linkNamed(name); l != nil {
 		return l
 	}
-	return newLink(t.links[0].Master, name, t.Settings)
+	if t.departed[name] == nil {
+		t.departed[name] = newLink(departed{name}, name, t.Settings)
+	}
+	return t.departed[name]
 }
 
 // Listener returns the ear for a master's bus.

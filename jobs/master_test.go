@@ -91,6 +91,7 @@ func (p publication) busArguments() []any {
 type master struct {
 	*masterproc.Here
 	name                   string
+	firstJID               int // so that masters give different ones
 	config                 salt.Config
 	newEvent, ret, running value.Map
 
@@ -110,6 +111,7 @@ type faults struct {
 	refusal                                             error    // of users' jobs
 	delay, probeDelay                                   time.Duration
 	loseReply, loseNew, noCache, cacheHangs, ignoreTerm bool
+	hidesJobs                                           bool                               // the job cache lacks their loads so far
 	answers                                             map[string]func(p publication) any // by function
 }
 
@@ -139,7 +141,10 @@ func list(texts []string) (items []any) {
 	return items
 }
 
-func (m *master) match(_ context.Context, _, target, _ string) ([]string, error) {
+func (m *master) match(_ context.Context, _, target, kind string) ([]string, error) {
+	if kind == "grain" { // the grain id, which is all that these minions have
+		target = strings.TrimPrefix(target, "id:")
+	}
 	return slices.DeleteFunc(slices.Clone(m.keys.Accepted), func(id string) bool { return !glob.Match(target, id) }), nil
 }
 
@@ -150,7 +155,7 @@ func (m *master) fireLocked(tag string, data value.Map) {
 }
 
 func (m *master) recordLocked(call salt.Publication) publication {
-	m.sent = append(m.sent, publication{Publication: call, jid: fmt.Sprintf("2026%016d", len(m.sent)+1), at: time.Now()})
+	m.sent = append(m.sent, publication{Publication: call, jid: fmt.Sprintf("2026%016d", m.firstJID+len(m.sent)+1), at: time.Now()})
 	return m.sent[len(m.sent)-1]
 }
 
@@ -270,8 +275,10 @@ func (m *master) FindMarked(_ context.Context, _ time.Time, mark jobs.Mark) (sal
 	if !m.HasJobCache() {
 		return salt.Published{}, false, salt.ErrNoJobCache
 	}
+	var hides bool
+	m.locked(func() { hides = m.hidesJobs })
 	for _, p := range m.published("*") {
-		if jobs.MarkOf(p.Metadata) == mark {
+		if !hides && jobs.MarkOf(p.Metadata) == mark {
 			return salt.Published{JID: p.jid, Minions: p.minions}, true, nil
 		}
 	}

@@ -60,19 +60,26 @@ type hint struct {
 	exit         *int
 }
 
-func (s *Service) hint(jid string, change func(t *tracker, h *hint)) {
+// hintKey keeps a master from telling anything of another's jobs.
+type hintKey struct {
+	link *link
+	jid  string
+}
+
+func (s *Service) hint(master, jid string, change func(t *tracker, h *hint)) {
 	s.inbox.post(func(t *tracker) {
-		h, _ := t.hints.Get(jid)
+		key := hintKey{t.linkOf(master), jid}
+		h, _ := t.hints.Get(key)
 		change(t, &h)
-		t.hints.Add(jid, h)
+		t.hints.Add(key, h)
 	})
 }
 
-// Attribute links a job to its cause, now or when the job appears. An inferred link
+// Attribute links a master's job to its cause, now or when the job appears. An inferred link
 // never replaces a confirmed one. It does not block.
-func (s *Service) Attribute(jid string, a Attribution) {
-	s.hint(jid, func(t *tracker, h *hint) {
-		if r := t.load(jid); r != nil {
+func (s *Service) Attribute(master, jid string, a Attribution) {
+	s.hint(master, jid, func(t *tracker, h *hint) {
+		if r := t.loadOn(t.linkOf(master), jid); r != nil {
 			t.attribute(r, a)
 		} else {
 			h.attributions = append(h.attributions, a)
@@ -81,13 +88,13 @@ func (s *Service) Attribute(jid string, a Attribution) {
 }
 
 // RunnerStarted says that a runner has a process of its own. It does not block.
-func (s *Service) RunnerStarted(jid string, pid int) {
-	s.hint(jid, func(_ *tracker, h *hint) { h.pid = pid })
+func (s *Service) RunnerStarted(master, jid string, pid int) {
+	s.hint(master, jid, func(_ *tracker, h *hint) { h.pid = pid })
 }
 
 // RunnerExited gives the exit code of a runner's process, negative for a signal. It does not block.
-func (s *Service) RunnerExited(jid string, code int) {
-	s.hint(jid, func(_ *tracker, h *hint) { h.exit = &code })
+func (s *Service) RunnerExited(master, jid string, code int) {
+	s.hint(master, jid, func(_ *tracker, h *hint) { h.exit = &code })
 }
 
 func (t *tracker) attribute(r *run, a Attribution) {
@@ -101,10 +108,8 @@ func (t *tracker) attribute(r *run, a Attribution) {
 		}
 		t.restateJob(r)
 	}
-	if a.ParentJID != "" {
-		if parent := t.load(a.ParentJID); parent != nil {
-			t.adoptChild(parent, r, a.Certainty)
-		}
+	if parent := t.loadOn(r.plan.link, a.ParentJID); parent != nil {
+		t.adoptChild(parent, r, a.Certainty)
 	}
 }
 

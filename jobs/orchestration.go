@@ -88,7 +88,7 @@ func (t *tracker) finishedStep(r *run, state diagnose.State, announced []Step) (
 		step.JID, certainty = announced[i].JID, diagnose.Inferred
 	}
 	var beneath []diagnose.Beneath
-	if child := t.childRun(step.JID); child != nil {
+	if child := t.loadOn(r.plan.link, step.JID); child != nil {
 		t.setParent(child, r, certainty)
 		step.Job, step.Target = child.Job.ID, child.Job.Target
 		for _, u := range child.order {
@@ -104,13 +104,6 @@ func (t *tracker) finishedStep(r *run, state diagnose.State, announced []Step) (
 		step.Status, step.Error = diagnose.Failed, diagnose.StepFailure(state, beneath)
 	}
 	return step, i
-}
-
-func (t *tracker) childRun(jid string) *run {
-	if jid == "" {
-		return nil
-	}
-	return t.load(jid)
 }
 
 // finishSteps replaces what was gathered on the way with the orchestration's own return.
@@ -134,7 +127,7 @@ func (t *tracker) finishSteps(u *unit, result any) {
 	}
 	for _, old := range r.Job.Steps {
 		wrong := !slices.ContainsFunc(steps, func(s Step) bool { return s.JID == old.JID })
-		if child := t.childRun(old.JID); wrong && child != nil && child.Job.ParentCertainty == diagnose.Inferred && *child.Job.Parent == r.Job.ID {
+		if child := t.loadOn(r.plan.link, old.JID); wrong && child != nil && child.Job.ParentCertainty == diagnose.Inferred && *child.Job.Parent == r.Job.ID {
 			child.Job.Parent, child.Job.ParentCertainty, child.Job.Origin = nil, "", OriginMaster
 			t.restateJob(child)
 		}

@@ -10,7 +10,6 @@ import (
 
 	"saltgate/internal/diagnose"
 	"saltgate/internal/redact"
-	"saltgate/internal/rights"
 	"saltgate/internal/salt"
 	"saltgate/internal/value"
 )
@@ -20,8 +19,11 @@ import (
 // repeating a jid would put the user's token on the bus if the master refused.
 type publish struct {
 	diagnose.Job
+	run    *run
 	number int
 	link   *link
+	// holdUntil keeps the job open for minions that a syndic, or the job cache, has yet to name.
+	holdUntil time.Time
 	// complete means that the master has named its minions.
 	complete  bool
 	cacheBusy bool // a look-up in the job cache is in flight
@@ -40,7 +42,7 @@ const (
 func (r *run) publishNumbered(number int) *publish {
 	if r.publishes[number] == nil {
 		request := r.Job.Request
-		r.publishes[number] = &publish{number: number, Job: diagnose.Job{
+		r.publishes[number] = &publish{run: r, number: number, Job: diagnose.Job{
 			Client: r.Job.Client, Function: r.Job.Function,
 			StallAfter: time.Duration(request.StallAfter), ConnectTimeout: time.Duration(request.ConnectTimeout),
 		}}
@@ -64,11 +66,11 @@ func (t *tracker) schedule(r *run, p *publish, published time.Time) {
 // confirm records the master's answer to a publish. The jid is empty if nothing ran, or nobody knows.
 func (t *tracker) confirm(r *run, p *publish, jid string, at time.Time) {
 	if jid != "" && p.JID == "" {
-		p.JID, p.Unconfirmed, r.Job.JID = jid, false, cmp.Or(r.Job.JID, &jid)
+		t.name(p, jid)
+		p.Unconfirmed, r.Job.JID = false, cmp.Or(r.Job.JID, &jid)
 		if len(r.Job.SaltJobs) < maxSaltJobs {
 			r.Job.SaltJobs = append(r.Job.SaltJobs, SaltJob{Master: p.link.saltName(), JID: jid})
 		}
-		t.byJID[jid] = r
 		t.strangers.Remove(jid)
 	}
 	if p.Published.IsZero() {
@@ -77,6 +79,11 @@ func (t *tracker) confirm(r *run, p *publish, jid string, at time.Time) {
 	if t.remember(r); r.split() {
 		r.Sends = append(slices.DeleteFunc(slices.Clone(r.Sends), func(s Sent) bool { return s.Publish == p.number }), p.sent())
 	}
+}
+
+// name gives a publish its jid. Without a master, a jid means the job that had it first.
+func (t *tracker) name(p *publish, jid string) {
+	p.JID, p.link.publishes[jid], t.byJID[jid] = jid, p, cmp.Or(t.byJID[jid], p.run)
 }
 
 // sent is the publish as it is stored.
@@ -109,12 +116,7 @@ func (a reply) mayHaveRun() bool {
 // request asks the master once, as the viewer. accepted runs in the loop before any event of the job.
 func (s *Service) request(ctx context.Context, l *leg, accepted func(salt.Published)) (a reply) {
 	v, client, call := l.viewer, l.request.Client, l.call
-	if a.err = l.checkEnabled(l.request); v.Admission() == rights.Refused {
-		a.err = l.denial(l.request)
-	} else if v.Admission() == rights.Unasked && !l.Health().MasterAnswers {
-		a.err = fmt.Errorf("%w: %s: %s", salt.ErrUnreachable, l.name, l.Health().Problem)
-	}
-	if a.err != nil {
+	if a.err = l.obstacle(); a.err != nil {
 		return a
 	}
 	s.requesting.Add(1)

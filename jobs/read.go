@@ -55,9 +55,13 @@ func (s *Service) viewOf(reader Reader, v Viewer, rec Record) (*view, error) {
 	case seesNone:
 		return nil, nil
 	case seesSome:
-		parts, err := reader.Parts(rec.Job.ID, PartQuery{Brief: true})
+		// A brief part does not name its master.
+		parts, err := reader.Parts(rec.Job.ID, PartQuery{Brief: len(a.masters) == 1})
 		if err != nil {
 			return nil, err
+		}
+		for i := range parts {
+			parts[i].Minion.Master = cmp.Or(parts[i].Minion.Master, a.masters[0])
 		}
 		var ok bool
 		if w.visible, ok = a.narrow(v, &w.job, briefsOf(parts)); !ok {

@@ -101,7 +101,7 @@ func (t *tracker) restore(reader Reader, id string) (*run, error) {
 
 func (t *tracker) resumePublish(r *run, p *publish, jid *string, at *time.Time) {
 	if jid != nil {
-		p.JID, t.byJID[*jid] = *jid, r
+		t.name(p, *jid)
 	}
 	if at != nil {
 		p.Unconfirmed = jid == nil

@@ -58,7 +58,7 @@ func (t *tracker) reportedUnit(l *link, jid, minion string, isCall bool) *unit {
 		joined, _ := t.calls.Get(callKey{minion, jid})
 		jid = joined.jid
 	}
-	r, _ := t.loadByJID(jid)
+	r, _ := t.loadByJID(l, jid)
 	if r == nil || !r.local() {
 		return nil
 	}

@@ -41,6 +41,7 @@ func (s *Service) Rerun(ctx context.Context, v Viewer, id string, how Rerun, ide
 		}
 		o.request.Origin = how.Origin
 		refusal = how.narrow(&o.request, &w.job, parts)
+		o.request = w.confine(o.request)
 		return nil
 	})
 	if err != nil {
@@ -88,6 +89,20 @@ func (w *view) trueRequest() (Request, error) {
 	return r, w.service.unsealJSON(w.record.SealedRequest, w.job.ID, &r)
 }
 
+// confine keeps a rerun from masters that the job never went to, where its target or function
+// would mean something that nobody chose: the viewer may have more rights than the owner, the
+// job may be older than the cluster, or another master may be the first by now.
+func (w *view) confine(r Request) Request {
+	switch {
+	case r.Masters != nil:
+	case w.job.Masters == nil:
+		return w.service.onFirst(r)
+	case r.Client != ClientLocal, r.Target.List == nil && w.record.Owner != w.viewer.ID():
+		r.Masters = w.job.masterNames()
+	}
+	return r
+}
+
 // narrow points the request at the minions to rerun, or says why there are none.
 func (how Rerun) narrow(r *Request, job *Job, parts []Part) error {
 	if !job.Ended {
@@ -98,6 +113,9 @@ func (how Rerun) narrow(r *Request, job *Job, parts []Part) error {
 	}
 	var ids []string
 	running := 0
+	if !how.Force && slices.ContainsFunc(job.shareErrors(), func(f *diagnose.Finding) bool { return f.Code == diagnose.SubmitUnconfirmed }) {
+		running++ // on minions that nobody can name
+	}
 	for _, p := range parts {
 		m := p.Minion
 		if m.Status == diagnose.Skipped {

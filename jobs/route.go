@@ -1,16 +1,13 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
-	"saltgate/internal/rights"
 	"saltgate/internal/salt"
 	"saltgate/internal/salt/target"
-	"saltgate/internal/suggest"
 	"saltgate/internal/value"
 )
 
@@ -22,59 +19,12 @@ type leg struct {
 	// pinned means that it goes to exactly minions, whatever the target comes to mean.
 	pinned  bool
 	minions []string
+	listed  salt.Keys // the master's keys, as the survey found them
 	// expected are those of its minions that can be named without the master.
 	expected []string
 	call     prepared
-}
-
-// Chosen returns the masters that a request is for: those that it names, or else the first for
-// a call on the master itself, and for minions each where the viewer may have the right.
-func (s *Service) Chosen(v Viewer, r Request) ([]string, error) {
-	links, err := s.choose(v, r)
-	names := make([]string, len(links))
-	for i, l := range links {
-		names[i] = l.name
-	}
-	return names, err
-}
-
-func (s *Service) choose(v Viewer, r Request) ([]*link, error) {
-	for i, name := range r.Masters {
-		if name == "" || s.linkNamed(name) == nil {
-			return nil, invalid(fmt.Sprintf("/masters/%d", i), s.noSuchMaster(name))
-		}
-	}
-	named := slices.DeleteFunc(slices.Clone(s.links), func(l *link) bool { return !slices.Contains(r.Masters, l.name) })
-	switch {
-	case len(named) > 1 && r.Client != ClientLocal:
-		return nil, invalid("/masters", "A "+r.Client+" goes to one master.")
-	case len(named) > 0:
-		return named, nil
-	case r.Client != ClientLocal || len(s.links) == 1:
-		return s.links[:1], nil
-	}
-	allowed := slices.DeleteFunc(slices.Clone(s.links), func(l *link) bool {
-		there := v.On(l.name)
-		return there.Admission() != rights.Unasked && r.Function != "" && !there.MayRunSomewhere(r.calls()[0].Function)
-	})
-	if len(allowed) == 0 {
-		return s.links[:1], nil // which refuses it
-	}
-	return allowed, nil
-}
-
-func (s *Service) noSuchMaster(name string) string {
-	var names []string
-	for _, l := range s.links {
-		names = append(names, l.name)
-	}
-	if names[0] == "" {
-		return "This gateway has one master, which has no name. Leave masters out."
-	}
-	if near, ok := suggest.Nearest(name, names); ok {
-		return fmt.Sprintf("There is no master %.60q. Did you mean %q?", name, near)
-	}
-	return fmt.Sprintf("There is no master %.60q. The masters are %s.", name, strings.Join(names, ", "))
+	// fault, if set, keeps it from being sent.
+	fault error
 }
 
 // route splits a request among masters, so that no minion gets it twice. It leaves out those
@@ -84,6 +34,9 @@ func (s *Service) route(ctx context.Context, v Viewer, r Request, links []*link,
 		only := &leg{link: links[0], viewer: v.On(links[0].name), request: r}
 		if !pin {
 			return []*leg{only}, nil
+		}
+		if err := only.away(); err != nil && r.Target.List == nil { // or it would seem to have no such minions
+			return nil, err
 		}
 		return []*leg{only}, s.pin(ctx, only, func(string) bool { return true })
 	}
@@ -95,7 +48,8 @@ func (s *Service) route(ctx context.Context, v Viewer, r Request, links []*link,
 		legs, err = s.split(ctx, v, r, links, pin)
 	}
 	if err == nil && len(legs) == 0 {
-		return s.route(ctx, v, r, links[:1], pin)
+		up := max(slices.IndexFunc(links, func(l *link) bool { return l.away() == nil }), 0) // to say that none matches
+		return s.route(ctx, v, r, links[up:up+1], pin)
 	}
 	return legs, err
 }
@@ -115,35 +69,46 @@ func (s *Service) split(ctx context.Context, v Viewer, r Request, links []*link,
 			}
 		}
 	}
-	if err := checkSyndics(ctx, legs); err != nil {
+	if err := checkSyndics(legs); err != nil {
 		return nil, err
 	}
 	for _, id := range r.Target.List {
 		if owners[id] == nil {
-			owners[id] = strangersLeg(ctx, legs, id)
+			owners[id] = strangersLeg(legs, id)
 		}
 	}
 	var needed []*leg
 	for i, l := range legs {
 		owns := func(id string) bool { return owners[id] == l }
 		l.expected = slices.DeleteFunc(l.expected, func(id string) bool { return !owns(id) })
-		if pin || r.Target.List != nil || slices.ContainsFunc(candidates[i], func(id string) bool { return !owns(id) }) {
+		own := slices.DeleteFunc(slices.Clone(candidates[i]), func(id string) bool { return !owns(id) })
+		switch {
+		case r.Target.List == nil && l.away() != nil && (len(own) > len(l.expected) || l.hasUnlisted(l.listed)):
+			// Nobody can say which of its minions are meant, and a list would silently lack them.
+			if l.fault = l.away(); pin {
+				return nil, fmt.Errorf("%w; only it can tell which of its minions the target means, so name the other masters or list the minions", l.fault)
+			}
+		case pin || r.Target.List != nil || len(own) < len(candidates[i]):
 			if err := s.pin(ctx, l, owns); err != nil {
 				return nil, err
 			}
+			l.expected = l.minions
 		}
-		if len(l.minions) > 0 || !l.pinned && (len(candidates[i]) > 0 || l.hasUnlisted()) {
+		if len(l.minions) > 0 || !l.pinned && (len(own) > 0 || l.hasUnlisted(l.listed)) {
 			needed = append(needed, l)
 		}
 	}
 	return needed, nil
 }
 
-// hasUnlisted reports a master that may have minions beyond the keys that we know of.
-func (l *link) hasUnlisted() bool { return l.Config().OrderMasters || !l.Config().Known() }
+// hasUnlisted reports a master that may have minions beyond the keys that we know of. One
+// that was lost before this gateway asked for its keys seems to have none.
+func (l *link) hasUnlisted(known salt.Keys) bool {
+	return l.Config().OrderMasters || !l.Config().Known() || len(known.Accepted) == 0 && l.away() != nil
+}
 
 // survey lists the accepted minions that the target might cover, going by their ids alone, since
-// cached grains can be stale. It also fills expected.
+// cached grains can be stale. It also fills listed and expected.
 func (l *leg) survey(ctx context.Context) (candidates []string, err error) {
 	r := l.request
 	matcher, err := target.Compile(r.Target.String(), r.TargetType, l.Config().Nodegroups)
@@ -152,8 +117,8 @@ func (l *leg) survey(ctx context.Context) (candidates []string, err error) {
 	} else if err != nil {
 		return nil, nil
 	}
-	keys, err := l.keys.get(ctx, l.Master)
-	for _, id := range keys.Accepted {
+	l.listed, err = l.keys.get(ctx, l.Master)
+	for _, id := range l.listed.Accepted {
 		match := matcher.Match(id, func() (value.Map, bool) { return nil, false })
 		if match != target.No {
 			candidates = append(candidates, id)
@@ -183,14 +148,13 @@ func (s *Service) fitness(l *leg, minion string) (rank int) {
 }
 
 // checkSyndics refuses masters that may have the same syndic, whose minions would get the job twice.
-func checkSyndics(ctx context.Context, legs []*leg) error {
+func checkSyndics(legs []*leg) error {
 	first := map[string]*leg{}
 	for _, l := range legs {
 		if !l.Config().OrderMasters {
 			continue
 		}
-		keys, _ := l.keys.get(ctx, l.Master) // the survey has just had them
-		for _, id := range keys.Accepted {
+		for _, id := range l.listed.Accepted {
 			if other := first[id]; other != nil {
 				return invalid("/masters", fmt.Sprintf("The masters %s and %s both have syndics and share keys, so a minion could run the job twice. Name one of them.", other.name, l.name))
 			}
@@ -201,10 +165,10 @@ func checkSyndics(ctx context.Context, legs []*leg) error {
 }
 
 // strangersLeg picks the master to tell what is the matter with an id that none has accepted.
-func strangersLeg(ctx context.Context, legs []*leg, id string) *leg {
+func strangersLeg(legs []*leg, id string) *leg {
 	for _, suits := range []func(*leg) bool{
-		func(l *leg) bool { keys, _ := l.keys.get(ctx, l.Master); return keys.State(id) != "" },
-		(*leg).hasUnlisted,
+		func(l *leg) bool { return l.listed.State(id) != "" },
+		func(l *leg) bool { return l.hasUnlisted(l.listed) },
 		func(l *leg) bool { return l.Health().MasterAnswers },
 	} {
 		if i := slices.IndexFunc(legs, suits); i >= 0 {
@@ -223,6 +187,9 @@ func (s *Service) pin(ctx context.Context, l *leg, owns func(string) bool) (err 
 		if !l.Config().Known() {
 			return fmt.Errorf("%w: the master %s has never been heard", salt.ErrUnreachable, l.name)
 		}
+		if r.Verbatim != nil && cmp.Or(r.Verbatim.Options.Str("delimiter"), ":") != ":" {
+			return invalid("/target", `Saltgate must resolve this target itself, and knows only the delimiter ":". Send a list of minions.`)
+		}
 		if ids, err = s.Match(ctx, l.name, r.Target.Expression, r.TargetType); err != nil {
 			return err
 		}
@@ -235,17 +202,4 @@ func (s *Service) pin(ctx context.Context, l *leg, owns func(string) bool) (err 
 // nameable cuts expected down to what the viewer could have run the job on, as the master has not checked that.
 func (l *leg) nameable() []string {
 	return slices.DeleteFunc(slices.Clone(l.expected), func(id string) bool { return checkRight(l.viewer, l.request, []string{id}) != nil })
-}
-
-// anyEnabled applies netapi_enable_clients, and fails only if it keeps the request from every master.
-func anyEnabled(links []*link, r Request) error {
-	var faults []error
-	for _, l := range links {
-		err := l.checkEnabled(r)
-		if err == nil {
-			return nil
-		}
-		faults = append(faults, err)
-	}
-	return errors.Join(faults[:1]...)
 }

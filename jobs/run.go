@@ -28,8 +28,6 @@ type run struct {
 	submitting chan struct{}
 	// done is closed once the job's end is committed.
 	done chan struct{}
-	// holdUntil keeps the job open for minions that a syndic has yet to name.
-	holdUntil time.Time
 	// queues means that the job is a state run that waits its turn.
 	queues bool
 

@@ -30,7 +30,7 @@ func (t *tracker) searchFor(u *unit) func(context.Context) (runner, error) {
 	if known.found() || u.run.Job.Client != ClientRunner || jid == "" {
 		return func(context.Context) (runner, error) { return known, nil }
 	}
-	told, _ := t.hints.Peek(jid)
+	told, _ := t.hints.Peek(hintKey{u.plan.link, jid})
 	machine := u.plan.link.Master
 	return func(ctx context.Context) (runner, error) {
 		found, err := machine.FindRunner(ctx, jid, told.pid)
@@ -76,7 +76,7 @@ func (t *tracker) watchMaster(u *unit, now time.Time) {
 // weighRunner takes in what a look at the given time has shown.
 func (t *tracker) weighRunner(u *unit, alive bool, at time.Time) {
 	f, found := &u.facts, u.watch.runner
-	told, _ := t.hints.Peek(u.jid())
+	told, _ := t.hints.Peek(hintKey{u.plan.link, u.jid()})
 	// Only a runner that the master forked, or whose pid was noted, can be missed.
 	gone := found.found() || told.exit != nil || found.Sight == masterproc.Missing && (u.run.Owner != "" || found.Process.PID != 0)
 	switch {

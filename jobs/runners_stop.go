@@ -41,6 +41,7 @@ func (t *tracker) onMachine(u *unit, ask func(context.Context, masterproc.Machin
 			case errors.Is(err, salt.ErrUnreachable), errors.Is(err, salt.ErrUnconfirmed):
 				t.finishStop(u, s.report(diagnose.Unconfirmed, "The master is out of reach, so the runner may still be running."))
 			case err != nil:
+				u.facts.Stop.Signalled = s.signal != "" // or a later failure of its own would pass for our doing
 				t.finishStop(u, s.report(diagnose.Unconfirmed, fmt.Sprintf("Saltgate cannot signal the runner (%v). It must run as the master's user.", err)))
 			default:
 				then()

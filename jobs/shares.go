@@ -30,6 +30,19 @@ func (j *Job) masterNames() []string {
 	return names
 }
 
+// keepShares cuts a job down to what it has on some of its masters, and reports whether that is less.
+func (j *Job) keepShares(keep func(master string) bool) bool {
+	kept := slices.DeleteFunc(slices.Clone(j.Masters), func(s Share) bool { return !keep(s.Name) })
+	if len(kept) == len(j.Masters) {
+		return false
+	}
+	j.Masters, j.JID = kept, nil
+	if j.SaltJobs = slices.DeleteFunc(slices.Clone(j.SaltJobs), func(s SaltJob) bool { return !keep(s.Master) }); len(j.SaltJobs) > 0 {
+		j.JID = new(j.SaltJobs[0].JID)
+	}
+	return true
+}
+
 func sharesOf(links ...*link) (shares []Share) {
 	for _, l := range links {
 		if l.name != "" {
@@ -44,12 +57,28 @@ func (r *run) split() bool { return !r.Staged && len(r.Job.Masters) > 1 }
 
 // awaitsMaster reports that one of several masters has yet to say which minions it has.
 func (r *run) awaitsMaster() bool {
-	for _, p := range r.publishes {
+	for p := range r.atOnce {
 		if r.split() && p.Published.IsZero() {
 			return true
 		}
 	}
 	return false
+}
+
+// awaitsNames reports that more minions may yet be named.
+func (r *run) awaitsNames() bool {
+	for p := range r.atOnce {
+		if !p.holdUntil.IsZero() {
+			return true
+		}
+	}
+	return false
+}
+
+// atOnce yields the publishes of a job that is not staged. Those of a rollout can be thousands.
+func (r *run) atOnce(yield func(*publish) bool) {
+	for i := 0; !r.Staged && i < len(r.publishes) && yield(r.publishes[i]); i++ {
+	}
 }
 
 // bind gives a run's publishes their masters. Those of a staged job get theirs as they are sent.
@@ -69,13 +98,8 @@ func (r *run) publishOn(master string) *publish {
 
 // publishOf returns the publish that got a jid from a master, or nil.
 func (r *run) publishOf(l *link, jid string) *publish {
-	if r.plan.JID == jid && r.plan.link == l {
-		return r.plan
-	}
-	for _, p := range r.publishes {
-		if p.JID == jid && p.link == l {
-			return p
-		}
+	if p := l.publishes[jid]; p != nil && p.run == r {
+		return p
 	}
 	return nil
 }
@@ -122,15 +146,20 @@ func refusal(master string, err error) *diagnose.Finding {
 	}
 	_, isInvalid := errors.AsType[*InvalidError](err)
 	switch {
+	case errors.Is(err, errUnasked):
+		return finding(diagnose.CredentialsExpired, "was out of reach at your login, so nothing was sent through it").
+			WithHint("Log in again, then run the job there.")
 	case errors.Is(err, ErrForbidden):
 		return finding(diagnose.NotAuthorized, "refused its part of the job: its external_auth does not allow it")
 	case errors.Is(err, ErrClientDisabled):
 		return finding(diagnose.NotAuthorized, "has not enabled this client").WithHint("Add it to netapi_enable_clients in that master's config.")
 	case errors.Is(err, salt.ErrAuthentication):
 		return finding(diagnose.CredentialsExpired, "does not take this session or key, so nothing was sent through it").
-			WithHint("Log in again while that master is up, then run the job there.")
+			WithHint("Log in again, then run the job there. An API key or a single sign-on needs its eauth module on that master.")
 	case isInvalid:
 		return finding(diagnose.InvalidArguments, "refused the form of the job").With("refusal", err.Error())
+	case errors.Is(err, salt.ErrBusy):
+		return finding(diagnose.MasterLost, "was too busy to take its part, so nothing was sent through it").WithHint("Rerun the failed minions.")
 	}
 	return notSentTo(master)
 }

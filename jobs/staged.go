@@ -27,7 +27,7 @@ func (t *tracker) stage(r *run, legs []*leg, keys []salt.Keys) {
 		for _, id := range l.minions {
 			u := t.addUnit(r, &publish{link: l.link}, id)
 			// The key of a minion beneath a syndic is on a master that we do not see.
-			if state := keys[i].State(id); r.local() && state != "accepted" && (state != "" || !l.hasUnlisted()) {
+			if state := keys[i].State(id); r.local() && state != "accepted" && (state != "" || !l.hasUnlisted(keys[i])) {
 				u.facts.Key, keyless = keyProblem(state), append(keyless, u)
 			}
 			u.plan = nil
@@ -84,15 +84,20 @@ func (t *tracker) advanceStaged(r *run, now time.Time) {
 	case next >= 0:
 		master := due[next].Master
 		t.dispatch(r, slices.DeleteFunc(due, func(u *unit) bool { return u.Master != master }))
-	case len(job.Masters) > 1 && slices.ContainsFunc(job.Masters, func(s Share) bool { return t.linkOf(s.Name).heard() }):
-		t.passOverLost(due, now)
+	default:
+		t.passOverLost(job, due, now)
 	}
 }
 
 // passOverLost ends the minions whose turn has come and whose master is lost, so that those of the others get theirs.
-func (t *tracker) passOverLost(due []*unit, now time.Time) {
+// Another master must have been heard for all that time: after an outage of all, each comes back at its own moment.
+func (t *tracker) passOverLost(job *Job, due []*unit, now time.Time) {
+	othersHeard := slices.ContainsFunc(job.Masters, func(s Share) bool {
+		l := t.linkOf(s.Name)
+		return l.heard() && now.Sub(l.heardSince) > diagnose.MasterLostAfter
+	})
 	for _, u := range due {
-		if l := t.linkNamed(u.Master); l == nil || now.Sub(l.cutOff) > diagnose.MasterLostAfter {
+		if l := t.linkNamed(u.Master); l == nil || othersHeard && now.Sub(l.cutOff) > diagnose.MasterLostAfter {
 			t.end(u, diagnose.Verdict{Status: diagnose.Failed, Error: notSentTo(u.Master)}, now)
 		}
 	}

@@ -15,7 +15,7 @@ func (t *tracker) start(r *run, plan *publish, p salt.Published, now time.Time) 
 	config := plan.link.Config()
 	hasSyndics := config.OrderMasters && r.local() && !r.Job.Ended && plan.JID != ""
 	if hasSyndics {
-		r.holdUntil = now.Add(config.SyndicWait)
+		plan.holdUntil = now.Add(config.SyndicWait)
 	}
 	if !r.local() {
 		p.Minions = []string{""}

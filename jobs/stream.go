@@ -230,7 +230,13 @@ func (st *Stream) present(e *events.Event) *events.Event {
 
 // Present implements [Audience] for the events of a job.
 func (s *subject) Present(v Viewer, e *events.Event) *events.Event {
-	switch scope := s.scope(v, s.hasExtras); {
+	var scope scope
+	if e.Type == events.TypeSalt { // which is of one master, however many the job has
+		scope = s.scopeOn(v.On(e.Master), s.hasExtras)
+	} else {
+		scope = s.scope(v, s.hasExtras)
+	}
+	switch {
 	case scope == seesNone:
 		return nil
 	case scope == seesAll:

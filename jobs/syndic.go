@@ -24,7 +24,7 @@ func (t *tracker) hearSyndic(l *link, e salt.Event) bool {
 	if jid == "" {
 		return false
 	}
-	r, _ := t.loadByJID(jid)
+	r, _ := t.loadByJID(l, jid)
 	masked := t.maskEvent(r, e.Data)
 	t.emitSalt(l, e, masked, nil, nil)
 	t.Observer.Observe(l.name, e, masked)
@@ -32,9 +32,9 @@ func (t *tracker) hearSyndic(l *link, e salt.Event) bool {
 }
 
 // giveUpOnSyndics judges the listed minions that neither the master nor a syndic has claimed.
-func (t *tracker) giveUpOnSyndics(r *run) {
+func (t *tracker) giveUpOnSyndics(p *publish) {
 	var keyless []*unit
-	for _, u := range r.order {
+	for _, u := range p.unitsOf(p.run) {
 		if u.unclaimed && !u.returned {
 			keyless = append(keyless, u)
 		}

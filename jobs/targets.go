@@ -1,7 +1,9 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -85,6 +87,8 @@ type vetting struct {
 	// pinned counts the minions of all legs, if each is pinned, and is otherwise -1.
 	pinned   int
 	approval *Approval
+	// leavesSyndics means that a master of syndics gets a list in place of the target, or nothing.
+	leavesSyndics bool
 }
 
 func (s *Service) vet(ctx context.Context, v Viewer, r Request) (vetted vetting, err error) {
@@ -93,14 +97,16 @@ func (s *Service) vet(ctx context.Context, v Viewer, r Request) (vetted vetting,
 		return vetted, err
 	}
 	policy, local := s.Settings.Approvals, r.Client == ClientLocal
+	if config := links[0].Config(); local && len(links) == 1 && config.Known() { // several are surveyed
+		if _, _, err := target.ExpandNodegroups(config.Nodegroups, r.Target.Expression, r.TargetType); err != nil {
+			return vetted, invalid("/target", fmt.Sprintf("Bad target: %v.", err))
+		}
+	}
 	vetted.approval = policy.demand(r, 0)
 	// The master lets anyone send find_job anywhere, runs a list of functions if it would run
 	// one of them, and knows nothing of a key's scope or of events.
 	check := v.Narrowed() || r.Client == ClientEvent || vetted.approval != nil || r.Rollout != nil
 	for _, l := range links {
-		if _, _, err := target.ExpandNodegroups(l.Config().Nodegroups, r.Target.Expression, r.TargetType); local && err != nil && len(links) == 1 {
-			return vetted, invalid("/target", fmt.Sprintf("Bad target: %v.", err))
-		}
 		check = check || (r.Function == findJob || r.several()) &&
 			slices.ContainsFunc(r.calls(), func(c Request) bool { return !v.On(l.name).MayRunEverywhere(c.Function, c.Args, c.Kwargs) })
 	}
@@ -108,6 +114,9 @@ func (s *Service) vet(ctx context.Context, v Viewer, r Request) (vetted vetting,
 	if vetted.legs, err = s.route(ctx, v, r, links, pin); err != nil {
 		return vetted, err
 	}
+	vetted.leavesSyndics = r.Target.List == nil && slices.ContainsFunc(links, func(l *link) bool {
+		return l.Config().OrderMasters && (pin || !slices.ContainsFunc(vetted.legs, func(to *leg) bool { return to.link == l && !to.pinned }))
+	})
 	if vetted.pinned = -1; pin {
 		vetted.pinned = 0
 		for _, l := range vetted.legs {
@@ -131,6 +140,20 @@ func (vetted vetting) staged(r Request) bool {
 	return vetted.approval != nil || r.Rollout != nil || r.Client == ClientEvent || vetted.pinned == 0
 }
 
+var errUnasked = errors.New("was out of reach when you logged in")
+
+// obstacle says why the master need not even be asked, if so. That it would not know a session
+// which it never admitted must not end that session for the others.
+func (l *leg) obstacle() error {
+	switch admission := l.viewer.Admission(); {
+	case admission == rights.Unasked && l.away() != nil:
+		return l.away()
+	case admission != rights.Admitted:
+		return l.denial(l.request)
+	}
+	return cmp.Or(l.fault, l.checkEnabled(l.request))
+}
+
 // denial names the right that the viewer lacks, and in a cluster the master.
 func (l *leg) denial(r Request) error {
 	err := denied(l.viewer, r.Client, salt.Publication{Function: r.Function, Target: r.Target.Expression, TargetList: r.Target.List})
@@ -138,7 +161,7 @@ func (l *leg) denial(r Request) error {
 	case l.name == "":
 		return err
 	case l.viewer.Admission() == rights.Unasked:
-		return fmt.Errorf("%w: the master %s was out of reach when you logged in; log in again, or name the other masters", ErrForbidden, l.name)
+		return fmt.Errorf("%w: the master %s %w; log in again, or name the other masters", ErrForbidden, l.name, errUnasked)
 	}
 	return fmt.Errorf("%w (on the master %s)", err, l.name)
 }

@@ -33,6 +33,8 @@ type tracker struct {
 	runs  map[string]*run // by id
 	byJID map[string]*run
 	byKey map[ownedKey]*run
+	// departed are the masters of stored jobs that the config no longer lists.
+	departed map[string]*link
 	// unconfirmedRuns are ours that have no jid yet, by id.
 	unconfirmedRuns map[string]*run
 	active          map[*run]struct{}
@@ -45,7 +47,7 @@ type tracker struct {
 	// logFiles are the minions' log files, as they said since their last start.
 	logFiles *lru.Cache[string, string]
 	// hints are what the reactor has told of jids.
-	hints *lru.Cache[string, hint]
+	hints *lru.Cache[hintKey, hint]
 	// orchestrations are found by the jid in the tags of their steps.
 	orchestrations map[string]*run
 	// cacheTurns bounds the looks into the master's job cache that run at once.
@@ -69,13 +71,13 @@ type ownedKey struct{ owner, key string }
 func newTracker(s *Service) *tracker {
 	strangers, _ := lru.New[string, struct{}](4096) // fails only for a size below 1
 	calls, _ := lru.New[callKey, call](4096)
-	hints, _ := lru.New[string, hint](16384)
+	hints, _ := lru.New[hintKey, hint](16384)
 	logFiles, _ := lru.New[string, string](16384)
 	return &tracker{
 		unconfirmedRuns: map[string]*run{}, logFiles: logFiles, hints: hints, orchestrations: map[string]*run{}, calls: calls, cacheTurns: make(chan struct{}, 2),
 		Service: s, runs: map[string]*run{}, byJID: map[string]*run{}, byKey: map[ownedKey]*run{},
 		active: map[*run]struct{}{}, open: map[string][]*unit{}, unsaved: map[*run]struct{}{},
-		strangers: strangers,
+		strangers: strangers, departed: map[string]*link{},
 	}
 }
 
@@ -120,10 +122,12 @@ func (t *tracker) advance(r *run, now time.Time) {
 	if r.submitting != nil {
 		return
 	}
-	if !r.holdUntil.IsZero() && now.After(r.holdUntil) {
-		r.holdUntil = time.Time{}
-		t.giveUpOnSyndics(r)
-		t.touch(r)
+	for p := range r.atOnce {
+		if !p.holdUntil.IsZero() && now.After(p.holdUntil) {
+			p.holdUntil = time.Time{}
+			t.giveUpOnSyndics(p)
+			t.touch(r)
+		}
 	}
 	for _, u := range r.order {
 		if !u.sent() {
@@ -165,7 +169,12 @@ func (t *tracker) remember(r *run) {
 func (t *tracker) forget(r *run) {
 	delete(t.runs, r.Job.ID)
 	for _, p := range r.publishes {
-		delete(t.byJID, p.JID)
+		if t.byJID[p.JID] == r {
+			delete(t.byJID, p.JID)
+		}
+		if p.JID != "" && p.link.publishes[p.JID] == p {
+			delete(p.link.publishes, p.JID)
+		}
 	}
 	delete(t.active, r)
 	delete(t.unconfirmedRuns, r.Job.ID)

@@ -65,13 +65,13 @@ func (t *tracker) unanswered(l *link, mark Mark) (*run, *publish) {
 
 // orphaned takes the master's answer to a publish of the leader before this one.
 func (t *tracker) orphaned(l *link, metadata value.Map, published salt.Published) {
-	if mark := MarkOf(metadata); t.byJID[published.JID] != nil {
-		return
-	} else if mark.Job != "" {
+	switch mark := MarkOf(metadata); {
+	case l.publishes[published.JID] != nil:
+	case mark.Job != "":
 		if r, p := t.unanswered(l, mark); p != nil {
 			t.adopt(r, p, published)
 		}
-	} else if markedProbe(metadata) && l.prober.flying[published.JID] == nil {
+	case markedProbe(metadata) && l.prober.flying[published.JID] == nil:
 		l.prober.flying[published.JID] = &probe{sent: time.Now()}
 	}
 }
@@ -79,7 +79,8 @@ func (t *tracker) orphaned(l *link, metadata value.Map, published salt.Published
 // adopt gives an unconfirmed job the jid under which it turns out to have run. Unless its
 // minions come with that, nobody can say that all of them returned, and it stays unknown.
 func (t *tracker) adopt(r *run, plan *publish, p salt.Published) {
-	if twin := t.byJID[p.JID]; twin != nil && twin != r {
+	if other := plan.link.publishes[p.JID]; other != nil && other.run.Owner == "" {
+		twin := other.run
 		// Its announcement, which carries no mark, was taken for a job from outside.
 		for _, u := range twin.order {
 			p.Minions = append(p.Minions, u.ID)
@@ -101,9 +102,10 @@ func (t *tracker) adopt(r *run, plan *publish, p salt.Published) {
 		p.Minions, p.Missing = nil, nil // those that return are added as they do
 		r.blame(plan, unconfirmedError("The job ran, but the master's answer was lost, so only the minions that have returned are known."))
 	}
+	plan.holdUntil = time.Time{}
 	t.start(r, plan, p, r.Job.CreatedAt)
 	if !r.Job.Ended && p.Minions == nil {
-		r.holdUntil = time.Now().Add(confirmWait) // the job cache may yet name them
+		plan.holdUntil = time.Now().Add(confirmWait) // the job cache may yet name them
 	}
 	t.blind(r, plan.link, time.Now())
 }

@@ -87,6 +87,7 @@ type world struct {
 	t         *testing.T
 	ctx       context.Context
 	master    *master
+	west      *master // nil outside a cluster
 	disk      *disk
 	dir       string
 	options   jobs.Options
@@ -98,10 +99,15 @@ type world struct {
 // scenario runs a test against the minions db1, web1 and web2.
 func scenario(t *testing.T, test func(w *world), settings ...func(*jobs.Settings)) {
 	t.Parallel()
+	dir := dataDir(t)
+	synctest.Test(t, func(t *testing.T) { test(newWorld(t, dir, settings...)) })
+}
+
+func dataDir(t *testing.T) string {
 	dir := t.TempDir()
 	empty, err := emptyDatabase()
 	must(t, errors.Join(err, os.WriteFile(filepath.Join(dir, "saltgate.db"), empty, 0o600)))
-	synctest.Test(t, func(t *testing.T) { test(newWorld(t, dir, settings...)) })
+	return dir
 }
 
 // emptyDatabase spares each scenario the migrations, which are slow under the race detector.
@@ -172,16 +178,31 @@ func (w *world) startAfter(prepare func()) {
 }
 
 func (w *world) connect() {
-	w.stage(func(m *master) { m.listener = w.Listener(""); m.listener.Connected() })
+	for _, m := range w.options.Masters {
+		w.hear(m.(*master))
+	}
+}
+
+func (w *world) hear(m *master) {
+	m.locked(func() { m.listener = w.Listener(m.name); m.listener.Connected() })
+	synctest.Wait()
 }
 
 func (w *world) disconnect() {
-	w.stage(func(m *master) { m.listener.Disconnected("it was closed"); m.listener = nil })
+	w.lose(w.master)
+}
+
+func (w *world) lose(m *master) {
+	m.locked(func() { m.listener.Disconnected("it was closed"); m.listener = nil })
+	synctest.Wait()
 }
 
 // crash ends the service, which gets no chance to write, and starts another after meanwhile.
 func (w *world) crash(meanwhile ...func()) {
-	w.stage(func(m *master) { m.listener = nil })
+	for _, m := range w.options.Masters {
+		m.(*master).locked(func() { m.(*master).listener = nil })
+	}
+	synctest.Wait()
 	w.disk.full.Store(true)
 	w.stop()
 	for _, happen := range meanwhile {
@@ -228,7 +249,7 @@ func (w *world) request(body string) jobs.Request {
 	return r
 }
 
-func (w *world) submit(as user, body string) *jobs.Job {
+func (w *world) submit(as jobs.Viewer, body string) *jobs.Job {
 	w.t.Helper()
 	submitted, err := w.Submit(w.ctx, as, w.request(body), "")
 	must(w.t, err)
@@ -274,14 +295,14 @@ func (w *world) foreign(target, function string, args ...any) *jobs.Job {
 	return &jobs.Job{ID: published.JID, JID: &published.JID}
 }
 
-func (w *world) get(as user, job *jobs.Job) *jobs.Job {
+func (w *world) get(as jobs.Viewer, job *jobs.Job) *jobs.Job {
 	w.t.Helper()
 	got, err := w.Get(w.ctx, as, job.ID)
 	must(w.t, err)
 	return got
 }
 
-func (w *world) list(as user, f jobs.Filter) []jobs.Job {
+func (w *world) list(as jobs.Viewer, f jobs.Filter) []jobs.Job {
 	w.t.Helper()
 	page, err := w.List(w.ctx, as, f)
 	must(w.t, err)
@@ -371,7 +392,7 @@ func (w *world) diskLacks(text string) {
 	}
 }
 
-func (w *world) subscribe(as user, want jobs.Subscription) *jobs.Stream {
+func (w *world) subscribe(as jobs.Viewer, want jobs.Subscription) *jobs.Stream {
 	w.t.Helper()
 	stream, err := w.Subscribe(w.ctx, as, want)
 	must(w.t, err)
@@ -391,7 +412,7 @@ func (w *world) drain(stream *jobs.Stream) (all []*events.Event) {
 }
 
 // streamed returns this run's events of the given types, or all, as a user sees them.
-func (w *world) streamed(as user, types ...string) []*events.Event {
+func (w *world) streamed(as jobs.Viewer, types ...string) []*events.Event {
 	return w.drain(w.subscribe(as, jobs.Subscription{After: w.origin, Types: types}))
 }
 

@@ -149,9 +149,10 @@ func (t *tracker) readJobs(r *Record) {
 		}
 		job, err := t.Jobs.Summary(t.ctx, nil, call.JID)
 		switch {
+		case err == nil && t.loopOfJob(job) != t.loop: // a master speaks only for its own
 		case err == nil && (job.Ended || call.Job == ""):
 			if job.Reaction == nil && r.Mode == Traced {
-				t.Jobs.Attribute(call.JID, jobs.Attribution{Reaction: r.ID, Certainty: diagnose.Confirmed})
+				t.Jobs.Attribute(r.Master, call.JID, jobs.Attribution{Reaction: r.ID, Certainty: diagnose.Confirmed})
 			}
 			call.Job, call.Outcome = job.ID, outcomeOf(job)
 			t.touch(r)

@@ -44,6 +44,14 @@ func (s *Service) loopOf(master string) *loop {
 	return nil
 }
 
+// loopOfJob is for a job from outside, which has one master.
+func (s *Service) loopOfJob(job jobs.Job) *loop {
+	if len(job.Masters) == 0 {
+		return s.loops[0]
+	}
+	return s.loopOf(job.Masters[0].Name)
+}
+
 func (l *loop) run(ctx context.Context) error {
 	t := newTracker(context.WithoutCancel(ctx), l)
 	open, err := l.Store.Reactions(t.ctx, Query{Open: true})
@@ -111,7 +119,7 @@ func (s *Service) JobChanged(job jobs.Job) {
 	if job.Reaction == nil || job.JID == nil {
 		return
 	}
-	if l := s.loopOf(append(slices.Clip(job.Masters), jobs.Share{})[0].Name); l != nil {
+	if l := s.loopOfJob(job); l != nil {
 		l.post(0, func(t *tracker) { t.jobChanged(job) })
 	}
 }

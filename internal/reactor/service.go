@@ -30,9 +30,9 @@ type Master interface {
 
 // Jobs is what the service needs of [jobs.Service].
 type Jobs interface {
-	Attribute(jid string, a jobs.Attribution)
-	RunnerStarted(jid string, pid int)
-	RunnerExited(jid string, code int)
+	Attribute(master, jid string, a jobs.Attribution)
+	RunnerStarted(master, jid string, pid int)
+	RunnerExited(master, jid string, code int)
 	Summary(ctx context.Context, v jobs.Viewer, id string) (jobs.Job, error)
 	Get(ctx context.Context, v jobs.Viewer, id string) (*jobs.Job, error)
 }

@@ -120,7 +120,7 @@ func (w *world) wantAfter(wait time.Duration, id string, status diagnose.Status,
 	}
 }
 
-func (w *world) Attribute(jid string, a jobs.Attribution) {
+func (w *world) Attribute(_, jid string, a jobs.Attribution) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.links[jid] = a.Reaction

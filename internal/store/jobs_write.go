@@ -110,12 +110,25 @@ func (t *transaction) saveDetails(s *savedJob) error {
 		err = t.saveLabels(s.position, s.Record.Job.Labels)
 	}
 	if err == nil {
+		err = t.saveJIDs(s.position, &s.Record.Job)
+	}
+	if err == nil {
 		err = t.saveParts(s.position, s.Parts)
 	}
 	return err
 }
 
 func jidMark(jid string) string { return "jid=" + jid }
+
+// saveJIDs lets a job be found by the jid that each of its masters gave it. A rollout's minions bring their own.
+func (t *transaction) saveJIDs(position int64, job *jobs.Job) error {
+	for i := 1; i < len(job.SaltJobs) && job.Rollout == nil; i++ {
+		if err := t.queue(`INSERT INTO marks VALUES (?, ?) ON CONFLICT DO NOTHING`, position, jidMark(job.SaltJobs[i].JID)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 func labelMark(label string) string { return "label=" + label }
 
