@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -19,9 +18,9 @@ import (
 type captures struct{ ping, state map[string]value.Map }
 
 func readCaptures(t testing.TB) captures {
-	_, source, _, _ := runtime.Caller(0)
+	dir := filepath.Join(moduleRoot(t), "internal/salt/testdata/frames")
 	read := func(name string) map[string]value.Map {
-		raw, err := os.ReadFile(filepath.Join(filepath.Dir(source), "../../internal/salt/testdata/frames", name))
+		raw, err := os.ReadFile(filepath.Join(dir, name))
 		must(t, err)
 		byKind := map[string]value.Map{}
 		for frames := frame.NewReader(bytes.NewReader(raw)); ; {
@@ -37,6 +36,18 @@ func readCaptures(t testing.TB) captures {
 		}
 	}
 	return captures{ping: read("3008.4-job.bin"), state: read("3008.4-state.bin")}
+}
+
+// moduleRoot starts from the test's folder, since -trimpath leaves a binary no path of its source.
+func moduleRoot(t testing.TB) string {
+	dir, err := os.Getwd()
+	must(t, err)
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return dir
 }
 
 // Job is a publish that the master took.
