@@ -112,6 +112,10 @@ func (f *fleet) verify(id string, want func(minion int) json.RawMessage) {
 	f.start()
 	*profile = profiles
 	defer f.Stop()
+	f.readBack(id, want)
+}
+
+func (f *fleet) readBack(id string, want func(minion int) json.RawMessage) {
 	read := 0
 	for cursor := new(""); cursor != nil; {
 		var page jobs.Page[jobs.Minion]

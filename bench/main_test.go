@@ -25,21 +25,29 @@ var (
 )
 
 // order is that of the table. A load that is not listed comes first.
-var order = []string{"Ping", "Submit", "Read", "Deliveries", "Streams", "Latency", "BigJob", "Highstate", "History", "Companion"}
+var order = []string{"Ping", "Submit", "Read", "Deliveries", "Streams", "Latency", "BigJob", "Highstate", "History", "Companion", "Cluster"}
 
 type result struct {
 	load *testing.B
 	rows []table.Row
 }
 
-var results []result
+var (
+	results []result
+	// leftOut says which loads could not run here, and why.
+	leftOut []string
+)
 
 func TestMain(m *testing.M) {
 	start, busy := time.Now(), measure.LoadAverage()
 	code := m.Run()
 	removePrograms()
+	harness.RemoveBinary()
 	if len(results) > 0 {
 		printTable(code == 0, fmt.Sprintf("%s. The run took %v, from a load average of %s.", measure.Machine(), time.Since(start).Round(time.Second), busy))
+	}
+	for _, note := range leftOut {
+		fmt.Println(note)
 	}
 	os.Exit(code)
 }
@@ -73,6 +81,12 @@ func report(b *testing.B, rows ...table.Row) {
 		harness.Must(b, row.Check())
 	}
 	results = append(results, result{b, rows})
+}
+
+// leaveOut skips a load, and says so under the table. Go itself would only with -v.
+func leaveOut(b *testing.B, why string) {
+	leftOut = append(leftOut, fmt.Sprintf("The load %s is left out: %s.", strings.TrimPrefix(b.Name(), "Benchmark"), why))
+	b.Skip(why)
 }
 
 // sized scales a count or a time by -size. The result is at least 1.

@@ -106,6 +106,8 @@ type gateway struct {
 	SaveProfile func()
 }
 
+const noRateLimit = "limits: {requests_per_second: 1000000}\n"
+
 // startGateway runs `saltgate serve` with its defaults, except for the limit on requests and
 // for config, which is YAML without the key limits. If data is empty, it gets a new folder.
 func startGateway(b *testing.B, saltConfig, data, config string) *gateway {
@@ -115,7 +117,7 @@ func startGateway(b *testing.B, saltConfig, data, config string) *gateway {
 		data = filepath.Join(dir, "data")
 	}
 	file := filepath.Join(dir, "saltgate.yaml")
-	harness.Must(b, os.WriteFile(file, []byte(config+"\nlimits: {requests_per_second: 1000000}\n"), 0o600))
+	harness.Must(b, os.WriteFile(file, []byte(config+"\n"+noRateLimit), 0o600))
 	cmd := exec.Command(build(b, "saltgate/cmd/api"), "serve", "--salt-config", saltConfig, "--listen", address, "--data", data, "--config", file)
 	prefix := filepath.Join(*profile, strings.ReplaceAll(strings.TrimPrefix(b.Name(), "Benchmark"), "/", "-"))
 	cmd.Env = append(os.Environ(), "SALTGATE_PROFILE="+prefix)

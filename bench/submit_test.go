@@ -25,26 +25,12 @@ func BenchmarkSubmit(b *testing.B) {
 	api, _ := startSaltAPI(b, l)
 	bare := newBareClient(b, l)
 
-	// rate checks that each submit made a job of its own in the master's cache.
-	var seen sync.Map
-	rate := func(duration time.Duration, connect func() (submit func() (jid string, err error))) (int, float64) {
-		return hammer(b, sized(duration), func() func() error {
-			submit := connect()
-			return func() error {
-				jid, err := submit()
-				if _, twice := seen.LoadOrStore(jid, true); err == nil && (twice || !isCached(bare.Config(), jid)) {
-					return fmt.Errorf("the master has no new job %q", jid)
-				}
-				return err
-			}
-		})
-	}
 	direct := func() func() (string, error) {
 		own := bareClient{salt.New(bare.Config(), nil), bare.credentials} // with a connection of its own
 		b.Cleanup(own.Close)
 		return func() (string, error) { return own.submit(b.Context(), "away", "test.ping") }
 	}
-	rate(time.Second, direct) // each of the master's workers loads its modules
+	hammerSubmits(b, bare.Config(), time.Second, direct) // each of the master's workers loads its modules
 	master := measure.Process(l.MasterPID())
 	var ownCPU, masterCPU []time.Duration // for each submit
 	rates := measure.InTurns(3,
@@ -54,27 +40,17 @@ func BenchmarkSubmit(b *testing.B) {
 			defer g.Stop()
 			e := g.as(b, harness.Admin)
 			ownBefore, masterBefore := g.CPU(b), master.CPU(b)
-			submits, perSecond := rate(3*time.Second, func() func() (string, error) {
-				c := e.caller(b, http.MethodPost, "/v1/jobs", `{"target":"away","function":"test.ping"}`)
-				return func() (string, error) {
-					var job struct{ JID string }
-					reply, err := c.call(http.StatusAccepted)
-					if err == nil {
-						err = json.Unmarshal(reply, &job)
-					}
-					return job.JID, err
-				}
-			})
+			submits, perSecond := hammerSubmits(b, bare.Config(), 3*time.Second, submitsTo(b, e, `{"target":"away","function":"test.ping"}`))
 			ownCPU = append(ownCPU, (g.CPU(b)-ownBefore)/time.Duration(submits))
 			masterCPU = append(masterCPU, (master.CPU(b)-masterBefore)/time.Duration(submits))
 			return perSecond
 		},
 		func() float64 {
-			_, perSecond := rate(3*time.Second, direct)
+			_, perSecond := hammerSubmits(b, bare.Config(), 3*time.Second, direct)
 			return perSecond
 		},
 		func() float64 {
-			_, perSecond := rate(3*time.Second, func() func() (string, error) {
+			_, perSecond := hammerSubmits(b, bare.Config(), 3*time.Second, func() func() (string, error) {
 				c := api.caller(b, http.MethodPost, "/", `[{"client":"local_async","tgt":"away","fun":"test.ping"}]`)
 				return func() (string, error) {
 					reply, err := c.call(http.StatusOK)
@@ -96,6 +72,38 @@ func BenchmarkSubmit(b *testing.B) {
 			Load: "CPU time for each submit", Saltgate: table.Milliseconds(measure.Median(ownCPU)),
 			Peer: "the master", Against: table.Milliseconds(measure.Median(masterCPU)),
 		})
+}
+
+// submitted holds the jids of all loads, which are times.
+var submitted sync.Map
+
+// hammerSubmits checks that each submit made a job of its own in the master's cache.
+func hammerSubmits(b *testing.B, master *salt.Config, duration time.Duration, connect func() (submit func() (jid string, err error))) (int, float64) {
+	return hammer(b, sized(duration), func() func() error {
+		submit := connect()
+		return func() error {
+			jid, err := submit()
+			if _, twice := submitted.LoadOrStore(jid, true); err == nil && (twice || !isCached(master, jid)) {
+				return fmt.Errorf("the master has no new job %q", jid)
+			}
+			return err
+		}
+	})
+}
+
+// submitsTo connects to a gateway, for [hammerSubmits].
+func submitsTo(b *testing.B, e endpoint, body string) func() func() (string, error) {
+	return func() func() (string, error) {
+		c := e.caller(b, http.MethodPost, "/v1/jobs", body)
+		return func() (string, error) {
+			var job struct{ JID string }
+			reply, err := c.call(http.StatusAccepted)
+			if err == nil {
+				err = json.Unmarshal(reply, &job)
+			}
+			return job.JID, err
+		}
+	}
 }
 
 func isCached(master *salt.Config, jid string) bool {

@@ -42,11 +42,7 @@ type NATS struct {
 // program than the installed nats-server.
 func StartNATS(t testing.TB, options NATSOptions) *NATS {
 	t.Helper()
-	programs := []string{"nats-server", "/usr/sbin/nats-server"}
-	if chosen := os.Getenv("SALTGATE_NATS_SERVER"); chosen != "" {
-		programs = []string{chosen}
-	}
-	program := find(t, "nats-server", programs...)
+	program := find(t, "nats-server", natsPrograms()...)
 	s, err := newServer(nil)
 	must(t, err)
 	s.closeWith(t)
@@ -74,6 +70,13 @@ func StartNATS(t testing.TB, options NATSOptions) *NATS {
 	}
 	s.Start(t)
 	return n
+}
+
+func natsPrograms() []string {
+	if chosen := os.Getenv("SALTGATE_NATS_SERVER"); chosen != "" {
+		return []string{chosen}
+	}
+	return []string{"nats-server", "/usr/sbin/nats-server"}
 }
 
 // Connect opens a connection as a user, or as nobody for the zero value. The caller closes it.

@@ -83,12 +83,16 @@ func (p *Postgres) administer(ctx context.Context, statement string) error {
 	return errors.Join(err, conn.Close(ctx))
 }
 
-// findInitdb also looks where Debian keeps it, which is off the PATH.
 func findInitdb(t testing.TB) string {
 	t.Helper()
+	return find(t, "postgresql", initdbPrograms()...)
+}
+
+// initdbPrograms also looks where Debian keeps it, which is off the PATH.
+func initdbPrograms() []string {
 	installed, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
 	slices.Reverse(installed)
-	return find(t, "postgresql", append([]string{"initdb"}, installed...)...)
+	return append([]string{"initdb"}, installed...)
 }
 
 func newPostgres(initdb string, options PostgresOptions) (*Postgres, error) {

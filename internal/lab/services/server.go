@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"syscall"
 	"testing"
@@ -181,6 +182,21 @@ func (s *server) closeWith(t testing.TB) {
 			t.Error(err)
 		}
 	})
+}
+
+// Missing names a server that is not installed, or is empty if both are.
+func Missing() string {
+	installed := func(program string) bool {
+		_, err := exec.LookPath(program)
+		return err == nil
+	}
+	switch {
+	case !slices.ContainsFunc(initdbPrograms(), installed):
+		return "PostgreSQL"
+	case !slices.ContainsFunc(natsPrograms(), installed):
+		return "NATS"
+	}
+	return ""
 }
 
 // find returns the first of the programs that exists, by name on the PATH or by path.
