@@ -65,13 +65,14 @@ func route[Arguments, Result any](link Link, op string, work Work[Arguments, Res
 		var doubt error
 		for began := time.Now(); ; {
 			if link.Here() {
-				return work(ctx, arguments)
+				result, err = work(ctx, arguments)
+				return result, doubted(err, doubt)
 			}
 			switch err = link.Ask(ctx, op, arguments, &result); {
 			case errors.Is(err, ErrUnknown) && again:
 				doubt = err
 			case !errors.Is(err, ErrNoLeader):
-				return result, err
+				return result, doubted(err, doubt)
 			}
 			if doubt != nil {
 				err = doubt
@@ -86,4 +87,12 @@ func route[Arguments, Result any](link Link, op string, work Work[Arguments, Res
 			}
 		}
 	}
+}
+
+// doubted keeps the failure of a later try from saying that nothing was done, when an earlier one may have done it.
+func doubted(err, doubt error) error {
+	if err == nil || doubt == nil {
+		return err
+	}
+	return fmt.Errorf("%w; the next try failed too: %s", doubt, err.Error())
 }
