@@ -81,7 +81,8 @@ func keyIDOf(token string) string {
 
 func (s *Sessions) loadKey(ctx context.Context, id string, proven func(Key) bool) (*Principal, error) {
 	p, _ := s.remember(id, nil)
-	if p == nil {
+	switch {
+	case p == nil:
 		found, err := s.keys.Keys(ctx, KeyFilter{ID: id, Limit: 1})
 		if err != nil {
 			return nil, fmt.Errorf("read an API key: %w", err)
@@ -98,9 +99,9 @@ func (s *Sessions) loadKey(ctx context.Context, id string, proven func(Key) bool
 		if p, err = s.remember(id, p); err != nil {
 			return nil, err
 		}
-	} else if !proven(p.key.Key) {
+	case !proven(p.key.Key):
 		return nil, ErrTokenInvalid
-	} else if s.check(p) == nil {
+	case s.check(p) == nil:
 		if err := s.confirm(ctx, id); err != nil {
 			return nil, err
 		}

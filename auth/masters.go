@@ -94,7 +94,7 @@ func (p *Principal) place(at *site, shown proof) {
 		answer.Admission = access.Unasked
 	}
 	if p.admission = answer.Admission; p.admission == access.Admitted {
-		p.identity.groups, p.authList, p.hasAuthList = answer.token.Groups, answer.token.AuthList, answer.token.HasAuthList
+		p.groups, p.authList, p.hasAuthList = answer.token.Groups, answer.token.AuthList, answer.token.HasAuthList
 	}
 	secret := answer.token.Token
 	p.ownToken, p.site = func() string { return secret }, func() *site { return at }

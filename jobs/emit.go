@@ -10,31 +10,6 @@ import (
 	"saltgate/internal/value"
 )
 
-// subject rides on each event of a job, and holds what a stream needs to decide
-// who sees it. It never changes.
-type subject struct {
-	*access
-	// revision is the first of the job that reflects the event.
-	revision  int64
-	hasExtras bool
-	// private means that the event's data is for the owner alone. Others get public,
-	// or nothing if that is nil.
-	private bool
-	public  json.RawMessage
-
-	// An event about one minion has extra. One about the whole job has briefs, and
-	// job if it is one of ours.
-	extra bool
-	// namesOthers marks a minion's start event, which repeats the whole target.
-	namesOthers bool
-	briefs      []brief
-	job         *Job // as others may see it
-}
-
-func (r *run) subject() *subject {
-	return &subject{access: r.access, revision: r.Job.Revision + 1, hasExtras: r.Extras > 0}
-}
-
 // outboxed returns what was appended to t.outboxData. It lasts until the outbox is emptied.
 func (t *tracker) outboxed(grown []byte) json.RawMessage {
 	data := slices.Clip(grown[len(t.outboxData):])

@@ -89,7 +89,7 @@ func (p publication) busArguments() []any {
 // master stands in for Salt. Its events are real ones with the job's own fields laid over
 // them. Its minions answer probes by themselves, and return when the test says so.
 type master struct {
-	*masterproc.Here
+	masterproc.Machine
 	name                   string
 	firstJID               int // so that masters give different ones
 	config                 salt.Config
@@ -117,7 +117,7 @@ type faults struct {
 
 func newMaster(t testing.TB, minions ...string) *master {
 	return &master{
-		Here:     &masterproc.Here{CacheDir: t.TempDir},
+		Machine:  &masterproc.Here{CacheDir: t.TempDir},
 		config:   salt.Config{NetapiClients: []string{"local", "runner", "wheel"}},
 		newEvent: captured(t, "3008.4-job", "new"), ret: captured(t, "3008.4-job", "ret"), running: stock(t, "running").List("return")[0].(value.Map),
 		keys: salt.Keys{Accepted: minions, Pending: []string{"newcomer"}}, jobs: map[string]map[string]value.Map{}, cache: map[string]map[string]salt.Return{},

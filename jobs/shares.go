@@ -77,7 +77,10 @@ func (r *run) awaitsNames() bool {
 
 // atOnce yields the publishes of a job that is not staged. Those of a rollout can be thousands.
 func (r *run) atOnce(yield func(*publish) bool) {
-	for i := 0; !r.Staged && i < len(r.publishes) && yield(r.publishes[i]); i++ {
+	for i := 0; !r.Staged && i < len(r.publishes); i++ {
+		if !yield(r.publishes[i]) {
+			return
+		}
 	}
 }
 

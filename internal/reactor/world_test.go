@@ -29,6 +29,7 @@ type world struct {
 	stop    func()
 	fireErr error
 	echo    bool
+	others  []reactor.Master
 
 	mu      sync.Mutex // guards the rest
 	records []reactor.Record
@@ -54,7 +55,7 @@ func (w *world) restart() {
 	if w.stop != nil {
 		w.stop()
 	}
-	service := reactor.New(reactor.Options{Masters: []reactor.Master{w}, Jobs: w, Store: w, Events: events.NewLog(1 << 20), Log: slog.New(slog.DiscardHandler)})
+	service := reactor.New(reactor.Options{Masters: append([]reactor.Master{w}, w.others...), Jobs: w, Store: w, Events: events.NewLog(1 << 20), Log: slog.New(slog.DiscardHandler)})
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {
