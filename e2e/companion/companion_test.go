@@ -58,9 +58,9 @@ func testCompanion(t *testing.T, version string) {
 	if !t.Run("delivery", func(t *testing.T) { testDelivery(t, s) }) {
 		return
 	}
+	// These are timed, so the burst of the others must not hold up the minions.
+	harness.Together(t, "at once", s, map[string]func(*testing.T, *stack){"encode": testEncodeFailures, "deaths": testDeaths})
 	harness.Together(t, "faults", s, map[string]func(*testing.T, *stack){
-		"encode":    testEncodeFailures,
-		"deaths":    testDeaths,
 		"hangs":     testHangs,
 		"stall":     testStallClears,
 		"lingering": testLingering,
