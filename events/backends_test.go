@@ -2,7 +2,6 @@ package events_test
 
 import (
 	"context"
-	"database/sql"
 	"log/slog"
 	"path/filepath"
 	"sync"
@@ -94,9 +93,7 @@ func (s servers) join(t *testing.T) *cluster.Member {
 	t.Cleanup(conn.Close)
 	m, err := cluster.Join(t.Context(), cluster.Options{
 		Settings: config.Default().Cluster, Buffer: s.buffer, DB: s.db.SQL(), Conn: conn, Key: s.key, Log: log,
-		Ride: func(ctx context.Context, rider func(context.Context, *sql.Tx) error) context.Context {
-			return store.WithRider(ctx, rider)
-		},
+		Ride: store.WithRider,
 	})
 	must(t, err)
 	var running sync.WaitGroup

@@ -36,8 +36,8 @@ type Options struct {
 	Audit    *audit.Trail
 	Chat     ChatOptions
 	Webhooks WebhookOptions
-	SaltAPI  *saltapi.Server // nil leaves its routes out
-	Cluster  *Cluster        // nil for a gateway that stands alone
+	SaltAPI  func() *saltapi.Server // nil, or a nil result, leaves its routes out
+	Cluster  *Cluster               // nil for a gateway that stands alone
 	// Health reports on the master. It is called for each probe and scrape, so it must be cheap.
 	Health func() salt.Health
 

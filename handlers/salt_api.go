@@ -24,14 +24,13 @@ import (
 // withSaltAPI puts salt-api's routes in front of the router, since the master's config names
 // their paths, and their CORS rules are others.
 func (a *API) withSaltAPI(own http.Handler) http.Handler {
-	server := a.options.SaltAPI
-	if server == nil {
+	if a.options.SaltAPI == nil {
 		return own
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		c, path := w.(*call), r.URL.EscapedPath()
+		c, path, server := w.(*call), r.URL.EscapedPath(), a.options.SaltAPI()
 		// Probes come from wherever the load balancer is, and tell nothing.
-		if path == "/healthz" || path == "/readyz" {
+		if server == nil || path == "/healthz" || path == "/readyz" {
 			own.ServeHTTP(w, r)
 			return
 		}

@@ -1,6 +1,12 @@
 package cluster_test
 
 import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -20,11 +26,51 @@ const (
 	syndicID   = "relay"    // an accepted key on west, with no minion behind it
 )
 
-// syndicWait is in seconds. It is twice Salt's own, for machines that are busy.
+// syndicWait is in seconds. It is twice Salt's own, for machines that are busy. Most jobs on west last as long,
+// so tests that need only one master use east.
 const syndicWait = 10
 
 // A fleet is the masters east and west, and beneath west a syndic with the master lower.
-type fleet struct{ east, west, lower *lab.Lab }
+type fleet struct {
+	east, west, lower *lab.Lab
+	// keyFile is that of the gateways whose API keys east and west take.
+	keyFile string
+}
+
+var (
+	// regional may run anything on east, and only test.ping on west.
+	regional = lab.User{Name: "regional", Password: "regional-Pw-29c4e7"}
+	// western is a user of west alone.
+	western = lab.User{Name: "western", Password: "western-Pw-b05d13"}
+)
+
+// identity returns a master's settings for users and their API keys, given the rights that only it grants.
+func identity(t *testing.T, dir string) func(rights map[string]any) map[string]any {
+	saltgate(t, "companion", "write", "--eauth", dir)
+	_, publicKey, _ := strings.Cut(strings.TrimSpace(saltgate(t, "companion", "key", "--data", dir)), ": ")
+	var passwords []byte
+	for _, user := range []lab.User{harness.Admin, harness.Limited, regional, western} {
+		passwords = fmt.Appendf(passwords, "%s:%x\n", user.Name, sha256.Sum256([]byte(user.Password)))
+	}
+	harness.Must(t, os.WriteFile(filepath.Join(dir, "users"), passwords, 0o600))
+	return func(rights map[string]any) map[string]any {
+		rights["^filename"], rights["^hashtype"] = filepath.Join(dir, "users"), "sha256"
+		rights[harness.Admin.Name], rights[harness.Limited.Name] = harness.Admin.ACL, harness.Limited.ACL
+		return map[string]any{
+			"auth_dirs": []string{filepath.Join(dir, "_auth")}, "saltgate_public_key": publicKey,
+			"external_auth": map[string]any{"file": rights, "saltgate_file": map[string]any{harness.Admin.Name: harness.Admin.ACL}},
+		}
+	}
+}
+
+func saltgate(t *testing.T, args ...string) string {
+	t.Helper()
+	out, err := exec.CommandContext(t.Context(), harness.Binary(t), args...).CombinedOutput()
+	if err != nil {
+		t.Fatalf("saltgate %v: %v\n%s", args, err, out)
+	}
+	return string(out)
+}
 
 func startFleet(t *testing.T) fleet {
 	t.Helper()
@@ -33,15 +79,19 @@ func startFleet(t *testing.T) fleet {
 	}
 	key, err := lab.NewKeyPair()
 	harness.Must(t, err)
-	var f fleet
+	dir := t.TempDir()
+	f, users := fleet{keyFile: filepath.Join(dir, "saltgate.key")}, identity(t, dir)
+	east := users(map[string]any{regional.Name: []string{".*"}})
+	west := users(map[string]any{regional.Name: []string{"test.ping"}, western.Name: []string{".*"}})
+	east["max_event_size"] = 16 << 20 // or Salt would trim a large result
+	west["order_masters"], west["syndic_wait"] = true, syndicWait
 	var starts errgroup.Group
 	for into, options := range map[**lab.Lab]lab.Options{
-		&f.east: {Minions: []string{eastMinion}, MasterKey: key},
-		&f.west: {Minions: []string{westMinion}, MasterKey: key, MasterConfig: map[string]any{"order_masters": true, "syndic_wait": syndicWait}},
+		&f.east: {Minions: []string{eastMinion}, MasterKey: key, MasterConfig: east, MinionConfig: map[string]any{"max_event_size": 16 << 20}, Reactor: true},
+		&f.west: {Minions: []string{westMinion}, MasterKey: key, MasterConfig: west},
 		// The salt-syndic of 3008.4 hangs on ZeroMQ as it starts, at its second event to the master.
 		&f.lower: {Minions: []string{deepMinion}, Version: lab.Salt3006},
 	} {
-		options.Users = []lab.User{harness.Admin, harness.Limited}
 		starts.Go(func() (err error) {
 			if *into, err = lab.Start(t.Context(), options); err == nil {
 				t.Cleanup(func() { harness.Must(t, (*into).Close()) })

@@ -10,14 +10,6 @@ import (
 	"saltgate/jobs"
 )
 
-func TestOnRealSalt(t *testing.T) {
-	f := startFleet(t)
-	t.Run("one gateway", func(t *testing.T) {
-		admin := harness.StartGateway(t, f.west, "").Login(t, harness.Admin)
-		harness.Together(t, "above a syndic", admin, syndicTests)
-	})
-}
-
 var syndicTests = map[string]func(*testing.T, *harness.Client){
 	"a ping waits for the minion beneath": func(t *testing.T, admin *harness.Client) {
 		job := admin.For(t).Run(`{"target": "web-*", "function": "test.ping", "connect_timeout": 60}`)

@@ -42,7 +42,7 @@ type Cluster struct {
 	Connectors map[string]*Process
 }
 
-// StartCluster returns once every gateway hears every master. [Admin] must be a user of the masters.
+// StartCluster returns once every gateway hears every master.
 func StartCluster(t testing.TB, options ClusterOptions) *Cluster {
 	t.Helper()
 	users, names := []services.NATSUser{{Name: "gateway", Password: natsPassword("gateway")}}, []string{}
@@ -60,13 +60,14 @@ func StartCluster(t testing.TB, options ClusterOptions) *Cluster {
 		c.Gateways = append(c.Gateways, newGateway(t, fmt.Sprint("gateway ", i+1), config))
 	}
 	c.command(t, "init")
+	c.Gateways[0].Process.Start(t)
+	c.Leader(t)
 	for _, m := range options.Masters {
 		c.Connectors[m.Name] = c.NewConnector(t, m, c.ConnectorKey(t, m.Name))
 		c.Connectors[m.Name].Start(t)
 	}
-	for _, g := range c.Gateways {
+	for _, g := range c.Gateways[1:] {
 		g.Start(t)
-		c.Leader(t)
 	}
 	c.AwaitWhole(t)
 	return c
@@ -109,6 +110,9 @@ func (c *Cluster) NewConnector(t testing.TB, m NamedMaster, key string) *Process
 func (c *Cluster) Leader(t testing.TB) (leader *Gateway) {
 	t.Helper()
 	Eventually(t, "one gateway leads", func() bool {
+		if !slices.ContainsFunc(c.Gateways, func(g *Gateway) bool { return !g.Exited() }) {
+			t.Fatalf("no gateway runs. The first one's log:\n%s", c.Gateways[0].Log())
+		}
 		leaders := slices.DeleteFunc(slices.Clone(c.Gateways), func(g *Gateway) bool { return !g.Leads(t) })
 		if len(leaders) == 1 {
 			leader = leaders[0]

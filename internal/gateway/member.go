@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -48,7 +47,7 @@ func runInCluster(ctx context.Context, cfg config.Config, opts Options) error {
 	for ctx.Err() == nil {
 		p := &parts{cfg: cfg, log: opts.Log, db: db, key: key}
 		switch err := p.runAsMember(ctx, conn, opts); {
-		case errors.Is(err, errLeadOver), errors.Is(store.Classify(err), store.ErrUnavailable) && p.member == nil:
+		case errors.Is(err, errLeadOver), errors.Is(err, store.ErrUnavailable) && !errors.Is(err, store.ErrNewer):
 			opts.Log.Warn("joining the cluster again", "reason", err)
 			wire.Pause(ctx)
 		default:
@@ -123,12 +122,10 @@ func (p *parts) runAsMember(ctx context.Context, conn *wire.Conn, opts Options) 
 func (p *parts) join(ctx context.Context, conn *wire.Conn) (err error) {
 	p.member, err = cluster.Join(context.WithoutCancel(ctx), cluster.Options{
 		Settings: p.cfg.Cluster, Buffer: p.cfg.Events.Buffer, DB: p.db.SQL(), Conn: conn, Key: p.key, Errors: handlers.KnownErrors(), Log: p.log,
-		Ride: func(ctx context.Context, rider func(context.Context, *sql.Tx) error) context.Context {
-			return store.WithRider(ctx, rider)
-		},
+		Ride: store.WithRider,
 	})
 	if err != nil {
-		return err
+		return store.Classify(err)
 	}
 	p.events, p.journal, p.leader = p.member.Events, p.member, p.member
 	p.shared = &auth.Cluster{Claim: p.db.Claim}

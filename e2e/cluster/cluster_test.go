@@ -1,0 +1,159 @@
+// Package cluster_test runs two gateways on PostgreSQL and NATS, in front of two real masters and a syndic.
+package cluster_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"saltgate/e2e/harness"
+	"saltgate/events"
+)
+
+func TestOnRealSalt(t *testing.T) {
+	f := startFleet(t)
+	t.Run("one gateway", func(t *testing.T) {
+		admin := harness.StartGateway(t, f.west, "").Login(t, harness.Admin)
+		harness.Together(t, "above a syndic", admin, syndicTests)
+	})
+	t.Run("cluster", func(t *testing.T) { testCluster(t, f) })
+}
+
+type suite = map[string]func(*testing.T, *world)
+
+func testCluster(t *testing.T, f fleet) {
+	w := &world{fleet: f, east: harness.NamedMaster{Name: "east", Master: f.east}, west: harness.NamedMaster{Name: "west", Master: f.west}}
+	w.Cluster = harness.StartCluster(t, harness.ClusterOptions{
+		Masters: []harness.NamedMaster{w.east, w.west}, Gateways: 2, KeyFile: f.keyFile, Config: w.receiver.start(t) + eventGrants,
+	})
+	w.session = w.Leader(t).Login(t, harness.Admin)
+	for _, stage := range []struct {
+		name string
+		run  func(*testing.T, *world)
+	}{
+		{"healthy", func(t *testing.T, w *world) {
+			harness.Together(t, "jobs", w, jobTests)
+			harness.Together(t, "requests", w, requestTests)
+		}},
+		{"the leader is killed in a rollout", testLeaderKilled},
+		{"a frozen leader is replaced and changes nothing", testLeaderFrozen},
+		{"SIGTERM hands over the lead", testLeaderStopped},
+		{"a restart of NATS loses nothing", func(t *testing.T, w *world) { testServerKilled(t, w, w.NATS) }},
+		{"a restart of PostgreSQL loses nothing", func(t *testing.T, w *world) { testServerKilled(t, w, w.Postgres) }},
+		{"a connector is lost", testConnectorLost},
+		{"each job's webhook was sent once", testWebhooks},
+		{"no secret is stored in the clear", testSecrets},
+		{"JetStream needs no backup", func(t *testing.T, w *world) { testServerKilled(t, w, forgetful{w.NATS}) }},
+		{"a master is lost", testMasterLost},
+	} {
+		if !t.Run(stage.name, func(t *testing.T) { w.AwaitWhole(t); stage.run(t, w) }) {
+			return
+		}
+	}
+}
+
+const eventGrants = `events: {grants: [{user: "file:admin", fire: [fault/]}]}`
+
+type world struct {
+	*harness.Cluster
+	fleet      fleet
+	east, west harness.NamedMaster
+	session    *harness.Client // the admin's, which must last through every fault
+	receiver   receiver
+}
+
+// admin calls the gateway that does not lead.
+func (w *world) admin(t *testing.T) *harness.Client { return w.session.For(t).Through(w.Follower(t)) }
+
+// receiver notes the webhooks that it is sent.
+type receiver struct {
+	mu   sync.Mutex // guards jobs
+	jobs map[string][]string
+}
+
+func (r *receiver) start(t *testing.T) (config string) {
+	r.jobs = map[string][]string{}
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
+		var hook struct{ Type, Job string }
+		if json.NewDecoder(request.Body).Decode(&hook) == nil && hook.Type == events.TypeJobEnded {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.jobs[hook.Job] = append(r.jobs[hook.Job], request.Header.Get("Webhook-Id"))
+		}
+	}))
+	t.Cleanup(server.Close)
+	secret := filepath.Join(t.TempDir(), "secret")
+	harness.Must(t, os.WriteFile(secret, []byte("whsec_"+strings.Repeat("c2FsdGdhdGUh", 4)), 0o600))
+	return fmt.Sprintf("webhooks: {outbound: [{name: all, url: %q, secret_file: %s, user: \"file:admin\"}]}\n", server.URL, secret)
+}
+
+// ids returns the webhook-id of each request about a job's end.
+func (r *receiver) ids(t *testing.T, job string) (ids []string) {
+	harness.Eventually(t, "the webhook of "+job+" comes", func() bool {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		ids = slices.Clone(r.jobs[job])
+		return len(ids) > 0
+	})
+	return ids
+}
+
+// marks is a folder in which minions note each run of a command.
+type marks string
+
+func newMarks(t *testing.T) marks {
+	m := marks(t.TempDir())
+	t.Cleanup(func() { m.release(t) })
+	return m
+}
+
+// job returns a request whose command runs until [marks.release] on the minions that match the shell
+// pattern held. more is further fields.
+func (m marks) job(minions []string, held, more string) string {
+	command := fmt.Sprintf("m={{ grains.id }}; echo $m >> %[1]s/runs; case $m in %[2]s) while [ -d %[1]s -a ! -e %[1]s/go ]; do sleep 0.1; done;; esac; echo $m >> %[1]s/ends", m, held)
+	return fmt.Sprintf(`{"target":%s,"target_type":"list","function":"cmd.run","args":[%q],"kwargs":{"template":"jinja"},"connect_timeout":60%s}`,
+		harness.Show(minions), command, more)
+}
+
+func (m marks) release(t *testing.T) {
+	harness.Must(t, os.WriteFile(filepath.Join(string(m), "go"), nil, 0o600))
+}
+
+func (m marks) read(file string) []string {
+	text, _ := os.ReadFile(filepath.Join(string(m), file))
+	return slices.Sorted(slices.Values(strings.Fields(string(text))))
+}
+
+// await waits until the minion is in the file "runs" or "ends".
+func (m marks) await(t *testing.T, file, minion string) {
+	t.Helper()
+	harness.Eventually(t, minion+" "+file, func() bool { return slices.Contains(m.read(file), minion) })
+}
+
+func (m marks) wantOnce(t *testing.T, minions ...string) {
+	t.Helper()
+	if runs := m.read("runs"); !slices.Equal(runs, slices.Sorted(slices.Values(minions))) {
+		t.Errorf("the command ran on %v, want once on each of %v", runs, minions)
+	}
+}
+
+var (
+	eastMinions = []string{bothMinion, eastMinion}
+	ownMinions  = []string{bothMinion, eastMinion, westMinion}
+)
+
+const (
+	onEast   = `,"masters":["east"]`
+	eastPing = `{"target":"` + eastMinion + `","function":"test.ping","connect_timeout":60` + onEast + `}`
+)
+
+func endOf(job string) func(events.Event) bool {
+	return func(e events.Event) bool { return e.Type == events.TypeJobEnded && e.Job == job }
+}

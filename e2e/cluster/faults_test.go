@@ -1,0 +1,218 @@
+package cluster_test
+
+import (
+	"cmp"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"saltgate/e2e/harness"
+	"saltgate/events"
+	"saltgate/internal/diagnose"
+	"saltgate/internal/lab/services"
+	"saltgate/jobs"
+)
+
+// wantWhole checks all that a client read while a job ran, in one stream or in several: there is no gap,
+// each step shows once, and it is what the gateway of c gives for the same stretch.
+func wantWhole(t *testing.T, c *harness.Client, read []events.Event, job jobs.Job) {
+	t.Helper()
+	counts := map[string]int{}
+	for _, e := range read {
+		if e.Type == events.TypeGap {
+			t.Errorf("got the gap %s", e.Data)
+		} else if e.Job == job.ID {
+			counts[e.Type+e.Tag+" "+e.Minion]++
+		}
+	}
+	want := []string{events.TypeJobStarted + " ", events.TypeJobEnded + " "}
+	for _, m := range job.Minions {
+		jid := cmp.Or(m.JID, *job.JID)
+		want = append(want, events.TypeMinionEnded+" "+m.ID, events.TypeSalt+"salt/job/"+jid+"/ret/"+m.ID+" "+m.ID)
+	}
+	for _, step := range want {
+		if counts[step] != 1 {
+			t.Errorf("%q came %d times, in %v", step, counts[step], counts)
+		}
+	}
+	for step, count := range counts {
+		if count > 1 && strings.HasPrefix(step, events.TypeSalt) {
+			t.Errorf("%q came %d times", step, count)
+		}
+	}
+	again := c.Stream("/v1/events?after=" + read[0].ID).Until(endOf(job.ID))
+	if !slices.EqualFunc(read[1:], again, func(a, b events.Event) bool { return a.ID == b.ID && string(a.Data) == string(b.Data) }) {
+		t.Errorf("the client read %d events, which are not the %d that the other gateway has", len(read)-1, len(again))
+	}
+}
+
+func testLeaderKilled(t *testing.T, w *world) {
+	leader, other, m := w.Leader(t), w.admin(t), newMarks(t)
+	stream := other.Through(leader).Stream("/v1/events")
+	job := other.Through(leader).Submit(m.job(ownMinions, eastMinion, `,"rollout":{"batch":1}`))
+	m.await(t, "runs", eastMinion) // the second of three
+	read := stream.Until(func(e events.Event) bool { return e.Type == events.TypeMinionEnded && e.Job == job.ID })
+	leader.Kill()
+	m.release(t) // so the return comes while nobody leads
+	read = append(read, other.Stream("/v1/events?after="+read[len(read)-1].ID).Until(endOf(job.ID))...)
+	job = other.Job(job.ID)
+	harness.WantSuccess(t, job, "")
+	m.wantOnce(t, ownMinions...)
+	leader.Start(t)
+	wantWhole(t, other.Through(leader), read, job)
+}
+
+func testLeaderFrozen(t *testing.T, w *world) {
+	frozen, next, c, m := w.Leader(t), w.Follower(t), w.admin(t), newMarks(t)
+	stream := c.Stream("/v1/events")
+	job := c.Submit(m.job(eastMinions, bothMinion, onEast+`,"rollout":{"batch":1}`))
+	m.await(t, "runs", bothMinion)
+	frozen.Freeze()
+	m.release(t)          // it wakes to this return, and would then send the job to the second minion
+	handed := newMarks(t) // and to this request, which by then has gone to the next leader too
+	harness.WantSuccess(t, c.Run(handed.job(eastMinions, "none", onEast)), "")
+	read := stream.Until(endOf(job.ID))
+	job = c.Job(job.ID)
+	frozen.Thaw()
+	harness.Eventually(t, "it follows", func() bool { return strings.Contains(frozen.Log(), "joining the cluster again") })
+	if w.AwaitWhole(t); w.Leader(t) != next {
+		t.Error("the frozen gateway leads again")
+	}
+	c = c.Through(frozen)
+	harness.WantSuccess(t, c.Run(eastPing), "true") // after which anything that it had sent has run
+	harness.WantSuccess(t, job, "")
+	handed.wantOnce(t, eastMinions...)
+	if m.wantOnce(t, eastMinions...); c.Job(job.ID).Revision != job.Revision {
+		t.Errorf("the job has changed since its end: %s", harness.Show(c.Job(job.ID)))
+	}
+	wantWhole(t, c, read, job)
+}
+
+func testLeaderStopped(t *testing.T, w *world) {
+	leader, next, c, m := w.Leader(t), w.Follower(t), w.admin(t), newMarks(t)
+	stream := c.Stream("/v1/events")
+	job := c.Submit(m.job(eastMinions, "*", onEast))
+	m.await(t, "runs", eastMinion)
+	leader.Stop(t)
+	m.release(t)
+	read := stream.Until(endOf(job.ID))
+	job = c.Job(job.ID)
+	harness.WantSuccess(t, job, "")
+	m.wantOnce(t, eastMinions...)
+	if log := next.Log(); !strings.Contains(log[strings.LastIndex(log, "now leads"):], "vacant=true") {
+		t.Error("the next leader waited out the lease")
+	}
+	leader.Start(t)
+	wantWhole(t, c.Through(leader), read, job)
+}
+
+type server interface {
+	Kill()
+	Start(testing.TB)
+}
+
+// forgetful comes back with an empty disk.
+type forgetful struct{ *services.NATS }
+
+func (f forgetful) Start(t testing.TB) {
+	harness.Must(t, os.RemoveAll(f.Data()))
+	f.NATS.Start(t)
+}
+
+func testServerKilled(t *testing.T, w *world, s server) {
+	c, m, refused := w.admin(t), newMarks(t), newMarks(t)
+	stream, before := c.Stream("/v1/events"), c.List("limit=1000")
+	job := c.Submit(m.job(eastMinions, bothMinion, onEast+`,"rollout":{"batch":1}`))
+	m.await(t, "runs", bothMinion)
+	s.Kill()
+	m.release(t)
+	m.await(t, "ends", bothMinion)
+	for _, g := range w.Gateways {
+		g.AwaitReady(t, false)
+		c.Through(g).Post("/v1/jobs", refused.job(eastMinions, "none", onEast)).Want(http.StatusServiceUnavailable)
+	}
+	s.Start(t)
+	read := stream.Until(endOf(job.ID))
+	w.AwaitWhole(t)
+	job = c.Job(job.ID)
+	harness.WantSuccess(t, job, "")
+	m.wantOnce(t, eastMinions...)
+	refused.wantOnce(t)
+	wantWhole(t, c.Through(w.Leader(t)), read, job)
+	if after := c.List("limit=1000"); len(after) != len(before)+1 {
+		t.Errorf("there were %d jobs, and with one more there are %d", len(before), len(after))
+	}
+}
+
+func testConnectorLost(t *testing.T, w *world) {
+	c, during, before := w.admin(t), newMarks(t), newMarks(t)
+	minions := []string{eastMinion, westMinion}
+	open := c.Submit(during.job(minions, westMinion, `,"timeout":22`))
+	c.Until(open.ID, func(j jobs.Job) bool { return j.Counts.Succeeded == 1 && j.Counts.Running == 1 })
+	w.Connectors["west"].Kill()
+	during.release(t)
+
+	// A connector with the wrong key leaves the master as lost as none does.
+	wrong := w.NewConnector(t, w.west, w.ConnectorKey(t, "east"))
+	wrong.Start(t)
+	for _, g := range w.Gateways {
+		harness.Eventually(t, "the gateway names the wrong key", func() bool {
+			return strings.Contains(c.Through(g).Get("/v1/masters").Want(http.StatusOK).Body, "its connector has another key")
+		})
+	}
+	harness.Eventually(t, "the connector names it", func() bool { return strings.Contains(wrong.Log(), "saltgate cluster key west") })
+	job := c.Run(before.job(ownMinions, "none", ""))
+	harness.WantError(t, harness.Minion(t, job, westMinion).Error, diagnose.MasterLost, "executed=no")
+	if before.wantOnce(t, eastMinions...); job.Counts.Succeeded != 2 {
+		t.Errorf("got %s", harness.Show(job))
+	}
+	c.Post("/v1/jobs", before.job(minions, "none", `,"masters":["west"]`)).Want(http.StatusServiceUnavailable)
+	wrong.Stop(t)
+
+	job = c.Wait(open.ID)
+	harness.WantError(t, harness.Minion(t, job, westMinion).Error, diagnose.MasterLost)
+	if job.Counts.Succeeded != 1 {
+		t.Errorf("got %s", harness.Show(job))
+	}
+	stream := c.Stream("/v1/events?type=gap")
+	w.Connectors["west"].Start(t)
+	stream.Await(events.TypeGap)
+	c.Until(open.ID, func(j jobs.Job) bool { return j.Counts.Succeeded == 2 }) // from the job cache
+	during.wantOnce(t, minions...)
+}
+
+func testMasterLost(t *testing.T, w *world) {
+	c := w.admin(t)
+	harness.Must(t, w.fleet.west.StopMaster(t.Context(), syscall.SIGKILL))
+	for _, g := range w.Gateways {
+		harness.Eventually(t, "the gateway misses west", func() bool {
+			return strings.Contains(c.Through(g).Get("/v1/masters").Want(http.StatusOK).Body, `"master_answers":false`)
+		})
+		g.AwaitReady(t, true)
+	}
+	// The shared minion is left out: it now connects to east again too, and misses what is published meanwhile.
+	m := newMarks(t)
+	job := c.Run(m.job([]string{eastMinion, westMinion}, "none", ""))
+	harness.WantError(t, harness.Minion(t, job, westMinion).Error, diagnose.MasterLost, "executed=no")
+	if m.wantOnce(t, eastMinion); job.Counts.Succeeded != 1 {
+		t.Errorf("got %s", harness.Show(job))
+	}
+	late := w.Follower(t).Login(t, harness.Limited)
+	harness.WantSuccess(t, late.Run(eastPing), "true")
+}
+
+// A leader that dies between a webhook and the note of it makes a repeat, which must have the same id.
+func testWebhooks(t *testing.T, w *world) {
+	all := w.admin(t).List("limit=1000&origin=api")
+	for _, job := range all {
+		if ids := slices.Compact(w.receiver.ids(t, job.ID)); len(ids) != 1 {
+			t.Errorf("%s has the webhooks %v", job.ID, ids)
+		}
+	}
+	if len(all) == 0 {
+		t.Error("no job is listed")
+	}
+}
