@@ -82,7 +82,7 @@ func measureRequests(b *testing.B, master *salt.Config, gateways ...*gateway) (c
 		ping() // Salt loads its modules at their first use
 		pings, reads, submits = append(pings, ping), append(reads, rereader(b, e, "/v1/jobs/"+last.ID)), append(submits, submitter(b, e, master))
 	}
-	pingTimes, readRates := measure.InTurns(sized(21), pings...), measure.InTurns(3, reads...)
+	pingTimes, readRates := measure.InTurns(sized(15), pings...), measure.InTurns(3, reads...)
 	submits[0]() // and so does each of the master's workers
 	for i, rate := range measure.InTurns(3, submits...) {
 		costs = append(costs, requestCost{pingTimes[i], readRates[i], rate})
@@ -124,7 +124,7 @@ func submitter(b *testing.B, e endpoint, master *salt.Config) func() float64 {
 }
 
 func benchmarkClusterReturns(b *testing.B) {
-	minions := max(sized(20_000), 2)
+	minions := max(sized(10_000), 2)
 	f := startFleet(b, minions)
 	alone := f.returnRate()
 	f.Stop()
