@@ -82,7 +82,7 @@ func TestDashboard(t *testing.T) {
 	}
 	// The files of one row run side by side. Two state runs must not meet on a minion, a
 	// restart disturbs everyone, and the fleet stays once it is there.
-	for _, row := range [][]string{{"units", "session", "approvals", "jobs"}, {"pages", "reactions"}, {"restart"}, {"large"}} {
+	for _, row := range [][]string{{"units", "session", "approvals", "jobs"}, {"pages", "reactions"}, {"masters"}, {"restart"}, {"large"}} {
 		var group sync.WaitGroup
 		for _, name := range row {
 			group.Go(func() {

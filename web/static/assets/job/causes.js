@@ -5,6 +5,7 @@
 import { h } from "../lib/dom.js";
 import { number } from "../lib/format.js";
 import { evidenceView, findingCard } from "../parts/finding.js";
+import { lookOfRefusal } from "../parts/masters.js";
 
 const NAMED = 6;
 
@@ -17,11 +18,16 @@ const NAMED = 6;
  * @param {JobActions} actions
  */
 export function causeCards(page, job, groups, selected, actions) {
+  // The error of a master whose minions have it too is told in their card.
+  const refusals = (job.masters ?? []).flatMap(({ name, error }) =>
+    (error && !groups.some(({ code, minions }) => code === error.code && minions.some(({ master }) => master === name)) ? [{ name, error }] : []));
+  const ownCodes = [job.error?.code, ...refusals.map(({ error }) => error.code)];
   const own = [
+    refusals.map(({ name, error }) => h("div", { key: name }, findingCard(error, { look: lookOfRefusal(error.code) }))),
     job.error && findingCard(job.error, { look: "failed" }, evidenceView(job.error)),
     job.warnings.map((warning) => findingCard(warning, { look: "warning" }, evidenceView(warning))),
   ];
-  const cards = groups.filter((group) => group.minions.length > 0 || group.code !== job.error?.code).map((group) => {
+  const cards = groups.filter((group) => group.minions.length > 0 || !ownCodes.includes(group.code)).map((group) => {
     const example = group.minions.find(({ id }) => id === selected) ?? group.minions.at(0);
     const finding = (example && findingOf(example, group.code)) ?? group.fallback;
     const look = group.isWarning ? "warning" : example?.status === "unknown" ? "unknown" : "failed";
@@ -29,7 +35,7 @@ export function causeCards(page, job, groups, selected, actions) {
       minionChips(page, group, example),
       evidenceView(finding, group.count > 1 ? `Evidence from ${example?.id}` : "Evidence"));
   });
-  return (Boolean(job.error) || job.warnings.length + cards.length > 0) &&
+  return (Boolean(job.error) || refusals.length + job.warnings.length + cards.length > 0) &&
     h("section.stack", { key: "causes", "aria-label": "Causes" }, h("h2.unseen", null, "Causes"), own, cards);
 }
 

@@ -43,7 +43,7 @@ export class MinionDetail {
       h("header.panel-head", null,
         h("h2.mono", null, h("a.plain", { href: links.minion(minion.id) }, minion.id)),
         statusText(minion.status),
-        h("span.muted.grow", null, [start && (end || isOpen(minion)) && elapsed(start, end), retcode && `return code ${retcode}`].filter(Boolean).join(" · ")),
+        h("span.muted.grow", null, [minion.master && `via ${minion.master}`, start && (end || isOpen(minion)) && elapsed(start, end), retcode && `return code ${retcode}`].filter(Boolean).join(" · ")),
         h("a", { href: url, target: "_blank" }, "JSON")),
       progress && progress.total > 0 && (isOpen(minion) || progress.done < progress.total) && h("div.progress", null,
         progressBar(`States done on ${minion.id}`, progress.done, progress.total), `${progress.done} of ${count(progress.total, "state")}`),

@@ -82,7 +82,7 @@ export class MinionGrid {
    */
   #cell(minion, place, size, selected, roomy) {
     const { id, progress } = minion;
-    const text = caption(minion);
+    const text = [caption(minion), minion.master].filter(Boolean).join(" · ");
     const share = progress?.total ? progress.done / progress.total : isOpen(minion) ? 0 : 1;
     return h("div.cell", {
       key: id, id: `cell-${place}`, role: "option", "data-look": lookOf(minion), title: `${id}: ${text}`,

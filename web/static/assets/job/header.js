@@ -4,6 +4,7 @@ import { h } from "../lib/dom.js";
 import { argumentText, clip, count, elapsed, number, targetText } from "../lib/format.js";
 import { links } from "../lib/links.js";
 import { facts } from "../parts/layout.js";
+import { masterChips } from "../parts/masters.js";
 import { age, countsBar, jobStatus } from "../parts/status.js";
 
 /**
@@ -25,6 +26,7 @@ export function jobHeader(job, counts, actions) {
       h("div.actions", null, actions)),
     facts([
       ["Target", [h("span.mono", null, clip(targetText(job), 120)), type && type !== "glob" && type !== "list" && ` (${type})`]],
+      [job.masters?.length === 1 ? "Master" : "Masters", job.masters && masterChips(job.masters)],
       ["By", [job.user || "unknown", job.origin !== "api" && ` (${job.origin})`]],
       ["Started", age(job.created_at)],
       [job.ended ? "Took" : job.status === "pending" ? "Waiting for" : "Running for", elapsed(job.created_at, job.ended_at)],

@@ -110,7 +110,7 @@ function filterMinions(page, minions) {
   return minions.filter((minion) =>
     (!status || minion.status === status) &&
     (!cause || minion.error?.code === cause || minion.warnings.some(({ code }) => code === cause)) &&
-    (!text || minion.id.toLowerCase().includes(text)));
+    (!text || minion.id.toLowerCase().includes(text) || minion.master?.toLowerCase() === text));
 }
 
 /**

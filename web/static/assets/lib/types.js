@@ -4,7 +4,7 @@
  * @typedef {Record<string, unknown>} Dict
  * @typedef {{user: string, eauth: string, expires_at: string}} Session
  * @typedef {{ready: boolean, bus_heard: boolean, master_answers: boolean, last_event: string | null, problem?: string}} Readiness
- * @typedef {{id: string, type: string, time: string, tag?: string, job?: string, minion?: string, data: any}} StreamEvent
+ * @typedef {{id: string, type: string, time: string, tag?: string, job?: string, minion?: string, master?: string, data: any}} StreamEvent
  * @typedef {{code: string, certainty: string, executed?: string, message: string, hint: string, evidence?: Dict}} Finding
  * @typedef {Finding & {count: number, minions: string[]}} Cause
  * @typedef {{pid: number, ppid: number, command: string, status?: string, cpu_seconds: number, idle_seconds: number, waits_in?: string, signal?: string}} Process
@@ -12,6 +12,12 @@
  * @typedef {{stream: string, text: string, state?: string, omitted_bytes?: number}} Output
  * @typedef {{done: number, total: number, last?: State, running?: string}} Progress
  * @typedef {Record<string, number> & {total: number}} Counts
+ */
+
+/**
+ * @typedef {{name: string, bus_heard: boolean, master_answers: boolean, last_event: string | null, problem?: string, admission: string}} Master
+ * @typedef {{items: Master[], gateway?: string, leader?: string}} Masters
+ * @typedef {{name: string, error?: Finding}} JobMaster
  */
 
 /**
@@ -44,7 +50,7 @@
  */
 
 /**
- * @typedef {Outcome & {id: string, status: string, changed: boolean, started_at?: string, ended_at?: string, progress?: Progress, output?: Output[]}} JobMinion
+ * @typedef {Outcome & {id: string, master?: string, status: string, changed: boolean, started_at?: string, ended_at?: string, progress?: Progress, output?: Output[]}} JobMinion
  */
 
 /**
@@ -53,6 +59,7 @@
  * @property {string} [client]
  * @property {string | string[]} [target]
  * @property {string} [target_type]
+ * @property {string[]} [masters]
  * @property {unknown[]} [args]
  * @property {Dict} [kwargs]
  * @property {string | number} [timeout]
@@ -97,6 +104,7 @@
  * @property {string | null} ended_at
  * @property {string | null} deadline
  * @property {{user: string, requested_at: string}} [cancel]
+ * @property {JobMaster[]} [masters]
  * @property {Counts} counts
  * @property {Cause[]} causes
  * @property {boolean} [partial]
@@ -113,6 +121,7 @@
  * @typedef {object} Minion
  * @property {string} id
  * @property {string} key
+ * @property {string[]} [masters]
  * @property {string} presence
  * @property {string | null} last_seen
  * @property {Record<string, string>} grains
@@ -135,6 +144,7 @@
  * @property {boolean} [event_omitted]
  * @property {string} [user]
  * @property {string} [minion]
+ * @property {string} [master]
  * @property {string} status
  * @property {boolean} ended
  * @property {string} certainty

@@ -63,7 +63,7 @@ export function eventsPage(page) {
     follow();
     const search = page.query("text").toLowerCase();
     const shown = (paused?.rows ?? rows).filter(({ event, text }) =>
-      !search || event.type === "gap" || `${event.type} ${event.tag} ${event.minion} ${text}`.toLowerCase().includes(search));
+      !search || event.type === "gap" || `${event.type} ${event.tag} ${event.minion} ${event.master ?? ""} ${text}`.toLowerCase().includes(search));
     const waiting = listening ? "Waiting for events" : "Connecting";
     return [
       pageHead("Events", paused ? `Paused. ${count(received - paused.received, "event")} since.` : `The last ${KEPT} since you opened this page, newest first.`,
@@ -90,6 +90,7 @@ function eventRow(row) {
   return h("li", { key }, h("details", { ontoggle },
     h("summary", null, icon("chevron"),
       h("time.muted", { datetime: event.time }, clock(event.time)),
+      event.master && h("span.tag", { title: "Its master" }, event.master),
       h("strong", { class: event.tag ? "" : "own" }, event.tag ?? [event.type, event.minion].filter(Boolean).join(" ")),
       h("span.muted.cut.wide-only", null, clip(row.text, 200))),
     row.body));

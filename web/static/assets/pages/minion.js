@@ -29,6 +29,7 @@ export function minionPage(page, id) {
       h("div.panel", { key: "facts" }, facts([
         ["Presence", statusText(minion.presence)],
         ["Key", statusText(minion.key)],
+        [minion.masters?.length === 1 ? "Master" : "Masters", minion.masters?.join(", ")],
         ["Last seen", minion.last_seen ? age(minion.last_seen) : "Not yet"],
         ["System", systemText(minion)],
         ["Kernel", minion.grains.kernel],

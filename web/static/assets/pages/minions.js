@@ -24,6 +24,8 @@ const columns = [
   { label: "Companion", cell: ({ companion }) => companion ?? h("span.muted", null, "Not seen"), style: "fit wide-only" },
   { label: "Last seen", cell: ({ last_seen: seen }) => (seen ? age(seen) : "Not yet"), style: "fit end muted" },
 ];
+/** @type {Column<Minion>} */
+const masterColumn = { label: "Master", cell: ({ masters }) => masters?.join(", "), style: "fit" };
 
 /**
  * @param {Page} page
@@ -45,7 +47,7 @@ export function minionsPage(page) {
         textFilter(page, "id", "Id", "web*"),
         choiceFilter(page, "key", "Key", ["accepted", "pending", "rejected", "denied"])),
       h("div.panel.spread", { "aria-busy": minions.outdated }, whenLoaded(minions, ({ items }) => {
-        if (items.length > 0) return table(columns, items);
+        if (items.length > 0) return table(items.some(({ masters }) => masters) ? columns.toSpliced(1, 0, masterColumn) : columns, items);
         return id || key ? empty("search", "No minion passes these filters") : empty("search", "No minions", "The master has no key of a minion that you may see.");
       })),
       pager(page, minions.data?.next ?? null),

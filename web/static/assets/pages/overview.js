@@ -12,6 +12,7 @@ import { empty, notice, whenLoaded } from "../parts/feedback.js";
 import { icon } from "../parts/icons.js";
 import { jobLink, jobTable } from "../parts/jobs.js";
 import { facts, pageHead, panel, segmented } from "../parts/layout.js";
+import { masterList, watchMasters } from "../parts/masters.js";
 import { age, countsBar, countsText, statusMark, statusText } from "../parts/status.js";
 
 const RANGES = [
@@ -32,6 +33,7 @@ export function overviewPage(page) {
   const running = page.remote({ load: (_key, signal) => openJobs(page, signal) });
   /** @type {Remote<List<Job>>} */
   const recent = page.list();
+  const masters = watchMasters(page);
   page.refreshOn(["job.*"]);
   // Following each minion of each job would bring every result to the browser.
   page.every(2000, () => running.data?.items.length && [running, recent].forEach((jobs) => jobs.refresh()));
@@ -50,7 +52,7 @@ export function overviewPage(page) {
         h("div.stack", null,
           panel("Outcomes", null, whenLoaded(stats, (data) => [totals(data), outcomeChart(data),
             data.truncated && notice("warning", "There are too many jobs to count. These figures cover the newest.")])),
-          panel("Master link", null, masterLink(page.app)))),
+          masters.data?.items.length ? panel("Masters", null, whenLoaded(masters, masterList)) : panel("Master link", null, masterLink(page.app)))),
       panel("Latest jobs", h("a", { href: links.history() }, "All jobs"),
         whenLoaded(recent.at(`/v1/jobs?limit=${SHOWN}`), ({ items }) => items.length > 0
           ? jobTable(items)

@@ -38,6 +38,7 @@ function reactionView(reaction) {
         ["Fired", age(reaction.created_at)],
         ["By", reaction.user],
         ["From", reaction.minion],
+        ["Master", reaction.master],
         [reaction.ended ? "Took" : "Running for", elapsed(reaction.created_at, reaction.ended_at)],
       ], "inline-facts")),
     reaction.partial && notice("lock", "Your rights hide some of its jobs or minions. The status covers them all."),

@@ -10,6 +10,7 @@ import { empty, whenLoaded } from "../parts/feedback.js";
 import { icon } from "../parts/icons.js";
 import { errorLine } from "../parts/jobs.js";
 import { choiceFilter, facts, pageHead, pager, table, textFilter } from "../parts/layout.js";
+import { watchMasters } from "../parts/masters.js";
 import { age, statusText } from "../parts/status.js";
 
 const STATUSES = ["failed", "unknown", "canceled", "running", "pending", "succeeded", "nothing_to_do"];
@@ -23,6 +24,8 @@ const columns = [
   { label: "Fired", cell: (reaction) => age(reaction.created_at), style: "fit end muted" },
   { label: "Took", cell: (reaction) => elapsed(reaction.created_at, reaction.ended_at), style: "fit end muted wide-only" },
 ];
+/** @type {Column<Reaction>} */
+const masterColumn = { label: "Master", cell: ({ master }) => master, style: "fit" };
 
 /**
  * @param {Page} page
@@ -31,9 +34,17 @@ const columns = [
 export function reactionsPage(page) {
   /** @type {Remote<List<Reaction>>} */
   const reactions = page.list();
-  /** @type {Remote<Reactor>} */
-  const reactor = page.remote().at("/v1/reactor");
+  const masters = watchMasters(page);
+  /** @type {Map<string, Remote<Reactor>>} By master. That of a gateway that stands alone has no name. */
+  const reactors = new Map();
   page.refreshOn(["reaction.*"]);
+
+  /** @param {string} master */
+  function reactorView(master) {
+    const reactor = reactors.get(master) ?? page.remote().at(withQuery("/v1/reactor", { master }));
+    reactors.set(master, reactor);
+    return reactor.data && rulesView(reactor.data, master);
+  }
 
   function view() {
     const text = page.query("tag").trim();
@@ -41,10 +52,10 @@ export function reactionsPage(page) {
     reactions.at(withQuery("/v1/reactions", { tag: asGlob(text), status, cursor: page.query("cursor"), limit: 50 }));
     return [
       pageHead("Reactions", "What the master's reactor made of each event."),
-      reactor.data && rulesView(reactor.data),
+      masters.data && (masters.data.items.length > 0 ? masters.data.items.map(({ name }) => reactorView(name)) : reactorView("")),
       h("div.filters", { role: "search" }, textFilter(page, "tag", "Tag", "deploy/*"), choiceFilter(page, "status", "Status", STATUSES)),
       h("div.panel", { "aria-busy": reactions.outdated }, whenLoaded(reactions, ({ items }) => {
-        if (items.length > 0) return table(columns, items);
+        if (items.length > 0) return table(items.some(({ master }) => master) ? columns.toSpliced(2, 0, masterColumn) : columns, items);
         return text || status
           ? empty("search", "No reaction passes these filters")
           : empty("bolt", "No reactions yet", "An event that matches a reactor rule shows here, with all that it caused.");
@@ -55,9 +66,12 @@ export function reactionsPage(page) {
   return { title: () => "Reactions", view };
 }
 
-/** @param {Reactor} reactor */
-function rulesView({ mode, reason, rules }) {
-  return h("details.panel.rules", null,
-    h("summary", null, icon("chevron"), h("strong", null, count(rules.length, "rule")), h("span.tag", null, words(mode)), h("span.muted", null, reason)),
+/**
+ * @param {Reactor} reactor
+ * @param {string} master
+ */
+function rulesView({ mode, reason, rules }, master) {
+  return h("details.panel.rules", { key: `rules ${master}` },
+    h("summary", null, icon("chevron"), h("strong", null, count(rules.length, "rule"), master && ` on ${master}`), h("span.tag", null, words(mode)), h("span.muted", null, reason)),
     facts(rules.map(({ pattern, files }) => [pattern, files.join(", ")]), "facts mono"));
 }

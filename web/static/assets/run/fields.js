@@ -1,8 +1,10 @@
 /** @import {Child} from "../lib/dom.js" */
+/** @import {Master} from "../lib/types.js" */
 /** @import {Form} from "./request.js" */
 import { field, h } from "../lib/dom.js";
 import { words } from "../lib/format.js";
 import { segmented } from "../parts/layout.js";
+import { masterChoice } from "./masters.js";
 import { canDryRun } from "./request.js";
 
 const TARGET_EXAMPLES = new Map([
@@ -13,11 +15,12 @@ const TARGET_EXAMPLES = new Map([
 /**
  * The fields of the form.
  * @param {Form} form
+ * @param {Master[]} masters
  * @param {(changes: Partial<Form>) => void} change
  * @param {Child} functionInput
  * @param {string | undefined} mistake What is wrong with the keyword arguments.
  */
-export function formFields(form, change, functionInput, mistake) {
+export function formFields(form, masters, change, functionInput, mistake) {
   /** @param {"target" | "target_type" | "args" | "kwargs" | "timeout"} name */
   const text = (name) => ({
     value: form[name], autocapitalize: "off", autocomplete: "off", spellcheck: "false",
@@ -36,6 +39,7 @@ export function formFields(form, change, functionInput, mistake) {
       h("label.field", null, h("span", null, "Match by"),
         h("select", text("target_type"), [...new Set([...TARGET_EXAMPLES.keys(), form.target_type])].map((type) =>
           h("option", { key: type, value: type }, { pcre: "Regex", ipcidr: "Subnet" }[type] ?? words(type)))))),
+    masterChoice(form, masters, change),
     h("div.field", { key: "function" }, h("label", { for: "function" }, "Function"), functionInput),
     h("label.field", { key: "args" }, h("span", null, "Arguments ", h("small", null, "one on each line, as text or JSON")),
       h("textarea.mono", { ...text("args"), rows: 2 })),

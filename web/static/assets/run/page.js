@@ -10,6 +10,7 @@ import { links } from "../lib/links.js";
 import { empty, notice, refusal, whenLoaded } from "../parts/feedback.js";
 import { icon } from "../parts/icons.js";
 import { pageHead, panel } from "../parts/layout.js";
+import { watchMasters } from "../parts/masters.js";
 import { textBlock } from "../parts/value.js";
 import { Completion } from "./completion.js";
 import { readableDoc } from "./docs.js";
@@ -18,7 +19,7 @@ import { previewView } from "./preview.js";
 import { blankForm, canDryRun, toCurl, toForm, toRequest } from "./request.js";
 
 // Arguments may be secret, so they stay out of the URL and the browser's history.
-const IN_URL = /** @type {const} */ (["client", "target", "target_type", "function"]);
+const IN_URL = /** @type {const} */ (["client", "target", "target_type", "masters", "function"]);
 const MASK = "********";
 
 /**
@@ -28,6 +29,7 @@ const MASK = "********";
 export function runPage(page) {
   const form = blankForm();
   for (const name of IN_URL) form[name] = page.query(name) || form[name];
+  const cluster = watchMasters(page);
   const completion = new Completion();
   /** @type {Remote<Preview>} */
   const preview = page.remote({ load: (body, signal) => page.api.post("/v1/targets/preview", parseJSON(body), { signal }), typingMs: 250 });
@@ -101,17 +103,17 @@ export function runPage(page) {
 
   function view() {
     const { request, mistake } = toRequest(form);
-    const { target, target_type: type, args, kwargs } = request;
+    const { target, target_type: type, masters, args, kwargs } = request;
     const names = functions.at(withQuery("/v1/functions", { client: form.client })).data?.items ?? [];
     const whole = /^\w+\.\w+$/.test(request.function);
-    preview.at(target ? JSON.stringify({ target, target_type: type, ...(whole && { function: request.function, args, kwargs }) }) : "");
+    preview.at(target ? JSON.stringify({ target, target_type: type, masters, ...(whole && { function: request.function, args, kwargs }) }) : "");
     const known = names.includes(request.function);
     docs.at(known ? withQuery(path`/v1/functions/${request.function}`, { client: form.client }) : "");
     return [
       pageHead("Run a job", "It runs with your own Salt rights."),
       h("div.columns.run", { onkeydown: submitOnControlEnter },
         h("form.panel.stack.padded", { onsubmit, "aria-label": "Job" },
-          formFields(form, change, completion.view(form.function, names, (name) => change({ function: name })), mistake),
+          formFields(form, cluster.data?.items ?? [], change, completion.view(form.function, names, (name) => change({ function: name })), mistake),
           copiedFromJob && `${form.args}${form.kwargs}`.includes(MASK) && notice("warning", `Secrets were masked as ${MASK} in the job that this came from. Type them again.`),
           form.rollout && notice("hint", "It keeps the rollout of the job that it came from: ", h("code", null, JSON.stringify(form.rollout))),
           refusal(problem),

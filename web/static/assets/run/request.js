@@ -6,6 +6,7 @@ import { parseJSON } from "../lib/json.js";
  * @property {string} client
  * @property {string} target
  * @property {string} target_type
+ * @property {string} masters Their names, with commas between.
  * @property {string} function
  * @property {string} args
  * @property {string} kwargs
@@ -21,12 +22,20 @@ const DRY_RUNNABLE = /^state\.(apply|highstate|sls|sls_id|single|top|high|templa
 
 /** @returns {Form} */
 export function blankForm() {
-  return { client: "local", target: "", target_type: "glob", function: "", args: "", kwargs: "", timeout: "", kill: false, dry: false, sensitive: false };
+  return { client: "local", target: "", target_type: "glob", masters: "", function: "", args: "", kwargs: "", timeout: "", kill: false, dry: false, sensitive: false };
 }
 
 /** @param {Form} form */
 export function canDryRun(form) {
   return DRY_RUNNABLE.test(form.function.trim());
+}
+
+/**
+ * A runner or wheel goes to one master.
+ * @param {Form} form
+ */
+export function chosenMasters({ masters, client }) {
+  return masters.split(",").filter(Boolean).slice(0, client === "local" ? Infinity : 1);
 }
 
 /**
@@ -72,10 +81,12 @@ export function toRequest(form) {
   }
   if (form.dry && canDryRun(form)) kwargs.set("test", true);
   const timeout = form.timeout.trim();
+  const masters = chosenMasters(form);
   const request = {
     client: local ? undefined : form.client,
     target: local ? form.target.trim() : undefined,
     target_type: local && form.target_type !== "glob" ? form.target_type : undefined,
+    masters: masters.length > 0 ? masters : undefined,
     function: form.function.trim(),
     args: args.length > 0 ? args : undefined,
     kwargs: kwargs.size > 0 ? Object.fromEntries(kwargs) : undefined,
@@ -98,6 +109,7 @@ export function toForm(request) {
     client: request.client ?? "local",
     target: [request.target ?? ""].flat().join(","),
     target_type: request.target_type ?? "glob",
+    masters: (request.masters ?? []).join(","),
     function: request.function,
     args: (request.args ?? []).map(writeValue).join("\n"),
     kwargs: kwargs.map(([name, value]) => `${name}=${writeValue(value)}`).join("\n"),
