@@ -26,6 +26,9 @@ func (p *Printer) minion(m *jobs.Minion) {
 		return
 	}
 	ending := string(m.Status)
+	if m.Master != "" {
+		ending += " via " + m.Master
+	}
 	if m.Error != nil {
 		ending += fmt.Sprintf("  %s: %s", m.Error.Code, oneLine(m.Error.Message))
 	} else if m.Changed {

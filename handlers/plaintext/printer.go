@@ -29,7 +29,9 @@ type Printer struct {
 	// unsent is a job that the master has yet to answer for. Its header waits for the number of minions.
 	unsent *jobs.Job
 	width  int
-	told   map[string]*told
+	// total is the number of minions that the reader has been told.
+	total int
+	told  map[string]*told
 	// truncated is set once the reader knows that a snapshot left minions out.
 	truncated bool
 	// said holds the lines about the job as a whole that have been printed.
@@ -116,9 +118,9 @@ func (p *Printer) header(job *jobs.Job) {
 	if p.job != "" {
 		return
 	}
-	p.job, p.unsent = job.ID, nil
+	p.job, p.unsent, p.total = job.ID, nil, job.Counts.Total
 	if job.Client != jobs.ClientLocal {
-		p.linef("job %s: %s %s", job.ID, job.Client, job.Function)
+		p.linef("job %s: %s %s%s", job.ID, job.Client, job.Function, via(job.Masters))
 		return
 	}
 	where := job.Target.String()
@@ -128,7 +130,24 @@ func (p *Printer) header(job *jobs.Job) {
 	if job.Counts.Total > 0 {
 		where += " (" + plural(job.Counts.Total, "minion") + ")"
 	}
-	p.linef("job %s: %s on %s", job.ID, job.Function, where)
+	p.linef("job %s: %s on %s%s", job.ID, job.Function, where, via(job.Masters))
+}
+
+// via names the masters of a cluster.
+func via(masters []jobs.Share) string {
+	text, joint := "", " via "
+	for _, master := range masters {
+		text, joint = text+joint+master.Name, ", "
+	}
+	return text
+}
+
+// recount tells of minions that a slower master or a syndic has named since the header.
+func (p *Printer) recount(job *jobs.Job) {
+	if more := job.Counts.Total - p.total; more > 0 && p.total > 0 {
+		p.linef("%s, %d in all", plural(more, "more minion"), job.Counts.Total)
+	}
+	p.total = max(p.total, job.Counts.Total)
 }
 
 func (p *Printer) overview(job *jobs.Job) {
@@ -137,6 +156,7 @@ func (p *Printer) overview(job *jobs.Job) {
 		return
 	}
 	p.header(job)
+	p.recount(job)
 	p.stages(job)
 	for _, minion := range job.Minions {
 		p.width = max(p.width, min(len(minion.ID), maxWidth))

@@ -74,6 +74,38 @@ job j_1 failed in 1m30s: 1 succeeded, 3 failed
 	}
 }
 
+func TestAClusterJobTellsOfEachMaster(t *testing.T) {
+	refusal := func(master string) string {
+		return `{"code": "not_authorized", "certainty": "confirmed", "message": "The master ` + master + ` refused."}`
+	}
+	const updated = `job.updated - {"id": "j_1", "counts": {"total": 2}, "minions": [{"id": "db", "status": "pending"}]}`
+	got := show(`job.started - {"id": "j_1", "client": "local", "function": "test.ping", "target": "*", "counts": {"total": 1},
+			"masters": [{"name": "east"}, {"name": "north"}, {"name": "west"}]}`, updated, updated,
+		`minion.ended db {"id": "db", "master": "east", "status": "succeeded"}`,
+		`job.ended - {"id": "j_1", "client": "local", "status": "failed", "counts": {"total": 2, "succeeded": 2}, "causes": [`+refusal("north")+`],
+			"masters": [{"name": "east"}, {"name": "north", "error": `+refusal("north")+`}, {"name": "west", "error": `+refusal("west")+`}],
+			"warnings": [{"code": "syndics_left_out", "certainty": "confirmed", "message": "None beneath.", "hint": "List them."}]}`)
+	const want = `job j_1: test.ping on * (1 minion) via east, north, west
+1 more minion, 2 in all
+db  succeeded via east
+
+not_authorized (confirmed)
+  The master north refused.
+
+not_authorized (confirmed)
+  The master west refused.
+
+warning syndics_left_out (confirmed)
+  None beneath.
+  hint: List them.
+
+job j_1 failed: 2 succeeded
+`
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func resultLines(result string) string {
 	_, text, _ := strings.Cut(show(snapshot, `minion.ended web1 {"id": "web1", "status": "succeeded", "result": `+result+"}"), "succeeded\n")
 	return strings.ReplaceAll(text, "web1    ", "")

@@ -2,6 +2,7 @@ package plaintext
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"saltgate/internal/diagnose"
@@ -18,10 +19,21 @@ func (p *Printer) summary(job *jobs.Job) {
 	explained := false
 	for _, cause := range job.Causes {
 		explained = explained || job.Error != nil && job.Error.Code == cause.Code
-		p.cause(cause)
+		p.cause("", cause)
 	}
 	if e := job.Error; e != nil && !explained {
-		p.cause(jobs.Cause{Code: e.Code, Certainty: e.Certainty, Message: e.Message, Hint: e.Hint})
+		p.finding("", e)
+	}
+	for _, master := range job.Masters {
+		// The causes have one message for each code, and two masters may refuse alike.
+		if e := master.Error; e != nil && !slices.ContainsFunc(job.Causes, func(c jobs.Cause) bool { return c.Message == e.Message }) {
+			p.finding("", e)
+		}
+	}
+	if job.Client == jobs.ClientLocal { // a runner's came with its outcome
+		for _, warning := range job.Warnings {
+			p.finding("warning ", warning)
+		}
 	}
 	if job.Partial {
 		p.linef("Your rights hide some minions of this job.")
@@ -36,8 +48,12 @@ func (p *Printer) summary(job *jobs.Job) {
 	p.linef("%s%s", verdict, tally(job.Counts))
 }
 
-func (p *Printer) cause(cause jobs.Cause) {
-	title := fmt.Sprintf("%s (%s)", cause.Code, cause.Certainty)
+func (p *Printer) finding(prefix string, f *diagnose.Finding) {
+	p.cause(prefix, jobs.Cause{Code: f.Code, Certainty: f.Certainty, Message: f.Message, Hint: f.Hint})
+}
+
+func (p *Printer) cause(prefix string, cause jobs.Cause) {
+	title := fmt.Sprintf("%s%s (%s)", prefix, cause.Code, cause.Certainty)
 	if len(cause.Minions) > 0 {
 		title += " on " + strings.Join(cause.Minions, ", ")
 		if more := cause.Count - len(cause.Minions); more > 0 {
