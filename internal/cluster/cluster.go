@@ -92,8 +92,11 @@ func Join(ctx context.Context, o Options) (*Member, error) {
 	return m, nil
 }
 
+// KeyCheck is what the database keeps of a cluster's key, to tell it from others.
+func KeyCheck(key *seal.Key) string { return hex.EncodeToString(key.Derive("cluster check")[:8]) }
+
 func (m *Member) found(ctx context.Context) error {
-	ours, theirs := hex.EncodeToString(m.Key.Derive("cluster check")[:8]), ""
+	ours, theirs := KeyCheck(m.Key), ""
 	_, err := m.DB.ExecContext(ctx, `INSERT INTO cluster (only_row, epoch, key_check, holder, term, beat, position, relayed, last_commit, places)
 		VALUES (true, $1, $2, '', 0, 0, 0, 0, '', '{}') ON CONFLICT DO NOTHING`, strings.ToLower(rand.Text()[:8]), ours)
 	if err == nil {

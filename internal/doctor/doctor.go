@@ -38,7 +38,6 @@ const (
 	MasterConfig Check = "master config"
 	Eauth        Check = "eauth"
 	Clients      Check = "netapi clients"
-	SaltAPI      Check = "salt-api"
 	JobCache     Check = "job cache"
 	Reactor      Check = "reactor"
 	MasterKey    Check = "master's key"
@@ -47,6 +46,7 @@ const (
 	Requests     Check = "requests"
 	KeyAccepted  Check = "key accepted"
 	MinionKeys   Check = "minion keys"
+	SaltAPI      Check = "salt-api"
 	Identity     Check = "identity"
 	SingleSignOn Check = "single sign-on"
 )
@@ -67,6 +67,12 @@ func Run(ctx context.Context, cfg config.Config) Report {
 	if err := cfg.Validate(); err != nil {
 		return BadSettings(err)
 	}
+	switch {
+	case cfg.Cluster.On():
+		return runForGateway(ctx, cfg)
+	case cfg.Cluster.Connector != "":
+		return runForConnector(ctx, cfg)
+	}
 	report := Report{
 		ok(Settings, "valid"),
 		checkDataFolder(cfg.Data),
@@ -76,21 +82,29 @@ func Run(ctx context.Context, cfg config.Config) Report {
 	}
 	master, err := salt.LoadConfig(cfg.SaltConfig)
 	if err != nil {
-		return append(report, failed(MasterConfig, err,
-			"Run Saltgate on the master's machine and as the master's user, and name the folder that holds the file \"master\" with --salt-config. The master is not checked until its config loads."))
+		return append(report, noMasterConfig(err))
 	}
+	report = append(append(report, checkMaster(ctx, master)...), checkSaltAPI(cfg, master))
+	return append(report, checkIdentity(ctx, cfg, master, report.Find(Requests).Status == OK), checkProvider(ctx, cfg.SSO), checkChat(ctx, cfg, master))
+}
+
+func noMasterConfig(err error) Result {
+	return failed(MasterConfig, err,
+		"Run Saltgate on the master's machine and as the master's user, and name the folder that holds the file \"master\" with --salt-config. The master is not checked until its config loads.")
+}
+
+// checkMaster checks the one on this machine.
+func checkMaster(ctx context.Context, master *salt.Config) Report {
 	key := checkMasterKey(master)
-	report = append(report,
+	report := Report{
 		ok(MasterConfig, "%s, transport %s", master.Dir, master.Transport),
 		checkEauth(master),
 		checkClients(master),
-		checkSaltAPI(cfg, master),
 		checkJobCache(master),
 		checkReactor(master),
 		key,
-	)
-	report = append(report, checkLinks(ctx, master, key.Status != Failed)...)
-	return append(report, checkIdentity(ctx, cfg, master, report.Find(Requests).Status == OK), checkProvider(ctx, cfg.SSO), checkChat(ctx, cfg, master))
+	}
+	return append(report, checkLinks(ctx, master, key.Status != Failed)...)
 }
 
 // BadSettings is the report for settings that could not be loaded, or are not valid.
@@ -115,13 +129,17 @@ func (r Report) Find(check Check) Result {
 
 // Print writes the report for a person to read.
 func (r Report) Print(w io.Writer) {
-	newLine := "\n" + strings.Repeat(" ", 25)
+	width := 15
+	for _, result := range r {
+		width = max(width, len(result.Check))
+	}
+	newLine := "\n" + strings.Repeat(" ", width+10)
 	for _, result := range r {
 		text := result.Finding
 		if result.Hint != "" {
 			text += "\n-> " + result.Hint
 		}
-		fmt.Fprintf(w, "%-8s %-15s %s\n", result.Status, result.Check, strings.ReplaceAll(text, "\n", newLine))
+		fmt.Fprintf(w, "%-8s %-*s %s\n", result.Status, width, result.Check, strings.ReplaceAll(text, "\n", newLine))
 	}
 }
 

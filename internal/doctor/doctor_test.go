@@ -167,6 +167,7 @@ func TestRealMaster(t *testing.T) {
 		}
 		want(t, report, MinionKeys, OK, "1 accepted, 0 pending")
 	})
+	t.Run("a cluster is checked from both ends", func(t *testing.T) { testRunningConnector(t, cfg) })
 	t.Run("a stale key is refused", func(t *testing.T) {
 		master, err := salt.LoadConfig(l.ConfigDir())
 		must(t, err)

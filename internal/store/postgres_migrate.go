@@ -40,18 +40,25 @@ func postgresTables(ctx context.Context, tx pgx.Tx) ([]string, error) {
 // formatTable has one row, which counts the steps that the database has had.
 const formatTable = "saltgate_format"
 
+// checkTables fails for a schema that is neither empty nor Saltgate's.
+func checkTables(ctx context.Context, tx pgx.Tx) (empty bool, _ error) {
+	tables, err := postgresTables(ctx, tx)
+	if err == nil && len(tables) > 0 && !slices.Contains(tables, formatTable) {
+		err = errors.New("it holds the tables of another program; choose an empty database, or name an empty schema with ?search_path= in the URL")
+	}
+	return len(tables) == 0, err
+}
+
 // migratePostgres applies the steps that the database lacks. No gateway writes until tx ends.
 func migratePostgres(ctx context.Context, tx pgx.Tx, steps []string) error {
-	tables, err := postgresTables(ctx, tx)
-	switch {
-	case err != nil:
+	empty, err := checkTables(ctx, tx)
+	if err != nil {
 		return err
-	case len(tables) == 0:
+	}
+	if empty {
 		if _, err := tx.Exec(ctx, `CREATE TABLE saltgate_format (version integer NOT NULL); INSERT INTO saltgate_format VALUES (0)`); err != nil {
 			return fmt.Errorf("create the tables, which the database's owner may: %w", err)
 		}
-	case !slices.Contains(tables, formatTable):
-		return errors.New("it holds the tables of another program; choose an empty database, or name an empty schema with ?search_path= in the URL")
 	}
 	var version int
 	if err := tx.QueryRow(ctx, `SELECT version FROM saltgate_format FOR UPDATE`).Scan(&version); err != nil {

@@ -1,0 +1,61 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// PostgresState is what [InspectPostgres] finds.
+type PostgresState struct {
+	// Where names the database, without the password.
+	Where string
+	// Format is 0 for an empty database. A gateway would raise it to Latest.
+	Format, Latest int
+	// KeyCheck tells the cluster's key from others. It is empty until a gateway has joined.
+	KeyCheck string
+}
+
+// InspectPostgres fails where [OpenPostgres] would, but changes nothing and holds up no gateway.
+func InspectPostgres(ctx context.Context, url string) (PostgresState, error) {
+	config, err := parsePostgresURL(url)
+	if err != nil {
+		return PostgresState{}, err
+	}
+	state := PostgresState{Where: describe(config), Latest: len(postgresMigrations())}
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err == nil {
+		defer func() { _ = conn.Close(ctx) }()
+		err = pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error { return state.read(ctx, tx) })
+	}
+	if err != nil && !isRefusal(err) {
+		err = Classify(err)
+	}
+	if err != nil {
+		return state, fmt.Errorf("open %s: %w", state.Where, err)
+	}
+	return state, nil
+}
+
+func (s *PostgresState) read(ctx context.Context, tx pgx.Tx) error {
+	empty, err := checkTables(ctx, tx)
+	if err != nil {
+		return err
+	}
+	if empty {
+		var may bool
+		if err = tx.QueryRow(ctx, `SELECT coalesce(has_schema_privilege(current_schema(), 'CREATE'), false)`).Scan(&may); err == nil && !may {
+			return errors.New("this role may not create tables there")
+		}
+		return err
+	}
+	if err := tx.QueryRow(ctx, `SELECT version FROM saltgate_format`).Scan(&s.Format); err != nil {
+		return err
+	}
+	if err := checkVersion(s.Format, s.Latest); err != nil {
+		return err
+	}
+	return tx.QueryRow(ctx, `SELECT coalesce((SELECT key_check FROM cluster), '')`).Scan(&s.KeyCheck)
+}
