@@ -19,8 +19,10 @@ suggests: [salt-master]
 contents:
   - {src: "${TREE}/saltgate", dst: /usr/bin/saltgate, expand: true}
   - {src: "${TREE}/saltgate.service", dst: /usr/lib/systemd/system/saltgate.service, expand: true}
-  # Its folder is not listed, or rpm would undo what postinstall.sh and the owner did to it.
+  - {src: "${TREE}/saltgate-connector.service", dst: /usr/lib/systemd/system/saltgate-connector.service, expand: true}
+  # Their folder is not listed, or rpm would undo what postinstall.sh and the owner did to it.
   - {src: "${TREE}/saltgate.yaml", dst: /etc/saltgate/saltgate.yaml, type: config|noreplace, expand: true}
+  - {src: "${TREE}/connector.yaml", dst: /etc/saltgate/connector.yaml, type: config|noreplace, expand: true}
   - {dst: /usr/share/doc/saltgate, type: dir}
   - {src: "${TREE}/README.md", dst: /usr/share/doc/saltgate/README.md, expand: true}
   - {src: "${TREE}/docs", dst: /usr/share/doc/saltgate/docs, type: tree, expand: true}

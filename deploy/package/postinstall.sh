@@ -14,8 +14,10 @@ fi
 
 if [ -d /run/systemd/system ]; then
 	systemctl daemon-reload || true
-	systemctl try-restart saltgate.service ||
-		echo "Saltgate did not start again. See: journalctl -u saltgate" >&2
+	for unit in saltgate-connector saltgate; do
+		systemctl try-restart "$unit.service" ||
+			echo "$unit did not start again. See: journalctl -u $unit" >&2
+	done
 fi
 
 # An API that controls every minion is not started unasked.
@@ -27,8 +29,10 @@ if [ "$1" = 1 ] || { [ "$1" = configure ] && [ -z "$2" ]; }; then
 		echo "To check and start Saltgate:"
 		echo "  sudo -u salt saltgate doctor --config /etc/saltgate/saltgate.yaml"
 		echo "  sudo systemctl enable --now saltgate"
+		echo "A master of a cluster runs saltgate-connector in its place."
 	else
-		echo "Saltgate's unit runs as the user salt, who does not exist here. To name the"
-		echo "master's user, see /usr/share/doc/saltgate/docs/install.md."
+		echo "Saltgate's units run as the user salt, who does not exist here. To name the"
+		echo "master's user, or to make one for a cluster's gateway, which needs no Salt,"
+		echo "see /usr/share/doc/saltgate/docs/install.md."
 	fi
 fi

@@ -21,6 +21,21 @@ groups:
         annotations:
           summary: Saltgate cannot reach the Salt master. Run saltgate doctor.
 
+      # These two are for a cluster. Give each cluster a scrape job of its own, or a label to add to "by".
+      - alert: SaltgateNoLeader
+        expr: max by (job) (saltgate_cluster_leader) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: No gateway leads, so no job starts or ends. Check PostgreSQL and NATS with saltgate doctor.
+
+      - alert: SaltgateMasterLost
+        expr: saltgate_cluster_masters_lost > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: A master of the cluster is out of reach. GET /v1/masters says which, and why.
+
       - alert: SaltgateStoreFailing
         expr: increase(saltgate_store_commit_failures_total[5m]) > 0 or increase(saltgate_audit_lost_total[5m]) > 0
         labels: {severity: critical}

@@ -129,3 +129,29 @@ tests:
           - exp_labels: {instance: bad, severity: warning}
             exp_annotations:
               summary: Over a fifth of the minions' results do not come. GET /v1/jobs?cause=unreachable lists jobs to start from.
+
+  - interval: 1m
+    input_series:
+      - {series: 'saltgate_cluster_leader{instance="one", job="bad"}', values: 1 0 0 0}
+      - {series: 'saltgate_cluster_leader{instance="two", job="bad"}', values: 0x3}
+      - {series: 'saltgate_cluster_leader{instance="one", job="good"}', values: 1 0 0 0}
+      - {series: 'saltgate_cluster_leader{instance="two", job="good"}', values: 0 0 1 1}
+    alert_rule_test:
+      - alertname: SaltgateNoLeader
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {job: bad, severity: critical}
+            exp_annotations:
+              summary: No gateway leads, so no job starts or ends. Check PostgreSQL and NATS with saltgate doctor.
+
+  - interval: 1m
+    input_series:
+      - {series: 'saltgate_cluster_masters_lost{instance="bad"}', values: 1x3}
+      - {series: 'saltgate_cluster_masters_lost{instance="good"}', values: 0 0 1 1}
+    alert_rule_test:
+      - alertname: SaltgateMasterLost
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: critical}
+            exp_annotations:
+              summary: A master of the cluster is out of reach. GET /v1/masters says which, and why.

@@ -47,7 +47,7 @@ func (r release) testTarball(t *testing.T) {
 	}
 	dir := t.TempDir()
 	run(t, "tar", "-xf", r.file(t, "*.tar.gz"), "-C", dir, "--strip-components=1")
-	run(t, "env", "-C", dir, "ls", "saltgate.service", "saltgate.yaml", "LICENSE", "docs/install.md", "deploy/salt/saltgate/init.sls")
+	run(t, "env", "-C", dir, "ls", "saltgate.service", "saltgate.yaml", "saltgate-connector.service", "connector.yaml", "LICENSE", "docs/install.md", "deploy/salt/saltgate/init.sls")
 	run(t, "cmp", filepath.Join(dir, "saltgate"), r.file(t, "*-linux-"+runtime.GOARCH))
 	if got := run(t, filepath.Join(dir, "saltgate"), "--version"); got != "saltgate "+r.version {
 		t.Errorf("got %q, want the version %s", got, r.version)
@@ -64,12 +64,13 @@ func (r release) testPackages(t *testing.T) {
 	deb, rpm := r.file(t, "*.deb"), r.file(t, "*.rpm")
 	query := []string{"--dbpath", t.TempDir(), "--query", "--package", rpm}
 	wantIn(t, run(t, "dpkg-deb", "--field", deb), "Version: "+r.version+"-1\n")
-	wantIn(t, run(t, "dpkg-deb", "--info", deb, "conffiles"), "/etc/saltgate/saltgate.yaml")
+	wantIn(t, run(t, "dpkg-deb", "--info", deb, "conffiles"), "/etc/saltgate/saltgate.yaml", "/etc/saltgate/connector.yaml")
 	wantIn(t, run(t, "rpm", append(query, "--queryformat", "<%{VERSION}>\n[%{FILEFLAGS:fflags} %{FILENAMES}\n]")...),
-		"<"+r.version+">", "cn /etc/saltgate/saltgate.yaml")
+		"<"+r.version+">", "cn /etc/saltgate/saltgate.yaml", "cn /etc/saltgate/connector.yaml")
 	wantIn(t, run(t, "rpm", "--dbpath", t.TempDir(), "--checksig", rpm), "digests OK")
 	for _, files := range []string{run(t, "dpkg-deb", "--contents", deb), run(t, "rpm", append(query, "--list", "--verbose")...)} {
-		wantIn(t, files, "/usr/bin/saltgate", "/usr/lib/systemd/system/saltgate.service", "/usr/share/saltgate/nginx/saltgate.conf")
+		wantIn(t, files, "/usr/bin/saltgate", "/usr/lib/systemd/system/saltgate.service", "/usr/lib/systemd/system/saltgate-connector.service",
+			"/usr/share/saltgate/nginx/saltgate.conf")
 		for line := range strings.Lines(files) {
 			if !regexp.MustCompile(`^[-d]rw[-x]r-[-x]r-[-x][ \d]+root[ /]+root `).MatchString(line) {
 				t.Errorf("all must be root's, and readable by all: %s", line)

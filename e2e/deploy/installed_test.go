@@ -42,6 +42,7 @@ func testInstalled(t *testing.T, dir string, current release) {
 	}{
 		{"the deb runs a job as the user salt", s.install},
 		{"the hardening leaves Saltgate what it needs", s.hardening},
+		{"the connector's unit reaches the master and NATS", s.connect},
 		{"a backup is restored", s.backUpAndRestore},
 		{"an upgrade to the clone's deb keeps the data and the config", s.upgrade},
 		{"a removal and a purge keep the data", s.remove},
@@ -154,6 +155,17 @@ func (s *server) hardening(t *testing.T) {
 	s.await(t, "! "+process)
 }
 
+// connect leaves the connector running, for the upgrade and the removal.
+func (s *server) connect(t *testing.T) {
+	s.want(t, "inactive", "systemctl is-active saltgate-connector || true")
+	s.run(t, `systemd-run --unit nats /usr/sbin/nats-server --addr 127.0.0.1
+		sed -i 's/^#cluster.connector:/cluster.connector:/; s|^#cluster.nats.urls:.*|cluster.nats.urls: [nats://127.0.0.1:4222]|' /etc/saltgate/connector.yaml
+		saltgate cluster key east --config /etc/saltgate/saltgate.yaml | install -m 640 -g salt /dev/stdin /etc/saltgate/connector.key
+		systemctl enable --now saltgate-connector`)
+	s.want(t, "salt", userOf, "saltgate-connector")
+	s.await(t, `said=$(runuser -u salt -- saltgate doctor --config /etc/saltgate/connector.yaml); echo "$said" | grep 'connector  *it runs'`)
+}
+
 // backUpAndRestore follows the manual.
 func (s *server) backUpAndRestore(t *testing.T) {
 	s.run(t, `install -d -m 700 /var/backups/saltgate; saltgate backup --config /etc/saltgate/saltgate.yaml /var/backups/saltgate`)
@@ -179,6 +191,7 @@ const (
 func (s *server) upgrade(t *testing.T) {
 	s.run(t, editConfig+`; dpkg --force-confold -i "$1"`, s.next.file(t, "*.deb"))
 	s.wantServing(t, s.next)
+	s.want(t, "saltgate "+s.next.version, "/proc/$(systemctl show --value -p MainPID saltgate-connector)/exe --version")
 	s.want(t, editedLine, readConfig)
 	harness.WantSuccess(t, s.job(t, "/v1/jobs?wait=true", ping), "true")
 }
@@ -186,13 +199,13 @@ func (s *server) upgrade(t *testing.T) {
 func (s *server) wantRemoved(t *testing.T) {
 	t.Helper()
 	s.run(t, "cd /var/lib/saltgate; ls saltgate.db saltgate.key")
-	s.want(t, "inactive", "find /usr/bin /etc/systemd/system -name saltgate -o -name saltgate.service; systemctl is-active saltgate || true")
+	s.want(t, "inactive\ninactive", "find /usr/bin /etc/systemd/system -name saltgate -o -name 'saltgate*.service'; systemctl is-active saltgate saltgate-connector || true")
 }
 
 func (s *server) remove(t *testing.T) {
 	s.run(t, "dpkg --remove saltgate")
 	s.want(t, editedLine, readConfig)
-	s.run(t, "dpkg --purge saltgate; test ! -e /etc/saltgate")
+	s.run(t, "rm /etc/saltgate/connector.key; dpkg --purge saltgate; test ! -e /etc/saltgate")
 	s.wantRemoved(t)
 }
 

@@ -44,7 +44,7 @@ func boot(t *testing.T, folders ...string) *machine {
 	if os.Geteuid() != 0 {
 		t.Fatal("SALTGATE_TEST_INSTALL=1 needs root")
 	}
-	need(t, "systemd-nspawn", "unshare", "nsenter", "curl")
+	need(t, "systemd-nspawn", "unshare", "nsenter", "curl", "/usr/sbin/nats-server")
 	args := []string{"--mount", "sh", "-c", bootScript, "sh", t.TempDir(), strings.Join(newControlGroups(t), " ")}
 	for _, folder := range folders {
 		args = append(args, "--bind-ro", folder)

@@ -68,6 +68,7 @@ func testMetrics(t *testing.T, s *site) {
 	c.Run(`{"target":"web1","function":"test.ping"}`)
 	c.Get("/v1/jobs/none").Want(http.StatusNotFound)
 	series := strings.Split(c.Get("/metrics").Want(http.StatusOK).Body, "\n")
+	series = append(series, clusterSeries(t, s.lab)...)
 	want := func(metric, label string) {
 		if !slices.ContainsFunc(series, regexp.MustCompile("^"+metric+label).MatchString) {
 			t.Errorf("no series matches %s%s", metric, label)
@@ -90,8 +91,27 @@ func testMetrics(t *testing.T, s *site) {
 		}
 		for _, grouped := range grouping.FindAllStringSubmatch(query, -1) {
 			for label := range strings.SplitSeq(grouped[1], ", ") {
-				want(grouped[2], `\{(.*,)?`+label+"=")
+				if label != "job" {
+					want(grouped[2], `\{(.*,)?`+label+"=")
+				}
 			}
 		}
 	}
+}
+
+// clusterSeries returns those that only a cluster's gateway has, and checks the manual's list of them.
+func clusterSeries(t *testing.T, master harness.Master) []string {
+	cluster := harness.StartCluster(t, harness.ClusterOptions{Masters: []harness.NamedMaster{{Name: "east", Master: master}}})
+	served := cluster.Gateways[0].Login(t, harness.Admin).Get("/metrics").Want(http.StatusOK).Body
+	list := func(pattern, text string) (rows []string) {
+		for _, m := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+			rows = append(rows, m[1]+" "+m[2])
+		}
+		return slices.Sorted(slices.Values(rows))
+	}
+	documented := list("\\| `(saltgate_cluster_\\w+)` \\| (\\w+)", load(t, filepath.Join(repository, "docs/operations.md")))
+	if got := list(`# TYPE (saltgate_cluster_\w+) (\w+)`, served); !slices.Equal(got, documented) {
+		t.Errorf("a cluster serves %q, and the manual has %q", got, documented)
+	}
+	return regexp.MustCompile(`(?m)^saltgate_cluster_.*`).FindAllString(served, -1)
 }

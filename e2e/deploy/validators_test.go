@@ -7,18 +7,20 @@ import (
 	"testing"
 )
 
-func TestUnit(t *testing.T) {
+func TestUnits(t *testing.T) {
 	need(t, "systemd-analyze")
 	t.Parallel()
-	// verify wants the program to be there.
-	text := strings.Replace(load(t, deployed("package/saltgate.service")), "/usr/bin/saltgate", "/bin/true", 1)
-	unit := save(t, filepath.Join(t.TempDir(), "saltgate.service"), text)
-	if said := run(t, "systemd-analyze", "verify", unit); strings.Contains(said, "saltgate.service") {
-		t.Error(said)
+	for _, name := range []string{"saltgate.service", "saltgate-connector.service"} {
+		// verify wants the program to be there.
+		text := strings.Replace(load(t, deployed("package/"+name)), "/usr/bin/saltgate", "/bin/true", 1)
+		unit := save(t, filepath.Join(t.TempDir(), name), text)
+		if said := run(t, "systemd-analyze", "verify", unit); strings.Contains(said, name) {
+			t.Error(said)
+		}
+		// In tenths: an exposure of at most 2.0 of 10.
+		said := run(t, "systemd-analyze", "security", "--offline=true", "--threshold=20", unit)
+		t.Log(said[strings.LastIndex(said, "\n")+1:])
 	}
-	// In tenths: an exposure of at most 2.0 of 10.
-	said := run(t, "systemd-analyze", "security", "--offline=true", "--threshold=20", unit)
-	t.Log(said[strings.LastIndex(said, "\n")+1:])
 }
 
 func TestAlerts(t *testing.T) {

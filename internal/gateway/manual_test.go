@@ -32,6 +32,9 @@ func TestTheManualHasEveryMetricWithItsTypeAndLabels(t *testing.T) {
 	}
 	page := string(must(os.ReadFile("../../docs/operations.md")))
 	for _, row := range regexp.MustCompile("(?m)^\\| `(saltgate_\\w+)` \\| (\\w+) \\|(.*?)\\|").FindAllStringSubmatch(page, -1) {
+		if strings.HasPrefix(row[1], "saltgate_cluster_") { // e2e/deploy compares these with a cluster's
+			continue
+		}
 		labels := regexp.MustCompile(`\w+`).FindAllString(row[3], -1)
 		slices.Sort(labels)
 		documented = append(documented, strings.Join(append(row[1:3:3], labels...), " "))
