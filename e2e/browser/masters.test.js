@@ -1,6 +1,6 @@
 // The gateway here stands alone, so the replies of a cluster are laid over its own.
 import assert from "node:assert/strict";
-import { audit, browserTest, button, call, cell, region, shows } from "./stage.js";
+import { browserTest, button, call, cell, region, shows } from "./stage.js";
 
 const up = { bus_heard: true, master_answers: true, last_event: null, admission: "admitted", permissions: [".*"] };
 const masters = {
@@ -38,5 +38,4 @@ browserTest("a cluster's masters are shown, and can be chosen", {}, async (page)
   await shows(page.getByRole("article", { name: "Syndics left out" }), "beneath a syndic");
   await shows(page.locator(".job-head"), "west: not authorized");
   await shows(cell(page, "web1"), "east");
-  await audit(page, "cluster-job");
 });

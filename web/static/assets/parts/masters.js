@@ -38,7 +38,7 @@ export function masterList({ items, gateway, leader }) {
     h("ul.rows", null, items.map((master) => h("li", { key: master.name },
       h("div.grow", null, h("strong", null, master.name),
         h("div.muted.small", null, master.problem), h("div.muted.small", null, ADMISSIONS.get(master.admission))),
-      h("div.end.small", null, health(master), h("div.muted", null, master.last_event ? ["Last event ", age(master.last_event)] : "No event yet"))))),
+      h("div.end.small", null, health(master), h("div.muted", null, master.last_event && ["Last event ", age(master.last_event)]))))),
     leader && h("p.footnote", null, leader === gateway ? `This gateway, ${gateway}, leads.` : `This gateway is ${gateway}, and ${leader} leads.`),
   ];
 }
