@@ -51,7 +51,8 @@ func testOutput(t *testing.T, s *stack) {
 // The result is past the limit for a whole one too, so Salt trims it.
 func testFlood(t *testing.T, s *stack) {
 	const size = 100_000_000
-	stream := s.admin.For(t).Follow(`{"target":"web2","function":"cmd.run","args":["yes 0123456789012345678901234567890123456789 | head -c %d"]}`, size)
+	// The companion streams nothing of a job that ends within a second, as the flood alone can.
+	stream := s.admin.For(t).Follow(`{"target":"web2","function":"cmd.run","args":["sleep 2; yes 0123456789012345678901234567890123456789 | head -c %d"]}`, size)
 	var shown, omitted int64
 	for _, e := range readToEnd(stream) {
 		if e.Type == events.TypeMinionOutput {

@@ -69,7 +69,7 @@ func (c *connector) announce(ctx context.Context) {
 		}
 		select {
 		case <-ctx.Done():
-			now.Health = salt.Health{Problem: "its connector was stopped"}
+			now.Health.BusHeard, now.Health.MasterAnswers, now.Health.Problem = false, false, "its connector was stopped"
 			_ = c.Conn.Announce(subject(c.Name, "status"), c.Key, now) // or the silence says so
 			return
 		case <-ticker.C:
