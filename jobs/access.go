@@ -1,7 +1,6 @@
 package jobs
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -90,28 +89,34 @@ func (a *access) seesMinion(v Viewer, b brief) bool {
 }
 
 // narrow cuts a job whose scope is seesSome down to the minions that the viewer may
-// see, and reports whether anything is left.
-func (a *access) narrow(v Viewer, job *Job, all []brief) (visible map[string]bool, ok bool) {
-	visible = map[string]bool{}
-	var briefs []brief
+// see, and reports whether anything is left. If so, visible is not nil.
+func (a *access) narrow(v Viewer, job *Job, all []brief) (visible []brief, ok bool) {
+	visible = []brief{}
 	for _, b := range all {
 		if a.seesMinion(v, b) {
-			visible[b.id] = true
-			briefs = append(briefs, b)
+			visible = append(visible, b)
 		}
 	}
-	if len(briefs) == 0 && !a.ownedBy(v) {
+	if len(visible) == 0 && !a.ownedBy(v) {
 		return nil, false
 	}
 	fewer := len(a.masters) > 1 && job.keepShares(func(master string) bool { return a.scopeOn(v.On(master), false) != seesNone })
-	if len(briefs) == len(all) && !fewer {
+	if len(visible) == len(all) && !fewer {
 		return visible, true
 	}
 	job.Partial, job.Rollout = true, nil
-	summarize(job, briefs)
-	job.Minions = slices.DeleteFunc(slices.Clone(job.Minions), func(m Minion) bool { return !visible[m.ID] })
+	summarize(job, visible)
+	ids := make([]string, len(visible))
+	for i, b := range visible {
+		ids[i] = b.id
+	}
+	slices.Sort(ids)
+	job.Minions = slices.DeleteFunc(slices.Clone(job.Minions), func(m Minion) bool {
+		_, seen := slices.BinarySearch(ids, m.ID)
+		return !seen
+	})
 	if job.TargetType != "glob" && !a.ownedBy(v) { // the target could name a hidden minion
-		job.Target, job.TargetType = Target{List: slices.Sorted(maps.Keys(visible))}, targetList
+		job.Target, job.TargetType = Target{List: ids}, targetList
 		job.Request.Target, job.Request.TargetType = job.Target, job.TargetType
 	}
 	return visible, true

@@ -83,6 +83,6 @@ func (s *Service) List(ctx context.Context, v Viewer, f Filter) (Page[Job], erro
 
 func (f Filter) selects(w *view) bool {
 	return (f.Status == "" || f.Status == string(w.job.Status)) &&
-		(f.Minion == "" || w.visible == nil || w.visible[f.Minion]) &&
+		(f.Minion == "" || w.sees(f.Minion)) &&
 		(f.Cause == "" || slices.ContainsFunc(w.job.Causes, func(c Cause) bool { return string(c.Code) == f.Cause }))
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	"saltgate/events"
 )
@@ -18,70 +17,6 @@ const (
 	// pageBytes bounds the results in one page of minions. A page has at least one.
 	pageBytes = 16 << 20
 )
-
-// view is a stored job as one viewer may see it.
-type view struct {
-	service *Service
-	reader  Reader
-	viewer  Viewer
-	record  Record
-	job     Job
-	// visible is nil if the viewer sees every minion.
-	visible map[string]bool
-}
-
-func (s *Service) view(ctx context.Context, v Viewer, id string, use func(*view) error) error {
-	return s.Store.Read(ctx, func(reader Reader) error {
-		rec, err := reader.Job(id)
-		if err != nil {
-			return err
-		}
-		w, err := s.viewOf(reader, v, rec)
-		if err != nil {
-			return err
-		}
-		if w == nil {
-			return ErrNotFound
-		}
-		return use(w)
-	})
-}
-
-// viewOf returns nil for a job that the viewer may not see.
-func (s *Service) viewOf(reader Reader, v Viewer, rec Record) (*view, error) {
-	w := &view{service: s, reader: reader, viewer: v, record: rec, job: rec.Job.complete()}
-	a := newAccess(&rec)
-	switch a.scope(v, rec.Extras > 0) {
-	case seesNone:
-		return nil, nil
-	case seesSome:
-		// A brief part does not name its master.
-		parts, err := reader.Parts(rec.Job.ID, PartQuery{Brief: len(a.masters) == 1})
-		if err != nil {
-			return nil, err
-		}
-		for i := range parts {
-			parts[i].Minion.Master = cmp.Or(parts[i].Minion.Master, a.masters[0])
-		}
-		var ok bool
-		if w.visible, ok = a.narrow(v, &w.job, briefsOf(parts)); !ok {
-			return nil, nil
-		}
-	}
-	return w, nil
-}
-
-// parts lists the visible parts.
-func (w *view) parts(q PartQuery) ([]Part, error) {
-	if w.visible == nil {
-		return w.reader.Parts(w.job.ID, q)
-	}
-	limit := q.Limit
-	q.Limit = 0
-	parts, err := w.reader.Parts(w.job.ID, q)
-	parts = slices.DeleteFunc(parts, func(p Part) bool { return !w.visible[p.Minion.ID] })
-	return parts[:min(len(parts), cmp.Or(limit, len(parts)))], err
-}
 
 // minion opens a part. It leaves out a result of more than maxBytes.
 func (w *view) minion(p Part, maxBytes int, withOutput bool) (Minion, error) {

@@ -26,7 +26,7 @@ type Reply struct {
 }
 
 // Reply is [Service.Get] for a caller that only sends the job on. A job that has not changed
-// since its last read is neither read nor encoded again, but the viewer's rights are checked anew.
+// since its last read is not encoded again, and its minions are not read, but the viewer's rights are checked anew.
 func (s *Service) Reply(ctx context.Context, v Viewer, id string) (reply Reply, err error) {
 	var kept, place *keptReply
 	if s.leads() { // or the writes would be another's
@@ -40,19 +40,30 @@ func (s *Service) Reply(ctx context.Context, v Viewer, id string) (reply Reply, 
 		defer func() { s.replies.fill(id, place, keep) }()
 	}
 	err = s.view(ctx, v, id, func(w *view) (err error) {
-		if err = w.inline(); err == nil {
-			reply, err = newReply(&w.job)
+		sameForAll := w.visible == nil && !w.job.Sensitive // which reads differently for its owner
+		var found bool
+		if reply, found = s.checked.get(&w.job); !found || !sameForAll {
+			if reply, err = w.reply(); err != nil {
+				return err
+			}
 		}
-		// A sensitive job reads differently for its owner, and a commit names no jid.
-		if err == nil && w.visible == nil && !w.job.Sensitive && w.job.ID == id && len(reply.JSON) <= largestKeptJSON {
+		switch {
+		case !sameForAll || len(reply.JSON) > largestKeptJSON:
+		case place != nil && w.job.ID == id: // a commit names no jid
 			keep = &keptReply{Reply: reply, access: newAccess(&w.record), hasExtras: w.record.Extras > 0}
+		case !found:
+			s.checked.put(&w.job, reply, len(reply.JSON))
 		}
-		return err
+		return nil
 	})
 	return reply, err
 }
 
-func newReply(job *Job) (Reply, error) {
+func (w *view) reply() (Reply, error) {
+	if err := w.inline(); err != nil {
+		return Reply{}, err
+	}
+	job := &w.job
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)

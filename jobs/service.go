@@ -70,8 +70,11 @@ type Service struct {
 	leader    leader
 	described *descriptions
 	replies   *replyCache // part of the Store
-	callers   callers
-	meters    *meters
+	// checked has the replies that replies cannot vouch for: of a jid, or while another gateway leads.
+	checked *revisionCache[Reply]
+	rosters *revisionCache[[]brief]
+	callers callers
+	meters  *meters
 	// scanTurns bounds the lists in progress.
 	scanTurns *turns.Queue
 	// requesting counts users' requests that wait for the master.
@@ -86,6 +89,7 @@ func New(o Options) *Service {
 	s := &Service{Options: o, inbox: newInbox(), stopped: make(chan struct{}), sightings: newSightings(), described: newDescriptions()}
 	s.meters, s.scanTurns = newMeters(s.inbox.backlog, o.Events), turns.New(callerScans, scanQueue, readPatience)
 	s.replies = newReplyCache(o.Store)
+	s.checked, s.rosters = newRevisionCache[Reply](keptReplies, keptReplyBytes), newRevisionCache[[]brief](keptRosters, keptRosterBytes)
 	s.Store = sharedStore{s.replies, s.meters, turns.New(callerReads, readQueue, readPatience)}
 	if s.Journal == nil {
 		s.Journal = s.Events
