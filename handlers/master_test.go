@@ -166,3 +166,7 @@ func (m *master) CachedReturns(context.Context, string, []string) (map[string]sa
 func (m *master) FindMarked(context.Context, time.Time, jobs.Mark) (salt.Published, bool, error) {
 	return salt.Published{}, false, salt.ErrNoJobCache
 }
+
+func (m *master) FindMissed(context.Context, jobs.Gap) ([]salt.CachedJob, error) {
+	return nil, salt.ErrNoJobCache
+}

@@ -1,7 +1,9 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"saltgate/internal/diagnose"
@@ -79,8 +81,31 @@ func (t *tracker) takeCached(r *run, units []*unit, returns map[string]salt.Retu
 		}
 		if ok && !u.returned {
 			t.callers.answerFromCache(u, ret)
+			u.noteCached(ret.Time, now)
 			t.accept(u, diagnose.Return{Value: t.maskResult(r, r.masker, ret.Value), Retcode: ret.Retcode, Success: ret.Success}, now)
 		}
 		t.judge(u, now)
 	}
+}
+
+// noteCached keeps a return's time between those that are sure, since a file's time is coarse
+// and may be from another machine's clock.
+func (u *unit) noteCached(at, now time.Time) {
+	if !at.IsZero() && at.Before(now) {
+		u.cachedAt = slices.MaxFunc([]time.Time{at, u.plan.Published, u.facts.Started}, time.Time.Compare)
+	}
+}
+
+// endTime is when the job ended. That is earlier than now if its last returns came unheard.
+func (r *run) endTime(now time.Time) time.Time {
+	if r.Staged || !slices.ContainsFunc(r.order, func(u *unit) bool { return !u.cachedAt.IsZero() }) {
+		return now
+	}
+	var last time.Time
+	for _, u := range r.order {
+		if u.EndedAt != nil && u.EndedAt.After(last) {
+			last = *u.EndedAt
+		}
+	}
+	return cmp.Or(last, now)
 }

@@ -153,7 +153,7 @@ func (t *tracker) settle(r *run) {
 	r.recount()
 	open := r.tally.counts.Pending+r.tally.counts.Running > 0
 	if r.announced && !open && !job.Ended && !r.awaitsMaster() && !r.awaitsNames() {
-		job.Ended, job.EndedAt = true, moment(r.lastTouch)
+		job.Ended, job.EndedAt = true, moment(r.endTime(r.lastTouch))
 		abandonSteps(job)
 		if len(r.order) == 0 && job.Error == nil {
 			job.Error = append(job.shareErrors(), noMinions(job))[0]

@@ -47,6 +47,10 @@ func (departed) FindMarked(context.Context, time.Time, Mark) (salt.Published, bo
 	return salt.Published{}, false, salt.ErrUnreachable
 }
 
+func (departed) FindMissed(context.Context, Gap) ([]salt.CachedJob, error) {
+	return nil, salt.ErrUnreachable
+}
+
 func (departed) FindRunner(context.Context, string, int) (masterproc.Found, error) {
 	return masterproc.Found{}, salt.ErrUnreachable
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"saltgate/internal/diagnose"
 	"saltgate/internal/redact"
@@ -35,7 +36,7 @@ func (t *tracker) runOf(l *link, tag salt.Tag, e salt.Event) *run {
 	}
 	switch {
 	case r == nil && begins && err == nil && t.storeFailed.IsZero(): // or they would pile up in memory
-		return t.beginForeign(l, client, tag, e)
+		return t.hearForeign(l, client, tag, e)
 	case r == nil || r.Job.Client != client || r.publishOf(l, tag.JID) == nil: // a master speaks only for its own jobs
 		return nil
 	}
@@ -91,9 +92,41 @@ func (t *tracker) find(id string) (r *run, err error) {
 	return r, err
 }
 
+// outsideJob is what is first known of a job that Saltgate did not send.
+type outsideJob struct {
+	client, origin string
+	call           value.Map // with the fields of an announcement
+	published      salt.Published
+	// minion is set if all that is known is its return.
+	minion string
+	at     time.Time
+}
+
+func (t *tracker) hearForeign(l *link, client string, tag salt.Tag, e salt.Event) *run {
+	o := outsideJob{
+		client: client, origin: OriginMaster, call: e.Data, at: e.Received,
+		published: salt.Published{JID: tag.JID, Minions: e.Data.Strings("minions"), Missing: e.Data.Strings("missing")},
+	}
+	switch {
+	case client == ClientLocal && tag.Kind == "ret":
+		// salt-call and schedules announce nothing. Only they put a target in the return.
+		if o.minion, o.published.Minions = tag.Minion, []string{tag.Minion}; e.Data.Has("tgt") || e.Data.Has("schedule") {
+			o.origin = OriginMinion
+		}
+	case client != ClientLocal && e.Data.Str("user") == reactorUser:
+		o.origin = OriginReactor
+	}
+	r := t.beginForeign(l, o)
+	if r.Job.Parent == nil && r.Job.Reaction == nil && o.origin == OriginMaster && tag.Kind == "new" {
+		t.guessParent(r)
+	}
+	return r
+}
+
 // beginForeign tracks a job that Saltgate did not send. It has no owner and no deadline.
-func (t *tracker) beginForeign(l *link, client string, tag salt.Tag, e salt.Event) *run {
-	_, function, busArgs := busCall(e.Data)
+func (t *tracker) beginForeign(l *link, o outsideJob) *run {
+	client := o.client
+	_, function, busArgs := busCall(o.call)
 	masker := redact.New(function, busArgs, nil)
 	request := Request{Client: client, Function: function}
 	request.Args, request.Kwargs = splitKeywords(client, busArgs)
@@ -102,46 +135,33 @@ func (t *tracker) beginForeign(l *link, client string, tag salt.Tag, e salt.Even
 		// This may be that very job, whose announcement carries no mark.
 		sensitive = sensitive || own.Job.Sensitive && own.Job.Function == function
 	}
-	if sensitive = sensitive || markedSensitive(e.Data.Map("metadata")); sensitive {
+	if sensitive = sensitive || markedSensitive(o.call.Map("metadata")); sensitive {
 		request.Args, request.Kwargs = redact.HideAll(request.Args, request.Kwargs)
 	} else {
 		request.Args, request.Kwargs = masker.Arguments(request.Args, request.Kwargs)
 	}
-	published := salt.Published{JID: tag.JID, Minions: e.Data.Strings("minions"), Missing: e.Data.Strings("missing")}
-	origin := OriginMaster
-	if client == ClientLocal {
-		request.Target = Target{Expression: e.Data.Str("tgt"), List: e.Data.Strings("tgt")}
-		request.TargetType = cmp.Or(e.Data.Str("tgt_type"), "glob")
-	}
-	switch {
-	case client == ClientLocal && tag.Kind == "ret":
-		// salt-call and schedules announce nothing. Only they put a target in the return.
-		if published.Minions = []string{tag.Minion}; e.Data.Has("tgt") || e.Data.Has("schedule") {
-			origin = OriginMinion
-		}
-		request.Target, request.TargetType = Target{Expression: tag.Minion}, "glob"
-	case client != ClientLocal && e.Data.Str("user") == reactorUser:
-		origin = OriginReactor
+	if o.minion != "" {
+		request.Target, request.TargetType = Target{Expression: o.minion}, "glob"
+	} else if client == ClientLocal {
+		request.Target = Target{Expression: o.call.Str("tgt"), List: o.call.Strings("tgt")}
+		request.TargetType = cmp.Or(o.call.Str("tgt_type"), "glob")
 	}
 	if l.name != "" {
 		request.Masters = []string{l.name}
 	}
 	r := newRun(Record{Job: Job{
 		ID: newID(), Status: diagnose.Pending, Client: client, Function: function, Target: request.Target, TargetType: request.TargetType,
-		User: e.Data.Str("user"), Origin: origin, Sensitive: sensitive, Request: request, CreatedAt: *moment(e.Received),
+		User: o.call.Str("user"), Origin: o.origin, Sensitive: sensitive, Request: request, CreatedAt: *moment(o.at),
 		Masters: sharesOf(l),
 	}}, masker)
 	_, keywords := splitKeywords(client, busArgs)
 	r.StepsJID = keywords.Str(orchestrationJID)
 	t.bind(r)
 	t.remember(r)
-	t.start(r, r.plan, published, e.Received)
-	told, _ := t.hints.Get(hintKey{l, tag.JID})
+	t.start(r, r.plan, o.published, o.at)
+	told, _ := t.hints.Get(hintKey{l, o.published.JID})
 	for _, a := range told.attributions {
 		t.attribute(r, a)
-	}
-	if r.Job.Parent == nil && r.Job.Reaction == nil && origin == OriginMaster && tag.Kind == "new" {
-		t.guessParent(r)
 	}
 	return r
 }

@@ -14,7 +14,9 @@ func (t *tracker) connected(l *link) {
 	if l.cutOff = (time.Time{}); l.lost {
 		t.admitGap(l, events.GapBusLost, "The master's bus is heard again. What it carried meanwhile is lost; returns are collected from the job cache.")
 	}
-	l.lost, l.heardSince = false, time.Now()
+	if l.lost, l.heardSince = false, time.Now(); l.lastHeard.IsZero() {
+		l.lastHeard = l.heardSince
+	}
 	t.Observer.Link(l.name, true)
 	t.catchUp(l)
 }
@@ -31,6 +33,7 @@ func (t *tracker) suspended(l *link) {
 func (t *tracker) disconnected(l *link, reason string) {
 	t.suspended(l)
 	l.lost = true
+	l.beginGap()
 	t.admitGap(l, events.GapBusLost, "Saltgate no longer hears the master's bus: "+reason+".")
 }
 
@@ -38,6 +41,7 @@ func (t *tracker) disconnected(l *link, reason string) {
 func (t *tracker) missed(l *link, reason, message string) {
 	t.admitGap(l, reason, message)
 	t.Observer.Missed(l.name)
+	l.beginGap()
 	t.catchUp(l)
 }
 
@@ -47,7 +51,7 @@ func (t *tracker) admitGap(l *link, reason, message string) {
 	t.outbox = append(t.outbox, gap)
 }
 
-// catchUp looks for the returns that a gap may have swallowed.
+// catchUp looks for the returns and the jobs that a gap may have swallowed.
 func (t *tracker) catchUp(l *link) {
 	now := time.Now()
 	var ids []string
@@ -63,6 +67,7 @@ func (t *tracker) catchUp(l *link) {
 	for _, r := range t.runs {
 		t.blind(r, l, now)
 	}
+	t.collectMissed(l)
 }
 
 func (t *tracker) blind(r *run, l *link, now time.Time) {

@@ -29,6 +29,9 @@ type link struct {
 	outages int  // how often it has been cut off
 	lost    bool // streams have been told of a gap, and not yet of its end
 	place   string
+	// lastHeard is the time of the last event. gapSince is that before a gap which has yet to be searched.
+	lastHeard, gapSince time.Time
+	collecting          bool // a gap is being searched
 }
 
 func newLink(master Master, name string, settings Settings) *link {

@@ -26,6 +26,8 @@ type Master interface {
 	CachedReturns(ctx context.Context, jid string, minions []string) (map[string]salt.Return, error)
 	// FindMarked is [salt.Master.FindPublished] for the publish with a mark.
 	FindMarked(ctx context.Context, since time.Time, mark Mark) (salt.Published, bool, error)
+	// FindMissed is [Gap.Find] in the master's job cache.
+	FindMissed(ctx context.Context, gap Gap) ([]salt.CachedJob, error)
 }
 
 // Saltgate marks what it publishes in the metadata that each return repeats,

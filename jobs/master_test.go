@@ -243,7 +243,7 @@ func (m *master) returnLocked(p publication, minion string, result any, retcode 
 	if m.cache[p.jid] == nil {
 		m.cache[p.jid] = map[string]salt.Return{}
 	}
-	m.cache[p.jid][minion] = salt.Return{Value: result, Retcode: int(retcode), Success: retcode == 0}
+	m.cache[p.jid][minion] = salt.Return{Value: result, Retcode: int(retcode), Success: retcode == 0, Time: time.Now()}
 	m.fireLocked("salt/job/"+p.jid+"/ret/"+minion, data)
 }
 

@@ -17,6 +17,9 @@ func (t *tracker) recover() error {
 			return err
 		}
 		t.sightings.load(known)
+		if err := t.recallLastHeard(reader); err != nil {
+			return err
+		}
 		ids, err := reader.Unsettled(time.Now())
 		if err != nil {
 			return err

@@ -66,6 +66,8 @@ type unit struct {
 	// wantsCache asks for a look in the job cache, and cacheChecked is when the last one began.
 	wantsCache   bool
 	cacheChecked time.Time
+	// cachedAt is when the master got a return that was read from its job cache, if that is known.
+	cachedAt time.Time
 
 	// minionJID is the jid that the minion knows a salt-call by.
 	minionJID string

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -89,7 +90,7 @@ func (t *tracker) end(u *unit, v diagnose.Verdict, now time.Time) {
 		v.Warnings = append(v.Warnings, diagnose.NewFinding(diagnose.LateReturn, diagnose.Confirmed, diagnose.Yes,
 			"The result came after the verdict "+earlier+", and replaced it.", "replaced", earlier))
 	}
-	u.Status, u.Changed, u.EndedAt = v.Status, v.Changed, moment(now)
+	u.Status, u.Changed, u.EndedAt = v.Status, v.Changed, moment(cmp.Or(u.cachedAt, now))
 	u.Error, u.Warnings, u.Termination, u.MayBeRunning = v.Error, v.Warnings, v.Termination, v.MayBeRunning
 	if u.Progress != nil && u.Progress.Running != "" {
 		u.Progress = &Progress{Done: u.Progress.Done, Total: u.Progress.Total, Last: u.Progress.Last}

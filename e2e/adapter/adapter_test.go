@@ -99,6 +99,11 @@ func (f *fixture) publish(t *testing.T) {
 	if _, ok, err := f.master.FindPublished(t.Context(), time.Now().Add(time.Minute), isOurs); ok || err != nil {
 		t.Errorf("FindPublished() of a later time = %v, %v", ok, err)
 	}
+
+	var listed salt.CachedJob
+	check(t, f.master.EachCachedJob(t.Context(), before, func(job salt.CachedJob) bool { listed = job; return job.JID != published.JID }))
+	wantJSON(t, "listed", []any{listed.Minions, listed.Missing, listed.Metadata, listed.ByMinion, listed.Call.Without("arg")},
+		`[["web1"],["web9"],{"saltgate":"j_1"},false,{"fun":"test.arg_clean","tgt":["web1","web9"],"tgt_type":"list","user":"limited"}]`)
 }
 
 func (f *fixture) awaitCached(t *testing.T, jid, id string) (cached salt.Return) {

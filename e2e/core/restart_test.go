@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"saltgate/e2e/harness"
 	"saltgate/events"
@@ -55,6 +56,9 @@ func testGatewayKilled(t *testing.T, s *stack) {
 	acknowledged := c.Submit(`{"target":"app1","function":"test.echo","args":["just in time"]}`)
 	s.gateway.Kill()
 	missed.finish(t)
+	_, _ = s.lab.Run(t.Context(), "salt", "web*", "cmd.retcode", "exit 4", "unheard_password=hunter2-x9") // and so does the CLI
+	harness.Must(t, s.lab.Call(t.Context(), "app1", "test.rand_str").Run())
+	back := time.Now()
 	s.gateway.Start(t)
 
 	// The same session still works.
@@ -70,6 +74,15 @@ func testGatewayKilled(t *testing.T, s *stack) {
 	harness.WantSuccess(t, c.Wait(outlasting.ID), `"finished"`)
 	missed.wantOnce(t, c)
 	outlasting.wantOnce(t, c)
+
+	// Jobs that began and ended unheard are in the history too, with their own times.
+	fromCLI := awaitListed(t, c, "origin=master&function=cmd.retcode")
+	harness.WantError(t, harness.Minion(t, fromCLI, "web2").Error, diagnose.NonzeroExit, "code 4")
+	if fromCLI.Counts.Failed != 2 || fromCLI.Target.Expression != "web*" || fromCLI.User == "" || !fromCLI.EndedAt.Before(back) || strings.Contains(harness.Show(fromCLI), "hunter2") {
+		t.Errorf("the CLI's job came back as %s", harness.Show(fromCLI))
+	}
+	harness.WantSuccess(t, awaitListed(t, c, "origin=minion&function=test.rand_str&minion=app1"), "")
+	wantNoNoise(t, c)
 }
 
 func testMasterRestarts(t *testing.T, s *stack) {

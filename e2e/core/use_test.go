@@ -82,16 +82,24 @@ func testOutsideJobs(t *testing.T, s *stack) {
 	_, _ = s.lab.Run(t.Context(), "salt", "--async", "web1", "fault.a_decimal")
 	harness.Must(t, s.lab.Call(t.Context(), "web1", "test.fib", "7").Run())
 
-	find := func(query string) (job jobs.Job) {
-		harness.Eventually(t, "the history has "+query, func() bool { return len(c.List(query)) > 0 })
-		return c.Wait(c.List(query)[0].ID)
-	}
-	fromCLI := find("origin=master&function=fault.a_decimal")
+	fromCLI := awaitListed(t, c, "origin=master&function=fault.a_decimal")
 	harness.WantError(t, harness.Only(t, fromCLI).Error, diagnose.EncodeFailure)
 	if fromCLI.Deadline != nil || c.Job(*fromCLI.JID).ID != fromCLI.ID {
 		t.Errorf("a job from outside has no deadline, and its jid finds it: %s", harness.Show(fromCLI))
 	}
-	harness.WantSuccess(t, find("origin=minion&function=test.fib&minion=web1"), "")
+	harness.WantSuccess(t, awaitListed(t, c, "origin=minion&function=test.fib&minion=web1"), "")
+	wantNoNoise(t, c)
+}
+
+// awaitListed returns the newest job that a query finds, once there is one and it has ended.
+func awaitListed(t *testing.T, c *harness.Client, query string) jobs.Job {
+	t.Helper()
+	harness.Eventually(t, "the history has "+query, func() bool { return len(c.List(query)) > 0 })
+	return c.Wait(c.List(query)[0].ID)
+}
+
+func wantNoNoise(t *testing.T, c *harness.Client) {
+	t.Helper()
 	for _, noise := range []string{"mine.update", "saltutil.find_job", "saltutil.running", "file.grep", "cmd.run_stdout"} {
 		if listed := c.List("function=" + noise); len(listed) > 0 {
 			t.Errorf("the history holds noise: %s", harness.Show(listed[0]))

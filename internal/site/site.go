@@ -49,3 +49,8 @@ func (*Local) Name() string { return "" }
 func (l *Local) FindMarked(ctx context.Context, since time.Time, mark jobs.Mark) (salt.Published, bool, error) {
 	return l.FindPublished(ctx, since, func(metadata value.Map) bool { return jobs.MarkOf(metadata) == mark })
 }
+
+// FindMissed implements [jobs.Master].
+func (l *Local) FindMissed(ctx context.Context, gap jobs.Gap) ([]salt.CachedJob, error) {
+	return gap.Find(ctx, l.EachCachedJob)
+}
