@@ -8,6 +8,8 @@ import (
 // probeFunctions are all that Saltgate asks for itself, each with its kind for /metrics.
 var probeFunctions = map[string]string{
 	listRunning: "liveness", findJob: "liveness",
+	"match.glob": "liveness", "match.compound": "liveness", "match.ipcidr": "liveness",
+	"match.grain": "liveness", "match.grain_pcre": "liveness", "match.pillar": "liveness", "match.pillar_pcre": "liveness",
 	"config.get": "log", "file.grep": "log",
 	runProgram: "process",
 	termJob:    "signal", killJob: "signal", companionEnd: "signal",

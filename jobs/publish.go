@@ -43,7 +43,7 @@ func (r *run) publishNumbered(number int) *publish {
 	if r.publishes[number] == nil {
 		request := r.Job.Request
 		r.publishes[number] = &publish{run: r, number: number, Job: diagnose.Job{
-			Client: r.Job.Client, Function: r.Job.Function,
+			Client: r.Job.Client, Function: r.Job.Function, Args: request.Args, Kwargs: request.Kwargs,
 			StallAfter: time.Duration(request.StallAfter), ConnectTimeout: time.Duration(request.ConnectTimeout),
 		}}
 	}

@@ -124,6 +124,7 @@ func (how Rerun) narrow(r *Request, job *Job, parts []Part) error {
 		switch {
 		case how.Only == onlyFailed && m.Status == diagnose.Succeeded:
 		case how.Only != "" && how.Only != onlyFailed && (m.Error == nil || string(m.Error.Code) != how.Only):
+		case how.Only == onlyFailed && m.Error != nil && m.Error.Code == diagnose.NotMatched: // a list would reach it, though the target never did
 		case m.MayBeRunning && !how.Force:
 			running++
 		default:
@@ -133,6 +134,8 @@ func (how Rerun) narrow(r *Request, job *Job, parts []Part) error {
 	switch {
 	case ids == nil && running > 0:
 		return fmt.Errorf(`%w: the job may still be running wherever it would be rerun; cancel it first, or set "force": true`, ErrNothingToRerun)
+	case ids == nil && how.Only == onlyFailed && slices.ContainsFunc(job.Causes, func(c Cause) bool { return c.Code == diagnose.NotMatched }):
+		return fmt.Errorf(`%w: the target does not match the minions that failed; to run it on them all the same, set "only": "not_matched"`, ErrNothingToRerun)
 	case ids == nil:
 		return fmt.Errorf("%w: no minion of this job ended as %q", ErrNothingToRerun, how.Only)
 	case ids[0] != "" && (how.Only != "" || running > 0 || job.Partial):

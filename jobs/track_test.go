@@ -111,6 +111,23 @@ func TestALateReturnUpdatesAJobThatHasLeftMemory(t *testing.T) {
 	})
 }
 
+func TestAMinionThatIgnoresTheTargetIsNotCalledCrashed(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.stage(func(m *master) { m.unlisted = []string{"*"} })
+		submit := func(matches bool) *jobs.Job {
+			w.answers("match.grain", matches)
+			defer w.pass(12)
+			return w.submit(ops, `{"target": "id:web1", "target_type": "grain", "function": "test.sleep"}`)
+		}
+		w.want(submit(true), "running web1=pending")
+		job := w.want(submit(false), "failed web1=not_matched")
+		_, err := w.Rerun(w.ctx, ops, job.ID, jobs.Rerun{Only: "failed"}, "")
+		w.fails(err, jobs.ErrNothingToRerun)
+		_, err = w.Rerun(w.ctx, ops, job.ID, jobs.Rerun{Only: "not_matched"}, "")
+		must(t, err)
+	})
+}
+
 // queuedRun submits a state run that waits, unlisted, behind another.
 func (w *world) queuedRun() (first, second *jobs.Job) {
 	first = w.foreign("web1", "state.apply", "stuck")

@@ -216,6 +216,9 @@ func (t *tracker) examine(u *unit) {
 			t.seenRunning(u, int(pid), a.asked)
 		}
 	}))
+	if u.watch.examinations == 2 { // by now a return is unlikely to be on its way
+		t.askIfMatched(u)
+	}
 	if t.Settings.LogProbes && f.Signal == nil {
 		t.searchLog(u)
 	}

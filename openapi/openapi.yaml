@@ -930,7 +930,7 @@ components:
     ErrorCode:
       type: string
       x-extensible-enum:
-        [timeout, hung, encode_failure, process_died, no_return, unreachable, key_not_accepted, unknown_minion,
+        [timeout, hung, encode_failure, process_died, no_return, unreachable, key_not_accepted, unknown_minion, not_matched,
          minion_restarted, minion_lost, master_lost, submit_unconfirmed, killed, state_failed, render_failed,
          pillar_failed, state_busy, function_unavailable, invalid_arguments, exception, nonzero_exit,
          minion_blackout, no_minions_matched, error_budget_spent, approval_denied, approval_expired,

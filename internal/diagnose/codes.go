@@ -13,6 +13,7 @@ const (
 	Unreachable         Code = "unreachable"
 	KeyNotAccepted      Code = "key_not_accepted"
 	UnknownMinion       Code = "unknown_minion"
+	NotMatched          Code = "not_matched"
 	MinionRestarted     Code = "minion_restarted"
 	MinionLost          Code = "minion_lost"
 	MasterLost          Code = "master_lost"
@@ -62,6 +63,7 @@ var errorCodes = []description{
 	{Unreachable, "The minion gave no sign of life.", "Check that salt-minion is running there and can reach the master."},
 	{KeyNotAccepted, "The master has not accepted the minion's key.", "Check its fingerprint, then accept it with salt-key."},
 	{UnknownMinion, "The master has no key for this minion.", "Check the spelling against GET /v1/minions."},
+	{NotMatched, "The master expected the minion, but by its own data the target does not match it.", "The master's copy of its grains or pillar is stale or missing. Run saltutil.refresh_pillar on it."},
 	{MinionRestarted, "The minion restarted during the job.", "The job may have run in part or in whole. Check the minion before you run it again."},
 	{MinionLost, "The minion stopped answering during the job.", "Check the machine and its network. The job may still be running, and a late return will replace this verdict."},
 	{MasterLost, "Saltgate was cut off from the master while the job was open.", "The job may have run. Check the minion before you run it again."},

@@ -8,8 +8,11 @@ import (
 
 // Job is what all minions of one job have in common.
 type Job struct {
-	Client    string // local, runner or wheel
-	Function  string
+	Client   string // local, runner or wheel
+	Function string
+	// Args and Kwargs are the function's, masked.
+	Args      []any
+	Kwargs    value.Map
 	JID       string
 	Published time.Time
 	Deadline  time.Time
@@ -60,6 +63,9 @@ type Facts struct {
 	// Examining means that probes are out whose answers the verdict should wait for.
 	Examining bool
 
+	// Mismatch is set if the minion says that the job's target does not match it.
+	Mismatch *Mismatch
+
 	Signal   *Signal
 	Log      *LogEntry
 	Activity *Activity
@@ -82,9 +88,14 @@ type Return struct {
 	Value   any
 	Retcode int
 	Success bool
+	// Retcodes has one for each function of a job that names several, as a map or a list. Otherwise it is nil.
+	Retcodes any
 	// Nested means that Salt chose the "nested" outputter, as it does for its own error texts.
 	Nested bool
 }
+
+// Mismatch is a target that the master took to match a minion, and the minion does not.
+type Mismatch struct{ Target, Type string }
 
 // Signal is a signal that another Salt job sent to this one.
 type Signal struct {

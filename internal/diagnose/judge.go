@@ -126,6 +126,8 @@ func absent(job *Job, f *Facts, now time.Time) Verdict {
 		}
 		return unknown(NewFinding(MinionRestarted, certainty, f.executed(),
 			"The minion restarted before it returned, and no longer has the job.", "restarted_at", stamp(f.Restarted)))
+	case f.Mismatch != nil && f.Started.IsZero() && settled && f.Blind.IsZero():
+		return failed(mismatchFailure(f.Mismatch))
 	case job.Client != "local" && gone >= 2*startWindow && !f.Blind.IsZero():
 		return unknown(missedFailure(job, f, "No process is seen to run it"))
 	case gone < ReturnWindow && (now.Before(job.Deadline) || now.Before(job.Deadline.Add(DeadlineGrace)) && (f.Examining || gone < startWindow)):

@@ -6,8 +6,10 @@ import (
 	"flag"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -66,6 +68,34 @@ func (r *recorder) run(function string, args ...any) value.Map {
 	return r.await(r.send(function, nil, args...))
 }
 
+// recordedFiles join the lab's own. Each SLS under broken/ is applied, and recorded under its name.
+var recordedFiles = map[string]string{
+	"step_fails.sls": "apply: {salt.state: [tgt: web1, sls: failing]}",
+	"handled.sls":    "try: test.fail_without_changes\nmend: {test.succeed_with_changes: [onfail: [test: try]]}",
+	"map.jinja":      "\n\n{% set x = 1 / 0 %}\n",
+	"_states/failure.py": `import salt.exceptions
+def raises(name):
+    raise ValueError("no such widget")
+def detailed(name):
+    info = {"errors": ["Reading package lists...\nE: Unable to locate package nosuch"], "changes": {}}
+    error = salt.exceptions.CommandExecutionError("Problem encountered installing package(s)", info=info)
+    return {"name": name, "result": False, "changes": {}, "comment": error.strerror_without_changes}
+`,
+
+	"broken/twice.sls":        "a: test.nop\n\na: test.nop\n",
+	"broken/open_list.sls":    "a:\n  test.nop:\n    - name: [x\nb: 1\n",
+	"broken/jinja_raises.sls": "a: test.nop\n\n\n{{ 1 + 'line 77' }}\n",
+	"broken/jinja_import.sls": "{% import 'map.jinja' as m %}\n",
+	"broken/no_template.sls":  "\n{% from 'nosuch.jinja' import x %}\n",
+	"broken/python.sls":       "#!py\ndef run():\n    raise ValueError('boom')\n",
+	"broken/empty.sls":        "{% if false %}a: test.nop{% endif %}\n",
+	"broken/no_module.sls":    "a: nosuch.thing\n",
+	"broken/state_raises.sls": "a: failure.raises\n",
+	"broken/detailed.sls":     "a: failure.detailed\n",
+	"broken/slow_command.sls": "sleep 30: {cmd.run: [timeout: 1]}\n",
+	"broken/lost_script.sls":  "salt://nosuch.sh: cmd.script\n",
+}
+
 // TestRecord rewrites testdata: go test ./internal/diagnose -run TestRecord -record 3008.4
 func TestRecord(t *testing.T) {
 	if *record == "" {
@@ -73,10 +103,7 @@ func TestRecord(t *testing.T) {
 	}
 	l, err := lab.Start(t.Context(), lab.Options{
 		Version: *record, Minions: []string{"web1"}, Reactor: true,
-		Files: map[string]string{
-			"step_fails.sls": "apply: {salt.state: [tgt: web1, sls: failing]}",
-			"handled.sls":    "try: test.fail_without_changes\nmend: {test.succeed_with_changes: [onfail: [test: try]]}",
-		},
+		Files: recordedFiles,
 	})
 	must(t, err)
 	defer l.Close()
@@ -126,6 +153,23 @@ func (r *recorder) recordReturns(keep func(string, value.Map)) {
 	} {
 		keep(call[0].(string), r.run(call[1].(string), call[2:]...))
 	}
+	r.run("saltutil.sync_states")
+	for _, path := range slices.Sorted(maps.Keys(recordedFiles)) {
+		if name, found := strings.CutPrefix(strings.TrimSuffix(path, ".sls"), "broken/"); found {
+			keep(name, r.run("state.apply", "broken."+name))
+		}
+	}
+	for _, function := range []string{"run", "run_all", "retcode"} {
+		keep("slow_"+function, r.await(r.send("cmd."+function, value.MapOf("timeout", 1), "sleep 30")))
+	}
+	keep("prints_timeout", r.run("cmd.run", "echo 'x : Timed out after 1 seconds'"))
+	keep("ignored_retcode", r.await(r.send("cmd.retcode", value.MapOf("ignore_retcode", true), "false")))
+	keep("no_script", r.run("cmd.script", "salt://nosuch.sh"))
+	several, err := r.master.Publish(r.t.Context(), salt.Publication{
+		Target: "web1", Function: "test.ping,state.apply", Several: true, Args: []any{[]any{}, []any{"failing"}},
+	})
+	must(r.t, err)
+	keep("several", r.await(several.JID))
 	keep("bad_keyword", r.await(r.send("test.echo", value.MapOf("txt", "x"))))
 	keep("dry_run", r.await(r.send("state.apply", value.MapOf("test", true), "steps")))
 	for name, call := range map[string]salt.Call{

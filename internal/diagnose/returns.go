@@ -11,19 +11,28 @@ import (
 	"saltgate/internal/value"
 )
 
-// judgeReturn reads a return. Only the retcode and failed states make a failure:
-// false, null and text that looks like an error are values like any other.
+// judgeReturn reads a return. Only the retcode, failed states and a command that did not run to
+// its end make a failure: false, null and text that looks like an error are values like any other.
 func judgeReturn(job *Job, f *Facts) Verdict {
+	ret := f.Return
+	v, several := judgeEach(job, ret)
+	if !several {
+		v = judgeOne(job, f)
+	}
+	if paths := trimmedPaths(ret.Value, "", nil); paths != nil {
+		v.Warnings = append(v.Warnings, NewFinding(ResultTrimmed, Confirmed, Yes,
+			fmt.Sprintf("The result is over Salt's max_event_size, so %s stands in for %s.", trimmedText, paths[0]), "paths", paths))
+	}
+	return v
+}
+
+func judgeOne(job *Job, f *Facts) Verdict {
 	ret := f.Return
 	v := Verdict{Status: Succeeded}
 	var states []State
 	if IsStateFunction(job.Function) {
 		states = ReadStates(stateResult(job, ret.Value))
 		v.Changed = slices.ContainsFunc(states, func(s State) bool { return s.Changed })
-	}
-	if paths := trimmedPaths(ret.Value, "", nil); paths != nil {
-		v.Warnings = append(v.Warnings, NewFinding(ResultTrimmed, Confirmed, Yes,
-			fmt.Sprintf("The result is over Salt's max_event_size, so %s stands in for %s.", trimmedText, paths[0]), "paths", paths))
 	}
 	v.Error = cmp.Or(f.StepError, stateFailure(states))
 	if wrapper, _ := ret.Value.(value.Map); v.Error == nil && job.Client != "local" && IsStateFunction(job.Function) && wrapper.Str("outputter") == "highstate" {
@@ -34,6 +43,9 @@ func judgeReturn(job *Job, f *Facts) Verdict {
 	}
 	if v.Error == nil && (ret.Retcode != 0 || !ret.Success || masterUsageError(job, ret)) {
 		v.Error = functionFailure(job, f)
+	}
+	if v.Error == nil && job.Client == "local" {
+		v.Error = commandFailure(job, ret.Value)
 	}
 	if v.Error != nil {
 		v.Status = Failed
@@ -102,6 +114,10 @@ func functionFailure(job *Job, f *Facts) *Finding {
 		if found := compileFailure(stateResult(job, ret.Value)); found != nil {
 			return found
 		}
+		if states, ok := stateResult(job, ret.Value).(value.Map); ok && len(states) == 0 {
+			return NewFinding(StateFailed, Confirmed, No, "There was no state to run, which Salt counts as a failure.").
+				WithHint("The SLS is empty, or its template leaves nothing here. state.show_sls shows what it renders to.")
+		}
 	}
 	text, _ := ret.Value.(string)
 	if docs, ok := ret.Value.(value.Map); ok {
@@ -150,7 +166,7 @@ func minionError(job *Job, f *Facts, text string) *Finding {
 	case failed && strings.HasPrefix(problem, pillarText):
 		return pillarFailure("", clip(problem, evidenceLimit))
 	case failed && (f.Return.Nested || module != "cmd"): // a command can print "ERROR: " too
-		return NewFinding(Exception, Confirmed, Yes, fmt.Sprintf("%s failed: %s", job.Function, sentence(problem)), "error", clip(problem, evidenceLimit))
+		return NewFinding(Exception, Confirmed, Yes, fmt.Sprintf("%s failed: %s", job.Function, gist(problem)), "error", clip(problem, evidenceLimit))
 	}
 	return nil
 }
@@ -215,7 +231,7 @@ func masterFailure(job *Job, f *Facts, text string) *Finding {
 	case argumentCount.MatchString(exception):
 		_, problem, _ := strings.Cut(exception, ": ")
 		return NewFinding(InvalidArguments, Confirmed, No, sentence(cmp.Or(problem, exception)), "error", clip(exception, evidenceLimit)).WithHint(masterDocsHint(job))
-	case strings.HasPrefix(text, "Exception occurred"), strings.Contains(text, "Traceback (most recent call last)"):
+	case strings.HasPrefix(text, "Exception occurred"), strings.Contains(text, tracebackText):
 		return tracebackFailure(job, text)
 	}
 	return exitFailure(job, f.Return)
@@ -235,18 +251,4 @@ func missingOnMaster(job *Job) *Finding {
 
 func masterDocsHint(job *Job) string {
 	return fmt.Sprintf("The runner doc.%s lists the functions and their arguments.", job.Client)
-}
-
-func exitFailure(job *Job, ret *Return) *Finding {
-	output, _ := ret.Value.(string)
-	details, _ := ret.Value.(value.Map)
-	output = cmp.Or(output, details.Str("stderr"), details.Str("comment"), details.Str("stdout"))
-	message := fmt.Sprintf("%s reported a failure with retcode %d.", job.Function, ret.Retcode)
-	switch {
-	case strings.HasPrefix(job.Function, "cmd."):
-		message = "The command " + exitText(ret.Retcode, output)
-	case output != "":
-		message = fmt.Sprintf("%s reported a failure: %s", job.Function, sentence(output))
-	}
-	return NewFinding(NonzeroExit, Confirmed, Yes, message, "retcode", ret.Retcode, "output", tail(output))
 }

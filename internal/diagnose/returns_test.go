@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -41,12 +42,16 @@ func recordings(t testing.TB) map[string]map[string]value.Map {
 // returned gives the job and the facts that a return event amounts to.
 func returned(data value.Map) (*Job, *Facts) {
 	job := newJob()
-	job.Function = data.Str("fun")
+	job.Function, job.Args = cmp.Or(data.Str("fun"), strings.Join(data.Strings("fun"), ",")), data.List("fun_args")
 	if name, ok := strings.CutPrefix(job.Function, "runner."); ok {
 		job.Client, job.Function = "runner", name
 	}
 	retcode, _ := data.Int("retcode")
-	return job, &Facts{Return: &Return{Value: data.Get("return"), Retcode: int(retcode), Success: data.Get("success") != false, Nested: data.Str("out") == "nested"}}
+	ret := &Return{Value: data.Get("return"), Retcode: int(retcode), Success: data.Get("success") != false, Nested: data.Str("out") == "nested"}
+	if each := data.Map("retcode"); each != nil {
+		ret.Retcodes = each
+	}
+	return job, &Facts{Return: ret}
 }
 
 // summary is "status code certainty executed +warning", with a last "!" if the job may be running.
@@ -96,6 +101,25 @@ func TestWhatRealSaltReturned(t *testing.T) {
 		{"an exception is quoted", "exception", "failed exception confirmed yes", "raised Exception: Test Exception."},
 		{"a module's own error is quoted", "execution_error", "failed exception confirmed yes", "no disk"},
 		{"a render error has its file and line", "bad_render", "failed render_failed confirmed no", `"sls":"bad_render","line":3`},
+		{"a second id is found where it is", "twice", "failed render_failed confirmed no", "failed: found conflicting ID 'a'; line 3."},
+		{"YAML's problem is named, not what it was reading", "open_list", "failed render_failed confirmed no", "expected ',' or ']'; line 4."},
+		{"a line of Salt's own code is not the template's", "jinja_raises", "failed render_failed confirmed no", `"sls":"broken.jinja_raises","line":4,"errors"`},
+		{"an imported template is named", "jinja_import", "failed render_failed confirmed no", `"line":3,"file":"salt://map.jinja"`},
+		{"a missing template is called that", "no_template", "failed render_failed confirmed no", "did not find the template nosuch.jinja; line 2."},
+		{"an SLS in Python gives its exception", "python", "failed render_failed confirmed no", "failed: ValueError: boom; line 3 of salt://broken/python.sls."},
+		{"an empty SLS is told from a failed state", "empty", "failed state_failed confirmed no", "no state to run"},
+		{"a missing state module gives its reason", "no_module", "failed state_failed confirmed yes", "'broken.no_module': 'nosuch.thing' is not available."},
+		{"a state's traceback gives its exception", "state_raises", "failed state_failed confirmed yes", "in this state: ValueError: no such widget."},
+		{"a package manager's last words are quoted", "detailed", "failed state_failed confirmed yes", "package(s): E: Unable to locate package nosuch."},
+		{"a state's command that timed out did not exit", "slow_command", "failed state_failed confirmed yes", "killed at its own timeout of 1 s."},
+		{"nor did a script that is missing", "lost_script", "failed state_failed confirmed yes", "failed: Unable to cache script"},
+		{"a command that timed out fails despite Salt's retcode", "slow_run", "failed timeout confirmed yes", "own timeout of 1 s"},
+		{"also with run_all", "slow_run_all", "failed timeout confirmed yes", "own timeout of 1 s"},
+		{"and with only its code to show", "slow_retcode", "failed nonzero_exit confirmed unknown", "timed out"},
+		{"the same words from a command with no timeout are a value", "prints_timeout", "succeeded", ""},
+		{"an ignored code is a value", "ignored_retcode", "succeeded", ""},
+		{"a script that is missing fails despite Salt's retcode", "no_script", "failed invalid_arguments confirmed no", "could not fetch the script"},
+		{"each of several functions is read", "several", "failed state_failed confirmed yes", `In state.apply: State "root-cause" failed`},
 		{"a missing SLS ran nothing", "no_sls", "failed render_failed confirmed no", "No matching sls found for 'nosuch'"},
 		{"the first cause is named, not its dependant", "failing", "failed state_failed confirmed yes", `State "root-cause" failed: its command exited with code 3: disk full.`},
 		{"invalid arguments from state.apply can mean that the states ran", "encode_sls", "failed encode_failure confirmed yes", "a Handle object"},
@@ -116,6 +140,18 @@ func TestWhatRealSaltReturned(t *testing.T) {
 				}
 				check(t, Judge(job, facts, start), c.want, c.says)
 			})
+		}
+	}
+}
+
+func TestATargetThatMatchesNobodyGetsAHintForItsSlip(t *testing.T) {
+	for _, c := range []struct{ kind, target, hint string }{
+		{"glob", "web1 or db1", "compound"}, {"glob", "G@os:Debian", "compound"}, {"glob", "not web1", "compound"},
+		{"glob", "web[1,2]", "[12]"}, {"glob", "os:Debian", `"grain"`}, {"compound", "(web1 or db1)", "a space"},
+		{"glob", "nosuch*", "preview"}, {"compound", "( a or b )", "preview"}, {"compound", "E@web(1|2)", "preview"}, {"grain", "os:a,b", "preview"},
+	} {
+		if hint := NoMinions(c.target, c.kind).Hint; !strings.Contains(hint, c.hint) {
+			t.Errorf("the %s target %s has the hint %q, want one with %q", c.kind, c.target, hint, c.hint)
 		}
 	}
 }
@@ -222,7 +258,8 @@ func FuzzReturn(f *testing.F) {
 		v := Judge(job, facts, start.Add(time.Second))
 		checkSound(t, v)
 		clean := facts.Return.Retcode == 0 && facts.Return.Success
-		if !v.Status.Ended() || !clean && v.Status != Failed || clean && job.Client == "local" && !IsStateFunction(job.Function) && v.Status != Succeeded {
+		plain := job.Client == "local" && !IsStateFunction(job.Function) && !strings.HasPrefix(job.Function, "cmd.")
+		if !v.Status.Ended() || facts.Return.Retcodes == nil && (!clean && v.Status != Failed || clean && plain && v.Status != Succeeded) {
 			t.Errorf("%s with retcode %d is %s", job.Function, facts.Return.Retcode, summary(v))
 		}
 	})

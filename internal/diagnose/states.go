@@ -3,9 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"saltgate/internal/value"
@@ -68,6 +66,19 @@ func (s State) FailedWithRequisite() bool {
 	return strings.HasPrefix(s.Comment(), "One or more requisite failed")
 }
 
+// reason says in a sentence why the state failed. The comment of a command that ran only says that it did.
+func (s State) reason() string {
+	changes := s.Data.Map("changes")
+	code, _ := changes.Int("retcode")
+	switch limit := timedOutAfter(changes.Str("stdout")); {
+	case code == 0 || changes.Bool("cache_error"):
+		return gist(cmp.Or(s.Comment(), "it gave no comment"))
+	case code == 1 && limit != "":
+		return "its command was killed at its own timeout of " + limit + " s."
+	}
+	return "its command " + exitText(int(code), changes.Str("stderr"))
+}
+
 // ReadStates returns the states of a state run's result in the order in which
 // they ran, or nil for any other result.
 func ReadStates(result any) []State {
@@ -96,11 +107,8 @@ func stateFailure(states []State) *Finding {
 		return NewFinding(StateFailed, Confirmed, No, "No states apply to this minion: "+sentence(first.Comment())).
 			WithHint("Check that the top file exists and matches this minion; state.show_top shows what it gets.")
 	}
-	message := fmt.Sprintf("State %q failed: %s", first.ID, sentence(cmp.Or(first.Comment(), "it gave no comment")))
+	message := fmt.Sprintf("State %q failed: %s", first.ID, first.reason())
 	changes := first.Data.Map("changes")
-	if code, ok := changes.Int("retcode"); ok && code != 0 {
-		message = fmt.Sprintf("State %q failed: its command %s", first.ID, exitText(int(code), changes.Str("stderr")))
-	}
 	dependants := 0
 	var others []any
 	for _, s := range failures {
@@ -120,50 +128,4 @@ func stateFailure(states []State) *Finding {
 		f.With("other_failures", others)
 	}
 	return f
-}
-
-var (
-	busyText   = regexp.MustCompile(`^The function "([^"]+)" is running as PID (\d+) and was started at .* with jid (\S+)`)
-	renderText = regexp.MustCompile(`^Rendering SLS '([^:']*):([^']+)' failed`)
-	lineText   = regexp.MustCompile(`\bline:? (\d+)`)
-)
-
-// compileFailure reads the list of texts that a state function returns when it
-// ran no state. It returns nil for any other result.
-func compileFailure(result any) *Finding {
-	list, _ := result.([]any)
-	texts := value.MapOf("texts", list).Strings("texts")
-	if len(texts) == 0 || len(texts) != len(list) {
-		return nil
-	}
-	whole := clip(strings.Join(texts, "\n"), evidenceLimit)
-	if m := busyText.FindStringSubmatch(texts[0]); m != nil {
-		pid, _ := strconv.Atoi(m[2])
-		return NewFinding(StateBusy, Confirmed, No,
-			fmt.Sprintf("The minion was already running %s as job %s, so it ran nothing.", m[1], m[3]),
-			"blocking_jid", m[3], "blocking_function", m[1], "blocking_pid", pid)
-	}
-	if strings.HasPrefix(texts[0], pillarText) {
-		return pillarFailure(strings.Join(texts[1:], " "), whole)
-	}
-	f := NewFinding(RenderFailed, Confirmed, No, sentence(texts[0]))
-	if m := renderText.FindStringSubmatch(texts[0]); m != nil {
-		f.With("saltenv", m[1], "sls", m[2])
-		// Only the text before the quoted source: that may say "line" itself.
-		problem, _, _ := strings.Cut(texts[0], "\n---\n")
-		if at := lineText.FindStringSubmatch(problem); at != nil {
-			line, _ := strconv.Atoi(at[1])
-			f.With("line", line)
-		}
-	} else if strings.HasPrefix(texts[0], "No matching sls found") {
-		f.WithHint("Check the name and the saltenv; cp.list_states lists what the minion can see.")
-	}
-	return f.With("errors", whole)
-}
-
-const pillarText = "Pillar failed to render"
-
-func pillarFailure(reason, whole string) *Finding {
-	return NewFinding(PillarFailed, Confirmed, No,
-		"The minion's pillar did not render, so no state ran: "+sentence(cmp.Or(reason, whole)), "errors", whole)
 }

@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 	"syscall"
@@ -35,7 +34,7 @@ func StepFailure(step State, beneath []Beneath) *Finding {
 			return NewFinding(StateFailed, Confirmed, Yes, fmt.Sprintf("Step %q failed: its target matched no minion, or none answered.", step.ID), evidence...).
 				WithHint(NoMinionsMatched.describe().hint)
 		}
-		return NewFinding(StateFailed, Confirmed, Yes, fmt.Sprintf("Step %q failed: %s", step.ID, sentence(cmp.Or(step.Comment(), "it gave no comment"))), evidence...)
+		return NewFinding(StateFailed, Confirmed, Yes, fmt.Sprintf("Step %q failed: %s", step.ID, step.reason()), evidence...)
 	}
 	first := beneath[0]
 	where := ""

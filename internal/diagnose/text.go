@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -37,6 +38,34 @@ func sentence(text string) string {
 	}
 	return line + "."
 }
+
+const tracebackText = "Traceback (most recent call last)"
+
+// gist is [sentence] for a text whose first line may only announce what follows.
+func gist(text string) string {
+	first, rest, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	first = strings.TrimSpace(first)
+	if before, _, found := strings.Cut(first, tracebackText); found {
+		return sentence(before + exceptionLine(text))
+	}
+	if reason, found := strings.CutPrefix(rest, "Reason: "); found {
+		return sentence(strings.TrimSuffix(first, ".") + ": " + reason)
+	}
+	// A module's error with details, such as a package manager's words, which end with the cause.
+	if before, found := strings.CutSuffix(first, ". Additional info follows:"); found {
+		_, errors, _ := strings.Cut(rest, "\nerrors:")
+		if end := nextKey.FindStringIndex(errors); end != nil {
+			errors = errors[:end[0]]
+		}
+		return sentence(before + ": " + strings.TrimPrefix(strings.TrimSpace(lastLine(errors)), "- "))
+	}
+	if strings.HasSuffix(first, ":") {
+		return sentence(first + " " + strings.TrimSpace(rest))
+	}
+	return sentence(first)
+}
+
+var nextKey = regexp.MustCompile(`\n\S`)
 
 func lastLine(text string) string {
 	text = strings.TrimSpace(text)
