@@ -24,6 +24,11 @@ type Filter struct {
 // List returns the jobs that the viewer may see, newest first. The filter applies
 // to what the viewer sees of each, so it cannot be used to learn the rest.
 func (s *Service) List(ctx context.Context, v Viewer, f Filter) (Page[Job], error) {
+	return s.list(ctx, v, f, nil)
+}
+
+// list leaves out the kinds of job that except selects, if it is set.
+func (s *Service) list(ctx context.Context, v Viewer, f Filter, except func(*Kind) bool) (Page[Job], error) {
 	page := Page[Job]{Items: []Job{}}
 	limit := cmp.Or(f.Limit, defaultPage)
 	q := Query{
@@ -34,6 +39,9 @@ func (s *Service) List(ctx context.Context, v Viewer, f Filter) (Page[Job], erro
 		q.Status = f.Status
 	} else { // part of a job can have another status than the whole
 		q.Admits = s.admitted(v, f.Status)
+	}
+	if admits := q.Admits; except != nil {
+		q.Admits = func(k *Kind) bool { return !except(k) && (admits == nil || admits(k)) }
 	}
 	if f.Cursor != "" {
 		var err error

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"saltgate/internal/diagnose"
@@ -45,26 +46,64 @@ type CauseStats struct {
 // Stats sums up what [Service.List] shows the viewer of a period, in equal buckets.
 func (s *Service) Stats(ctx context.Context, v Viewer, since, until time.Time, buckets int) (Stats, error) {
 	stats := Stats{Since: since.UTC(), Until: until.UTC(), Buckets: make([]Bucket, buckets), Causes: []CauseStats{}}
-	width := max(until.Sub(since)/time.Duration(buckets), 1)
-	for i := range stats.Buckets {
-		stats.Buckets[i].Start = stats.Since.Add(time.Duration(i) * width)
+	// The jobs that simply succeeded are most, and the store can count them without reading them.
+	plain := Histogram{
+		Admits: s.plainSuccess(v), Since: since, Until: until, Origin: stats.Since.Truncate(time.Microsecond),
+		Width: max(until.Sub(since)/time.Duration(buckets), time.Microsecond).Truncate(time.Microsecond),
 	}
-	filter := Filter{Since: since, Until: until, Limit: scanLimit / 5}
+	for i := range stats.Buckets {
+		stats.Buckets[i].Start = plain.Origin.Add(time.Duration(i) * plain.Width)
+	}
+	bucket := func(number int) *Bucket { return &stats.Buckets[min(max(number, 0), buckets-1)] }
+
+	filter, oldest := Filter{Since: since, Until: until, Limit: scanLimit / 5}, until
 	for read := 0; read < statsLimit; read += filter.Limit {
-		page, err := s.List(ctx, v, filter)
-		for _, job := range page.Items {
-			stats.Buckets[min(max(int(job.CreatedAt.Sub(since)/width), 0), buckets-1)].add(job.Status)
-			stats.addCauses(&job)
-		}
-		if stats.Truncated = page.Next != nil; err != nil {
+		page, err := s.list(ctx, v, filter, plain.Admits)
+		if err != nil {
 			return stats, err
-		} else if !stats.Truncated {
+		}
+		for _, job := range page.Items {
+			bucket(int(job.CreatedAt.Sub(plain.Origin) / plain.Width)).add(job.Status)
+			stats.addCauses(&job)
+			oldest = job.CreatedAt
+		}
+		if stats.Truncated = page.Next != nil; !stats.Truncated {
 			break
 		}
 		filter.Cursor = *page.Next
 	}
 	slices.SortStableFunc(stats.Causes, func(a, b CauseStats) int { return cmp.Compare(b.Jobs, a.Jobs) })
-	return stats, nil
+
+	if stats.Truncated { // or the oldest buckets would show nothing but successes
+		plain.Since = oldest
+	}
+	err := s.Store.Read(ctx, func(reader Reader) error {
+		counts, err := reader.Histogram(plain)
+		for number, count := range counts {
+			bucket(number).Succeeded += count
+		}
+		return err
+	})
+	return stats, err
+}
+
+// plainSuccess selects the kinds of job that succeeded, and that the viewer sees whole whatever
+// their arguments, minions and masters.
+func (s *Service) plainSuccess(v Viewer) func(*Kind) bool {
+	known := map[[2]string]bool{}
+	return func(k *Kind) bool {
+		if k.Status != string(diagnose.Succeeded) || k.Causes != nil {
+			return false
+		}
+		key := [2]string{k.Client, k.Function}
+		whole, asked := known[key]
+		if !asked {
+			a := access{client: k.Client, functions: strings.Split(k.Function, ",")}
+			whole = !slices.ContainsFunc(s.links, func(l *link) bool { return a.scopeOn(v.On(l.name), false) != seesAll })
+			known[key] = whole
+		}
+		return whole
+	}
 }
 
 func (b *Bucket) add(status diagnose.Status) {

@@ -29,6 +29,8 @@ type Reader interface {
 	JobByKey(owner, key string, since time.Time) (Record, error)
 	// Jobs lists jobs, newest first, without their SealedRequest.
 	Jobs(q Query) ([]Record, error)
+	// Histogram counts jobs without reading them, by the number of their bucket.
+	Histogram(h Histogram) (map[int]int, error)
 	// Unsettled lists the ids of open jobs, and of those that ended since the time
 	// and lack a return that could still come.
 	Unsettled(since time.Time) ([]string, error)
@@ -135,6 +137,14 @@ type Query struct {
 	Before                                                     int64            // a Position
 	Admits                                                     func(*Kind) bool // must not modify the kind
 	Limit                                                      int
+}
+
+// Histogram selects the jobs of some kinds that were created in a period. Bucket 0 begins at
+// Origin, and each is Width wide, in whole microseconds.
+type Histogram struct {
+	Admits               func(*Kind) bool
+	Since, Until, Origin time.Time
+	Width                time.Duration
 }
 
 // PartQuery selects a job's parts, in the order of their ids. Zero fields select all.

@@ -11,10 +11,10 @@ import (
 	"saltgate/jobs"
 )
 
-// countingStore counts the parts that are read.
+// countingStore counts the parts and the listed jobs that are read.
 type countingStore struct {
 	jobs.Store
-	parts atomic.Int64
+	parts, records atomic.Int64
 }
 
 type countingReader struct {
@@ -30,6 +30,12 @@ func (r countingReader) Parts(id string, q jobs.PartQuery) ([]jobs.Part, error) 
 	parts, err := r.Reader.Parts(id, q)
 	r.store.parts.Add(int64(len(parts)))
 	return parts, err
+}
+
+func (r countingReader) Jobs(q jobs.Query) ([]jobs.Record, error) {
+	records, err := r.Reader.Jobs(q)
+	r.store.records.Add(int64(len(records)))
+	return records, err
 }
 
 // following is the link of a gateway that never leads.

@@ -44,6 +44,10 @@ type search struct {
 	wasted  int
 }
 
+func newSearch(r jobReader) *search {
+	return &search{jobReader: r, since: math.MinInt64, until: math.MaxInt64}
+}
+
 // index is a window on one index.
 type index struct {
 	query string
@@ -61,7 +65,7 @@ func (r jobReader) positions(q *jobs.Query) ([]int64, error) {
 	if err != nil || narrows && kinds == nil {
 		return nil, err
 	}
-	s := &search{jobReader: r, since: math.MinInt64, until: math.MaxInt64}
+	s := newSearch(r)
 	open := func(query string, key any) *index {
 		return &index{query: query, key: key, size: min(limit, largestRead), low: math.MaxInt64}
 	}

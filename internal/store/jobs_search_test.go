@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -93,6 +94,15 @@ func TestASearchFindsWhatReadingEveryJobWould(t *testing.T) {
 				t.Fatalf("%+v found %v, want %v", q, got, want)
 			}
 			matched += min(len(got), 1)
+
+			h := jobs.Histogram{Admits: func(k *jobs.Kind) bool { return k.User != "ann" }, Since: q.Since, Until: q.Until, Origin: hour(0), Width: 5 * time.Minute}
+			want := map[int]int{}
+			for _, position := range plainSearch(all, jobs.Query{Admits: h.Admits, Since: h.Since, Until: h.Until}) {
+				want[int(all[position-1].Record.Job.CreatedAt.Sub(h.Origin)/h.Width)]++
+			}
+			if got := readJobs(t, db, func(r jobs.Reader) (map[int]int, error) { return r.Histogram(h) }); !maps.Equal(got, want) {
+				t.Fatalf("%+v counted %v, want %v", h, got, want)
+			}
 		}
 		if matched < 100 {
 			t.Errorf("only %d of the queries matched a job", matched)
