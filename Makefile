@@ -14,7 +14,7 @@ PYTOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/saltgate/ruff-$(RUFF_VERSION)-
 JSTOOLS := web/node_modules/.package-lock.json
 HAVE_NPM := $(shell command -v npm)
 
-.PHONY: build dist demo test test-race test-older test-deploy test-all fixture lint lint-go lint-python lint-js fuzz bench clean
+.PHONY: build dist demo test test-older test-deploy test-all fixture lint lint-go lint-python lint-js fuzz bench clean
 
 build:
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/saltgate ./cmd/api
@@ -45,20 +45,17 @@ exit $$status
 endef
 
 # Without Node.js and Chromium, or PostgreSQL and NATS, the tests that need them skip, unless CI=true.
+# RACE=1 adds the race detector, to the gateway under test too. That needs cgo, and so a C compiler.
+test: export CGO_ENABLED := $(if $(RACE),1,0)
 test: $(if $(HAVE_NPM),$(JSTOOLS))
-	$(call suites,-skip '^TestOlder',$(LONG) $(filter-out $(LONG) $(ALONE) saltgate/e2e/deploy,$(shell go list ./...)))
+	$(call suites,$(if $(RACE),-race) -skip '^TestOlder',$(LONG) $(filter-out $(LONG) $(ALONE) saltgate/e2e/deploy,$(shell go list ./...)))
 
-# The race detector needs cgo, and so a C compiler.
-test-race test-older: export CGO_ENABLED := 1
-
-test-race:
-	$(TEST) -race -short ./...
-
-# The suites on Salt 3006 and 3007. The gateway in them has the race detector too.
+# The suites on Salt 3006 and 3007, with the race detector.
+test-older: export CGO_ENABLED := 1
 test-older:
 	$(call suites,-race -run '^TestOlder',$(OLDER))
 
-test-all: test test-race test-older test-deploy
+test-all: test test-older test-deploy
 
 # Debian keeps nginx in /usr/sbin. As root, SALTGATE_TEST_INSTALL=1 also installs the packages in a throwaway container.
 test-deploy:

@@ -31,26 +31,27 @@ func BenchmarkSubmit(b *testing.B) {
 		return func() (string, error) { return own.submit(b.Context(), "away", "test.ping") }
 	}
 	hammerSubmits(b, bare.Config(), time.Second, direct) // each of the master's workers loads its modules
+	const round = 2 * time.Second
 	master := measure.Process(l.MasterPID())
 	var ownCPU, masterCPU []time.Duration // for each submit
-	rates := measure.InTurns(3,
+	rates := measure.InTurns(7,
 		func() float64 {
 			// It runs only for its own turn, or it would track and probe the peers' jobs.
 			g := startGateway(b, l.ConfigDir(), "", "")
 			defer g.Stop()
 			e := g.as(b, harness.Admin)
 			ownBefore, masterBefore := g.CPU(b), master.CPU(b)
-			submits, perSecond := hammerSubmits(b, bare.Config(), 3*time.Second, submitsTo(b, e, `{"target":"away","function":"test.ping"}`))
+			submits, perSecond := hammerSubmits(b, bare.Config(), round, submitsTo(b, e, `{"target":"away","function":"test.ping"}`))
 			ownCPU = append(ownCPU, (g.CPU(b)-ownBefore)/time.Duration(submits))
 			masterCPU = append(masterCPU, (master.CPU(b)-masterBefore)/time.Duration(submits))
 			return perSecond
 		},
 		func() float64 {
-			_, perSecond := hammerSubmits(b, bare.Config(), 3*time.Second, direct)
+			_, perSecond := hammerSubmits(b, bare.Config(), round, direct)
 			return perSecond
 		},
 		func() float64 {
-			_, perSecond := hammerSubmits(b, bare.Config(), 3*time.Second, func() func() (string, error) {
+			_, perSecond := hammerSubmits(b, bare.Config(), round, func() func() (string, error) {
 				c := api.caller(b, http.MethodPost, "/", `[{"client":"local_async","tgt":"away","fun":"test.ping"}]`)
 				return func() (string, error) {
 					reply, err := c.call(http.StatusOK)
