@@ -36,17 +36,17 @@ func BenchmarkCompanion(b *testing.B) {
 					return job.EndedAt.Sub(job.CreatedAt)
 				}
 			}
-			compare := func(load string, rounds int, with, without string) {
+			compare := func(load string, rounds int, with, without string, target table.Target) {
 				times := measure.InTurns(sized(rounds), run("with", with), run("without", without))
 				report(b, table.Row{
 					Load:     fmt.Sprintf("Companion on %s: %s", version, load),
-					Saltgate: table.Milliseconds(times[0]), Peer: "stock minion", Against: table.Milliseconds(times[1]),
+					Saltgate: table.Milliseconds(times[0]), Peer: "stock minion", Against: table.Milliseconds(times[1]), Target: target,
 				})
 			}
 			const ping, apply = `"function":"test.ping"`, `"function":"state.apply","args":["many"]`
-			compare("`test.ping`", 41, ping, ping)
-			compare("`test.ping` with `on_timeout: kill`", 21, ping+`,"on_timeout":"kill"`, ping)
-			compare("300 quick states", 11, apply, apply+`,"progress":false`)
+			compare("`test.ping`", 121, ping, ping, table.RatioAtMost(1.1))
+			compare("`test.ping` with `on_timeout: kill`", 21, ping+`,"on_timeout":"kill"`, ping, table.Target{})
+			compare("300 quick states", 11, apply, apply+`,"progress":false`, table.RatioAtMost(1.2))
 		})
 	}
 }
