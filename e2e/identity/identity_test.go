@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"os/exec"
@@ -16,6 +17,7 @@ import (
 	"testing"
 
 	"saltgate/e2e/harness"
+	"saltgate/e2e/provider"
 	"saltgate/internal/audit"
 	"saltgate/internal/lab"
 	"saltgate/jobs"
@@ -38,26 +40,22 @@ func TestMain(m *testing.M) { harness.Main(m) }
 
 type world struct {
 	lab      *lab.Lab
-	provider *provider
+	provider *provider.Provider
 	// gateway uses the eauth module, and shared uses sharedsecret.
 	gateway, shared *harness.Gateway
 	config          string
 	secrets         []string
 }
 
-// masterConfig sets a master up as the manual says, with the gateway's own commands.
 func masterConfig(t *testing.T, dir string) map[string]any {
-	saltgate(t, "companion", "write", "--eauth", dir)
-	_, publicKey, _ := strings.Cut(strings.TrimSpace(saltgate(t, "companion", "key", "--data", dir)), ": ")
 	var passwords strings.Builder
 	for _, user := range []lab.User{harness.Admin, harness.Limited, greedy, opsLead, imposter} {
 		fmt.Fprintf(&passwords, "%s:%x\n", user.Name, sha256.Sum256([]byte(user.Password)))
 	}
 	harness.Must(t, os.WriteFile(filepath.Join(dir, "users"), []byte(passwords.String()), 0o600))
 	admin, web, all, little := harness.Admin.ACL, harness.Limited.ACL, []any{".*"}, []any{"test.ping"}
-	return map[string]any{
-		"auth_dirs": []string{filepath.Join(dir, "_auth")}, "saltgate_public_key": publicKey, "sharedsecret": sharedSecret,
-		"log_level_logfile": "info",
+	settings := map[string]any{
+		"sharedsecret": sharedSecret, "log_level_logfile": "info",
 		"external_auth": map[string]any{
 			"file": map[string]any{
 				"^filename": filepath.Join(dir, "users"), "^hashtype": "sha256",
@@ -68,15 +66,8 @@ func masterConfig(t *testing.T, dir string) map[string]any {
 			"sharedsecret":  map[string]any{"tester": web, "greedy": all, ada: little},
 		},
 	}
-}
-
-func saltgate(t *testing.T, args ...string) string {
-	t.Helper()
-	out, err := exec.CommandContext(t.Context(), harness.Binary(t), args...).CombinedOutput()
-	if err != nil {
-		t.Fatalf("saltgate %v: %v\n%s", args, err, out)
-	}
-	return string(out)
+	maps.Copy(settings, harness.EauthModule(t, dir))
+	return settings
 }
 
 // TestIdentity runs on Salt 3008, or on the release that SALTGATE_SALT_VERSION names.
@@ -85,18 +76,20 @@ func TestIdentity(t *testing.T) {
 		t.Skip("needs real Salt")
 	}
 	dir := t.TempDir()
-	w := &world{provider: startProvider(t), secrets: []string{sharedSecret, clientSecret, harness.Admin.Password}}
+	w := &world{provider: provider.Start(t), secrets: []string{sharedSecret, provider.ClientSecret, harness.Admin.Password}}
 	w.lab = harness.StartLab(t, lab.Options{
 		Version: cmp.Or(os.Getenv("SALTGATE_SALT_VERSION"), lab.Salt3008), Minions: []string{"web1", "db1"}, MasterConfig: masterConfig(t, dir),
 	})
-	harness.Must(t, os.WriteFile(filepath.Join(dir, "secret"), []byte(clientSecret+"\n"), 0o600))
-	signOn := fmt.Sprintf("sso: {issuer: %q, client_id: saltgate, client_secret_file: %s/secret, name: Example ID, audiences: [script]}\n", w.provider.URL, dir)
+	signOn := w.provider.Config(t)
 	w.config = signOn + fmt.Sprintf("key_file: %s/saltgate.key\n", dir)
 	w.gateway = harness.StartGateway(t, w.lab, w.config)
 	w.shared = harness.StartGateway(t, w.lab, signOn+"identity: {eauth: sharedsecret}\n")
 
 	w.gateway.Anonymous(t).Get("/v1/sso/login").Problem(http.StatusServiceUnavailable, "provider_unreachable")
-	w.provider.open(t, w.gateway.URL+"/sso/callback", w.shared.URL+"/sso/callback")
+	w.provider.Open(t, map[string][]string{
+		ada: {"web"}, "unverified@example.com": {"web"}, "nobody@example.com": {"sales"}, "patterns@example.com": {"w*", ".*", "web%"},
+		"b.ss@example.com": nil, "*@example.com": nil,
+	}, w.gateway, w.shared)
 
 	t.Run("a key acts as its owner, and never has more", w.testKey)
 	t.Run("a narrowed key cannot go beyond its scope", w.testScope)
@@ -153,7 +146,7 @@ func trail(c *harness.Client, query string) []audit.Entry {
 func (w *world) testDoctor(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "saltgate.yaml")
 	harness.Must(t, os.WriteFile(file, []byte(w.config), 0o600))
-	report := saltgate(t, "doctor", "--config", file, "--salt-config", w.lab.ConfigDir(), "--data", t.TempDir(), "--listen", "127.0.0.1:0")
+	report := harness.Output(t, "doctor", "--config", file, "--salt-config", w.lab.ConfigDir(), "--data", t.TempDir(), "--listen", "127.0.0.1:0")
 	for _, line := range []string{`ok +identity .*saltgate_sso, saltgate_file`, `ok +single sign-on`} {
 		if !regexp.MustCompile(line).MatchString(report) {
 			t.Errorf("no %q in:\n%s", line, report)
@@ -171,7 +164,7 @@ func (w *world) testOutages(t *testing.T) {
 	key, _ := w.newKey(t, w.gateway, admin, `{"name": "lasting"}`)
 	revoked, id := w.newKey(t, w.gateway, admin, `{"name": "gone"}`)
 	admin.Do(http.MethodDelete, "/v1/keys/"+id, "").Want(http.StatusNoContent)
-	signedOn, loggedOut := w.signOn(t, w.gateway, ada), as(t, w.gateway, w.provider.jwt(t, "script", ada))
+	signedOn, loggedOut := w.signOn(t, w.gateway, ada), as(t, w.gateway, w.jwt(t, "script", ada))
 	loggedOut.Post("/v1/logout", "").Want(http.StatusNoContent)
 	waiting := key.Follow(`{"target": "web1", "function": "test.sleep", "args": [30]}`).Await("minion.started").Job
 

@@ -72,11 +72,11 @@ func (w *world) testRefusedSignOn(t *testing.T) {
 }
 
 func (w *world) testBearer(t *testing.T) {
-	script := as(t, w.gateway, w.provider.jwt(t, "script", ada))
+	script := as(t, w.gateway, w.jwt(t, "script", ada))
 	w.wantRunsAs(t, script, ada)
 	w.wantMasterRefuses(t, script, whoami)
 	script.Post("/v1/keys", `{"name": "for ever"}`).Problem(http.StatusForbidden, "forbidden")
-	for _, token := range []string{w.provider.jwt(t, "other", ada), w.provider.jwt(t, "script", "unverified@example.com"), script.Token + "AAAA"} {
+	for _, token := range []string{w.jwt(t, "other", ada), w.jwt(t, "script", "unverified@example.com"), script.Token + "AAAA"} {
 		as(t, w.gateway, token).Get("/v1/me").Problem(http.StatusUnauthorized, "token_invalid")
 	}
 }

@@ -32,6 +32,9 @@ type Options struct {
 	Minions   []string
 	Users     []User
 
+	// ExternalAuth holds more sections of external_auth, beside that of the Users.
+	ExternalAuth map[string]any
+
 	// MasterConfig and MinionConfig replace the lab's own settings, key by key.
 	// A nil value removes the key, which leaves Salt's default.
 	MasterConfig, MinionConfig map[string]any

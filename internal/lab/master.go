@@ -60,7 +60,7 @@ func (l *Lab) prepareMaster() error {
 	return l.SetMasterConfig(l.options.MasterConfig)
 }
 
-// writeUsers writes the password file, and returns the external_auth setting for it.
+// writeUsers writes the password file, and returns the setting external_auth.
 func (l *Lab) writeUsers() (map[string]any, error) {
 	path := filepath.Join(l.ConfigDir(), "users")
 	backend := map[string]any{"^filename": path, "^hashtype": "sha256"}
@@ -71,7 +71,9 @@ func (l *Lab) writeUsers() (map[string]any, error) {
 			backend[user.Name] = user.ACL
 		}
 	}
-	return map[string]any{"file": backend}, writeFile(path, lines.String())
+	sections := map[string]any{"file": backend}
+	maps.Copy(sections, l.options.ExternalAuth)
+	return sections, writeFile(path, lines.String())
 }
 
 // SetMasterConfig changes settings of the master, key by key; a nil value removes the
