@@ -29,20 +29,20 @@ const (
 func (s *Sessions) Provider() *sso.Provider { return s.provider }
 
 // FinishSSO starts a session for a browser that is back from the provider, as
-// [sso.Provider.Finish] describes. If it fails, User is set once the provider has named one.
+// [sso.Provider.Finish] describes. If it fails, User and Next are set as far as they are known.
 func (s *Sessions) FinishSSO(ctx context.Context, answer url.Values, sealed, address string) (done SSOLogin, err error) {
 	if err := s.limits.allowAddress(address); err != nil {
 		return done, err
 	}
-	user, next, err := s.provider.Finish(ctx, answer, sealed)
-	if err != nil {
+	var user sso.User
+	if user, done.Next, err = s.provider.Finish(ctx, answer, sealed); err != nil {
 		return done, err
 	}
 	token, err := ssoToken(user)
 	if err != nil {
 		return done, err
 	}
-	done.User, done.Next = SSOBackend+":"+user.Name, next
+	done.User = SSOBackend + ":" + user.Name
 	done.Token, done.Principal, err = s.start(ctx, proof{Token: token})
 	return done, err
 }

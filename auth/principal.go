@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -126,7 +127,7 @@ func (p *Principal) entitled() error { return p.somewhere((*Principal).entitledH
 func (p *Principal) entitledHere() error {
 	r := p.rights()
 	if r.refusal == nil && len(r.list) == 0 {
-		return fmt.Errorf("%s: %w", p.ID(), ErrNoRights)
+		return fmt.Errorf("%w: its section %s has none for %s", ErrNoRights, cmp.Or(p.section, p.eauth), p.name)
 	}
 	return r.refusal
 }

@@ -39,6 +39,7 @@ type call struct {
 	status int             // 0 until the header is sent
 	held   bool            // it is a stream or a wait, so its duration says nothing of speed
 
+	back     string // if set, a browser gets a refusal as a page that leads here
 	admitted string // the user for whom it counts among the requests in flight
 }
 

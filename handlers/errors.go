@@ -23,6 +23,7 @@ import (
 	"saltgate/internal/turns"
 	"saltgate/internal/webhook"
 	"saltgate/jobs"
+	"saltgate/web"
 )
 
 // retryLater is the advice for faults that take a restart or a person to mend.
@@ -182,6 +183,10 @@ func (a *API) refuse(c *call, err error) {
 			challenge += `, error="invalid_token"`
 		}
 		c.Header().Set("WWW-Authenticate", challenge)
+	}
+	if c.back != "" && strings.Contains(c.r.Header.Get("Accept"), "text/html") {
+		web.Refusal{Status: p.Status, Title: p.Title, Detail: p.Detail, Request: c.id, Back: c.back}.Send(c)
+		return
 	}
 	if request.Negotiate(c.r.Header.Get("Accept"), request.JSON, problem.MediaType, request.Plain) == request.Plain {
 		c.send(p.Status, contentType(request.Plain), plaintext.Problem(p))

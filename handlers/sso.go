@@ -10,7 +10,6 @@ import (
 
 	"saltgate/auth/sso"
 	"saltgate/handlers/problem"
-	"saltgate/handlers/request"
 	"saltgate/internal/config"
 	"saltgate/web"
 )
@@ -32,11 +31,9 @@ func (a *API) getSSO(c *call) error {
 	return c.json(http.StatusOK, reply)
 }
 
-// provider also has a browser shown any problem as text, since no script is there to read it.
+// provider also has a browser shown any problem as a page, since no script is there to read it.
 func (a *API) provider(c *call) (*sso.Provider, error) {
-	if strings.Contains(c.r.Header.Get("Accept"), "text/html") {
-		c.r.Header.Set("Accept", request.Plain)
-	}
+	c.back = web.Prefix
 	if a.sessions.Provider() == nil {
 		return nil, problem.New(problem.NotSetUp, "Single sign-on is off. The setting sso.issuer turns it on.")
 	}
@@ -55,6 +52,7 @@ func (a *API) beginSSO(c *call) error {
 	if err := c.query.Err(); err != nil {
 		return err
 	}
+	c.back = next
 	callback := callbackURL(c, provider)
 	attempt, err := provider.Begin(c.ctx(), callback, next)
 	if err != nil {
@@ -107,6 +105,7 @@ func (a *API) finishSSO(c *call) error {
 		setAttemptCookie(c, answer.Get("state"), "", callback)
 	}
 	done, err := a.sessions.FinishSSO(c.ctx(), answer, sealed, a.clientAddress(c))
+	c.back = cmp.Or(done.Next, c.back)
 	w := witnessOf(c)
 	if w.User = done.User; errors.Is(err, sso.ErrRefused) {
 		w.Detail = err.Error()

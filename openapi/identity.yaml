@@ -87,7 +87,7 @@ paths:
       tags: [Sessions]
       operationId: beginSSO
       summary: Send a browser to the OpenID Connect provider
-      description: Navigate here; do not fetch it. The browser comes back to `next` with the session cookie. A failure is shown to it as plain text.
+      description: Navigate here; do not fetch it. The browser comes back to `next` with the session cookie. If it accepts HTML, a failure is shown to it as a page.
       security: []
       parameters:
         - {name: next, in: query, description: "A page of the dashboard: a path under `/ui/`.", schema: {type: string, default: /ui/}}

@@ -70,31 +70,36 @@ func (p *Provider) Begin(ctx context.Context, callback, next string) (Attempt, e
 }
 
 // Finish takes the query with which the browser came back, and the attempt that it kept.
+// If the attempt is sound, it returns next even with an error.
 func (p *Provider) Finish(ctx context.Context, answer url.Values, sealed string) (user User, next string, err error) {
 	kept, ok := p.unseal(sealed, answer.Get("state"))
 	if !ok {
 		return User{}, "", refused("this browser began no such login in the last %v; start again", AttemptLifetime)
 	}
+	user, err = p.redeem(ctx, answer, kept)
+	return user, kept.Next, err
+}
+
+func (p *Provider) redeem(ctx context.Context, answer url.Values, kept pending) (User, error) {
 	known, err := p.metadata.get(ctx, "")
 	switch {
 	case err != nil:
-		return User{}, "", err
+		return User{}, err
 	case errorCode.MatchString(answer.Get("error")):
-		return User{}, "", refused("the provider says %s", answer.Get("error"))
+		return User{}, refused("the provider says %s", answer.Get("error"))
 	case (answer.Has("iss") || known.namesIssuer) && answer.Get("iss") != p.settings.Issuer:
-		return User{}, "", refused("the answer is not from sso.issuer")
+		return User{}, refused("the answer is not from sso.issuer")
 	case answer.Get("code") == "":
-		return User{}, "", refused("the provider sent no code")
+		return User{}, refused("the provider sent no code")
 	}
 	ctx = oidc.ClientContext(ctx, p.client)
 	tokens, err := p.oauth(known, kept.Callback).Exchange(ctx, answer.Get("code"), oauth2.VerifierOption(kept.Verifier))
 	if failure, ok := errors.AsType[*oauth2.RetrieveError](err); ok && failure.Response.StatusCode < http.StatusInternalServerError {
-		return User{}, "", refused("the provider did not take the code (%d %.64s)", failure.Response.StatusCode, failure.ErrorCode)
+		return User{}, refused("the provider did not take the code (%d %.64s)", failure.Response.StatusCode, failure.ErrorCode)
 	} else if err != nil {
-		return User{}, "", fmt.Errorf("%w: its token endpoint failed", ErrUnreachable) // the error may quote the code
+		return User{}, fmt.Errorf("%w: its token endpoint failed", ErrUnreachable) // the error may quote the code
 	}
-	user, err = p.identify(ctx, known, tokens, kept.Nonce)
-	return user, kept.Next, err
+	return p.identify(ctx, known, tokens, kept.Nonce)
 }
 
 func (p *Provider) unseal(sealed, state string) (kept pending, ok bool) {
