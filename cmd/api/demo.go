@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"saltgate/auth"
 	"saltgate/companion"
 	"saltgate/internal/config"
 	"saltgate/internal/gateway"
@@ -32,7 +33,8 @@ type demoCommand struct {
 func (c *demoCommand) Run(ctx context.Context, term console) (err error) {
 	cfg := config.Default()
 	cfg.Log.Level = slog.LevelWarn
-	if c.Listen != "" { // Refused now, and not after minutes of installing.
+	cfg.Identity.Eauth = auth.SharedSecret // for API keys
+	if c.Listen != "" {                    // Refused now, and not after minutes of installing.
 		cfg.Listen = c.Listen
 		if cfg.Validate() != nil {
 			return fmt.Errorf("--listen: got %q, want a port on loopback, such as 127.0.0.1:9000; the demo runs commands as you, and has no TLS", c.Listen)
@@ -50,9 +52,10 @@ func (c *demoCommand) Run(ctx context.Context, term console) (err error) {
 		Users:    []lab.User{admin, limited},
 		Progress: term.err,
 
+		ExternalAuth: map[string]any{auth.SharedSecret: map[string]any{admin.Name: admin.ACL, limited.Name: limited.ACL}},
 		Reactor:      true,
 		Files:        companion.Files(companion.Master),
-		MasterConfig: map[string]any{"reactor": demoRules(), "state_events": nil},
+		MasterConfig: map[string]any{"reactor": demoRules(), "state_events": nil, auth.SharedSecret: rand.Text()},
 	})
 	if err != nil {
 		return err
