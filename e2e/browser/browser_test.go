@@ -23,6 +23,7 @@ import (
 
 	"saltgate/companion"
 	"saltgate/e2e/harness"
+	"saltgate/e2e/provider"
 	"saltgate/internal/lab"
 )
 
@@ -32,7 +33,11 @@ const fleetSize = 10_000
 const gatewayConfig = `
 cors: {origins: [%q]}
 events: {grants: [{user: "file:admin", fire: [fault/]}]}
+key_file: %s/saltgate.key
 `
+
+// The provider's users, with their groups. The master gives rights to the group web alone.
+var signOnUsers = map[string][]string{"ada.l+salt@example.com": {"web"}, "nobody@example.com": {"sales"}}
 
 //go:embed testdata/release.sls
 var releaseStates string
@@ -45,7 +50,9 @@ type stage struct {
 	// Neighbour is another origin on the gateway's host. It also takes the tests' orders.
 	Neighbour      string
 	Admin, Limited lab.User
-	FleetSize      int
+	// Provider is the OpenID Connect provider, on another site. Its users have one password.
+	Provider, ProviderPassword string
+	FleetSize                  int
 
 	orders chan order
 }
@@ -63,15 +70,24 @@ func TestDashboard(t *testing.T) {
 	}
 	files := companion.Files(companion.Master)
 	files["release.sls"] = strings.ReplaceAll(releaseStates, "SCRATCH", s.Scratch)
-	l := harness.StartLab(t, lab.Options{Minions: []string{"web1", "web2", "db1"}, Files: files, Reactor: true})
+	keyDir := t.TempDir()
+	l := harness.StartLab(t, lab.Options{
+		Minions: []string{"web1", "web2", "db1"}, Files: files, Reactor: true, MasterConfig: harness.EauthModule(t, keyDir),
+		ExternalAuth: map[string]any{
+			"saltgate_file": map[string]any{harness.Admin.Name: harness.Admin.ACL},
+			"saltgate_sso":  map[string]any{"web%": harness.Limited.ACL},
+		},
+	})
 	harness.Must(t, l.AddPendingKey("newcomer"))
 	_, err := companion.Write(l.FileRoot(), companion.Minion) // Only web1 and web2 sync it.
 	harness.Must(t, err)
 
 	neighbour := httptest.NewServer(s)
 	t.Cleanup(neighbour.Close)
-	gateway := harness.StartGateway(t, l, fmt.Sprintf(gatewayConfig, neighbour.URL))
-	s.Gateway, s.Neighbour = gateway.URL, neighbour.URL
+	signOn := provider.Start(t)
+	gateway := harness.StartGateway(t, l, fmt.Sprintf(gatewayConfig, neighbour.URL, keyDir)+signOn.Config(t))
+	signOn.Open(t, signOnUsers, gateway)
+	s.Gateway, s.Neighbour, s.Provider, s.ProviderPassword = gateway.URL, neighbour.URL, signOn.URL, provider.Password
 	delivery := gateway.Login(t, harness.Admin).Post("/v1/companion/sync?wait=true", `{"target":"web*"}`)
 	harness.WantSuccess(t, delivery.Want(http.StatusOK).Job(), "")
 
@@ -82,7 +98,7 @@ func TestDashboard(t *testing.T) {
 	}
 	// The files of one row run side by side. Two state runs must not meet on a minion, a
 	// restart disturbs everyone, and the fleet stays once it is there.
-	for _, row := range [][]string{{"units", "session", "approvals", "jobs"}, {"pages", "reactions"}, {"masters"}, {"restart"}, {"large"}} {
+	for _, row := range [][]string{{"units", "session", "approvals", "jobs"}, {"pages", "reactions", "identity"}, {"masters", "rollouts"}, {"restart"}, {"large"}} {
 		var group sync.WaitGroup
 		for _, name := range row {
 			group.Go(func() {

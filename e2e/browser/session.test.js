@@ -24,13 +24,6 @@ browserTest("a login by keyboard leads to the link that was opened, and no scrip
   assert.equal((await page.request.get("/v1/me")).status(), 401, "the old cookie still works");
 });
 
-browserTest("single sign-on is offered where it is set up, and leads back to the link", { user: null, expected: REFUSED }, async (page) => {
-  await page.route("/v1/sso", (route) => route.fulfill({ json: { enabled: true, name: "Example ID" } }));
-  await page.goto("/ui/jobs?status=failed");
-  const href = await page.getByRole("link", { name: "Sign in with Example ID" }).getAttribute("href");
-  assert.equal(href, `/v1/sso/login?next=${encodeURIComponent("/ui/jobs?status=failed")}`);
-});
-
 browserTest("a session that ends elsewhere leads to the login form", { expected: /status of 401|WebSocket connection/ }, async (page) => {
   await page.goto("/");
   await shows(page.getByRole("banner"), "Live");
@@ -83,6 +76,11 @@ browserTest("a user with few rights is told what is denied", { user: stage.Limit
   await page.goto("/ui/minions");
   await shows(page.getByRole("table"), "web1");
   assert.equal(await page.getByRole("link", { name: "db1" }).count(), 0);
+  await page.getByRole("link", { name: "API keys" }).click();
+  await page.getByRole("link", { name: "Make a key" }).click();
+  await page.getByLabel("Name").fill("mine");
+  await button(page, "Make the key").click();
+  await shows(page.getByRole("alert"), "saltgate_file has none for tester");
   await page.goto("/ui/jobs/j_nosuch");
   await shows(page.getByRole("alert"), /job/i);
 });

@@ -16,7 +16,7 @@ const PATIENCE_MS = 90_000;
 const DESKTOP = { width: 1360, height: 850 };
 const PHONE = { width: 375, height: 740 };
 
-/** @type {{Chromium: string, Gateway: string, Neighbour: string, Scratch: string, Admin: User, Limited: User, FleetSize: number}} */
+/** @type {{Chromium: string, Gateway: string, Neighbour: string, Provider: string, ProviderPassword: string, Scratch: string, Admin: User, Limited: User, FleetSize: number}} */
 export const stage = JSON.parse(process.env.SALTGATE_STAGE ?? assert.fail("run these tests with `go test ./e2e/browser`"));
 
 const browser = await chromium.launch({ executablePath: stage.Chromium, args: ["--disable-gpu", "--disable-quic"] });
@@ -26,10 +26,11 @@ after(() => browser.close());
  * Runs a test in a new browser profile. It fails on any exception, console error, violation of
  * the content security policy, or request to another origin.
  * @param {string} claim
- * @param {{user?: User | null, expected?: RegExp}} options `expected` matches the failed requests that the test provokes.
+ * @param {{user?: User | null, expected?: RegExp, visits?: string}} options `expected` matches the failed
+ *   requests that the test provokes, and `visits` is one more origin that it may go to.
  * @param {(page: Page) => Promise<void>} body
  */
-export function browserTest(claim, { user = stage.Admin, expected }, body) {
+export function browserTest(claim, { user = stage.Admin, expected, visits }, body) {
   test(claim, async (t) => {
     const context = await browser.newContext({
       baseURL: stage.Gateway, viewport: DESKTOP, reducedMotion: "reduce", permissions: ["clipboard-read", "clipboard-write"],
@@ -42,7 +43,7 @@ export function browserTest(claim, { user = stage.Admin, expected }, body) {
     page.on("pageerror", (error) => faults.push(error.stack));
     // Chromium reports each violation of the policy as a console error.
     page.on("console", (message) => message.type() === "error" && !expected?.test(message.text()) && faults.push(`${message.text()} ${message.location().url}`));
-    page.on("request", (request) => request.url().startsWith(`${stage.Gateway}/`) || faults.push(`asked for ${request.url()}`));
+    page.on("request", (request) => [stage.Gateway, visits].includes(new URL(request.url()).origin) || faults.push(`asked for ${request.url()}`));
     if (user) await call(page, "/v1/login", { username: user.Name, password: user.Password, cookie: true });
     try {
       await body(page);

@@ -4,9 +4,11 @@ import { execFileSync } from "node:child_process";
 import { test } from "node:test";
 import { JobModel } from "../../web/static/assets/job/model.js";
 import { readStates } from "../../web/static/assets/job/states.js";
+import { scopeText } from "../../web/static/assets/keys/scope.js";
 import { duration } from "../../web/static/assets/lib/format.js";
 import { readableDoc } from "../../web/static/assets/run/docs.js";
-import { blankForm, readValue, toCurl, toForm, toRequest } from "../../web/static/assets/run/request.js";
+import { blankForm, fromQuery, readValue, toCurl, toForm, toQuery, toRequest } from "../../web/static/assets/run/request.js";
+import { rolloutPlan } from "../../web/static/assets/run/rollout.js";
 
 /** @param {object} changes */
 const request = (changes) => toRequest({ ...blankForm(), target: "*", ...changes });
@@ -23,9 +25,36 @@ test("a job's arguments come back unchanged through the form", () => {
   assert.deepEqual([again.args, again.kwargs], [args, kwargs]);
 });
 
-test("a copied job keeps its rollout", () => {
-  const rollout = { batch: "10%" };
-  assert.deepEqual(toRequest(toForm({ target: "*", function: "state.apply", rollout })).request.rollout, rollout);
+test("a copied job keeps its rollout, which only a job on minions has", () => {
+  const rollout = { canary: 0, batch: "10%", max_errors: 2, pause: 1.5 };
+  const form = toForm({ target: "*", function: "state.apply", rollout });
+  assert.deepEqual(toRequest(form).request.rollout, { ...rollout, pause: "1.5s" });
+  assert.equal(toRequest({ ...form, client: "runner" }).request.rollout, undefined);
+  assert.equal(toRequest({ ...form, rollout: false }).request.rollout, undefined);
+});
+
+test("the URL keeps all of the form but its arguments", () => {
+  const form = { ...blankForm(), target: "web*", function: "state.apply", dry: true, timeout: "5m", rollout: true, canary: "0" };
+  const query = new URLSearchParams({ ...toQuery({ ...form, args: "secret", kwargs: "a=secret" }), kill: "false" });
+  assert.doesNotMatch(String(query), /secret/);
+  query.set("args", "from a link");
+  assert.deepEqual(fromQuery((name) => query.get(name) ?? ""), form);
+});
+
+test("a rollout's plan rounds as the gateway does, and is silent on what it cannot read", () => {
+  const minions = Array.from({ length: 15 }, (_, n) => `web${n + 1}`);
+  const plan = (sizes, missing = []) => rolloutPlan({ canary: 0, batch: 1, max_errors: 0, ...sizes }, { minions, missing });
+  assert.equal(plan({ canary: "10%", batch: "10%", max_errors: "10%" }),
+    "First web1, web10, which must succeed. Then 13 more minions, 2 at a time. It stops after more than 1 error.");
+  assert.equal(plan({ batch: "100%" }), "15 minions, all at once.");
+  assert.match(plan({}, [{ id: "gone" }]), /would stop before it starts/);
+  assert.deepEqual([0, "half", 1.5, "101%", undefined].map((batch) => plan({ batch })), ["", "", "", "", ""]);
+});
+
+test("a key's scope is told as the gateway reads it", () => {
+  assert.deepEqual([undefined, { targets: ["web*"] }, { functions: ["test.*", "runner.jobs.*"] }, { functions: ["wheel.key.*"], targets: ["db1"] }, { tags: ["ci/*"] }].map(scopeText), [
+    "All of its owner's rights", "Any function on web*", "test.* on any minion; runner.jobs.* on the master", "wheel.key.* on the master", "Events tagged ci/*",
+  ]);
 });
 
 test("a docstring loses its markup and keeps its shape", () => {

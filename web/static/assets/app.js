@@ -59,6 +59,17 @@ export class App {
     this.#route();
   }
 
+  /**
+   * Draws what has taken a page's place, and starts the user at its top.
+   * @param {boolean} [orMain] Whether the main part takes the focus if nothing in it asks for that.
+   */
+  focusStart(orMain = true) {
+    this.#draw();
+    scrollTo(0, 0);
+    const start = document.querySelector("[data-first-focus]") ?? (orMain ? document.querySelector("main") : null);
+    if (start instanceof HTMLElement) start.focus({ preventScroll: true });
+  }
+
   /** @param {Session} session */
   signedIn(session) {
     this.session = session;
@@ -126,10 +137,7 @@ export class App {
     this.#open?.page.close();
     const page = new Page(this);
     this.#open = { page, view: open(page), path: location.pathname };
-    this.#draw();
-    scrollTo(0, 0);
-    const start = document.querySelector("[data-first-focus]") ?? (first ? null : document.querySelector("main"));
-    if (start instanceof HTMLElement) start.focus({ preventScroll: true });
+    this.focusStart(!first);
   }
 
   #draw() {

@@ -1,6 +1,9 @@
 /** @import {Page, View} from "./lib/page.js" */
 import { jobPage } from "./job/page.js";
+import { keysPage } from "./keys/list.js";
+import { newKeyPage } from "./keys/new.js";
 import { h } from "./lib/dom.js";
+import { auditPage } from "./pages/audit.js";
 import { eventsPage } from "./pages/events.js";
 import { historyPage } from "./pages/history.js";
 import { minionPage } from "./pages/minion.js";
@@ -11,7 +14,7 @@ import { reactionsPage } from "./pages/reactions.js";
 import { empty } from "./parts/feedback.js";
 import { runPage } from "./run/page.js";
 
-/** @type {{name: string, label: string, list: (page: Page) => View, item?: (page: Page, id: string) => View}[]} */
+/** @type {{name: string, label: string, list: (page: Page) => View, item?: (page: Page, id: string) => View | undefined}[]} */
 export const sections = [
   { name: "", label: "Overview", list: overviewPage },
   { name: "run", label: "Run", list: runPage },
@@ -19,6 +22,8 @@ export const sections = [
   { name: "minions", label: "Minions", list: minionsPage, item: minionPage },
   { name: "reactions", label: "Reactions", list: reactionsPage, item: reactionPage },
   { name: "events", label: "Events", list: eventsPage },
+  { name: "audit", label: "Audit", list: auditPage },
+  { name: "keys", label: "API keys", list: keysPage, item: (page, id) => (id === "new" ? newKeyPage(page) : undefined) },
 ];
 
 /** Returns the section and the item that the URL names. */

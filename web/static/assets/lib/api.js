@@ -5,13 +5,22 @@ import { parseJSON } from "./json.js";
 export class Problem extends Error {
   /**
    * @param {number} status
-   * @param {{code?: string, title?: string, detail?: string}} body
+   * @param {{code?: string, title?: string, detail?: string, errors?: {pointer?: string, detail: string}[]}} body
    */
   constructor(status, body) {
     super(body.detail ?? `The gateway answered with status ${status}.`);
     this.status = status;
     this.code = body.code ?? "";
     this.title = body.title ?? "The request failed";
+    this.errors = body.errors ?? [];
+  }
+
+  /**
+   * Says what is wrong at or below a place in the request's body.
+   * @param {string} place A JSON pointer.
+   */
+  fault(place) {
+    return this.errors.find(({ pointer }) => `${pointer}/`.startsWith(`${place}/`))?.detail;
   }
 
   /** Whether the same request may work later. */
@@ -101,6 +110,11 @@ export class API {
   post(url, body, { signal, key } = {}) {
     const headers = { "Content-Type": "application/json", ...(key && { "Idempotency-Key": key }) };
     return this.#send(url, { method: "POST", body: body && JSON.stringify(body), headers, signal });
+  }
+
+  /** @param {string} url */
+  delete(url) {
+    return this.#send(url, { method: "DELETE" });
   }
 
   /**

@@ -3,6 +3,7 @@ import { asText } from "./json.js";
 
 const numbers = new Intl.NumberFormat("en");
 const moments = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long", hourCycle: "h23" });
+const stamps = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" });
 const clocks = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 
 /** @param {number} value */
@@ -52,6 +53,11 @@ export function relative(time) {
 /** @param {string} time */
 export function moment(time) {
   return moments.format(new Date(time));
+}
+
+/** @param {string} time */
+export function stamp(time) {
+  return stamps.format(new Date(time));
 }
 
 /** @param {string} time */

@@ -14,4 +14,8 @@ export const links = {
   minion: (id) => path`/ui/minions/${id}`,
   /** @type {(id: string) => string} */
   reaction: (id) => path`/ui/reactions/${id}`,
+  keys: () => "/ui/keys",
+  newKey: () => "/ui/keys/new",
+  /** @type {(query?: Query) => string} */
+  audit: (query = {}) => withQuery("/ui/audit", query),
 };

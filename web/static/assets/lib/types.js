@@ -54,6 +54,10 @@
  */
 
 /**
+ * @typedef {Partial<Record<"canary" | "batch" | "max_errors" | "pause", string | number>>} RolloutRequest
+ */
+
+/**
  * @typedef {object} JobRequest
  * @property {string} function
  * @property {string} [client]
@@ -65,7 +69,7 @@
  * @property {string | number} [timeout]
  * @property {string} [on_timeout]
  * @property {boolean} [sensitive]
- * @property {object} [rollout]
+ * @property {RolloutRequest} [rollout]
  */
 
 /**
@@ -162,6 +166,37 @@
 /**
  * @typedef {{rule: number, status: string, name?: string, client?: string, function?: string, job?: string, error?: Finding}} ReactionStep
  * @typedef {{mode: string, reason: string, rules: {pattern: string, files: string[]}[]}} Reactor
+ */
+
+/**
+ * @typedef {{functions?: string[], targets?: string[], tags?: string[]}} KeyScope
+ * @typedef {object} Key
+ * @property {string} id
+ * @property {string} name
+ * @property {string} user
+ * @property {string} status
+ * @property {KeyScope} [scope]
+ * @property {string[]} [without_masters]
+ * @property {string} created_at
+ * @property {string} expires_at
+ * @property {string | null} last_used_at
+ * @property {string | null} revoked_at
+ * @property {string} [token]
+ */
+
+/**
+ * @typedef {object} AuditEntry
+ * @property {number} id
+ * @property {string} time
+ * @property {string} action
+ * @property {string} outcome
+ * @property {string} [user]
+ * @property {string} [credential]
+ * @property {string} [address]
+ * @property {string} [request]
+ * @property {string} [subject]
+ * @property {string} [code]
+ * @property {string} [detail]
  */
 
 export {};

@@ -6,8 +6,9 @@ import { h } from "../lib/dom.js";
 import { clip, clock, count } from "../lib/format.js";
 import { links } from "../lib/links.js";
 import { empty, notice, problemView } from "../parts/feedback.js";
+import { choiceFilter, textFilter } from "../parts/filters.js";
 import { icon } from "../parts/icons.js";
-import { choiceFilter, pageHead, textFilter } from "../parts/layout.js";
+import { pageHead } from "../parts/layout.js";
 import { valueView } from "../parts/value.js";
 
 const KEPT = 300;

@@ -3,19 +3,15 @@
 /** @import {Job, List} from "../lib/types.js" */
 import { asGlob, withQuery } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { moment } from "../lib/format.js";
 import { links } from "../lib/links.js";
 import { empty, whenLoaded } from "../parts/feedback.js";
+import { choiceFilter, foldingFilters, knownValues, textFilter, timeFilter } from "../parts/filters.js";
 import { jobTable } from "../parts/jobs.js";
-import { choiceFilter, pageHead, pager, textFilter } from "../parts/layout.js";
+import { pageHead, pager } from "../parts/layout.js";
 import { STATUSES } from "../parts/status.js";
 
 const FILTERS = ["function", "minion", "user", "label", "status", "cause", "origin", "since", "until", "parent"];
 const ORIGINS = ["api", "master", "minion", "reactor", "orchestration"];
-const AGES = new Map([["1h", "1 hour ago"], ["24h", "24 hours ago"], ["168h", "7 days ago"], ["720h", "30 days ago"]]);
-
-/** @param {string} time */
-const describeTime = (time) => AGES.get(time) ?? (/^\d{4}-/.test(time) && Date.parse(time) ? moment(time) : time);
 
 /**
  * @param {Page} page
@@ -26,12 +22,8 @@ export function historyPage(page) {
   const jobs = page.list();
   page.refreshOn(["job.*"]);
   page.every(3000, () => jobs.data?.items.some((job) => !job.ended) && jobs.refresh());
-  /** @type {string[]} The causes that the gateway knows, from its own description. */
-  let codes = [];
-  page.api.get("/openapi.json", page.signal).then((description) => {
-    codes = description.components.schemas.ErrorCode["x-extensible-enum"].toSorted();
-    page.redraw();
-  }).catch(() => {}); // The filter then offers only the cause in the URL.
+  const filterBar = foldingFilters();
+  const codes = knownValues(page, "ErrorCode");
 
   function view() {
     const filters = Object.fromEntries(FILTERS.map((name) => [name, page.query(name).trim()]));
@@ -40,16 +32,16 @@ export function historyPage(page) {
     return [
       pageHead("History", "Every job that the master ran, whoever started it.",
         filtered && h("a.button", { href: links.history() }, "Clear filters")),
-      h("div.filters", { role: "search" },
+      filterBar(
         textFilter(page, "function", "Function", "state.*"),
         textFilter(page, "minion", "Minion", "Its whole id"),
         textFilter(page, "user", "User", "Any"),
         textFilter(page, "label", "Label", "name=value"),
         choiceFilter(page, "status", "Status", STATUSES.filter((status) => status !== "skipped")),
-        choiceFilter(page, "cause", "Cause", codes),
+        choiceFilter(page, "cause", "Cause", codes()),
         choiceFilter(page, "origin", "Origin", ORIGINS, String),
-        choiceFilter(page, "since", "Since", [...AGES.keys()], describeTime),
-        filters.until && choiceFilter(page, "until", "Until", [], describeTime),
+        timeFilter(page, "since"),
+        filters.until && timeFilter(page, "until"),
         filters.parent && choiceFilter(page, "parent", "Parent", [], String)),
       h("div.panel", { "aria-busy": jobs.outdated }, whenLoaded(jobs, ({ items }) => {
         if (items.length > 0) return jobTable(items);

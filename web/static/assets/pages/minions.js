@@ -6,7 +6,8 @@ import { asGlob, withQuery } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { links } from "../lib/links.js";
 import { empty, whenLoaded } from "../parts/feedback.js";
-import { choiceFilter, pageHead, pager, table, textFilter } from "../parts/layout.js";
+import { choiceFilter, textFilter } from "../parts/filters.js";
+import { pageHead, pager, table } from "../parts/layout.js";
 import { age, statusText } from "../parts/status.js";
 
 /** @param {Minion} minion */

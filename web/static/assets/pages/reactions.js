@@ -7,9 +7,10 @@ import { h } from "../lib/dom.js";
 import { count, elapsed, words } from "../lib/format.js";
 import { links } from "../lib/links.js";
 import { empty, whenLoaded } from "../parts/feedback.js";
+import { choiceFilter, textFilter } from "../parts/filters.js";
 import { icon } from "../parts/icons.js";
 import { errorLine } from "../parts/jobs.js";
-import { choiceFilter, facts, pageHead, pager, table, textFilter } from "../parts/layout.js";
+import { facts, pageHead, pager, table } from "../parts/layout.js";
 import { watchMasters } from "../parts/masters.js";
 import { age, statusText } from "../parts/status.js";
 

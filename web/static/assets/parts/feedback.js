@@ -30,7 +30,8 @@ export function notice(look, ...content) {
  * @param {Problem | undefined} problem
  */
 export function refusal(problem) {
-  return problem && notice("failed", h("strong", null, `${problem.title}. `), problem.message);
+  // To a person there is a form, and no body with fields.
+  return problem && notice("failed", h("strong", null, `${problem.code === "invalid_request" ? "This cannot be sent as it is" : problem.title}. `), problem.message);
 }
 
 /**

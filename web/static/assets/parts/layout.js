@@ -1,7 +1,6 @@
 /** @import {Child} from "../lib/dom.js" */
 /** @import {Page} from "../lib/page.js" */
-import { field, h } from "../lib/dom.js";
-import { words } from "../lib/format.js";
+import { h } from "../lib/dom.js";
 
 /**
  * @param {Child} title
@@ -39,7 +38,7 @@ export function facts(pairs, style = "facts") {
  */
 
 /**
- * @template {{id: string}} T
+ * @template {{id: string | number}} T
  * @param {Column<T>[]} columns
  * @param {T[]} rows
  */
@@ -47,35 +46,6 @@ export function table(columns, rows) {
   return h("table", null,
     h("thead", null, h("tr", null, columns.map(({ label, style }) => h("th", { scope: "col", class: style }, label)))),
     h("tbody", null, rows.map((row) => h("tr", { key: row.id }, columns.map(({ cell, style }) => h("td", { class: style }, cell(row)))))));
-}
-
-/**
- * A text filter that lives in the URL.
- * @param {Page} page
- * @param {string} name
- * @param {string} label
- * @param {string} placeholder
- */
-export function textFilter(page, name, label, placeholder) {
-  const oninput = (/** @type {Event} */ event) => page.setQuery({ [name]: field(event).value, cursor: "" });
-  return h("label.field", null, h("span", null, label),
-    h("input", { type: "search", value: page.query(name), placeholder, oninput, autocapitalize: "off", spellcheck: "false" }));
-}
-
-/**
- * A choice that lives in the URL. A value from a link is offered even if it is not among the choices.
- * @param {Page} page
- * @param {string} name
- * @param {string} label
- * @param {string[]} choices
- * @param {(value: string) => string} [describe]
- */
-export function choiceFilter(page, name, label, choices, describe = words) {
-  const value = page.query(name);
-  const oninput = (/** @type {Event} */ event) => page.setQuery({ [name]: field(event).value, cursor: "" });
-  return h("label.field", null, h("span", null, label),
-    h("select", { value, oninput }, [...new Set(["", ...choices, value])].map((choice) =>
-      h("option", { key: choice, value: choice }, choice ? describe(choice) : "Any"))));
 }
 
 /**

@@ -1,6 +1,7 @@
 /** @import {App} from "../app.js" */
 /** @import {Child} from "../lib/dom.js" */
 import { h } from "../lib/dom.js";
+import { userID } from "../lib/session.js";
 import { currentTheme, switchTheme } from "../lib/theme.js";
 import { currentPlace, sections } from "../routes.js";
 import { notice } from "./feedback.js";
@@ -24,8 +25,8 @@ export function shell(app, path, content) {
         h("a", { href: `/ui/${entry.name}`, "aria-current": entry === section ? "page" : undefined }, entry.label))),
       h("div.session", null,
         h("span.link-state", { role: "status" }, linkState(app)),
-        h("a.wide-only", { href: "/docs" }, "API"),
-        h("span.user", { title: `Signed in through ${app.session?.eauth}` }, app.session?.user),
+        h("a.wide-only", { href: "/docs" }, "API docs"),
+        h("span.user", { title: `Signed in as ${userID(app.session)}` }, app.session?.user),
         iconButton(otherTheme, `Use the ${otherTheme} theme`, switchTheme),
         iconButton("leave", "Sign out", () => app.signOut()))),
     h("main", { key: path, id: "main", tabindex: -1 }, h("div.banners", { "aria-live": "polite" }, banners(app)), content),

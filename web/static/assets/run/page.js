@@ -7,7 +7,9 @@ import { h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { parseJSON } from "../lib/json.js";
 import { links } from "../lib/links.js";
+import { CopyButton } from "../parts/copy.js";
 import { empty, notice, refusal, whenLoaded } from "../parts/feedback.js";
+import { submitOnControlEnter } from "../parts/form.js";
 import { icon } from "../parts/icons.js";
 import { pageHead, panel } from "../parts/layout.js";
 import { watchMasters } from "../parts/masters.js";
@@ -16,10 +18,9 @@ import { Completion } from "./completion.js";
 import { readableDoc } from "./docs.js";
 import { formFields } from "./fields.js";
 import { previewView } from "./preview.js";
-import { blankForm, canDryRun, toCurl, toForm, toRequest } from "./request.js";
+import { canDryRun, fromQuery, toCurl, toForm, toQuery, toRequest } from "./request.js";
+import { rolloutPlan } from "./rollout.js";
 
-// Arguments may be secret, so they stay out of the URL and the browser's history.
-const IN_URL = /** @type {const} */ (["client", "target", "target_type", "masters", "function"]);
 const MASK = "********";
 
 /**
@@ -27,10 +28,10 @@ const MASK = "********";
  * @returns {View}
  */
 export function runPage(page) {
-  const form = blankForm();
-  for (const name of IN_URL) form[name] = page.query(name) || form[name];
+  const form = fromQuery((name) => page.query(name));
   const cluster = watchMasters(page);
   const completion = new Completion();
+  const copy = new CopyButton(page.redraw);
   /** @type {Remote<Preview>} */
   const preview = page.remote({ load: (body, signal) => page.api.post("/v1/targets/preview", parseJSON(body), { signal }), typingMs: 250 });
   /** @type {Remote<{items: string[]}>} */
@@ -43,15 +44,13 @@ export function runPage(page) {
   let key = newIdempotencyKey();
   let busy = false;
   let copiedFromJob = false;
-  let copiedCommand = "";
 
   /** @param {Partial<Form>} changes */
   function change(changes) {
     Object.assign(form, changes);
     key = newIdempotencyKey();
     problem = undefined;
-    const blank = blankForm();
-    page.setQuery({ ...Object.fromEntries(IN_URL.map((name) => [name, form[name] === blank[name] ? "" : form[name]])), from: "" });
+    page.setQuery({ ...toQuery(form), from: "" });
   }
 
   /** @param {() => Promise<void>} action */
@@ -86,19 +85,9 @@ export function runPage(page) {
   /** @param {JobRequest} request */
   function curlPanel(request) {
     const command = toCurl(request, location.origin);
-    const copy = async () => {
-      try {
-        await navigator.clipboard.writeText(command);
-        copiedCommand = command;
-        page.redraw();
-      } catch { // There is no clipboard without HTTPS, so the text is selected for the user to copy.
-        getSelection()?.selectAllChildren(document.querySelector(".curl") ?? document.body);
-      }
-    };
-    const copied = copiedCommand === command;
-    return panel("From a shell",
-      h("button.button.small", { type: "button", onclick: copy, "aria-live": "polite" }, icon(copied ? "succeeded" : "copy"), copied ? "Copied" : "Copy as curl"),
-      h("div.padded", null, textBlock(command, "curl")));
+    return panel("From a shell", copy.view("Copy as curl", command, ".curl"),
+      h("div.padded", null, textBlock(command, "curl")),
+      h("p.footnote", null, "It needs ", h("a", { href: links.keys() }, "an API key"), " in ", h("code", null, "TOKEN"), "."));
   }
 
   function view() {
@@ -107,22 +96,24 @@ export function runPage(page) {
     const names = functions.at(withQuery("/v1/functions", { client: form.client })).data?.items ?? [];
     const whole = /^\w+\.\w+$/.test(request.function);
     preview.at(target ? JSON.stringify({ target, target_type: type, masters, ...(whole && { function: request.function, args, kwargs }) }) : "");
+    const matched = preview.outdated ? undefined : preview.data;
+    const plan = request.rollout && preview.data && rolloutPlan(request.rollout, preview.data);
     const known = names.includes(request.function);
     docs.at(known ? withQuery(path`/v1/functions/${request.function}`, { client: form.client }) : "");
     return [
       pageHead("Run a job", "It runs with your own Salt rights."),
       h("div.columns.run", { onkeydown: submitOnControlEnter },
         h("form.panel.stack.padded", { onsubmit, "aria-label": "Job" },
-          formFields(form, cluster.data?.items ?? [], change, completion.view(form.function, names, (name) => change({ function: name })), mistake),
+          formFields(form, cluster.data?.items ?? [], change, completion.view(form.function, names, (name) => change({ function: name })), { mistake, problem }),
           copiedFromJob && `${form.args}${form.kwargs}`.includes(MASK) && notice("warning", `Secrets were masked as ${MASK} in the job that this came from. Type them again.`),
-          form.rollout && notice("hint", "It keeps the rollout of the job that it came from: ", h("code", null, JSON.stringify(form.rollout))),
+          plan && notice("hint", h("span", { role: "status" }, plan)),
           refusal(problem),
           h("div.submit", null,
-            h("button.button.primary", { "aria-disabled": busy }, icon("play"), submitLabel(form, preview.outdated ? undefined : preview.data)),
+            h("button.button.primary", { "aria-disabled": busy }, icon("play"), submitLabel(form, matched)),
             h("span.muted.small.wide-only", null, h("kbd", null, "Ctrl"), " ", h("kbd", null, "Enter")))),
         h("div.stack", null,
           form.client === "local" && panel("Matching minions", null,
-            target ? whenLoaded(preview, previewView) : empty("search", "No target yet", "The minions that it matches show here as you type.")),
+            target ? whenLoaded(preview, (data) => previewView(data, form.rollout)) : empty("search", "No target yet", "The minions that it matches show here as you type.")),
           panel("Documentation", known && h("code.muted", null, request.function),
             known ? whenLoaded(docs, ({ doc }) => textBlock(readableDoc(doc) || "It has none.", "docs")) : noDocs(functions, whole)),
           curlPanel(request))),
@@ -148,13 +139,7 @@ function noDocs({ data, problem }, named) {
 function submitLabel(form, preview) {
   const verb = form.dry && canDryRun(form) ? "Dry run" : "Run";
   if (form.client !== "local") return `${verb} on the master`;
+  if (form.rollout) return `${verb === "Run" ? "Roll out" : "Roll out a dry run"}${preview?.minions.length ? ` to ${count(preview.minions.length, "minion")}` : ""}`;
   if (!preview?.minions.length) return verb;
   return `${verb} on ${count(preview.minions.length, "minion")}${preview.uncertain.length > 0 ? " or more" : ""}`;
-}
-
-/** @param {KeyboardEvent & {currentTarget: HTMLElement}} event */
-function submitOnControlEnter(event) {
-  if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
-  event.preventDefault();
-  event.currentTarget.querySelector("form")?.requestSubmit();
 }

@@ -22,14 +22,15 @@ function doubt(text, ids) {
 /**
  * The minions that a target means, and all that speaks against running there.
  * @param {Preview} preview
+ * @param {boolean} pinned Whether the job goes only to those that are known to match.
  */
-export function previewView({ minions, uncertain, missing, hidden, allowed, denied = [] }) {
+export function previewView({ minions, uncertain, missing, hidden, allowed, denied = [] }, pinned) {
   return h("div.stack.padded", null,
     h("p", { role: "status" }, h("strong", null, minions.length > 0 ? count(minions.length, "minion") : "No minion"), minions.length > 1 ? " match." : " matches."),
     minions.length > 0 && chips(minions),
     allowed === false && notice("lock", h("strong", null, "You may not run this on the whole target. "), "The master will refuse it."),
     doubt("You may not run it on:", denied),
-    doubt("These may match too. The master has cached too little to tell:", uncertain),
+    doubt(`${pinned ? "A rollout leaves these out" : "These may match too"}. The master has cached too little to tell${pinned ? " if they match" : ""}:`, uncertain),
     doubt("These have no accepted key:", missing.map(({ id, key }) => (key === "missing" ? id : `${id} (${key})`))),
     doubt("You have no right on:", hidden));
 }

@@ -1,5 +1,6 @@
 /** @import {JobRequest} from "../lib/types.js" */
 import { parseJSON } from "../lib/json.js";
+import { lines } from "../parts/form.js";
 
 /**
  * @typedef {object} Form What the user has typed.
@@ -14,7 +15,11 @@ import { parseJSON } from "../lib/json.js";
  * @property {boolean} kill
  * @property {boolean} dry
  * @property {boolean} sensitive
- * @property {object} [rollout] That of a copied job. Without it the copy would reach all minions at once.
+ * @property {boolean} rollout Whether the next four count.
+ * @property {string} canary
+ * @property {string} batch
+ * @property {string} max_errors
+ * @property {string} pause
  */
 
 // Other functions take `test` for an argument like any other: cmd.run would run its command.
@@ -22,7 +27,33 @@ const DRY_RUNNABLE = /^state\.(apply|highstate|sls|sls_id|single|top|high|templa
 
 /** @returns {Form} */
 export function blankForm() {
-  return { client: "local", target: "", target_type: "glob", masters: "", function: "", args: "", kwargs: "", timeout: "", kill: false, dry: false, sensitive: false };
+  return {
+    client: "local", target: "", target_type: "glob", masters: "", function: "", args: "", kwargs: "", timeout: "",
+    kill: false, dry: false, sensitive: false, rollout: false, canary: "1", batch: "10%", max_errors: "0", pause: "",
+  };
+}
+
+/** @param {string} name Arguments may be secret, so they stay out of the URL and the browser's history. */
+const inURL = (name) => name !== "args" && name !== "kwargs";
+
+/**
+ * The parameters of the form's URL. Those that are as in a blank form are empty.
+ * @param {Form} form
+ * @returns {Record<string, string>}
+ */
+export function toQuery(form) {
+  const blank = new Map(Object.entries(blankForm()));
+  return Object.fromEntries(Object.entries(form).filter(([name]) => inURL(name)).map(([name, value]) => [name, value === blank.get(name) ? "" : String(value)]));
+}
+
+/**
+ * @param {(name: string) => string} query
+ * @returns {Form}
+ */
+export function fromQuery(query) {
+  const form = blankForm();
+  const given = Object.entries(form).filter(([name]) => inURL(name) && query(name));
+  return { ...form, ...Object.fromEntries(given.map(([name, blank]) => [name, typeof blank === "boolean" ? !["false", "0"].includes(query(name)) : query(name)])) };
 }
 
 /** @param {Form} form */
@@ -61,8 +92,11 @@ function writeValue(value) {
   return plain ? value : JSON.stringify(value);
 }
 
-/** @param {string} text */
-const lines = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
+/**
+ * A size or a duration. What is no plain number is for the gateway to read.
+ * @param {string} text
+ */
+const quantity = (text) => (/^\d+(\.\d+)?$/.test(text.trim()) ? Number(text) : text.trim() || undefined);
 
 /**
  * @param {Form} form
@@ -80,7 +114,6 @@ export function toRequest(form) {
     else kwargs.set(name, readValue(value));
   }
   if (form.dry && canDryRun(form)) kwargs.set("test", true);
-  const timeout = form.timeout.trim();
   const masters = chosenMasters(form);
   const request = {
     client: local ? undefined : form.client,
@@ -90,10 +123,12 @@ export function toRequest(form) {
     function: form.function.trim(),
     args: args.length > 0 ? args : undefined,
     kwargs: kwargs.size > 0 ? Object.fromEntries(kwargs) : undefined,
-    timeout: Number(timeout) || timeout || undefined,
+    timeout: quantity(form.timeout),
     on_timeout: form.kill ? "kill" : undefined,
     sensitive: form.sensitive || undefined,
-    rollout: local ? form.rollout : undefined,
+    rollout: local && form.rollout
+      ? { canary: quantity(form.canary), batch: quantity(form.batch), max_errors: quantity(form.max_errors), pause: quantity(form.pause) }
+      : undefined,
   };
   return { request, mistake };
 }
@@ -105,7 +140,9 @@ export function toRequest(form) {
 export function toForm(request) {
   const dry = request.kwargs?.test === true && DRY_RUNNABLE.test(request.function);
   const kwargs = Object.entries(request.kwargs ?? {}).filter(([name]) => !dry || name !== "test");
+  const { rollout } = request;
   return {
+    ...blankForm(),
     client: request.client ?? "local",
     target: [request.target ?? ""].flat().join(","),
     target_type: request.target_type ?? "glob",
@@ -117,7 +154,10 @@ export function toForm(request) {
     kill: request.on_timeout === "kill",
     dry,
     sensitive: request.sensitive ?? false,
-    rollout: request.rollout,
+    ...(rollout && {
+      rollout: true, canary: String(rollout.canary), batch: String(rollout.batch), max_errors: String(rollout.max_errors),
+      pause: rollout.pause ? `${rollout.pause}s` : "",
+    }),
   };
 }
 

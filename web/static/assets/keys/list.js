@@ -1,0 +1,95 @@
+/** @import {Page, View} from "../lib/page.js" */
+/** @import {Remote} from "../lib/remote.js" */
+/** @import {Key, List} from "../lib/types.js" */
+/** @import {Column} from "../parts/layout.js" */
+import { path, withQuery } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { links } from "../lib/links.js";
+import { userID } from "../lib/session.js";
+import { Confirmation } from "../parts/confirm.js";
+import { empty, whenLoaded } from "../parts/feedback.js";
+import { textFilter } from "../parts/filters.js";
+import { icon } from "../parts/icons.js";
+import { pageHead, pager, table } from "../parts/layout.js";
+import { age, statusText } from "../parts/status.js";
+import { scopeText } from "./scope.js";
+
+const SOON_MS = 7 * 86_400_000;
+
+/** @param {Key} key */
+function nameCell({ id, name, scope, without_masters: without }) {
+  return [
+    h("div", null, h("strong", null, name), " ", h("a.mono", { href: links.audit({ credential: id }), title: "What this key did" }, id)),
+    h("div.muted.small", null, scopeText(scope), without && `. No right on ${without.join(", ")}`),
+  ];
+}
+
+/** @param {Key} key */
+function endCell({ status, expires_at: expiry, revoked_at: revoked }) {
+  const text = [status === "active" ? "Expires " : "Ended ", age(revoked ?? expiry)];
+  return status === "active" && Date.parse(expiry) - Date.now() < SOON_MS ? h("span.status", { "data-look": "warning" }, icon("warning"), h("span", null, text)) : text;
+}
+
+/**
+ * @param {Page} page
+ * @returns {View}
+ */
+export function keysPage(page) {
+  /** @type {Remote<List<Key>>} */
+  const keys = page.list();
+  const dialog = new Confirmation(page.redraw);
+  const me = userID(page.app.session);
+  page.refreshOn(["gap"]);
+  page.every(10_000, () => keys.refresh());
+  // Only full rights show the keys of others, and only then is there an owner to filter by.
+  let manyOwners = false;
+
+  /** @param {Key} key */
+  function revoke(key) {
+    dialog.ask({
+      title: "Revoke this key?",
+      verb: "Revoke it",
+      dangerous: true,
+      body: () => h("p", null, h("strong", null, key.name), key.user !== me && `, a key of ${key.user},`,
+        " stops working at once and for good. Its streams end, and so does what it has yet to send of a rollout. Jobs that it has sent go on."),
+      act: async () => {
+        await page.api.delete(path`/v1/keys/${key.id}`);
+        keys.refresh();
+      },
+    });
+  }
+
+  /** @type {Column<Key>[]} */
+  const columns = [
+    { label: "Status", cell: ({ status }) => statusText(status), style: "fit" },
+    { label: "Key", cell: nameCell, style: "main" },
+    { label: "Owner", cell: ({ user }) => h("span.cut", { title: user }, user), style: "fit" },
+    { label: "Made", cell: (key) => age(key.created_at), style: "fit muted wide-only spare" },
+    { label: "Last use", cell: ({ last_used_at: used }) => (used ? ["Used ", age(used)] : "Never used"), style: "fit muted" },
+    { label: "End", cell: endCell, style: "fit muted" },
+    {
+      label: "Action", style: "fit end",
+      cell: (key) => key.status === "active" && h("button.button.small.danger", { type: "button", "aria-label": `Revoke ${key.name}`, onclick: () => revoke(key) }, "Revoke"),
+    },
+  ];
+
+  function view() {
+    const user = page.query("user").trim();
+    keys.at(withQuery("/v1/keys", { user, cursor: page.query("cursor"), limit: 50 }));
+    manyOwners ||= Boolean(user || keys.data?.items.some((key) => key.user !== me) || keys.data?.next);
+    return [
+      pageHead("API keys", "A key lets a script act under its owner's name. One that has ended stays listed for 30 days.",
+        h("a.button.primary", { href: links.newKey() }, icon("key"), "Make a key")),
+      manyOwners && h("div.filters", { role: "search" }, textFilter(page, "user", "Owner", "backend:name")),
+      h("div.panel", { "aria-busy": keys.outdated }, whenLoaded(keys, ({ items }) => {
+        if (items.length > 0) return table(columns, items);
+        return user
+          ? empty("search", "No key of this owner", `Write the whole name with its backend, as in ${me}. It takes full rights to see the keys of others.`)
+          : empty("key", "No keys yet", "Make one for each script or pipeline, so that each can be revoked alone.");
+      })),
+      pager(page, keys.data?.next ?? null),
+      dialog.view(),
+    ];
+  }
+  return { title: () => "API keys", view };
+}

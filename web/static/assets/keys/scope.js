@@ -1,0 +1,20 @@
+/** @import {KeyScope} from "../lib/types.js" */
+
+/** @param {string} pattern */
+const onMaster = (pattern) => /^(runner|wheel)\./.test(pattern);
+
+/**
+ * Says what a key may do, as far as its owner may.
+ * @param {KeyScope | undefined} scope
+ */
+export function scopeText(scope) {
+  if (!scope) return "All of its owner's rights";
+  const { functions = [], targets = [], tags = [] } = scope;
+  const local = functions.length === 0 && targets.length > 0 ? ["Any function"] : functions.filter((pattern) => !onMaster(pattern));
+  const parts = [
+    local.length > 0 && `${local.join(", ")} on ${targets.join(", ") || "any minion"}`,
+    functions.some(onMaster) && `${functions.filter(onMaster).join(", ")} on the master`,
+    tags.length > 0 && `Events tagged ${tags.join(", ")}`,
+  ];
+  return parts.filter(Boolean).join("; ");
+}
