@@ -51,6 +51,17 @@ func TestHandler(t *testing.T) {
 	}
 }
 
+func TestRefusalKeepsTextAsText(t *testing.T) {
+	w := httptest.NewRecorder()
+	Refusal{Status: http.StatusForbidden, Detail: "<b>ada</b>", Back: `/ui/jobs?a="><b>`}.Send(w)
+	if page := w.Body.String(); w.Code != http.StatusForbidden || strings.Contains(page, "<b>") || !strings.Contains(page, "&lt;b&gt;ada") {
+		t.Errorf("got %d:\n%s", w.Code, page)
+	}
+	if got := w.Header().Get("Content-Security-Policy"); got != policy {
+		t.Errorf("the policy is %q", got)
+	}
+}
+
 func TestETagFitsOnlyItsOwnFile(t *testing.T) {
 	handler := Handler()
 	etag := request(handler, "GET", "/ui/assets/main.js", "").Header().Get("ETag")

@@ -38,7 +38,7 @@ browserTest("a state runs from the form, shows its progress, names an encode fai
   await page.getByRole("link", { name: "Overview" }).click();
   await region(page, "Failures by cause").getByRole("link", { name: /Encode failure/ }).click();
   await shows(page.getByRole("article", { name: "Encode failure" }), "Confirmed", "It ran", 'State "register"', "plain data", /Path.*handle/);
-  await shows(region(page, "Minion web2"), "health-check");
+  await shows(region(page, "Minion web2").getByRole("listitem"), "health-check", /^register.*At fault/);
   await audit(page, "job-failed");
 
   scratch("mended", "");
@@ -52,6 +52,10 @@ browserTest("a state runs from the form, shows its progress, names an encode fai
   assert.deepEqual([rerun.target, page.url().endsWith(rerun.id)], [["web2"], true]);
   await page.goBack();
   await shows(region(page, "Reruns"), "Succeeded");
+
+  // A minion's page tells how the job went there, not how it went as a whole.
+  await page.goto("/ui/minions/db1");
+  await shows(page.getByRole("row").filter({ has: page.locator(`[href="/ui/jobs/${failed}?minion=db1"]`) }), /^Succeeded.*2\/3/);
 });
 
 browserTest("a dry run of an earlier job changes nothing", {}, async (page) => {

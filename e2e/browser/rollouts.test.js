@@ -19,11 +19,17 @@ browserTest("a rollout starts from the form as from its curl line, and stops at 
   await button(page, "Roll out to 3 minions").click();
 
   await hasStatus(page, "Failed");
-  await shows(page.getByRole("article", { name: "Error budget spent" }), "canary");
+  await shows(page.getByRole("article").last(), "Error budget spent", "canary", "2 minions never got the job");
   for (const id of ["web1", "web2"]) await shows(cell(page, id), "Skipped");
   const job = await call(page, `/v1/jobs/${page.url().split("/").at(-1)}`);
   assert.deepEqual(job.request.rollout, { canary: 1, batch: "30%", max_errors: 1, pause: 1 });
   assert.deepEqual(job.rollout, { canary: 1, batch: 1, max_errors: 1, errors: 1 });
+
+  // The overview links to each cause, and this one has no minion of its own.
+  await page.goto(`/ui/jobs/${job.id}?cause=error_budget_spent`);
+  await cell(page, "db1").waitFor();
+  await button(page, "Rerun failed and skipped").click();
+  await shows(page.getByRole("dialog"), "on db1, web1, web2 as a new rollout");
 
   const { token } = await call(page, "/v1/keys", { name: "shell" });
   assert.match(execFileSync("sh", ["-c", command], { env: { PATH: process.env.PATH, TOKEN: token }, encoding: "utf8" }), /error_budget_spent/);

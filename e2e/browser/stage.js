@@ -14,6 +14,7 @@ const axe = require("axe-core");
 
 const PATIENCE_MS = 90_000;
 const DESKTOP = { width: 1360, height: 850 };
+const TABLET = { width: 768, height: 1024 };
 const PHONE = { width: 375, height: 740 };
 
 /** @type {{Chromium: string, Gateway: string, Neighbour: string, Provider: string, ProviderPassword: string, Scratch: string, Admin: User, Limited: User, FleetSize: number}} */
@@ -124,7 +125,8 @@ export const hasStatus = (page, status) => shows(page.locator(".job-title").getB
 
 /**
  * Checks the page as it stands with axe-core: in light on a desktop, and in dark on a phone,
- * where it must not scroll sideways. SALTGATE_SCREENSHOTS names a folder for a picture of each.
+ * where it must not scroll sideways. A table must also stay readable on a tablet.
+ * SALTGATE_SCREENSHOTS names a folder for a picture of each.
  * @param {Page} page
  * @param {string} name
  */
@@ -153,5 +155,11 @@ export async function audit(page, name) {
     assert.ok(passes > 0, `axe checked nothing on ${where}`);
     assert.deepEqual(violations, [], `${where}:\n${violations.join("\n")}`);
     assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${where} scrolls sideways`);
+  }
+  if (await page.locator("td.main").count() > 0) {
+    await page.setViewportSize(TABLET);
+    const { width } = await page.locator("td.main").first().boundingBox();
+    assert.ok(width > 250, `${name} leaves ${width} px for a table's main column on a tablet`);
+    await page.setViewportSize(DESKTOP);
   }
 }

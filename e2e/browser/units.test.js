@@ -98,6 +98,16 @@ test("a page that was read before an event does not undo it", () => {
   assert.deepEqual([model.job.status, model.summary.counts.succeeded, model.summary.counts.running], ["running", 1, 0]);
 });
 
+test("the reply to a cancel does not undo the events that overtook it", () => {
+  const model = new JobModel();
+  const minion = (status) => ({ id: "web1", status, changed: false, warnings: [] });
+  const job = { revision: 6, status: "running", ended: false, causes: [], counts: { total: 1 } };
+  model.apply({ type: "job.updated", data: job });
+  model.apply({ type: "minion.ended", minion: "web1", data: minion("skipped") });
+  model.takeJob({ ...job, minions: [minion("pending")] });
+  assert.equal(model.minions.get("web1").status, "skipped");
+});
+
 test("a duration never rounds up to a unit that it does not use", () => {
   assert.deepEqual([4, 999.7, 9990, 59_700, 3_599_800].map(duration), ["4 ms", "1.0 s", "10 s", "1 min 0 s", "1 h 0 min"]);
 });

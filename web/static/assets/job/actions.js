@@ -45,11 +45,10 @@ export class JobActions {
     const { minions, counts } = this.#model.summary;
     const cancelable = job.phase !== "canceling" && (!job.ended || leftSomething(job) || minions.some(leftSomething));
     const someFailed = counts.succeeded > 0 && counts.succeeded < counts.total;
-    const failed = () => minions.filter(({ status }) => status !== "succeeded");
     return [
       job.client !== "event" && h("a.button", { href: links.run({ from: job.id }) }, icon("edit"), "Edit and run"),
       job.ended && job.client !== "event" && button("rerun", "Rerun", () => this.#rerun(job, undefined, minions)),
-      job.ended && someFailed && button("rerun", "Rerun failed", () => this.#rerun(job, "failed", failed()), "primary"),
+      job.ended && someFailed && button("rerun", "Rerun failed", () => this.#rerunFailed(job), "primary"),
       cancelable && button("stop", "Cancel job", () => this.#cancel(job), "danger"),
     ];
   }
@@ -64,6 +63,11 @@ export class JobActions {
       stuck && button("stop", "Cancel job", () => this.#cancel(job), "small"),
       job.ended && !isWarning && minions.length > 0 && button("rerun", "Rerun these", () => this.#rerun(job, code, minions), "small"),
     ];
+  }
+
+  /** @param {Job} job */
+  forStoppedRollout(job) {
+    return job.ended && button("rerun", "Rerun failed and skipped", () => this.#rerunFailed(job), "small");
   }
 
   /** @param {Job} job */
@@ -96,13 +100,22 @@ export class JobActions {
 
   /** @param {Job} job */
   #cancel(job) {
+    const unsent = job.phase === "awaiting_approval";
     this.dialog.ask({
       title: "Cancel this job?",
-      verb: "End its processes",
+      verb: unsent ? "Withdraw it" : "End its processes",
       dangerous: true,
-      body: () => h("p", null, "Wherever ", call(job), " still runs, its processes get TERM, and then KILL. What it has changed stays changed."),
+      body: () => (unsent
+        ? h("p", null, call(job), " has not been sent, and never will be.")
+        : h("p", null, "Wherever ", call(job), " still runs, its processes get TERM, and then KILL. What it has changed stays changed.",
+          job.rollout && !job.ended && " The rest of the rollout is skipped.")),
       act: async () => this.#model.takeJob(await this.#page.api.post(path`/v1/jobs/${job.id}/cancel`)),
     });
+  }
+
+  /** @param {Job} job */
+  #rerunFailed(job) {
+    this.#rerun(job, "failed", this.#model.summary.minions.filter(({ status }) => status !== "succeeded"));
   }
 
   /**
@@ -120,7 +133,7 @@ export class JobActions {
       title: "Run it again?",
       verb: "Run again",
       body: () => [
-        h("p", null, "This starts ", call(job), " on ", h("strong", null, where), " as a new job."),
+        h("p", null, "This starts ", call(job), " on ", h("strong", null, where), job.rollout ? " as a new rollout, with the same settings." : " as a new job."),
         doubtful && h("label.check", null,
           h("input", { type: "checkbox", checked: force, oninput: (/** @type {Event} */ event) => { force = field(event).checked; } }),
           busy > 0 ? `Include ${count(busy, "minion")} where it may still be running` : "Run it though it may still be running"),

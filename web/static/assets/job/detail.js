@@ -1,6 +1,6 @@
 /** @import {Page} from "../lib/page.js" */
 /** @import {Remote} from "../lib/remote.js" */
-/** @import {JobMinion, State} from "../lib/types.js" */
+/** @import {Job, JobMinion, State} from "../lib/types.js" */
 import { path } from "../lib/api.js";
 import { h, memo } from "../lib/dom.js";
 import { count, elapsed } from "../lib/format.js";
@@ -27,7 +27,7 @@ export class MinionDetail {
   }
 
   /**
-   * @param {string} job
+   * @param {Job} job
    * @param {JobMinion} minion
    * @param {Map<number, State> | undefined} heard
    */
@@ -37,7 +37,7 @@ export class MinionDetail {
       this.#states = new StateList();
       this.#output = new OutputView();
     }
-    const url = path`/v1/jobs/${job}/minions/${minion.id}`;
+    const url = path`/v1/jobs/${job.id}/minions/${minion.id}`;
     const { progress, started_at: start, ended_at: end, retcode } = minion;
     return h("section.panel.detail", { key: minion.id, "aria-label": `Minion ${minion.id}` },
       h("header.panel-head", null,
@@ -48,7 +48,7 @@ export class MinionDetail {
       progress && progress.total > 0 && (isOpen(minion) || progress.done < progress.total) && h("div.progress", null,
         progressBar(`States done on ${minion.id}`, progress.done, progress.total), `${progress.done} of ${count(progress.total, "state")}`),
       processSections(minion),
-      whenLoaded(this.remote.at(url), (whole) => [this.#work(minion, whole, heard), this.#output.view(whole.output)]));
+      whenLoaded(this.remote.at(url), (whole) => [this.#work(minion, whole, heard) ?? (!whole.output && nothingYet(job, minion)), this.#output.view(whole.output)]));
   }
 
   /**
@@ -57,23 +57,28 @@ export class MinionDetail {
    * @param {Map<number, State> | undefined} heard
    */
   #work(minion, whole, heard) {
-    if (statesOf(whole).length > 0) return this.#states.view(statesOf(whole));
+    if (statesOf(whole).length > 0) return this.#states.view(statesOf(whole), { blamed: minion.error?.evidence?.state });
     if (whole.result !== undefined || whole.result_omitted) return resultSection(whole);
     const { done = 0, last } = minion.progress ?? {};
     const stuckIn = minion.may_be_running && minion.error?.evidence?.state;
     const running = minion.progress?.running ?? (typeof stuckIn === "string" ? stuckIn : "");
     const states = heard ? [...heard.values()] : last ? [last] : [];
-    if (states.length === 0 && !running) return whole.output ? null : nothingYet(minion);
+    if (states.length === 0 && !running) return null;
     const now = isOpen(minion) ? statusMark("running") : statusMark("unknown", "Last seen running");
     return [
-      this.#states.view(states, running && h("li", { key: "running" }, h("div.line", null, now, h("strong.grow.cut", null, running)))),
+      this.#states.view(states, { running: running && h("li", { key: "running" }, h("div.line", null, now, h("strong.grow.cut", null, running))) }),
       done > states.length && h("p.footnote", null, `${count(done - states.length, "more state")} finished. Only a result lists them all.`),
     ];
   }
 }
 
-/** @param {JobMinion} minion */
-function nothingYet({ status, error }) {
-  if (status === "pending") return empty("pending", "Not seen to start yet");
+/**
+ * @param {Job} job
+ * @param {JobMinion} minion
+ */
+function nothingYet({ rollout, phase }, { status, error }) {
+  if (phase === "awaiting_approval") return empty("pending", "Not sent", "The job waits for approval.");
+  if (status === "pending") return empty("pending", "Not seen to start yet", rollout && "In a rollout, each minion waits for its turn.");
+  if (status === "skipped") return empty("skipped", "Skipped", "The job was never sent to it.");
   return status === "running" ? empty("running", "Running", "Its result shows here.") : empty("skipped", "No result", error?.message);
 }

@@ -1,7 +1,7 @@
 /** @import {Child} from "../lib/dom.js" */
 /** @import {Counts, Job} from "../lib/types.js" */
 import { h } from "../lib/dom.js";
-import { argumentText, clip, count, elapsed, number, targetText } from "../lib/format.js";
+import { argumentText, clip, duration, elapsed, number, stamp, targetText } from "../lib/format.js";
 import { links } from "../lib/links.js";
 import { facts } from "../parts/layout.js";
 import { masterChips } from "../parts/masters.js";
@@ -28,15 +28,26 @@ export function jobHeader(job, counts, actions) {
       ["Target", [h("span.mono", null, clip(targetText(job), 120)), type && type !== "glob" && type !== "list" && ` (${type})`]],
       [job.masters?.length === 1 ? "Master" : "Masters", job.masters && masterChips(job.masters)],
       ["By", [job.user || "unknown", job.origin !== "api" && ` (${job.origin})`]],
-      ["Started", age(job.created_at)],
+      ["Started", [stamp(job.created_at), h("span.muted", null, " · ", age(job.created_at))]],
       [job.ended ? "Took" : job.status === "pending" ? "Waiting for" : "Running for", elapsed(job.created_at, job.ended_at)],
       ["Deadline", !job.ended && job.deadline && age(job.deadline)],
-      ["Rollout", rollout && `${number(rollout.batch)} at a time, ${count(rollout.errors, "error")} of ${number(rollout.max_errors)} allowed`],
+      ["Rollout", rollout && paceText(rollout, job.request.rollout?.pause)],
+      // No event carries a running rollout's errors.
+      ["Errors", rollout && `${number(Math.max(rollout.errors, counts.failed + counts.unknown))}, with a budget of ${number(rollout.max_errors)}`],
       ["Canceled by", job.cancel?.user],
       [job.origin === "api" ? "Rerun of" : "Part of", parent && h("a", { href: links.job(parent) }, job.origin === "api" ? "an earlier job" : "an orchestration")],
       ["Caused by", reaction && [h("a", { href: links.reaction(reaction.id) }, "a reaction"), reaction.certainty === "inferred" && " (inferred)"]],
       ["JID", job.jid && h("span.mono", null, job.jid)],
+      ["Audit", job.origin === "api" && h("a", { href: links.audit({ subject: job.id }) }, "who did what")],
       ["Labels", labels.length > 0 && h("span.chips", null, labels)],
     ], "inline-facts"),
     counts.total > 0 && countsBar(counts));
+}
+
+/**
+ * @param {{canary: number, batch: number}} sizes
+ * @param {string | number | undefined} pause In seconds.
+ */
+function paceText({ canary, batch }, pause) {
+  return [canary > 0 && `${number(canary)} as canary`, `${number(batch)} at a time`, pause && `a pause of ${duration(Number(pause) * 1000)}`].filter(Boolean).join(", ");
 }

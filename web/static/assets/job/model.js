@@ -46,8 +46,13 @@ export class JobModel {
   /** @param {Job} job */
   takeJob({ minions = [], ...job }) {
     if (this.job && job.revision < this.job.revision) return;
+    // A minion's event has no revision, so a reply of the same revision may be older than it.
+    const newer = job.revision !== this.job?.revision;
     this.job = job;
-    for (const minion of minions) this.#put(minion);
+    for (const minion of minions) {
+      if (newer) this.#put(minion);
+      else this.takeMinion(minion);
+    }
     this.#summary = undefined;
   }
 

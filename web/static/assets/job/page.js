@@ -36,6 +36,7 @@ export function jobPage(page, id) {
   const detail = new MinionDetail(page);
   /** @type {Remote<List<Job>>} Its reruns, or an orchestration's jobs. */
   const children = page.list();
+  const askedFor = page.query("cause");
 
   /** @param {StreamEvent} event */
   function onEvent({ type, minion }) {
@@ -44,11 +45,20 @@ export function jobPage(page, id) {
     if (aboutJob || (minion === detail.id && type !== "minion.progress")) detail.remote.refresh();
   }
 
+  /** A cause of the job itself, such as a spent error budget, has no minions to filter by. */
+  function causeFilter() {
+    const cause = page.query("cause");
+    return model.complete && model.summary.groups.some(({ code, minions }) => code === cause && minions.length === 0) ? "" : cause;
+  }
+
   /** @param {Job} job */
   function view(job) {
-    const { counts, groups, minions } = model.summary;
-    const shown = filterMinions(page, minions);
-    const selected = model.minions.get(page.query("minion")) ?? shown.find(({ warnings }) => !job.ended && warnings.length > 0) ?? shown.at(0);
+    const { counts, minions } = model.summary;
+    // The cause that a link led to comes first, and the minion on show is one that the first card tells of.
+    const groups = model.summary.groups.toSorted((a, b) => Number(b.code === askedFor) - Number(a.code === askedFor));
+    const shown = filterMinions(page, minions, causeFilter());
+    const told = job.ended ? groups.find((group) => !group.isWarning && group.minions.length > 0)?.minions[0] : shown.find(({ warnings }) => warnings.length > 0);
+    const selected = model.minions.get(page.query("minion")) ?? (told && shown.includes(told) ? told : shown.at(0));
     const related = children.at(withQuery("/v1/jobs", { parent: job.id, limit: 200 })).data?.items ?? [];
     const reruns = related.filter(({ origin }) => origin === "api");
     const causes = causeCards(page, job, groups, selected?.id ?? "", actions);
@@ -61,7 +71,7 @@ export function jobPage(page, id) {
         ? h("div.columns.job", { class: causes ? "" : "single" }, causes, h("div.stack", null, masterPanels(job, related)))
         : h("div.columns.job", null,
           h("div.stack", null, causes, minionPanel(shown, selected?.id ?? "")),
-          selected && detail.view(job.id, selected, model.heardStates.get(selected.id))),
+          selected && detail.view(job, selected, model.heardStates.get(selected.id))),
       rerunPanel,
       actions.dialog.view(),
     ];
@@ -74,7 +84,7 @@ export function jobPage(page, id) {
   function minionPanel(shown, selected) {
     const { counts } = model.summary;
     const status = page.query("status");
-    const cause = page.query("cause");
+    const cause = causeFilter();
     /** @type {[string, Child][]} */
     const choices = [["", `All ${number(counts.total)}`]];
     for (const name of STATUSES) {
@@ -102,10 +112,10 @@ export function jobPage(page, id) {
 /**
  * @param {Page} page
  * @param {JobMinion[]} minions
+ * @param {string} cause
  */
-function filterMinions(page, minions) {
+function filterMinions(page, minions, cause) {
   const status = page.query("status");
-  const cause = page.query("cause");
   const text = page.query("find").trim().toLowerCase();
   return minions.filter((minion) =>
     (!status || minion.status === status) &&

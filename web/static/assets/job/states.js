@@ -61,18 +61,20 @@ export class StateList {
 
   /**
    * @param {State[]} states
-   * @param {Child} [running] A last row, for the state that runs now.
+   * @param {{running?: Child, blamed?: unknown}} options A last row for the state that runs now, and the id that the minion's error names.
    */
-  view(states, running) {
+  view(states, { running, blamed }) {
     const failed = states.filter(({ result }) => result === false);
     const changed = states.filter((state) => state.changed);
-    const telling = new Set((failed.length > 0 ? failed : changed).slice(0, OPEN_AT_FIRST));
+    // A state whose result cannot be encoded is at fault without having failed.
+    const culprits = states.filter(({ id }) => id === blamed);
+    const telling = new Set(([failed, culprits].find((some) => some.length > 0) ?? changed).slice(0, OPEN_AT_FIRST));
     const chosen = new Set(this.#filter === "failed" ? failed : this.#filter === "changed" ? changed : states);
     const longest = states.reduce((most, state) => Math.max(most, state.duration_ms), 1);
     // A failure is shown even if it lies beyond the limit.
     let room = this.#limit;
     const rows = states.flatMap((state, place) =>
-      chosen.has(state) && (room-- > 0 || telling.has(state)) ? this.#row(state, place, longest, telling.has(state)) : []);
+      chosen.has(state) && (room-- > 0 || telling.has(state)) ? this.#row(state, place, longest, telling.has(state), failed.length === 0 && state.id === blamed) : []);
     return [
       h("div.section-head", null, h("h3", null, "States"),
         segmented("States to show", [["all", `All ${number(states.length)}`], ["changed", `Changed ${number(changed.length)}`], ["failed", `Failed ${number(failed.length)}`]],
@@ -88,11 +90,13 @@ export class StateList {
    * @param {number} place
    * @param {number} longest
    * @param {boolean} telling
+   * @param {boolean} atFault
    */
-  #row(state, place, longest, telling) {
+  #row(state, place, longest, telling, atFault) {
     const line = [
       mark(state),
       h("span.grow.cut", null, h("strong", null, state.id), " ", h("span.muted", null, [state.function, state.sls].filter(Boolean).join(" · "))),
+      atFault && h("span.tag", { "data-look": "failed" }, "At fault"),
       h("span.span.wide-only", { style: { "--share": `${(100 * state.duration_ms) / longest}%` } }),
       h("span.took", null, duration(state.duration_ms)),
     ];

@@ -64,7 +64,7 @@ export function keysPage(page) {
     { label: "Status", cell: ({ status }) => statusText(status), style: "fit" },
     { label: "Key", cell: nameCell, style: "main" },
     { label: "Owner", cell: ({ user }) => h("span.cut", { title: user }, user), style: "fit" },
-    { label: "Made", cell: (key) => age(key.created_at), style: "fit muted wide-only spare" },
+    { label: "Made", cell: (key) => age(key.created_at), style: "fit muted wide-only" },
     { label: "Last use", cell: ({ last_used_at: used }) => (used ? ["Used ", age(used)] : "Never used"), style: "fit muted" },
     { label: "End", cell: endCell, style: "fit muted" },
     {

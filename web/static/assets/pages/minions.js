@@ -43,7 +43,7 @@ export function minionsPage(page) {
     const id = asGlob(page.query("id").trim());
     minions.at(withQuery("/v1/minions", { id, key, cursor: page.query("cursor"), limit: 100 }));
     return [
-      pageHead("Minions", "Those on which you have some right, with their keys and presence."),
+      pageHead("Minions", "Those on which you have some right, with their keys and presence. A quiet minion's presence may be unknown: ping it to be sure."),
       h("div.filters", { role: "search" },
         textFilter(page, "id", "Id", "web*"),
         choiceFilter(page, "key", "Key", ["accepted", "pending", "rejected", "denied"])),

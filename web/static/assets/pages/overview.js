@@ -46,10 +46,9 @@ export function overviewPage(page) {
         segmented("Period", RANGES.map(({ id, label }) => [id, label]), range.id, (id) => page.setQuery({ range: id })),
         h("a.button.primary", { href: links.run() }, icon("play"), "Run a job")),
       h("div.columns.overview", null,
+        panel("Failures by cause", null, whenLoaded(stats, causeList)),
         h("div.stack", null,
-          panel("Failures by cause", null, whenLoaded(stats, causeList)),
-          panel("Running now", null, whenLoaded(running.at("open"), runningList))),
-        h("div.stack", null,
+          panel("Running now", null, whenLoaded(running.at("open"), runningList)),
           panel("Outcomes", null, whenLoaded(stats, (data) => [totals(data), outcomeChart(data),
             data.truncated && notice("warning", "There are too many jobs to count. These figures cover the newest.")])),
           masters.data?.items.length ? panel("Masters", null, whenLoaded(masters, masterList)) : panel("Master link", null, masterLink(page.app)))),
@@ -100,7 +99,7 @@ function causeList({ causes, since }) {
 
 /** @param {List<Job>} jobs */
 function runningList({ items, next }) {
-  if (items.length === 0) return empty("pending", "Nothing is running", "A job shows here as soon as it starts.");
+  if (items.length === 0) return h("p.padded.muted", null, "Nothing is running. A job shows here as soon as it starts.");
   return h("ul.rows", null,
     items.map((job) => h("li", { key: job.id },
       statusMark(job.status),

@@ -31,6 +31,10 @@ export function reactionPage(page, id) {
 /** @param {Reaction} reaction */
 function reactionView(reaction) {
   const { error, note, status } = reaction;
+  const panels = [
+    panel("From rule to outcome", null, outcomeTree(reaction), reaction.jobs_truncated && h("p.footnote", null, "It caused more jobs than are shown.")),
+    panel("Event", null, eventView(reaction)),
+  ];
   return [
     h("header.job-head", null,
       h("div.job-title", null, h("h1.mono", null, reaction.tag), h("span.badge", { role: "status" }, statusText(status)), certaintyTag(reaction.certainty)),
@@ -43,13 +47,13 @@ function reactionView(reaction) {
       ], "inline-facts")),
     reaction.partial && notice("lock", "Your rights hide some of its jobs or minions. The status covers them all."),
     note && notice(look(status), note),
-    h("div.columns.job", null,
-      h("div.stack", null,
-        error && h("section", { "aria-label": "Causes" }, h("h2.unseen", null, "Causes"),
+    h("div.columns.job", null, error
+      ? [
+        h("section", { "aria-label": "Causes" }, h("h2.unseen", null, "Causes"),
           findingCard(error, { look: status === "unknown" ? "unknown" : "failed" }, evidenceView(error))),
-        panel("Event", null, eventView(reaction))),
-      panel("From rule to outcome", null, outcomeTree(reaction),
-        reaction.jobs_truncated && h("p.footnote", null, "It caused more jobs than are shown."))),
+        h("div.stack", null, panels),
+      ]
+      : panels),
   ];
 }
 

@@ -59,7 +59,7 @@ export function reactionsPage(page) {
         if (items.length > 0) return table(items.some(({ master }) => master) ? columns.toSpliced(2, 0, masterColumn) : columns, items);
         return text || status
           ? empty("search", "No reaction passes these filters")
-          : empty("bolt", "No reactions yet", "An event that matches a reactor rule shows here, with all that it caused.");
+          : empty("bolt", "No reactions yet", "An event that matches a reactor rule shows here with all that it caused, if your rights let you see it.");
       })),
       pager(page, reactions.data?.next ?? null),
     ];
@@ -73,6 +73,6 @@ export function reactionsPage(page) {
  */
 function rulesView({ mode, reason, rules }, master) {
   return h("details.panel.rules", { key: `rules ${master}` },
-    h("summary", null, icon("chevron"), h("strong", null, count(rules.length, "rule"), master && ` on ${master}`), h("span.tag", null, words(mode)), h("span.muted", null, reason)),
+    h("summary", null, icon("chevron"), h("strong", null, rules.length > 0 ? count(rules.length, "rule") : "No rule that you may see", master && ` on ${master}`), h("span.tag", null, words(mode)), h("span.muted", null, reason)),
     facts(rules.map(({ pattern, files }) => [pattern, files.join(", ")]), "facts mono"));
 }

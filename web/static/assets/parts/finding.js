@@ -2,6 +2,7 @@
 /** @import {Dict, Finding, Process} from "../lib/types.js" */
 import { h, memo } from "../lib/dom.js";
 import { duration, moment, words } from "../lib/format.js";
+import { asText, isDict } from "../lib/json.js";
 import { links } from "../lib/links.js";
 import { icon } from "./icons.js";
 import { facts } from "./layout.js";
@@ -54,8 +55,13 @@ const evidenceFacts = memo((/** @type {Dict} */ evidence) => {
 /**
  * @param {string} name
  * @param {unknown} value
+ * @returns {Child}
  */
 function evidenceValue(name, value) {
+  if (name === "cause" && isDict(value) && typeof value.code === "string") {
+    return [h("strong", null, words(value.code)), " ", asText(value.message ?? ""),
+      isDict(value.evidence) && h("details.fold", null, h("summary", null, icon("chevron"), "Its evidence"), evidenceFacts(value.evidence))];
+  }
   if (typeof value === "number" && name.endsWith("_seconds")) return duration(value * 1000);
   if (typeof value !== "string") return valueView(value);
   if (/(^|_)(jid|job)$/.test(name)) return h("a.mono", { href: links.job(value) }, value);

@@ -1,26 +1,33 @@
-/** @import {Finding, Job} from "../lib/types.js" */
+/** @import {Finding, Job, JobMinion} from "../lib/types.js" */
 /** @import {Column} from "./layout.js" */
 import { h } from "../lib/dom.js";
 import { argumentText, clip, elapsed, number, targetText, words } from "../lib/format.js";
 import { links } from "../lib/links.js";
 import { table } from "./layout.js";
-import { age, countsBar, jobStatus } from "./status.js";
+import { age, countsBar, jobStatus, statusText } from "./status.js";
 
 /**
  * A job's function and arguments, as a link to it.
  * @param {Job} job
+ * @param {string} [minion] The one to open it at.
  */
-export function jobLink(job) {
-  return h("a.call", { href: links.job(job.id) }, h("strong", null, job.function), " ", h("span", null, clip(argumentText(job.request), 120)));
+export function jobLink(job, minion) {
+  return h("a.call", { href: links.job(job.id, { minion }) }, h("strong", null, job.function), " ", h("span", null, clip(argumentText(job.request), 120)));
 }
+
+/**
+ * Whether a cause only follows from a job's others.
+ * @param {{code: string}} cause
+ */
+export const isConsequence = ({ code }) => code === "error_budget_spent";
 
 /**
  * The names of a job's causes, and the message of the first.
  * @param {Job} job
  */
 export function causeLine(job) {
-  const { causes, error } = job;
-  if (causes.length === 0) return errorLine(error);
+  const causes = job.causes.toSorted((a, b) => Number(isConsequence(a)) - Number(isConsequence(b)));
+  if (causes.length === 0) return errorLine(job.error);
   return h("div.cause-line", null,
     h("strong", null, causes.map(({ code }) => words(code)).join(", ")), " ", causes[0].message);
 }
@@ -41,7 +48,7 @@ const columns = [
   { label: "Job", cell: (job) => [jobLink(job), causeLine(job)], style: "main" },
   { label: "Target", cell: (job) => h("span.mono.cut", null, targetText(job)), style: "fit" },
   { label: "Succeeded", cell: minionsCell, style: "fit wide-only" },
-  { label: "By", cell: (job) => h("span.cut", null, job.user, job.origin !== "api" && h("span.muted", null, ` · ${job.origin}`)), style: "fit wide-only spare" },
+  { label: "By", cell: (job) => h("span.cut", null, job.user, job.origin !== "api" && h("span.muted", null, ` · ${job.origin}`)), style: "fit wide-only" },
   { label: "Started", cell: (job) => age(job.created_at), style: "fit end muted" },
   { label: "Took", cell: (job) => elapsed(job.created_at, job.ended_at), style: "fit end muted wide-only" },
 ];
@@ -49,4 +56,18 @@ const columns = [
 /** @param {Job[]} jobs */
 export function jobTable(jobs) {
   return table(columns, jobs);
+}
+
+/**
+ * Jobs as they went on one minion, which may have succeeded in a job that failed.
+ * @param {Job[]} jobs
+ * @param {string} minion
+ * @param {(job: Job) => Pick<JobMinion, "status" | "error">} partOf
+ */
+export function minionJobTable(jobs, minion, partOf) {
+  return table([
+    { label: "Here", cell: (job) => statusText(partOf(job).status), style: "fit" },
+    { label: "Job", cell: (job) => [jobLink(job, minion), errorLine(partOf(job).error)], style: "main" },
+    ...columns.slice(2),
+  ], jobs);
 }

@@ -45,7 +45,7 @@ export function facts(pairs, style = "facts") {
 export function table(columns, rows) {
   return h("table", null,
     h("thead", null, h("tr", null, columns.map(({ label, style }) => h("th", { scope: "col", class: style }, label)))),
-    h("tbody", null, rows.map((row) => h("tr", { key: row.id }, columns.map(({ cell, style }) => h("td", { class: style }, cell(row)))))));
+    h("tbody", null, rows.map((row) => h("tr", { key: row.id }, columns.map(({ label, cell, style }) => h("td", { class: style, "data-label": label }, cell(row)))))));
 }
 
 /**

@@ -23,7 +23,8 @@ export function rolloutFields(form, change, problem) {
     form.rollout && [
       h("div.sizes", null, FIELDS.map(({ name, label, note }) => labelled({ label, note, mistake: problem?.fault(`/rollout/${name}`) }, "input",
         { ...typed(form[name], (value) => change({ [name]: value })), required: name !== "pause", placeholder: name === "pause" ? "None, or 30s" : "2 or 10%" }))),
-      h("small", null, "Sizes are counts or shares. The deadline counts for each minion from its own start."),
+      h("small", null, "Sizes are counts or shares. The deadline counts for each minion from its own start. ",
+        "It goes on if you close this page, but stops if you sign out or your session ends."),
     ]);
 }
 
