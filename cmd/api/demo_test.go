@@ -62,6 +62,11 @@ func TestDemoLinesWorkAsPastedAndNothingIsLeft(t *testing.T) {
 		}
 	}
 
+	makeKey := find(`^(export TOKEN=.+)`) + "\n" + find(`^(curl .*)/v1/jobs'$`) + `/v1/keys' -d '{"name":"mine"}'`
+	if output, err := exec.CommandContext(ctx, "sh", "-c", makeKey).Output(); err != nil || !strings.Contains(string(output), `"sgk_`) {
+		t.Errorf("the admin got no API key: %v\n%s", err, output)
+	}
+
 	watch := exec.CommandContext(ctx, "sh", "-c", find(`^(export TOKEN=.+)`)+"\nexec "+find(`^(curl .*hang_at_exit.*)`))
 	watched, err := watch.StdoutPipe()
 	if err = errors.Join(err, watch.Start()); err != nil {
