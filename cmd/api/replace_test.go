@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"context"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/tls"
@@ -20,6 +19,7 @@ import (
 	"time"
 
 	"saltgate/e2e/harness"
+	"saltgate/internal/config"
 )
 
 // masterWith writes the config of a master that is not running. DIR in it stands for its folder.
@@ -65,6 +65,14 @@ func writeChain(t *testing.T, dir string) *x509.CertPool {
 	return roots
 }
 
+// replace serves in salt-api's place until the test ends.
+func replace(t *testing.T, dir, settings string) {
+	exited := make(chan int)
+	args := []string{"serve", "--replace-salt-api", "--salt-config", dir, "--data", t.TempDir(), "--config", writeConfig(t, settings)}
+	go func() { exited <- run(t.Context(), args, console{out: t.Output(), err: t.Output()}) }()
+	t.Cleanup(func() { <-exited })
+}
+
 func TestOneFlagTakesOverSaltAPIsAddressAndSettings(t *testing.T) {
 	port := freePort(t)
 	dir := masterWith(t, `{host: 127.0.0.1, port: `+port+`, ssl_crt: DIR/leaf.crt, ssl_key: DIR/leaf.key, ssl_chain: DIR/middle.crt,
@@ -75,14 +83,10 @@ func TestOneFlagTakesOverSaltAPIsAddressAndSettings(t *testing.T) {
 	harness.Must(t, os.WriteFile(filepath.Join(dir, "site", "a.html"), []byte("the page"), 0o600))
 	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: writeChain(t, dir)}, DisableKeepAlives: true}
 
-	ctx, stop := context.WithCancel(t.Context())
-	exited := make(chan int)
-	args := []string{"serve", "--replace-salt-api", "--salt-config", dir, "--data", t.TempDir(), "--config", writeConfig(t, "trusted_proxies: [127.0.0.1/32]\nlimits: {body: 1KiB}")}
-	go func() { exited <- run(ctx, args, console{out: t.Output(), err: t.Output()}) }()
-	defer func() { stop(); <-exited }()
+	replace(t, dir, "trusted_proxies: [127.0.0.1/32]\nlimits: {body: 1KiB}")
 	ask := func(line, body, from string) string {
 		method, path, _ := strings.Cut(line, " ")
-		request, _ := http.NewRequestWithContext(ctx, method, "https://127.0.0.1:"+port+path, strings.NewReader(body))
+		request, _ := http.NewRequestWithContext(t.Context(), method, "https://127.0.0.1:"+port+path, strings.NewReader(body))
 		request.Header = http.Header{"X-Forwarded-For": {from}, "Content-Type": {"application/json"}}
 		response, err := transport.RoundTrip(request)
 		if err != nil {
@@ -122,13 +126,50 @@ func TestOneFlagTakesOverSaltAPIsAddressAndSettings(t *testing.T) {
 	}
 }
 
+func TestClientCertificatesAreCheckedAsSaltAPIsSettingsSay(t *testing.T) {
+	for name, c := range map[string]struct{ rest, own, admits string }{
+		"required":             {"ssl_cert_reqs: CERT_REQUIRED, ssl_ca_certs: DIR/root.crt, ssl_allowed_cn: []", "{}", "leaf middle"},
+		"named from a folder":  {"ssl_cert_reqs: CERT_OPTIONAL, ssl_ca_certs: DIR, ssl_allowed_cn: [leaf]", "{}", "leaf"},
+		"optional":             {"ssl_cert_reqs: CERT_OPTIONAL, ssl_ca_certs: DIR/root.crt", "{}", "leaf middle stranger nobody"},
+		"Saltgate's own names": {"ssl_cert_reqs: CERT_REQUIRED, ssl_ca_certs: DIR/root.crt", "tls: {client_names: [middle]}", "middle"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			port, elsewhere := freePort(t), t.TempDir()
+			dir := masterWith(t, "{host: 127.0.0.1, port: "+port+", ssl_crt: DIR/leaf.crt, ssl_key: DIR/leaf.key, ssl_chain: DIR/middle.crt, "+c.rest+"}")
+			roots := writeChain(t, dir)
+			writeChain(t, elsewhere)
+			replace(t, dir, c.own)
+			answers := func(dir, name string) bool {
+				pair, _ := config.TLS{Cert: filepath.Join(dir, name+".crt"), Key: filepath.Join(dir, name+".key"), Chain: filepath.Join(dir, "middle.crt")}.Load()
+				offer := func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &pair, nil }
+				transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, GetClientCertificate: offer}, DisableKeepAlives: true}
+				request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, "https://127.0.0.1:"+port+"/healthz", nil)
+				response, err := transport.RoundTrip(request)
+				return err == nil && response.Body.Close() == nil
+			}
+			harness.Eventually(t, "it serves", func() bool { return answers(dir, strings.Fields(c.admits)[0]) })
+			for client, got := range map[string]bool{
+				"leaf": answers(dir, "leaf"), "middle": answers(dir, "middle"), "stranger": answers(elsewhere, "leaf"), "nobody": answers(dir, "none"),
+			} {
+				if want := strings.Contains(c.admits, client); got != want {
+					t.Errorf("%s is admitted: %v, want %v", client, got, want)
+				}
+			}
+		})
+	}
+}
+
 func TestWhatCannotBeTakenOverIsNamed(t *testing.T) {
 	for rest, want := range map[string]string{
 		"{}":                     "no rest_cherrypy.port",
 		"{port: 1}":              "ssl_crt and ssl_key",
 		"{port: many}":           "port must be a port",
 		"{authorized_ips: [10]}": "authorized_ips must be",
-		"{port: 1, ssl_cert_reqs: CERT_REQUIRED}": "certificates",
+		"{port: 1, disable_ssl: true, ssl_cert_reqs: CERT_REQUIRED, ssl_ca_certs: a}": "TLS in place of disable_ssl",
+		"{port: 1, ssl_crt: a, ssl_key: a, ssl_cert_reqs: CERT_REQUIRED}":             "needs ssl_ca_certs",
+		"{port: 1, ssl_crt: a, ssl_key: a, ssl_cert_reqs: required}":                  "want CERT_NONE",
+		"{port: 1, ssl_crt: a, ssl_key: a, ssl_ca_certs: a, ssl_allowed_cn: [a]}":     "needs ssl_cert_reqs",
+		"{port: 1, ssl_allowed_cn: [10]}":                                             "ssl_allowed_cn must be",
 	} {
 		_, err := settingFlags{SaltConfig: masterWith(t, rest), ReplaceSaltAPI: new(true)}.load()
 		if err == nil || !strings.Contains(err.Error(), want) {

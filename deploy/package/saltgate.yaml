@@ -25,6 +25,13 @@ data: /var/lib/saltgate
 # A PEM file of certificates to send after those in tls.cert.
 #tls.chain:
 
+# A PEM file of authorities, or a folder of them, read at the start. Every client then needs
+# a certificate from one, also for /healthz. It is no login.
+#tls.client_ca:
+
+# The common names that such a certificate may have.
+#tls.client_names:
+
 # Allows HTTP off loopback, for use behind a proxy that ends TLS.
 #allow_plain_http: false
 

@@ -40,14 +40,6 @@ type Config struct {
 	Cluster        Cluster        `key:"cluster"`
 }
 
-// TLS names the PEM files to serve HTTPS with. Both are set, or neither.
-type TLS struct {
-	Cert string `key:"cert" as:"path"`
-	Key  string `key:"key" as:"path"`
-	// Chain holds certificates to send after those in Cert. It is optional.
-	Chain string `key:"chain" as:"path"`
-}
-
 // Log says what is logged, and how.
 type Log struct {
 	Level  slog.Level `key:"level"`

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -131,7 +132,7 @@ func TestPathsAreRelativeToTheFile(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(got.Data, "..", "saltgate.yaml")); err != nil {
 		t.Errorf("data = %s, want it beside the file", got.Data)
 	}
-	if want := (TLS{Cert: "/home/ops/c.pem", Key: "/k.pem"}); got.TLS != want {
+	if want := (TLS{Cert: "/home/ops/c.pem", Key: "/k.pem"}); !reflect.DeepEqual(got.TLS, want) {
 		t.Errorf("tls = %v, want %v", got.TLS, want)
 	}
 	if want := got.Data + "/saltgate.key"; got.KeyPath() != want {

@@ -22,9 +22,7 @@ func (c Config) Validate() error {
 	if c.Data == "" {
 		faults = append(faults, errors.New("data: name a folder for Saltgate's database"))
 	}
-	if (c.TLS.Cert == "") != (c.TLS.Key == "") {
-		faults = append(faults, errors.New("tls: set both tls.cert and tls.key (--tls-cert and --tls-key), or neither"))
-	}
+	faults = append(faults, c.TLS.check())
 	if c.Log.Format != "text" && c.Log.Format != "json" {
 		faults = append(faults, fmt.Errorf("log.format: got %q, want text or json", c.Log.Format))
 	}

@@ -83,6 +83,11 @@ func checkTLS(files config.TLS) Result {
 	if err != nil {
 		return failed(TLSFiles, err, fmt.Sprintf("--tls-cert and --tls-key must name a PEM certificate and its own key, without a passphrase, that %s may read.", ownUser()))
 	}
+	if files.ClientCA != "" {
+		if _, err := files.LoadClientCA(); err != nil {
+			return failed(TLSFiles, err, "Name a PEM file, or a folder of them, with the authorities that sign the clients' certificates.")
+		}
+	}
 	end := pair.Leaf.NotAfter.Format(time.DateOnly)
 	switch left := time.Until(pair.Leaf.NotAfter); {
 	case time.Now().Before(pair.Leaf.NotBefore):

@@ -15,8 +15,7 @@ var insteadOf = map[string]string{
 	"thread_pool": "not needed", "queue_size": "not needed", "socket_queue_size": "not needed", "expire_responses": "not needed",
 	"max_request_body_size": "see limits.body", "collect_stats": "/stats and /metrics always count",
 	"debug": "see log.level", "log_access_file": "the log goes to standard error", "log_error_file": "the log goes to standard error",
-	"session_store": "sessions are in Saltgate's database", "ssl_ca_certs": "client certificates are not checked",
-	"ssl_cert_reqs": "client certificates are not checked", "ssl_allowed_cn": "client certificates are not checked",
+	"session_store": "sessions are in Saltgate's database",
 }
 
 func checkSaltAPI(cfg config.Config, master *salt.Config) Result {
@@ -47,6 +46,9 @@ func checkSaltAPI(cfg config.Config, master *salt.Config) Result {
 	}
 	if rest.OpenWebhook {
 		notes = append(notes, "with webhook_disable_auth, anyone who reaches "+cfg.Listen+" can fire hook events")
+	}
+	if cfg.SaltAPI.Replace && cfg.TLS.ClientCA != "" {
+		notes = append(notes, "each client needs a certificate, which the salt-api of 3008.4 and earlier does not ask for, whatever ssl_cert_reqs says")
 	}
 	if master.Raw.Has("rest_tornado") {
 		notes = append(notes, "rest_tornado is ignored (Saltgate serves rest_cherrypy's protocol)")

@@ -11,6 +11,28 @@ import (
 	"saltgate/internal/config"
 )
 
+func serverTLS(files config.TLS, log *slog.Logger) (*tls.Config, error) {
+	certificate, err := loadCertificate(files, log)
+	if err != nil {
+		return nil, err
+	}
+	settings := &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: certificate.get}
+	if files.ClientCA == "" {
+		return settings, nil
+	}
+	settings.ClientAuth = tls.RequireAndVerifyClientCert
+	// This runs after the chain is verified, and also for a session that is resumed.
+	settings.VerifyConnection = func(state tls.ConnectionState) error {
+		name := state.PeerCertificates[0].Subject.CommonName
+		if len(files.ClientNames) > 0 && !slices.Contains(files.ClientNames, name) {
+			return fmt.Errorf("the client's certificate is for %q, which is not among the allowed names", name)
+		}
+		return nil
+	}
+	settings.ClientCAs, err = files.LoadClientCA()
+	return settings, err
+}
+
 // certificate follows its files, so that a renewal needs no restart.
 type certificate struct {
 	files config.TLS

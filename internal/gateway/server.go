@@ -33,14 +33,13 @@ type server struct {
 func listen(cfg config.Config, log *slog.Logger) (*server, error) {
 	s := &server{log: log}
 	scheme := "http"
+	var err error
 	if cfg.TLS.Cert != "" {
-		certificate, err := loadCertificate(cfg.TLS, log)
-		if err != nil {
+		scheme = "https"
+		if s.tls, err = serverTLS(cfg.TLS, log); err != nil {
 			return nil, err
 		}
-		scheme, s.tls = "https", &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: certificate.get}
 	}
-	var err error
 	if s.listener, err = net.Listen("tcp", cfg.Listen); err != nil {
 		return nil, fmt.Errorf("cannot listen (choose another address with --listen): %w", err)
 	}

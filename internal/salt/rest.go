@@ -21,8 +21,11 @@ type Rest struct {
 	Address          string
 	DisableSSL       bool
 	Cert, Key, Chain string
-	// ClientCerts means that salt-api lets only clients with a certificate connect.
-	ClientCerts bool
+	// ClientCerts is CERT_NONE, CERT_OPTIONAL or CERT_REQUIRED, unless it is misspelt. Salt has taken in
+	// these three settings, but 3006.29, 3007.16 and 3008.4 do not read them.
+	ClientCerts string
+	ClientCA    string
+	ClientNames []string
 
 	RootPrefix, AppPath, StaticPath, WebhookURL string // paths of URLs
 	App, Static, Favicon                        string // files; empty if unset
@@ -43,6 +46,7 @@ type Rest struct {
 var restKeys = []string{
 	"host", "port", "disable_ssl", "ssl_crt", "ssl_key", "ssl_chain", "root_prefix", "app", "app_path", "static", "static_path",
 	"favicon", "webhook_url", "webhook_disable_auth", "stats_disable_auth", "enable_sessions", "authorized_ips", "api_acl",
+	"ssl_cert_reqs", "ssl_ca_certs", "ssl_allowed_cn",
 }
 
 func readRest(master *settings) Rest {
@@ -53,8 +57,8 @@ func readRest(master *settings) Rest {
 	}
 	r := Rest{
 		DisableSSL: s.flag("disable_ssl", false), Cert: s.text("ssl_crt", ""), Key: s.text("ssl_key", ""), Chain: s.text("ssl_chain", ""),
-		ClientCerts: strings.Contains(strings.ToUpper(block.Str("ssl_cert_reqs")), "REQUIRED") || block.Get("ssl_allowed_cn") != nil,
-		RootPrefix:  s.text("root_prefix", "/"), AppPath: s.text("app_path", "/app"), StaticPath: s.text("static_path", "/static"),
+		ClientCerts: s.text("ssl_cert_reqs", "CERT_NONE"), ClientCA: s.text("ssl_ca_certs", ""), ClientNames: s.texts("ssl_allowed_cn"),
+		RootPrefix: s.text("root_prefix", "/"), AppPath: s.text("app_path", "/app"), StaticPath: s.text("static_path", "/static"),
 		WebhookURL: s.text("webhook_url", "/hook"), App: s.text("app", ""), Static: s.text("static", ""), Favicon: s.text("favicon", ""),
 		OpenWebhook: s.flag("webhook_disable_auth", false), OpenStats: s.flag("stats_disable_auth", false), Sessions: s.flag("enable_sessions", true),
 		authorizedIPs: s.texts("authorized_ips"), userIPs: map[string][]string{},
@@ -64,6 +68,9 @@ func readRest(master *settings) Rest {
 	}
 	if listed, _ := block.Get("authorized_ips").([]any); len(listed) > len(r.authorizedIPs) {
 		s.refuse("authorized_ips", "a list of addresses, each in quotes")
+	}
+	if listed, _ := block.Get("ssl_allowed_cn").([]any); len(listed) > len(r.ClientNames) {
+		s.refuse("ssl_allowed_cn", "a list of names, each in quotes")
 	}
 	acl := s.mapping("api_acl")
 	r.hasUserIPs = len(acl) > 0
