@@ -1,9 +1,13 @@
-import { audit, browserTest, button, call, hasStatus, region, shows, stage } from "./stage.js";
+import { audit, browserTest, button, call, hasStatus, openJob, region, shows, stage } from "./stage.js";
 
 browserTest("a second person approves one job and denies another", { user: stage.Limited }, async (page) => {
   const request = { target: "web*", function: "test.echo" };
   const wanted = await call(page, "/v1/jobs", { ...request, args: ["wanted"], rollout: { batch: 1 } });
   await call(page, "/v1/jobs", { ...request, args: ["mistaken"] });
+  await openJob(page, { ...request, args: ["hasty"] });
+  await button(page, "Cancel job").click();
+  await button(page, "Withdraw it").click();
+  await hasStatus(page, "Canceled");
   await page.goto(`/ui/jobs/${wanted.id}`);
   await shows(region(page, "Approval"), "Someone else must decide");
 

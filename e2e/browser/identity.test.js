@@ -65,6 +65,11 @@ browserTest("a user without a password makes a narrowed key, sees its use in the
   await button(page, "Copied").waitFor();
   await audit(page, "key-made");
   const token = await page.evaluate(() => navigator.clipboard.readText());
+  // Over plain HTTP, only loopback has a clipboard.
+  await page.evaluate(() => delete Navigator.prototype.clipboard);
+  await button(page, "Copied").click();
+  await button(page, "Selected: copy it now").waitFor();
+  assert.equal(await page.evaluate(() => String(getSelection())), token);
   assert.deepEqual([(await pingWith(token, "web1")).status, (await pingWith(token, "web2")).status], [202, 403]);
   const { items: [key] } = await call(page, "/v1/keys");
   assert.equal(Math.round((Date.parse(key.expires_at) - Date.parse(key.created_at)) / 3_600_000), 36);
