@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -30,19 +29,16 @@ func must(t *testing.T, err error) {
 
 func connect(t *testing.T) (*Conn, *seal.Key) {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("needs NATS")
-	}
-	server := services.StartNATS(t, services.NATSOptions{NoTLS: true, Config: "max_payload: 65536"})
-	conn, err := Dial(config.NATS{URLs: []string{server.URL}}, "test", "inbox", slog.New(slog.DiscardHandler))
+	server := startServer(t, services.NATSOptions{NoTLS: true, Config: "max_payload: 65536"})
+	conn, err := dial(t, config.NATS{URLs: []string{server.URL}}, "inbox")
 	must(t, err)
-	t.Cleanup(conn.Close)
+	return conn, newKey(t)
+}
+
+func newKey(t *testing.T) *seal.Key {
 	key, err := seal.Open(filepath.Join(t.TempDir(), "key"))
 	must(t, err)
-	for conn.Problem() != nil {
-		Pause(t.Context())
-	}
-	return conn, key
+	return key
 }
 
 // echo serves the op "echo", and counts its runs.

@@ -6,12 +6,11 @@ import (
 	"fmt"
 )
 
-// Settle waits until the connection is made or has failed for a known reason, and returns [Conn.Problem].
+// Settle waits until the connection has first been made or has failed, and returns [Conn.Problem].
 func (c *Conn) Settle(ctx context.Context) error {
-	for ; ctx.Err() == nil; Pause(ctx) {
-		if problem := c.Problem(); problem == nil || errors.Unwrap(problem) != nil {
-			return problem
-		}
+	select {
+	case <-c.first:
+	case <-ctx.Done():
 	}
 	return c.Problem()
 }

@@ -3,12 +3,10 @@
 package wire
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -22,6 +20,9 @@ import (
 const (
 	redialWait   = 250 * time.Millisecond
 	pingInterval = 2 * time.Second
+	// writeTimeout bounds a write to a server that has stopped reading. The client holds its lock
+	// meanwhile, so its pings and even [Conn.Problem] wait.
+	writeTimeout = 5 * time.Second
 )
 
 // Conn is a connection to NATS that comes back by itself. While it is down, nothing is
@@ -30,15 +31,18 @@ type Conn struct {
 	nats   *nats.Conn
 	stream jetstream.JetStream
 	log    *slog.Logger
+	first  <-chan struct{} // the first of changed
 
 	mu      sync.Mutex    // guards the rest
 	changed chan struct{} // closed and replaced when the connection is made or lost
 	problem error
+	told    map[string]bool // the problems that have been logged since the connection was lost
 }
 
 // Dial returns at once, and connects when it can. Answers come to subjects under inbox.
 func Dial(settings config.NATS, name, inbox string, log *slog.Logger) (*Conn, error) {
-	c := &Conn{log: log, changed: make(chan struct{})}
+	c := &Conn{log: log, changed: make(chan struct{}), told: map[string]bool{}}
+	c.first = c.changed
 	options, err := credentials(settings)
 	if err != nil {
 		return nil, err
@@ -52,6 +56,7 @@ func Dial(settings config.NATS, name, inbox string, log *slog.Logger) (*Conn, er
 	options = append(options, nats.Name(name), nats.CustomInboxPrefix(inbox),
 		nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(), nats.ReconnectBufSize(-1),
 		nats.ReconnectWait(redialWait), nats.ReconnectJitter(redialWait, redialWait), nats.PingInterval(pingInterval), nats.MaxPingsOutstanding(3),
+		nats.FlusherTimeout(writeTimeout), nats.ReconnectOnFlusherError(),
 		nats.ConnectHandler(up), nats.ReconnectHandler(up), nats.DisconnectErrHandler(down), nats.ReconnectErrHandler(down),
 		nats.ErrorHandler(func(conn *nats.Conn, _ *nats.Subscription, err error) {
 			if errors.Is(err, nats.ErrAuthorization) {
@@ -70,47 +75,22 @@ func Dial(settings config.NATS, name, inbox string, log *slog.Logger) (*Conn, er
 	return c, nil
 }
 
-func credentials(settings config.NATS) (options []nats.Option, err error) {
-	if settings.CredsFile != "" {
-		if _, err := os.Stat(settings.CredsFile); err != nil {
-			return nil, fmt.Errorf("nats.creds_file: %w", err)
-		}
-		options = append(options, nats.UserCredentials(settings.CredsFile))
-	}
-	if settings.User != "" {
-		password, err := os.ReadFile(settings.PasswordFile)
-		if err != nil {
-			return nil, fmt.Errorf("nats.password_file: %w", err)
-		}
-		options = append(options, nats.UserInfo(settings.User, strings.TrimSpace(string(password))))
-	}
-	if !settings.UsesTLS() {
-		return options, nil
-	}
-	secure := &tls.Config{MinVersion: tls.VersionTLS12}
-	if settings.CA != "" {
-		authorities, err := os.ReadFile(settings.CA)
-		if err != nil {
-			return nil, fmt.Errorf("nats.ca: %w", err)
-		}
-		if secure.RootCAs = x509.NewCertPool(); !secure.RootCAs.AppendCertsFromPEM(authorities) {
-			return nil, fmt.Errorf("nats.ca: %s holds no certificate in PEM", settings.CA)
-		}
-	}
-	if options = append(options, nats.Secure(secure)); settings.Cert != "" {
-		options = append(options, nats.ClientCert(settings.Cert, settings.Key))
-	}
-	return options, nil
-}
+// ownPort differs with each dial.
+var ownPort = regexp.MustCompile(`:\d+->`)
 
 // note logs a problem once, however often the dial fails with it.
 func (c *Conn) note(problem error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	switch {
-	case problem == nil:
+	// Under TLS 1.3, a server that refuses the client hangs up after the handshake.
+	if errors.Is(problem, nats.ErrTLS) && strings.Contains(problem.Error(), "after TLS handshake") {
+		problem = fmt.Errorf("%w; it may want a client certificate that it trusts, in cluster.nats.cert", problem)
+	}
+	if problem == nil {
+		clear(c.told)
 		c.log.Info("connected to NATS")
-	case c.problem == nil || c.problem.Error() != problem.Error():
+	} else if text := ownPort.ReplaceAllString(problem.Error(), "->"); !c.told[text] {
+		c.told[text] = true
 		c.log.Warn("NATS is out of reach", "error", problem)
 	}
 	if problem == nil || c.problem == nil {

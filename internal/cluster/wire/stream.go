@@ -153,7 +153,10 @@ func (c *Conn) followOnce(ctx context.Context, s Stream, subject string, from Pl
 	if from.Stream != made || from.Sequence > stream.CachedInfo().State.LastSeq+1 {
 		from.Sequence = 0
 	}
-	consumer, err := stream.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{
+	// NATS 2.9 may give the consumer to a server that is down, and then never answers.
+	making, stop := context.WithTimeout(ctx, storeTimeout)
+	defer stop()
+	consumer, err := stream.OrderedConsumer(making, jetstream.OrderedConsumerConfig{
 		FilterSubjects: []string{subject}, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: max(from.Sequence, 1),
 		InactiveThreshold: time.Minute, MaxResetAttempts: 1,
 	})

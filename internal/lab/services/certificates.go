@@ -16,9 +16,12 @@ const (
 	authorityFile   = "ca.pem"
 	certificateFile = "server.pem"
 	keyFile         = "server.key"
+
+	clientCertificateFile = "client.pem"
+	clientKeyFile         = "client.key"
 )
 
-// writeCertificates makes an authority, and a certificate from it for loopback.
+// writeCertificates makes an authority, and from it a certificate for loopback and one for a client.
 func (s *server) writeCertificates() error {
 	authorityKey, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
@@ -38,6 +41,14 @@ func (s *server) writeCertificates() error {
 		IPAddresses: []net.IP{net.ParseIP(loopback)}, DNSNames: []string{"localhost"},
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}
+	clientKey, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return err
+	}
+	client := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "Saltgate lab client"}, NotBefore: from, NotAfter: until,
+		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+	}
 	write := func(name, kind string) func([]byte, error) error {
 		return func(der []byte, err error) error {
 			return errors.Join(err, s.write(name, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})))
@@ -47,5 +58,7 @@ func (s *server) writeCertificates() error {
 		write(authorityFile, "CERTIFICATE")(x509.CreateCertificate(rand.Reader, authority, authority, authorityKey.Public(), authorityKey)),
 		write(certificateFile, "CERTIFICATE")(x509.CreateCertificate(rand.Reader, certificate, authority, key.Public(), authorityKey)),
 		write(keyFile, "PRIVATE KEY")(x509.MarshalPKCS8PrivateKey(key)),
+		write(clientCertificateFile, "CERTIFICATE")(x509.CreateCertificate(rand.Reader, client, authority, clientKey.Public(), authorityKey)),
+		write(clientKeyFile, "PRIVATE KEY")(x509.MarshalPKCS8PrivateKey(clientKey)),
 	)
 }

@@ -2,9 +2,9 @@ package services
 
 import (
 	"context"
-
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -16,6 +16,10 @@ import (
 type NATSOptions struct {
 	// Users, if there are any, are the only ones who may connect.
 	Users []NATSUser
+	// Operator lets users in by a credentials file, and not by their password.
+	Operator bool
+	// VerifyClients asks each client for a certificate.
+	VerifyClients bool
 	// NoTLS serves in plain text.
 	NoTLS bool
 	// Config is added to the server's configuration file.
@@ -36,6 +40,9 @@ type NATS struct {
 	URL string
 	// CAFile is the certificate of the authority that signed the server's, or "" without TLS.
 	CAFile string
+	// ClientCert and ClientKey are the files of a client's certificate, if the server asks for one.
+	ClientCert, ClientKey string
+	operated              bool
 }
 
 // StartNATS starts a server that ends with the test. SALTGATE_NATS_SERVER names another
@@ -46,17 +53,25 @@ func StartNATS(t testing.TB, options NATSOptions) *NATS {
 	s, err := newServer(nil)
 	must(t, err)
 	s.closeWith(t)
-	n := &NATS{server: s, URL: "nats://" + s.Address()}
+	n := &NATS{server: s, URL: "nats://" + s.Address(), operated: options.Operator}
 	config := fmt.Sprintf("listen: %q\njetstream: {store_dir: %q}\n", s.Address(), s.path("data"))
 	if !options.NoTLS {
 		must(t, s.writeCertificates())
 		n.URL, n.CAFile = "tls://"+s.Address(), s.path(authorityFile)
-		config += fmt.Sprintf("tls: {cert_file: %q, key_file: %q, timeout: 30}\n", s.path(certificateFile), s.path(keyFile))
+		verify := ""
+		if options.VerifyClients {
+			n.ClientCert, n.ClientKey, verify = s.path(clientCertificateFile), s.path(clientKeyFile), fmt.Sprintf(", verify: true, ca_file: %q", n.CAFile)
+		}
+		config += fmt.Sprintf("tls: {cert_file: %q, key_file: %q, timeout: 30%s}\n", s.path(certificateFile), s.path(keyFile), verify)
 	}
 	var probe NATSUser
 	if len(options.Users) > 0 {
 		probe = NATSUser{Name: "lab-probe", Password: "probe-Pw-1d6a03f8"}
-		config += authorization(append([]NATSUser{probe}, options.Users...))
+		if users := append([]NATSUser{probe}, options.Users...); options.Operator {
+			config += n.operator(t, users)
+		} else {
+			config += authorization(users)
+		}
 	}
 	must(t, s.write("nats.conf", []byte(config+options.Config+"\n")))
 	s.program, s.args, s.quit = program, []string{"--config", s.path("nats.conf")}, syscall.SIGINT
@@ -72,6 +87,24 @@ func StartNATS(t testing.TB, options NATSOptions) *NATS {
 	return n
 }
 
+// StartNATSCluster starts servers that share JetStream, in plain text. It does not wait for their election.
+func StartNATSCluster(t testing.TB, size int, users ...NATSUser) []*NATS {
+	t.Helper()
+	var routes []string
+	for len(routes) < size {
+		port, err := freePort()
+		if must(t, err); !slices.Contains(routes, fmt.Sprint(loopback, ":", port)) {
+			routes = append(routes, fmt.Sprint(loopback, ":", port))
+		}
+	}
+	servers := make([]*NATS, size)
+	for i, route := range routes {
+		servers[i] = StartNATS(t, NATSOptions{Users: users, NoTLS: true, Config: fmt.Sprintf(
+			"server_name: server%d\ncluster: {name: lab, listen: %q, routes: [\"nats://%s\"]}", i, route, strings.Join(routes, `", "nats://`))})
+	}
+	return servers
+}
+
 func natsPrograms() []string {
 	if chosen := os.Getenv("SALTGATE_NATS_SERVER"); chosen != "" {
 		return []string{chosen}
@@ -82,6 +115,12 @@ func natsPrograms() []string {
 // Connect opens a connection as a user, or as nobody for the zero value. The caller closes it.
 func (n *NATS) Connect(user NATSUser, options ...nats.Option) (*nats.Conn, error) {
 	own := []nats.Option{nats.UserInfo(user.Name, user.Password), nats.Timeout(patience)}
+	if n.operated {
+		own[0] = nats.UserCredentials(n.CredsFile(user.Name))
+	}
+	if n.ClientCert != "" {
+		own = append(own, nats.ClientCert(n.ClientCert, n.ClientKey))
+	}
 	if n.CAFile != "" {
 		own = append(own, nats.RootCAs(n.CAFile))
 	}
