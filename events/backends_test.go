@@ -93,7 +93,7 @@ func (s servers) join(t *testing.T) *cluster.Member {
 	t.Cleanup(conn.Close)
 	m, err := cluster.Join(t.Context(), cluster.Options{
 		Settings: config.Default().Cluster, Buffer: s.buffer, DB: s.db.SQL(), Conn: conn, Key: s.key, Log: log,
-		Ride: store.WithRider,
+		Ride: store.WithRider, Answering: s.db.Answering,
 	})
 	must(t, err)
 	var running sync.WaitGroup

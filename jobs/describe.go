@@ -80,7 +80,7 @@ func (d *descriptions) get(ctx context.Context, key, source string, fetch func(c
 
 // describe asks some of the minions a question about functions, and returns the first answer.
 func (s *Service) describe(ctx context.Context, l *link, minions []string, function string, args ...any) (any, error) {
-	key := string(value.JSON([]any{function, args}))
+	key := string(value.JSON([]any{l.name, function, args}))
 	if known, ok := s.described.cached(key); ok {
 		return known, nil
 	}
@@ -105,6 +105,8 @@ func (s *Service) describe(ctx context.Context, l *link, minions []string, funct
 				if a != nil && a.failure == "" {
 					return a.value, nil
 				}
+			case <-s.stalled():
+				return nil, ErrStorage
 			case <-s.stopped:
 				return nil, ErrStopped
 			}

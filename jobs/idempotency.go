@@ -36,6 +36,8 @@ func (s *Service) replay(ctx context.Context, v Viewer, rec *Record) (earlier Su
 		}
 		select {
 		case <-inFlight:
+		case <-s.stalled():
+			return Submitted{}, false, errStalled
 		case <-ctx.Done():
 			return Submitted{}, false, ctx.Err()
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"saltgate/internal/diagnose"
+	"saltgate/internal/lead"
 	"saltgate/internal/salt"
 )
 
@@ -43,6 +44,13 @@ func (s *Service) launch(ctx context.Context, v Viewer, r *run, request Request)
 		return s.hold(ctx, r, request, vetted)
 	}
 	if err := s.do(func(t *tracker) error { return t.create(r) }); err != nil {
+		if errors.Is(err, lead.ErrUnknown) { // it may yet be stored, and nobody would send it
+			s.inbox.post(func(t *tracker) {
+				if t.runs[r.Job.ID] == r {
+					t.discard(r)
+				}
+			})
+		}
 		return err
 	}
 	return s.send(ctx, r, vetted.legs)

@@ -40,6 +40,23 @@ func TestARestoredRolloutSendsNothingAgain(t *testing.T) {
 	})
 }
 
+func TestARolloutThatAClusterMarksAsRestoredSendsNothingMore(t *testing.T) {
+	scenario(t, func(w *world) {
+		job, plain := w.submit(ops, oneByOne), w.submit(ops, `{"target": "web2", "function": "cmd.run"}`)
+		w.pass(3)
+		w.crash(func() {
+			w.disk.full.Store(false)
+			must(w.t, w.MarkRestored(w.ctx))
+		})
+		w.finish(0)
+		w.returns(plain, "web2", "", 0)
+		w.pass(20)
+		w.want(job, "unknown db1=succeeded web1=submit_unconfirmed! web2=submit_unconfirmed!")
+		w.want(plain, "succeeded web2=succeeded")
+		w.equal(w.reached(), "[db1]")
+	})
+}
+
 func TestARestoredJobCannotBeApprovedAgain(t *testing.T) {
 	scenario(t, func(w *world) {
 		job := w.submit(ops, sleepOnAll)

@@ -10,7 +10,6 @@ package jobs
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"sync/atomic"
@@ -161,54 +160,6 @@ func (s *Service) prune(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
-	}
-}
-
-// do runs a task in the loop and waits until its changes are committed. It takes
-// no context, so that a caller who leaves cannot leave a change half made.
-func (s *Service) do(task func(t *tracker) error) error {
-	done := make(chan error, 1)
-	s.inbox.post(func(t *tracker) {
-		if err := task(t); err != nil {
-			done <- err
-			return
-		}
-		t.afterCommit = append(t.afterCommit, func(err error) { done <- err })
-	})
-	select {
-	case err := <-done:
-		return err
-	case <-s.stopped:
-		select {
-		case err := <-done:
-			return err
-		default:
-			return ErrStopped
-		}
-	}
-}
-
-// amend is [Service.do] for a change to a job that exists, which holds though the store fails.
-func (s *Service) amend(task func(t *tracker) error) error {
-	err := s.do(task)
-	if errors.Is(err, ErrStorage) {
-		return fmt.Errorf("%w: %w", ErrUnsaved, err)
-	}
-	return err
-}
-
-// ask runs a task that changes nothing in the loop. All that was committed before
-// is in the event log by then.
-func (s *Service) ask(ctx context.Context, task func(t *tracker)) error {
-	done := make(chan struct{})
-	s.inbox.post(func(t *tracker) { task(t); close(done) })
-	select {
-	case <-done:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-s.stopped:
-		return ErrStopped
 	}
 }
 

@@ -74,18 +74,26 @@ func (w *world) admin(t *testing.T) *harness.Client { return w.session.For(t).Th
 
 // receiver notes the webhooks that it is sent.
 type receiver struct {
-	mu   sync.Mutex // guards jobs
+	mu   sync.Mutex // guards the rest
 	jobs map[string][]string
+	gaps []string // their reasons
 }
 
 func (r *receiver) start(t *testing.T) (config string) {
 	r.jobs = map[string][]string{}
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
-		var hook struct{ Type, Job string }
-		if json.NewDecoder(request.Body).Decode(&hook) == nil && hook.Type == events.TypeJobEnded {
-			r.mu.Lock()
-			defer r.mu.Unlock()
+		var hook struct {
+			Type, Job string
+			Data      struct{ Reason string }
+		}
+		_ = json.NewDecoder(request.Body).Decode(&hook) // one that is cut has no type
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		switch hook.Type {
+		case events.TypeJobEnded:
 			r.jobs[hook.Job] = append(r.jobs[hook.Job], request.Header.Get("Webhook-Id"))
+		case events.TypeGap:
+			r.gaps = append(r.gaps, hook.Data.Reason)
 		}
 	}))
 	t.Cleanup(server.Close)

@@ -215,4 +215,9 @@ func testWebhooks(t *testing.T, w *world) {
 	if len(all) == 0 {
 		t.Error("no job is listed")
 	}
+	w.receiver.mu.Lock()
+	defer w.receiver.mu.Unlock()
+	if slices.Contains(w.receiver.gaps, events.GapRestarted) {
+		t.Errorf("a gateway's start loses nothing, and the receiver got the gaps %v", w.receiver.gaps)
+	}
 }

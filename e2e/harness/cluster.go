@@ -29,6 +29,8 @@ type ClusterOptions struct {
 	// KeyFile is the gateways' key, if they are to have one that is there already.
 	KeyFile  string
 	Postgres services.PostgresOptions
+	// Replicas, if above 1, is the number of NATS servers. They then have no TLS.
+	Replicas int
 }
 
 // Cluster is set up as docs/cluster.md says, and ends with the test.
@@ -36,7 +38,9 @@ type Cluster struct {
 	Postgres *services.Postgres
 	// Database is the URL of the gateways' database.
 	Database string
-	NATS     *services.NATS
+	// NATS is the first of the Brokers.
+	NATS    *services.NATS
+	Brokers []*services.NATS
 	// Gateways begin with the one that leads at the start.
 	Gateways   []*Gateway
 	Connectors map[string]*Process
@@ -50,12 +54,15 @@ func StartCluster(t testing.TB, options ClusterOptions) *Cluster {
 		own := []string{"saltgate.master." + m.Name + ".>"}
 		users, names = append(users, services.NATSUser{Name: m.Name, Password: natsPassword(m.Name), Publish: own, Subscribe: own}), append(names, m.Name)
 	}
-	c := &Cluster{
-		Postgres: services.StartPostgres(t, options.Postgres), NATS: services.StartNATS(t, services.NATSOptions{Users: users}), Connectors: map[string]*Process{},
+	c := &Cluster{Postgres: services.StartPostgres(t, options.Postgres), Connectors: map[string]*Process{}}
+	if options.Replicas > 1 {
+		c.Brokers = services.StartNATSCluster(t, options.Replicas, users...)
+	} else {
+		c.Brokers = append(c.Brokers, services.StartNATS(t, services.NATSOptions{Users: users}))
 	}
-	c.Database = c.Postgres.NewDatabase(t)
-	config := fmt.Sprintf("key_file: %s\ncluster:\n  postgres: %s\n  masters: [%s]\n  nats: %s\n%s",
-		cmp.Or(options.KeyFile, filepath.Join(t.TempDir(), "saltgate.key")), c.Database, strings.Join(names, ", "), c.natsSettings(t, "gateway"), options.Config)
+	c.NATS, c.Database = c.Brokers[0], c.Postgres.NewDatabase(t)
+	config := fmt.Sprintf("key_file: %s\ncluster:\n  postgres: %s\n  masters: [%s]\n  nats: %s\n  replicas: %d\n%s",
+		cmp.Or(options.KeyFile, filepath.Join(t.TempDir(), "saltgate.key")), c.Database, strings.Join(names, ", "), c.natsSettings(t, "gateway"), len(c.Brokers), options.Config)
 	for i := range max(options.Gateways, 1) {
 		c.Gateways = append(c.Gateways, newGateway(t, fmt.Sprint("gateway ", i+1), config))
 	}
@@ -77,7 +84,15 @@ func natsPassword(user string) string { return "nats-Pw-4e07c1-" + user }
 
 func (c *Cluster) natsSettings(t testing.TB, user string) string {
 	t.Helper()
-	return fmt.Sprintf("{urls: [%q], ca: %s, user: %s, password_file: %s}", c.NATS.URL, c.NATS.CAFile, user, writeFile(t, "nats-password", natsPassword(user)+"\n"))
+	var urls []string
+	for _, broker := range c.Brokers {
+		urls = append(urls, broker.URL)
+	}
+	settings := fmt.Sprintf("{urls: %s, user: %s, password_file: %s", Show(urls), user, writeFile(t, "nats-password", natsPassword(user)+"\n"))
+	if c.NATS.CAFile != "" {
+		settings += ", ca: " + c.NATS.CAFile
+	}
+	return settings + "}"
 }
 
 // command runs one of `saltgate cluster`, and returns what it prints.

@@ -118,7 +118,7 @@ func New(o Options) (*Service, error) {
 		s.rates[account] = rate.NewLimiter(rate.Limit(o.Settings.CommandsPerMinute)/60, o.Settings.CommandsPerMinute)
 	}
 	for name, platform := range o.Platforms {
-		s.outlets[name] = newOutlet(platform)
+		s.outlets[name] = newOutlet(platform, o.Leader)
 	}
 	return s, nil
 }

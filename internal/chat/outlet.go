@@ -9,6 +9,8 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/time/rate"
+
+	"saltgate/internal/lead"
 )
 
 // How long a message is tried for.
@@ -23,20 +25,24 @@ var errNoWay = fmt.Errorf("%w: the reply URL is spent or too old, and no bot can
 // about one message a second in a channel, and 50 edits a minute.
 type outlet struct {
 	Platform
+	leader   lead.Link
 	channels *lru.Cache[string, *rate.Limiter]
 	edits    *rate.Limiter
 	// busyUntil is when the platform takes messages again, in Unix nanoseconds.
 	busyUntil atomic.Int64
 }
 
-func newOutlet(platform Platform) *outlet {
+func newOutlet(platform Platform, leader lead.Link) *outlet {
 	channels, _ := lru.New[string, *rate.Limiter](1024) // fails only for a size below 1
-	return &outlet{Platform: platform, channels: channels, edits: rate.NewLimiter(rate.Every(1500*time.Millisecond), 5)}
+	return &outlet{Platform: platform, leader: leader, channels: channels, edits: rate.NewLimiter(rate.Every(1500*time.Millisecond), 5)}
 }
 
 // send tries each way that is open to a message, and notes in c which it used or found closed.
 func (o *outlet) send(ctx context.Context, c *conversation, m Message) error {
 	if err := o.await(ctx, c, m); err != nil {
+		return err
+	}
+	if err := lead.Assure(ctx, o.leader); err != nil {
 		return err
 	}
 	// A message that is cut off halfway would be sent again after the restart.

@@ -3,7 +3,8 @@
 // A row in PostgreSQL says who leads. Each of the leader's commits checks that row, and writes its
 // events to an outbox, in the transaction that changes the jobs. So a leader that was replaced
 // can change nothing, and events are never lost or doubled between two leaders. The leader moves
-// the outbox to JetStream, from which every member fills its own log.
+// the outbox to JetStream, from which every member fills its own log. What cannot be in a
+// transaction, such as a publish or a webhook, is sent only while the lease is certain.
 package cluster
 
 import (
@@ -38,8 +39,10 @@ type Options struct {
 	DB     *sql.DB
 	// Ride returns a context with which the store's next write runs rider first, in its transaction.
 	Ride func(ctx context.Context, rider func(context.Context, *sql.Tx) error) context.Context
-	Conn *wire.Conn
-	Key  *seal.Key
+	// Answering returns a context that ends when the database is found not to answer.
+	Answering func() context.Context
+	Conn      *wire.Conn
+	Key       *seal.Key
 	// Errors are those that a caller must be able to tell, when the leader has done its work.
 	Errors []error
 	Log    *slog.Logger
@@ -54,6 +57,8 @@ type Member struct {
 	Masters []*connector.Remote
 	// Unpackers read the subjects of events. Set them before [Member.Run].
 	Unpackers map[string]events.Unpacker
+	// Restored keeps the open jobs of a database that has gone back in time from being sent again. Set it before [Member.Contend].
+	Restored func(context.Context) error
 
 	name, epoch string
 	stream, bus wire.Stream
@@ -61,7 +66,8 @@ type Member struct {
 	mirrored    chan struct{} // closed once the log has what the stream held at the start
 
 	leading atomic.Bool
-	seen    atomic.Pointer[lease] // the last that was read; nil while the database does not answer
+	seen    atomic.Pointer[lease]  // the last that was read; nil while the database does not answer
+	tenure  atomic.Pointer[tenure] // nil until this member leads
 	journal journal
 }
 
@@ -76,13 +82,15 @@ func Join(ctx context.Context, o Options) (*Member, error) {
 			Name: "SALTGATE_BUS", Subjects: connector.BusSubjects, Bytes: o.Settings.BusBuffer, Age: 24 * time.Hour, Replicas: o.Settings.Replicas,
 		},
 	}
+	ctx, cancel := context.WithTimeout(ctx, 2*queryTime)
+	defer cancel()
 	if err := m.found(ctx); err != nil {
 		return nil, err
 	}
 	m.Events = events.NewMirror(m.epoch, o.Buffer)
 	for _, name := range o.Settings.Masters {
 		remote, err := connector.NewRemote(ctx, connector.RemoteOptions{
-			Name: name, Conn: o.Conn, Key: o.Key.Sub(connector.KeyPurpose(name)), Bus: m.bus, Memory: memory{o.DB}, Log: o.Log,
+			Name: name, Conn: o.Conn, Key: o.Key.Sub(connector.KeyPurpose(name)), Bus: m.bus, Memory: memory{o.DB}, Assure: m.Assure, Log: o.Log,
 		})
 		if err != nil {
 			return nil, err
@@ -131,7 +139,7 @@ func (m *Member) problem(seen *lease) error {
 	if err := m.Conn.Problem(); err != nil {
 		return err
 	}
-	if seen == nil {
+	if seen == nil || m.Answering().Err() != nil {
 		return errors.New("PostgreSQL does not answer")
 	}
 	return nil

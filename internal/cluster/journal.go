@@ -24,28 +24,22 @@ const (
 type journal struct {
 	wake chan struct{} // holds a token while the outbox has news
 
-	mu     sync.Mutex // guards the rest, and is held for a whole commit
-	term   int64      // 0 until this member leads
-	depose context.CancelCauseFunc
-	over   <-chan struct{} // closed when the term is ending
+	mu sync.Mutex // guards closed, and is held for a whole commit
+	// closed means that the outcome of a commit was never learned, so no other may follow it.
+	closed bool
 }
 
-func (j *journal) begin(term int64, depose context.CancelCauseFunc, over <-chan struct{}) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.term, j.depose, j.over = term, depose, over
-}
-
-// Commit implements [events.Journal]. It fails with [ErrDeposed] unless this member leads.
+// Commit implements [events.Journal]. It fails with [ErrDeposed] unless this member leads, and
+// with [lead.ErrUnknown] if its term ended before it learned whether the commit was made.
 func (m *Member) Commit(ctx context.Context, change events.Change) error {
 	sealed, err := m.sealEvents(change.Events)
 	if err != nil {
 		return err
 	}
-	j := &m.journal
+	j, t := &m.journal, m.tenure.Load()
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.term == 0 {
+	if t == nil || j.closed {
 		return ErrDeposed
 	}
 	id, entered := rand.Text(), false
@@ -60,11 +54,12 @@ func (m *Member) Commit(ctx context.Context, change events.Change) error {
 	if err == nil && !entered && len(change.Events) > 0 {
 		err = m.transact(ctx, enter)
 	}
-	switch {
-	case errors.Is(err, ErrDeposed):
-		j.depose(ErrDeposed)
-		return err
-	case err != nil && (!entered || !m.committed(ctx, id)):
+	if errors.Is(err, ErrDeposed) {
+		t.depose(ErrDeposed)
+	} else if err != nil && entered {
+		err = m.outcome(ctx, t, id, err)
+	}
+	if j.closed = errors.Is(err, lead.ErrUnknown); err != nil {
 		return err
 	}
 	select {
@@ -89,7 +84,7 @@ func (m *Member) enter(ctx context.Context, tx *sql.Tx, id string, change events
 			INSERT INTO outbox (last, count, sealed) SELECT position, $1, $5 FROM ours WHERE $1 > 0
 		)
 		SELECT position FROM ours`,
-		int64(len(change.Events)), id, string(places), m.journal.term, sealed).Scan(&position)
+		int64(len(change.Events)), id, string(places), m.tenure.Load().term, sealed).Scan(&position)
 	if errors.Is(err, sql.ErrNoRows) {
 		return ErrDeposed
 	}
@@ -110,21 +105,26 @@ func (m *Member) transact(ctx context.Context, work func(context.Context, *sql.T
 	return tx.Commit()
 }
 
-// committed finds out whether a commit that failed has taken effect, as when only its answer was
-// lost. It waits for the database, because to try again would double the events if so. If the
-// term ends first, nothing more is written in it.
-func (m *Member) committed(ctx context.Context, id string) bool {
-	for j := &m.journal; ; {
+// outcome returns nil for a commit that failed and yet has taken effect, as when only its answer was
+// lost. It waits for the database, because to try again would double the events if so.
+func (m *Member) outcome(ctx context.Context, t *tenure, id string, failure error) error {
+	for {
 		var last string
-		query, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*queryTime)
-		err := m.DB.QueryRowContext(query, `SELECT last_commit FROM cluster FOR UPDATE`).Scan(&last)
-		if cancel(); err == nil {
-			return last == id
+		var term int64
+		query, cancel := context.WithTimeout(context.WithoutCancel(ctx), queryTime)
+		err := m.DB.QueryRowContext(query, `SELECT last_commit, term FROM cluster FOR UPDATE`).Scan(&last, &term)
+		switch cancel(); {
+		case err != nil:
+		case last == id:
+			return nil
+		case term == t.term:
+			return failure
+		default: // the next leader's commits have covered the trace
+			t.depose(ErrDeposed)
 		}
 		select {
-		case <-j.over:
-			j.term = 0
-			return false
+		case <-t.over:
+			return fmt.Errorf("%w: its term ended in a commit: %s", lead.ErrUnknown, failure.Error())
 		case <-time.After(beatEvery):
 		}
 	}

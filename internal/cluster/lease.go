@@ -17,9 +17,6 @@ const (
 	leaseTime = 5 * time.Second
 )
 
-// ErrDeposed means that another gateway has taken the lead from this one.
-var ErrDeposed = errors.New("another gateway has taken the lead")
-
 // lease is who leads. The holder is empty if nobody does.
 type lease struct {
 	holder     string
@@ -35,7 +32,7 @@ type Term struct {
 }
 
 // Contend waits for its turn to lead, and calls lead with a context that ends with ctx or with the
-// lead. It returns when that has, with [ErrDeposed] if the lead was lost.
+// lead, and with which the store refuses writes once another leads. It returns when that has, with [ErrDeposed] if the lead was lost.
 func (m *Member) Contend(ctx context.Context, lead func(context.Context, Term) error) error {
 	term, places, won := m.awaitTurn(ctx)
 	if !won {
@@ -43,12 +40,16 @@ func (m *Member) Contend(ctx context.Context, lead func(context.Context, Term) e
 	}
 	ctx, depose := context.WithCancelCause(ctx)
 	defer depose(nil)
-	m.journal.begin(term, depose, ctx.Done())
+	t := &tenure{term: term, depose: depose, over: ctx.Done()}
+	m.tenure.Store(t)
 	holding, letGo := context.WithCancel(context.WithoutCancel(ctx))
 	var keeping sync.WaitGroup
-	keeping.Go(func() { m.keepBeating(holding, term, depose) })
-	keeping.Go(func() { m.relay(holding) })
-	err := lead(ctx, Term{Places: places, Serve: func(ctx context.Context) error { return m.serve(ctx, term) }})
+	keeping.Go(func() { m.keepBeating(holding, t) })
+	var err error
+	if m.admitRestore(ctx, t); ctx.Err() == nil {
+		keeping.Go(func() { m.relay(holding) })
+		err = lead(m.Ride(ctx, t.fence), Term{Places: places, Serve: func(ctx context.Context) error { return m.serve(ctx, term) }})
+	}
 	m.leading.Store(false)
 	letGo()
 	keeping.Wait()
@@ -110,20 +111,22 @@ func (m *Member) takeLease(ctx context.Context, from lease) (places map[string]s
 }
 
 // keepBeating stands still while NATS is out of reach, so that a member who reaches it takes over.
-func (m *Member) keepBeating(ctx context.Context, term int64, depose context.CancelCauseFunc) {
+func (m *Member) keepBeating(ctx context.Context, t *tenure) {
 	for ; ctx.Err() == nil; pause(ctx, 2*beatEvery) {
-		step := 1
+		step, sent := 1, time.Now()
 		if m.Conn.Problem() != nil {
 			step = 0
 		}
 		beat, cancel := context.WithTimeout(ctx, 3*queryTime) // it may wait for a large commit of our own
-		l := lease{holder: m.name, term: term}
-		err := m.DB.QueryRowContext(beat, `UPDATE cluster SET beat = beat + $1 WHERE term = $2 RETURNING beat`, step, term).Scan(&l.beat)
+		l := lease{holder: m.name, term: t.term}
+		err := m.DB.QueryRowContext(beat, `UPDATE cluster SET beat = beat + $1 WHERE term = $2 RETURNING beat`, step, t.term).Scan(&l.beat)
 		if cancel(); errors.Is(err, sql.ErrNoRows) {
-			depose(ErrDeposed)
+			t.depose(ErrDeposed)
 			return
 		}
-		m.noteLease(l, err)
+		if m.noteLease(l, err); err == nil && step > 0 {
+			t.renewed.Store(&sent)
+		}
 	}
 }
 

@@ -14,7 +14,10 @@ const Inbox = "saltgate.gateway.inbox"
 
 // endpoint has the term in its subject, so that a leader who has yet to learn of its end gets no work.
 func (m *Member) endpoint(term int64) wire.Endpoint {
-	return wire.Endpoint{Subject: fmt.Sprint("saltgate.gateway.leader.", m.epoch, ".", term), Replies: "saltgate.gateway.reply", Key: m.Key, Errors: m.Errors}
+	return wire.Endpoint{
+		Subject: fmt.Sprint("saltgate.gateway.leader.", m.epoch, ".", term), Replies: "saltgate.gateway.reply", Key: m.Key,
+		Errors: append([]error{lead.ErrNoLeader, lead.ErrUnknown}, m.Errors...), // as from one that is replaced at its work
+	}
 }
 
 // Here implements [lead.Link].

@@ -155,6 +155,8 @@ func (m *Member) mirror(ctx context.Context) {
 
 // skipWhatIsGone starts the log after what the outbox has let go, if the stream holds nothing of it.
 func (m *Member) skipWhatIsGone(ctx context.Context) (empty bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, commitTime)
+	defer cancel()
 	var relayed uint64
 	if err := m.DB.QueryRowContext(ctx, `SELECT relayed FROM cluster`).Scan(&relayed); err != nil {
 		return false, err

@@ -39,6 +39,7 @@ func runInCluster(ctx context.Context, cfg config.Config, opts Options) error {
 		return err
 	}
 	defer db.Close()
+	defer background(ctx, db.Watch)()
 	conn, err := wire.Dial(cfg.Cluster.NATS, "saltgate gateway", cluster.Inbox, opts.Log)
 	if err != nil {
 		return err
@@ -89,6 +90,7 @@ func (p *parts) runAsMember(ctx context.Context, conn *wire.Conn, opts Options) 
 		return err
 	}
 	p.member.Unpackers = map[string]events.Unpacker{jobs.SubjectKind: jobs.UnpackSubjects, reactor.SubjectKind: p.reactions.UnpackSubjects}
+	p.member.Restored = p.jobs.MarkRestored
 	p.describeCluster()
 	defer background(ctx, p.member.Run)()
 	defer background(ctx, p.sessions.Follow)()
@@ -122,7 +124,7 @@ func (p *parts) runAsMember(ctx context.Context, conn *wire.Conn, opts Options) 
 func (p *parts) join(ctx context.Context, conn *wire.Conn) (err error) {
 	p.member, err = cluster.Join(context.WithoutCancel(ctx), cluster.Options{
 		Settings: p.cfg.Cluster, Buffer: p.cfg.Events.Buffer, DB: p.db.SQL(), Conn: conn, Key: p.key, Errors: handlers.KnownErrors(), Log: p.log,
-		Ride: store.WithRider,
+		Ride: store.WithRider, Answering: p.db.Answering,
 	})
 	if err != nil {
 		return store.Classify(err)

@@ -35,6 +35,19 @@ type Link interface {
 	Ask(ctx context.Context, op string, arguments, result any) error
 	// Answer says how to serve an op while this gateway leads.
 	Answer(op string, serve func(ctx context.Context, read func(arguments any) error) (result any, err error))
+	// Assure is for the leader, before it tells the outside anything. It fails with [ErrNoLeader]
+	// if another has taken its place, and with [ErrCutOff] if it cannot find out.
+	Assure(ctx context.Context) error
+	// Stalled returns a channel that is closed when the database is found not to answer. A commit may then wait for it.
+	Stalled() <-chan struct{}
+}
+
+// Assure is [Link.Assure], also for a gateway that stands alone.
+func Assure(ctx context.Context, link Link) error {
+	if link == nil {
+		return nil
+	}
+	return link.Assure(ctx)
 }
 
 // Work is something that only the leader can do.

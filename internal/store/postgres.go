@@ -21,6 +21,8 @@ const (
 	answerTimeout = 10 * time.Second
 	// directConnections is the size of the pool behind [DB.SQL].
 	directConnections = 4
+	// frozenAfter is how long a gateway may stand still in a write.
+	frozenAfter = "7s"
 )
 
 const (
@@ -29,7 +31,7 @@ const (
 	commonSettings = `SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
 		SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_mergejoin = off; SET enable_hashjoin = off; SET jit = off;`
 	// writeSettings end the turn of a gateway that has frozen, before the others give up waiting.
-	writeSettings = commonSettings + `SET idle_in_transaction_session_timeout = '7s'`
+	writeSettings = commonSettings + `SET idle_in_transaction_session_timeout = '` + frozenAfter + `'`
 	// readSettings plan for the arguments at hand, since a filter may match most of the history or none.
 	readSettings = commonSettings + `SET idle_in_transaction_session_timeout = '1min'; SET plan_cache_mode = force_custom_plan`
 )
@@ -50,10 +52,11 @@ func openPostgres(ctx context.Context, url string, patience time.Duration) (*DB,
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", describe(config), err)
 	}
+	w := newWatch(&config.Config, min(patience, watchPatience))
 	return &DB{
-		writer: &postgresPool{DB: connections(config, 1, writeSettings), size: 1, patience: patience, format: len(postgresMigrations())},
-		reader: &postgresPool{DB: connections(config, readers, readSettings), size: readers, patience: patience},
-		direct: connections(config, directConnections, writeSettings),
+		writer: &postgresPool{DB: connections(config, 1, writeSettings), size: 1, patience: patience, watch: w, format: len(postgresMigrations())},
+		reader: &postgresPool{DB: connections(config, readers, readSettings), size: readers, patience: patience, watch: w},
+		direct: connections(config, directConnections, writeSettings), watch: w,
 	}, nil
 }
 

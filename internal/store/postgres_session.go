@@ -23,12 +23,18 @@ type postgresPool struct {
 	*sql.DB
 	size     int
 	patience time.Duration
+	watch    *watch
 	format   int // that it writes; 0 if it only reads
 }
 
 func (p *postgresPool) transact(ctx context.Context, work func(*transaction) error) error {
+	answering := p.watch.current()
+	if answering.Err() != nil {
+		return context.Cause(answering)
+	}
 	watched, cancel := context.WithCancel(ctx)
 	defer cancel()
+	defer context.AfterFunc(answering, cancel)()
 	s := &postgresSession{ctx: watched, pool: p, watchdog: time.AfterFunc(p.patience, cancel)}
 	defer s.watchdog.Stop()
 	err := s.begin()
@@ -40,6 +46,8 @@ func (p *postgresPool) transact(ctx context.Context, work func(*transaction) err
 		return nil
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case answering.Err() != nil:
+		return context.Cause(answering)
 	case watched.Err() != nil:
 		return fmt.Errorf("%w: no answer in %s", ErrUnavailable, p.patience)
 	}

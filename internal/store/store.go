@@ -21,6 +21,7 @@ type DB struct {
 	writer, reader pool
 	direct         *sql.DB
 	kinds          kindCache
+	watch          *watch // nil for SQLite
 }
 
 // A pool is a set of connections, all for writing or all for reading.

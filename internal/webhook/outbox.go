@@ -31,7 +31,7 @@ func (s *Service) CommitReactions(ctx context.Context, records []reactor.Record,
 }
 
 // AdmitRestart queues a gap for each destination that an earlier run has served, since Salt
-// replays nothing of the time between.
+// replays nothing of the time between. A cluster loses nothing by one gateway's restart.
 func (s *Service) AdmitRestart(ctx context.Context) error {
 	if len(s.destinations) == 0 {
 		return nil
@@ -43,7 +43,7 @@ func (s *Service) AdmitRestart(ctx context.Context) error {
 			earlier, err := tx.State(d.name)
 			if err == nil && earlier.Address == "" {
 				err = tx.SaveState(d.name, State{Address: d.address})
-			} else if err == nil {
+			} else if err == nil && s.Leader == nil {
 				deliveries[d] = []Delivery{s.newDelivery(d, &gap, time.Now())}
 			}
 			if err != nil {

@@ -2,12 +2,14 @@ package webhook
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"sync"
 	"time"
 
 	"saltgate/events"
+	"saltgate/internal/lead"
 )
 
 const (
@@ -83,6 +85,9 @@ func (s *sender) round(ctx context.Context) (wait time.Duration, err error) {
 	if len(due) == 0 {
 		return wait, nil
 	}
+	if err := lead.Assure(ctx, s.Leader); err != nil {
+		return 0, err
+	}
 	results := make([]result, len(due))
 	var requests sync.WaitGroup
 	for i := range due {
@@ -116,6 +121,9 @@ func (s *sender) record(ctx context.Context, sent []Delivery, results []result) 
 		})
 		if err == nil {
 			s.tell(r)
+			return
+		}
+		if errors.Is(err, lead.ErrNoLeader) { // the round is the next leader's by now
 			return
 		}
 		s.Log.Error("cannot record a webhook's attempts", "destination", s.name, "error", err)

@@ -34,6 +34,8 @@ type RemoteOptions struct {
 	Key    *seal.Key
 	Bus    wire.Stream
 	Memory Memory
+	// Assure is [lead.Link.Assure]. It comes before each call that starts a job, fires an event or signals a process.
+	Assure func(context.Context) error
 	Log    *slog.Logger
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"saltgate/internal/cluster/wire"
+	"saltgate/internal/lead"
 	"saltgate/internal/masterproc"
 	"saltgate/internal/salt"
 	"saltgate/internal/value"
@@ -17,12 +18,28 @@ import (
 // quickTime bounds the look-ups whose callers have no context.
 const quickTime = 2 * time.Second
 
-// ask puts a call's failure in the adapter's terms: either nothing was sent, or nobody knows.
-func ask[Result any](ctx context.Context, r *Remote, op string, arguments any) (result Result, err error) {
+// ask is for a call that any gateway may make.
+func ask[Result any](ctx context.Context, r *Remote, op string, arguments any) (Result, error) {
+	return askIf[Result](ctx, r, nil, op, arguments)
+}
+
+// unlessReplaced lets a leader that cannot reach the database go on with the open jobs. If another
+// leads by then, a probe or a signal comes twice, which does no harm.
+func (r *Remote) unlessReplaced(ctx context.Context) error {
+	if err := r.options.Assure(ctx); !errors.Is(err, lead.ErrCutOff) {
+		return err
+	}
+	return nil
+}
+
+// askIf puts a call's failure in the adapter's terms: either nothing was sent, or nobody knows.
+func askIf[Result any](ctx context.Context, r *Remote, wanted func(context.Context) error, op string, arguments any) (result Result, err error) {
 	if err := r.away(); err != nil {
 		return result, fmt.Errorf("%w: %s: %w", salt.ErrUnreachable, r.Name(), err)
 	}
-	switch result, err = wire.Call[Result](ctx, r.options.Conn, r.endpoint, op, arguments); {
+	endpoint := r.endpoint
+	endpoint.Wanted = wanted
+	switch result, err = wire.Call[Result](ctx, r.options.Conn, endpoint, op, arguments); {
 	case errors.Is(err, wire.ErrNotSent):
 		err = fmt.Errorf("%w: the connector of %s: %w", salt.ErrUnreachable, r.Name(), err)
 	case errors.Is(err, wire.ErrNoAnswer):
@@ -33,15 +50,18 @@ func ask[Result any](ctx context.Context, r *Remote, op string, arguments any) (
 
 // Publish succeeds also if only the bus brings the master's answer.
 func (r *Remote) Publish(ctx context.Context, p salt.Publication) (salt.Published, error) {
-	f := r.bus.expect(p.Accepted)
-	published, err := ask[salt.Published](ctx, r, opPublish, start[salt.Publication]{f.ref, p})
+	f, wanted := r.bus.expect(p.Accepted), r.options.Assure
+	if p.Background {
+		wanted = r.unlessReplaced
+	}
+	published, err := askIf[salt.Published](ctx, r, wanted, opPublish, start[salt.Publication]{f.ref, p})
 	return r.bus.land(f, published, err)
 }
 
 // Runner succeeds also if only the bus brings the master's answer.
 func (r *Remote) Runner(ctx context.Context, c salt.Call) (string, error) {
 	f := r.bus.expect(acceptedOf(c))
-	jid, err := ask[string](ctx, r, opRunner, start[salt.Call]{f.ref, c})
+	jid, err := askIf[string](ctx, r, r.options.Assure, opRunner, start[salt.Call]{f.ref, c})
 	published, err := r.bus.land(f, salt.Published{JID: jid}, err)
 	return published.JID, err
 }
@@ -49,7 +69,7 @@ func (r *Remote) Runner(ctx context.Context, c salt.Call) (string, error) {
 // Wheel needs the connector's own answer, since that holds the result.
 func (r *Remote) Wheel(ctx context.Context, c salt.Call) (salt.WheelResult, error) {
 	f := r.bus.expect(acceptedOf(c))
-	result, err := ask[salt.WheelResult](ctx, r, opWheel, start[salt.Call]{f.ref, c})
+	result, err := askIf[salt.WheelResult](ctx, r, r.options.Assure, opWheel, start[salt.Call]{f.ref, c})
 	_, _ = r.bus.land(f, salt.Published{JID: result.JID}, err)
 	return result, err
 }
@@ -72,7 +92,7 @@ func (r *Remote) Lookup(ctx context.Context, function string, kwargs value.Map) 
 
 // Fire can also fail with [salt.ErrUnconfirmed].
 func (r *Remote) Fire(ctx context.Context, tag string, data value.Map) error {
-	_, err := ask[none](ctx, r, opFire, named{tag, data})
+	_, err := askIf[none](ctx, r, r.options.Assure, opFire, named{tag, data})
 	return err
 }
 
@@ -151,7 +171,7 @@ func (r *Remote) ProcessTree(ctx context.Context, root masterproc.Process) ([]ma
 
 // SignalAll implements [masterproc.Machine].
 func (r *Remote) SignalAll(ctx context.Context, processes []masterproc.Process, signal syscall.Signal) error {
-	_, err := ask[none](ctx, r, opSignal, signalling{processes, signal})
+	_, err := askIf[none](ctx, r, r.unlessReplaced, opSignal, signalling{processes, signal})
 	return err
 }
 

@@ -41,6 +41,8 @@ type Endpoint struct {
 	Errors []error
 	// Unreadable, which may be nil, tells the server of a request that was sealed with another key.
 	Unreadable func()
+	// Wanted, which may be nil, is asked before a call is sent, and again if that arrives late. Its error withdraws the call.
+	Wanted func(context.Context) error
 }
 
 type request struct {
@@ -48,6 +50,8 @@ type request struct {
 	Sent    time.Time
 	Timeout time.Duration
 	Body    []byte
+	// Confirms means that the caller answers when asked whether it still waits.
+	Confirms bool
 }
 
 type reply struct {
@@ -69,7 +73,7 @@ func (e *remoteError) Unwrap() []error { return e.wraps }
 // Call runs op on the endpoint's server, at most once. Beside the handler's own error, it fails
 // with [ErrNotSent] or [ErrNoAnswer]. The result is also filled in if the handler fails.
 func Call[Result any](ctx context.Context, c *Conn, e Endpoint, op string, arguments any) (result Result, err error) {
-	asked := request{Op: op, Sent: time.Now()}
+	asked := request{Op: op, Sent: time.Now(), Confirms: true}
 	if deadline, ok := ctx.Deadline(); ok {
 		asked.Timeout = time.Until(deadline)
 	}
@@ -99,6 +103,9 @@ func (c *Conn) exchange(ctx context.Context, e Endpoint, asked request) (reply, 
 	if err := errors.Join(c.Problem(), ctx.Err()); err != nil {
 		return reply{}, fmt.Errorf("%w: %w", ErrNotSent, err)
 	}
+	if err := e.wanted(ctx); err != nil {
+		return reply{}, err
+	}
 	id := rand.Text()
 	answers, err := c.nats.SubscribeSync(e.Replies + "." + id)
 	if err != nil {
@@ -115,10 +122,10 @@ func (c *Conn) exchange(ctx context.Context, e Endpoint, asked request) (reply, 
 			return reply{}, fmt.Errorf("%w: %w", ErrNoAnswer, err)
 		}
 	}
-	return awaitReply(ctx, answers, e.Key, id)
+	return awaitReply(ctx, answers, e, id)
 }
 
-func awaitReply(ctx context.Context, answers *nats.Subscription, key *seal.Key, id string) (answer reply, err error) {
+func awaitReply(ctx context.Context, answers *nats.Subscription, e Endpoint, id string) (answer reply, err error) {
 	for parts := newJoiner(); ; {
 		wait, cancel := context.WithTimeout(ctx, silence)
 		part, err := answers.NextMsgWithContext(wait)
@@ -132,9 +139,13 @@ func awaitReply(ctx context.Context, answers *nats.Subscription, key *seal.Key, 
 			return answer, fmt.Errorf("%w: %w", ErrNoAnswer, err)
 		case part.Header.Get(refusedHeader) != "":
 			return answer, fmt.Errorf("%w: %w", ErrNotSent, ErrOtherKey)
+		case part.Header.Get(lateHeader) != "":
+			if err := e.insist(ctx, part); err != nil {
+				return answer, err
+			}
 		}
 		if message, done := parts.add(part.Header, part.Data, 0); done {
-			packed, err := key.Unseal(message.data, "reply "+id)
+			packed, err := e.Key.Unseal(message.data, "reply "+id)
 			if err == nil {
 				err = Unpack(packed, &answer)
 			}

@@ -99,6 +99,10 @@ func (s *server) admit(message whole, replyTo string) func(context.Context) {
 		defer func() { <-s.slots }()
 		ctx, cancel := context.WithTimeout(ctx, cmp.Or(asked.Timeout, maxAge))
 		defer cancel()
+		if err := s.confirm(ctx, asked, replyTo); err != nil {
+			s.send(message.id, replyTo, reply{Error: err.Error(), Refused: true})
+			return
+		}
 		go s.sayWorking(ctx, replyTo)
 		result, err := handler(ctx, asked.Body)
 		s.send(message.id, replyTo, s.replyOf(result, err))
@@ -144,6 +148,8 @@ func (s *server) replyOf(result any, failure error) (answer reply) {
 func (s *server) send(id, replyTo string, answer reply) {
 	packed, _ := Pack(answer) // texts and bytes always encode
 	for _, part := range s.conn.split(replyTo, id, s.endpoint.Key.Seal(packed, "reply "+id)) {
-		_ = s.conn.nats.PublishMsg(part) // the caller finds out by the silence
+		if s.conn.nats.PublishMsg(part) != nil {
+			return // the caller finds out by the silence
+		}
 	}
 }

@@ -1,0 +1,197 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"saltgate/events"
+	"saltgate/internal/cluster/wire"
+	"saltgate/internal/config"
+	"saltgate/internal/lab/services"
+	"saltgate/internal/lead"
+	"saltgate/internal/seal"
+	"saltgate/internal/store"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// world is what the members of a cluster share.
+type world struct {
+	t        *testing.T
+	nats     *services.NATS
+	db       *store.DB
+	key      *seal.Key
+	restores atomic.Int64
+}
+
+func newWorld(t *testing.T) *world {
+	if t.Parallel(); testing.Short() {
+		t.Skip("needs PostgreSQL and NATS")
+	}
+	db, err := store.OpenPostgres(t.Context(), services.PostgresDatabase(t))
+	must(t, err)
+	t.Cleanup(func() { must(t, db.Close()) })
+	key, err := seal.Open(filepath.Join(t.TempDir(), "key"))
+	must(t, err)
+	return &world{t: t, nats: services.StartNATS(t, services.NATSOptions{NoTLS: true}), db: db, key: key}
+}
+
+func (w *world) background(work func(context.Context)) {
+	var running sync.WaitGroup
+	running.Go(func() { work(w.t.Context()) })
+	w.t.Cleanup(running.Wait)
+}
+
+func (w *world) join() *Member {
+	log := slog.New(slog.DiscardHandler)
+	conn, err := wire.Dial(config.NATS{URLs: []string{w.nats.URL}}, "test", Inbox, log)
+	must(w.t, err)
+	w.t.Cleanup(conn.Close)
+	m, err := Join(w.t.Context(), Options{
+		Settings: config.Default().Cluster, Buffer: 1 << 20, DB: w.db.SQL(), Conn: conn, Key: w.key, Log: log, Ride: store.WithRider, Answering: w.db.Answering,
+	})
+	must(w.t, err)
+	m.Restored = func(context.Context) error { w.restores.Add(1); return nil }
+	w.background(m.Run)
+	<-m.Mirrored()
+	return m
+}
+
+// lead returns the context of the member's term, once that has begun.
+func (w *world) lead(m *Member) (term context.Context, resign func()) {
+	ctx, cancel := context.WithCancel(w.t.Context())
+	began, ended := make(chan context.Context), make(chan struct{})
+	w.background(func(context.Context) {
+		defer close(ended)
+		_ = m.Contend(ctx, func(ctx context.Context, term Term) error {
+			began <- ctx
+			return term.Serve(ctx)
+		})
+	})
+	return <-began, func() { cancel(); <-ended }
+}
+
+// leadFrozen gives the member a term in which it sends no beat. Its last was as long ago as a lease lasts.
+func (w *world) leadFrozen(m *Member) (term context.Context) {
+	number, _, _ := m.awaitTurn(w.t.Context())
+	term, depose := context.WithCancelCause(w.t.Context())
+	t := &tenure{term: number, depose: depose, over: term.Done()}
+	t.renewed.Store(new(time.Now().Add(-leaseTime)))
+	m.tenure.Store(t)
+	return term
+}
+
+func (w *world) exec(statement string) {
+	w.t.Helper()
+	_, err := w.db.SQL().ExecContext(w.t.Context(), statement)
+	must(w.t, err)
+}
+
+func news(tag string) events.Change {
+	return events.Change{Events: []events.Event{{Type: events.TypeSalt, Tag: tag, Data: []byte("{}")}}}
+}
+
+func TestALeaderThatWakesFindsOutBeforeItActs(t *testing.T) {
+	w := newWorld(t)
+	m := w.join()
+	term := w.leadFrozen(m)
+	must(t, m.Assure(term))
+	w.exec(`UPDATE cluster SET term = term + 1`)
+	if err := m.Assure(term); !errors.Is(err, ErrDeposed) || !errors.Is(err, lead.ErrNoLeader) || term.Err() == nil {
+		t.Errorf("got %v, and its term ended with %v", err, term.Err())
+	}
+}
+
+func TestALeaderThatIsReplacedWritesNothing(t *testing.T) {
+	w := newWorld(t)
+	term, _ := w.lead(w.join())
+	term = context.WithoutCancel(term) // as for the record of a webhook's attempt
+	must(t, w.db.SaveLastLogin(term, "ops", []byte("before")))
+	w.exec(`UPDATE cluster SET term = term + 1`)
+	if err := w.db.SaveLastLogin(term, "ops", []byte("after")); !errors.Is(err, ErrDeposed) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestTheOutcomeOfACommitWhoseAnswerWasLost(t *testing.T) {
+	w := newWorld(t)
+	m, lost := w.join(), errors.New("no answer")
+	term := w.leadFrozen(m)
+	commit := func(meanwhile string, write func(context.Context) error) error {
+		change := news("tag")
+		change.Write = func(ctx context.Context) error {
+			_ = write(ctx)
+			w.exec(meanwhile)
+			return lost
+		}
+		return m.Commit(term, change)
+	}
+	made := func(ctx context.Context) error { return w.db.SaveLastLogin(ctx, "ops", []byte("made")) }
+	if err := commit(`SELECT`, made); err != nil {
+		t.Errorf("one that was made gave %v", err)
+	}
+	if err := commit(`UPDATE cluster SET last_commit = 'earlier'`, made); !errors.Is(err, lost) {
+		t.Errorf("one that left no trace gave %v", err)
+	}
+	if err := commit(`UPDATE cluster SET last_commit = 'later', term = term + 1`, made); !errors.Is(err, lead.ErrUnknown) {
+		t.Errorf("one after which another leader has committed gave %v", err)
+	}
+}
+
+func TestWorkThatALeaderLosesWithItsLeadIsAskedForAgain(t *testing.T) {
+	w := newWorld(t)
+	leader, follower := w.join(), w.join()
+	var tries atomic.Int64
+	work := func(context.Context, struct{}) (int64, error) {
+		switch tries.Add(1) {
+		case 1:
+			return 0, fmt.Errorf("commit: %w", ErrDeposed)
+		case 2:
+			return 0, fmt.Errorf("commit: %w", lead.ErrUnknown)
+		}
+		return tries.Load(), nil
+	}
+	lead.Surely(leader, "work", work)
+	w.lead(leader)
+	_, err := follower.readLease(t.Context())
+	must(t, err)
+	if got, err := lead.Surely(follower, "work", work)(t.Context(), struct{}{}); got != 3 || err != nil {
+		t.Errorf("got the answer of try %d (%v)", got, err)
+	}
+}
+
+func TestEventsGoOnAfterTheDatabaseIsRestored(t *testing.T) {
+	w := newWorld(t)
+	first, second := w.join(), w.join()
+	term, resign := w.lead(first)
+	for range 5 {
+		must(t, first.Commit(term, news("lost with the restore")))
+	}
+	must(t, second.Settle(t.Context()))
+	resign()
+	if w.restores.Load() != 0 {
+		t.Error("a new database passed for a restored one")
+	}
+	reader, err := second.Events.After("")
+	must(t, err)
+	w.exec(`UPDATE cluster SET position = 1, relayed = 0; DELETE FROM outbox`)
+
+	term, _ = w.lead(second)
+	must(t, second.Commit(term, news("after")))
+	must(t, second.Settle(t.Context()))
+	if got, _ := reader.Read(nil); len(got) != 2 || got[0].Type != events.TypeGap || got[1].Tag != "after" || w.restores.Load() != 1 {
+		t.Errorf("got %d events, and the jobs were marked %d times", len(got), w.restores.Load())
+	}
+}

@@ -1,0 +1,52 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+// A request can lie in a socket for long, when NATS or its server is frozen, and its caller has then
+// told others that it failed. So the server asks before it runs one that is late. Between machines
+// whose clocks differ, every request seems late, which only costs that question.
+
+// LateAfter is the age from which a request runs only if its caller still wants it.
+const LateAfter = 2 * time.Second
+
+const lateHeader = "Saltgate-Late"
+
+var errLate = errors.New("it came late, and its caller did not say that it still waits")
+
+func (s *server) confirm(ctx context.Context, asked request, replyTo string) error {
+	if !asked.Confirms || time.Since(asked.Sent).Abs() < LateAfter {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, LateAfter)
+	defer cancel()
+	if _, err := s.conn.nats.RequestMsgWithContext(ctx, &nats.Msg{Subject: replyTo, Header: nats.Header{lateHeader: {"?"}}}); err != nil {
+		return errLate
+	}
+	return nil
+}
+
+// insist answers the question, unless the call is no longer wanted.
+func (e Endpoint) insist(ctx context.Context, question *nats.Msg) error {
+	if err := e.wanted(ctx); err != nil {
+		return err
+	}
+	_ = question.Respond(nil) // or the server refuses
+	return nil
+}
+
+func (e Endpoint) wanted(ctx context.Context) error {
+	if e.Wanted == nil {
+		return nil
+	}
+	if err := e.Wanted(ctx); err != nil {
+		return fmt.Errorf("%w: %w", ErrNotSent, err)
+	}
+	return nil
+}
