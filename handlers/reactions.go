@@ -6,17 +6,15 @@ import (
 	"net/http"
 	"time"
 
-	"saltgate/handlers/problem"
 	"saltgate/handlers/request"
 	"saltgate/internal/diagnose"
 	"saltgate/internal/reactor"
-	"saltgate/jobs"
 )
 
 func (a *API) getReactor(c *call) error {
 	state, err := a.options.Reactor.State(c.user, c.query.String("master"))
-	if invalid, ok := errors.AsType[*jobs.InvalidError](err); ok {
-		return problem.Of(problem.InvalidParameter, problem.InParameter("master", invalid.Error()))
+	if err != nil {
+		return blameMaster(err)
 	}
 	return c.json(http.StatusOK, state)
 }

@@ -74,8 +74,8 @@ func (a *API) routes() []route {
 		{get, "/v1/minions", byToken, "id key cursor limit", a.listMinions},
 		{get, "/v1/minions/{id}", byToken, "", a.getMinion},
 		{post, "/v1/targets/preview", byToken, "", a.previewTarget},
-		{get, "/v1/functions", byToken, "client", a.listFunctions},
-		{get, "/v1/functions/{name}", byToken, "client", a.getFunction},
+		{get, "/v1/functions", byToken, "client master", a.listFunctions},
+		{get, "/v1/functions/{name}", byToken, "client master", a.getFunction},
 		{post, "/v1/companion/sync", byToken, "wait fail", a.syncCompanion},
 
 		{get, "/healthz", byAnyone, "", a.live},

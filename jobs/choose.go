@@ -20,14 +20,20 @@ func (s *Service) Chosen(v Viewer, r Request) ([]string, error) {
 	return names, err
 }
 
-func (s *Service) choose(v Viewer, r Request) ([]*link, error) {
-	for i, name := range r.Masters {
+// named returns the masters of these names, in the order of the config.
+func (s *Service) named(masters []string) ([]*link, error) {
+	for i, name := range masters {
 		if name == "" || s.linkNamed(name) == nil {
 			return nil, invalid(fmt.Sprintf("/masters/%d", i), s.noSuchMaster(name))
 		}
 	}
-	named := slices.DeleteFunc(slices.Clone(s.links), func(l *link) bool { return !slices.Contains(r.Masters, l.name) })
-	switch {
+	return slices.DeleteFunc(slices.Clone(s.links), func(l *link) bool { return !slices.Contains(masters, l.name) }), nil
+}
+
+func (s *Service) choose(v Viewer, r Request) ([]*link, error) {
+	switch named, err := s.named(r.Masters); {
+	case err != nil:
+		return nil, err
 	case len(named) > 1 && r.Client != ClientLocal:
 		return nil, invalid("/masters", "A "+r.Client+" goes to one master.")
 	case len(named) > 0:

@@ -28,9 +28,10 @@ paths:
       tags: [Minions]
       operationId: listFunctions
       summary: List the functions that you may run
-      description: Minions can differ. The list is that of one which answered lately, and is kept for 10 minutes.
+      description: Minions can differ. The list is that of one which answered lately, and is kept for 10 minutes. In a cluster it joins the lists of the masters, each cut to your rights there, and fails only if none answers.
       parameters:
         - {name: client, in: query, schema: {$ref: "#/components/schemas/Client"}}
+        - {name: master, in: query, schema: {$ref: "#/components/schemas/Names"}, description: "In a cluster, ask only these masters. The default is all."}
       responses:
         "200":
           description: All of them, sorted.
@@ -42,6 +43,7 @@ paths:
                 properties:
                   items: {$ref: "#/components/schemas/Names"}
                   next: {$ref: "#/components/schemas/Next"}
+                  masters: {type: array, items: {type: string}, description: "In a cluster, the masters that answered."}
               example: {items: [test.echo, test.ping], next: null}
         "4XX": {$ref: "#/components/responses/Problem"}
         "5XX": {$ref: "#/components/responses/Problem"}
@@ -53,6 +55,7 @@ paths:
       parameters:
         - {name: name, in: path, required: true, schema: {type: string}}
         - {name: client, in: query, schema: {$ref: "#/components/schemas/Client"}}
+        - {name: master, in: query, schema: {$ref: "#/components/schemas/Names"}, description: "In a cluster, ask only these masters. The first to have the function answers."}
       responses:
         "200":
           description: The function's docstring, in reStructuredText.

@@ -12,6 +12,7 @@ import (
 	"saltgate/events"
 	"saltgate/internal/diagnose"
 	"saltgate/internal/reactor"
+	"saltgate/jobs"
 )
 
 var requestTests = suite{
@@ -24,6 +25,19 @@ var requestTests = suite{
 			there.Get("/v1/jobs").Want(http.StatusUnauthorized)
 			stream.Await(events.TypeStreamClosed)
 		}
+	},
+	"functions are those of every master that has the user": func(t *testing.T, w *world) {
+		list := func(c *harness.Client, query string) (got jobs.FunctionList) {
+			c.Get("/v1/functions?" + query).Want(http.StatusOK).Into(&got)
+			return got
+		}
+		harness.Eventually(t, "both masters answer", func() bool { return len(list(w.admin(t), "").Masters) == 2 })
+		c := w.Follower(t).Login(t, regional)
+		if all, west := list(c, ""), list(c, "master=west"); !slices.Contains(all.Items, "cmd.run") || !slices.Equal(west.Items, []string{"test.ping"}) {
+			t.Errorf("got %d functions, and on west %.200q", len(all.Items), west.Items)
+		}
+		c.Get("/v1/functions/cmd.run?master=west").Problem(http.StatusNotFound, "function_not_found")
+		c.Get("/v1/functions?master=north").Problem(http.StatusBadRequest, "invalid_parameter")
 	},
 	"a key works on the other gateway until it is revoked": func(t *testing.T, w *world) {
 		var key struct{ ID, Token string }
