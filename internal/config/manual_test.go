@@ -64,3 +64,16 @@ func TestManualsExampleLoads(t *testing.T) {
 		t.Errorf("retention = %s, %v; want 90 days", got.History.Retention, err)
 	}
 }
+
+func TestTheClustersExamplesLoad(t *testing.T) {
+	examples := strings.Split(manual(t, "../../docs/cluster.md"), "```yaml\n")[1:]
+	for _, example := range examples {
+		example, _, _ = strings.Cut(example, "```")
+		if got, err := load(t, example); err != nil || !slices.Equal(got.Cluster.NATS.URLs, []string{"tls://nats.example.com:4222"}) {
+			t.Errorf("got %q, %v of\n%s", got.Cluster.NATS.URLs, err, example)
+		}
+	}
+	if len(examples) != 2 {
+		t.Errorf("found %d examples, want a gateway's and a connector's", len(examples))
+	}
+}

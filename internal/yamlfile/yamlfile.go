@@ -9,6 +9,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
 
@@ -58,7 +59,7 @@ func Parse(raw []byte) (value.Map, error) {
 }
 
 func onlyDocument(text []byte) (ast.Node, error) {
-	file, err := parser.ParseBytes(text, 0)
+	file, err := parser.Parse(rejoinColons(lexer.Tokenize(string(text))), 0)
 	if err != nil {
 		if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
 			// The library's own text quotes nearby lines, which may hold secrets.
