@@ -18,7 +18,6 @@ import (
 const (
 	onWeb1   = `{"target": "web1", "function": "test.sleep"}`
 	onApp1   = `{"target": "app1", "function": "test.sleep"}`
-	aRunner  = `{"client": "runner", "function": "test.sleep"}`
 	firstJID = "20260000000000000001"
 )
 
@@ -137,6 +136,16 @@ func TestAnAnnouncementIsShownByTheMinionsThatItNames(t *testing.T) {
 	})
 }
 
+func TestABusEventIsShownByTheRightsOnItsOwnMaster(t *testing.T) {
+	twoMasters(t, func(w *world) {
+		tag := "salt/job/" + w.publication(w.submit(ops, onAll)).jid + "/start/web1"
+		w.minionFires("web1", tag, value.MapOf("tgt", "*")) // which is for those who see all that the target means
+		for as, want := range map[jobs.Viewer]int{eastAdmin: 1, westAdmin: 0} {
+			w.equal(len(w.drain(w.subscribe(as, jobs.Subscription{After: w.origin, Tags: []string{tag}, Types: []string{events.TypeSalt}}))), want)
+		}
+	})
+}
+
 func TestARunnerIsRerunOnItsMasterThoughAnotherIsFirstByNow(t *testing.T) {
 	twoMasters(t, func(w *world) {
 		job := w.submit(ops, `{"client": "wheel", "function": "key.list_all"}`)
@@ -197,7 +206,7 @@ func (w *world) runnerReturns(job *jobs.Job, success bool) {
 func TestCancelingARunnerThatHasEndedNeedsNoMaster(t *testing.T) {
 	twoMasters(t, func(w *world) {
 		w.master.Machine = &machine{away: salt.ErrUnreachable}
-		job := w.submit(ops, aRunner)
+		job := w.submit(ops, `{"client": "runner", "function": "test.sleep"}`)
 		w.runnerReturns(job, true)
 		_, err := w.Cancel(w.ctx, ops, job.ID)
 		w.equal(errors.Is(err, jobs.ErrEnded), true)
@@ -207,10 +216,11 @@ func TestCancelingARunnerThatHasEndedNeedsNoMaster(t *testing.T) {
 func TestARunnerThatCouldNotBeSignalledKeepsItsOwnFailure(t *testing.T) {
 	twoMasters(t, func(w *world) {
 		w.master.Machine = &machine{refusal: syscall.EPERM}
-		job := w.submit(ops, aRunner)
-		w.cancel(ops, job)
-		w.pass(3)
+		job := w.submit(ops, `{"client": "runner", "function": "test.sleep", "timeout": 5, "on_timeout": "kill"}`)
+		w.fire("salt/run/"+*job.JID+"/new", value.MapOf("fun", "runner.test.sleep", "jid", *job.JID, "user", "ops"))
+		w.pass(15)
+		w.equal(w.get(admin, job).Error.Code, diagnose.Timeout)
 		w.runnerReturns(job, false)
-		w.equal(w.get(admin, job).Status, diagnose.Failed)
+		w.equal(w.get(admin, job).Error.Code != diagnose.Timeout, true)
 	})
 }
