@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
+	"strings"
 
 	"saltgate/internal/cluster/connector"
 	"saltgate/internal/cluster/wire"
@@ -95,6 +97,9 @@ func (c *clusterKeyCommand) Run(term console) error {
 	key, err := gateway.ClusterKey(cfg)
 	if err != nil {
 		return err
+	}
+	if masters := cfg.Cluster.Masters; len(masters) > 0 && !slices.Contains(masters, c.Master) {
+		fmt.Fprintf(term.err, "The gateways hear only %s. Check the name %q, or add it to cluster.masters.\n", strings.Join(masters, ", "), c.Master)
 	}
 	fmt.Fprintln(term.out, hex.EncodeToString(key.Derive(connector.KeyPurpose(c.Master))))
 	return nil

@@ -154,6 +154,8 @@ func testConnectorLost(t *testing.T, w *world) {
 	c.Until(open.ID, func(j jobs.Job) bool { return j.Counts.Succeeded == 1 && j.Counts.Running == 1 })
 	w.Connectors["west"].Kill()
 	during.release(t)
+	_, err := w.fleet.west.Run(t.Context(), "salt", "--async", westMinion, "test.echo", "unheard")
+	harness.Must(t, err)
 
 	// A connector with the wrong key leaves the master as lost as none does.
 	wrong := w.NewConnector(t, w.west, w.ConnectorKey(t, "east"))
@@ -182,6 +184,15 @@ func testConnectorLost(t *testing.T, w *world) {
 	stream.Await(events.TypeGap)
 	c.Until(open.ID, func(j jobs.Job) bool { return j.Counts.Succeeded == 2 }) // from the job cache
 	during.wantOnce(t, minions...)
+	var missed []jobs.Job
+	harness.Eventually(t, "the CLI's job is listed", func() bool {
+		missed = c.List("origin=master&function=test.echo")
+		return len(missed) > 0
+	})
+	job = c.Wait(missed[0].ID)
+	if harness.WantSuccess(t, job, `"unheard"`); harness.Only(t, job).Master != "west" {
+		t.Errorf("got %s", harness.Show(job))
+	}
 }
 
 func testMasterLost(t *testing.T, w *world) {

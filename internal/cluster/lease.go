@@ -62,6 +62,7 @@ func (m *Member) Contend(ctx context.Context, lead func(context.Context, Term) e
 
 func (m *Member) awaitTurn(ctx context.Context) (term int64, places map[string]string, won bool) {
 	var still lease
+	complained := false
 	for since := time.Now(); ctx.Err() == nil; pause(ctx, beatEvery) {
 		now, err := m.readLease(ctx)
 		if err != nil || now != still || m.Conn.Problem() != nil {
@@ -72,6 +73,10 @@ func (m *Member) awaitTurn(ctx context.Context) (term int64, places map[string]s
 			if places, err = m.takeLease(ctx, now); err == nil {
 				m.Log.Info("this gateway now leads", "name", m.name, "term", now.term+1, "vacant", vacant)
 				return now.term + 1, places, true
+			}
+			if !complained && ctx.Err() == nil && !errors.Is(err, sql.ErrNoRows) { // which means that another was first
+				complained = true
+				m.Log.Warn("cannot take the lead", "error", err)
 			}
 		}
 	}

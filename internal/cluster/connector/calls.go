@@ -41,6 +41,7 @@ func (c *connector) handlers() map[string]wire.Handler {
 			found.Value, found.Found, err = m.FindMarked(ctx, q.Since, q.Mark)
 			return found, err
 		}),
+		opFindMissed: wire.Handle(m.FindMissed),
 
 		opLogin: wire.Handle(func(ctx context.Context, l login) (salt.Token, error) {
 			return m.LoginFor(ctx, l.Eauth, l.Username, l.Password, l.Lifetime)

@@ -56,6 +56,7 @@ const (
 	opConnected     = "connected"
 	opCachedReturns = "cached_returns"
 	opFindMarked    = "find_marked"
+	opFindMissed    = "find_missed"
 	opLogin         = "login"
 	opLookupToken   = "lookup_token"
 	opRevokeToken   = "revoke_token"

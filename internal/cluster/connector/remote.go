@@ -53,6 +53,7 @@ type Remote struct {
 	heardAt  time.Time
 	refusal  error // of the last status that could not be read
 	known    description
+	saved    string // the revision that the memory has
 	lastKeys salt.Keys
 }
 
@@ -75,6 +76,7 @@ func NewRemote(ctx context.Context, o RemoteOptions) (*Remote, error) {
 		return nil, fmt.Errorf("read what is known of the master %s: %w", o.Name, err)
 	}
 	r.learn(known)
+	r.saved = known.Revision
 	return r, nil
 }
 
@@ -98,14 +100,16 @@ func (r *Remote) Watch(ctx context.Context) {
 		return
 	}
 	defer stop()
-	for {
+	for failing := false; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-r.changed:
-			if err := r.refresh(ctx); err != nil && ctx.Err() == nil && !errors.Is(err, wire.ErrOtherKey) {
+			err := r.refresh(ctx) // the next status asks again if this fails
+			if err != nil && !failing && ctx.Err() == nil && !errors.Is(err, wire.ErrOtherKey) {
 				r.options.Log.Warn("cannot learn the master's config", "error", err)
 			}
+			failing = err != nil
 		}
 	}
 }
@@ -124,7 +128,7 @@ func (r *Remote) hearStatus(s status, err error) {
 	if s.Reactor.Rules == nil {
 		s.Reactor.Rules = []reactor.Rule{}
 	}
-	if r.status, r.heardAt, r.refusal = s, time.Now(), nil; s.Revision != r.known.Revision {
+	if r.status, r.heardAt, r.refusal = s, time.Now(), nil; s.Revision != r.saved {
 		r.askAgain()
 	}
 }
@@ -148,7 +152,13 @@ func (r *Remote) refresh(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return r.options.Memory.SaveMaster(ctx, r.Name(), r.options.Key.Seal(packed, opDescribe))
+	if err := r.options.Memory.SaveMaster(ctx, r.Name(), r.options.Key.Seal(packed, opDescribe)); err != nil {
+		return fmt.Errorf("store it: %w", err)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.saved = known.Revision
+	return nil
 }
 
 // learn keeps the config's pointer unless it has changed, since rights are compiled for each.

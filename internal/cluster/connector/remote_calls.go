@@ -133,6 +133,11 @@ func (r *Remote) FindMarked(ctx context.Context, since time.Time, mark jobs.Mark
 	return found.Value, found.Found, err
 }
 
+// FindMissed implements [jobs.Master].
+func (r *Remote) FindMissed(ctx context.Context, gap jobs.Gap) ([]salt.CachedJob, error) {
+	return ask[[]salt.CachedJob](ctx, r, opFindMissed, gap)
+}
+
 // Login trades a password for a token.
 func (r *Remote) Login(ctx context.Context, eauth, username, password string) (salt.Token, error) {
 	return r.LoginFor(ctx, eauth, username, password, 0)
