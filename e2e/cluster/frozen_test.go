@@ -60,14 +60,14 @@ type pausable struct{ *harness.Process }
 func (p pausable) Pause(testing.TB) { p.Freeze() }
 func (p pausable) Start(testing.TB) { p.Thaw() }
 
-// send makes a request in the background. The function that it returns waits for the reply.
-func send(t *testing.T, c *harness.Client, method, path, body string) func() harness.Reply {
+// post makes a request in the background. The function that it returns waits for the reply.
+func post(t *testing.T, c *harness.Client, path, body string) func() harness.Reply {
 	replies := make(chan harness.Reply, 1)
 	go func() {
 		defer close(replies)
 		began := time.Now()
-		reply := c.Do(method, path, body)
-		t.Logf("%s %s got %d after %.1f s: %.120s", method, path, reply.Status, time.Since(began).Seconds(), reply.Body)
+		reply := c.Post(path, body)
+		t.Logf("%s got %d after %.1f s: %.120s", path, reply.Status, time.Since(began).Seconds(), reply.Body)
 		replies <- reply
 	}()
 	return func() harness.Reply {
@@ -91,14 +91,14 @@ func testFrozen(t *testing.T, w *world, part freezable) {
 	brief.release(t)
 	submitAll := func() (replies []func() harness.Reply) {
 		for _, g := range w.Gateways {
-			replies = append(replies, send(t, c.Through(g), http.MethodPost, "/v1/jobs?wait=true", unsure.job(eastMinions, "none", "")))
+			replies = append(replies, post(t, c.Through(g), "/v1/jobs?wait=true", unsure.job(eastMinions, "none", "")))
 		}
 		return replies
 	}
 	var others []func() harness.Reply
 	for _, g := range w.Gateways {
 		login := fmt.Sprintf(`{"username":%q,"password":%q,"eauth":"file"}`, harness.Admin.Name, harness.Admin.Password)
-		others = append(others, send(t, g.Anonymous(t), http.MethodPost, "/v1/login", login))
+		others = append(others, post(t, g.Anonymous(t), "/v1/login", login))
 	}
 	// These come before anyone can know. All are answered while the part is still frozen.
 	for _, await := range submitAll() {
@@ -157,7 +157,7 @@ func testPostgresFrozenInCommit(t *testing.T, w *world) {
 	c, m := w.admin(t).Through(w.Leader(t)), newMarks(t)
 	before := c.List("limit=1000")
 	awaitCommit, release := holdCommits(t, w)
-	reply := send(t, c, http.MethodPost, "/v1/jobs", m.job(eastMinions, "none", ""))
+	reply := post(t, c, "/v1/jobs", m.job(eastMinions, "none", ""))
 	awaitCommit()
 	w.Postgres.Pause(t)
 	defer w.Postgres.Start(t)
@@ -178,7 +178,7 @@ func testLeaderFrozenInCommit(t *testing.T, w *world) {
 			frozen, c, m := w.Leader(t), w.admin(t), newMarks(t)
 			stream := c.Stream("/v1/events")
 			awaitCommit, release := holdCommits(t, w)
-			reply := send(t, c.Through(frozen), http.MethodPost, "/v1/jobs", m.job(eastMinions, "none", more))
+			reply := post(t, c.Through(frozen), "/v1/jobs", m.job(eastMinions, "none", more))
 			awaitCommit()
 			frozen.Freeze()
 			defer frozen.Thaw()
