@@ -3,6 +3,7 @@
 import { h } from "../lib/dom.js";
 import { argumentText, clip, duration, elapsed, number, stamp, targetText } from "../lib/format.js";
 import { links } from "../lib/links.js";
+import { isOwn } from "../parts/jobs.js";
 import { facts } from "../parts/layout.js";
 import { masterChips } from "../parts/masters.js";
 import { age, countsBar, jobStatus } from "../parts/status.js";
@@ -35,10 +36,10 @@ export function jobHeader(job, counts, actions) {
       // No event carries a running rollout's errors.
       ["Errors", rollout && `${number(Math.max(rollout.errors, counts.failed + counts.unknown))}, with a budget of ${number(rollout.max_errors)}`],
       ["Canceled by", job.cancel?.user],
-      [job.origin === "api" ? "Rerun of" : "Part of", parent && h("a", { href: links.job(parent) }, job.origin === "api" ? "an earlier job" : "an orchestration")],
+      [isOwn(job) ? "Rerun of" : "Part of", parent && h("a", { href: links.job(parent) }, isOwn(job) ? "an earlier job" : "an orchestration")],
       ["Caused by", reaction && [h("a", { href: links.reaction(reaction.id) }, "a reaction"), reaction.certainty === "inferred" && " (inferred)"]],
       ["JID", job.jid && h("span.mono", null, job.jid)],
-      ["Audit", job.origin === "api" && h("a", { href: links.audit({ subject: job.id }) }, "who did what")],
+      ["Audit", isOwn(job) && h("a", { href: links.audit({ subject: job.id }) }, "who did what")],
       ["Labels", labels.length > 0 && h("span.chips", null, labels)],
     ], "inline-facts"),
     counts.total > 0 && countsBar(counts));

@@ -8,7 +8,7 @@ import { number, words } from "../lib/format.js";
 import { links } from "../lib/links.js";
 import { empty, notice, refusal, whenLoaded } from "../parts/feedback.js";
 import { icon } from "../parts/icons.js";
-import { jobTable } from "../parts/jobs.js";
+import { isOwn, jobTable } from "../parts/jobs.js";
 import { panel, segmented } from "../parts/layout.js";
 import { STATUSES, statusText } from "../parts/status.js";
 import { JobActions } from "./actions.js";
@@ -60,7 +60,7 @@ export function jobPage(page, id) {
     const told = job.ended ? groups.find((group) => !group.isWarning && group.minions.length > 0)?.minions[0] : shown.find(({ warnings }) => warnings.length > 0);
     const selected = model.minions.get(page.query("minion")) ?? (told && shown.includes(told) ? told : shown.at(0));
     const related = children.at(withQuery("/v1/jobs", { parent: job.id, limit: 200 })).data?.items ?? [];
-    const reruns = related.filter(({ origin }) => origin === "api");
+    const reruns = related.filter(isOwn);
     const causes = causeCards(page, job, groups, selected?.id ?? "", actions);
     const rerunPanel = reruns.length > 0 && panel("Reruns", h("a", { href: links.history({ parent: job.id }) }, "In the history"), jobTable(reruns.slice(0, 5)));
     return [

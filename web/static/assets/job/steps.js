@@ -4,7 +4,7 @@ import { h } from "../lib/dom.js";
 import { clip, duration, elapsed, number, targetText } from "../lib/format.js";
 import { links } from "../lib/links.js";
 import { certaintyTag } from "../parts/finding.js";
-import { causeLine, errorLine, jobLink } from "../parts/jobs.js";
+import { causeLine, errorLine, isOwn, jobLink } from "../parts/jobs.js";
 import { countsText, statusMark } from "../parts/status.js";
 
 const NAMED_MINIONS = 12;
@@ -19,7 +19,7 @@ export function stepBranches(job, related) {
   const steps = job.steps ?? [];
   // Each job is placed once, so that a loop of parents cannot go on for ever.
   const others = related.filter(({ id }) => id !== job.id);
-  const unclaimed = others.filter(({ id, parent, origin }) => parent === job.id && origin !== "api" && !steps.some((step) => step.job === id));
+  const unclaimed = others.filter((other) => other.parent === job.id && !isOwn(other) && !steps.some((step) => step.job === other.id));
   return [...steps.map((step) => stepBranch(step, others)), ...unclaimed.map((child) => jobBranch(child, others))];
 }
 

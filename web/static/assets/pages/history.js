@@ -6,12 +6,11 @@ import { h } from "../lib/dom.js";
 import { links } from "../lib/links.js";
 import { empty, whenLoaded } from "../parts/feedback.js";
 import { choiceFilter, foldingFilters, knownValues, textFilter, timeFilter } from "../parts/filters.js";
-import { jobTable } from "../parts/jobs.js";
+import { jobTable, ORIGINS } from "../parts/jobs.js";
 import { pageHead, pager } from "../parts/layout.js";
 import { STATUSES } from "../parts/status.js";
 
 const FILTERS = ["function", "minion", "user", "label", "status", "cause", "origin", "since", "until", "parent"];
-const ORIGINS = ["api", "master", "minion", "reactor", "orchestration"];
 
 /**
  * @param {Page} page

@@ -6,6 +6,15 @@ import { links } from "../lib/links.js";
 import { table } from "./layout.js";
 import { age, countsBar, jobStatus, statusText } from "./status.js";
 
+const OWN_ORIGINS = ["api", "salt-api", "chat"];
+export const ORIGINS = [...OWN_ORIGINS, "master", "minion", "reactor", "orchestration"];
+
+/**
+ * Whether a job was asked of Saltgate. If such a job has a parent, it is a rerun.
+ * @param {Job} job
+ */
+export const isOwn = ({ origin }) => OWN_ORIGINS.includes(origin);
+
 /**
  * A job's function and arguments, as a link to it.
  * @param {Job} job
