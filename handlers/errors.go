@@ -83,9 +83,7 @@ var sentinels = []struct {
 func KnownErrors() []error {
 	known := []error{webhook.ErrNotFound}
 	for _, sentinel := range sentinels {
-		if !errors.Is(sentinel.err, lead.ErrUnknown) && !errors.Is(sentinel.err, lead.ErrNoLeader) { // which only the sender can tell
-			known = append(known, sentinel.err)
-		}
+		known = append(known, sentinel.err)
 	}
 	return known
 }
