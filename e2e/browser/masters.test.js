@@ -26,9 +26,14 @@ browserTest("a cluster's masters are shown, and can be chosen", {}, async (page)
   await page.route("**/v1/targets/preview", (route) =>
     route.fulfill({ json: { minions: route.request().postDataJSON().masters ?? [], uncertain: [], missing: [], hidden: [] } }));
 
+  await page.route("**/v1/functions?*master=west", (route) => route.fulfill({ json: { items: ["test.ping_west"] } }));
+
   await page.goto("/ui/run?target=*&function=test.ping");
   await page.getByRole("checkbox", { name: "west out of reach" }).check();
   await shows(region(page, "Matching minions"), "west");
+  await page.getByLabel("Function", { exact: true }).press("ArrowDown");
+  await page.getByRole("option", { name: "test.ping_west" }).waitFor();
+  await page.keyboard.press("Escape");
   await shows(region(page, "From a shell"), '"masters":["west"]');
   const [sent] = await Promise.all([page.waitForRequest("**/v1/jobs"), button(page, "Run on 1 minion").click()]);
   assert.deepEqual(sent.postDataJSON().masters, ["west"]);

@@ -38,12 +38,12 @@ export class Problem extends Error {
 /**
  * Adds a query to a path, leaving out the parameters that are empty.
  * @param {string} base
- * @param {Record<string, string | number | null | undefined>} parameters
+ * @param {Record<string, string | string[] | number | null | undefined>} parameters
  */
 export function withQuery(base, parameters) {
   const query = new URLSearchParams();
   for (const [name, value] of Object.entries(parameters)) {
-    if (value) query.set(name, String(value));
+    for (const item of [value].flat()) if (item) query.append(name, String(item));
   }
   return query.size > 0 ? `${base}?${query}` : base;
 }

@@ -93,13 +93,13 @@ export function runPage(page) {
   function view() {
     const { request, mistake } = toRequest(form);
     const { target, target_type: type, masters, args, kwargs } = request;
-    const names = functions.at(withQuery("/v1/functions", { client: form.client })).data?.items ?? [];
+    const names = functions.at(withQuery("/v1/functions", { client: form.client, master: masters })).data?.items ?? [];
     const whole = /^\w+\.\w+$/.test(request.function);
     preview.at(target ? JSON.stringify({ target, target_type: type, masters, ...(whole && { function: request.function, args, kwargs }) }) : "");
     const matched = preview.outdated ? undefined : preview.data;
     const plan = request.rollout && preview.data && rolloutPlan(request.rollout, preview.data);
     const known = names.includes(request.function);
-    docs.at(known ? withQuery(path`/v1/functions/${request.function}`, { client: form.client }) : "");
+    docs.at(known ? withQuery(path`/v1/functions/${request.function}`, { client: form.client, master: masters }) : "");
     return [
       pageHead("Run a job", "It runs with your own Salt rights."),
       h("div.columns.run", { onkeydown: submitOnControlEnter },
