@@ -39,6 +39,7 @@ func TestBadInputIsNamedAndPublishesNothing(t *testing.T) {
 		{"fail on a stream", submit + "?fail=true", ping, []string{"Accept", "text/event-stream"}, 400, "invalid_parameter", "fail", "application/json"},
 		{"a long key", submit, ping, []string{"Idempotency-Key", strings.Repeat("k", 256)}, 400, "invalid_parameter", "Idempotency-Key", "255"},
 		{"a disabled client", submit, `{"client": "wheel", "function": "key.list_all"}`, nil, 403, "client_disabled", "", "netapi_enable_clients"},
+		{"an origin that no job has", "GET /v1/jobs?origin=cli", "", nil, 400, "invalid_parameter", "origin", "master"},
 		{"a misspelt status", "GET /v1/jobs?status=faild", "", nil, 400, "invalid_parameter", "status", `"failed"`},
 		{"a misspelt cause", "GET /v1/jobs?cause=unreachble", "", nil, 400, "invalid_parameter", "cause", `"unreachable"`},
 		{"a filter given twice", "GET /v1/jobs?user=a&user=b", "", nil, 400, "invalid_parameter", "user", "once"},

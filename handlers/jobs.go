@@ -94,7 +94,7 @@ func (a *API) listJobs(c *call) error {
 	q, now := c.query, time.Now()
 	filter := jobs.Filter{
 		Status: q.Choice("status", statuses...), Function: q.String("function"), User: q.String("user"),
-		Minion: q.String("minion"), Origin: q.String("origin"), Cause: readCause(q), Parent: q.String("parent"),
+		Minion: q.String("minion"), Origin: q.Choice("origin", jobs.Origins()...), Cause: readCause(q), Parent: q.String("parent"),
 		Phase:  q.Choice("phase", jobs.PhaseAwaitingApproval, jobs.PhasePaused, jobs.PhaseCanceling),
 		Client: q.Choice("client", jobs.ClientLocal, jobs.ClientRunner, jobs.ClientWheel, jobs.ClientEvent),
 		Labels: q.Strings("label"), Since: q.Time("since", now), Until: q.Time("until", now),

@@ -143,7 +143,8 @@ func (t *tracker) hearReturn(u *unit, e salt.Event, masked value.Map) {
 		t.accept(u, masterReturn(result, e.Data.Get("success") != false), e.Received)
 		return
 	}
-	ret := diagnose.Return{Value: result, Retcode: retcode(e.Data.Get("retcode")), Nested: e.Data.Str("out") == "nested"}
+	ret := diagnose.Return{Value: result, Nested: e.Data.Str("out") == "nested"}
+	ret.Retcode, ret.Retcodes = salt.ReadRetcode(e.Data)
 	ret.Success = ret.Retcode == 0 && e.Data.Get("success") != false
 	t.joinCall(u, e.Data)
 	t.acceptEncoded(u, ret, encoded, e.Received)
@@ -154,27 +155,6 @@ func masterReturn(result any, success bool) diagnose.Return {
 		return diagnose.Return{Value: result, Success: true}
 	}
 	return diagnose.Return{Value: result, Retcode: 1}
-}
-
-// retcode reads a retcode. A compound command has one for each function, and fails if any does.
-func retcode(v any) int {
-	switch v := v.(type) {
-	case int64:
-		return int(v)
-	case value.Map:
-		for _, e := range v {
-			if code := retcode(e.Value); code != 0 {
-				return code
-			}
-		}
-	case []any:
-		for _, item := range v {
-			if code := retcode(item); code != 0 {
-				return code
-			}
-		}
-	}
-	return 0
 }
 
 // alive notes a sign of life from a minion, whatever it was about.

@@ -82,7 +82,7 @@ func (t *tracker) takeCached(r *run, units []*unit, returns map[string]salt.Retu
 		if ok && !u.returned {
 			t.callers.answerFromCache(u, ret)
 			u.noteCached(ret.Time, now)
-			t.accept(u, diagnose.Return{Value: t.maskResult(r, r.masker, ret.Value), Retcode: ret.Retcode, Success: ret.Success}, now)
+			t.accept(u, diagnose.Return{Value: t.maskResult(r, r.masker, ret.Value), Retcode: ret.Retcode, Retcodes: ret.Retcodes, Success: ret.Success}, now)
 		}
 		t.judge(u, now)
 	}

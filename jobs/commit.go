@@ -183,6 +183,5 @@ func (t *tracker) settle(r *run) {
 }
 
 func noMinions(job *Job) *diagnose.Finding {
-	return diagnose.NewFinding(diagnose.NoMinionsMatched, diagnose.Confirmed, diagnose.No,
-		fmt.Sprintf("No minion with an accepted key matches the %s target %.200q, so nothing ran.", job.TargetType, job.Target))
+	return diagnose.NoMinions(job.Target.String(), job.TargetType)
 }

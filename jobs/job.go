@@ -27,6 +27,11 @@ const (
 	OriginOrchestration = "orchestration"
 )
 
+// Origins lists where a job can come from.
+func Origins() []string {
+	return []string{OriginAPI, OriginSaltAPI, OriginChat, OriginMaster, OriginMinion, OriginReactor, OriginOrchestration}
+}
+
 // The phases, which refine a job's status.
 const (
 	PhaseAwaitingApproval = "awaiting_approval"

@@ -54,8 +54,12 @@ func (t *tracker) hearStep(l *link, tag salt.Tag, e salt.Event) *run {
 		if result == nil {
 			result = data.Map("data").Map("ret")
 		}
+		state := diagnose.ReadState("", result)
+		if state.InBackground() {
+			break
+		}
 		t.changeSteps(r, func(steps []Step) []Step {
-			done, i := t.finishedStep(r, diagnose.ReadState("", result), steps)
+			done, i := t.finishedStep(r, state, steps)
 			if i < 0 {
 				return append(steps, done)
 			}

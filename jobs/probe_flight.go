@@ -108,7 +108,8 @@ func (t *tracker) hearProbe(l *link, tag salt.Tag, e salt.Event, genuine bool) b
 	}
 	t.meters.probeAnswers.Inc()
 	a := &answer{value: e.Data.Get("return"), asked: p.sent, heard: e.Received}
-	if text, isText := a.value.(string); isText && retcode(e.Data.Get("retcode")) != 0 {
+	code, _ := salt.ReadRetcode(e.Data)
+	if text, isText := a.value.(string); isText && code != 0 {
 		a.failure = cmp.Or(text, "the probe failed")
 	}
 	l.prober.resting[restKey{tag.Minion, p.function}] = e.Received.Add(probeRest)

@@ -22,6 +22,7 @@ func (t *tracker) hearProgress(u *unit, number int, e salt.Event) {
 	}
 	masked, _ := u.run.masker.Value(data.Map("ret")).(value.Map)
 	state := diagnose.ReadState("", masked)
+	background := state.InBackground()
 	state.Data = nil
 
 	// A state that cannot be encoded cannot report either, so the missing numbers point to it.
@@ -37,7 +38,11 @@ func (t *tracker) hearProgress(u *unit, number int, e salt.Event) {
 		gaps = append(gaps, diagnose.Gap{Number: n, After: state.ID})
 	}
 	u.facts.Gaps, u.lastState, u.facts.Activity = gaps, number+1, nil
-	t.progress(u, Progress{Done: number + 1, Total: max(int(total), number+1), Last: &state})
+	p := Progress{Done: number + 1, Total: max(int(total), number+1), Last: &state}
+	if background {
+		p.Done, p.Last, p.Running = number, nil, state.ID
+	}
+	t.progress(u, p)
 }
 
 func (t *tracker) progress(u *unit, p Progress) {

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"saltgate/internal/salt"
 	"saltgate/internal/value"
 	"saltgate/jobs"
 )
@@ -125,6 +126,40 @@ func TestAMinionThatIgnoresTheTargetIsNotCalledCrashed(t *testing.T) {
 		w.fails(err, jobs.ErrNothingToRerun)
 		_, err = w.Rerun(w.ctx, ops, job.ID, jobs.Rerun{Only: "not_matched"}, "")
 		must(t, err)
+	})
+}
+
+func TestAParallelStateThatHasOnlyBegunIsNoDryRun(t *testing.T) {
+	scenario(t, func(w *world) {
+		job := w.submit(ops, `{"target": "web1", "function": "state.apply"}`)
+		begun := value.MapOf("__id__", "slow", "result", nil, "changes", value.Map{}, "comment", "Started in a separate process")
+		w.minionFires("web1", "salt/job/"+*job.JID+"/prog/web1/0", value.MapOf("ret", begun, "len", int64(2)))
+		progress := w.want(job, "running web1=running").Minions[0].Progress
+		w.equal([]any{progress.Done, progress.Running, progress.Last == nil}, "[0 slow true]")
+	})
+}
+
+func TestEachOfSeveralFunctionsIsDiagnosedFromTheBusOrTheCache(t *testing.T) {
+	scenario(t, func(w *world) {
+		several := stock(t, "several")
+		submit := func() *jobs.Job {
+			r := w.request(`{"target": "web1", "function": "test.ping"}`)
+			r.Function, r.Args, r.Verbatim = "test.ping,state.apply", jobs.Args{[]any{}, []any{"failing"}}, &jobs.Verbatim{Client: "local", Several: true}
+			submitted, err := w.Submit(w.ctx, admin, r, "")
+			must(t, err)
+			return submitted.Job
+		}
+		heard, missed := submit(), submit()
+		w.fire("salt/job/"+*heard.JID+"/ret/web1", several.With("jid", *heard.JID))
+		w.stage(func(m *master) {
+			ret := salt.Return{Value: several.Get("return")}
+			ret.Retcode, ret.Retcodes = salt.ReadRetcode(several)
+			m.cache[*missed.JID] = map[string]salt.Return{"web1": ret}
+			clear(m.jobs)
+		})
+		w.pass(15)
+		w.want(heard, "failed web1=state_failed")
+		w.want(missed, "failed web1=state_failed")
 	})
 }
 

@@ -137,9 +137,9 @@ paths:
         - $ref: "#/components/parameters/Status"
         - $ref: "#/components/parameters/Cause"
         - {name: function, in: query, description: "A glob, such as `state.*`.", schema: {type: string}}
-        - {name: user, in: query, schema: {type: string}}
+        - {name: user, in: query, description: "The name as a job shows it, without its backend.", schema: {type: string}}
         - {name: minion, in: query, description: The id of a minion that took part., schema: {type: string}}
-        - {name: origin, in: query, schema: {type: string}}
+        - {name: origin, in: query, description: "A job's `origin`. The CLI's is `master`.", schema: {type: string}}
         - {name: client, in: query, schema: {$ref: "#/components/schemas/Client"}}
         - {name: phase, in: query, schema: {type: string, example: awaiting_approval}}
         - {name: parent, in: query, description: "The id of a job, for its reruns or steps.", schema: {type: string}}

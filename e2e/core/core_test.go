@@ -54,6 +54,7 @@ func TestCore(t *testing.T) {
 		"stuck, busy and queued": testStuckBusyAndQueued,
 		"minion restarts":        testMinionRestarts,
 		"blackout":               testBlackout,
+		"ignored target":         testIgnoredTarget,
 		"then": inTurn(
 			suite{"hangs": testHangs, "stopped process": testStoppedProcess, "quiet job": testQuietJobIsOnlyWarnedOf, "silent minions": testSilentMinions},
 			suite{"state errors": testStateErrors, "lost results": testLostResults, "killed by another job": testKilledByAnother, "cancel": testCancel},

@@ -57,6 +57,7 @@ func testReturnedErrors(t *testing.T, s *stack) {
 		{"exception", `"function":"test.exception","args":["boom"]`, diagnose.Exception, []string{"Exception: boom", "Traceback"}},
 		{"a TypeError inside is no bad argument", `"function":"test.raise_exception","args":["TypeError","inner"]`, diagnose.Exception, []string{inferred, "inner"}},
 		{"exit code", `"function":"cmd.run","args":["exit 3"]`, diagnose.NonzeroExit, []string{"code 3"}},
+		{"a command's own timeout", `"function":"cmd.run","args":["sleep 30"],"kwargs":{"timeout":1}`, diagnose.Timeout, []string{"own timeout"}},
 		{"a command that prints ERROR", `"function":"cmd.run","args":["echo ERROR: no disk; exit 1"]`, diagnose.NonzeroExit, []string{"no disk"}},
 	})
 }
@@ -96,6 +97,11 @@ func testDeaths(t *testing.T, s *stack) {
 			fault{job: `"function":"` + function + `"`, code: diagnose.NoReturn, shows: []string{inferred}}.check(t, s.admin.For(t), "web2", 45*time.Second)
 		})
 	}
+}
+
+// A master of 3008 splits a glob at its commas, and its minions do not.
+func testIgnoredTarget(t *testing.T, s *stack) {
+	fault{job: `"function":"test.ping"`, code: diagnose.NotMatched, shows: []string{confirmed, "commas"}}.check(t, s.admin.For(t), "web2,nosuch", 0)
 }
 
 func testHangs(t *testing.T, s *stack) {

@@ -81,7 +81,14 @@ func (p *Printer) details(minion string, states []diagnose.State) {
 			continue
 		}
 		detail := value.MapOf("comment", state.Comment())
-		if changes := state.Data.Get("changes"); isCollection(changes) {
+		// A step's changes hold each minion's whole run, which would bury the causes.
+		if beneath := diagnose.FailuresBeneath(state); minion == "" && beneath != nil {
+			causes := make(value.Map, len(beneath))
+			for i, b := range beneath {
+				causes[i] = value.Entry{Key: b.Minion, Value: b.Error.Message}
+			}
+			detail = detail.With("failed", causes)
+		} else if changes := state.Data.Get("changes"); isCollection(changes) {
 			detail = detail.With("changes", changes)
 		}
 		p.block(minion, outline(value.MapOf(state.ID, detail)))

@@ -106,6 +106,15 @@ job j_1 failed: 2 succeeded
 	}
 }
 
+func TestAFailedStepGivesEachMinionsCauseAndNotItsWholeRun(t *testing.T) {
+	const run = `{"cmd_|-make_|-make_|-run": {"result": false, "comment": "It ran", "changes": {"retcode": 2, "stderr": "no disk"}}}`
+	got := show(`job.ended - {"id": "j_1", "client": "runner", "function": "state.orch", "status": "failed", "ended": true, "result": {"data": {"master": {
+		"salt_|-s_|-s_|-state": {"result": false, "comment": "Run failed", "changes": {"ret": {"web1": ` + run + `}}}}}}}`)
+	if !strings.Contains(got, `web1: State "make" failed: its command exited with code 2: no disk.`) || strings.Contains(got, "cmd_|-") {
+		t.Errorf("got\n%s", got)
+	}
+}
+
 func resultLines(result string) string {
 	_, text, _ := strings.Cut(show(snapshot, `minion.ended web1 {"id": "web1", "status": "succeeded", "result": `+result+"}"), "succeeded\n")
 	return strings.ReplaceAll(text, "web1    ", "")

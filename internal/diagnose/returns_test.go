@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"saltgate/internal/salt"
 	"saltgate/internal/value"
 )
 
@@ -46,11 +47,8 @@ func returned(data value.Map) (*Job, *Facts) {
 	if name, ok := strings.CutPrefix(job.Function, "runner."); ok {
 		job.Client, job.Function = "runner", name
 	}
-	retcode, _ := data.Int("retcode")
-	ret := &Return{Value: data.Get("return"), Retcode: int(retcode), Success: data.Get("success") != false, Nested: data.Str("out") == "nested"}
-	if each := data.Map("retcode"); each != nil {
-		ret.Retcodes = each
-	}
+	ret := &Return{Value: data.Get("return"), Success: data.Get("success") != false, Nested: data.Str("out") == "nested"}
+	ret.Retcode, ret.Retcodes = salt.ReadRetcode(data)
 	return job, &Facts{Return: ret}
 }
 

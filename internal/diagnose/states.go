@@ -79,6 +79,11 @@ func (s State) reason() string {
 	return "its command " + exitText(int(code), changes.Str("stderr"))
 }
 
+// InBackground reports the stand-in that a progress event gives for a parallel state that has only begun.
+func (s State) InBackground() bool {
+	return s.Result == nil && s.Comment() == "Started in a separate process"
+}
+
 // ReadStates returns the states of a state run's result in the order in which
 // they ran, or nil for any other result.
 func ReadStates(result any) []State {

@@ -26,7 +26,7 @@ type Beneath struct {
 // beneath comes from the step's job. Without that, the step's own changes are read.
 func StepFailure(step State, beneath []Beneath) *Finding {
 	if len(beneath) == 0 {
-		beneath = failuresInChanges(step)
+		beneath = FailuresBeneath(step)
 	}
 	evidence := []any{"step", step.ID, "sls", step.SLS, "comment", clip(step.Comment(), evidenceLimit)}
 	if len(beneath) == 0 {
@@ -49,7 +49,8 @@ func StepFailure(step State, beneath []Beneath) *Finding {
 		With("minion", first.Minion, "job", first.Job, "cause", cause, "failed_minions", len(beneath)).WithHint(first.Error.Hint)
 }
 
-func failuresInChanges(step State) (beneath []Beneath) {
+// FailuresBeneath lists the minions whose state run failed, by a step's own changes.
+func FailuresBeneath(step State) (beneath []Beneath) {
 	for _, e := range step.Data.Map("changes").Map("ret") {
 		found := stateFailure(ReadStates(e.Value))
 		if found == nil && step.Function == "salt.state" {

@@ -49,6 +49,7 @@ func TestCachedReturns(t *testing.T) {
 		"failed/return.p": packed("return", "", "retcode", 3),
 		"said/return.p":   packed("return", "x", "retcode", 0, "success", false),
 		"master/return.p": packed("return", value.MapOf("fun", "wheel.config.values", "jid", "1", "return", value.MapOf("a", 1), "success", true)),
+		"two/return.p":    packed("return", "", "retcode", value.MapOf("a.b", 0, "c.d", 2), "success", value.MapOf("a.b", true, "c.d", false)),
 		"cut/return.p":    "\x83", "../return.p": packed("return", "outside"),
 	})
 	summary := func(jid string, minions []string) any {
@@ -62,7 +63,7 @@ func TestCachedReturns(t *testing.T) {
 		}
 		return brief
 	}
-	wantJSON(t, summary("1", nil), `{"failed":["",3,false],"master":["********",0,true],"quiet":[false,0,true],"said":["x",0,false]}`)
+	wantJSON(t, summary("1", nil), `{"failed":["",3,false],"master":["********",0,true],"quiet":[false,0,true],"said":["x",0,false],"two":["",2,false]}`)
 	wantJSON(t, summary("1", []string{"failed", "absent", ".."}), `{"failed":["",3,false]}`)
 	wantJSON(t, summary("2", nil), `{}`)
 

@@ -23,10 +23,11 @@ import (
 
 // Return is one result from the master's job cache, masked like an event.
 type Return struct {
-	Value   any
-	Retcode int
-	Success bool      // if the minion did not say, whether Retcode is 0
-	Time    time.Time // when it was stored; zero if the cache does not tell
+	Value    any
+	Retcode  int
+	Retcodes any       // see [ReadRetcode]
+	Success  bool      // if the minion did not say, whether Retcode is 0
+	Time     time.Time // when it was stored; zero if the cache does not tell
 }
 
 // HasJobCache reports whether the master is set to keep returns.
@@ -134,7 +135,7 @@ func newReturn(jid string, record any, written time.Time) Return {
 	if function := inner.Str("fun"); inner.Str("jid") == jid && (strings.HasPrefix(function, "runner.") || strings.HasPrefix(function, "wheel.")) {
 		fields = inner
 	}
-	retcode, _ := fields.Int("retcode")
+	retcode, each := ReadRetcode(fields)
 	success, said := fields.Get("success").(bool)
-	return Return{Value: fields.Get("return"), Retcode: int(retcode), Success: success || !said && retcode == 0, Time: written}
+	return Return{Value: fields.Get("return"), Retcode: retcode, Retcodes: each, Success: success || !said && retcode == 0, Time: written}
 }
