@@ -176,6 +176,7 @@ func (r *recorder) recordReturns(keep func(string, value.Map)) {
 		"orch_ok":         {Function: "state.orchestrate", Args: []any{"reactor.orch.ok"}},
 		"orch_step_fails": {Function: "state.orchestrate", Args: []any{"step_fails"}},
 		"orch_bad_render": {Function: "state.orchestrate", Args: []any{"reactor.orch.bad_render"}},
+		"orch_single":     {Function: "state.orchestrate_single", Args: []any{"test.fail_without_changes", "x"}},
 		"runner_raises":   {Function: "test.sleep", Args: []any{"soon"}},
 	} {
 		jid, err := r.master.Runner(r.t.Context(), call)

@@ -35,7 +35,7 @@ func judgeOne(job *Job, f *Facts) Verdict {
 		v.Changed = slices.ContainsFunc(states, func(s State) bool { return s.Changed })
 	}
 	v.Error = cmp.Or(f.StepError, stateFailure(states))
-	if wrapper, _ := ret.Value.(value.Map); v.Error == nil && job.Client != "local" && IsStateFunction(job.Function) && wrapper.Str("outputter") == "highstate" {
+	if wrapper, _ := ret.Value.(value.Map); v.Error == nil && job.Client != "local" && IsStateFunction(job.Function) && (wrapper.Str("outputter") == "highstate" || runsBareStates(job)) {
 		v.Error = compileFailure(stateResult(job, wrapper)) // whatever the success flag says
 	}
 	if len(f.BadValues) > 0 {
@@ -59,7 +59,15 @@ func stateResult(job *Job, result any) any {
 	if byMaster := wrapper.Map("data"); job.Client != "local" && len(byMaster) == 1 {
 		return byMaster[0].Value
 	}
+	if runsBareStates(job) && len(wrapper) == 1 {
+		return wrapper[0].Value
+	}
 	return result
+}
+
+// runsBareStates reports the runners that return {master: states}, with success whatever these did.
+func runsBareStates(job *Job) bool {
+	return job.Client == "runner" && (job.Function == "state.orchestrate_single" || job.Function == "state.orchestrate_high")
 }
 
 const (

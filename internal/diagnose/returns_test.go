@@ -126,6 +126,7 @@ func TestWhatRealSaltReturned(t *testing.T) {
 		{"a blackout ran nothing", "blackout", "failed minion_blackout confirmed no", "state.apply"},
 		{"a healthy orchestration succeeds", "orch_ok", "succeeded", ""},
 		{"a failed step fails its orchestration", "orch_step_fails", "failed state_failed confirmed yes", `"apply" failed`},
+		{"so does the state of orchestrate_single", "orch_single", "failed state_failed confirmed yes", `State "x" failed`},
 		{"an orchestration can fail to render", "orch_bad_render", "failed render_failed confirmed no", `"sls":"reactor.orch.bad_render"`},
 		{"a runner's TypeError fails whatever its success flag says", "runner_raises", "failed exception inferred unknown", "TypeError"},
 	}

@@ -110,7 +110,7 @@ func stateFailure(states []State) *Finding {
 	first := failures[max(slices.IndexFunc(failures, func(s State) bool { return !s.FailedWithRequisite() }), 0)]
 	if first.Function == "no.None" {
 		return NewFinding(StateFailed, Confirmed, No, "No states apply to this minion: "+sentence(first.Comment())).
-			WithHint("Check that the top file exists and matches this minion; state.show_top shows what it gets.")
+			WithHint("Check that the top file exists, renders and matches this minion; state.show_top shows what it gets.")
 	}
 	message := fmt.Sprintf("State %q failed: %s", first.ID, first.reason())
 	changes := first.Data.Map("changes")
