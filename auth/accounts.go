@@ -5,7 +5,7 @@ import (
 	"errors"
 	"strings"
 
-	access "saltgate/internal/rights"
+	access "saltgate/internal/rules/rights"
 	"saltgate/internal/salt"
 )
 

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	"saltgate/internal/glob"
-	access "saltgate/internal/rights"
+	"saltgate/internal/base/glob"
+	"saltgate/internal/base/value"
+	access "saltgate/internal/rules/rights"
 	"saltgate/internal/salt/target"
-	"saltgate/internal/value"
 )
 
 // userTagPrefix is where anyone with full rights may fire events.

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"saltgate/internal/redact"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/redact"
 	"saltgate/internal/salt/target/python"
-	"saltgate/internal/value"
 )
 
 // call is what a rule is asked about.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 const (

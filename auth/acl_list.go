@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"saltgate/internal/glob"
+	"saltgate/internal/base/glob"
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
 	"saltgate/internal/salt/target/python"
-	"saltgate/internal/value"
 )
 
 // authList is Salt's get_auth_list for a request that comes with a token.

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
 	"saltgate/internal/salt/target"
-	"saltgate/internal/value"
 )
 
 // rights is one user's ACL, compiled for one config. It is immutable. An entry that cannot

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"saltgate/auth"
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 )
 
 // e2e/rights compares these rules with a real master. Here is what a master cannot be asked.

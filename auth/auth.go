@@ -13,10 +13,10 @@ import (
 	"time"
 
 	"saltgate/auth/sso"
+	"saltgate/internal/base/seal"
+	"saltgate/internal/base/value"
 	"saltgate/internal/config"
 	"saltgate/internal/salt"
-	"saltgate/internal/seal"
-	"saltgate/internal/value"
 )
 
 // The reasons for which a token is refused, or a stream is ended.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
-	"saltgate/internal/seal"
-	"saltgate/internal/value"
+	"saltgate/internal/base/seal"
+	"saltgate/internal/base/value"
 )
 
 // PublicKeySetting is the key, in the master's config, of what the eauth module checks claims with.

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"saltgate/auth"
+	"saltgate/internal/base/seal"
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
-	"saltgate/internal/seal"
-	"saltgate/internal/value"
 )
 
 const (

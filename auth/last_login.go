@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	access "saltgate/internal/rights"
+	access "saltgate/internal/rules/rights"
 )
 
 // lastLogin gives its groups to a user's keys and accounts. It is immutable.

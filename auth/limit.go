@@ -12,7 +12,7 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"golang.org/x/time/rate"
 
-	"saltgate/internal/turns"
+	"saltgate/internal/base/waitqueue"
 )
 
 const (
@@ -39,9 +39,9 @@ const (
 // spend, and does not queue with strangers.
 type loginLimits struct {
 	perMinute int
-	slots     *turns.Queue
-	door      *turns.Queue  // that strangers pass one at a time
-	wasted    *rate.Limiter // the master's time that failures may take, in milliseconds
+	slots     *waitqueue.Queue
+	door      *waitqueue.Queue // that strangers pass one at a time
+	wasted    *rate.Limiter    // the master's time that failures may take, in milliseconds
 
 	mu        sync.Mutex // guards the caches; the limiters in them lock themselves
 	addresses *simplelru.LRU[string, *rate.Limiter]
@@ -56,8 +56,8 @@ func newLoginLimits(perMinute int) *loginLimits {
 	}
 	return &loginLimits{
 		perMinute: perMinute,
-		slots:     turns.New(concurrentLogins, queuedLogins, longestQueueing),
-		door:      turns.New(1, queuedLogins, longestQueueing),
+		slots:     waitqueue.New(concurrentLogins, queuedLogins, longestQueueing),
+		door:      waitqueue.New(1, queuedLogins, longestQueueing),
 		wasted:    rate.NewLimiter(failureShare*1000, int(failureBurst.Milliseconds())),
 		addresses: newLRU[*rate.Limiter](rememberedLimits),
 		guessers:  newLRU[*rate.Limiter](rememberedLimits),
@@ -163,7 +163,7 @@ func (a *attempt) leaveDoor() {
 }
 
 func queueError(err error) error {
-	if errors.Is(err, turns.ErrBusy) {
+	if errors.Is(err, waitqueue.ErrBusy) {
 		return &RateLimitError{RetryAfter: 5 * time.Second}
 	} else if err != nil {
 		return fmt.Errorf("wait to log in: %w", err)

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	access "saltgate/internal/rights"
+	access "saltgate/internal/rules/rights"
 	"saltgate/internal/salt"
 )
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"saltgate/auth"
-	"saltgate/internal/rights"
+	"saltgate/internal/rules/rights"
 	"saltgate/internal/salt"
 )
 

@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	access "saltgate/internal/rights"
+	access "saltgate/internal/rules/rights"
 	"saltgate/internal/salt"
 )
 

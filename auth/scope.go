@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"saltgate/internal/glob"
+	"saltgate/internal/base/glob"
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt/target"
-	"saltgate/internal/value"
 )
 
 const (

@@ -13,8 +13,8 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"saltgate/auth/sso"
+	"saltgate/internal/base/seal"
 	"saltgate/internal/config"
-	"saltgate/internal/seal"
 )
 
 const (

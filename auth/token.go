@@ -9,10 +9,10 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	access "saltgate/internal/rights"
+	"saltgate/internal/base/seal"
+	"saltgate/internal/base/value"
+	access "saltgate/internal/rules/rights"
 	"saltgate/internal/salt"
-	"saltgate/internal/seal"
-	"saltgate/internal/value"
 )
 
 const issuer = "saltgate"

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"saltgate/e2e/harness"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 // The tag of a load's event is numbered/N/T: its place from 0, and when it was fired. That

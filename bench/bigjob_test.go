@@ -11,7 +11,7 @@ import (
 	"saltgate/bench/measure"
 	"saltgate/bench/replay"
 	"saltgate/bench/table"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 // commandResult is 1 KB of what cmd.run_all returns. One minion in 100 fails.

@@ -11,10 +11,10 @@ import (
 	"saltgate/bench/replay"
 	"saltgate/bench/table"
 	"saltgate/e2e/harness"
+	"saltgate/internal/base/value"
 	"saltgate/internal/lab"
 	"saltgate/internal/lab/services"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 	"saltgate/jobs"
 )
 

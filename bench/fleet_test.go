@@ -11,8 +11,8 @@ import (
 
 	"saltgate/bench/replay"
 	"saltgate/e2e/harness"
+	"saltgate/internal/base/value"
 	"saltgate/internal/lab"
-	"saltgate/internal/value"
 	"saltgate/jobs"
 )
 

@@ -10,7 +10,7 @@ import (
 	"saltgate/bench/replay"
 	"saltgate/bench/table"
 	"saltgate/e2e/harness"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 var overloaded = regexp.MustCompile(`saltgate_gaps_total\{reason="overload"\} [1-9]`)

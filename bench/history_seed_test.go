@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"saltgate/e2e/harness"
-	"saltgate/internal/diagnose"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/store"
 	"saltgate/jobs"
 )

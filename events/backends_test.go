@@ -8,11 +8,11 @@ import (
 	"testing"
 
 	"saltgate/events"
+	"saltgate/internal/base/seal"
 	"saltgate/internal/cluster"
 	"saltgate/internal/cluster/wire"
 	"saltgate/internal/config"
 	"saltgate/internal/lab/services"
-	"saltgate/internal/seal"
 	"saltgate/internal/store"
 )
 

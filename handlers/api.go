@@ -19,10 +19,10 @@ import (
 
 	"saltgate/auth"
 	"saltgate/handlers/saltapi"
-	"saltgate/internal/audit"
 	"saltgate/internal/config"
-	"saltgate/internal/fleet"
-	"saltgate/internal/reactor"
+	"saltgate/internal/features/audit"
+	"saltgate/internal/features/fleet"
+	"saltgate/internal/features/reactor"
 	"saltgate/internal/salt"
 	"saltgate/jobs"
 )

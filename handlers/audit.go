@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"time"
 
-	"saltgate/internal/audit"
+	"saltgate/internal/features/audit"
 	"saltgate/jobs"
 )
 

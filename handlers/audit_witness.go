@@ -14,9 +14,9 @@ import (
 	"saltgate/auth"
 	"saltgate/handlers/problem"
 	"saltgate/handlers/request"
-	"saltgate/internal/audit"
+	"saltgate/internal/base/value"
 	"saltgate/internal/config"
-	"saltgate/internal/value"
+	"saltgate/internal/features/audit"
 	"saltgate/jobs"
 )
 

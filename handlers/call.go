@@ -15,7 +15,7 @@ import (
 
 	"saltgate/auth"
 	"saltgate/handlers/request"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 // writeChunk is how much a client must take within [Timing.Write]. A large reply

@@ -5,10 +5,10 @@ import (
 	"net/http"
 
 	"saltgate/handlers/problem"
-	"saltgate/internal/chat"
-	"saltgate/internal/chat/card"
-	"saltgate/internal/chat/mattermost"
-	"saltgate/internal/chat/slack"
+	"saltgate/internal/features/chat"
+	"saltgate/internal/features/chat/card"
+	"saltgate/internal/features/chat/mattermost"
+	"saltgate/internal/features/chat/slack"
 )
 
 // chatBytes bounds what is read from a stranger. The press of a button carries its whole message.

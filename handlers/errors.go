@@ -16,12 +16,12 @@ import (
 	"saltgate/handlers/plaintext"
 	"saltgate/handlers/problem"
 	"saltgate/handlers/request"
-	"saltgate/internal/fleet"
-	"saltgate/internal/lead"
-	"saltgate/internal/reactor"
+	"saltgate/internal/base/leader"
+	"saltgate/internal/base/waitqueue"
+	"saltgate/internal/features/fleet"
+	"saltgate/internal/features/reactor"
+	"saltgate/internal/features/webhook"
 	"saltgate/internal/salt"
-	"saltgate/internal/turns"
-	"saltgate/internal/webhook"
 	"saltgate/jobs"
 	"saltgate/web"
 )
@@ -36,8 +36,8 @@ var sentinels = []struct {
 	detail string
 	retry  time.Duration
 }{
-	{lead.ErrUnknown, problem.OutcomeUnknown, "The gateway that leads was handed the request, and did not answer. Look whether it took effect, or send it again with the same Idempotency-Key.", 0},
-	{lead.ErrNoLeader, problem.NoLeader, "Nothing was done. GET /readyz says what is wrong.", retryLater},
+	{leader.ErrUnknown, problem.OutcomeUnknown, "The gateway that leads was handed the request, and did not answer. Look whether it took effect, or send it again with the same Idempotency-Key.", 0},
+	{leader.ErrNoLeader, problem.NoLeader, "Nothing was done. GET /readyz says what is wrong.", retryLater},
 
 	{auth.ErrTokenInvalid, problem.TokenInvalid, "This is not a token of this gateway. Get one from POST /v1/login.", 0},
 	{auth.ErrTokenExpired, problem.TokenExpired, "The session has expired. Log in again.", 0},
@@ -63,7 +63,7 @@ var sentinels = []struct {
 	{jobs.ErrNotCancelable, problem.JobNotCancelable, "", 0},
 	{jobs.ErrNothingToRerun, problem.NothingToRerun, "", 0},
 	{jobs.ErrTooManyJobs, problem.TooManyJobs, "", retryLater},
-	{turns.ErrBusy, problem.Overloaded, "Too many requests are waiting for the database. Nothing was done.", 0},
+	{waitqueue.ErrBusy, problem.Overloaded, "Too many requests are waiting for the database. Nothing was done.", 0},
 	{jobs.ErrUnsaved, problem.StorageFailed, "This has taken effect, but is not stored yet, so a restart would forget it. The gateway's log has the database's error; the disk may be full.", retryLater},
 	{jobs.ErrStorage, problem.StorageFailed, "Nothing was sent. The gateway's log has the database's error; the disk may be full.", retryLater},
 	{jobs.ErrStopped, problem.ShuttingDown, "The gateway is shutting down. Try again when it is back.", retryLater},

@@ -10,7 +10,7 @@ import (
 	"saltgate/events"
 	"saltgate/handlers/problem"
 	"saltgate/handlers/request"
-	"saltgate/internal/glob"
+	"saltgate/internal/base/glob"
 	"saltgate/jobs"
 )
 

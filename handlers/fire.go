@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"saltgate/handlers/request"
-	"saltgate/internal/reactor"
+	"saltgate/internal/features/reactor"
 	"saltgate/jobs"
 )
 

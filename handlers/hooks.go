@@ -8,8 +8,8 @@ import (
 
 	"saltgate/handlers/problem"
 	"saltgate/handlers/request"
-	"saltgate/internal/audit"
-	"saltgate/internal/webhook"
+	"saltgate/internal/features/audit"
+	"saltgate/internal/features/webhook"
 )
 
 // hookBodies bounds the memory of all requests to hooks, in bodies of the largest size. Anyone can

@@ -12,7 +12,7 @@ import (
 	"saltgate/auth"
 	"saltgate/handlers"
 	"saltgate/internal/config"
-	"saltgate/internal/webhook"
+	"saltgate/internal/features/webhook"
 )
 
 func TestStrangersCannotFillTheMemoryThroughAHook(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"saltgate/handlers"
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 )
 
 func TestBadInputIsNamedAndPublishesNothing(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"saltgate/handlers/request"
-	"saltgate/internal/diagnose"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
 )
 

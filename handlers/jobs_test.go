@@ -8,7 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 const failing = `{"target": "web1", "function": "test.retcode"}`

@@ -6,8 +6,8 @@ import (
 
 	"saltgate/auth"
 	"saltgate/handlers/request"
+	"saltgate/internal/base/value"
 	"saltgate/internal/config"
-	"saltgate/internal/value"
 	"saltgate/jobs"
 )
 

@@ -5,7 +5,7 @@ import (
 	"net/url"
 
 	"saltgate/handlers/request"
-	"saltgate/internal/chat/card"
+	"saltgate/internal/features/chat/card"
 	"saltgate/jobs"
 )
 

@@ -8,10 +8,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"saltgate/internal/masterproc"
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
+	"saltgate/internal/salt/masterproc"
 	"saltgate/internal/salt/target"
-	"saltgate/internal/value"
 	"saltgate/jobs"
 )
 

@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"time"
 
-	"saltgate/internal/rights"
+	"saltgate/internal/rules/rights"
 	"saltgate/internal/salt"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"saltgate/handlers/problem"
-	"saltgate/internal/metric"
+	"saltgate/internal/base/metric"
 	"saltgate/internal/salt"
 )
 

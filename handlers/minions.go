@@ -4,7 +4,7 @@ import (
 	"net/http"
 
 	"saltgate/handlers/request"
-	"saltgate/internal/fleet"
+	"saltgate/internal/features/fleet"
 	"saltgate/jobs"
 )
 

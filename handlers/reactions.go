@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"saltgate/handlers/request"
-	"saltgate/internal/diagnose"
-	"saltgate/internal/reactor"
+	"saltgate/internal/features/reactor"
+	"saltgate/internal/rules/diagnose"
 )
 
 func (a *API) getReactor(c *call) error {

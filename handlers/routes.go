@@ -9,8 +9,8 @@ import (
 
 	"saltgate/handlers/problem"
 	"saltgate/handlers/request"
+	"saltgate/internal/base/suggest"
 	"saltgate/internal/config"
-	"saltgate/internal/suggest"
 	"saltgate/web"
 )
 

@@ -17,7 +17,7 @@ import (
 	"saltgate/handlers/problem"
 	"saltgate/handlers/request"
 	"saltgate/handlers/saltapi"
-	"saltgate/internal/audit"
+	"saltgate/internal/features/audit"
 	"saltgate/jobs"
 )
 

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"saltgate/handlers"
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 )
 
 const listedOrigin = "https://ops.example.com"

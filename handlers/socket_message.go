@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"saltgate/handlers/request"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 	"saltgate/jobs"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"saltgate/events"
 	"saltgate/handlers/problem"
-	"saltgate/internal/audit"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
+	"saltgate/internal/features/audit"
 	"saltgate/jobs"
 )
 

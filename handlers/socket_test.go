@@ -12,7 +12,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"saltgate/handlers"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 	"saltgate/openapi/conform"
 )
 

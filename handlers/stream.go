@@ -17,7 +17,7 @@ import (
 	"saltgate/events"
 	"saltgate/handlers/plaintext"
 	"saltgate/handlers/request"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 	"saltgate/jobs"
 )
 

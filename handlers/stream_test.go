@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"saltgate/handlers"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 const ndjson, sse = "application/x-ndjson", "text/event-stream"

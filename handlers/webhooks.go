@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"saltgate/handlers/problem"
-	"saltgate/internal/webhook"
+	"saltgate/internal/features/webhook"
 	"saltgate/jobs"
 )
 

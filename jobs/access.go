@@ -5,8 +5,8 @@ import (
 	"strings"
 	"sync"
 
-	"saltgate/internal/rights"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/rights"
 )
 
 // Viewer is a user with their rights.

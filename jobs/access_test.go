@@ -3,7 +3,7 @@ package jobs_test
 import (
 	"testing"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 	"saltgate/jobs"
 )
 

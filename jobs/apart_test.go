@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"saltgate/events"
-	"saltgate/internal/diagnose"
-	"saltgate/internal/rights"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/diagnose"
+	"saltgate/internal/rules/rights"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 	"saltgate/jobs"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"saltgate/internal/diagnose"
+	"saltgate/internal/rules/diagnose"
 )
 
 // How an approval stands.

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 )
 
 // commandFunctions take the command first, under the name cmd, in every supported release.

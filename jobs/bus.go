@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"saltgate/internal/diagnose"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 )
 
 // The values of cmd by which the master marks what a minion sent.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"saltgate/internal/diagnose"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/salt"
 )
 

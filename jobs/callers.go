@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sync"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 )
 
 // Answer is a return as Salt gave it. Only the adapter has masked it, so it goes to the

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"saltgate/internal/diagnose"
+	"saltgate/internal/rules/diagnose"
 )
 
 // Cancel asks to end a job's processes, with TERM and then KILL. It returns once the

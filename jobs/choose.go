@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"saltgate/internal/rights"
-	"saltgate/internal/suggest"
+	"saltgate/internal/base/suggest"
+	"saltgate/internal/rules/rights"
 )
 
 // Chosen returns the masters that a request is for: those that it names, or else the first for

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"saltgate/internal/rights"
+	"saltgate/internal/rules/rights"
 	"saltgate/jobs"
 )
 

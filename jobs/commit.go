@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"saltgate/events"
-	"saltgate/internal/diagnose"
+	"saltgate/internal/rules/diagnose"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"saltgate/internal/diagnose"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/diagnose"
 )
 
 // The companion's functions. docs/companion-protocol.md describes them and its reports.

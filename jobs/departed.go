@@ -5,9 +5,9 @@ import (
 	"syscall"
 	"time"
 
-	"saltgate/internal/masterproc"
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
+	"saltgate/internal/salt/masterproc"
 )
 
 // departed is the [Master] of a stored job that the config no longer lists. It is out of reach for good.

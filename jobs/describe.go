@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
-	"saltgate/internal/turns"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
+	"saltgate/internal/base/waitqueue"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 
 // descriptions caches what Salt has said of its functions.
 type descriptions struct {
-	turns   *turns.Queue
+	turns   *waitqueue.Queue
 	flights singleflight.Group
 
 	mu    sync.Mutex // guards the rest
@@ -34,7 +34,7 @@ type descriptions struct {
 }
 
 func newDescriptions() *descriptions {
-	return &descriptions{turns: turns.New(describesAtOnce, describeQueue, describeWait)}
+	return &descriptions{turns: waitqueue.New(describesAtOnce, describeQueue, describeWait)}
 }
 
 func (d *descriptions) cached(key string) (known any, ok bool) {
@@ -48,7 +48,7 @@ func (d *descriptions) cached(key string) (known any, ok bool) {
 }
 
 // get shares one fetch among all who ask the same source the same. It goes on, and keeps
-// its turn, if they leave. It fails with [turns.ErrBusy] if too many wait.
+// its turn, if they leave. It fails with [waitqueue.ErrBusy] if too many wait.
 func (d *descriptions) get(ctx context.Context, key, source string, fetch func(context.Context) (any, error)) (any, error) {
 	if known, ok := d.cached(key); ok {
 		return known, nil

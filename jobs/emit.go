@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"saltgate/events"
-	"saltgate/internal/diagnose"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 )
 
 // outboxed returns what was appended to t.outboxData. It lasts until the outbox is emptied.

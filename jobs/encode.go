@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 // encode is for this package's own types, all of which can be encoded.

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 // scramble fills about half of all fields, so that it also reaches those that are added later.

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"saltgate/internal/diagnose"
-	"saltgate/internal/redact"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/diagnose"
+	"saltgate/internal/rules/redact"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 )
 
 var clientOfFamily = map[string]string{"job": ClientLocal, "run": ClientRunner, "wheel": ClientWheel}

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"saltgate/internal/rights"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/rights"
 )
 
 // stragglerWait is how long the other masters get once one has answered. What they say later is kept for the next caller.

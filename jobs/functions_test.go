@@ -4,7 +4,7 @@ import (
 	"errors"
 	"testing"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 	"saltgate/jobs"
 )
 

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 // replay returns the job that the record's idempotency key made before. If that

@@ -4,8 +4,8 @@ import (
 	"sync"
 
 	"saltgate/events"
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 )
 
 const (

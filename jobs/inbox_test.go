@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"saltgate/events"
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 )
 
 func TestReturnsThatWaitedPackedArriveWhole(t *testing.T) {

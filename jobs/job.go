@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
-	"saltgate/internal/diagnose"
+	"saltgate/internal/rules/diagnose"
 )
 
 // The clients.

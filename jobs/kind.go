@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"saltgate/internal/diagnose"
+	"saltgate/internal/rules/diagnose"
 )
 
 // Kind is what a job shares with many others. The store finds jobs by it.

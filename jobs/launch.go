@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"saltgate/internal/diagnose"
-	"saltgate/internal/lead"
+	"saltgate/internal/base/leader"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/salt"
 )
 
@@ -44,7 +44,7 @@ func (s *Service) launch(ctx context.Context, v Viewer, r *run, request Request)
 		return s.hold(ctx, r, request, vetted)
 	}
 	if err := s.do(func(t *tracker) error { return t.create(r) }); err != nil {
-		if errors.Is(err, lead.ErrUnknown) { // it may yet be stored, and nobody would send it
+		if errors.Is(err, leader.ErrUnknown) { // it may yet be stored, and nobody would send it
 			s.inbox.post(func(t *tracker) {
 				if t.runs[r.Job.ID] == r {
 					t.discard(r)

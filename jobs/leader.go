@@ -8,18 +8,18 @@ import (
 	"fmt"
 	"time"
 
-	"saltgate/internal/lead"
+	"saltgate/internal/base/leader"
 )
 
 // In a cluster the loop runs only on the gateway that leads. The others serve reads and streams
 // themselves, and hand over what needs the loop.
 
-// leader is the work that is handed over.
-type leader struct {
-	submit   lead.Work[handedOrder, Receipt]
-	cancel   lead.Work[handedSay, Receipt]
-	decide   lead.Work[handedSay, Receipt]
-	describe lead.Work[handedQuestion, []any]
+// leaderWork is the work that is handed over.
+type leaderWork struct {
+	submit   leader.Work[handedOrder, Receipt]
+	cancel   leader.Work[handedSay, Receipt]
+	decide   leader.Work[handedSay, Receipt]
+	describe leader.Work[handedQuestion, []any]
 	calls    handedCalls
 }
 
@@ -69,7 +69,7 @@ func (r Receipt) fault(err error) error {
 func (s *Service) leads() bool { return s.Leader == nil || s.Leader.Here() }
 
 func (s *Service) joinLeader() {
-	s.leader.submit = lead.Surely(s.Leader, "jobs.submit", as(s, func(o handedOrder) string { return o.By },
+	s.leader.submit = leader.Idempotent(s.Leader, "jobs.submit", as(s, func(o handedOrder) string { return o.By },
 		func(ctx context.Context, v Viewer, o handedOrder) (Receipt, error) {
 			submitted, err := s.submitHere(ctx, v, o.order())
 			if err != nil || submitted.Job == nil {
@@ -78,13 +78,13 @@ func (s *Service) joinLeader() {
 			return Receipt{Job: submitted.Job.ID, Created: encode(cmp.Or(submitted.created, submitted.Job)), Replayed: submitted.Replayed}, nil
 		}))
 	by := func(say handedSay) string { return say.By }
-	s.leader.cancel = lead.Surely(s.Leader, "jobs.cancel", as(s, by, func(ctx context.Context, v Viewer, say handedSay) (Receipt, error) {
+	s.leader.cancel = leader.Idempotent(s.Leader, "jobs.cancel", as(s, by, func(ctx context.Context, v Viewer, say handedSay) (Receipt, error) {
 		return Receipt{}.faulted(s.cancelHere(ctx, v, say.Job))
 	}))
-	s.leader.decide = lead.Once(s.Leader, "jobs.decide", as(s, by, func(_ context.Context, v Viewer, say handedSay) (Receipt, error) {
+	s.leader.decide = leader.AtMostOnce(s.Leader, "jobs.decide", as(s, by, func(_ context.Context, v Viewer, say handedSay) (Receipt, error) {
 		return Receipt{}.faulted(s.decideHere(v, say.Job, say.Approve, say.Comment))
 	}))
-	s.leader.describe = lead.Surely(s.Leader, "jobs.describe", func(ctx context.Context, q handedQuestion) ([]any, error) {
+	s.leader.describe = leader.Idempotent(s.Leader, "jobs.describe", func(ctx context.Context, q handedQuestion) ([]any, error) {
 		l := s.linkNamed(q.Master)
 		if l == nil {
 			return nil, fmt.Errorf("%w: the gateway that leads has no master %s", ErrNoAnswer, q.Master)
@@ -96,7 +96,7 @@ func (s *Service) joinLeader() {
 }
 
 // as makes work that is done in the name of whoever handed it over.
-func as[Arguments, Result any](s *Service, by func(Arguments) string, work func(context.Context, Viewer, Arguments) (Result, error)) lead.Work[Arguments, Result] {
+func as[Arguments, Result any](s *Service, by func(Arguments) string, work func(context.Context, Viewer, Arguments) (Result, error)) leader.Work[Arguments, Result] {
 	return func(ctx context.Context, arguments Arguments) (result Result, err error) {
 		v, err := s.Resume(ctx, by(arguments))
 		if err != nil {
@@ -139,7 +139,7 @@ func (s *Service) submitThere(ctx context.Context, v Viewer, o order) (Submitted
 func (s *Service) received(ctx context.Context, v Viewer, receipt Receipt) (Submitted, error) {
 	submitted := Submitted{created: new(Job)}
 	if err := decode(receipt.Created, submitted.created); err != nil {
-		return Submitted{}, fmt.Errorf("%w: %w", lead.ErrUnknown, err)
+		return Submitted{}, fmt.Errorf("%w: %w", leader.ErrUnknown, err)
 	}
 	return s.withJob(ctx, v, submitted), nil
 }

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"saltgate/internal/lead"
+	"saltgate/internal/base/leader"
 	"saltgate/internal/salt"
 )
 
@@ -20,8 +20,8 @@ const (
 // handedCalls serves the [Call]s of gateways that do not lead. A return as Salt gave it is only
 // in the leader's memory, so a call does not outlast its leader, though its job does.
 type handedCalls struct {
-	start lead.Work[handedOrder, startedCall]
-	news  lead.Work[newsQuery, callNews]
+	start leader.Work[handedOrder, startedCall]
+	news  leader.Work[newsQuery, callNews]
 	open  sync.Map // of *openCall, by job
 }
 
@@ -51,7 +51,7 @@ type callNews struct {
 
 func (s *Service) joinCalls() {
 	calls := &s.leader.calls
-	calls.start = lead.Once(s.Leader, "jobs.call", as(s, func(o handedOrder) string { return o.By },
+	calls.start = leader.AtMostOnce(s.Leader, "jobs.call", as(s, func(o handedOrder) string { return o.By },
 		func(ctx context.Context, v Viewer, o handedOrder) (started startedCall, err error) {
 			c, err := s.callHere(ctx, v, o.Request)
 			if err != nil {
@@ -61,7 +61,7 @@ func (s *Service) joinCalls() {
 			calls.open.Store(c.ID(), &openCall{c, time.AfterFunc(handedCallLife, func() { calls.open.Delete(c.ID()); c.Close() })})
 			return startedCall{Receipt{Job: c.ID()}, c.Published(), c.Unconfirmed(), c.Approval()}, nil
 		}))
-	calls.news = lead.Surely(s.Leader, "jobs.call_news", func(_ context.Context, q newsQuery) (callNews, error) {
+	calls.news = leader.Idempotent(s.Leader, "jobs.call_news", func(_ context.Context, q newsQuery) (callNews, error) {
 		found, ok := calls.open.Load(q.Job)
 		if !ok {
 			return callNews{}, fmt.Errorf("%w: the one that sent the job has stopped, and the job goes on", ErrStopped)

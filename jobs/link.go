@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"saltgate/events"
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 )
 
 // link is one master, with how it stands.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"saltgate/internal/diagnose"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
 )
 

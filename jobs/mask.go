@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"saltgate/internal/glob"
-	"saltgate/internal/redact"
-	"saltgate/internal/value"
+	"saltgate/internal/base/glob"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/redact"
 )
 
 // configDump returns the master's own configuration.

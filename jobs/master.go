@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"saltgate/internal/masterproc"
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
+	"saltgate/internal/salt/masterproc"
 )
 
 // Master is all that this package needs from Salt. [salt.Master] documents the methods.

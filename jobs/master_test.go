@@ -14,11 +14,11 @@ import (
 	"testing"
 	"time"
 
-	"saltgate/internal/glob"
-	"saltgate/internal/masterproc"
+	"saltgate/internal/base/glob"
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
 	"saltgate/internal/salt/frame"
-	"saltgate/internal/value"
+	"saltgate/internal/salt/masterproc"
 	"saltgate/jobs"
 )
 
@@ -59,7 +59,7 @@ func recorded(t testing.TB, name string) value.Map {
 
 // stock returns the data of a return that a real stock minion sent.
 func stock(t testing.TB, name string) value.Map {
-	text, err := os.ReadFile("../internal/diagnose/testdata/3008.4.jsonl")
+	text, err := os.ReadFile("../internal/rules/diagnose/testdata/3008.4.jsonl")
 	must(t, err)
 	for line := range bytes.Lines(text) {
 		if bytes.HasPrefix(line, []byte(`{"name":"`+name+`"`)) {

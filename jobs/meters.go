@@ -9,8 +9,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"saltgate/events"
-	"saltgate/internal/diagnose"
-	"saltgate/internal/metric"
+	"saltgate/internal/base/metric"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/salt"
 )
 

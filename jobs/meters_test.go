@@ -8,7 +8,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 // metric returns the series of a metric that are not 0, as "labels=value". A histogram gives its sum.

@@ -3,9 +3,9 @@ package jobs
 import (
 	"strings"
 
-	"saltgate/internal/diagnose"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/salt/target"
-	"saltgate/internal/value"
 )
 
 // askIfMatched asks a minion that never showed the job whether the target matches it. The master

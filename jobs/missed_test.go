@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 	"saltgate/jobs"
 )
 

@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"saltgate/events"
-	"saltgate/internal/diagnose"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 )
 
 // reactorUser is the name under which Salt's reactor starts runners and wheels.

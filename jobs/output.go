@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"saltgate/events"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 const (

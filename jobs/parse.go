@@ -7,9 +7,9 @@ import (
 	"strings"
 	"unicode"
 
+	"saltgate/internal/base/suggest"
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt/target"
-	"saltgate/internal/suggest"
-	"saltgate/internal/value"
 )
 
 const (

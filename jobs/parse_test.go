@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 	"saltgate/jobs"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 // The order in which probes get their turn.

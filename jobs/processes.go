@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"saltgate/internal/diagnose"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/diagnose"
 )
 
 // processScript reads a stock minion's process table. Salt's own ps functions cannot

@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"saltgate/events"
-	"saltgate/internal/diagnose"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 )
 
 // maxGaps is enough to know that no single state stands out.

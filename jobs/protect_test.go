@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"saltgate/internal/turns"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
+	"saltgate/internal/base/waitqueue"
 	"saltgate/jobs"
 )
 
@@ -55,7 +55,7 @@ func TestAFloodOfQuestionsAboutFunctionsIsRefusedAndStarvesNoVerdict(t *testing.
 		var callers sync.WaitGroup
 		for n := range 1500 {
 			callers.Go(func() {
-				if _, err := w.FunctionDoc(w.ctx, ops, "local", fmt.Sprint("guess.number", n%1200)); errors.Is(err, turns.ErrBusy) {
+				if _, err := w.FunctionDoc(w.ctx, ops, "local", fmt.Sprint("guess.number", n%1200)); errors.Is(err, waitqueue.ErrBusy) {
 					busy.Add(1)
 				}
 			})
@@ -136,7 +136,7 @@ func TestSlowReadsAreRefusedAndLeaveTheLoopItsOwn(t *testing.T) {
 		w.pass(20)
 		w.equal(len(refusals), cap(refusals)-6)
 		for len(refusals) > 0 {
-			w.fails(<-refusals, turns.ErrBusy)
+			w.fails(<-refusals, waitqueue.ErrBusy)
 		}
 	})
 }

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"time"
 
-	"saltgate/internal/diagnose"
-	"saltgate/internal/redact"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/diagnose"
+	"saltgate/internal/rules/redact"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 )
 
 // publish is one request to the master, with the clock of the minions that it went to.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"saltgate/internal/diagnose"
-	"saltgate/internal/redact"
+	"saltgate/internal/rules/diagnose"
+	"saltgate/internal/rules/redact"
 )
 
 // recover takes up the jobs that the last run left open.

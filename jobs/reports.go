@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"saltgate/internal/diagnose"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 )
 
 const reportPrefix = "saltgate/job/"

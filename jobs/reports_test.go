@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"saltgate/events"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 	"saltgate/jobs"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 // What to do with a job's processes at its deadline.

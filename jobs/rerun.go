@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"saltgate/internal/diagnose"
-	"saltgate/internal/suggest"
+	"saltgate/internal/base/suggest"
+	"saltgate/internal/rules/diagnose"
 )
 
 // Rerun says which part of a job to run again.

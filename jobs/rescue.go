@@ -7,8 +7,8 @@ import (
 	"regexp"
 	"slices"
 
-	"saltgate/internal/diagnose"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/diagnose"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"saltgate/internal/diagnose"
+	"saltgate/internal/rules/diagnose"
 )
 
 // MarkRestored sets [Record.Restored] on the open staged jobs. It must come before [Service.Run].

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"saltgate/internal/diagnose"
-	"saltgate/internal/suggest"
-	"saltgate/internal/value"
+	"saltgate/internal/base/suggest"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/diagnose"
 )
 
 // RolloutRequest asks for a job to reach its minions a few at a time.

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
 	"saltgate/internal/salt/target"
-	"saltgate/internal/value"
 )
 
 // leg is the part of a request that goes to one master.

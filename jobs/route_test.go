@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"saltgate/internal/rights"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/rights"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 	"saltgate/jobs"
 )
 

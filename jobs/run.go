@@ -7,8 +7,8 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
-	"saltgate/internal/diagnose"
-	"saltgate/internal/redact"
+	"saltgate/internal/rules/diagnose"
+	"saltgate/internal/rules/redact"
 )
 
 // run is a job in the loop's memory. It stays for a while after it has ended, and

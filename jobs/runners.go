@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"saltgate/internal/diagnose"
-	"saltgate/internal/masterproc"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
+	"saltgate/internal/salt/masterproc"
 )
 
 const (

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"syscall"
 
-	"saltgate/internal/diagnose"
-	"saltgate/internal/masterproc"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/salt"
+	"saltgate/internal/salt/masterproc"
 )
 
 // unstoppable says why a runner or wheel cannot be stopped, or returns "".

@@ -6,9 +6,9 @@ import (
 	"syscall"
 	"testing"
 
-	"saltgate/internal/masterproc"
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
+	"saltgate/internal/salt/masterproc"
 	"saltgate/jobs"
 )
 

@@ -16,10 +16,10 @@ import (
 	"time"
 
 	"saltgate/events"
-	"saltgate/internal/lead"
-	"saltgate/internal/seal"
-	"saltgate/internal/turns"
-	"saltgate/internal/value"
+	"saltgate/internal/base/leader"
+	"saltgate/internal/base/seal"
+	"saltgate/internal/base/value"
+	"saltgate/internal/base/waitqueue"
 )
 
 // Settings are the operator's choices. docs/configuration.md describes them.
@@ -45,7 +45,7 @@ type Options struct {
 
 	// Journal and Leader are set in a cluster. Events is then a mirror.
 	Journal events.Journal
-	Leader  lead.Link
+	Leader  leader.Link
 
 	// The rest serve staged jobs.
 
@@ -66,7 +66,7 @@ type Service struct {
 	tracker   *tracker // for tasks only
 	sightings *sightings
 	links     []*link
-	leader    leader
+	leader    leaderWork
 	described *descriptions
 	replies   *replyCache // part of the Store
 	// checked has the replies that replies cannot vouch for: of a jid, or while another gateway leads.
@@ -75,7 +75,7 @@ type Service struct {
 	callers callers
 	meters  *meters
 	// scanTurns bounds the lists in progress.
-	scanTurns *turns.Queue
+	scanTurns *waitqueue.Queue
 	// requesting counts users' requests that wait for the master.
 	requesting atomic.Int64
 }
@@ -86,10 +86,10 @@ func New(o Options) *Service {
 		o.Observer = noObserver{}
 	}
 	s := &Service{Options: o, inbox: newInbox(), stopped: make(chan struct{}), sightings: newSightings(), described: newDescriptions()}
-	s.meters, s.scanTurns = newMeters(s.inbox.backlog, o.Events), turns.New(callerScans, scanQueue, readPatience)
+	s.meters, s.scanTurns = newMeters(s.inbox.backlog, o.Events), waitqueue.New(callerScans, scanQueue, readPatience)
 	s.replies = newReplyCache(o.Store)
 	s.checked, s.rosters = newRevisionCache[Reply](keptReplies, keptReplyBytes), newRevisionCache[[]brief](keptRosters, keptRosterBytes)
-	s.Store = sharedStore{s.replies, s.meters, turns.New(callerReads, readQueue, readPatience)}
+	s.Store = sharedStore{s.replies, s.meters, waitqueue.New(callerReads, readQueue, readPatience)}
 	if s.Journal == nil {
 		s.Journal = s.Events
 	}

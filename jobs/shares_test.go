@@ -6,10 +6,10 @@ import (
 	"testing/synctest"
 
 	"saltgate/events"
-	"saltgate/internal/diagnose"
-	"saltgate/internal/rights"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/diagnose"
+	"saltgate/internal/rules/rights"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 	"saltgate/jobs"
 )
 

@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"time"
 
-	"saltgate/internal/diagnose"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 )
 
 // signalPatience is how long a job may outlive a signal and still be said to die of it.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"saltgate/internal/diagnose"
+	"saltgate/internal/rules/diagnose"
 )
 
 // statsLimit bounds the jobs that one request for [Stats] reads.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"saltgate/events"
-	"saltgate/internal/diagnose"
+	"saltgate/internal/rules/diagnose"
 )
 
 // Store keeps the history. Only the service's one loop commits.

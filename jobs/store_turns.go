@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"saltgate/internal/turns"
+	"saltgate/internal/base/waitqueue"
 )
 
 const (
@@ -23,11 +23,11 @@ type aheadKey struct{}
 func ahead(ctx context.Context) context.Context { return context.WithValue(ctx, aheadKey{}, true) }
 
 // sharedStore times commits, and makes callers' reads take turns. Those fail with
-// [turns.ErrBusy] when too many wait.
+// [waitqueue.ErrBusy] when too many wait.
 type sharedStore struct {
 	Store
 	meters *meters
-	reads  *turns.Queue
+	reads  *waitqueue.Queue
 }
 
 func (s sharedStore) Commit(ctx context.Context, b Batch) error {

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"saltgate/events"
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 	"saltgate/jobs"
 )
 

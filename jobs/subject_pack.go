@@ -3,8 +3,8 @@ package jobs
 import (
 	"encoding/json"
 
-	"saltgate/internal/diagnose"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/diagnose"
 )
 
 // SubjectKind names the subjects of jobs' events, for [events.Portable].

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"saltgate/events"
-	"saltgate/internal/diagnose"
-	"saltgate/internal/redact"
+	"saltgate/internal/rules/diagnose"
+	"saltgate/internal/rules/redact"
 )
 
 // Submitted is a job that has been acknowledged.

@@ -3,7 +3,7 @@ package jobs
 import (
 	"slices"
 
-	"saltgate/internal/diagnose"
+	"saltgate/internal/rules/diagnose"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"saltgate/internal/diagnose"
+	"saltgate/internal/rules/diagnose"
 )
 
 // tally sums up minions. They may be added in any order.

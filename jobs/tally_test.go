@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"saltgate/internal/diagnose"
+	"saltgate/internal/rules/diagnose"
 )
 
 var everyStatus = []diagnose.Status{diagnose.Pending, diagnose.Running, diagnose.Succeeded, diagnose.Failed, diagnose.Canceled, diagnose.Unknown, diagnose.Skipped}

@@ -9,10 +9,10 @@ import (
 	"sync"
 	"time"
 
-	"saltgate/internal/rights"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/rights"
 	"saltgate/internal/salt"
 	"saltgate/internal/salt/target"
-	"saltgate/internal/value"
 )
 
 // mayMatch lists the accepted minions that a target does, or might, cover.

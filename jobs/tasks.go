@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 
-	"saltgate/internal/lead"
+	"saltgate/internal/base/leader"
 )
 
-var errStalled = fmt.Errorf("%w: it waits for the database", lead.ErrUnknown)
+var errStalled = fmt.Errorf("%w: it waits for the database", leader.ErrUnknown)
 
 // stalled is closed while a cluster's database does not answer. The loop may then wait for it without
 // end, to learn whether its last commit was made.
@@ -21,7 +21,7 @@ func (s *Service) stalled() <-chan struct{} {
 
 // do runs a task in the loop and waits until its changes are committed. It takes
 // no context, so that a caller who leaves cannot leave a change half made. After
-// [lead.ErrUnknown], the task may yet run or be committed.
+// [leader.ErrUnknown], the task may yet run or be committed.
 func (s *Service) do(task func(t *tracker) error) error {
 	done := make(chan error, 1)
 	s.inbox.post(func(t *tracker) {

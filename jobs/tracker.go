@@ -11,7 +11,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"saltgate/events"
-	"saltgate/internal/diagnose"
+	"saltgate/internal/rules/diagnose"
 )
 
 const (

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"saltgate/events"
-	"saltgate/internal/diagnose"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 )
 
 // confirmWait is how long a master that did not answer may still take to publish.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"saltgate/internal/redact"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/redact"
 )
 
 // Verbatim marks a request whose arguments go to Salt as they came: nothing is added to them,

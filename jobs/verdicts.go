@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"saltgate/events"
-	"saltgate/internal/diagnose"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/diagnose"
 )
 
 // judge asks for an open unit's verdict, and acts on it.

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"saltgate/internal/lead"
+	"saltgate/internal/base/leader"
 	"saltgate/jobs"
 )
 
@@ -39,7 +39,7 @@ func (r countingReader) Jobs(q jobs.Query) ([]jobs.Record, error) {
 }
 
 // following is the link of a gateway that never leads.
-type following struct{ lead.Link }
+type following struct{ leader.Link }
 
 func (following) Here() bool                                                         { return false }
 func (following) Answer(string, func(context.Context, func(any) error) (any, error)) {}

@@ -18,12 +18,12 @@ import (
 	"time"
 
 	"saltgate/events"
-	"saltgate/internal/glob"
-	"saltgate/internal/rights"
+	"saltgate/internal/base/glob"
+	"saltgate/internal/base/seal"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/rights"
 	"saltgate/internal/salt"
-	"saltgate/internal/seal"
 	"saltgate/internal/store"
-	"saltgate/internal/value"
 	"saltgate/jobs"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 // main is the file that leads. Each other file adds the paths and schemas of one resource.

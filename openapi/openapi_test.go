@@ -11,7 +11,7 @@ import (
 
 	"saltgate/events"
 	"saltgate/handlers/problem"
-	"saltgate/internal/diagnose"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/openapi/conform"
 )
 

@@ -16,8 +16,8 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc"
 	"github.com/go-jose/go-jose/v4"
 
+	"saltgate/internal/base/seal"
 	"saltgate/internal/config"
-	"saltgate/internal/seal"
 )
 
 const (

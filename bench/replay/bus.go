@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt/frame"
-	"saltgate/internal/value"
 )
 
 // Event returns the frame of an event, stamped now. It panics if data is not a [value].

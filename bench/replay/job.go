@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
 	"saltgate/internal/salt/frame"
-	"saltgate/internal/value"
 )
 
 // captures holds the data of events that a real master sent, by their kind, such as "ret".

@@ -16,8 +16,8 @@ import (
 	"sync"
 	"testing"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/lab"
-	"saltgate/internal/value"
 )
 
 // Options describe the master.

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"saltgate/bench/replay"
-	"saltgate/internal/diagnose"
 	"saltgate/internal/lab"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/salt"
 )
 

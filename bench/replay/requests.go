@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"saltgate/internal/glob"
+	"saltgate/internal/base/glob"
+	"saltgate/internal/base/value"
 	"saltgate/internal/lab"
 	"saltgate/internal/salt/frame"
-	"saltgate/internal/value"
 )
 
 // OnPublish sets what the minions do. react runs in a goroutine of its own for each

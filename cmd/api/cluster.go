@@ -11,14 +11,14 @@ import (
 	"slices"
 	"strings"
 
+	"saltgate/internal/app/gateway"
+	"saltgate/internal/base/gctune"
+	"saltgate/internal/base/seal"
 	"saltgate/internal/cluster/connector"
 	"saltgate/internal/cluster/wire"
 	"saltgate/internal/config"
-	"saltgate/internal/gateway"
-	"saltgate/internal/headroom"
+	"saltgate/internal/masterhost"
 	"saltgate/internal/salt"
-	"saltgate/internal/seal"
-	"saltgate/internal/site"
 )
 
 type connectCommand struct {
@@ -28,7 +28,7 @@ type connectCommand struct {
 }
 
 func (c *connectCommand) Run(ctx context.Context, term console) error {
-	headroom.Limit()
+	gctune.Limit()
 	cfg, err := settingFlags{Config: c.Config, SaltConfig: c.SaltConfig, LogLevel: c.LogLevel}.load()
 	if err != nil {
 		return err
@@ -55,7 +55,7 @@ func (c *connectCommand) Run(ctx context.Context, term console) error {
 	if err := notifyReady(); err != nil {
 		log.Warn("cannot tell systemd that the connector has begun", "error", err)
 	}
-	return connector.Run(ctx, connector.Options{Name: name, Master: site.NewLocal(saltConfig, log), Conn: conn, Key: key, Log: log})
+	return connector.Run(ctx, connector.Options{Name: name, Master: masterhost.NewLocal(saltConfig, log), Conn: conn, Key: key, Log: log})
 }
 
 type clusterCommand struct {

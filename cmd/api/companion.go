@@ -7,7 +7,7 @@ import (
 
 	"saltgate/auth"
 	"saltgate/companion"
-	"saltgate/internal/seal"
+	"saltgate/internal/base/seal"
 )
 
 type companionCommand struct {

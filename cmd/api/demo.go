@@ -18,10 +18,10 @@ import (
 
 	"saltgate/auth"
 	"saltgate/companion"
+	"saltgate/internal/app/gateway"
 	"saltgate/internal/config"
-	"saltgate/internal/gateway"
+	"saltgate/internal/features/reactor"
 	"saltgate/internal/lab"
-	"saltgate/internal/reactor"
 	"saltgate/internal/salt"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"saltgate/internal/doctor"
+	"saltgate/internal/app/doctor"
 )
 
 type doctorCommand struct {

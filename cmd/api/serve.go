@@ -5,8 +5,8 @@ import (
 	"net"
 	"os"
 
-	"saltgate/internal/gateway"
-	"saltgate/internal/headroom"
+	"saltgate/internal/app/gateway"
+	"saltgate/internal/base/gctune"
 )
 
 type serveCommand struct {
@@ -14,7 +14,7 @@ type serveCommand struct {
 }
 
 func (c *serveCommand) Run(ctx context.Context, term console) error {
-	headroom.Limit()
+	gctune.Limit()
 	cfg, err := c.Settings.load()
 	if err != nil {
 		return err

@@ -15,9 +15,9 @@ import (
 	"testing"
 	"time"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/lab"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 )
 
 func TestSalt3008(t *testing.T) {

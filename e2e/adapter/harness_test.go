@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/lab"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 )
 
 const patience = 90 * time.Second

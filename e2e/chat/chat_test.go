@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"saltgate/e2e/harness"
-	"saltgate/internal/audit"
+	"saltgate/internal/features/audit"
 	"saltgate/jobs"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"saltgate/e2e/harness"
-	"saltgate/internal/audit"
+	"saltgate/internal/features/audit"
 	"saltgate/jobs"
 )
 

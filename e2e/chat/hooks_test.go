@@ -14,10 +14,10 @@ import (
 	standard "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"saltgate/e2e/harness"
-	"saltgate/internal/audit"
-	"saltgate/internal/diagnose"
-	"saltgate/internal/reactor"
-	"saltgate/internal/webhook"
+	"saltgate/internal/features/audit"
+	"saltgate/internal/features/reactor"
+	"saltgate/internal/features/webhook"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
 )
 

@@ -14,8 +14,8 @@ import (
 	standard "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"saltgate/e2e/harness"
-	"saltgate/internal/diagnose"
-	"saltgate/internal/webhook"
+	"saltgate/internal/features/webhook"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"saltgate/e2e/harness"
 	"saltgate/events"
-	"saltgate/internal/diagnose"
 	"saltgate/internal/lab/services"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	"saltgate/e2e/harness"
 	"saltgate/events"
-	"saltgate/internal/diagnose"
 	"saltgate/internal/lab"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
 )
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"saltgate/e2e/harness"
-	"saltgate/internal/diagnose"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
 )
 

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"saltgate/e2e/harness"
-	"saltgate/internal/diagnose"
 	"saltgate/internal/lab"
+	"saltgate/internal/rules/diagnose"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"saltgate/e2e/harness"
-	"saltgate/internal/diagnose"
-	"saltgate/internal/masterproc"
+	"saltgate/internal/rules/diagnose"
+	"saltgate/internal/salt/masterproc"
 	"saltgate/jobs"
 )
 

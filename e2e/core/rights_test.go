@@ -9,7 +9,7 @@ import (
 
 	"saltgate/e2e/harness"
 	"saltgate/events"
-	"saltgate/internal/diagnose"
+	"saltgate/internal/rules/diagnose"
 )
 
 func endOf(id string) func(events.Event) bool {

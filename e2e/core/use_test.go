@@ -16,7 +16,7 @@ import (
 
 	"saltgate/e2e/harness"
 	"saltgate/events"
-	"saltgate/internal/diagnose"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
 )
 

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"saltgate/e2e/harness"
-	"saltgate/internal/diagnose"
 	"saltgate/internal/lab"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
 )
 

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"saltgate/e2e/harness"
-	"saltgate/internal/diagnose"
 	"saltgate/internal/lab"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
 )
 

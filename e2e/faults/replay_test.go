@@ -14,8 +14,8 @@ import (
 	"saltgate/bench/replay"
 	"saltgate/e2e/harness"
 	"saltgate/events"
-	"saltgate/internal/diagnose"
 	"saltgate/internal/lab"
+	"saltgate/internal/rules/diagnose"
 )
 
 // A real master is too slow for these, so the real binary runs in front of replayed frames.

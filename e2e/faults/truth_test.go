@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"saltgate/e2e/harness"
-	"saltgate/internal/diagnose"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/salt"
 	"saltgate/jobs"
 )

@@ -18,7 +18,7 @@ import (
 
 	"saltgate/e2e/harness"
 	"saltgate/e2e/provider"
-	"saltgate/internal/audit"
+	"saltgate/internal/features/audit"
 	"saltgate/internal/lab"
 	"saltgate/jobs"
 )

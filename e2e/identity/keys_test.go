@@ -18,9 +18,9 @@ import (
 
 	"saltgate/auth"
 	"saltgate/e2e/harness"
-	"saltgate/internal/audit"
+	"saltgate/internal/base/seal"
+	"saltgate/internal/features/audit"
 	"saltgate/internal/salt"
-	"saltgate/internal/seal"
 	"saltgate/jobs"
 )
 

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"saltgate/e2e/harness"
-	"saltgate/internal/diagnose"
-	"saltgate/internal/reactor"
+	"saltgate/internal/features/reactor"
+	"saltgate/internal/rules/diagnose"
 )
 
 func (w *world) awaitJob(t *testing.T, fired ...reactor.Reaction) {

@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"saltgate/e2e/harness"
-	"saltgate/internal/diagnose"
+	"saltgate/internal/features/reactor"
 	"saltgate/internal/lab"
-	"saltgate/internal/reactor"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/salt"
 	"saltgate/jobs"
 )

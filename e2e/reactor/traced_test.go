@@ -9,8 +9,8 @@ import (
 
 	"saltgate/e2e/harness"
 	"saltgate/events"
-	"saltgate/internal/diagnose"
-	"saltgate/internal/reactor"
+	"saltgate/internal/features/reactor"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
 )
 

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"saltgate/auth"
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 )
 
 // The functions under "probe" do not exist: the master's verdict is all that is wanted.

@@ -15,9 +15,9 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"saltgate/auth"
+	"saltgate/internal/base/seal"
 	"saltgate/internal/lab"
 	"saltgate/internal/salt"
-	"saltgate/internal/seal"
 )
 
 const password = "correct horse"

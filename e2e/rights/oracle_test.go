@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/lab"
 	"saltgate/internal/salt/target"
-	"saltgate/internal/value"
 )
 
 // TestRandomTargetsAgainstSaltsOwnCode needs no master, so it can afford thousands of cases.

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
 	"saltgate/internal/salt/target"
-	"saltgate/internal/value"
 )
 
 func (w *world) testTargets(t *testing.T) {

@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"saltgate/e2e/harness"
+	"saltgate/internal/base/value"
+	"saltgate/internal/base/yamlfile"
 	"saltgate/internal/lab"
-	"saltgate/internal/value"
-	"saltgate/internal/yamlfile"
 )
 
 const (

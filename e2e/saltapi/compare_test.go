@@ -15,7 +15,7 @@ import (
 
 	gocmp "github.com/google/go-cmp/cmp"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 // same is a request to which both servers must give the same reply.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"saltgate/e2e/harness"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 func local(fields string) ask  { return ask{body: `{"client": "local", ` + fields + `}`} }

@@ -12,7 +12,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"saltgate/e2e/harness"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 const hookTag = "salt/netapi/hook/"

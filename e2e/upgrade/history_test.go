@@ -10,8 +10,8 @@ import (
 
 	"saltgate/companion"
 	"saltgate/e2e/harness"
-	"saltgate/internal/diagnose"
 	"saltgate/internal/lab"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
 )
 

@@ -21,8 +21,8 @@ import (
 	"testing"
 
 	"saltgate/e2e/harness"
+	"saltgate/internal/app/gateway"
 	"saltgate/internal/config"
-	"saltgate/internal/gateway"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }

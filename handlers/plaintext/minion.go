@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"saltgate/internal/diagnose"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"saltgate/events"
-	"saltgate/internal/diagnose"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"saltgate/events"
 	"saltgate/handlers/plaintext"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 const snapshot = `job.snapshot - {"id": "j_1", "client": "local", "function": "state.apply", "target": "*", "counts": {"total": 2},

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"saltgate/internal/diagnose"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
 )
 

@@ -8,7 +8,7 @@ import (
 	"unicode"
 
 	"saltgate/handlers/problem"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 // colour matches the escape sequences that only set colours, which are dropped

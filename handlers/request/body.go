@@ -20,7 +20,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"saltgate/handlers/problem"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 var formStart = regexp.MustCompile(`^[\w.%\[\]-]+=`)

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"saltgate/handlers/problem"
-	"saltgate/internal/suggest"
-	"saltgate/internal/value"
+	"saltgate/internal/base/suggest"
+	"saltgate/internal/base/value"
 )
 
 // maxFaults bounds the reply to a request that is wrong throughout.

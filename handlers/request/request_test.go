@@ -16,7 +16,7 @@ import (
 
 	"saltgate/handlers/problem"
 	"saltgate/handlers/request"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 func read(raw []byte, contentType string) (value.Map, error) {

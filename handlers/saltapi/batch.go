@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 	"saltgate/jobs"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"saltgate/handlers/problem"
 	"saltgate/handlers/request"
-	"saltgate/internal/value"
-	"saltgate/internal/yamlfile"
+	"saltgate/internal/base/value"
+	"saltgate/internal/base/yamlfile"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"saltgate/internal/value"
-	"saltgate/internal/yamlfile"
+	"saltgate/internal/base/value"
+	"saltgate/internal/base/yamlfile"
 	"saltgate/jobs"
 )
 

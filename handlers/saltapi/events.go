@@ -11,7 +11,7 @@ import (
 
 	"saltgate/auth"
 	"saltgate/events"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 	"saltgate/jobs"
 )
 

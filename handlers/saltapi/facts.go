@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 
 	"saltgate/auth"
 	"saltgate/handlers/problem"
-	"saltgate/internal/audit"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
+	"saltgate/internal/features/audit"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	"unicode"
 
 	"saltgate/handlers/problem"
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt/target/python"
-	"saltgate/internal/value"
 	"saltgate/jobs"
 )
 

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 	"saltgate/jobs"
 )
 

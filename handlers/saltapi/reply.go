@@ -11,9 +11,9 @@ import (
 
 	"saltgate/handlers/problem"
 	"saltgate/handlers/request"
-	"saltgate/internal/audit"
+	"saltgate/internal/base/value"
+	"saltgate/internal/features/audit"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 )
 
 const formatYAML = "application/x-yaml"

@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"net/url"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 // only runs one command that has one result.

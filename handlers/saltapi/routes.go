@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"saltgate/handlers/problem"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 type handler func(*call) error

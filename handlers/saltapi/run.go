@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"saltgate/handlers/problem"
-	"saltgate/internal/audit"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
+	"saltgate/internal/features/audit"
 	"saltgate/jobs"
 )
 

@@ -13,10 +13,10 @@ import (
 	"saltgate/auth"
 	"saltgate/events"
 	"saltgate/handlers/problem"
-	"saltgate/internal/audit"
+	"saltgate/internal/base/value"
 	"saltgate/internal/config"
+	"saltgate/internal/features/audit"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 	"saltgate/jobs"
 )
 

@@ -11,9 +11,9 @@ import (
 
 	"saltgate/auth"
 	"saltgate/handlers/problem"
-	"saltgate/internal/audit"
+	"saltgate/internal/base/value"
+	"saltgate/internal/features/audit"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 	"saltgate/jobs"
 )
 

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 // stats counts the requests to salt-api's routes.

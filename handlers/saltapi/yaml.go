@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 // The clients read YAML 1.1, in which "no", "12:30" and "2026-01-01" are not text, and 1e+21 is.

@@ -22,10 +22,10 @@ import (
 	"time"
 
 	"saltgate/events"
+	"saltgate/internal/base/seal"
 	"saltgate/internal/cluster/connector"
 	"saltgate/internal/cluster/wire"
 	"saltgate/internal/config"
-	"saltgate/internal/seal"
 )
 
 // queryTime bounds the small statements on the cluster's own tables.
@@ -90,7 +90,7 @@ func Join(ctx context.Context, o Options) (*Member, error) {
 	m.Events = events.NewMirror(m.epoch, o.Buffer)
 	for _, name := range o.Settings.Masters {
 		remote, err := connector.NewRemote(ctx, connector.RemoteOptions{
-			Name: name, Conn: o.Conn, Key: o.Key.Sub(connector.KeyPurpose(name)), Bus: m.bus, Memory: memory{o.DB}, Assure: m.Assure, Log: o.Log,
+			Name: name, Conn: o.Conn, Key: o.Key.Sub(connector.KeyPurpose(name)), Bus: m.bus, Memory: memory{o.DB}, CheckLease: m.CheckLease, Log: o.Log,
 		})
 		if err != nil {
 			return nil, err

@@ -12,11 +12,11 @@ import (
 	"time"
 
 	"saltgate/events"
+	"saltgate/internal/base/leader"
+	"saltgate/internal/base/seal"
 	"saltgate/internal/cluster/wire"
 	"saltgate/internal/config"
 	"saltgate/internal/lab/services"
-	"saltgate/internal/lead"
-	"saltgate/internal/seal"
 	"saltgate/internal/store"
 )
 
@@ -107,9 +107,9 @@ func TestALeaderThatWakesFindsOutBeforeItActs(t *testing.T) {
 	w := newWorld(t)
 	m := w.join()
 	term := w.leadFrozen(m)
-	must(t, m.Assure(term))
+	must(t, m.CheckLease(term))
 	w.exec(`UPDATE cluster SET term = term + 1`)
-	if err := m.Assure(term); !errors.Is(err, ErrDeposed) || !errors.Is(err, lead.ErrNoLeader) || term.Err() == nil {
+	if err := m.CheckLease(term); !errors.Is(err, ErrDeposed) || !errors.Is(err, leader.ErrNoLeader) || term.Err() == nil {
 		t.Errorf("got %v, and its term ended with %v", err, term.Err())
 	}
 }
@@ -145,29 +145,29 @@ func TestTheOutcomeOfACommitWhoseAnswerWasLost(t *testing.T) {
 	if err := commit(`UPDATE cluster SET last_commit = 'earlier'`, made); !errors.Is(err, lost) {
 		t.Errorf("one that left no trace gave %v", err)
 	}
-	if err := commit(`UPDATE cluster SET last_commit = 'later', term = term + 1`, made); !errors.Is(err, lead.ErrUnknown) {
+	if err := commit(`UPDATE cluster SET last_commit = 'later', term = term + 1`, made); !errors.Is(err, leader.ErrUnknown) {
 		t.Errorf("one after which another leader has committed gave %v", err)
 	}
 }
 
 func TestWorkThatALeaderLosesWithItsLeadIsAskedForAgain(t *testing.T) {
 	w := newWorld(t)
-	leader, follower := w.join(), w.join()
+	first, follower := w.join(), w.join()
 	var tries atomic.Int64
 	work := func(context.Context, struct{}) (int64, error) {
 		switch tries.Add(1) {
 		case 1:
 			return 0, fmt.Errorf("commit: %w", ErrDeposed)
 		case 2:
-			return 0, fmt.Errorf("commit: %w", lead.ErrUnknown)
+			return 0, fmt.Errorf("commit: %w", leader.ErrUnknown)
 		}
 		return tries.Load(), nil
 	}
-	lead.Surely(leader, "work", work)
-	w.lead(leader)
+	leader.Idempotent(first, "work", work)
+	w.lead(first)
 	_, err := follower.readLease(t.Context())
 	must(t, err)
-	if got, err := lead.Surely(follower, "work", work)(t.Context(), struct{}{}); got != 3 || err != nil {
+	if got, err := leader.Idempotent(follower, "work", work)(t.Context(), struct{}{}); got != 3 || err != nil {
 		t.Errorf("got the answer of try %d (%v)", got, err)
 	}
 }

@@ -8,21 +8,21 @@ import (
 	"sync/atomic"
 	"time"
 
+	"saltgate/internal/base/leader"
 	"saltgate/internal/cluster/wire"
-	"saltgate/internal/lead"
 )
 
 // sureFor is how long after a beat the lead is certain. What is sent at its end arrives within the
 // lease, or else the receiver asks again.
 const sureFor = leaseTime - wire.LateAfter
 
-// ErrDeposed means that another gateway has taken the lead from this one. It is also a [lead.ErrNoLeader].
+// ErrDeposed means that another gateway has taken the lead from this one. It is also a [leader.ErrNoLeader].
 var ErrDeposed error = deposedError{}
 
 type deposedError struct{}
 
 func (deposedError) Error() string { return "another gateway has taken the lead" }
-func (deposedError) Unwrap() error { return lead.ErrNoLeader }
+func (deposedError) Unwrap() error { return leader.ErrNoLeader }
 
 // tenure is a member's one term. A leader that was frozen wakes to work that is no longer its own,
 // so all that it does outside its memory goes by this first.
@@ -56,8 +56,8 @@ func (t *tenure) fence(ctx context.Context, tx *sql.Tx) error {
 	return t.check(tx.QueryRowContext(ctx, `SELECT term FROM cluster`))
 }
 
-// Assure implements [lead.Link]. It asks the database only if the last beat is too long ago.
-func (m *Member) Assure(ctx context.Context) error {
+// CheckLease implements [leader.Link]. It asks the database only if the last beat is too long ago.
+func (m *Member) CheckLease(ctx context.Context) error {
 	t := m.tenure.Load()
 	if t == nil || t.sure() { // one that has never led acts only for its own clients
 		return nil
@@ -67,10 +67,10 @@ func (m *Member) Assure(ctx context.Context) error {
 	defer context.AfterFunc(m.Answering(), cancel)()
 	err := t.check(m.DB.QueryRowContext(ctx, `SELECT term FROM cluster`))
 	if err != nil && !errors.Is(err, ErrDeposed) {
-		return fmt.Errorf("%w: PostgreSQL does not say whether it still leads: %w", lead.ErrCutOff, err)
+		return fmt.Errorf("%w: PostgreSQL does not say whether it still leads: %w", leader.ErrCutOff, err)
 	}
 	return err
 }
 
-// Stalled implements [lead.Link].
+// Stalled implements [leader.Link].
 func (m *Member) Stalled() <-chan struct{} { return m.Answering().Done() }

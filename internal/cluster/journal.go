@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"saltgate/events"
-	"saltgate/internal/lead"
+	"saltgate/internal/base/leader"
 )
 
 const (
@@ -30,7 +30,7 @@ type journal struct {
 }
 
 // Commit implements [events.Journal]. It fails with [ErrDeposed] unless this member leads, and
-// with [lead.ErrUnknown] if its term ended before it learned whether the commit was made.
+// with [leader.ErrUnknown] if its term ended before it learned whether the commit was made.
 func (m *Member) Commit(ctx context.Context, change events.Change) error {
 	sealed, err := m.sealEvents(change.Events)
 	if err != nil {
@@ -59,7 +59,7 @@ func (m *Member) Commit(ctx context.Context, change events.Change) error {
 	} else if err != nil && entered {
 		err = m.outcome(ctx, t, id, err)
 	}
-	if j.closed = errors.Is(err, lead.ErrUnknown); err != nil {
+	if j.closed = errors.Is(err, leader.ErrUnknown); err != nil {
 		return err
 	}
 	select {
@@ -124,7 +124,7 @@ func (m *Member) outcome(ctx context.Context, t *tenure, id string, failure erro
 		}
 		select {
 		case <-t.over:
-			return fmt.Errorf("%w: its term ended in a commit: %s", lead.ErrUnknown, failure.Error())
+			return fmt.Errorf("%w: its term ended in a commit: %s", leader.ErrUnknown, failure.Error())
 		case <-time.After(beatEvery):
 		}
 	}
@@ -140,7 +140,7 @@ func (m *Member) Settle(ctx context.Context) error {
 		err = m.Events.Reach(wait, position)
 	}
 	if err != nil && ctx.Err() == nil {
-		return fmt.Errorf("%w: this one lacks the newest events: %w", lead.ErrNoLeader, err)
+		return fmt.Errorf("%w: this one lacks the newest events: %w", leader.ErrNoLeader, err)
 	}
 	return err
 }

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"saltgate/internal/base/leader"
 	"saltgate/internal/cluster/wire"
-	"saltgate/internal/lead"
 )
 
 // Inbox starts the subjects on which JetStream answers gateways.
@@ -16,18 +16,18 @@ const Inbox = "saltgate.gateway.inbox"
 func (m *Member) endpoint(term int64) wire.Endpoint {
 	return wire.Endpoint{
 		Subject: fmt.Sprint("saltgate.gateway.leader.", m.epoch, ".", term), Replies: "saltgate.gateway.reply", Key: m.Key,
-		Errors: append([]error{lead.ErrNoLeader, lead.ErrUnknown}, m.Errors...), // as from one that is replaced at its work
+		Errors: append([]error{leader.ErrNoLeader, leader.ErrUnknown}, m.Errors...), // as from one that is replaced at its work
 	}
 }
 
-// Here implements [lead.Link].
+// Here implements [leader.Link].
 func (m *Member) Here() bool { return m.leading.Load() }
 
-// Ask implements [lead.Link].
+// Ask implements [leader.Link].
 func (m *Member) Ask(ctx context.Context, op string, arguments, result any) error {
 	l := m.seen.Load()
 	if err := m.problem(l); err != nil {
-		return fmt.Errorf("%w: %w", lead.ErrCutOff, err)
+		return fmt.Errorf("%w: %w", leader.ErrCutOff, err)
 	}
 	packed, err := wire.Pack(arguments)
 	if err != nil {
@@ -35,16 +35,16 @@ func (m *Member) Ask(ctx context.Context, op string, arguments, result any) erro
 	}
 	switch packed, err = wire.Call[[]byte](ctx, m.Conn, m.endpoint(l.term), op, packed); {
 	case errors.Is(err, wire.ErrNotSent):
-		return fmt.Errorf("%w: %w", lead.ErrNoLeader, err)
+		return fmt.Errorf("%w: %w", leader.ErrNoLeader, err)
 	case errors.Is(err, wire.ErrNoAnswer):
-		return fmt.Errorf("%w: %w", lead.ErrUnknown, err)
+		return fmt.Errorf("%w: %w", leader.ErrUnknown, err)
 	case len(packed) > 0:
 		return errors.Join(err, wire.Unpack(packed, result))
 	}
 	return err
 }
 
-// Answer implements [lead.Link]. It must come before [Member.Contend].
+// Answer implements [leader.Link]. It must come before [Member.Contend].
 func (m *Member) Answer(op string, serve func(context.Context, func(any) error) (any, error)) {
 	m.handlers[op] = wire.Handle(func(ctx context.Context, packed []byte) ([]byte, error) {
 		result, failure := serve(ctx, func(arguments any) error { return wire.Unpack(packed, arguments) })

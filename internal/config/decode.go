@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"saltgate/internal/suggest"
-	"saltgate/internal/value"
+	"saltgate/internal/base/suggest"
+	"saltgate/internal/base/value"
 )
 
 // A decoder lays a file's values over a Config. It goes on after a fault, so that one run

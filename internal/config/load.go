@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"saltgate/internal/yamlfile"
+	"saltgate/internal/base/yamlfile"
 )
 
 // Load returns the defaults with a file's settings laid over them. Its error names every

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 func FuzzUnits(f *testing.F) {

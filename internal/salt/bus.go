@@ -14,9 +14,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt/channel"
 	"saltgate/internal/salt/frame"
-	"saltgate/internal/value"
 )
 
 const (

@@ -16,8 +16,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt/frame"
-	"saltgate/internal/value"
 )
 
 // fakeMaster is a bus and a tcp request channel on pipes, for the fake clock.

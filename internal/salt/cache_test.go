@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 func packed(pairs ...any) string { return string(must(value.EncodeMsgpack(value.MapOf(pairs...)))) }

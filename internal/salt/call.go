@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt/channel"
-	"saltgate/internal/value"
 )
 
 const (

@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"time"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt/channel"
-	"saltgate/internal/value"
 )
 
 // Config is what Saltgate needs of the master's configuration, with Salt's

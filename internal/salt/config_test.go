@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 func writeFiles(t *testing.T, dir string, files map[string]string) string {

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"saltgate/internal/value"
-	"saltgate/internal/yamlfile"
+	"saltgate/internal/base/value"
+	"saltgate/internal/base/yamlfile"
 )
 
 // readSettings merges the files as salt.config.master_config does: a key from

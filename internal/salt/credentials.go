@@ -6,7 +6,7 @@ import (
 	"os"
 	"strings"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 // Credentials say on whose authority a request is made.

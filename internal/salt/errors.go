@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt/channel"
-	"saltgate/internal/value"
 )
 
 // Errors for [errors.Is]. Of a request that failed, only [ErrUnconfirmed] leaves

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt/channel"
 	"saltgate/internal/salt/frame"
-	"saltgate/internal/value"
 )
 
 const fireTimeout = 10 * time.Second

@@ -11,7 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 // journal notes, in order, the tag of each event and the other calls in brackets.

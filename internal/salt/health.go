@@ -9,8 +9,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt/channel"
-	"saltgate/internal/value"
 )
 
 const (

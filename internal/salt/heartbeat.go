@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt/frame"
-	"saltgate/internal/value"
 )
 
 const (

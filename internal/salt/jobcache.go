@@ -18,7 +18,7 @@ import (
 	"syscall"
 	"time"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 // Return is one result from the master's job cache, masked like an event.

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"time"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 // coarseTime allows for file systems that round a file's time.

@@ -14,8 +14,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt/channel"
-	"saltgate/internal/value"
 )
 
 // Listener hears the bus. Its calls, and those of every Accepted callback, come

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 // Keys lists minion ids by the state of their key. Each list is sorted.

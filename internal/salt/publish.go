@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt/channel"
 	"saltgate/internal/salt/target"
-	"saltgate/internal/value"
 )
 
 // Publication is a job for minions.

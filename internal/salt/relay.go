@@ -1,6 +1,6 @@
 package salt
 
-import "saltgate/internal/value"
+import "saltgate/internal/base/value"
 
 // RelayListener hears a bus through a relay that keeps events until they are read. Events then
 // have a Place.

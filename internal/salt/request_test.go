@@ -8,9 +8,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt/channel"
 	"saltgate/internal/salt/frame"
-	"saltgate/internal/value"
 )
 
 func TestPublishLoad(t *testing.T) {

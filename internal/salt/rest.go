@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 const restKey = "rest_cherrypy"

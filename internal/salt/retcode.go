@@ -3,7 +3,7 @@ package salt
 import (
 	"cmp"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 // ReadRetcode reads a return's retcode. A job of several functions has one for each, as a map or

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 // event masks the credentials in a freshly decoded event, in place.

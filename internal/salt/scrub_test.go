@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 func TestScrub(t *testing.T) {

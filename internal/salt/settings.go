@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"saltgate/internal/value"
-	"saltgate/internal/yamlfile"
+	"saltgate/internal/base/value"
+	"saltgate/internal/base/yamlfile"
 )
 
 // settings gives typed access to the merged config files. A missing or null

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"time"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 // Event is one event from the master's bus, with credentials masked.

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt/channel"
-	"saltgate/internal/value"
 )
 
 // Token is a Salt eauth token with what the master knows of it.

@@ -5,7 +5,7 @@ import (
 	"database/sql"
 	"time"
 
-	"saltgate/internal/audit"
+	"saltgate/internal/features/audit"
 )
 
 // auditPruneBatch keeps a prune from holding up the jobs that wait for the writer.

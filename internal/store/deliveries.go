@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"saltgate/internal/webhook"
+	"saltgate/internal/features/webhook"
 )
 
 const deliveryColumns = `position, id, destination, type, coalesce(job, ''), created_at, status, queued_at, due_at, retries, tried, attempts`

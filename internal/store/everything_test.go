@@ -11,10 +11,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"saltgate/auth"
-	"saltgate/internal/audit"
-	"saltgate/internal/diagnose"
-	"saltgate/internal/reactor"
-	"saltgate/internal/webhook"
+	"saltgate/internal/features/audit"
+	"saltgate/internal/features/reactor"
+	"saltgate/internal/features/webhook"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"saltgate/internal/audit"
+	"saltgate/internal/features/audit"
 	"saltgate/internal/lab/services"
 	"saltgate/jobs"
 )

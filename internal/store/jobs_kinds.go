@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"saltgate/internal/glob"
+	"saltgate/internal/base/glob"
 	"saltgate/jobs"
 )
 

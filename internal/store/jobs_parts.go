@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"saltgate/internal/diagnose"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
 )
 

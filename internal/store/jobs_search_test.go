@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"saltgate/internal/diagnose"
-	"saltgate/internal/glob"
+	"saltgate/internal/base/glob"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
 )
 

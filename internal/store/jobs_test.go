@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"saltgate/internal/diagnose"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
 )
 

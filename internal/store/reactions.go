@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"time"
 
-	"saltgate/internal/reactor"
+	"saltgate/internal/features/reactor"
 )
 
 // SaveReactions implements [reactor.Store].

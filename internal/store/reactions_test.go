@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"saltgate/internal/reactor"
+	"saltgate/internal/features/reactor"
 )
 
 func TestReactionsAreFoundPagedAndPruned(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"saltgate/auth"
-	"saltgate/internal/audit"
-	"saltgate/internal/webhook"
+	"saltgate/internal/features/audit"
+	"saltgate/internal/features/webhook"
 	"saltgate/jobs"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"encoding/json"
 
-	"saltgate/internal/reactor"
-	"saltgate/internal/webhook"
+	"saltgate/internal/features/reactor"
+	"saltgate/internal/features/webhook"
 	"saltgate/jobs"
 )
 

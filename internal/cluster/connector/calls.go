@@ -3,10 +3,10 @@ package connector
 import (
 	"context"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/cluster/wire"
-	"saltgate/internal/masterproc"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
+	"saltgate/internal/salt/masterproc"
 )
 
 func (c *connector) handlers() map[string]wire.Handler {

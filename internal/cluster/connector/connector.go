@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
+	"saltgate/internal/base/seal"
 	"saltgate/internal/cluster/wire"
-	"saltgate/internal/seal"
-	"saltgate/internal/site"
+	"saltgate/internal/masterhost"
 )
 
 // flushTime is how long a connector that stops tries to hand over the events that it holds.
@@ -19,7 +19,7 @@ const flushTime = 5 * time.Second
 // Options are what a connector is made of. All are required.
 type Options struct {
 	Name   string
-	Master *site.Local
+	Master *masterhost.Local
 	Conn   *wire.Conn
 	Key    *seal.Key
 	Log    *slog.Logger

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"time"
 
+	"saltgate/internal/base/seal"
 	"saltgate/internal/cluster/wire"
 	"saltgate/internal/salt"
-	"saltgate/internal/seal"
 )
 
 // Why [Look] finds no connector.

@@ -9,12 +9,12 @@ import (
 	"syscall"
 	"time"
 
+	"saltgate/internal/base/seal"
+	"saltgate/internal/base/value"
 	"saltgate/internal/cluster/wire"
-	"saltgate/internal/masterproc"
-	"saltgate/internal/reactor"
+	"saltgate/internal/features/reactor"
 	"saltgate/internal/salt"
-	"saltgate/internal/seal"
-	"saltgate/internal/value"
+	"saltgate/internal/salt/masterproc"
 	"saltgate/jobs"
 )
 

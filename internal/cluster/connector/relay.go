@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/cluster/wire"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
 )
 
 const (

@@ -10,11 +10,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"saltgate/internal/base/seal"
+	"saltgate/internal/base/value"
 	"saltgate/internal/cluster/wire"
-	"saltgate/internal/reactor"
+	"saltgate/internal/features/reactor"
 	"saltgate/internal/salt"
-	"saltgate/internal/seal"
-	"saltgate/internal/value"
 )
 
 // silentAfter is how long a connector may go without a status.
@@ -34,9 +34,9 @@ type RemoteOptions struct {
 	Key    *seal.Key
 	Bus    wire.Stream
 	Memory Memory
-	// Assure is [lead.Link.Assure]. It comes before each call that starts a job, fires an event or signals a process.
-	Assure func(context.Context) error
-	Log    *slog.Logger
+	// CheckLease is [lead.Link.CheckLease]. It comes before each call that starts a job, fires an event or signals a process.
+	CheckLease func(context.Context) error
+	Log        *slog.Logger
 }
 
 // Remote is a master behind a connector. [salt.Master] documents most of its methods.

@@ -7,11 +7,11 @@ import (
 	"syscall"
 	"time"
 
+	"saltgate/internal/base/leader"
+	"saltgate/internal/base/value"
 	"saltgate/internal/cluster/wire"
-	"saltgate/internal/lead"
-	"saltgate/internal/masterproc"
 	"saltgate/internal/salt"
-	"saltgate/internal/value"
+	"saltgate/internal/salt/masterproc"
 	"saltgate/jobs"
 )
 
@@ -26,7 +26,7 @@ func ask[Result any](ctx context.Context, r *Remote, op string, arguments any) (
 // unlessReplaced lets a leader that cannot reach the database go on with the open jobs. If another
 // leads by then, a probe or a signal comes twice, which does no harm.
 func (r *Remote) unlessReplaced(ctx context.Context) error {
-	if err := r.options.Assure(ctx); !errors.Is(err, lead.ErrCutOff) {
+	if err := r.options.CheckLease(ctx); !errors.Is(err, leader.ErrCutOff) {
 		return err
 	}
 	return nil
@@ -50,7 +50,7 @@ func askIf[Result any](ctx context.Context, r *Remote, wanted func(context.Conte
 
 // Publish succeeds also if only the bus brings the master's answer.
 func (r *Remote) Publish(ctx context.Context, p salt.Publication) (salt.Published, error) {
-	f, wanted := r.bus.expect(p.Accepted), r.options.Assure
+	f, wanted := r.bus.expect(p.Accepted), r.options.CheckLease
 	if p.Background {
 		wanted = r.unlessReplaced
 	}
@@ -61,7 +61,7 @@ func (r *Remote) Publish(ctx context.Context, p salt.Publication) (salt.Publishe
 // Runner succeeds also if only the bus brings the master's answer.
 func (r *Remote) Runner(ctx context.Context, c salt.Call) (string, error) {
 	f := r.bus.expect(acceptedOf(c))
-	jid, err := askIf[string](ctx, r, r.options.Assure, opRunner, start[salt.Call]{f.ref, c})
+	jid, err := askIf[string](ctx, r, r.options.CheckLease, opRunner, start[salt.Call]{f.ref, c})
 	published, err := r.bus.land(f, salt.Published{JID: jid}, err)
 	return published.JID, err
 }
@@ -69,7 +69,7 @@ func (r *Remote) Runner(ctx context.Context, c salt.Call) (string, error) {
 // Wheel needs the connector's own answer, since that holds the result.
 func (r *Remote) Wheel(ctx context.Context, c salt.Call) (salt.WheelResult, error) {
 	f := r.bus.expect(acceptedOf(c))
-	result, err := askIf[salt.WheelResult](ctx, r, r.options.Assure, opWheel, start[salt.Call]{f.ref, c})
+	result, err := askIf[salt.WheelResult](ctx, r, r.options.CheckLease, opWheel, start[salt.Call]{f.ref, c})
 	_, _ = r.bus.land(f, salt.Published{JID: result.JID}, err)
 	return result, err
 }
@@ -92,7 +92,7 @@ func (r *Remote) Lookup(ctx context.Context, function string, kwargs value.Map) 
 
 // Fire can also fail with [salt.ErrUnconfirmed].
 func (r *Remote) Fire(ctx context.Context, tag string, data value.Map) error {
-	_, err := askIf[none](ctx, r, r.options.Assure, opFire, named{tag, data})
+	_, err := askIf[none](ctx, r, r.options.CheckLease, opFire, named{tag, data})
 	return err
 }
 

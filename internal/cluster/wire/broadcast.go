@@ -6,7 +6,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"saltgate/internal/seal"
+	"saltgate/internal/base/seal"
 )
 
 // Announce tells whoever listens now. Nothing is kept for those who do not.

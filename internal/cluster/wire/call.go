@@ -10,7 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"saltgate/internal/seal"
+	"saltgate/internal/base/seal"
 )
 
 const (

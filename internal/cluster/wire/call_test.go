@@ -15,9 +15,9 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"saltgate/internal/base/seal"
 	"saltgate/internal/config"
 	"saltgate/internal/lab/services"
-	"saltgate/internal/seal"
 )
 
 func must(t *testing.T, err error) {

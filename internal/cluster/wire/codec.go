@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 // Pack encodes a struct whose fields may hold Salt's values, which keep their key order, bytes

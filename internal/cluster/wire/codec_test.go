@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 type sample struct {

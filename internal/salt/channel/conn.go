@@ -8,9 +8,9 @@ import (
 	"syscall"
 	"time"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt/frame"
 	"saltgate/internal/salt/zmtp"
-	"saltgate/internal/value"
 )
 
 // Endpoint is where the master takes requests.

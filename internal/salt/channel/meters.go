@@ -6,7 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"saltgate/internal/metric"
+	"saltgate/internal/base/metric"
 )
 
 // meters are the pool's figures for /metrics. docs/operations.md describes them.

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"saltgate/internal/turns"
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
+	"saltgate/internal/base/waitqueue"
 )
 
 // What became of a request that got no reply.
@@ -59,7 +59,7 @@ type Dialer func(ctx context.Context, network, address string) (net.Conn, error)
 // Pool is safe for concurrent use.
 type Pool struct {
 	dial   Dialer
-	queues [len(lanes)]*turns.Queue
+	queues [len(lanes)]*waitqueue.Queue
 	meters *meters
 
 	mu   sync.Mutex // guards idle
@@ -70,7 +70,7 @@ type Pool struct {
 func NewPool(dial Dialer) *Pool {
 	p := &Pool{dial: dial}
 	for i, lane := range lanes {
-		p.queues[i] = turns.New(lane.places, lane.queue, WaitTimeout)
+		p.queues[i] = waitqueue.New(lane.places, lane.queue, WaitTimeout)
 	}
 	p.meters = newMeters(p)
 	return p
@@ -89,7 +89,7 @@ type Request struct {
 func (p *Pool) Do(ctx context.Context, request Request) (reply any, err error) {
 	lane, queue := lanes[request.Lane].name, p.queues[request.Lane]
 	defer func() { p.meters.requests.With(lane, outcomeOf(err)).Inc() }()
-	if err := queue.Enter(ctx); errors.Is(err, turns.ErrBusy) {
+	if err := queue.Enter(ctx); errors.Is(err, waitqueue.ErrBusy) {
 		return nil, ErrBusy
 	} else if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrBusy, err)

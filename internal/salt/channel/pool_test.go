@@ -11,8 +11,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt/frame"
-	"saltgate/internal/value"
 )
 
 // server speaks the tcp transport. A load's "cmd" says what it does.

@@ -10,7 +10,7 @@ import (
 	"fmt"
 	"io"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 // Framing tells how frames are set apart. It varies by Salt release and by direction.

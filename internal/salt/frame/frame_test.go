@@ -13,7 +13,7 @@ import (
 	"testing/iotest"
 	"time"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 func captures(t testing.TB) map[string][]byte {

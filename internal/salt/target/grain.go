@@ -6,9 +6,9 @@ import (
 	"strings"
 	"sync"
 
-	"saltgate/internal/glob"
+	"saltgate/internal/base/glob"
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt/target/python"
-	"saltgate/internal/value"
 )
 
 const (

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"saltgate/internal/glob"
+	"saltgate/internal/base/glob"
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt/target/python"
-	"saltgate/internal/value"
 )
 
 // node is a compiled expression.

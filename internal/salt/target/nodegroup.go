@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt/target/python"
-	"saltgate/internal/value"
 )
 
 // ErrUnknownNodegroup is wrapped by an error that names the group.

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"strings"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 // Result is a truth value of three-valued logic. The zero value is No.

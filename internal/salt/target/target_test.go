@@ -8,8 +8,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt/target"
-	"saltgate/internal/value"
 )
 
 var groups = value.MapOf(

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"saltgate/internal/base/value"
 	"saltgate/internal/salt/target/python"
-	"saltgate/internal/value"
 )
 
 func TestMatchIsPythons(t *testing.T) {

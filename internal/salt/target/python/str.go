@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"saltgate/internal/value"
+	"saltgate/internal/base/value"
 )
 
 // Str is Python's str of a value, which is the text that Salt matches grains and arguments by.

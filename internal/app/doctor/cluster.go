@@ -1,0 +1,105 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"sync"
+
+	"saltgate/internal/base/seal"
+	"saltgate/internal/cluster"
+	"saltgate/internal/cluster/connector"
+	"saltgate/internal/cluster/wire"
+	"saltgate/internal/config"
+	"saltgate/internal/store"
+)
+
+// The checks of a cluster. Those of one master are named by [Check.At].
+const (
+	Postgres  Check = "PostgreSQL"
+	NATS      Check = "NATS"
+	JetStream Check = "JetStream"
+	Subjects  Check = "NATS subjects"
+	Connector Check = "connector"
+)
+
+// At names a check of one master of a cluster.
+func (c Check) At(master string) Check { return Check(master + ": " + string(c)) }
+
+// runForGateway checks a cluster's gateway. It makes no table and no stream.
+func runForGateway(ctx context.Context, cfg config.Config) Report {
+	const getKey = "Copy the key file from another gateway. For a new cluster, run: saltgate cluster init"
+	key, keyResult := readKey(cfg.KeyPath(), getKey)
+	keyCheck, database := checkPostgres(ctx, cfg.Cluster.Postgres)
+	if key != nil && keyCheck != "" && keyCheck != cluster.KeyCheck(key) {
+		key, keyResult = nil, failed(OwnKey, cfg.KeyPath()+" is not the key of the cluster in this database", "Copy the key file from another gateway.")
+	}
+	conn, link := dialNATS(ctx, cfg.Cluster.NATS, cluster.Inbox)
+	streams := skipped(JetStream, NATS)
+	if conn != nil {
+		defer conn.Close()
+		streams = checkJetStream(ctx, conn)
+	}
+	masters := make([]Report, len(cfg.Cluster.Masters))
+	var looks sync.WaitGroup
+	for i, name := range cfg.Cluster.Masters {
+		looks.Go(func() { masters[i] = checkRemoteMaster(ctx, conn, key, name) })
+	}
+	provider := checkProvider(ctx, cfg.SSO)
+	looks.Wait()
+	return slices.Concat(Report{ok(Settings, "valid, for a cluster's gateway"), keyResult, checkTLS(cfg.TLS), checkListen(cfg.Listen), database, link, streams},
+		slices.Concat(masters...), Report{provider})
+}
+
+// readKey is [checkOwnKey] for a key that comes from elsewhere. It is nil if it cannot be used.
+func readKey(path, howToGet string) (*seal.Key, Result) {
+	key, err := seal.Read(path)
+	switch {
+	case errors.Is(err, seal.ErrDamagedKey):
+		return nil, failed(OwnKey, path+" does not hold a key", howToGet)
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, failed(OwnKey, "there is no key at "+path, howToGet)
+	}
+	return key, checkOwnKey(path)
+}
+
+func checkPostgres(ctx context.Context, url string) (keyCheck string, _ Result) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	state, err := store.InspectPostgres(ctx, url)
+	switch {
+	case errors.Is(err, store.ErrNewer):
+		return "", failed(Postgres, err, "Upgrade this gateway to the version of the others.")
+	case errors.Is(err, store.ErrUnavailable):
+		return "", failed(Postgres, err, "Start PostgreSQL, and check the host, port and sslmode of cluster.postgres. It must be the primary.")
+	case err != nil:
+		return "", failed(Postgres, err, "cluster.postgres must name a database that is Saltgate's alone, and the role that owns it. Check the password, and pg_hba.conf.")
+	case state.Format == 0:
+		return "", ok(Postgres, "%s is empty, and its tables will be made", state.Where)
+	case state.Format < state.Latest:
+		return state.KeyCheck, warning(Postgres, fmt.Sprintf("%s will be migrated from format %d to %d", state.Where, state.Format, state.Latest),
+			"Back it up, and upgrade all gateways together: older ones then refuse to write.")
+	}
+	return state.KeyCheck, ok(Postgres, "%s", state.Where)
+}
+
+// checkRemoteMaster takes a nil conn or key for one whose own check has failed.
+func checkRemoteMaster(ctx context.Context, conn *wire.Conn, key *seal.Key, name string) (report Report) {
+	switch {
+	case conn == nil:
+		report = Report{skipped(Connector, NATS)}
+	case key == nil:
+		report = Report{skipped(Connector, OwnKey)}
+	default:
+		sight, result := checkConnector(ctx, conn, name, key.Sub(connector.KeyPurpose(name)))
+		if report = (Report{result}); sight.Config != nil {
+			report = append(report, checkEauth(sight.Config), checkClients(sight.Config), checkJobCache(sight.Config))
+		}
+	}
+	for i := range report {
+		report[i].Check = report[i].Check.At(name)
+	}
+	return report
+}

@@ -1,0 +1,74 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"saltgate/internal/base/seal"
+	"saltgate/internal/cluster/connector"
+	"saltgate/internal/cluster/wire"
+	"saltgate/internal/config"
+	"saltgate/internal/salt"
+)
+
+// runForConnector checks a connector's config, whether or not that connector runs.
+func runForConnector(ctx context.Context, cfg config.Config) Report {
+	name := cfg.Cluster.Connector
+	key, keyResult := readKey(cfg.KeyPath(), fmt.Sprintf("Put into key_file what `saltgate cluster key %s` prints on a gateway.", name))
+	way := make(chan Report, 1)
+	go func() { way <- checkWayOut(ctx, cfg.Cluster, key) }()
+	var local Report
+	if master, err := salt.LoadConfig(cfg.SaltConfig); err != nil {
+		local = Report{noMasterConfig(err)}
+	} else {
+		local = checkMaster(ctx, master)
+	}
+	return slices.Concat(Report{ok(Settings, "valid, for the connector of %s", name), keyResult}, local, <-way)
+}
+
+func checkWayOut(ctx context.Context, settings config.Cluster, key *seal.Key) Report {
+	name := settings.Connector
+	conn, link := dialNATS(ctx, settings.NATS, connector.Inbox(name))
+	if conn == nil {
+		return Report{link, skipped(Subjects, NATS), skipped(Connector, NATS)}
+	}
+	defer conn.Close()
+	subjects := checkSubjects(ctx, conn, name)
+	switch {
+	case subjects.Status != OK:
+		return Report{link, subjects, skipped(Connector, Subjects)}
+	case key == nil:
+		return Report{link, subjects, skipped(Connector, OwnKey)}
+	}
+	_, running := checkConnector(ctx, conn, name, key)
+	switch {
+	case running.Finding == connector.ErrUnheard.Error():
+		running = warning(Connector, "it is not running", "Start it: systemctl enable --now saltgate-connector. Then run saltgate doctor on a gateway, which alone can tell that the key is the cluster's.")
+	case running.Status == OK:
+		running.Finding += "; only saltgate doctor on a gateway can tell that its key is the cluster's"
+	}
+	return Report{link, subjects, running}
+}
+
+// checkConnector returns a sight with a config if the connector has answered.
+func checkConnector(ctx context.Context, conn *wire.Conn, name string, key *seal.Key) (connector.Sight, Result) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	sight, err := connector.Look(ctx, conn, name, key)
+	switch {
+	case errors.Is(err, connector.ErrUnheard):
+		return sight, failed(Connector, err, fmt.Sprintf(
+			"On that master, start saltgate-connector, and run saltgate doctor with its config. Its cluster.connector must be %s, and both NATS users need %s.", name, connector.Subjects(name)))
+	case errors.Is(err, connector.ErrOtherKey):
+		return sight, failed(Connector, err, fmt.Sprintf("Put into its key_file what `saltgate cluster key %s` prints on a gateway, and restart it.", name))
+	case err != nil:
+		return sight, failed(Connector, err, fmt.Sprintf("Check that the machines' clocks agree, and that both NATS users may publish and subscribe to %s.", connector.Subjects(name)))
+	case !sight.Health.BusHeard || !sight.Health.MasterAnswers:
+		return sight, failed(Connector, "it runs, but does not reach its master: "+sight.Health.Problem, "Start that master. On its machine, saltgate doctor with the connector's config says more.")
+	case sight.Stuck != "":
+		return sight, warning(Connector, "it runs, but its events wait: "+sight.Stuck, "That is fine until the first gateway has started, which makes the stream. After that, check JetStream's storage and the log of NATS.")
+	}
+	return sight, ok(Connector, "it runs, and reaches its master")
+}

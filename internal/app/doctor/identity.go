@@ -1,0 +1,88 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+
+	"saltgate/auth"
+	"saltgate/auth/sso"
+	"saltgate/internal/base/seal"
+	"saltgate/internal/config"
+	"saltgate/internal/salt"
+)
+
+// checkIdentity has the master mint a token under each section that is in use, and revokes it.
+func checkIdentity(ctx context.Context, cfg config.Config, saltConfig *salt.Config, masterAnswers bool) Result {
+	sections, without := sectionsInUse(cfg, saltConfig)
+	if len(sections) == 0 {
+		return ok(Identity, "not set up, so there are no API keys (see docs/identity.md)")
+	}
+	if !masterAnswers {
+		return skipped(Identity, Requests)
+	}
+	const setUp = "Follow docs/identity.md: `saltgate companion write --eauth DIR` writes the module, and `saltgate companion key` prints the key."
+	if _, err := os.Stat(cfg.KeyPath()); err != nil {
+		return failed(Identity, err, setUp)
+	}
+	key, err := seal.Open(cfg.KeyPath())
+	if err != nil {
+		return skipped(Identity, OwnKey)
+	}
+	master := salt.New(saltConfig, slog.New(slog.DiscardHandler))
+	defer master.Close()
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	sessions := auth.New(auth.Options{Master: master, Minter: master, Key: key})
+	for _, section := range sections {
+		token, err := sessions.Vouch(ctx, section, "saltgate-doctor")
+		if err != nil {
+			return failed(Identity, err, setUp)
+		}
+		_ = master.RevokeToken(ctx, token.Token) // nobody else has seen it
+	}
+	finding := "the master takes Saltgate's word under " + strings.Join(sections, ", ")
+	if len(without) > 0 {
+		finding += "; no API keys for users of " + strings.Join(without, ", ")
+	}
+	return ok(Identity, "%s", finding)
+}
+
+// sectionsInUse also returns the backends whose users cannot have keys.
+func sectionsInUse(cfg config.Config, master *salt.Config) (sections, without []string) {
+	if cfg.SSO.Issuer != "" || cfg.Identity.Eauth == auth.SharedSecret {
+		sections = append(sections, auth.Section(cfg.Identity.Eauth, auth.SSOBackend))
+	}
+	for _, backend := range master.ExternalAuth {
+		switch section := auth.Section(cfg.Identity.Eauth, backend.Key); {
+		case !auth.TakesPasswords(cfg.Identity.Eauth, backend.Key) || slices.Contains(sections, section):
+		case master.ExternalAuth.Has(section):
+			sections = append(sections, section)
+		default:
+			without = append(without, backend.Key)
+		}
+	}
+	return sections, without
+}
+
+// checkProvider only warns of a provider that is down, as passwords and keys work without it.
+func checkProvider(ctx context.Context, settings config.SSO) Result {
+	if settings.Issuer == "" {
+		return ok(SingleSignOn, "off")
+	}
+	provider, err := sso.New(settings, nil)
+	if err == nil {
+		err = provider.Check(ctx)
+	}
+	switch {
+	case errors.Is(err, sso.ErrUnreachable):
+		return warning(SingleSignOn, err.Error(), "Check that sso.issuer is exactly the issuer in the provider's /.well-known/openid-configuration. For a private CA, set SSL_CERT_FILE.")
+	case err != nil:
+		return failed(SingleSignOn, err, fmt.Sprintf("Put the client's secret into a file that %s can read.", ownUser()))
+	}
+	return ok(SingleSignOn, "%s", settings.Issuer)
+}

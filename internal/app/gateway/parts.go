@@ -1,0 +1,113 @@
+package gateway
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"saltgate/auth"
+	"saltgate/events"
+	"saltgate/handlers"
+	"saltgate/internal/base/leader"
+	"saltgate/internal/base/seal"
+	"saltgate/internal/cluster"
+	"saltgate/internal/config"
+	"saltgate/internal/features/audit"
+	"saltgate/internal/features/fleet"
+	"saltgate/internal/features/reactor"
+	"saltgate/internal/masterhost"
+	"saltgate/internal/store"
+	"saltgate/jobs"
+)
+
+// parts are what a gateway is made of. None runs until [parts.own].
+type parts struct {
+	cfg     config.Config
+	log     *slog.Logger
+	db      *store.DB
+	key     *seal.Key
+	masters []masterhost.Master
+
+	// These are nil for a gateway that stands alone.
+	member  *cluster.Member
+	journal events.Journal
+	leader  leader.Link
+	shared  *auth.Cluster
+
+	registry  *prometheus.Registry
+	sessions  *auth.Sessions
+	events    *events.Log
+	reactions *reactor.Service
+	jobs      *jobs.Service
+	fleet     *fleet.Fleet
+	trail     *audit.Trail
+
+	api handlers.Options
+	// workers run on the gateway that owns the open jobs, from before its first request until after its last.
+	workers []func(context.Context)
+}
+
+// assembleCore makes what the features stand on.
+func (p *parts) assembleCore(version string) (err error) {
+	cfg := p.cfg
+	if p.sessions, err = p.newSessions(); err != nil {
+		return err
+	}
+	p.registry = prometheus.NewRegistry()
+	p.reactions = reactor.New(reactor.Options{
+		Masters: as[reactor.Master](p.masters), Journal: p.journal, Leader: p.leader,
+		Store: p.db, Events: p.events, Log: p.log, Retention: cfg.History.Retention, Keep: cfg.History.MaxJobs,
+	})
+	p.jobs = jobs.New(jobs.Options{
+		Masters: as[jobs.Master](p.masters), Journal: p.journal, Leader: p.leader,
+		Store: p.db, Events: p.events, Observer: p.reactions, Key: p.key, Log: p.log, Settings: jobSettings(cfg),
+	})
+	p.reactions.Jobs = p.jobs
+	p.registry.MustRegister(p.reactions.Metrics())
+	p.fleet = fleet.New(p.jobs.Sighting, as[fleet.Master](p.masters)...)
+	p.jobs.Match, p.jobs.Resume, p.jobs.Fire = p.fleet.Match, resumer(p.sessions), firer(p.reactions)
+	p.trail = audit.New(p.db, cfg.Audit.Retention, p.log)
+	p.api = handlers.Options{
+		Jobs: p.jobs, Reactor: p.reactions, Fleet: p.fleet, Sessions: p.sessions, Audit: p.trail, Health: p.masters[0].Health,
+		Limits: cfg.Limits, Origins: cfg.CORS.Origins, TrustedProxies: cfg.TrustedProxies, Registry: p.registry, Version: version, Log: p.log,
+	}
+	return nil
+}
+
+// as gives a package the masters as it knows them.
+func as[T any](masters []masterhost.Master) []T {
+	all := make([]T, len(masters))
+	for i, master := range masters {
+		all[i] = master.(T)
+	}
+	return all
+}
+
+func (p *parts) addFeatures() error {
+	for _, add := range []func() error{p.addChat, p.addWebhooks, p.addSaltAPI} {
+		if err := add(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func jobSettings(cfg config.Config) jobs.Settings {
+	return jobs.Settings{
+		Timeout: cfg.Jobs.Timeout, StallAfter: cfg.Jobs.StallAfter, ConnectTimeout: cfg.Jobs.ConnectTimeout,
+		ProgressLimit: cfg.Jobs.ProgressLimit, SensitiveFunctions: cfg.Jobs.SensitiveFunctions,
+		Retention: cfg.History.Retention, MaxJobs: cfg.History.MaxJobs, IgnoreFunctions: cfg.History.IgnoreFunctions,
+		MaxOpenJobs: cfg.Limits.OpenJobs, ProbesPerSecond: float64(cfg.Probes.PerSecond),
+		LivenessProbes: cfg.Probes.Liveness, LogProbes: cfg.Probes.Log, ProcessProbes: cfg.Probes.Process,
+		Approvals: approvalPolicy(cfg.Approvals),
+	}
+}
+
+func grants(cfg config.Config) []auth.Grant {
+	all := make([]auth.Grant, len(cfg.Events.Grants))
+	for i, grant := range cfg.Events.Grants {
+		all[i] = auth.Grant{User: grant.User, Read: grant.Read, Fire: grant.Fire}
+	}
+	return all
+}

@@ -1,0 +1,54 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+
+	"saltgate/auth"
+	"saltgate/internal/base/value"
+	"saltgate/internal/config"
+	"saltgate/internal/features/reactor"
+	"saltgate/jobs"
+)
+
+func approvalPolicy(cfg config.Approvals) jobs.Policy {
+	policy := jobs.Policy{Expires: cfg.Expires, Exempt: cfg.Exempt}
+	for _, rule := range cfg.Rules {
+		policy.Rules = append(policy.Rules, jobs.Rule{
+			Clients: rule.Clients, Functions: rule.Functions, Tags: rule.Tags, MinMinions: rule.MinMinions, Approvers: rule.Approvers,
+		})
+	}
+	return policy
+}
+
+// credentials are [auth.Sessions], or [auth.Accounts] in front of them.
+type credentials interface {
+	Resume(ctx context.Context, credential string) (*auth.Principal, error)
+}
+
+// resumer lets a job that is sent later act as whoever submitted it.
+func resumer(sessions credentials) func(context.Context, string) (jobs.Viewer, error) {
+	return func(ctx context.Context, credential string) (jobs.Viewer, error) {
+		user, err := sessions.Resume(ctx, credential)
+		switch {
+		case errors.Is(err, auth.ErrTokenExpired), errors.Is(err, auth.ErrTokenRevoked), errors.Is(err, auth.ErrTokenInvalid):
+			return nil, errors.Join(jobs.ErrCredentialOver, err)
+		case errors.Is(err, auth.ErrNoRights), errors.Is(err, auth.ErrNotSetUp):
+			return nil, errors.Join(jobs.ErrForbidden, err)
+		case err != nil:
+			return nil, err
+		}
+		return user, nil
+	}
+}
+
+// firer fires an event once it is approved. The job's result leads to the reaction.
+func firer(reactions *reactor.Service) func(context.Context, jobs.Viewer, string, string, value.Map) (any, error) {
+	return func(ctx context.Context, v jobs.Viewer, master, tag string, data value.Map) (any, error) {
+		reaction, err := reactions.Fire(ctx, v, master, tag, data)
+		if err != nil {
+			return nil, err
+		}
+		return value.MapOf("reaction", reaction.ID), nil
+	}
+}

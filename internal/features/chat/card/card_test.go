@@ -1,0 +1,124 @@
+package card_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/google/go-cmp/cmp"
+
+	"saltgate/internal/base/value"
+	"saltgate/internal/features/chat/card"
+	"saltgate/internal/rules/diagnose"
+	"saltgate/jobs"
+)
+
+var view = card.View{Base: "https://salt.example.com/", Results: true}
+
+func returned(id, result string) jobs.Minion {
+	return jobs.Minion{ID: id, Status: diagnose.Succeeded, Outcome: jobs.Outcome{Result: json.RawMessage(result)}}
+}
+
+func sample() *jobs.Job {
+	start := time.Unix(0, 0)
+	return &jobs.Job{
+		ID: "j_1", Status: diagnose.Failed, Ended: true, Client: jobs.ClientLocal, Function: "cmd.run", Target: jobs.Target{Expression: "web*"},
+		User: "ada", CreatedAt: start, EndedAt: new(start.Add(1400 * time.Millisecond)),
+		Request: jobs.Request{Args: jobs.Args{"ls *", "1", int64(1)}, Kwargs: value.MapOf("cwd", "/srv")},
+		Counts:  jobs.Counts{Total: 5, Succeeded: 3, Failed: 2},
+		Causes:  []jobs.Cause{{Code: diagnose.Hung, Certainty: diagnose.Inferred, Message: "It *waits*.", Hint: "Look.", Count: 2, Minions: []string{"web4"}}},
+		Minions: []jobs.Minion{returned("web1", `"a\nb\n"`), returned("web2", `{"x":1}`), returned("web3", `"a\nb\n"`)},
+	}
+}
+
+func TestSummary(t *testing.T) {
+	want := strings.NewReplacer("'", "`", "$", "  ").Replace(`**Failed:** 'cmd.run "ls *" "1" 1 cwd=/srv' on 'web*'$
+5 minions: 3 succeeded, 2 failed.$
+'hung' (inferred) on 'web4' and 1 more
+> It \*waits\*.$
+> Hint: Look.
+'''
+web1, web3:
+  a
+  b
+web2: {"x":1}
+'''
+These are the results of 3 of 5 minions.$
+[j_1](https://salt.example.com/ui/jobs/j_1) by ada, took 1.4s
+`)
+	if diff := cmp.Diff(want, card.Job(sample(), view).Markdown()); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestResultsStayOut(t *testing.T) {
+	job := sample()
+	if text := card.Job(job, card.View{}).Markdown(); strings.Contains(text, "web2") {
+		t.Errorf("without Results:\n%s", text)
+	}
+	// This is how its owner reads a sensitive runner.
+	job.Client, job.Sensitive, job.Causes = jobs.ClientRunner, true, nil
+	job.Result, job.Error = json.RawMessage(`"s3cret"`), diagnose.NewFinding(diagnose.NonzeroExit, diagnose.Confirmed, diagnose.Yes, "s3cret")
+	if text := card.Job(job, view).Markdown(); strings.Contains(text, "s3cret") || !strings.Contains(text, "nonzero_exit") {
+		t.Errorf("of a sensitive job:\n%s", text)
+	}
+}
+
+func TestAnApproverIsNotShownHalfACall(t *testing.T) {
+	job := sample()
+	job.Request.Args = jobs.Args{"a\u2060b"}
+	if shown := card.Job(job, view)[0].Plain(); !strings.Contains(shown, `"a\u2060b"`) {
+		t.Errorf("a character hides in %q", shown)
+	}
+	for size := 500; size < 700; size++ {
+		job.Request.Args = jobs.Args{strings.Repeat("x", size) + "END"}
+		if shown := strings.Contains(card.Job(job, view)[0].Plain(), "END cwd=/srv on"); shown != card.ShowsCall(job) {
+			t.Fatalf("at %d characters the call shows: %v, but ShowsCall says otherwise", size, shown)
+		}
+	}
+}
+
+var mentions = regexp.MustCompile(`(^|[^\pL\pN])@[\pL\pN]|<[!@#]`)
+
+// The job has 5,000 minions and every cause, and each text in it is the input many times over.
+func FuzzAnyJobFitsAndMentionsNobody(f *testing.F) {
+	for _, seed := range []string{"plain ", "@channel <!here> <@U1>", "```\n", "`", "\\", "_@all\x1b[1m\u202e", "@\x1b[0mall", "<\x1b[0m!here>", "😀", "@", "\n", ""} {
+		f.Add(seed, true)
+		f.Add(seed, false)
+	}
+	f.Fuzz(func(t *testing.T, seed string, ended bool) {
+		text := strings.Repeat(seed, 3000/(len(seed)+1)+1)
+		job := sample()
+		job.User, job.Target.Expression, job.Request.Args, job.Ended = text, text, jobs.Args{text}, ended
+		job.Counts, job.Causes, job.Minions = jobs.Counts{Total: 5000, Failed: 5000}, nil, nil
+		job.Approval, job.Cancel, job.Rollout = &jobs.Approval{Status: jobs.ApprovalApproved, User: text}, &jobs.Cancel{User: text}, &jobs.Rollout{}
+		for _, code := range diagnose.ErrorCodes() {
+			job.Causes = append(job.Causes, jobs.Cause{Code: code, Message: text, Hint: text, Count: 200, Minions: []string{text, text, text, text, text, text}})
+		}
+		for i := range 20 {
+			job.Minions = append(job.Minions, returned(text, string(value.JSON(fmt.Sprint(i, " ", text)))))
+			job.Steps = append(job.Steps, jobs.Step{ID: text, Status: diagnose.Running})
+		}
+		got := card.Job(job, view).Markdown()
+		if size := utf8.RuneCountInString(got); size > card.Longest || mentions.MatchString(got) || strings.ContainsAny(got, "\x1b\u202e") {
+			t.Errorf("%d characters, with the mention %q:\n%s", size, mentions.FindString(got), got)
+		}
+		for _, code := range diagnose.ErrorCodes() {
+			if !strings.Contains(got, "`"+string(code)+"`") {
+				t.Fatalf("the cause %s is left out:\n%s", code, got)
+			}
+		}
+	})
+}
+
+func TestTextCannotBreakOutOfItsStyle(t *testing.T) {
+	got := card.Card{}.Line(card.Code("a ` b"), card.Text(" ![x](http://a.org) &#64;all\n# WWW1.b")).List("```\nx").Markdown()
+	want := "`` a ` b `` !\\[x\\](http:\u200b//a.org) \\&#64;all # WWW1\u200b.b\n````\n```\nx\n````\n"
+	if got != want {
+		t.Errorf("got %q\nwant %q", got, want)
+	}
+}

@@ -1,0 +1,249 @@
+package card
+
+import (
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/diagnose"
+	"saltgate/jobs"
+)
+
+// Longest is the most characters that a job's card has as Markdown. It fits one message on Slack,
+// and on a Mattermost with the smallest limit.
+const Longest = 4000
+
+// View says how to show a job.
+type View struct {
+	// Base is the gateway's address, for the link.
+	Base string
+	// Results adds what the function returned, unless the job is sensitive.
+	Results bool
+}
+
+// room is how much of each part a card shows, in characters but for causes and minions.
+type room struct{ call, causes, minions, message, results int }
+
+// rooms are tried in turn until a card fits.
+var rooms = []room{
+	{call: callRoom, causes: 4, minions: 5, message: 400, results: 1500},
+	{call: callRoom, causes: 3, minions: 3, message: 200, results: 400},
+	{call: callRoom, causes: 1, minions: 2, message: 120},
+	{call: 150, causes: 0, minions: 1, message: 60},
+}
+
+const (
+	callRoom = 600
+	nameRoom = 64
+)
+
+// Job summarises a job in at most [Longest] characters, however many minions it has. Of a
+// sensitive job it shows nothing that was learned from arguments or results, even to the owner:
+// a chat service keeps what it is sent.
+func Job(job *jobs.Job, view View) (c Card) {
+	var returned []outcome
+	if view.Results && !job.Sensitive {
+		returned = outcomes(job)
+	}
+	for _, r := range rooms {
+		c = Card{}.Line(headline(job, r.call)...).stages(job, r).causes(job, r).progress(job, r).results(job, returned, r.results)
+		if c = c.Line(footer(job, view)...); utf8.RuneCountInString(c.Markdown()) <= Longest {
+			break
+		}
+	}
+	return c
+}
+
+// Row is a job on one line of a list.
+func Row(job *jobs.Job, view View) []Span {
+	return slices.Concat([]Span{link(job, view), Text(" ")}, headline(job, 60), []Span{Textf(", by %s", Clip(job.User, nameRoom))})
+}
+
+// ShowsCall reports whether a job's card has its whole target and arguments, as an approver needs.
+func ShowsCall(job *jobs.Job) bool {
+	return utf8.RuneCountInString(call(job)) <= callRoom && utf8.RuneCountInString(target(job)) <= callRoom/3
+}
+
+func headline(job *jobs.Job, room int) []Span {
+	spans := []Span{Bold(state(job) + ":"), Text(" "), Code(Clip(call(job), room))}
+	if job.Client == jobs.ClientLocal {
+		spans = append(spans, Text(" on "), Code(Clip(target(job), room/3)))
+	}
+	return spans
+}
+
+func state(job *jobs.Job) string {
+	switch {
+	case job.Phase == jobs.PhaseAwaitingApproval:
+		return "Awaiting approval"
+	case job.Phase != "":
+		return capital(job.Phase)
+	case job.Cancel != nil && !job.Ended:
+		return capital(jobs.PhaseCanceling)
+	case job.Status == diagnose.Unknown:
+		return "Outcome unknown"
+	}
+	return capital(string(job.Status))
+}
+
+func capital(word string) string {
+	if word == "" {
+		return ""
+	}
+	return strings.ToUpper(word[:1]) + word[1:]
+}
+
+var needsNoQuotes = regexp.MustCompile(`^[\pL\pN_./:@%+*,-]+$`)
+
+// call writes the function with its masked arguments, so that no two calls look alike.
+func call(job *jobs.Job) string {
+	show := func(v any) string {
+		text, isText := v.(string)
+		if _, err := value.ParseJSON([]byte(text), 1); isText && err != nil && needsNoQuotes.MatchString(text) {
+			return text
+		}
+		return string(value.JSON(v))
+	}
+	words := []string{job.Function}
+	if job.Client != jobs.ClientLocal {
+		words = []string{job.Client, job.Function}
+	}
+	for _, arg := range job.Request.Args {
+		words = append(words, show(arg))
+	}
+	for _, e := range job.Request.Kwargs {
+		words = append(words, show(e.Key)+"="+show(e.Value))
+	}
+	return visible(strings.Join(words, " "))
+}
+
+func target(job *jobs.Job) string {
+	if job.TargetType == "" || job.TargetType == "glob" || job.TargetType == "list" {
+		return visible(job.Target.String())
+	}
+	return job.TargetType + ": " + visible(job.Target.String())
+}
+
+var invisible = regexp.MustCompile(`\p{Cf}`)
+
+// visible spells out the characters that have no width.
+func visible(text string) string {
+	return invisible.ReplaceAllStringFunc(text, func(found string) string { return strings.Trim(strconv.QuoteToASCII(found), `"`) })
+}
+
+func (c Card) stages(job *jobs.Job, r room) Card {
+	if job.Counts.Total > 0 {
+		c = c.Line(Text(tally(job.Counts)))
+	}
+	if job.Partial {
+		c = c.Line(Text("The reader's rights hide some minions of this job."))
+	}
+	if rollout := job.Rollout; rollout != nil {
+		c = c.Line(Textf("Rollout: canary %d, then %d at a time; errors: %d of %d allowed.", rollout.Canary, rollout.Batch, rollout.Errors, rollout.MaxErrors))
+	}
+	switch a := job.Approval; {
+	case a == nil:
+	case a.Status == jobs.ApprovalPending:
+		c = c.Line(Textf("%s A second person must decide by %s.", Clip(a.Reason, r.message), a.ExpiresAt.UTC().Format("2 Jan 15:04 MST")))
+	case a.Status == jobs.ApprovalApproved:
+		c = c.Line(Textf("Approved by %s.", Clip(a.User, nameRoom)))
+	}
+	if job.Cancel != nil {
+		c = c.Line(Textf("Cancel requested by %s.", Clip(job.Cancel.User, nameRoom)))
+	}
+	return c
+}
+
+func tally(counts jobs.Counts) string {
+	var parts []string
+	for _, part := range []struct {
+		count int
+		word  string
+	}{
+		{counts.Succeeded, "succeeded"}, {counts.Failed, "failed"}, {counts.Canceled, "canceled"}, {counts.Unknown, "unknown"},
+		{counts.Skipped, "skipped"}, {counts.Running, "running"}, {counts.Pending, "pending"},
+	} {
+		if part.count > 0 {
+			parts = append(parts, fmt.Sprint(part.count, " ", part.word))
+		}
+	}
+	text := plural(counts.Total, "minion") + ": " + strings.Join(parts, ", ")
+	if counts.Changed > 0 {
+		text += fmt.Sprintf(" (%d with changes)", counts.Changed)
+	}
+	return text + "."
+}
+
+func plural(count int, noun string) string {
+	if count != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(count, " ", noun)
+}
+
+// causes explains the most common ones, and counts the rest.
+func (c Card) causes(job *jobs.Job, r room) Card {
+	causes := job.Causes
+	if e := job.Error; e != nil && !slices.ContainsFunc(causes, func(c jobs.Cause) bool { return c.Code == e.Code }) {
+		if job.Sensitive {
+			e = e.Generic()
+		}
+		causes = append([]jobs.Cause{{Code: e.Code, Certainty: e.Certainty, Message: e.Message, Hint: e.Hint}}, causes...)
+	}
+	explained := min(len(causes), r.causes)
+	for _, cause := range causes[:explained] {
+		title := []Span{Code(string(cause.Code)), Textf(" (%s)", cause.Certainty)}
+		if len(cause.Minions) > 0 {
+			title = append(title, Text(" on "), Code(names(cause.Minions, r.minions)))
+			if more := cause.Count - min(len(cause.Minions), r.minions); more > 0 {
+				title = append(title, Textf(" and %d more", more))
+			}
+		}
+		if c = c.Line(title...).Quote(Text(Clip(cause.Message, r.message))); cause.Hint != "" {
+			c = c.Quote(Text("Hint: " + Clip(cause.Hint, r.message)))
+		}
+	}
+	var rest []Span
+	for _, cause := range causes[explained:] {
+		rest = append(rest, Text(", "), Code(string(cause.Code)), Textf(" (%d)", max(cause.Count, 1)))
+	}
+	if rest != nil {
+		rest[0] = Text("Other causes: ")
+		c = c.Line(rest...)
+	}
+	return c
+}
+
+func names(ids []string, most int) string {
+	shown := make([]string, min(len(ids), most))
+	for i := range shown {
+		shown[i] = Clip(ids[i], nameRoom)
+	}
+	return strings.Join(shown, ", ")
+}
+
+func footer(job *jobs.Job, view View) []Span {
+	spans := []Span{link(job, view), Textf(" by %s", Clip(job.User, nameRoom))}
+	if job.EndedAt != nil {
+		took := job.EndedAt.Sub(job.CreatedAt)
+		if took < time.Minute {
+			spans = append(spans, Textf(", took %.1fs", max(took, 0).Seconds()))
+		} else {
+			spans = append(spans, Textf(", took %v", took.Round(time.Second)))
+		}
+	}
+	if job.Sensitive && job.Ended {
+		spans = append(spans, Text(". It is sensitive, so its results stay out of chat."))
+	}
+	return spans
+}
+
+func link(job *jobs.Job, view View) Span {
+	return Span{Text: job.ID, URL: strings.TrimSuffix(view.Base, "/") + "/ui/jobs/" + url.PathEscape(job.ID)}
+}

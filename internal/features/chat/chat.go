@@ -1,0 +1,238 @@
+// Package chat runs the commands that people give in a chat, and follows their jobs there.
+//
+// It knows no platform: packages slack and mattermost verify requests and send messages. Each
+// command acts as the Salt user that the config gives its account, through the same service as
+// the API, so the master's ACL, approvals and masking all apply.
+package chat
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"saltgate/auth"
+	"saltgate/internal/base/leader"
+	"saltgate/internal/base/seal"
+	"saltgate/internal/config"
+	"saltgate/internal/features/audit"
+	"saltgate/internal/features/chat/card"
+	"saltgate/internal/features/chat/command"
+	"saltgate/jobs"
+)
+
+const (
+	// rememberFor is far longer than a platform's request stays valid.
+	rememberFor = 24 * time.Hour
+	commandTime = 2 * time.Minute
+)
+
+// Jobs is what chat needs of [jobs.Service].
+type Jobs interface {
+	Submit(ctx context.Context, v jobs.Viewer, r jobs.Request, key string) (jobs.Submitted, error)
+	Rerun(ctx context.Context, v jobs.Viewer, id string, how jobs.Rerun, key string) (jobs.Submitted, error)
+	Cancel(ctx context.Context, v jobs.Viewer, id string) (*jobs.Job, error)
+	Decide(ctx context.Context, v jobs.Viewer, id string, approve bool, comment string) (*jobs.Job, error)
+	Get(ctx context.Context, v jobs.Viewer, id string) (*jobs.Job, error)
+	Summary(ctx context.Context, v jobs.Viewer, id string) (jobs.Job, error)
+	Minions(ctx context.Context, v jobs.Viewer, id string, f jobs.MinionFilter) (jobs.Page[jobs.Minion], error)
+	List(ctx context.Context, v jobs.Viewer, f jobs.Filter) (jobs.Page[jobs.Job], error)
+	Wait(ctx context.Context, v jobs.Viewer, id string) error
+}
+
+// Store keeps what must outlast a restart.
+type Store interface {
+	// Claim reports whether an id is new, and remembers it until a time.
+	Claim(ctx context.Context, id string, until time.Time) (bool, error)
+	// SaveChatFollow keeps, by its job's id, the sealed state of a job that is being followed.
+	SaveChatFollow(ctx context.Context, job string, sealed []byte) error
+	DeleteChatFollow(ctx context.Context, job string) error
+	ChatFollows(ctx context.Context) (map[string][]byte, error)
+}
+
+// A Refusal is an error as its user may know it.
+type Refusal struct {
+	Code, Detail string
+	// Ours means that the fault is not in the request.
+	Ours bool
+}
+
+// Options configure [New]. All but Leader are required.
+type Options struct {
+	Settings  config.Chat
+	Platforms map[string]Platform // by name
+	Accounts  *auth.Accounts
+	Jobs      Jobs
+	Store     Store
+	Key       *seal.Key
+	Audit     func(context.Context, audit.Entry)
+	Explain   func(error) Refusal
+	Log       *slog.Logger
+	// Leader is set only in a cluster, where [Service.Run] is for the gateway that leads.
+	Leader leader.Link
+}
+
+// Service is safe for concurrent use. It takes requests while [Service.Run] is active.
+type Service struct {
+	Options
+	aliases command.Aliases
+	rates   map[string]*rate.Limiter // by account
+	outlets map[string]*outlet       // by platform
+
+	onLeader leader.Work[Request, Message]
+
+	started chan struct{}
+	mu      sync.Mutex      // guards life, so that no work starts once it has ended
+	life    context.Context // of all work; nil after Run
+	work    sync.WaitGroup
+}
+
+// Owners returns the users of the config's accounts, for [auth.Sessions.Accounts].
+func Owners(settings config.Chat) map[string]auth.Owner {
+	owners := map[string]auth.Owner{}
+	for _, user := range settings.Users {
+		for _, account := range user.Accounts() {
+			owners[account] = auth.Owner{User: user.User, Groups: user.Groups}
+		}
+	}
+	return owners
+}
+
+// New fails if an alias is not valid.
+func New(o Options) (*Service, error) {
+	aliases, err := command.NewAliases(o.Settings.Aliases)
+	if err != nil {
+		return nil, err
+	}
+	s := &Service{Options: o, aliases: aliases, rates: map[string]*rate.Limiter{}, outlets: map[string]*outlet{}, started: make(chan struct{})}
+	s.onLeader = leader.AtMostOnce(o.Leader, "chat.handle", func(_ context.Context, r Request) (Message, error) { return s.handle(r), nil })
+	for account := range Owners(o.Settings) {
+		s.rates[account] = rate.NewLimiter(rate.Limit(o.Settings.CommandsPerMinute)/60, o.Settings.CommandsPerMinute)
+	}
+	for name, platform := range o.Platforms {
+		s.outlets[name] = newOutlet(platform, o.Leader)
+	}
+	return s, nil
+}
+
+// Run takes up the jobs that were being followed, and serves until ctx ends. Commands in
+// progress then run to their end, and open jobs stay in the store for the next run.
+func (s *Service) Run(ctx context.Context) {
+	s.mu.Lock()
+	s.life = ctx
+	s.mu.Unlock()
+	s.takeUp(ctx)
+	close(s.started)
+	<-ctx.Done()
+	s.mu.Lock()
+	s.life = nil
+	s.mu.Unlock()
+	s.work.Wait()
+}
+
+// start reports false if the service has stopped. A panic costs one command, as in a handler.
+func (s *Service) start(work func(context.Context)) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	life := s.life
+	if life != nil {
+		s.work.Go(func() {
+			defer func() {
+				if panicked := recover(); panicked != nil {
+					s.Log.Error("chat failed", "error", fmt.Errorf("panic: %v\n%s", panicked, debug.Stack()))
+				}
+			}()
+			work(life)
+		})
+	}
+	return life != nil
+}
+
+// Handle returns the answer to a request, within its patience. An answer that takes longer goes
+// to the reply URL. The answer is never public: with a public one, Slack would also show the
+// channel what was typed, secrets included.
+func (s *Service) Handle(r Request) Message {
+	const way = 200 * time.Millisecond // to the gateway that leads, and back
+	ctx, cancel := context.WithTimeout(context.Background(), cmp.Or(r.Patience, time.Second)+way)
+	defer cancel()
+	switch answer, err := s.onLeader(ctx, r); {
+	case err == nil:
+		return answer
+	case errors.Is(err, leader.ErrUnknown):
+		return say(card.Text("Working on it…"))
+	}
+	return say(card.Text("Saltgate is changing the gateway that leads. Nothing was done; try again in a moment."))
+}
+
+func (s *Service) handle(r Request) Message {
+	timer := time.NewTimer(r.Patience)
+	defer timer.Stop()
+	answers, late := make(chan Message), make(chan struct{})
+	defer close(late)
+	<-s.started
+	running := s.start(func(life context.Context) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(life), commandTime)
+		t := &turn{Service: s, request: r, talk: newConversation(r)}
+		answer := t.take(ctx)
+		cancel()
+		inline := answers
+		if r.Patience == 0 {
+			inline = nil
+		}
+		select {
+		case inline <- answer:
+		case <-late:
+			if !t.repeated { // its reply URL is the first one's, which needs all of its uses
+				s.insist(life, t.talk, answer, answerTime)
+			}
+		}
+		if t.talk.Job != "" {
+			s.follow(life, t.talk)
+		}
+	})
+	if !running {
+		return say(card.Text("Saltgate is shutting down. Nothing was done."))
+	}
+	select {
+	case answer := <-answers:
+		return answer
+	case <-timer.C:
+		return say(card.Text("Working on it…"))
+	}
+}
+
+func say(spans ...card.Span) Message { return Message{Card: card.Card{}.Line(spans...)} }
+
+// admit finds out who asks, and makes sure that a request counts once.
+func (t *turn) admit(ctx context.Context) (err error) {
+	account := t.talk.Account
+	t.user, err = t.Accounts.Principal(ctx, account)
+	if t.user == nil {
+		return err
+	}
+	// Before any other refusal, or a request that was refused could be tried again by a stranger.
+	fresh, claimErr := t.Store.Claim(ctx, digest(t.request.Platform, t.request.ID), time.Now().Add(rememberFor))
+	switch {
+	case claimErr != nil:
+		return errors.Join(jobs.ErrStorage, claimErr)
+	case !fresh:
+		t.repeated = true
+		return errRepeated
+	case !t.rates[account].Allow():
+		return errTooFast
+	}
+	return err
+}
+
+func digest(parts ...string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return hex.EncodeToString(sum[:16])
+}

@@ -1,0 +1,102 @@
+package chat
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"time"
+
+	"saltgate/internal/features/chat/card"
+)
+
+// Both platforms let a reply URL be used five times in 30 minutes.
+const (
+	replyUses     = 5
+	replyLifetime = 29 * time.Minute
+)
+
+// A conversation is all that follows from one request. It belongs to one goroutine. It is stored,
+// so its fields can be added to but not renamed.
+type conversation struct {
+	Place
+	Platform, Account string
+	Began             time.Time
+	// Replies counts the uses of the reply URL.
+	Replies int
+
+	// Job is set if one is to be followed.
+	Job string
+	// Public means that the channel is yet to hear how the job ends, and Announced that it has
+	// heard of its start.
+	Public, Announced bool
+	// Post is the bot's message in the channel. Uninvited means that the bot cannot post there.
+	Post      string
+	Uninvited bool
+	// Concluded means that the channel has heard how the job ended.
+	Concluded bool
+
+	// shown is the job as the user last saw it, at shownAt.
+	shown   string
+	shownAt time.Time
+}
+
+func newConversation(r Request) *conversation {
+	now := time.Now()
+	return &conversation{Place: r.Place, Platform: r.Platform, Account: r.Platform + "/" + r.Account, Began: now, shownAt: now}
+}
+
+// typed shows a command as the user would type it.
+func (c *conversation) typed(command string) card.Span {
+	return card.Code(card.Clip(cmp.Or(c.Command, "/salt"), 40) + " " + command)
+}
+
+// repliesLeft counts the messages that the reply URL will still take after a time.
+func (c *conversation) repliesLeft(after time.Duration) int {
+	if c.ReplyURL == "" || time.Since(c.Began)+after >= replyLifetime {
+		return 0
+	}
+	return replyUses - c.Replies
+}
+
+func followLabel(job string) string { return "chat follow " + job }
+
+// save only logs a failure, since the job can be followed without the store.
+func (s *Service) save(ctx context.Context, c *conversation) {
+	if c.Job == "" {
+		return
+	}
+	plain, err := json.Marshal(c)
+	if err == nil {
+		err = s.Store.SaveChatFollow(context.WithoutCancel(ctx), c.Job, s.Key.Seal(plain, followLabel(c.Job)))
+	}
+	if err != nil {
+		s.Log.Error("a job that is followed in chat was not stored", "job", c.Job, "error", err)
+	}
+}
+
+func (s *Service) forget(ctx context.Context, job string) {
+	if err := s.Store.DeleteChatFollow(context.WithoutCancel(ctx), job); err != nil {
+		s.Log.Error("a job that was followed in chat stays in the store", "job", job, "error", err)
+	}
+}
+
+// takeUp follows the jobs that an earlier run left.
+func (s *Service) takeUp(ctx context.Context) {
+	stored, err := s.Store.ChatFollows(ctx)
+	if err != nil && ctx.Err() == nil {
+		s.Log.Error("cannot read the jobs that were followed in chat", "error", err)
+	}
+	for job, sealed := range stored {
+		c := &conversation{shownAt: time.Now()}
+		plain, err := s.Key.Unseal(sealed, followLabel(job))
+		if err == nil {
+			err = json.Unmarshal(plain, c)
+		}
+		if err != nil || s.outlets[c.Platform] == nil {
+			s.Log.Warn("a job is no longer followed in chat, since its platform is off or the key has changed", "job", job)
+			s.forget(ctx, job)
+			continue
+		}
+		s.start(func(life context.Context) { s.follow(life, c) })
+	}
+}

@@ -1,0 +1,58 @@
+package mattermost
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"saltgate/internal/base/seal"
+	"saltgate/internal/features/chat"
+)
+
+func newServer(t *testing.T) *Server {
+	key, err := seal.Open(filepath.Join(t.TempDir(), "key"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &Server{url: "https://chat.example.com/mm", tokens: []string{"one", "two"}, key: key, trustsTriggers: true}
+}
+
+func TestCommands(t *testing.T) {
+	const rest = "&user_id=u&trigger_id=opaque&response_url=https://chat.example.com/mm/hooks/commands/1"
+	for name, test := range map[string]struct {
+		authorization, body string
+		want                error
+	}{
+		"any team's token serves":        {"Token two", rest, nil},
+		"OAuth leaves it to the form":    {"Bearer x", "token=one" + rest, nil},
+		"a token is needed":              {"Token ", rest, chat.ErrForged},
+		"so is a trigger":                {"Token one", "trigger_id=" + rest, chat.ErrMalformed},
+		"the reply URL must be a hook's": {"Token one", "response_url=https://chat.example.com/mm/api/v4/posts" + rest, chat.ErrMalformed},
+	} {
+		if _, err := newServer(t).ReadCommand(t.Context(), http.Header{"Authorization": {test.authorization}}, []byte(test.body)); !errors.Is(err, test.want) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestATicketServesItsOwnGatewayForADay(t *testing.T) {
+	server, other := newServer(t), newServer(t)
+	synctest.Test(t, func(t *testing.T) {
+		ticket := server.issue(chat.Place{Channel: "c", User: "owner", ReplyURL: "secret"}, true, "cancel j_1")
+		press := fmt.Appendf(nil, `{"user_id": "presser", "channel_id": "c", "trigger_id": "t", "context": {"ticket": %q}}`, ticket)
+		if r, err := server.ReadPress(t.Context(), press); err != nil || r.Account != "presser" || r.User != "presser" || r.Text != "cancel j_1" || r.ReplyURL != "" {
+			t.Errorf("got %+v, %v", r, err)
+		}
+		if _, err := other.ReadPress(t.Context(), press); !errors.Is(err, chat.ErrForged) {
+			t.Errorf("with another key: %v", err)
+		}
+		time.Sleep(25 * time.Hour)
+		if r, err := server.ReadPress(t.Context(), press); r != nil || !errors.As(err, new(*ExpiredError)) {
+			t.Errorf("a day later: %+v, %v", r, err)
+		}
+	})
+}

@@ -1,0 +1,117 @@
+package chat
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/time/rate"
+
+	"saltgate/internal/base/leader"
+)
+
+// How long a message is tried for.
+const (
+	answerTime  = time.Minute
+	closingTime = time.Hour
+)
+
+var errNoWay = fmt.Errorf("%w: the reply URL is spent or too old, and no bot can stand in for it", ErrRejected)
+
+// An outlet sends to one platform within its limits. They are Slack's, which are the stricter:
+// about one message a second in a channel, and 50 edits a minute.
+type outlet struct {
+	Platform
+	leader   leader.Link
+	channels *lru.Cache[string, *rate.Limiter]
+	edits    *rate.Limiter
+	// busyUntil is when the platform takes messages again, in Unix nanoseconds.
+	busyUntil atomic.Int64
+}
+
+func newOutlet(platform Platform, leader leader.Link) *outlet {
+	channels, _ := lru.New[string, *rate.Limiter](1024) // fails only for a size below 1
+	return &outlet{Platform: platform, leader: leader, channels: channels, edits: rate.NewLimiter(rate.Every(1500*time.Millisecond), 5)}
+}
+
+// send tries each way that is open to a message, and notes in c which it used or found closed.
+func (o *outlet) send(ctx context.Context, c *conversation, m Message) error {
+	if err := o.await(ctx, c, m); err != nil {
+		return err
+	}
+	if err := leader.CheckLease(ctx, o.leader); err != nil {
+		return err
+	}
+	// A message that is cut off halfway would be sent again after the restart.
+	err := o.route(context.WithoutCancel(ctx), c, m)
+	if busy, ok := errors.AsType[*BusyError](err); ok {
+		o.busyUntil.Store(time.Now().Add(min(busy.RetryAfter, closingTime)).UnixNano())
+	}
+	return err
+}
+
+func (o *outlet) await(ctx context.Context, c *conversation, m Message) error {
+	if wait := time.Until(time.Unix(0, o.busyUntil.Load())); wait > 0 && !pause(ctx, wait) {
+		return ctx.Err()
+	}
+	if !m.Public {
+		return nil
+	}
+	limiter := rate.NewLimiter(1, 3)
+	if known, found, _ := o.channels.PeekOrAdd(c.Channel, limiter); found {
+		limiter = known
+	}
+	return limiter.Wait(ctx)
+}
+
+// route prefers the bot for a channel, since its message can be edited. For the user it prefers
+// the reply URL, which answers where they asked.
+func (o *outlet) route(ctx context.Context, c *conversation, m Message) error {
+	err := errNoWay
+	if m.Public && c.Post != "" {
+		if err = o.Edit(ctx, c.Place, c.Post, m); !errors.Is(err, ErrRejected) {
+			return err
+		}
+		c.Post = ""
+	}
+	if m.Public && o.HasBot() && !c.Uninvited {
+		if c.Post, err = o.Post(ctx, c.Place, m); !errors.Is(err, ErrRejected) {
+			return err
+		}
+		c.Uninvited = true
+	}
+	if c.repliesLeft(0) > 0 {
+		if err = o.Reply(ctx, c.Place, m); err == nil {
+			c.Replies++
+		}
+		if !errors.Is(err, ErrRejected) {
+			return err
+		}
+		c.Replies = replyUses
+	}
+	if !m.Public && o.HasBot() {
+		_, err = o.Post(ctx, c.Place, m)
+	}
+	return err
+}
+
+// insist sends a message again until it arrives, is rejected, or the time is up or ctx ends.
+func (s *Service) insist(ctx context.Context, c *conversation, m Message, limit time.Duration) (arrived bool) {
+	deadline := time.Now().Add(limit)
+	for wait := time.Second; ; wait = min(2*wait, time.Minute) {
+		err := s.outlets[c.Platform].send(ctx, c, m)
+		if err == nil {
+			return true
+		}
+		if errors.Is(err, ErrRejected) || time.Now().After(deadline) {
+			s.Log.Error("a chat message was not delivered", "job", c.Job, "account", c.Account, "public", m.Public, "error", err)
+			return false
+		}
+		if !pause(ctx, wait) {
+			return false
+		}
+	}
+}

@@ -1,0 +1,178 @@
+// Package fleet tells what the master knows of its minions, and which of them a
+// target means. It never publishes a job.
+package fleet
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"slices"
+	"time"
+
+	"saltgate/internal/base/glob"
+	"saltgate/internal/base/value"
+	"saltgate/internal/salt"
+	"saltgate/jobs"
+)
+
+// Errors, for errors.Is.
+var (
+	// ErrNotFound also covers what the user may not see.
+	ErrNotFound  = errors.New("no such minion")
+	ErrBadCursor = errors.New("not a cursor of this list")
+)
+
+const (
+	keyAccepted  = "accepted"
+	keyMissing   = "missing"
+	cursorPrefix = "m_"
+)
+
+// shownGrains are few on purpose: custom grains often hold secrets.
+var shownGrains = []string{"os", "os_family", "osrelease", "kernel", "saltversion"}
+
+// KeyStates lists the states of a minion's key.
+func KeyStates() []string { return []string{keyAccepted, "pending", "rejected", "denied"} }
+
+// Master is all that this package needs from the Salt master.
+type Master interface {
+	Name() string
+	Config() *salt.Config
+	Keys(ctx context.Context) (salt.Keys, error)
+	Grains(id string) (value.Map, bool)
+	Connected(ctx context.Context) ([]string, error)
+	Lookup(ctx context.Context, function string, kwargs value.Map) (any, error)
+}
+
+// Minion is a minion apart from any job.
+type Minion struct {
+	ID       string `json:"id"`
+	Key      string `json:"key"`
+	Presence string `json:"presence"`
+	// Masters are those of a cluster that have its key in that state.
+	Masters []string `json:"masters,omitempty"`
+	// Connected is the master's own view, which goes by addresses. Nil means that it gave none.
+	Connected *bool      `json:"connected"`
+	LastSeen  *time.Time `json:"last_seen"`
+	Grains    value.Map  `json:"grains"`
+	// Companion is its version, or nil if it has not been seen there.
+	Companion *string `json:"companion"`
+}
+
+// Filter selects minions. Empty fields select all.
+type Filter struct {
+	ID     string // a glob
+	Key    string
+	Cursor string
+	Limit  int // at least 1
+}
+
+// Fleet is safe for concurrent use, and starts no goroutine.
+type Fleet struct {
+	sites    []*site
+	sighting func(minion string) jobs.Sighting
+}
+
+// New returns a Fleet. sighting tells what was last heard from a minion on the bus.
+func New(sighting func(minion string) jobs.Sighting, masters ...Master) *Fleet {
+	f := &Fleet{sighting: sighting}
+	for _, master := range masters {
+		f.sites = append(f.sites, &site{master: master, presence: presence{master: master}, lookups: make(chan struct{}, maxLookups)})
+	}
+	return f
+}
+
+// List returns a page of the minions that the user may see, by id.
+func (f *Fleet) List(ctx context.Context, v jobs.Viewer, filter Filter) (jobs.Page[Minion], error) {
+	page := jobs.Page[Minion]{Items: []Minion{}}
+	after, err := decodeCursor(filter.Cursor)
+	if err != nil {
+		return page, err
+	}
+	all, err := f.listings(ctx, v, nil)
+	if err != nil {
+		return page, err
+	}
+	var ids []string
+	for _, l := range all {
+		ids = slices.Concat(ids, l.keys.Accepted, l.keys.Pending, l.keys.Rejected, l.keys.Denied)
+	}
+	slices.Sort(ids)
+	for _, id := range slices.Compact(ids) {
+		if id <= after || filter.ID != "" && !glob.Match(filter.ID, id) {
+			continue
+		}
+		state, where := keyOf(all, id)
+		if state == "" || filter.Key != "" && state != filter.Key {
+			continue
+		}
+		if len(page.Items) == filter.Limit {
+			page.Next = new(cursorPrefix + base64.RawURLEncoding.EncodeToString([]byte(page.Items[filter.Limit-1].ID)))
+			break
+		}
+		page.Items = append(page.Items, f.describe(ctx, id, state, where))
+	}
+	return page, nil
+}
+
+func decodeCursor(cursor string) (after string, err error) {
+	if cursor == "" {
+		return "", nil
+	}
+	if len(cursor) <= len(cursorPrefix) || cursor[:len(cursorPrefix)] != cursorPrefix {
+		return "", ErrBadCursor
+	}
+	id, err := base64.RawURLEncoding.DecodeString(cursor[len(cursorPrefix):])
+	if err != nil {
+		return "", ErrBadCursor
+	}
+	return string(id), nil
+}
+
+// Get returns one minion.
+func (f *Fleet) Get(ctx context.Context, v jobs.Viewer, id string) (Minion, error) {
+	all, err := f.listings(ctx, v, nil)
+	if err != nil {
+		return Minion{}, err
+	}
+	state, where := keyOf(all, id)
+	if state == "" {
+		return Minion{}, ErrNotFound
+	}
+	return f.describe(ctx, id, state, where), nil
+}
+
+func (f *Fleet) describe(ctx context.Context, id, key string, where []listing) Minion {
+	m := Minion{ID: id, Key: key, Presence: Unknown}
+	for _, l := range where {
+		if name := l.master.Name(); name != "" {
+			m.Masters = append(m.Masters, name)
+		}
+	}
+	if key != keyAccepted {
+		return m // what is cached under this id may be of another machine
+	}
+	seen := f.sighting(id)
+	var grains value.Map
+	for i, l := range where { // the master that has the best news of it
+		presence, connected := l.presence.current(ctx).judge(id, seen.LastSeen, time.Now())
+		if i == 0 || presence == Online && m.Presence != Online || m.Presence == Offline {
+			m.Presence, m.Connected = presence, connected
+		}
+		if grains == nil {
+			grains, _ = l.master.Grains(id)
+		}
+	}
+	if !seen.LastSeen.IsZero() {
+		m.LastSeen = new(seen.LastSeen.UTC())
+	}
+	if seen.Companion != "" {
+		m.Companion = &seen.Companion
+	}
+	for _, name := range shownGrains {
+		if text := grains.Str(name); text != "" {
+			m.Grains = append(m.Grains, value.Entry{Key: name, Value: text})
+		}
+	}
+	return m
+}

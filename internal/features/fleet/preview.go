@@ -1,0 +1,175 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"saltgate/internal/base/value"
+	"saltgate/internal/salt"
+	"saltgate/internal/salt/target"
+	"saltgate/jobs"
+)
+
+const (
+	maxLookups    = 2
+	lookupTimeout = 30 * time.Second
+)
+
+// Preview is a forecast: the minions match a target themselves, with data that may
+// be newer than the master's. All of its lists are sorted, and hold only what the user may see.
+type Preview struct {
+	Minions []string `json:"minions"`
+	// Uncertain may match: the master has cached too little of them to tell.
+	Uncertain []string `json:"uncertain"`
+	// Missing are the ids of a list that have no accepted key.
+	Missing []Missing `json:"missing"`
+	// Hidden are the ids of a list on which the user has no right, whether or not they exist.
+	Hidden []string `json:"hidden"`
+	// Allowed says whether the master would take the function. It is nil if none was named.
+	Allowed *bool `json:"allowed,omitempty"`
+	// Denied are the minions, of the first two lists, on which the user may not run it.
+	Denied []string `json:"denied,omitzero"`
+
+	deniedUnseen bool
+}
+
+// Missing is an id with the state of its key, which is "missing" if there is none.
+type Missing struct {
+	ID  string `json:"id"`
+	Key string `json:"key"`
+}
+
+// Preview returns the minions that a request's target means. Its function may be empty.
+// A target that the master's config does not bear out gives a [*jobs.InvalidError].
+func (f *Fleet) Preview(ctx context.Context, v jobs.Viewer, r jobs.Request) (Preview, error) {
+	all, err := f.listings(ctx, v, r.Masters)
+	parts := make([]Preview, len(all))
+	for i := 0; err == nil && i < len(all); i++ {
+		parts[i], err = all[i].preview(ctx, r)
+	}
+	if err != nil {
+		return Preview{}, err
+	}
+	return join(parts, r.Function != ""), nil
+}
+
+func (l listing) preview(ctx context.Context, r jobs.Request) (_ Preview, err error) {
+	v, keys := l.viewer, l.keys
+	p := Preview{Missing: []Missing{}, Hidden: []string{}}
+	var certain, uncertain []string
+	if r.Target.List != nil {
+		certain = p.sortList(r.Target.List, keys, v)
+	} else if certain, uncertain, err = l.match(ctx, r, keys.Accepted); err != nil {
+		return Preview{}, err
+	}
+	p.Minions, p.Uncertain = seen(v, certain), seen(v, uncertain)
+	if r.Function != "" {
+		// The master refuses a whole job for one minion that is denied, seen or not.
+		denied := slices.DeleteFunc(slices.Concat(certain, uncertain), func(id string) bool { return v.MayRun(id, r.Function, r.Args, r.Kwargs) })
+		slices.Sort(denied)
+		p.Allowed, p.Denied = new(len(denied)+len(p.Hidden) == 0), seen(v, denied)
+		p.deniedUnseen = len(p.Denied) < len(denied)
+	}
+	return p, nil
+}
+
+// Match lists a master's accepted minions that a target certainly covers, whoever may see them.
+func (f *Fleet) Match(ctx context.Context, master, expression, targetType string) ([]string, error) {
+	s := f.sites[max(slices.IndexFunc(f.sites, func(s *site) bool { return s.master.Name() == master }), 0)]
+	keys, err := s.master.Keys(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("list keys: %w", err)
+	}
+	certain, _, err := s.match(ctx, jobs.Request{Target: jobs.Target{Expression: expression}, TargetType: targetType}, keys.Accepted)
+	return certain, err
+}
+
+func seen(v jobs.Viewer, ids []string) []string {
+	return slices.DeleteFunc(append([]string{}, ids...), func(id string) bool { return !v.SeesMinion(id) })
+}
+
+// sortList fills Hidden and Missing, and returns the other ids.
+func (p *Preview) sortList(ids []string, keys salt.Keys, v jobs.Viewer) (accepted []string) {
+	for _, id := range slices.Sorted(slices.Values(ids)) {
+		switch state := keys.State(id); {
+		case !v.SeesMinion(id):
+			p.Hidden = append(p.Hidden, id)
+		case state == keyAccepted:
+			accepted = append(accepted, id)
+		case state == "":
+			p.Missing = append(p.Missing, Missing{id, keyMissing})
+		default:
+			p.Missing = append(p.Missing, Missing{id, state})
+		}
+	}
+	return accepted
+}
+
+func (s *site) match(ctx context.Context, r jobs.Request, accepted []string) (certain, uncertain []string, err error) {
+	groups := s.master.Config().Nodegroups
+	matcher, err := target.Compile(r.Target.Expression, r.TargetType, groups)
+	if err != nil {
+		return nil, nil, &jobs.InvalidError{Fields: []jobs.FieldError{{Pointer: "/target", Detail: fmt.Sprintf("Bad target: %v.", err)}}}
+	}
+	for _, id := range accepted {
+		if err := ctx.Err(); err != nil {
+			return nil, nil, err
+		}
+		switch matcher.Match(id, func() (value.Map, bool) { return s.master.Grains(id) }) {
+		case target.Yes:
+			certain = append(certain, id)
+		case target.Unknown:
+			uncertain = append(uncertain, id)
+		case target.No:
+		}
+	}
+	expression, kind, err := target.ExpandNodegroups(groups, r.Target.Expression, r.TargetType)
+	if err != nil || len(uncertain) == 0 || !usesPillar(expression, kind) {
+		return certain, uncertain, err
+	}
+	matched, uncertain, err := s.askMaster(ctx, expression, kind, uncertain)
+	certain = append(certain, matched...)
+	slices.Sort(certain)
+	return certain, uncertain, err
+}
+
+func usesPillar(expression, kind string) bool {
+	isPillar := func(word string) bool {
+		return len(word) > 2 && (word[0] == 'I' || word[0] == 'J') && (word[1] == '@' || word[2] == '@')
+	}
+	return strings.HasPrefix(kind, "pillar") || kind == "compound" && slices.ContainsFunc(strings.Fields(expression), isPillar)
+}
+
+// askMaster settles what it can of the open minions with the master's cached pillar.
+// The runner cache.grains takes any target and, unlike cache.pillar, puts no pillar on the bus.
+func (s *site) askMaster(ctx context.Context, expression, kind string, open []string) (matched, uncertain []string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	select {
+	case s.lookups <- struct{}{}:
+		defer func() { <-s.lookups }()
+	case <-ctx.Done():
+		return nil, nil, salt.ErrBusy
+	}
+	result, err := s.master.Lookup(ctx, "cache.grains", value.MapOf("tgt", expression, "tgt_type", kind))
+	byMinion, ok := result.(value.Map)
+	if err != nil || !ok { // the master is away, or has trimmed a large return to a text
+		return nil, open, nil
+	}
+	listed := make(map[string]bool, len(byMinion))
+	for _, e := range byMinion {
+		listed[e.Key] = true
+	}
+	for _, id := range open {
+		// A minion with nothing cached tells nothing by being in the answer or out of it.
+		if _, cached := s.master.Grains(id); !cached {
+			uncertain = append(uncertain, id)
+		} else if listed[id] {
+			matched = append(matched, id)
+		}
+	}
+	return matched, uncertain, nil
+}

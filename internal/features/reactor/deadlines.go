@@ -1,0 +1,163 @@
+package reactor
+
+import (
+	"errors"
+	"time"
+
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/diagnose"
+	"saltgate/jobs"
+)
+
+const (
+	// newsWait is how long news may take that is already on its way.
+	newsWait = 15 * time.Second
+	// lastWordsWait lets the last traces of an engine, and its file of cut calls, arrive.
+	lastWordsWait = 3 * time.Second
+	// engineWait is how long a live engine may be silent while an event waits for it.
+	engineWait = time.Minute
+	// longestLife ends a reaction whose job never does.
+	longestLife = 24 * time.Hour
+	// sweepInterval spaces the reads of open jobs, which make up for news that was dropped.
+	sweepInterval = 5 * time.Second
+)
+
+func masterLost(certainty diagnose.Certainty, executed diagnose.Executed, message string) *Loss {
+	return &Loss{Error: diagnose.NewFinding(diagnose.MasterLost, certainty, executed, message).
+		WithHint("It may have run in part or in whole. Check before you fire the event again.")}
+}
+
+func cutOff() *Loss {
+	return masterLost(diagnose.Inferred, diagnose.Maybe, "Saltgate did not hear the master for a time while this reaction was open.")
+}
+
+func engineLost() *Loss {
+	return masterLost(diagnose.Confirmed, diagnose.Maybe, "The master's reactor ended while this reaction was open.")
+}
+
+// tick ends the waits that are over, so that no reaction stays open for ever.
+func (t *tracker) tick(now time.Time) {
+	t.refresh(now)
+	if t.overflowed.Swap(false) {
+		t.goBlind(now)
+		t.behind = true
+	}
+	t.tendGuesses(now)
+	sweep := now.Sub(t.lastSweep) >= sweepInterval
+	if sweep {
+		t.lastSweep = now
+		t.verifier.forget(now)
+	}
+	var cuts value.Map
+	for _, r := range t.records {
+		if r.Ended {
+			t.release(r)
+			continue
+		}
+		if sweep {
+			t.readJobs(r)
+		}
+		if r.Mode != Traced || r.Engine == t.state.Engine {
+			r.engineGone = time.Time{}
+		} else if r.engineGone.IsZero() {
+			r.engineGone = now
+		}
+		if r.engineGoneFor(now) >= lastWordsWait {
+			if cuts == nil {
+				cuts = t.master.ReactorCuts()
+			}
+			t.takeCuts(r, cuts)
+		}
+		t.expire(r, now)
+	}
+}
+
+func (r *Record) engineGoneFor(now time.Time) time.Duration {
+	if r.engineGone.IsZero() {
+		return 0
+	}
+	return now.Sub(r.engineGone)
+}
+
+func (t *tracker) expire(r *Record, now time.Time) {
+	if !r.Complete && r.Lost == nil {
+		r.Lost = t.giveUp(r, now)
+		quiet := r.guess == nil || now.Sub(r.guess.quiet) >= quietWait || now.Sub(r.CreatedAt) >= longestLife
+		if r.Complete = r.Lost == nil && r.Mode != Traced && r.Cause != "" && !r.blind && quiet; r.Complete || r.Lost != nil {
+			t.touch(r)
+		}
+	}
+	for i := range r.Calls {
+		if call := &r.Calls[i]; !call.Status.Ended() && call.Lost == nil {
+			if call.Lost = t.giveUpCall(r, call, now); call.Lost != nil {
+				t.touch(r)
+			}
+		}
+	}
+}
+
+// blindFor reports whether the reaction has missed events, and nothing has made up for them in time.
+func (t *tracker) blindFor(r *Record, now time.Time, wait time.Duration) bool {
+	return r.blind && now.Sub(t.blindAt) >= wait
+}
+
+// giveUp says why the calls of a reaction will not be learned, or returns nil.
+func (t *tracker) giveUp(r *Record, now time.Time) *Loss {
+	switch age := now.Sub(r.CreatedAt); {
+	case r.engineGoneFor(now) >= lastWordsWait:
+		return engineLost()
+	case t.blindFor(r, now, newsWait), r.blind && r.Mode != Traced && r.Cause != "":
+		return cutOff()
+	case r.Cause == "" && age >= engineWait:
+		return &Loss{Error: diagnose.NewFinding(diagnose.SubmitUnconfirmed, diagnose.Inferred, diagnose.Maybe,
+			"The master's socket took the event, but the bus has not shown it.").WithHint("Check the master before you fire the event again.")}
+	case r.Mode == Traced && age >= engineWait && now.Sub(t.lastTrace) >= engineWait, r.Mode == Traced && age >= longestLife:
+		return &Loss{Note: "The traced engine has said nothing of this event. It may be stuck in a rule, or not be the leader."}
+	}
+	return nil
+}
+
+// giveUpCall says why the outcome of a call will not be learned, or returns nil.
+func (t *tracker) giveUpCall(r *Record, call *Call, now time.Time) *Loss {
+	waited, gone := now.Sub(call.Since), r.engineGoneFor(now)
+	switch {
+	case waited >= longestLife:
+		return &Loss{Error: diagnose.NewFinding(diagnose.Timeout, diagnose.Confirmed, diagnose.Maybe, "The call had not ended after 24 hours.").
+			WithHint("It was left running: cancel its job to end it.")}
+	case call.Job != "":
+		// Its job gives the verdict. A minion's goes on without the master, but a runner dies with the engine.
+		if call.Client != jobs.ClientLocal && gone >= newsWait {
+			return engineLost()
+		}
+	case gone >= lastWordsWait:
+		return engineLost()
+	case t.blindFor(r, now, newsWait):
+		return cutOff()
+	case stage(call.State) >= stage(kindExited) && waited >= newsWait:
+		return &Loss{Note: "A call was made, but Saltgate has no job for it. history.ignore_functions may list its function."}
+	case call.State == "" && now.Sub(t.lastTrace) >= engineWait:
+		return &Loss{Note: "The traced engine has not said what became of a step."}
+	}
+	return nil
+}
+
+func (t *tracker) readJobs(r *Record) {
+	for i := range r.Calls {
+		call := &r.Calls[i]
+		if call.JID == "" || call.Status.Ended() || call.State == kindQueued && !r.blind {
+			continue
+		}
+		job, err := t.Jobs.Summary(t.ctx, nil, call.JID)
+		switch {
+		case err == nil && t.loopOfJob(job) != t.loop: // a master speaks only for its own
+		case err == nil && (job.Ended || call.Job == ""):
+			if job.Reaction == nil && r.Mode == Traced {
+				t.Jobs.Attribute(r.Master, call.JID, jobs.Attribution{Reaction: r.ID, Certainty: diagnose.Confirmed})
+			}
+			call.Job, call.Outcome = job.ID, outcomeOf(job)
+			t.touch(r)
+		case err != nil && !errors.Is(err, jobs.ErrNotFound) && t.ctx.Err() == nil:
+			t.Log.Error("cannot read a reaction's job", "reaction", r.ID, "error", err)
+		}
+	}
+}

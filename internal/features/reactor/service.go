@@ -1,0 +1,147 @@
+// Package reactor answers "what did this event cause?" for the master's reactor.
+//
+// With the traced engine it joins the engine's signed traces to events and jobs. On a
+// stock master it infers what it can, and says "unknown" for the rest. One goroutine for
+// each master owns its open reactions. It is fed by the jobs service, and commits before it tells anyone.
+package reactor
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"saltgate/events"
+	"saltgate/internal/base/leader"
+	"saltgate/internal/base/value"
+	"saltgate/internal/salt"
+	"saltgate/jobs"
+)
+
+// Master is what the service needs of Salt.
+type Master interface {
+	Files
+	Name() string
+	Config() *salt.Config
+	Fire(ctx context.Context, tag string, data value.Map) error
+}
+
+// Jobs is what the service needs of [jobs.Service].
+type Jobs interface {
+	Attribute(master, jid string, a jobs.Attribution)
+	RunnerStarted(master, jid string, pid int)
+	RunnerExited(master, jid string, code int)
+	Summary(ctx context.Context, v jobs.Viewer, id string) (jobs.Job, error)
+	Get(ctx context.Context, v jobs.Viewer, id string) (*jobs.Job, error)
+}
+
+// Options are what a [Service] is made of.
+type Options struct {
+	Masters []Master
+	// Jobs may be set after [New], as it has this service for its observer, but before [Service.Run].
+	Jobs   Jobs
+	Store  Store
+	Events *events.Log
+	Log    *slog.Logger
+	// Journal and Leader are set in a cluster, as for [jobs.Options].
+	Journal events.Journal
+	Leader  leader.Link
+	// Commit, if set, saves the loop's changes in place of Store. It also gets the events that
+	// tell of them, so that both can be written at once.
+	Commit func(ctx context.Context, records []Record, news []events.Event) error
+	// Ended reactions are kept for Retention, and no more than Keep of them.
+	Retention time.Duration
+	Keep      int
+}
+
+const pruneInterval = time.Minute
+
+// Service tracks reactions. It is a [jobs.Observer], and is safe for concurrent use.
+type Service struct {
+	Options
+	made    time.Time
+	loops   []*loop
+	fire    leader.Work[firing, struct{}]
+	waiters waiters
+	stopped chan struct{}
+	meters  *meters
+}
+
+// New returns a service that does nothing until it is run.
+func New(o Options) *Service {
+	s := &Service{Options: o, made: time.Now(), stopped: make(chan struct{}), meters: newMeters()}
+	if s.Journal == nil {
+		s.Journal = s.Events
+	}
+	for _, master := range o.Masters {
+		s.loops = append(s.loops, newLoop(s, master))
+	}
+	s.fire = leader.AtMostOnce(o.Leader, "reactor.fire", s.fireHere)
+	return s
+}
+
+// Run takes up the reactions that were open when the last run ended, and tracks
+// reactions until ctx ends.
+func (s *Service) Run(ctx context.Context) error {
+	defer close(s.stopped)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { s.prune(ctx); return nil })
+	for _, l := range s.loops {
+		group.Go(func() error { return l.run(ctx) })
+	}
+	return group.Wait()
+}
+
+func (s *Service) prune(ctx context.Context) {
+	ticker := time.NewTicker(pruneInterval)
+	defer ticker.Stop()
+	for {
+		if err := s.Store.PruneReactions(ctx, time.Now().Add(-s.Retention), s.Keep); err != nil && ctx.Err() == nil {
+			s.Log.Error("cannot prune reactions", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
+
+// waiters wakes those who wait for a reaction to change.
+type waiters struct {
+	mu   sync.Mutex // guards byID
+	byID map[string]map[chan struct{}]bool
+}
+
+func (w *waiters) add(id string) (changed chan struct{}, remove func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.byID == nil {
+		w.byID = map[string]map[chan struct{}]bool{}
+	}
+	if w.byID[id] == nil {
+		w.byID[id] = map[chan struct{}]bool{}
+	}
+	changed = make(chan struct{}, 1)
+	w.byID[id][changed] = true
+	return changed, func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if delete(w.byID[id], changed); len(w.byID[id]) == 0 {
+			delete(w.byID, id)
+		}
+	}
+}
+
+func (w *waiters) wake(id string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for changed := range w.byID[id] {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	}
+}

@@ -1,0 +1,138 @@
+package webhook
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"saltgate/events"
+	"saltgate/internal/base/glob"
+	"saltgate/internal/base/suggest"
+	"saltgate/internal/config"
+	"saltgate/internal/features/reactor"
+	"saltgate/internal/rules/diagnose"
+	"saltgate/jobs"
+)
+
+// TypePing is the type of a delivery that someone asked for, to try a destination.
+const TypePing = "ping"
+
+// selectable are the types that a destination can ask for. Progress and output are too many
+// and too fleeting to be worth a write to disk each.
+var selectable = []string{
+	events.TypeJobStarted, events.TypeJobUpdated, events.TypeJobEnded,
+	events.TypeMinionWarning, events.TypeMinionEnded, events.TypeReaction, events.TypeSalt,
+}
+
+// Types lists the types that a delivery can have.
+func Types() []string { return append(slices.Clone(selectable), events.TypeGap, TypePing) }
+
+// statuses lists those of jobs, minions and reactions.
+func statuses() []string {
+	return texts([]diagnose.Status{
+		diagnose.Pending, diagnose.Running, diagnose.Succeeded, diagnose.Failed, diagnose.Canceled, diagnose.Unknown, diagnose.Skipped, reactor.NothingToDo,
+	})
+}
+
+func texts[T ~string](values []T) []string {
+	all := make([]string, len(values))
+	for i, v := range values {
+		all[i] = string(v)
+	}
+	return all
+}
+
+// filter selects events. An empty list selects all, and a list says nothing of the types
+// of event that lack what it is about.
+type filter struct {
+	types            []string
+	causes, statuses []string
+	functions, tags  []string // globs
+}
+
+func newFilter(settings config.Destination) (filter, error) {
+	f := filter{causes: settings.Causes, statuses: settings.Statuses, functions: settings.Functions, tags: settings.Tags}
+	patterns := settings.Types
+	if len(patterns) == 0 {
+		patterns = []string{events.TypeJobEnded}
+	}
+	var faults []error
+	for _, pattern := range patterns {
+		if !slices.ContainsFunc(selectable, func(kind string) bool { return glob.Match(pattern, kind) }) {
+			faults = append(faults, unknown("types", pattern, selectable))
+		}
+	}
+	for _, kind := range selectable {
+		// The whole bus must be asked for by its tags, not got by the way with "*".
+		if matchesAny(patterns, kind) && (kind != events.TypeSalt || len(f.tags) > 0) {
+			f.types = append(f.types, kind)
+		}
+	}
+	hasTags := slices.Contains(f.types, events.TypeSalt) || slices.Contains(f.types, events.TypeReaction)
+	if len(f.tags) == 0 && slices.Contains(patterns, events.TypeSalt) {
+		faults = append(faults, errors.New(`types: salt needs tags, such as ["salt/minion/*/start"]`))
+	} else if len(f.tags) > 0 && !hasTags {
+		faults = append(faults, errors.New("tags: they select events of the types salt and reaction.updated; add one of those to types"))
+	}
+	codes := texts(append(diagnose.ErrorCodes(), diagnose.WarningCodes()...))
+	for _, cause := range f.causes {
+		if !slices.Contains(codes, cause) {
+			faults = append(faults, unknown("causes", cause, codes))
+		}
+	}
+	for _, status := range f.statuses {
+		if !slices.Contains(statuses(), status) {
+			faults = append(faults, unknown("statuses", status, statuses()))
+		}
+	}
+	return f, errors.Join(faults...)
+}
+
+func unknown(key, given string, known []string) error {
+	if near, ok := suggest.Nearest(given, known); ok {
+		return fmt.Errorf("%s: got %q; did you mean %s?", key, given, near)
+	}
+	return fmt.Errorf("%s: got %q, want one of %s", key, given, strings.Join(known, ", "))
+}
+
+func matchesAny(patterns []string, text string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return glob.Match(pattern, text) })
+}
+
+// selects decides by what is cheap to know and the same for every viewer.
+func (f filter) selects(e *events.Event) bool {
+	if !slices.Contains(f.types, e.Type) {
+		return false
+	}
+	if e.Type == events.TypeSalt || e.Type == events.TypeReaction {
+		return len(f.tags) == 0 || matchesAny(f.tags, e.Tag)
+	}
+	return len(f.functions) == 0 || matchesAny(f.functions, jobs.FunctionOf(e))
+}
+
+// outcome is what jobs, minions, warnings and reactions say of how they went.
+type outcome struct {
+	Status, Code                         string
+	Error                                *outcome
+	Causes, Warnings, Rules, Steps, Jobs []outcome
+}
+
+func (o *outcome) hasCause(codes []string) bool {
+	return slices.Contains(codes, o.Code) || o.Error != nil && o.Error.hasCause(codes) ||
+		slices.ContainsFunc(slices.Concat(o.Causes, o.Warnings, o.Rules, o.Steps, o.Jobs), func(part outcome) bool { return part.hasCause(codes) })
+}
+
+// selectsOutcome takes the event as its viewer sees it, so that a hidden minion's failure triggers nothing.
+func (f filter) selectsOutcome(e *events.Event) bool {
+	if e.Type == events.TypeSalt || len(f.causes)+len(f.statuses) == 0 {
+		return true
+	}
+	var o outcome
+	if err := json.Unmarshal(e.Data, &o); err != nil {
+		return true // better one too many than a silent loss
+	}
+	return (len(f.causes) == 0 || o.hasCause(f.causes)) &&
+		(len(f.statuses) == 0 || e.Type == events.TypeMinionWarning || slices.Contains(f.statuses, o.Status))
+}

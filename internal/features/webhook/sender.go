@@ -1,0 +1,227 @@
+package webhook
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"saltgate/events"
+	"saltgate/internal/base/leader"
+)
+
+const (
+	// roundSize is the most requests that one destination has in flight.
+	roundSize = 8
+	// longestPause bounds how long a receiver that is back waits for its backlog.
+	longestPause = 5 * time.Minute
+	// lookInterval is how often a sender that nothing wakes reads the store.
+	lookInterval = time.Minute
+	storeRetry   = time.Second
+	gapInterval  = time.Minute
+	keptAttempts = 10
+)
+
+// gapUndelivered is the reason for a gap that only webhooks have.
+const gapUndelivered = "undelivered"
+
+// sender works through one destination's deliveries, in rounds.
+//
+// A delivery that the receiver rejects follows the schedule of retries on its own, and holds up
+// no other. A receiver that is away or busy pauses them all, and is then tried with one.
+type sender struct {
+	*Service
+	*destination
+	lastGap time.Time
+}
+
+func (s *sender) run(ctx context.Context) {
+	for failing := false; ; {
+		wait, err := s.round(ctx)
+		if err != nil {
+			if wait = storeRetry; !failing && ctx.Err() == nil {
+				s.Log.Error("cannot use the queue of a webhook; trying again", "destination", s.name, "error", err)
+			}
+		}
+		if failing = err != nil; !sleep(ctx, wait, s.wake) {
+			return
+		}
+	}
+}
+
+// round sends what is due, or says how long it is until something is.
+func (s *sender) round(ctx context.Context) (wait time.Duration, err error) {
+	var state State
+	var pending int
+	var due []Delivery
+	now := time.Now()
+	err = s.Store.ReadWebhooks(ctx, func(tx Tx) (err error) {
+		var next time.Time
+		if state, err = s.state(tx); err == nil {
+			pending, next, err = tx.Backlog(s.name)
+		}
+		switch wait = min(max(next.Sub(now), state.PausedUntil.Sub(now)), lookInterval); {
+		case err != nil, pending == 0, state.Disabled:
+			wait = lookInterval
+		case wait <= 0 && state.Outages > 0:
+			due, err = tx.Due(s.name, now, 1)
+		case wait <= 0:
+			due, err = tx.Due(s.name, now, roundSize)
+		}
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+	s.pending.Store(int64(pending))
+	s.failing.Store(state.Disabled || state.Outages > 0)
+	// While the queue overflows, one gap a minute is enough.
+	if state.Lost > 0 && pending < s.Settings.MaxPending && (pending == 0 || now.Sub(s.lastGap) > gapInterval) {
+		s.lastGap = now
+		return 0, s.admitLoss(ctx, now)
+	}
+	if len(due) == 0 {
+		return wait, nil
+	}
+	if err := leader.CheckLease(ctx, s.Leader); err != nil {
+		return 0, err
+	}
+	results := make([]result, len(due))
+	var requests sync.WaitGroup
+	for i := range due {
+		requests.Go(func() { results[i] = s.attempt(ctx, s.destination, due[i]) })
+	}
+	requests.Wait()
+	s.record(ctx, due, results)
+	return 0, nil
+}
+
+func (s *sender) admitLoss(ctx context.Context, now time.Time) error {
+	return s.Store.WriteWebhooks(ctx, func(tx Tx) error {
+		var lost int
+		if err := s.change(tx, func(state *State) { lost, state.Lost = state.Lost, 0 }); err != nil {
+			return err
+		}
+		return tx.AddDelivery(s.newDelivery(s.destination, &events.Event{Type: events.TypeGap, Data: encode(map[string]any{
+			"reason": gapUndelivered, "lost": lost,
+			"message": fmt.Sprintf("Events were lost (%d): this destination's queue was full, or it was out of reach for too long.", lost),
+		})}, now))
+	})
+}
+
+// record stores a round's results. It does not give up, or the round would be sent again and again.
+func (s *sender) record(ctx context.Context, sent []Delivery, results []result) {
+	for {
+		var r report
+		err := s.Store.WriteWebhooks(context.WithoutCancel(ctx), func(tx Tx) (err error) {
+			r, err = s.settle(tx, sent, results, ctx.Err() != nil)
+			return err
+		})
+		if err == nil {
+			s.tell(r)
+			return
+		}
+		if errors.Is(err, leader.ErrNoLeader) { // the round is the next leader's by now
+			return
+		}
+		s.Log.Error("cannot record a webhook's attempts", "destination", s.name, "error", err)
+		if !sleep(ctx, 5*storeRetry, nil) {
+			return
+		}
+	}
+}
+
+// report is what a round has changed.
+type report struct {
+	before, after State
+	verdicts      []verdict
+	failed        int
+}
+
+func (s *sender) settle(tx Tx, sent []Delivery, results []result, stopping bool) (r report, err error) {
+	if r.before, err = s.state(tx); err != nil {
+		return r, err
+	}
+	now, state := moment(time.Now()), r.before
+	var outage *result
+	for i, result := range results {
+		if stopping && result.HTTPStatus == 0 {
+			continue // we hung up, which says nothing of the receiver
+		}
+		if (result.verdict == busy || result.verdict == unreachable) && (outage == nil || result.retryAfter > outage.retryAfter) {
+			outage = &results[i]
+		}
+		state.Disabled = state.Disabled || result.verdict == gone
+		delivery := s.after(sent[i], result, now)
+		if r.verdicts = append(r.verdicts, result.verdict); delivery.Status == Failed {
+			r.failed++
+		}
+		if err := tx.UpdateDelivery(delivery); err != nil {
+			return r, err
+		}
+	}
+	if outage != nil {
+		state.Outages, state.Problem = state.Outages+1, outage.Error
+		pause := min(s.Settings.Retries[0], longestPause) << min(state.Outages-1, 20)
+		state.PausedUntil = now.Add(max(jitter(min(pause, longestPause)), outage.retryAfter))
+		expired, err := tx.GiveUp(s.name, now.Add(-s.patience()))
+		if err != nil {
+			return r, err
+		}
+		r.failed, state.Lost = r.failed+expired, state.Lost+expired
+	} else if len(r.verdicts) > 0 {
+		state.Outages, state.Problem, state.PausedUntil = 0, "", time.Time{}
+	}
+	r.after = state
+	return r, tx.SaveState(s.name, state)
+}
+
+// after returns a delivery as an attempt leaves it. One that was never seen keeps its place in the queue.
+func (s *sender) after(d Delivery, r result, now time.Time) Delivery {
+	d.AttemptCount++
+	d.Attempts = append(append([]Attempt{}, d.Attempts[max(len(d.Attempts)-keptAttempts+1, 0):]...), r.Attempt)
+	switch {
+	case r.verdict == accepted:
+		d.Status, d.NextAttemptAt = Delivered, nil
+	case r.verdict == busy: // to the back, in case it is what makes the receiver fail
+		d.NextAttemptAt = &now
+	case r.verdict != rejected:
+	case d.Retries >= len(s.Settings.Retries):
+		d.Status, d.NextAttemptAt = Failed, nil
+	default:
+		d.NextAttemptAt = new(now.Add(max(jitter(s.Settings.Retries[d.Retries]), r.retryAfter)))
+		d.Retries++
+	}
+	return d
+}
+
+// patience is how long a delivery waits for a receiver that is away: as long as its retries would take.
+func (s *sender) patience() (sum time.Duration) {
+	for _, pause := range s.Settings.Retries {
+		sum += pause
+	}
+	return sum
+}
+
+// jitter keeps what failed together from coming back together.
+func jitter(d time.Duration) time.Duration { return d - d/10 + rand.N(d/5+1) }
+
+func (s *sender) tell(r report) {
+	for _, v := range r.verdicts {
+		s.metrics.attempts.With(string(v)).Inc()
+	}
+	if r.failed > 0 {
+		s.metrics.lost.With(lostToRetries).Add(float64(r.failed))
+		s.Log.Warn("gave up on webhooks", "destination", s.name, "count", r.failed)
+	}
+	switch {
+	case r.after.Disabled && !r.before.Disabled:
+		s.Log.Warn("a webhook's receiver answered 410, so it gets no more until it is resumed", "destination", s.name)
+	case r.after.Outages > 0 && r.before.Outages == 0:
+		s.Log.Warn("a webhook's receiver is away or busy; its deliveries wait", "destination", s.name, "problem", r.after.Problem)
+	case r.after.Outages == 0 && r.before.Outages > 0:
+		s.Log.Info("a webhook's receiver is back", "destination", s.name)
+	}
+}

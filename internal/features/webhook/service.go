@@ -1,0 +1,161 @@
+// Package webhook sends events to the receivers that the config names, and turns signed
+// requests into events on the master's bus.
+//
+// A delivery is written in the same transaction as the change that it tells of, and is sent at
+// least once. An inbound request is on disk before its event is fired, and fires at most once.
+// All that must last is in the store, so [Service.Run] can stop at any point.
+package webhook
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"saltgate/auth"
+	"saltgate/internal/base/leader"
+	"saltgate/internal/base/seal"
+	"saltgate/internal/config"
+)
+
+const (
+	pruneInterval = time.Minute
+	// pruneStep keeps each transaction short, since jobs wait for the writer meanwhile.
+	pruneStep = 500
+)
+
+// The reasons for which a request is refused.
+var (
+	ErrNotFound         = errors.New("no such webhook")
+	ErrDeliveryNotFound = errors.New("no such delivery")
+	ErrSignature        = errors.New("the request is not signed as this hook needs")
+	ErrQueueFull        = errors.New("the queue of this destination is full (the setting webhooks.max_pending)")
+)
+
+// Users gives the rights of the users that the config names. [auth.Sessions] documents it.
+type Users interface {
+	Standing(ctx context.Context, user, credential string) (*auth.Principal, error)
+}
+
+// Options are what a [Service] is made of. All but Leader are required.
+type Options struct {
+	Settings config.Webhooks
+	Store    Store
+	Users    Users
+	Jobs     Jobs
+	Reactor  Reactor
+	Key      *seal.Key
+	Version  string
+	Log      *slog.Logger
+	// Leader is set only in a cluster, where [Service.Run] is for the gateway that leads.
+	Leader leader.Link
+}
+
+// Service is both directions. It is safe for concurrent use.
+type Service struct {
+	Options
+	destinations []*destination
+	hooks        []*hook
+	client       *http.Client
+	metrics      *metrics
+	receiving    singleflight.Group
+	onLeader     struct {
+		receive leader.Work[arrival, handled]
+		poke    leader.Work[string, struct{}]
+	}
+}
+
+// New reads the secrets, and names every fault in them and in the filters. It sends nothing.
+func New(ctx context.Context, o Options) (*Service, error) {
+	s := &Service{Options: o, client: newClient(o.Settings.Timeout)}
+	s.onLeader.receive = leader.Idempotent(o.Leader, "webhook.receive", s.receiveOnce)
+	s.onLeader.poke = leader.Idempotent(o.Leader, "webhook.poke", func(_ context.Context, name string) (none struct{}, _ error) {
+		for _, d := range s.destinations {
+			if d.name == name {
+				d.poke()
+			}
+		}
+		return none, nil
+	})
+	var faults []error
+	for i, settings := range o.Settings.Outbound {
+		d, err := s.newDestination(ctx, settings)
+		if s.destinations = append(s.destinations, d); err != nil {
+			faults = append(faults, fmt.Errorf("webhooks.outbound[%d]: %w", i, err))
+		}
+	}
+	for i, settings := range o.Settings.Inbound {
+		h, err := s.newHook(ctx, settings)
+		if s.hooks = append(s.hooks, h); err != nil {
+			faults = append(faults, fmt.Errorf("webhooks.inbound[%d]: %w", i, err))
+		}
+	}
+	if faults != nil {
+		return nil, errors.Join(faults...)
+	}
+	s.metrics = newMetrics(s.destinations)
+	return s, nil
+}
+
+// Run sends deliveries and prunes the log until ctx ends. Each destination has a goroutine
+// and connections of its own, so none waits for another.
+func (s *Service) Run(ctx context.Context) {
+	defer s.client.CloseIdleConnections()
+	var senders sync.WaitGroup
+	defer senders.Wait()
+	for _, d := range s.destinations {
+		if problem := d.rightsProblem(); problem != "" {
+			s.Log.Warn("a webhook destination gets no events", "destination", d.name, "problem", problem)
+		}
+		senders.Go(func() { (&sender{Service: s, destination: d}).run(ctx) })
+	}
+	for _, h := range s.hooks {
+		if problem := h.rightsProblem(); problem != "" {
+			s.Log.Warn("an inbound hook cannot fire", "hook", h.Name, "problem", problem)
+		}
+	}
+	for {
+		if err := s.prune(ctx, time.Now()); err != nil && ctx.Err() == nil {
+			s.Log.Error("cannot prune the log of webhooks", "error", err)
+		}
+		if !sleep(ctx, pruneInterval, nil) {
+			return
+		}
+	}
+}
+
+func (s *Service) prune(ctx context.Context, now time.Time) (err error) {
+	limits := Limits{
+		Before: now.Add(-s.Settings.Retention), Keep: s.Settings.MaxLog, ReceiptsBefore: now.Add(-s.Settings.Remember), Step: pruneStep,
+	}
+	for _, d := range s.destinations {
+		limits.Destinations = append(limits.Destinations, d.name)
+	}
+	for deleted := pruneStep; err == nil && deleted >= pruneStep; {
+		err = s.Store.WriteWebhooks(ctx, func(tx Tx) (err error) {
+			deleted, err = tx.Prune(limits)
+			return err
+		})
+	}
+	return err
+}
+
+// sleep waits for the time or for wake, and reports whether ctx goes on.
+func sleep(ctx context.Context, limit time.Duration, wake <-chan struct{}) bool {
+	timer := time.NewTimer(limit)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-wake:
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+// moment is a time as the store keeps it.
+func moment(t time.Time) time.Time { return t.UTC().Truncate(time.Microsecond) }

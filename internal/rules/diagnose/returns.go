@@ -1,0 +1,262 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"saltgate/internal/base/value"
+)
+
+// judgeReturn reads a return. Only the retcode, failed states and a command that did not run to
+// its end make a failure: false, null and text that looks like an error are values like any other.
+func judgeReturn(job *Job, f *Facts) Verdict {
+	ret := f.Return
+	v, several := judgeEach(job, ret)
+	if !several {
+		v = judgeOne(job, f)
+	}
+	if paths := trimmedPaths(ret.Value, "", nil); paths != nil {
+		v.Warnings = append(v.Warnings, NewFinding(ResultTrimmed, Confirmed, Yes,
+			fmt.Sprintf("The result is over Salt's max_event_size, so %s stands in for %s.", trimmedText, paths[0]), "paths", paths))
+	}
+	return v
+}
+
+func judgeOne(job *Job, f *Facts) Verdict {
+	ret := f.Return
+	v := Verdict{Status: Succeeded}
+	var states []State
+	if IsStateFunction(job.Function) {
+		states = ReadStates(stateResult(job, ret.Value))
+		v.Changed = slices.ContainsFunc(states, func(s State) bool { return s.Changed })
+	}
+	v.Error = cmp.Or(f.StepError, stateFailure(states))
+	if wrapper, _ := ret.Value.(value.Map); v.Error == nil && job.Client != "local" && IsStateFunction(job.Function) && (wrapper.Str("outputter") == "highstate" || runsBareStates(job)) {
+		v.Error = compileFailure(stateResult(job, wrapper)) // whatever the success flag says
+	}
+	if len(f.BadValues) > 0 {
+		v.Error = badValueFailure(f.BadValues, v.Error)
+	}
+	if v.Error == nil && (ret.Retcode != 0 || !ret.Success || masterUsageError(job, ret)) {
+		v.Error = functionFailure(job, f)
+	}
+	if v.Error == nil && job.Client == "local" {
+		v.Error = commandFailure(job, ret.Value)
+	}
+	if v.Error != nil {
+		v.Status = Failed
+	}
+	return v
+}
+
+// stateResult unwraps an orchestration's {data: {master: states}}.
+func stateResult(job *Job, result any) any {
+	wrapper, _ := result.(value.Map)
+	if byMaster := wrapper.Map("data"); job.Client != "local" && len(byMaster) == 1 {
+		return byMaster[0].Value
+	}
+	if runsBareStates(job) && len(wrapper) == 1 {
+		return wrapper[0].Value
+	}
+	return result
+}
+
+// runsBareStates reports the runners that return {master: states}, with success whatever these did.
+func runsBareStates(job *Job) bool {
+	return job.Client == "runner" && (job.Function == "state.orchestrate_single" || job.Function == "state.orchestrate_high")
+}
+
+const (
+	trimmedText   = "VALUE_TRIMMED"
+	usageText     = "Passed invalid arguments"
+	exceptionText = "The minion function caused an exception"
+)
+
+func trimmedPaths(v any, path string, found []any) []any {
+	if len(found) >= 20 {
+		return found
+	}
+	below := func(key string, item any) {
+		// Building a path costs memory, so plain values are passed over first.
+		switch item := item.(type) {
+		case string:
+			if item != trimmedText {
+				return
+			}
+		case value.Map, []any:
+		default:
+			return
+		}
+		found = trimmedPaths(item, strings.TrimPrefix(path+"."+key, "."), found)
+	}
+	switch v := v.(type) {
+	case string:
+		if v == trimmedText {
+			return append(found, cmp.Or(path, "the whole result"))
+		}
+	case value.Map:
+		for _, e := range v {
+			below(e.Key, e.Value)
+		}
+	case []any:
+		for i, item := range v {
+			below(strconv.Itoa(i), item)
+		}
+	}
+	return found
+}
+
+// masterUsageError finds the TypeError of a runner, which Salt reports with success: true.
+func masterUsageError(job *Job, ret *Return) bool {
+	text, _ := ret.Value.(string)
+	return job.Client != "local" && strings.HasPrefix(strings.TrimSpace(text), usageText+": ")
+}
+
+func functionFailure(job *Job, f *Facts) *Finding {
+	ret := f.Return
+	if IsStateFunction(job.Function) {
+		if found := compileFailure(stateResult(job, ret.Value)); found != nil {
+			return found
+		}
+		if states, ok := stateResult(job, ret.Value).(value.Map); ok && len(states) == 0 {
+			return NewFinding(StateFailed, Confirmed, No, "There was no state to run, which Salt counts as a failure.").
+				WithHint("The SLS is empty, or its template leaves nothing here. state.show_sls shows what it renders to.")
+		}
+	}
+	text, _ := ret.Value.(string)
+	if docs, ok := ret.Value.(value.Map); ok {
+		// For a name that begins another's, Salt returns those functions' docs as well.
+		text = docs.Str(job.Function)
+	}
+	if job.Client != "local" {
+		return masterFailure(job, f, strings.TrimSpace(text))
+	}
+	// Salt's own errors have retcode 1. With any other, the text is the function's.
+	if ret.Retcode == 1 {
+		if found := minionError(job, f, text); found != nil {
+			return found
+		}
+	}
+	return exitFailure(job, ret)
+}
+
+func minionError(job *Job, f *Facts, text string) *Finding {
+	module, _, _ := strings.Cut(job.Function, ".")
+	refusal, refused := strings.CutPrefix(text, "ERROR executing '"+job.Function+"': ")
+	problem, failed := strings.CutPrefix(text, "ERROR: ")
+	switch {
+	case strings.HasPrefix(text, "'"+job.Function+"' is not available"), strings.HasPrefix(text, "'"+module+"' __virtual__ returned False"):
+		return NewFinding(FunctionUnavailable, Confirmed, No, sentence(text), "function", job.Function, "reason", clip(text, evidenceLimit))
+	case strings.HasPrefix(text, "Command required for '"+job.Function+"' not found"):
+		return NewFinding(FunctionUnavailable, Confirmed, Maybe, sentence(text), "function", job.Function).
+			WithHint("Install that program on the minion.")
+	case refused && strings.HasPrefix(refusal, "Minion in blackout mode"):
+		return NewFinding(MinionBlackout, Confirmed, No, fmt.Sprintf("The minion is in blackout, and refused to run %s.", job.Function))
+	case refused && strings.HasPrefix(refusal, "The following keyword arguments are not valid"):
+		return NewFinding(InvalidArguments, Confirmed, No, sentence(refusal), "error", clip(refusal, evidenceLimit))
+	case refused && strings.HasPrefix(refusal, "Executor '"):
+		return NewFinding(FunctionUnavailable, Confirmed, No, sentence(refusal)).
+			WithHint("Mend module_executors on the minion, or deliver that executor with saltutil.sync_executors.")
+	case refused && f.Return.Nested:
+		// SaltInvocationError. Salt uses the same words for a lost link to the master.
+		return NewFinding(InvalidArguments, Inferred, Yes, fmt.Sprintf("%s refused the call: %s", job.Function, sentence(refusal)), "error", clip(refusal, evidenceLimit))
+	case strings.HasPrefix(text, usageText+" to "+job.Function+": "):
+		return typeError(job, f, strings.TrimPrefix(text, usageText+" to "+job.Function+": "))
+	case strings.HasPrefix(text, exceptionText):
+		if exception := exceptionLine(text); IsStateFunction(job.Function) && isEncodeError(text, exception) {
+			return stockEncodeFailure(f, exception, "traceback", tail(text))
+		}
+		return tracebackFailure(job, text)
+	case failed && strings.HasPrefix(problem, pillarText):
+		return pillarFailure("", clip(problem, evidenceLimit))
+	case failed && (f.Return.Nested || module != "cmd"): // a command can print "ERROR: " too
+		return NewFinding(Exception, Confirmed, Yes, fmt.Sprintf("%s failed: %s", job.Function, gist(problem)), "error", clip(problem, evidenceLimit))
+	}
+	return nil
+}
+
+var signatureError = regexp.MustCompile(`^([\w.<>]+)\(\) (missing \d+ required|takes |got an unexpected keyword|got multiple values)`)
+
+// typeError reads a text that Salt gives for every TypeError, wherever in the
+// function it was raised, always blaming the arguments.
+func typeError(job *Job, f *Facts, text string) *Finding {
+	problem, _, _ := strings.Cut(text, "\n")
+	if IsStateFunction(job.Function) && strings.HasPrefix(problem, "can not serialize") {
+		return stockEncodeFailure(f, "TypeError: "+problem)
+	}
+	m := signatureError.FindStringSubmatch(problem)
+	if m == nil {
+		return NewFinding(Exception, Inferred, Maybe, fmt.Sprintf("%s raised TypeError: %s", job.Function, sentence(problem)), "error", clip(problem, evidenceLimit)).
+			WithHint("Salt blames the arguments for every TypeError. Check their types first, then the function itself.")
+	}
+	certainty, executed := Inferred, Maybe // an alias, or a call further down
+	if strings.HasSuffix(job.Function, "."+strings.Trim(m[1], "_")) {
+		certainty, executed = Confirmed, No
+	}
+	return NewFinding(InvalidArguments, certainty, executed, fmt.Sprintf("%s refused its arguments: %s", job.Function, sentence(problem)), "error", clip(problem, evidenceLimit))
+}
+
+func tracebackFailure(job *Job, text string) *Finding {
+	exception := exceptionLine(text)
+	return NewFinding(Exception, Confirmed, Yes, fmt.Sprintf("%s raised %s", job.Function, sentence(exception)),
+		"error", clip(exception, evidenceLimit), "traceback", tail(text))
+}
+
+// exceptionLine returns the line that follows the last frame of a Python
+// traceback. The exception's own text may go on for more lines.
+func exceptionLine(traceback string) string {
+	_, afterFrame, found := strings.Cut(traceback[max(strings.LastIndex(traceback, "\n  File \""), 0):], "\n  File \"")
+	if found {
+		for _, line := range strings.Split(afterFrame, "\n")[1:] {
+			if line != "" && line[0] != ' ' {
+				return strings.TrimSpace(line)
+			}
+		}
+	}
+	return lastLine(traceback)
+}
+
+var argumentCount = regexp.MustCompile(`takes at least \d+ argument|The following keyword arguments are not valid`)
+
+// masterFailure reads the error of a runner or a wheel.
+func masterFailure(job *Job, f *Facts, text string) *Finding {
+	exception := exceptionLine(text)
+	switch {
+	case FailedToStart(f.Return) && f.Signature != nil && !f.Signature.Exists:
+		return missingOnMaster(job)
+	case FailedToStart(f.Return):
+		return NewFinding(InvalidArguments, Inferred, No, fmt.Sprintf("%s did not start, and Salt does not say why. Most often an argument is missing.", job.Function)).
+			WithHint(masterDocsHint(job))
+	case strings.HasPrefix(text, usageText+": "):
+		return typeError(job, &Facts{}, strings.TrimPrefix(text, usageText+": "))
+	case strings.Contains(exception, "'"+job.Function+"' is not available"), strings.Contains(exception, "__virtual__ returned False"),
+		strings.HasSuffix(exception, "KeyError: '"+job.Function+"'"):
+		return missingOnMaster(job).With("reason", clip(exception, evidenceLimit))
+	case argumentCount.MatchString(exception):
+		_, problem, _ := strings.Cut(exception, ": ")
+		return NewFinding(InvalidArguments, Confirmed, No, sentence(cmp.Or(problem, exception)), "error", clip(exception, evidenceLimit)).WithHint(masterDocsHint(job))
+	case strings.HasPrefix(text, "Exception occurred"), strings.Contains(text, tracebackText):
+		return tracebackFailure(job, text)
+	}
+	return exitFailure(job, f.Return)
+}
+
+// FailedToStart recognises the error with which Salt 3008 covers the true one when a wheel
+// function is unknown or its arguments are wrong.
+func FailedToStart(ret *Return) bool {
+	text, _ := ret.Value.(string)
+	return !ret.Success && strings.Contains(text, "UnboundLocalError") && strings.Contains(text, "'proc_fn'")
+}
+
+func missingOnMaster(job *Job) *Finding {
+	return NewFinding(FunctionUnavailable, Confirmed, No, fmt.Sprintf("The master has no %s function %s.", job.Client, job.Function), "function", job.Function).
+		WithHint(masterDocsHint(job))
+}
+
+func masterDocsHint(job *Job) string {
+	return fmt.Sprintf("The runner doc.%s lists the functions and their arguments.", job.Client)
+}

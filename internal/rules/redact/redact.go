@@ -1,0 +1,92 @@
+// Package redact hides secrets in the arguments, results and events of Salt jobs.
+//
+// It finds them by their names (password=x), by the syntax around them (a URL, a PEM block,
+// mysql -pX) and by having seen them: a secret from the request, or from elsewhere in the same
+// value, is masked wherever it shows. Nothing here changes its input. What holds no secret is
+// returned as it came, not copied, so treat results as read-only.
+package redact
+
+import (
+	"saltgate/internal/base/value"
+)
+
+// Mask stands in for a secret.
+const Mask = "********"
+
+// Masker masks the secrets of one request. A nil *Masker masks by pattern alone. It is safe
+// for concurrent use.
+type Masker struct {
+	function string
+	known    *secrets
+}
+
+// New learns the secrets of a request. The arguments may be in the bus's form, with "k=v"
+// strings or a trailing __kwarg__ map.
+func New(function string, args []any, kwargs value.Map) *Masker {
+	p := pass{}
+	p.call(function, args, kwargs)
+	return &Masker{function: function, known: (*secrets)(nil).with(p.found)}
+}
+
+// Text masks the secrets in a text.
+func (m *Masker) Text(text string) string {
+	return run(m, func(p *pass) string { return p.text(text) })
+}
+
+// Value masks the secrets in a result or an event. Map keys are masked too and stay unique; a
+// state's key keeps its four parts.
+func (m *Masker) Value(v any) any {
+	return run(m, func(p *pass) any {
+		p.catalog = m != nil && listsNames(m.function)
+		masked, _ := p.value(v)
+		return masked
+	})
+}
+
+// Arguments masks the arguments of a call to the request's function.
+func (m *Masker) Arguments(args []any, kwargs value.Map) ([]any, value.Map) {
+	function := ""
+	if m != nil {
+		function = m.function
+	}
+	masked := run(m, func(p *pass) arguments { return p.call(function, args, kwargs) })
+	return masked.args, masked.kwargs
+}
+
+// BusArguments is [Masker.Arguments] for the single list in which the bus carries them.
+func (m *Masker) BusArguments(args []any) []any {
+	masked, _ := m.Arguments(args, nil)
+	return masked
+}
+
+// run masks once, and only if that turned up new secrets, again with those known as well.
+func run[T any](m *Masker, mask func(*pass) T) T {
+	var known *secrets
+	if m != nil {
+		known = m.known
+	}
+	p := &pass{known: known}
+	masked := mask(p)
+	if extended := known.with(p.found); extended != known {
+		return mask(&pass{known: extended})
+	}
+	return masked
+}
+
+// HideAll masks every argument of a sensitive job. Only the keywords' names remain.
+func HideAll(args []any, kwargs value.Map) ([]any, value.Map) {
+	hidden, _ := mapList(args, func(_ int, arg any) (any, bool) {
+		if keywords, ok := arg.(value.Map); ok && keywords.Has(keywordMarker) {
+			return hideKeywords(keywords), true
+		}
+		return Mask, true
+	})
+	return hidden, hideKeywords(kwargs)
+}
+
+func hideKeywords(kwargs value.Map) value.Map {
+	hidden, _ := mapEntries(kwargs, func(entry value.Entry) (value.Entry, bool) {
+		return value.Entry{Key: entry.Key, Value: Mask}, entry.Key != keywordMarker
+	})
+	return hidden
+}

@@ -1,0 +1,114 @@
+package redact
+
+import (
+	"strconv"
+	"strings"
+
+	"saltgate/internal/base/value"
+)
+
+// stateSeparator joins the module, id, name and function in the key of a state's result.
+const stateSeparator = "_|-"
+
+// shape says which of Salt's own structures a map is.
+type shape struct {
+	state, event bool
+	function     string // of the job that the map describes
+}
+
+func shapeOf(m value.Map) (s shape) {
+	for _, entry := range m {
+		switch entry.Key {
+		case "__run_num__", "__sls__", "__id__":
+			s.state = true
+		case "jid", "_stamp":
+			s.event = true
+		case "fun", "Function":
+			s.function, _ = entry.Value.(string)
+		}
+	}
+	return s
+}
+
+// protects reports a field that readers route or count by. A known secret that happens to
+// equal it, such as a minion's name in a pillar, must not rewrite it.
+func (s shape) protects(key string) bool {
+	switch key {
+	case "result", "__sls__", "__run_num__", "__saltfunc__", "start_time", "duration":
+		return s.state
+	case "id", "jid", "fun", "cmd", "tag", "tgt", "tgt_type", "minions", "missing", "user", "retcode", "out", "_stamp":
+		return s.event
+	}
+	return false
+}
+
+func (s shape) holdsStates(m value.Map) bool {
+	return s.state || len(m) > 0 && strings.Contains(m[0].Key, stateSeparator)
+}
+
+func holdsArguments(key string) bool {
+	return key == "arg" || key == "fun_args" || key == "Arguments"
+}
+
+// structuralKey reports the keys of state results, command results and job events.
+func structuralKey(key string) bool {
+	switch key {
+	case "result", "changes", "comment", "name", "duration", "start_time", "warnings", "skip_watch",
+		"stdout", "stderr", "retcode", "diff", "return", "success", "data", "user", "minions", "missing",
+		"fun_args", "tgt_type", "metadata", "outputter", "_stamp", "pillar", keywordMarker,
+		"__id__", "__sls__", "__run_num__", "__state_ran__", "__saltfunc__", "__jid__", "__orchestration__":
+		return true
+	}
+	return false
+}
+
+func (p *pass) key(key string) string {
+	if structuralKey(key) {
+		return key
+	}
+	module, rest, _ := strings.Cut(key, stateSeparator)
+	last := strings.LastIndex(rest, stateSeparator)
+	if last < 0 {
+		return p.text(key)
+	}
+	id, name, found := strings.Cut(rest[:last], stateSeparator)
+	if !found || !isName(module) || !isName(rest[last+len(stateSeparator):]) {
+		return p.text(key)
+	}
+	maskedID, maskedName := p.text(id), p.text(name)
+	if maskedID == id && maskedName == name {
+		return key
+	}
+	return module + stateSeparator + maskedID + stateSeparator + maskedName + rest[last:]
+}
+
+// makeUnique numbers the keys that masking has made equal to another.
+func makeUnique(masked, original value.Map) {
+	uses := make(map[string]int, len(masked))
+	for i, entry := range masked {
+		if entry.Key == original[i].Key {
+			uses[entry.Key] = 1
+		}
+	}
+	for i, entry := range masked {
+		if entry.Key == original[i].Key {
+			continue
+		}
+		key := entry.Key
+		for uses[key] > 0 {
+			uses[entry.Key]++
+			key = numbered(entry.Key, uses[entry.Key])
+		}
+		uses[key] = 1
+		masked[i].Key = key
+	}
+}
+
+// numbered puts the number in the name part of a state's key, and at the end of any other.
+func numbered(key string, number int) string {
+	at := strings.LastIndex(key, stateSeparator)
+	if at < 0 {
+		at = len(key)
+	}
+	return key[:at] + " (" + strconv.Itoa(number) + ")" + key[at:]
+}
