@@ -6,8 +6,8 @@ import (
 
 	"saltgate/auth"
 	"saltgate/handlers/request"
+	"saltgate/internal/base/duration"
 	"saltgate/internal/base/value"
-	"saltgate/internal/config"
 	"saltgate/jobs"
 )
 
@@ -41,7 +41,7 @@ func readKeyRequest(body value.Map) (auth.KeyRequest, error) {
 	wanted := auth.KeyRequest{Name: fields.String("name")}
 	if given := body.Get("expires_in"); given != nil {
 		var err error
-		if wanted.Lifetime, err = config.ParseDuration(given); err != nil || wanted.Lifetime <= 0 {
+		if wanted.Lifetime, err = duration.FromValue(given); err != nil || wanted.Lifetime <= 0 {
 			fields.Fault("/expires_in", `expires_in must be seconds, or a duration such as "12h" or "30d".`)
 		}
 	}

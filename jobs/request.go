@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"saltgate/internal/base/duration"
 	"saltgate/internal/base/value"
 )
 
@@ -113,30 +114,12 @@ const (
 
 // ParseDuration reads a number of seconds, or text such as "30", "10m" or "2d".
 func ParseDuration(v any) (time.Duration, error) {
-	errForm := errors.New(`must be a number of seconds, or text such as "90s", "10m" or "2h"`)
-	var seconds float64
-	switch v := v.(type) {
-	case int64:
-		seconds = float64(v)
-	case float64:
-		seconds = v
-	case uint64, value.BigInt:
-		seconds = math.Inf(1)
-	case string:
-		text := strings.ReplaceAll(v, " ", "")
-		days, inDays := strings.CutSuffix(text, "d")
-		if d, err := time.ParseDuration(text); err == nil {
-			seconds = d.Seconds()
-		} else if seconds, err = strconv.ParseFloat(days, 64); err != nil {
-			return 0, errForm
-		} else if inDays {
-			seconds *= 24 * 60 * 60
-		}
-	default:
-		return 0, errForm
+	d, err := duration.FromValue(v)
+	if errors.Is(err, duration.ErrSyntax) {
+		return 0, errors.New(`must be a number of seconds, or text such as "90s", "10m" or "2h"`)
 	}
-	if !(seconds >= minDuration.Seconds() && seconds <= maxDuration.Seconds()) {
+	if err != nil || d < minDuration || d > maxDuration {
 		return 0, fmt.Errorf("must be above 0 and at most %.0f days", maxDuration.Hours()/24)
 	}
-	return time.Duration(math.Round(seconds * float64(time.Second))), nil
+	return d, nil
 }

@@ -10,60 +10,31 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"saltgate/internal/base/duration"
 )
 
-const day = 24 * time.Hour
+const day = duration.Day
 
 var (
 	errDuration = errors.New(`want seconds, or a duration such as "90s", "10m", "12h" or "30d"`)
 	errSize     = errors.New(`want bytes, or a size such as "512KiB", "4MiB" or "1GB"`)
 
-	quantity = regexp.MustCompile(`^(\d+(?:\.\d+)?) *([A-Za-z]*) *`)
+	sizePattern = regexp.MustCompile(`^(\d+(?:\.\d+)?) *([A-Za-z]*)$`)
 )
 
-// parseDuration reads seconds, or numbers with units, such as "1d12h".
 func parseDuration(text string) (time.Duration, error) {
-	var total float64
-	for rest := text; ; {
-		match := quantity.FindStringSubmatch(rest)
-		if match == nil || match[2] == "" && match[0] != text {
-			return 0, errDuration
-		}
-		unit, ok := durationUnit(match[2])
-		number, err := strconv.ParseFloat(match[1], 64)
-		total += number * float64(unit)
-		if !ok || err != nil || total >= math.MaxInt64 {
-			return 0, errDuration
-		}
-		if rest = rest[len(match[0]):]; rest == "" {
-			return time.Duration(math.Round(total)), nil
-		}
+	parsed, err := duration.Parse(text)
+	if err != nil {
+		return 0, errDuration
 	}
-}
-
-// durationUnit refuses "M", which may be meant as months.
-func durationUnit(name string) (time.Duration, bool) {
-	switch name {
-	case "ms":
-		return time.Millisecond, true
-	case "", "s", "sec", "second", "seconds":
-		return time.Second, true
-	case "m", "min", "minute", "minutes":
-		return time.Minute, true
-	case "h", "hour", "hours":
-		return time.Hour, true
-	case "d", "day", "days":
-		return day, true
-	case "w", "week", "weeks":
-		return 7 * day, true
-	}
-	return 0, false
+	return parsed, nil
 }
 
 // parseSize reads bytes, or a number with a unit. MB is 1000 kB, and MiB is 1024 KiB.
 func parseSize(text string) (int64, error) {
-	match := quantity.FindStringSubmatch(text)
-	if match == nil || match[0] != text {
+	match := sizePattern.FindStringSubmatch(text)
+	if match == nil {
 		return 0, errSize
 	}
 	units := map[string]float64{"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30}
@@ -122,6 +93,3 @@ func parsePrefix(text string) (netip.Prefix, error) {
 	}
 	return prefix.Masked(), nil
 }
-
-// ParseDuration reads a duration as the file has them: seconds, or text such as "30d".
-func ParseDuration(given any) (time.Duration, error) { return parseDuration(scalarText(given)) }

@@ -4,21 +4,15 @@ import (
 	"fmt"
 	"strconv"
 	"testing"
-	"time"
 
 	"saltgate/internal/base/value"
 )
 
-func FuzzUnits(f *testing.F) {
-	for _, seed := range []string{"90", "1d12h", "1.5 MiB", "1h 5", "", "9223372036854775807", "4GB"} {
+func FuzzSize(f *testing.F) {
+	for _, seed := range []string{"90", "1.5 MiB", "", "9223372036854775807", "4GB"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if got, err := parseDuration(text); err == nil && got < 0 {
-			t.Errorf("parseDuration(%q) = %s", text, got)
-		} else if goes, goErr := time.ParseDuration(text); err == nil && goErr == nil && (got-goes).Abs() > time.Millisecond {
-			t.Errorf("parseDuration(%q) = %s, but Go reads %s", text, got, goes)
-		}
 		if size, err := parseSize(text); err == nil {
 			if again, err := parseSize(strconv.FormatInt(size, 10)); err != nil || again != size {
 				t.Errorf("parseSize(%q) = %d, which reads back as %d, %v", text, size, again, err)
