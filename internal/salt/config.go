@@ -46,10 +46,10 @@ type Config struct {
 	HashType                    string
 	CacheDriver, KeysDriver     string
 
-	Rest Rest
+	Rest Rest `wire:"-"`
 
 	// Unheard marks the stand-in for a master behind a relay that has yet to tell of it.
-	Unheard bool
+	Unheard bool `wire:"-"`
 
 	Raw value.Map // the files, merged, without defaults; may hold secrets
 }

@@ -71,74 +71,76 @@ type (
 	none struct{}
 	// start is a request that starts a job. Ref joins it to its record of [kindAccepted].
 	start[Request any] struct {
-		Ref     string
-		Request Request
+		Ref     string  `wire:"Ref"`
+		Request Request `wire:"Request"`
 	}
 	named struct {
-		Name string
-		Data value.Map
+		Name string    `wire:"Name"`
+		Data value.Map `wire:"Data"`
 	}
 	cacheQuery struct {
-		JID     string
-		Minions []string
+		JID     string   `wire:"JID"`
+		Minions []string `wire:"Minions"`
 	}
 	markQuery struct {
-		Since time.Time
-		Mark  jobs.Mark
+		Since time.Time `wire:"Since"`
+		Mark  jobs.Mark `wire:"Mark"`
 	}
 	login struct {
-		Eauth, Username, Password string
-		Lifetime                  time.Duration
+		Eauth    string        `wire:"Eauth"`
+		Username string        `wire:"Username"`
+		Password string        `wire:"Password"`
+		Lifetime time.Duration `wire:"Lifetime"`
 	}
 	runnerQuery struct {
-		JID      string
-		Reported int
+		JID      string `wire:"JID"`
+		Reported int    `wire:"Reported"`
 	}
 	signalling struct {
-		Processes []masterproc.Process
-		Signal    syscall.Signal
+		Processes []masterproc.Process `wire:"Processes"`
+		Signal    syscall.Signal       `wire:"Signal"`
 	}
 	optional[T any] struct {
-		Value T
-		Found bool
+		Value T    `wire:"Value"`
+		Found bool `wire:"Found"`
 	}
 )
 
 // status is what a connector announces, each second and when it changes.
 type status struct {
-	Health salt.Health
+	Health salt.Health `wire:"Health"`
 	// Stored is the stream's number for the newest of the bus. Stuck says why more waits, if it does.
-	Stored uint64
-	Stuck  string
+	Stored uint64 `wire:"Stored"`
+	Stuck  string `wire:"Stuck"`
 	// Revision changes with the [description].
-	Revision string
-	Reactor  reactor.State
-	Key      []byte
-	Cuts     value.Map
+	Revision string        `wire:"Revision"`
+	Reactor  reactor.State `wire:"Reactor"`
+	Key      []byte        `wire:"Key"`
+	Cuts     value.Map     `wire:"Cuts"`
 }
 
 // description is what gateways keep of a master, also for when it is away.
 type description struct {
-	Revision string
-	Config   salt.Config
-	Keys     salt.Keys
+	Revision string      `wire:"Revision"`
+	Config   salt.Config `wire:"Config"`
+	Keys     salt.Keys   `wire:"Keys"`
 }
 
 // batch is one message of a bus. Number counts the batches of one run of the connector, from 1.
 type batch struct {
-	Instance string
-	Number   uint64
-	Records  []record
+	Instance string   `wire:"Instance"`
+	Number   uint64   `wire:"Number"`
+	Records  []record `wire:"Records"`
 }
 
 // record is one call of a [salt.Listener], or the master's answer to a request.
 type record struct {
-	Kind string
+	Kind string `wire:"Kind"`
 	// Text is an event's tag, a reason, or a request's Ref.
-	Text      string
-	Data      value.Map // an event's, or a request's metadata
-	Size      int
-	Published salt.Published
+	Text      string         `wire:"Text"`
+	Data      value.Map      `wire:"Data"` // an event's, or a request's metadata
+	Size      int            `wire:"Size"`
+	Published salt.Published `wire:"Published"`
 }
 
 const (

@@ -46,20 +46,20 @@ type Endpoint struct {
 }
 
 type request struct {
-	Op      string
-	Sent    time.Time
-	Timeout time.Duration
-	Body    []byte
+	Op      string        `wire:"Op"`
+	Sent    time.Time     `wire:"Sent"`
+	Timeout time.Duration `wire:"Timeout"`
+	Body    []byte        `wire:"Body"`
 	// Confirms means that the caller answers when asked whether it still waits.
-	Confirms bool
+	Confirms bool `wire:"Confirms"`
 }
 
 type reply struct {
-	Body  []byte
-	Error string
+	Body  []byte `wire:"Body"`
+	Error string `wire:"Error"`
 	// Refused means that the handler was not run.
-	Refused bool
-	Is      []string // the texts of the endpoint's errors that it wraps
+	Refused bool     `wire:"Refused"`
+	Is      []string `wire:"Is"` // the texts of the endpoint's errors that it wraps
 }
 
 type remoteError struct {

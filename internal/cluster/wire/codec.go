@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -11,8 +12,9 @@ import (
 )
 
 // Pack encodes a struct whose fields may hold Salt's values, which keep their key order, bytes
-// and dates. Fields go by name, so two versions understand each other. Functions, unexported
-// fields and zero values are left out.
+// and dates. Fields go by name, so two versions understand each other. The name is that of the
+// field's tag, as in `wire:"Name"`, or else its name in Go. Functions, unexported fields, fields
+// tagged `wire:"-"` and zero values are left out. Package wiretest freezes a type's packed form.
 func Pack(v any) ([]byte, error) { return value.EncodeMsgpack(toValue(reflect.ValueOf(v))) }
 
 // Unpack reverses [Pack]. into is a pointer.
@@ -71,13 +73,19 @@ func toValue(v reflect.Value) any {
 	case reflect.Struct:
 		object := make(value.Map, 0, v.NumField())
 		for field, item := range v.Fields() {
-			if field.IsExported() && item.Kind() != reflect.Func && !item.IsZero() {
-				object = append(object, value.Entry{Key: field.Name, Value: toValue(item)})
+			if name, travels := wireName(field); travels && !item.IsZero() {
+				object = append(object, value.Entry{Key: name, Value: toValue(item)})
 			}
 		}
 		return object
 	}
 	return v.Interface()
+}
+
+// wireName returns the name under which a field travels, if it does.
+func wireName(field reflect.StructField) (name string, travels bool) {
+	name = cmp.Or(field.Tag.Get("wire"), field.Name)
+	return name, name != "-" && field.IsExported() && field.Type.Kind() != reflect.Func
 }
 
 func fromValue(given any, into reflect.Value) error {
@@ -103,8 +111,10 @@ func fromValue(given any, into reflect.Value) error {
 				return err
 			}
 		}
-	case isObject && (kind == reflect.Struct || kind == reflect.Map):
-		return fromObject(object, into)
+	case isObject && kind == reflect.Struct:
+		return fillStruct(object, into)
+	case isObject && kind == reflect.Map:
+		return fillMap(object, into)
 	case source.CanConvert(into.Type()) && (!isNumber || kind != reflect.String):
 		into.Set(source.Convert(into.Type()))
 	default:
@@ -113,22 +123,28 @@ func fromValue(given any, into reflect.Value) error {
 	return nil
 }
 
-func fromObject(object value.Map, into reflect.Value) error {
-	if into.Kind() == reflect.Map {
-		into.Set(reflect.MakeMapWithSize(into.Type(), len(object)))
-	}
-	for _, entry := range object {
-		var err error
-		if into.Kind() == reflect.Map {
-			item := reflect.New(into.Type().Elem()).Elem()
-			err = fromValue(entry.Value, item)
-			into.SetMapIndex(reflect.ValueOf(entry.Key).Convert(into.Type().Key()), item)
-		} else if field := into.FieldByName(entry.Key); field.CanSet() {
-			err = fromValue(entry.Value, field)
+// fillStruct skips the entries that the struct has no field for, as those of a newer version.
+func fillStruct(object value.Map, into reflect.Value) error {
+	for field, item := range into.Fields() {
+		name, travels := wireName(field)
+		if !travels {
+			continue
 		}
-		if err != nil {
+		if err := fromValue(object.Get(name), item); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func fillMap(object value.Map, into reflect.Value) error {
+	into.Set(reflect.MakeMapWithSize(into.Type(), len(object)))
+	for _, entry := range object {
+		item := reflect.New(into.Type().Elem()).Elem()
+		if err := fromValue(entry.Value, item); err != nil {
 			return fmt.Errorf("%s: %w", entry.Key, err)
 		}
+		into.SetMapIndex(reflect.ValueOf(entry.Key).Convert(into.Type().Key()), item)
 	}
 	return nil
 }

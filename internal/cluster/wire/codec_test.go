@@ -73,3 +73,20 @@ func TestFieldsGoByName(t *testing.T) {
 		}
 	}
 }
+
+func TestATagWinsOverTheNameInGo(t *testing.T) {
+	type renamed struct {
+		Label  string `wire:"Text"`
+		Number int    `wire:"-"`
+	}
+	packed, _ := Pack(renamed{Label: "sent", Number: 1})
+	var old sample
+	if err := Unpack(packed, &old); err != nil || !reflect.DeepEqual(old, sample{Text: "sent"}) {
+		t.Errorf("the old type got %+v (%v)", old, err)
+	}
+	packed, _ = Pack(sample{Text: "answered", Number: 2})
+	var got renamed
+	if err := Unpack(packed, &got); err != nil || got != (renamed{Label: "answered"}) {
+		t.Errorf("the renamed type got %+v (%v)", got, err)
+	}
+}

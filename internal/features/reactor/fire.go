@@ -93,9 +93,13 @@ func (s *Service) Fire(ctx context.Context, user User, master, tag string, data 
 
 // firing is an event whose sender has been checked.
 type firing struct {
-	ID, Master, Tag    string
-	Owner, User, Eauth string
-	Data               value.Map
+	ID     string    `wire:"ID"`
+	Master string    `wire:"Master"`
+	Tag    string    `wire:"Tag"`
+	Owner  string    `wire:"Owner"`
+	User   string    `wire:"User"`
+	Eauth  string    `wire:"Eauth"`
+	Data   value.Map `wire:"Data"`
 }
 
 // FireAs is [Service.Fire] with an id from [NewID]. A caller who has stored the id can tell after

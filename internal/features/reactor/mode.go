@@ -35,21 +35,21 @@ const protocol = 1
 
 // Rule maps a glob of tags to files.
 type Rule struct {
-	Pattern string   `json:"pattern"`
-	Files   []string `json:"files"`
+	Pattern string   `json:"pattern" wire:"Pattern"`
+	Files   []string `json:"files" wire:"Files"`
 }
 
 // State is how the master's reactor stands.
 type State struct {
-	Mode   Mode   `json:"mode"`
-	Reason string `json:"reason"`
-	Rules  []Rule `json:"rules"`
+	Mode   Mode   `json:"mode" wire:"Mode"`
+	Reason string `json:"reason" wire:"Reason"`
+	Rules  []Rule `json:"rules" wire:"Rules"`
 
 	// PID is that of the engine's process, as the master's machine numbers it.
-	PID int `json:"-"`
+	PID int `json:"-" wire:"PID"`
 	// Engine names the life of the traced engine, and Workers is how many calls the reactor makes at once.
-	Engine  string `json:"-"`
-	Workers int    `json:"-"`
+	Engine  string `json:"-" wire:"Engine"`
+	Workers int    `json:"-" wire:"Workers"`
 }
 
 // engineFile is the path of one of the files that the engine keeps for us.
