@@ -33,7 +33,7 @@ TEST := go test -count 1 -vet off -timeout 30m
 ALONE := saltgate/e2e/core saltgate/e2e/companion
 # The rest go two at a time, the longest first.
 LONG := $(addprefix saltgate/e2e/,cluster browser reactor saltapi faults)
-OLDER := $(addprefix saltgate/e2e/,reactor saltapi adapter)
+OLDER := $(addprefix saltgate/e2e/,reactor saltapi adapter) saltgate/internal/lab
 
 # suites runs the packages $(2) two at a time and then those of ALONE, with the flags $(1).
 # ONLY names packages to run in their place, one at a time.
@@ -73,7 +73,7 @@ lint-go:
 lint-python: $(PYTOOLS)/.complete
 	$(PYTOOLS)/bin/ruff check .
 	$(PYTOOLS)/bin/ruff format --check .
-	$(PYTOOLS)/bin/mypy internal/lab/python
+	$(PYTOOLS)/bin/mypy internal/lab/python internal/lab/standins
 	$(if $(shell find companion -name '*.py' 2>/dev/null),$(PYTOOLS)/bin/mypy companion)
 
 $(PYTOOLS)/.complete:

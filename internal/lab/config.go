@@ -46,8 +46,13 @@ func (l *Lab) commonConfig(d *daemon) (map[string]any, error) {
 }
 
 // writeConfig writes one setting a line, and leaves out those that are nil. Values are
-// JSON, which every YAML parser reads alike.
-func writeConfig(path string, settings map[string]any) error {
+// JSON, which every YAML parser reads alike. Every config gets the stand-ins.
+func (l *Lab) writeConfig(path string, settings map[string]any) error {
+	if _, set := settings["module_dirs"]; set {
+		return errors.New("the lab keeps module_dirs for its stand-ins; put modules in Options.Files")
+	}
+	settings = maps.Clone(settings)
+	settings["module_dirs"] = []string{l.standInDir()}
 	var text strings.Builder
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
 		if settings[key] == nil {

@@ -12,7 +12,7 @@ import (
 
 // Without "all:", embed would leave out _modules and _states.
 //
-//go:embed all:faults python/*.py
+//go:embed all:faults python/*.py standins/modules/*.py
 var embedded embed.FS
 
 // FileRoot is the folder that the master serves as salt://.
@@ -41,11 +41,12 @@ func (l *Lab) writeRoots() error {
 		l.PillarRoot():                 embeddedFiles("faults/pillar", ""),
 		filepath.Join(l.dir, "python"): embeddedFiles("python", ""),
 	} {
-		for name, content := range files {
-			if err := writeUnder(root, name, content); err != nil {
-				return err
-			}
+		if err := writeAll(root, files); err != nil {
+			return err
 		}
+	}
+	if err := l.writeStandIns(); err != nil {
+		return err
 	}
 	return os.Mkdir(filepath.Join(l.dir, "tmp"), 0o700)
 }
@@ -60,6 +61,15 @@ func embeddedFiles(dir, prefix string) map[string]string {
 		return nil
 	})
 	return files
+}
+
+func writeAll(root string, files map[string]string) error {
+	for name, content := range files {
+		if err := writeUnder(root, name, content); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func writeUnder(root, name, content string) error {

@@ -2,6 +2,8 @@
 // tests. It needs Linux and Python, but neither root nor an installed Salt. No process
 // or file of a lab outlasts [Lab.Close], or the death of the process that started it.
 //
+// system.reboot and its like are stand-ins that do nothing: see standins.go.
+//
 // The file root serves faults/minion, which stages the ways in which jobs fail. A
 // highstate applies one harmless state, then those listed under "highstate" in the
 // minion's pillar or grains:

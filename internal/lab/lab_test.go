@@ -84,6 +84,7 @@ func TestLab(t *testing.T) {
 			t.Errorf("functions = %q", got)
 		}
 	})
+	t.Run("nothing can reboot the machine", func(t *testing.T) { testStandIns(t, l) })
 	t.Run("a user has the rights given and no more", func(t *testing.T) {
 		login := []string{"--auth=file", "--username=ops", "--password=s3cret: #1", "web1"}
 		if got := ask(t, append(login, "test.echo", "hello")...); got != "hello" {

@@ -82,7 +82,7 @@ func (l *Lab) SetMasterConfig(settings map[string]any) error {
 	l.lifecycle.Lock()
 	defer l.lifecycle.Unlock()
 	maps.Copy(l.masterConfig, settings)
-	return writeConfig(filepath.Join(l.ConfigDir(), "master"), l.masterConfig)
+	return l.writeConfig(filepath.Join(l.ConfigDir(), "master"), l.masterConfig)
 }
 
 // MasterPID is the id of the master's main process, or 0 if that is not running.

@@ -158,7 +158,7 @@ func (l *Lab) configureMinion(minion *daemon, extra map[string]any, masters ...*
 	if config["master"] == nil {
 		return fmt.Errorf("minion %q needs its setting \"master\", or it looks up the host \"salt\"", id)
 	}
-	if err := writeConfig(filepath.Join(minion.configDir(), "minion"), config); err != nil {
+	if err := l.writeConfig(filepath.Join(minion.configDir(), "minion"), config); err != nil {
 		return err
 	}
 	public, err := minion.giveKeyPair("minion", KeyPair{})

@@ -62,6 +62,7 @@ func (l *Lab) command(ctx context.Context, mark uint64, program string, args ...
 	cmd.Dir = l.dir
 	cmd.Env = append(withoutPythonSettings(os.Environ()),
 		"SALTGATE_LAB_MARK="+strconv.FormatUint(mark, 10),
+		"PATH="+l.standInProgramDir()+string(os.PathListSeparator)+os.Getenv("PATH"),
 		"PYTHONPATH="+filepath.Join(l.dir, "python"),
 		"TMPDIR="+filepath.Join(l.dir, "tmp"),
 	)

@@ -40,7 +40,7 @@ func (l *Lab) StartSaltAPI(ctx context.Context, settings map[string]any) (*SaltA
 	defer l.lifecycle.Unlock()
 	own := maps.Clone(l.masterConfig)
 	own["api_pidfile"], own["api_logfile"] = filepath.Join(l.master.root, "api.pid"), filepath.Join(l.master.root, "api.log")
-	if err := writeConfig(filepath.Join(d.configDir(), "master"), own); err != nil {
+	if err := l.writeConfig(filepath.Join(d.configDir(), "master"), own); err != nil {
 		return nil, err
 	}
 	if err := l.launch(d); err != nil {
