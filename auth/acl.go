@@ -58,6 +58,11 @@ func (p *Principal) MayCall(client, function string, args []any, kwargs value.Ma
 	return p.scope.allowsCall(client, function) && p.rights().mayCall(client, newCall(function, args, kwargs))
 }
 
+// MayCallWithSomeArgs is a cheap filter: if it is false, so is [Principal.MayCall] for all arguments.
+func (p *Principal) MayCallWithSomeArgs(client, function string) bool {
+	return p.scope.allowsCall(client, function) && p.rights().mayCall(client, call{function: function, anyArguments: true})
+}
+
 // SeesAllJobs reports that the user may read any job from the master's cache anyway, through
 // @jobs, @runner or a rule for jobs.list_job.
 func (p *Principal) SeesAllJobs() bool {

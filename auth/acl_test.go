@@ -164,3 +164,13 @@ func BenchmarkMayRun(b *testing.B) {
 		p.MayRun("web1", "state.apply", nil, nil)
 	}
 }
+
+func TestMayCallWithSomeArgsLeavesTheArgumentsOpen(t *testing.T) {
+	_, p := newFixture(t, aliceWith(`[{"@runner": [{"state.orch": {"args": ["deploy"]}}]}]`)).login("alice")
+	if !p.MayCallWithSomeArgs("runner", "state.orch") || p.MayCall("runner", "state.orch", nil, nil) {
+		t.Error("a rule on the arguments must count as a chance, and no more")
+	}
+	if p.MayCallWithSomeArgs("runner", "manage.up") || p.MayCallWithSomeArgs("wheel", "state.orch") {
+		t.Error("a function without a rule has a chance")
+	}
+}

@@ -10,6 +10,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"saltgate/internal/base/validation"
 )
 
 const (
@@ -84,7 +86,7 @@ type KeyRequest struct {
 }
 
 // CreateKey returns a new key and its token, which cannot be had again. It fails unless the
-// key would work now, with [*FieldError], [ErrNeedsLogin], [ErrNotSetUp] or [ErrNoRights].
+// key would work now, with [*validation.Error], [ErrNeedsLogin], [ErrNotSetUp] or [ErrNoRights].
 func (s *Sessions) CreateKey(ctx context.Context, owner *Principal, wanted KeyRequest) (Key, string, error) {
 	if owner.Automated() || owner.isBearer() {
 		return Key{}, "", fmt.Errorf("%w: an API key or a provider's token cannot make keys, which would outlive it", ErrNeedsLogin)
@@ -119,10 +121,10 @@ func (s *Sessions) CreateKey(ctx context.Context, owner *Principal, wanted KeyRe
 
 func (s *Sessions) checkKeyRequest(wanted KeyRequest) error {
 	if strings.TrimSpace(wanted.Name) == "" || utf8.RuneCountInString(wanted.Name) > longestKeyName || strings.ContainsFunc(wanted.Name, unicode.IsControl) {
-		return &FieldError{"/name", fmt.Sprintf("name takes 1 to %d characters on one line.", longestKeyName)}
+		return validation.NewError("/name", fmt.Sprintf("name takes 1 to %d characters on one line.", longestKeyName))
 	}
 	if most := s.keySettings.MaxLifetime; wanted.Lifetime < time.Second || wanted.Lifetime > most {
-		return &FieldError{"/expires_in", fmt.Sprintf("expires_in must be from 1s to %v (the setting keys.max_lifetime).", most)}
+		return validation.NewError("/expires_in", fmt.Sprintf("expires_in must be from 1s to %v (the setting keys.max_lifetime).", most))
 	}
 	if wanted.Scope == nil || slices.ContainsFunc(s.sites[1:], func(at *site) bool { return wanted.Scope.check(at.Config().Nodegroups) == nil }) {
 		return nil

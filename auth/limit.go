@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"net/netip"
 	"strings"
-	"sync"
 	"time"
 
-	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"golang.org/x/time/rate"
 
+	"saltgate/internal/base/ratelimit"
 	"saltgate/internal/base/waitqueue"
 )
 
@@ -43,11 +42,10 @@ type loginLimits struct {
 	door      *waitqueue.Queue // that strangers pass one at a time
 	wasted    *rate.Limiter    // the master's time that failures may take, in milliseconds
 
-	mu        sync.Mutex // guards the caches; the limiters in them lock themselves
-	addresses *simplelru.LRU[string, *rate.Limiter]
-	guessers  *simplelru.LRU[string, *rate.Limiter] // strangers' failures, by address
-	strangers *simplelru.LRU[string, *rate.Limiter] // by name
-	familiar  *simplelru.LRU[string, *rate.Limiter] // by address and name
+	addresses *ratelimit.PerKey // all logins, by address
+	guessers  *ratelimit.PerKey // strangers' failures, by address
+	strangers *ratelimit.PerKey // strangers' failures, by name
+	familiar  *ratelimit.PerKey // the other failures, by address and name
 }
 
 func newLoginLimits(perMinute int) *loginLimits {
@@ -59,10 +57,10 @@ func newLoginLimits(perMinute int) *loginLimits {
 		slots:     waitqueue.New(concurrentLogins, queuedLogins, longestQueueing),
 		door:      waitqueue.New(1, queuedLogins, longestQueueing),
 		wasted:    rate.NewLimiter(failureShare*1000, int(failureBurst.Milliseconds())),
-		addresses: newLRU[*rate.Limiter](rememberedLimits),
-		guessers:  newLRU[*rate.Limiter](rememberedLimits),
-		strangers: newLRU[*rate.Limiter](rememberedLimits),
-		familiar:  newLRU[*rate.Limiter](rememberedLimits),
+		addresses: ratelimit.New(rememberedLimits, ratelimit.PerMinute(perMinute), perMinute),
+		guessers:  ratelimit.New(rememberedLimits, ratelimit.PerMinute(max(perMinute/10, 1)), max(perMinute/3, failuresPerMinute)),
+		strangers: ratelimit.New(rememberedLimits, ratelimit.PerMinute(failuresPerMinute), failuresPerMinute),
+		familiar:  ratelimit.New(rememberedLimits, ratelimit.PerMinute(failuresPerMinute), failuresPerMinute),
 	}
 }
 
@@ -110,16 +108,13 @@ func (l *loginLimits) begin(ctx context.Context, login Login) (*attempt, error) 
 
 func (a *attempt) findBudgets() (stranger bool) {
 	l := a.limits
-	l.mu.Lock()
-	own, familiar := l.familiar.Get(a.pair())
-	l.mu.Unlock()
-	if familiar {
+	if own, familiar := l.familiar.Lookup(a.pair()); familiar {
 		a.budgets = []*rate.Limiter{own}
 		return false
 	}
-	a.budgets = []*rate.Limiter{l.limiter(l.strangers, a.name, failuresPerMinute, failuresPerMinute)}
+	a.budgets = []*rate.Limiter{l.strangers.For(a.name)}
 	if l.perMinute > 0 { // so that one address cannot use up the failures of all
-		a.budgets = append(a.budgets, l.limiter(l.guessers, a.address, max(l.perMinute/10, 1), max(l.perMinute/3, failuresPerMinute)))
+		a.budgets = append(a.budgets, l.guessers.For(a.address))
 	}
 	return true
 }
@@ -173,7 +168,7 @@ func queueError(err error) error {
 
 func (l *loginLimits) allowAddress(address string) error {
 	if l.perMinute > 0 {
-		if limiter := l.limiter(l.addresses, network(address), l.perMinute, l.perMinute); !limiter.Allow() {
+		if limiter := l.addresses.For(network(address)); !limiter.Allow() {
 			return refusal(limiter)
 		}
 	}
@@ -193,21 +188,10 @@ func (a *attempt) failed() {
 }
 
 func (a *attempt) succeeded() {
-	a.limits.limiter(a.limits.familiar, a.pair(), failuresPerMinute, failuresPerMinute)
+	a.limits.familiar.For(a.pair())
 }
 
 func (a *attempt) pair() string { return a.address + " " + a.name }
-
-func (l *loginLimits) limiter(cache *simplelru.LRU[string, *rate.Limiter], key string, perMinute, burst int) *rate.Limiter {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	limiter, found := cache.Get(key)
-	if !found {
-		limiter = rate.NewLimiter(rate.Limit(float64(perMinute)/time.Minute.Seconds()), burst)
-		cache.Add(key, limiter)
-	}
-	return limiter
-}
 
 // refusal rounds the wait up to whole seconds, which is what Retry-After takes.
 func refusal(limiter *rate.Limiter) error {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"saltgate/internal/base/glob"
+	"saltgate/internal/base/validation"
 	"saltgate/internal/base/value"
 	"saltgate/internal/salt/target"
 )
@@ -26,15 +27,10 @@ type Scope struct {
 	Tags []string `json:"tags,omitempty"`
 }
 
-// FieldError is a fault in a request for a key.
-type FieldError struct{ Pointer, Detail string }
-
-func (e *FieldError) Error() string { return e.Detail }
-
 // check refuses an empty list, which a script makes by mistake and which would not narrow.
 func (s *Scope) check(nodegroups value.Map) error {
 	if s.Functions == nil && s.Targets == nil && s.Tags == nil {
-		return &FieldError{"/scope", "scope needs functions, targets or tags. Leave it out for a key with all of your rights."}
+		return validation.NewError("/scope", "scope needs functions, targets or tags. Leave it out for a key with all of your rights.")
 	}
 	for _, list := range []struct {
 		name     string
@@ -42,12 +38,12 @@ func (s *Scope) check(nodegroups value.Map) error {
 	}{{"functions", s.Functions}, {"targets", s.Targets}, {"tags", s.Tags}} {
 		unfit := func(pattern string) bool { return pattern == "" || len(pattern) > longestPattern }
 		if list.patterns != nil && len(list.patterns) == 0 || len(list.patterns) > mostPatterns || slices.ContainsFunc(list.patterns, unfit) {
-			return &FieldError{"/scope/" + list.name, fmt.Sprintf("%s takes 1 to %d patterns of 1 to %d bytes.", list.name, mostPatterns, longestPattern)}
+			return validation.NewError("/scope/"+list.name, fmt.Sprintf("%s takes 1 to %d patterns of 1 to %d bytes.", list.name, mostPatterns, longestPattern))
 		}
 	}
 	for i, expression := range s.Targets {
 		if _, err := target.Compile(expression, "compound", nodegroups); err != nil {
-			return &FieldError{fmt.Sprintf("/scope/targets/%d", i), fmt.Sprintf("Bad target: %v.", err)}
+			return validation.NewError(fmt.Sprintf("/scope/targets/%d", i), fmt.Sprintf("Bad target: %v.", err))
 		}
 	}
 	return nil

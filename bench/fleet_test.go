@@ -11,6 +11,7 @@ import (
 
 	"saltgate/bench/replay"
 	"saltgate/e2e/harness"
+	"saltgate/internal/base/paging"
 	"saltgate/internal/base/value"
 	"saltgate/internal/lab"
 	"saltgate/jobs"
@@ -118,7 +119,7 @@ func (f *fleet) verify(id string, want func(minion int) json.RawMessage) {
 func (f *fleet) readBack(id string, want func(minion int) json.RawMessage) {
 	read := 0
 	for cursor := new(""); cursor != nil; {
-		var page jobs.Page[jobs.Minion]
+		var page paging.Page[jobs.Minion]
 		f.admin.get("/v1/jobs/"+id+"/minions?limit=500&cursor="+*cursor, &page)
 		for _, m := range page.Items {
 			if m.ID != replay.MinionID(read) || !bytes.Equal(m.Result, want(read)) {

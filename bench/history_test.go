@@ -12,6 +12,7 @@ import (
 	"saltgate/bench/replay"
 	"saltgate/bench/table"
 	"saltgate/e2e/harness"
+	"saltgate/internal/base/paging"
 	"saltgate/internal/lab"
 	"saltgate/internal/store"
 	"saltgate/jobs"
@@ -79,7 +80,7 @@ func (h *servedHistory) dated(path string) string {
 
 // timer checks the listing's page, and returns a peer that reads it again.
 func (h *servedHistory) timer(b *testing.B, l listing) func() time.Duration {
-	var page jobs.Page[jobs.Job]
+	var page paging.Page[jobs.Job]
 	path := h.dated("/v1/jobs?" + l.query)
 	if h.readers[l.user].get(path, &page); len(page.Items) != l.items || (page.Next != nil) != (l.items == fullPage) {
 		b.Fatalf("in %d days, %+v has %d jobs and the cursor %v", h.days, l, len(page.Items), page.Next)

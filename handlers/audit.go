@@ -2,11 +2,10 @@ package handlers
 
 import (
 	"net/http"
-	"strconv"
 	"time"
 
+	"saltgate/internal/base/paging"
 	"saltgate/internal/features/audit"
-	"saltgate/jobs"
 )
 
 func (a *API) listAudit(c *call) error {
@@ -19,20 +18,19 @@ func (a *API) listAudit(c *call) error {
 	if err := q.Err(); err != nil {
 		return err
 	}
-	if cursor := q.String("cursor"); cursor != "" {
-		var err error
-		if filter.Before, err = strconv.ParseInt(cursor, 10, 64); err != nil || filter.Before < 1 {
-			return jobs.ErrBadCursor
-		}
+	before, err := paging.AuditEntry.Parse(q.String("cursor"))
+	if err != nil {
+		return err
 	}
+	filter.Before = before
 	if !c.user.FullRights() && !confine(&filter.User, c.user.ID()) || c.user.Narrowed() && !confine(&filter.Credential, c.user.Credential()) {
-		return sendPage(c, jobs.Page[audit.Entry]{})
+		return sendPage(c, paging.Page[audit.Entry]{})
 	}
 	entries, err := a.options.Audit.List(c.ctx(), filter)
 	if err != nil {
 		return err
 	}
-	return c.json(http.StatusOK, pageOf(entries, filter.Limit-1, func(e audit.Entry) string { return strconv.FormatInt(e.ID, 10) }))
+	return c.json(http.StatusOK, paging.Cut(entries, filter.Limit-1, func(e audit.Entry) string { return paging.AuditEntry.Format(e.ID) }))
 }
 
 // confine sets a filter to the one value that the user may ask for, unless they asked for another.
@@ -40,12 +38,4 @@ func confine(filter *string, own string) bool {
 	asked := *filter
 	*filter = own
 	return asked == "" || asked == own
-}
-
-// pageOf takes one item more than the limit as the sign of a next page.
-func pageOf[T any](items []T, limit int, cursor func(T) string) jobs.Page[T] {
-	if len(items) <= limit {
-		return jobs.Page[T]{Items: append([]T{}, items...)}
-	}
-	return jobs.Page[T]{Items: items[:limit], Next: new(cursor(items[limit-1]))}
 }

@@ -17,6 +17,8 @@ import (
 	"saltgate/handlers/problem"
 	"saltgate/handlers/request"
 	"saltgate/internal/base/leader"
+	"saltgate/internal/base/paging"
+	"saltgate/internal/base/validation"
 	"saltgate/internal/base/waitqueue"
 	"saltgate/internal/features/fleet"
 	"saltgate/internal/features/reactor"
@@ -93,27 +95,23 @@ func problemOf(err error) *problem.Problem {
 	if p, ok := errors.AsType[*problem.Problem](err); ok {
 		return p
 	}
-	if invalid, ok := errors.AsType[*jobs.InvalidError](err); ok {
-		faults := make([]problem.Fault, len(invalid.Fields))
-		for i, field := range invalid.Fields {
-			faults[i] = problem.InBody(field.Pointer, field.Detail)
-		}
-		return problem.Of(problem.InvalidRequest, faults...)
+	if invalid, ok := errors.AsType[*validation.Error](err); ok {
+		return problem.Of(problem.InvalidRequest, invalid.Fields...)
 	}
 	if p := credentialProblem(err); p != nil {
 		return p
 	}
 	if backend, ok := errors.AsType[*auth.BackendError](err); ok {
-		return problem.Of(problem.InvalidRequest, problem.InBody("/eauth", sentence(backend)))
+		return problem.Of(problem.InvalidRequest, validation.InBody("/eauth", sentence(backend)))
 	}
 	if limit, ok := errors.AsType[*auth.RateLimitError](err); ok {
 		return problem.New(problem.RateLimited, sentence(limit)).After(limit.RetryAfter)
 	}
-	if errors.Is(err, jobs.ErrBadCursor) || errors.Is(err, fleet.ErrBadCursor) {
-		return problem.Of(problem.InvalidParameter, problem.InParameter("cursor", "cursor must be the next of an earlier page of this list."))
+	if errors.Is(err, paging.ErrBadCursor) {
+		return problem.Of(problem.InvalidParameter, validation.InParameter("cursor", "cursor must be the next of an earlier page of this list."))
 	}
 	if errors.Is(err, events.ErrBadCursor) {
-		return problem.Of(problem.InvalidParameter, problem.InParameter("after", "after must be the id of an event."))
+		return problem.Of(problem.InvalidParameter, validation.InParameter("after", "after must be the id of an event."))
 	}
 	for _, known := range sentinels {
 		if errors.Is(err, known.err) {

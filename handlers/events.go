@@ -11,6 +11,7 @@ import (
 	"saltgate/handlers/problem"
 	"saltgate/handlers/request"
 	"saltgate/internal/base/glob"
+	"saltgate/internal/base/validation"
 	"saltgate/jobs"
 )
 
@@ -65,7 +66,7 @@ func (a *API) subscribe(c *call, how delivery, subscription jobs.Subscription) e
 	defer release()
 	stream, err := a.jobs.Subscribe(c.ctx(), c.user, subscription)
 	if errors.Is(err, events.ErrBadCursor) && lastSeen != "" {
-		return problem.Of(problem.InvalidParameter, problem.InParameter("Last-Event-ID", "Last-Event-ID must be the id of an event."))
+		return problem.Of(problem.InvalidParameter, validation.InParameter("Last-Event-ID", "Last-Event-ID must be the id of an event."))
 	} else if err != nil {
 		return err
 	}

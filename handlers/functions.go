@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"saltgate/handlers/problem"
+	"saltgate/internal/base/validation"
 	"saltgate/jobs"
 )
 
@@ -16,8 +17,8 @@ func readFunctionQuery(c *call) (client string, masters []string, err error) {
 
 // blameMaster is for a route whose only input that a service can find invalid is the parameter master.
 func blameMaster(err error) error {
-	if invalid, ok := errors.AsType[*jobs.InvalidError](err); ok {
-		return problem.Of(problem.InvalidParameter, problem.InParameter("master", invalid.Error()))
+	if invalid, ok := errors.AsType[*validation.Error](err); ok {
+		return problem.Of(problem.InvalidParameter, validation.InParameter("master", invalid.Error()))
 	}
 	return err
 }

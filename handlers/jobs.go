@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"saltgate/handlers/request"
+	"saltgate/internal/base/paging"
 	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
 )
@@ -141,7 +142,7 @@ func readCause(q *request.Query) string {
 	return q.Choice("cause", codes...)
 }
 
-func sendPage[T any](c *call, page jobs.Page[T]) error {
+func sendPage[T any](c *call, page paging.Page[T]) error {
 	if page.Items == nil {
 		page.Items = []T{}
 	}

@@ -2,13 +2,12 @@ package handlers
 
 import (
 	"net/http"
-	"strings"
 
 	"saltgate/auth"
 	"saltgate/handlers/request"
 	"saltgate/internal/base/duration"
+	"saltgate/internal/base/paging"
 	"saltgate/internal/base/value"
-	"saltgate/jobs"
 )
 
 // apiKey is a key as its owner sees it.
@@ -81,8 +80,8 @@ func (a *API) listKeys(c *call) error {
 	if err := q.Err(); err != nil {
 		return err
 	}
-	if filter.Cursor != "" && !strings.HasPrefix(filter.Cursor, "k_") {
-		return jobs.ErrBadCursor
+	if _, err := paging.APIKey.Parse(filter.Cursor); err != nil {
+		return err
 	}
 	keys, err := a.sessions.Keys(c.ctx(), c.user, filter)
 	if err != nil {
@@ -92,7 +91,7 @@ func (a *API) listKeys(c *call) error {
 	for i, key := range keys {
 		shown[i] = apiKey{Key: key, Status: key.Status()}
 	}
-	return c.json(http.StatusOK, pageOf(shown, filter.Limit-1, func(key apiKey) string { return key.ID }))
+	return c.json(http.StatusOK, paging.Cut(shown, filter.Limit-1, func(key apiKey) string { return paging.APIKey.Format(key.ID) }))
 }
 
 func (a *API) revokeKey(c *call) error {

@@ -3,10 +3,10 @@ package handlers
 import (
 	"sync"
 
-	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/time/rate"
 
 	"saltgate/handlers/problem"
+	"saltgate/internal/base/ratelimit"
 	"saltgate/internal/config"
 	"saltgate/jobs"
 )
@@ -17,13 +17,13 @@ const ratedUsers = 16384
 // limits counts each user's requests and streams, over all of their sessions.
 type limits struct {
 	settings config.Limits
-	rates    *lru.Cache[string, *rate.Limiter]
+	rates    *ratelimit.PerKey
 
 	requests, streams occupancy
 }
 
 func newLimits(settings config.Limits) *limits {
-	rates, _ := lru.New[string, *rate.Limiter](ratedUsers) // fails only for a size below 1
+	rates := ratelimit.New(ratedUsers, rate.Limit(settings.RequestsPerSecond), settings.RequestsPerSecond)
 	return &limits{settings: settings, rates: rates}
 }
 
@@ -70,14 +70,7 @@ func (o *occupancy) remove(user string) {
 
 func (l *limits) allowRequest(user string) error {
 	perSecond := l.settings.RequestsPerSecond
-	limiter, ok := l.rates.Get(user)
-	if !ok {
-		limiter = rate.NewLimiter(rate.Limit(perSecond), perSecond)
-		if earlier, found, _ := l.rates.PeekOrAdd(user, limiter); found {
-			limiter = earlier
-		}
-	}
-	if !limiter.Allow() {
+	if !l.rates.Allow(user) {
 		return problem.Newf(problem.RateLimited, "A user can make %d requests a second (the setting limits.requests_per_second).", perSecond)
 	}
 	return nil

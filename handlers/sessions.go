@@ -36,9 +36,6 @@ func sessionOf(user *auth.Principal, token string) session {
 
 // credentialProblem is for the errors of API keys and of a provider's tokens that say more than a code.
 func credentialProblem(err error) *problem.Problem {
-	if field, ok := errors.AsType[*auth.FieldError](err); ok {
-		return problem.Of(problem.InvalidRequest, problem.InBody(field.Pointer, field.Detail))
-	}
 	if bearer, ok := errors.AsType[*auth.BearerError](err); ok {
 		return problem.New(problem.TokenInvalid, sentence(bearer))
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"saltgate/handlers/request"
+	"saltgate/internal/base/validation"
 	"saltgate/internal/base/value"
 	"saltgate/jobs"
 )
@@ -75,7 +76,7 @@ func readSubscription(fields *request.Fields) jobs.Subscription {
 
 func readSubmit(fields *request.Fields) jobs.Request {
 	wanted, err := jobs.ParseRequest(fields.Object("job"))
-	if invalid, ok := errors.AsType[*jobs.InvalidError](underJob(err)); ok {
+	if invalid, ok := errors.AsType[*validation.Error](underJob(err)); ok {
 		for _, field := range invalid.Fields {
 			fields.Fault(field.Pointer, field.Detail)
 		}
@@ -85,13 +86,13 @@ func readSubmit(fields *request.Fields) jobs.Request {
 
 // underJob moves the pointers of a request's faults to where a message holds the request.
 func underJob(err error) error {
-	invalid, ok := errors.AsType[*jobs.InvalidError](err)
+	invalid, ok := errors.AsType[*validation.Error](err)
 	if !ok {
 		return err
 	}
-	moved := new(jobs.InvalidError)
+	moved := new(validation.Error)
 	for _, field := range invalid.Fields {
-		moved.Fields = append(moved.Fields, jobs.FieldError{Pointer: "/job" + field.Pointer, Detail: field.Detail})
+		moved.Fields = append(moved.Fields, validation.FieldError{Pointer: "/job" + field.Pointer, Detail: field.Detail})
 	}
 	return moved
 }

@@ -7,6 +7,7 @@ import (
 
 	"saltgate/events"
 	"saltgate/handlers/problem"
+	"saltgate/internal/base/validation"
 	"saltgate/internal/base/value"
 	"saltgate/internal/features/audit"
 	"saltgate/jobs"
@@ -130,7 +131,7 @@ func (s *socket) subscribe(m message) error {
 	if err != nil {
 		s.free(m.ref, sub)
 		if errors.Is(err, events.ErrBadCursor) {
-			return problem.Of(problem.InvalidRequest, problem.InBody("/after", "after must be the id of an event."))
+			return problem.Of(problem.InvalidRequest, validation.InBody("/after", "after must be the id of an event."))
 		}
 		return err
 	}

@@ -3,13 +3,12 @@ package handlers
 import (
 	"errors"
 	"net/http"
-	"strconv"
 	"sync/atomic"
 	"time"
 
 	"saltgate/handlers/problem"
+	"saltgate/internal/base/paging"
 	"saltgate/internal/features/webhook"
-	"saltgate/jobs"
 )
 
 // WebhookOptions are what the webhook routes need.
@@ -69,16 +68,14 @@ func (a *API) listDeliveries(c *call) error {
 	if err != nil {
 		return err
 	}
-	if cursor != "" {
-		if query.Before, err = strconv.ParseInt(cursor, 36, 64); err != nil || query.Before < 1 {
-			return jobs.ErrBadCursor
-		}
+	if query.Before, err = paging.Position.Parse(cursor); err != nil {
+		return err
 	}
 	deliveries, err := a.options.Webhooks.Service.Deliveries(c.ctx(), c.user, query)
 	if err != nil {
 		return err
 	}
-	return c.json(http.StatusOK, pageOf(deliveries, query.Limit-1, func(d webhook.Delivery) string { return strconv.FormatInt(d.Position, 36) }))
+	return c.json(http.StatusOK, paging.Cut(deliveries, query.Limit-1, func(d webhook.Delivery) string { return paging.Position.Format(d.Position) }))
 }
 
 func (a *API) getDelivery(c *call) error {

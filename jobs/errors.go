@@ -2,7 +2,9 @@ package jobs
 
 import (
 	"errors"
-	"strings"
+
+	"saltgate/internal/base/paging"
+	"saltgate/internal/base/validation"
 )
 
 // Errors of the [Service], for errors.Is. The text of an error that wraps one is
@@ -13,7 +15,7 @@ var (
 	// ErrNotFound also covers what the caller may not see.
 	ErrNotFound       = errors.New("no such job")
 	ErrMinionNotFound = errors.New("no such minion in this job")
-	ErrBadCursor      = errors.New("not a cursor of this list")
+	ErrBadCursor      = paging.ErrBadCursor
 	// ErrForbidden is wrapped with the name of the missing right.
 	ErrForbidden = errors.New("not permitted")
 	// ErrClientDisabled means that netapi_enable_clients lacks the client.
@@ -39,24 +41,11 @@ var (
 )
 
 // FieldError is one fault in a request.
-type FieldError struct {
-	Pointer string `json:"pointer"` // RFC 6901, such as /args/0
-	Detail  string `json:"detail"`
-}
+type FieldError = validation.FieldError
 
 // InvalidError lists the faults in a request. Nothing was published.
-type InvalidError struct {
-	Fields []FieldError
-}
-
-func (e *InvalidError) Error() string {
-	details := make([]string, len(e.Fields))
-	for i, f := range e.Fields {
-		details[i] = f.Detail
-	}
-	return strings.Join(details, " ")
-}
+type InvalidError = validation.Error
 
 func invalid(pointer, detail string) error {
-	return &InvalidError{Fields: []FieldError{{pointer, detail}}}
+	return validation.NewError(pointer, detail)
 }

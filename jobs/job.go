@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"saltgate/internal/base/paging"
 	"saltgate/internal/rules/diagnose"
 )
 
@@ -217,9 +218,5 @@ type Cause struct {
 	Minions   []string           `json:"minions"` // a sample
 }
 
-// Page is one page of a list. Next is nil at the end. A page before the end can
-// be short, even empty, when the reader's rights hide much.
-type Page[T any] struct {
-	Items []T     `json:"items"`
-	Next  *string `json:"next"`
-}
+// Page is one page of a list.
+type Page[T any] = paging.Page[T]

@@ -44,11 +44,6 @@ func (k *Kind) mayShow(status string) bool {
 	return status == string(diagnose.Succeeded)
 }
 
-// masterCaller is a [Viewer] who can tell that no arguments would let them call a function.
-type masterCaller interface {
-	MayCallSomehow(client, function string) bool
-}
-
 // admitted returns a test that passes each kind of job that [access.scope] may let the viewer
 // see with the status. It only spares the store the rest.
 func (s *Service) admitted(v Viewer, status string) func(*Kind) bool {
@@ -77,6 +72,5 @@ func maySeeSome(v Viewer, client, function string) bool {
 	case client == ClientEvent:
 		return v.SeesTag(function)
 	}
-	caller, knows := v.(masterCaller)
-	return !knows || caller.MayCallSomehow(client, a.functions[0])
+	return v.MayCallWithSomeArgs(client, a.functions[0])
 }

@@ -79,7 +79,7 @@ type parser struct {
 
 func (p *parser) fault(pointer, format string, args ...any) {
 	if len(p.faults) < maxFaults {
-		p.faults = append(p.faults, FieldError{pointer, fmt.Sprintf(format, args...)})
+		p.faults = append(p.faults, FieldError{Pointer: pointer, Detail: fmt.Sprintf(format, args...)})
 	}
 }
 

@@ -63,6 +63,7 @@ func (u user) MayRunEverywhere(f string, _ []any, _ value.Map) bool {
 }
 
 func (u user) MayCall(string, string, []any, value.Map) bool { return u.functions == "*" }
+func (u user) MayCallWithSomeArgs(string, string) bool       { return u.functions == "*" }
 
 // disk is the real store, with switches that make its writes fail.
 type disk struct {

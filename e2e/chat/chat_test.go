@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"saltgate/e2e/harness"
+	"saltgate/internal/base/paging"
 	"saltgate/internal/features/audit"
-	"saltgate/jobs"
 )
 
 const (
@@ -102,7 +102,7 @@ func fewAtOnce(tests map[string]func(*testing.T, *chatWorld)) map[string]func(*t
 }
 
 func (w *chatWorld) trail(t *testing.T, query string) []audit.Entry {
-	var page jobs.Page[audit.Entry]
+	var page paging.Page[audit.Entry]
 	w.admin(t).Get("/v1/audit?" + query).Want(http.StatusOK).Into(&page)
 	return page.Items
 }

@@ -14,6 +14,7 @@ import (
 	standard "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"saltgate/e2e/harness"
+	"saltgate/internal/base/paging"
 	"saltgate/internal/features/audit"
 	"saltgate/internal/features/reactor"
 	"saltgate/internal/features/webhook"
@@ -104,7 +105,7 @@ func testHooks(t *testing.T, s *site) {
 	if again := release(http.StatusOK); again.Job != held.Job || admin.Job(held.Job).Phase != jobs.PhaseAwaitingApproval {
 		t.Errorf("a retry got %+v, after %+v", again, held)
 	}
-	var reactions jobs.Page[reactor.Reaction]
+	var reactions paging.Page[reactor.Reaction]
 	if admin.Get("/v1/reactions?tag=saltgate/user/hook/*").Into(&reactions); len(reactions.Items) != 1 {
 		t.Errorf("before the approval, the reactions are %s", harness.Show(reactions))
 	}
@@ -117,7 +118,7 @@ func testHooks(t *testing.T, s *site) {
 	hookOutcome(t, admin, approved.Result.Reaction, "delivery-9a07")
 	tester.Get("/v1/reactions/"+approved.Result.Reaction).Problem(http.StatusNotFound, "reaction_not_found")
 
-	var trail jobs.Page[audit.Entry]
+	var trail paging.Page[audit.Entry]
 	admin.Get("/v1/audit?action=event.fire").Want(http.StatusOK).Into(&trail)
 	var lines string
 	for _, e := range trail.Items {

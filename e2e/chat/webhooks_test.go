@@ -14,6 +14,7 @@ import (
 	standard "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"saltgate/e2e/harness"
+	"saltgate/internal/base/paging"
 	"saltgate/internal/features/webhook"
 	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
@@ -79,7 +80,7 @@ func (r *receiver) await(t *testing.T, match func(receiverMessage) bool) receive
 	return r.messages(match)[0]
 }
 
-func receiverDeliveries(c *harness.Client, query string) (page jobs.Page[webhook.Delivery]) {
+func receiverDeliveries(c *harness.Client, query string) (page paging.Page[webhook.Delivery]) {
 	c.Get("/v1/webhooks/deliveries?" + query).Want(http.StatusOK).Into(&page)
 	return page
 }

@@ -16,6 +16,7 @@ import (
 
 	"saltgate/e2e/harness"
 	"saltgate/events"
+	"saltgate/internal/base/paging"
 	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
 )
@@ -152,7 +153,7 @@ func testFleet(t *testing.T, s *stack) {
 		}
 	}
 	limited := s.gateway.Login(t, harness.Limited)
-	var functions jobs.Page[string]
+	var functions paging.Page[string]
 	limited.Get("/v1/functions").Want(http.StatusOK).Into(&functions)
 	if !slices.Contains(functions.Items, "test.ping") || slices.Contains(functions.Items, "cmd.run") {
 		t.Errorf("a user of test.* is offered %v", functions.Items)

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"saltgate/events"
+	"saltgate/internal/base/paging"
 	"saltgate/internal/lab"
 	"saltgate/jobs"
 	"saltgate/openapi/conform"
@@ -173,7 +174,7 @@ func (c *Client) Cancel(id string) jobs.Job {
 // List reads one page of jobs.
 func (c *Client) List(query string) []jobs.Job {
 	c.t.Helper()
-	var page jobs.Page[jobs.Job]
+	var page paging.Page[jobs.Job]
 	c.Get("/v1/jobs?" + query).Want(http.StatusOK).Into(&page)
 	return page.Items
 }

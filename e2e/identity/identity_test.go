@@ -18,9 +18,9 @@ import (
 
 	"saltgate/e2e/harness"
 	"saltgate/e2e/provider"
+	"saltgate/internal/base/paging"
 	"saltgate/internal/features/audit"
 	"saltgate/internal/lab"
-	"saltgate/jobs"
 )
 
 const (
@@ -138,7 +138,7 @@ func (w *world) wantMasterRefuses(t *testing.T, c *harness.Client, body string) 
 }
 
 func trail(c *harness.Client, query string) []audit.Entry {
-	var page jobs.Page[audit.Entry]
+	var page paging.Page[audit.Entry]
 	c.Get("/v1/audit?" + query).Want(http.StatusOK).Into(&page)
 	return page.Items
 }

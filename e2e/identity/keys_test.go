@@ -18,10 +18,10 @@ import (
 
 	"saltgate/auth"
 	"saltgate/e2e/harness"
+	"saltgate/internal/base/paging"
 	"saltgate/internal/base/seal"
 	"saltgate/internal/features/audit"
 	"saltgate/internal/salt"
-	"saltgate/jobs"
 )
 
 func (w *world) newKey(t *testing.T, g *harness.Gateway, owner *harness.Client, body string) (*harness.Client, string) {
@@ -34,7 +34,7 @@ func (w *world) newKey(t *testing.T, g *harness.Gateway, owner *harness.Client, 
 
 func keyIDs(c *harness.Client) (ids []string) {
 	for cursor := ""; ; {
-		var page jobs.Page[auth.Key]
+		var page paging.Page[auth.Key]
 		c.Get("/v1/keys?limit=1" + cursor).Want(http.StatusOK).Into(&page)
 		for _, key := range page.Items {
 			ids = append(ids, key.ID)
@@ -243,7 +243,7 @@ func (w *world) testAudit(t *testing.T) {
 	if diff := cmp.Diff(want, lines(tester, "")); diff != "" || lines(tester, "&user=file:admin") != nil {
 		t.Errorf("the user sees another's entries, or not their own (-want +got):\n%s", diff)
 	}
-	var first jobs.Page[audit.Entry]
+	var first paging.Page[audit.Entry]
 	admin.Get("/v1/audit?action=login&outcome=ok&limit=1&" + since).Into(&first)
 	if rest := lines(admin, "&action=login&outcome=ok&cursor="+*first.Next); !slices.Equal(rest, []string{"file:tester login ok"}) {
 		t.Errorf("the second page is %q", rest)

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"saltgate/e2e/harness"
+	"saltgate/internal/base/paging"
 	"saltgate/internal/features/reactor"
 	"saltgate/internal/lab"
 	"saltgate/internal/rules/diagnose"
@@ -90,7 +91,7 @@ func (w *world) run(t *testing.T, tag string) reactor.Reaction {
 
 func (w *world) list(t *testing.T, query string) []reactor.Reaction {
 	t.Helper()
-	var page jobs.Page[reactor.Reaction]
+	var page paging.Page[reactor.Reaction]
 	w.admin.For(t).Get("/v1/reactions?limit=1000&" + query).Want(http.StatusOK).Into(&page)
 	return page.Items
 }

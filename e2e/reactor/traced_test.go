@@ -9,9 +9,9 @@ import (
 
 	"saltgate/e2e/harness"
 	"saltgate/events"
+	"saltgate/internal/base/paging"
 	"saltgate/internal/features/reactor"
 	"saltgate/internal/rules/diagnose"
-	"saltgate/jobs"
 )
 
 func tracedTests() map[string]func(*testing.T, *world) {
@@ -165,7 +165,7 @@ func rights(t *testing.T, w *world) {
 		t.Errorf("want a failure with hidden jobs: %s", reply.Body)
 	}
 	list := tester.Get("/v1/reactions")
-	var page jobs.Page[reactor.Reaction]
+	var page paging.Page[reactor.Reaction]
 	if list.Into(&page); len(page.Items) != 1 {
 		t.Errorf("want only their own: %s", list.Body)
 	}

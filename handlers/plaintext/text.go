@@ -106,8 +106,8 @@ func Problem(p *problem.Problem) []byte {
 	}
 	for _, fault := range p.Errors {
 		place := fault.Parameter
-		if fault.Pointer != nil {
-			place = *fault.Pointer
+		if place == "" {
+			place = fault.Pointer
 		}
 		details = append(details, strings.TrimPrefix(place+": "+fault.Detail, ": "))
 	}

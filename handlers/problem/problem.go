@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"saltgate/internal/base/validation"
 )
 
 // MediaType is the content type of a problem.
@@ -14,31 +16,16 @@ const MediaType = "application/problem+json"
 
 // Problem is an error whose text is meant for the caller.
 type Problem struct {
-	Type     string  `json:"type"`
-	Title    string  `json:"title"`
-	Status   int     `json:"status"`
-	Code     Code    `json:"code"`
-	Detail   string  `json:"detail"`
-	Instance string  `json:"instance,omitempty"`
-	Errors   []Fault `json:"errors,omitempty"`
+	Type     string                  `json:"type"`
+	Title    string                  `json:"title"`
+	Status   int                     `json:"status"`
+	Code     Code                    `json:"code"`
+	Detail   string                  `json:"detail"`
+	Instance string                  `json:"instance,omitempty"`
+	Errors   []validation.FieldError `json:"errors,omitempty"`
 	// RetryAfter repeats the header, in seconds, for the WebSocket, which has none.
 	RetryAfter int `json:"retry_after,omitempty"`
 }
-
-// Fault is one thing to mend. It has either a Pointer or a Parameter.
-type Fault struct {
-	// Pointer is a place in the body (RFC 6901). The empty pointer is the whole body.
-	Pointer *string `json:"pointer,omitempty"`
-	// Parameter names a query parameter or a header.
-	Parameter string `json:"parameter,omitempty"`
-	Detail    string `json:"detail"`
-}
-
-// InBody returns a fault at a place in the body.
-func InBody(pointer, detail string) Fault { return Fault{Pointer: &pointer, Detail: detail} }
-
-// InParameter returns a fault in a query parameter or a header.
-func InParameter(name, detail string) Fault { return Fault{Parameter: name, Detail: detail} }
 
 // New returns a problem. A 429 or 503 asks for a retry after a second, unless
 // [Problem.After] says otherwise.
@@ -57,7 +44,7 @@ func Newf(code Code, format string, args ...any) *Problem {
 }
 
 // Of returns a problem that lists faults, and whose detail is all of theirs.
-func Of(code Code, faults ...Fault) *Problem {
+func Of(code Code, faults ...validation.FieldError) *Problem {
 	details := make([]string, len(faults))
 	for i, fault := range faults {
 		details[i] = fault.Detail

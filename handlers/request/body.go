@@ -20,6 +20,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"saltgate/handlers/problem"
+	"saltgate/internal/base/validation"
 	"saltgate/internal/base/value"
 )
 
@@ -111,7 +112,7 @@ func Object(text []byte, maxDepth int) (value.Map, error) {
 	}
 	object, ok := parsed.(value.Map)
 	if !ok {
-		return nil, problem.Of(problem.InvalidRequest, problem.InBody("", "Send one JSON object, in braces."))
+		return nil, problem.Of(problem.InvalidRequest, validation.InBody("", "Send one JSON object, in braces."))
 	}
 	return object, nil
 }
@@ -123,7 +124,7 @@ func notJSON(text []byte, err error, maxDepth int) error {
 	}
 	if errors.Is(err, value.ErrTooDeep) {
 		p := problem.Newf(problem.NestedTooDeep, "JSON can be nested at most %d deep (the setting limits.nesting).", maxDepth)
-		p.Errors = []problem.Fault{problem.InBody(pointer, p.Detail)}
+		p.Errors = []validation.FieldError{validation.InBody(pointer, p.Detail)}
 		return p
 	}
 	detail := "Bad JSON at " + err.Error() + "."
@@ -135,7 +136,7 @@ func notJSON(text []byte, err error, maxDepth int) error {
 	case bytes.HasPrefix(start, []byte("'")), bytes.HasPrefix(start, []byte("{")) && !bytes.Contains(start, []byte(`"`)):
 		detail += " Names and strings need double quotes, which a shell may have removed. Try curl -d @file.json."
 	}
-	return problem.Of(problem.MalformedJSON, problem.InBody(pointer, detail))
+	return problem.Of(problem.MalformedJSON, validation.InBody(pointer, detail))
 }
 
 // ObjectOrForm is [Object], but also reads name=value&name=value.
@@ -154,7 +155,7 @@ func ObjectOrForm(text []byte, maxDepth int) (value.Map, error) {
 		}
 		// A stray name is most likely the tail of a password with "&" in it, so it is not quoted.
 		if !hasValue || nameErr != nil || valueErr != nil || object.Has(name) || len(object) == maxFields {
-			return nil, problem.Of(problem.InvalidRequest, problem.InBody("",
+			return nil, problem.Of(problem.InvalidRequest, validation.InBody("",
 				"The form is malformed. Give each field once, and escape its value, as curl --data-urlencode does."))
 		}
 		object = append(object, value.Entry{Key: name, Value: content})

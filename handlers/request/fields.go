@@ -7,6 +7,7 @@ import (
 
 	"saltgate/handlers/problem"
 	"saltgate/internal/base/suggest"
+	"saltgate/internal/base/validation"
 	"saltgate/internal/base/value"
 )
 
@@ -17,7 +18,7 @@ const maxFaults = 20
 // counts as absent.
 type Fields struct {
 	object value.Map
-	faults []problem.Fault
+	faults []validation.FieldError
 }
 
 // NewFields starts with a fault for each field that is not among the known.
@@ -45,7 +46,7 @@ func Advice(wrong string, known []string) string {
 // Fault records a fault of the caller's own finding.
 func (f *Fields) Fault(pointer, detail string) {
 	if len(f.faults) < maxFaults {
-		f.faults = append(f.faults, problem.InBody(pointer, detail))
+		f.faults = append(f.faults, validation.InBody(pointer, detail))
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"saltgate/handlers/problem"
+	"saltgate/internal/base/validation"
 	"saltgate/jobs"
 )
 
@@ -29,7 +30,7 @@ const Forever = time.Duration(1<<63 - 1)
 // as absent, except for a switch, which it turns on.
 type Query struct {
 	values url.Values
-	faults []problem.Fault
+	faults []validation.FieldError
 }
 
 // NewQuery starts with a fault for each parameter that is not among the known:
@@ -58,7 +59,7 @@ func (q *Query) Fault(name, detail string) {
 		name = "query"
 	}
 	if len(q.faults) < maxFaults {
-		q.faults = append(q.faults, problem.InParameter(name, detail))
+		q.faults = append(q.faults, validation.InParameter(name, detail))
 	}
 }
 

@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"saltgate/internal/base/ratelimit"
+
 	"golang.org/x/time/rate"
 )
 
@@ -20,15 +21,18 @@ const (
 // of their own, so that they cannot hide what users were refused.
 type floodGate struct {
 	mu               sync.Mutex // guards the rest
-	sources          *simplelru.LRU[string, *rate.Limiter]
+	sources          *ratelimit.PerKey
 	users, strangers *rate.Limiter
 	suppressed       int
 	last             Entry
 }
 
 func newFloodGate() *floodGate {
-	sources, _ := simplelru.NewLRU[string, *rate.Limiter](rememberedSources, nil) // fails only for a size below 1
-	return &floodGate{sources: sources, users: rate.NewLimiter(totalRate, totalBurst), strangers: rate.NewLimiter(totalRate, totalBurst)}
+	return &floodGate{
+		sources:   ratelimit.New(rememberedSources, sourceRate, sourceBurst),
+		users:     rate.NewLimiter(totalRate, totalBurst),
+		strangers: rate.NewLimiter(totalRate, totalBurst),
+	}
 }
 
 func (g *floodGate) admit(e Entry) bool {
@@ -39,12 +43,7 @@ func (g *floodGate) admit(e Entry) bool {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	own, found := g.sources.Get(source)
-	if !found {
-		own = rate.NewLimiter(sourceRate, sourceBurst)
-		g.sources.Add(source, own)
-	}
-	if own.Allow() && total.Allow() {
+	if g.sources.Allow(source) && total.Allow() {
 		return true
 	}
 	g.suppressed++

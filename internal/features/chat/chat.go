@@ -17,10 +17,10 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"saltgate/auth"
 	"saltgate/internal/base/leader"
+	"saltgate/internal/base/paging"
+	"saltgate/internal/base/ratelimit"
 	"saltgate/internal/base/seal"
 	"saltgate/internal/config"
 	"saltgate/internal/features/audit"
@@ -43,8 +43,8 @@ type Jobs interface {
 	Decide(ctx context.Context, v jobs.Viewer, id string, approve bool, comment string) (*jobs.Job, error)
 	Get(ctx context.Context, v jobs.Viewer, id string) (*jobs.Job, error)
 	Summary(ctx context.Context, v jobs.Viewer, id string) (jobs.Job, error)
-	Minions(ctx context.Context, v jobs.Viewer, id string, f jobs.MinionFilter) (jobs.Page[jobs.Minion], error)
-	List(ctx context.Context, v jobs.Viewer, f jobs.Filter) (jobs.Page[jobs.Job], error)
+	Minions(ctx context.Context, v jobs.Viewer, id string, f jobs.MinionFilter) (paging.Page[jobs.Minion], error)
+	List(ctx context.Context, v jobs.Viewer, f jobs.Filter) (paging.Page[jobs.Job], error)
 	Wait(ctx context.Context, v jobs.Viewer, id string) error
 }
 
@@ -84,8 +84,8 @@ type Options struct {
 type Service struct {
 	Options
 	aliases command.Aliases
-	rates   map[string]*rate.Limiter // by account
-	outlets map[string]*outlet       // by platform
+	rates   *ratelimit.PerKey  // by account
+	outlets map[string]*outlet // by platform
 
 	onLeader leader.Work[Request, Message]
 
@@ -112,11 +112,10 @@ func New(o Options) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{Options: o, aliases: aliases, rates: map[string]*rate.Limiter{}, outlets: map[string]*outlet{}, started: make(chan struct{})}
+	perMinute := o.Settings.CommandsPerMinute
+	rates := ratelimit.New(len(Owners(o.Settings)), ratelimit.PerMinute(perMinute), perMinute)
+	s := &Service{Options: o, aliases: aliases, rates: rates, outlets: map[string]*outlet{}, started: make(chan struct{})}
 	s.onLeader = leader.AtMostOnce(o.Leader, "chat.handle", func(_ context.Context, r Request) (Message, error) { return s.handle(r), nil })
-	for account := range Owners(o.Settings) {
-		s.rates[account] = rate.NewLimiter(rate.Limit(o.Settings.CommandsPerMinute)/60, o.Settings.CommandsPerMinute)
-	}
 	for name, platform := range o.Platforms {
 		s.outlets[name] = newOutlet(platform, o.Leader)
 	}
@@ -226,7 +225,7 @@ func (t *turn) admit(ctx context.Context) (err error) {
 	case !fresh:
 		t.repeated = true
 		return errRepeated
-	case !t.rates[account].Allow():
+	case !t.rates.Allow(account):
 		return errTooFast
 	}
 	return err

@@ -7,10 +7,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/time/rate"
 
 	"saltgate/internal/base/leader"
+	"saltgate/internal/base/ratelimit"
 )
 
 // How long a message is tried for.
@@ -26,15 +26,19 @@ var errNoWay = fmt.Errorf("%w: the reply URL is spent or too old, and no bot can
 type outlet struct {
 	Platform
 	leader   leader.Link
-	channels *lru.Cache[string, *rate.Limiter]
+	channels *ratelimit.PerKey
 	edits    *rate.Limiter
 	// busyUntil is when the platform takes messages again, in Unix nanoseconds.
 	busyUntil atomic.Int64
 }
 
 func newOutlet(platform Platform, leader leader.Link) *outlet {
-	channels, _ := lru.New[string, *rate.Limiter](1024) // fails only for a size below 1
-	return &outlet{Platform: platform, leader: leader, channels: channels, edits: rate.NewLimiter(rate.Every(1500*time.Millisecond), 5)}
+	return &outlet{
+		Platform: platform,
+		leader:   leader,
+		channels: ratelimit.New(1024, 1, 3),
+		edits:    rate.NewLimiter(rate.Every(1500*time.Millisecond), 5),
+	}
 }
 
 // send tries each way that is open to a message, and notes in c which it used or found closed.
@@ -60,11 +64,7 @@ func (o *outlet) await(ctx context.Context, c *conversation, m Message) error {
 	if !m.Public {
 		return nil
 	}
-	limiter := rate.NewLimiter(1, 3)
-	if known, found, _ := o.channels.PeekOrAdd(c.Channel, limiter); found {
-		limiter = known
-	}
-	return limiter.Wait(ctx)
+	return o.channels.For(c.Channel).Wait(ctx)
 }
 
 // route prefers the bot for a channel, since its message can be edited. For the user it prefers

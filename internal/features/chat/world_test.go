@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"saltgate/auth"
+	"saltgate/internal/base/paging"
 	"saltgate/internal/base/seal"
 	"saltgate/internal/base/value"
 	"saltgate/internal/config"
@@ -205,9 +206,9 @@ func (w *world) Get(ctx context.Context, v jobs.Viewer, id string) (*jobs.Job, e
 	return &job, err
 }
 
-func (w *world) Minions(context.Context, jobs.Viewer, string, jobs.MinionFilter) (jobs.Page[jobs.Minion], error) {
+func (w *world) Minions(context.Context, jobs.Viewer, string, jobs.MinionFilter) (paging.Page[jobs.Minion], error) {
 	progress := &jobs.Progress{Done: int(time.Since(w.began).Seconds()), Total: 99_999}
-	return jobs.Page[jobs.Minion]{Items: []jobs.Minion{{ID: "web1", Status: diagnose.Running, Progress: progress}}}, nil
+	return paging.Page[jobs.Minion]{Items: []jobs.Minion{{ID: "web1", Status: diagnose.Running, Progress: progress}}}, nil
 }
 
 func (w *world) Wait(ctx context.Context, _ jobs.Viewer, id string) error {

@@ -4,28 +4,23 @@ package fleet
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
 	"slices"
 	"time"
 
 	"saltgate/internal/base/glob"
+	"saltgate/internal/base/paging"
 	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
 	"saltgate/jobs"
 )
 
-// Errors, for errors.Is.
-var (
-	// ErrNotFound also covers what the user may not see.
-	ErrNotFound  = errors.New("no such minion")
-	ErrBadCursor = errors.New("not a cursor of this list")
-)
+// ErrNotFound also covers what the user may not see.
+var ErrNotFound = errors.New("no such minion")
 
 const (
-	keyAccepted  = "accepted"
-	keyMissing   = "missing"
-	cursorPrefix = "m_"
+	keyAccepted = "accepted"
+	keyMissing  = "missing"
 )
 
 // shownGrains are few on purpose: custom grains often hold secrets.
@@ -83,9 +78,9 @@ func New(sighting func(minion string) jobs.Sighting, masters ...Master) *Fleet {
 }
 
 // List returns a page of the minions that the user may see, by id.
-func (f *Fleet) List(ctx context.Context, v jobs.Viewer, filter Filter) (jobs.Page[Minion], error) {
-	page := jobs.Page[Minion]{Items: []Minion{}}
-	after, err := decodeCursor(filter.Cursor)
+func (f *Fleet) List(ctx context.Context, v jobs.Viewer, filter Filter) (paging.Page[Minion], error) {
+	page := paging.Empty[Minion]()
+	after, err := paging.FleetMinion.Parse(filter.Cursor)
 	if err != nil {
 		return page, err
 	}
@@ -107,26 +102,12 @@ func (f *Fleet) List(ctx context.Context, v jobs.Viewer, filter Filter) (jobs.Pa
 			continue
 		}
 		if len(page.Items) == filter.Limit {
-			page.Next = new(cursorPrefix + base64.RawURLEncoding.EncodeToString([]byte(page.Items[filter.Limit-1].ID)))
+			page.Next = new(paging.FleetMinion.Format(page.Items[filter.Limit-1].ID))
 			break
 		}
 		page.Items = append(page.Items, f.describe(ctx, id, state, where))
 	}
 	return page, nil
-}
-
-func decodeCursor(cursor string) (after string, err error) {
-	if cursor == "" {
-		return "", nil
-	}
-	if len(cursor) <= len(cursorPrefix) || cursor[:len(cursorPrefix)] != cursorPrefix {
-		return "", ErrBadCursor
-	}
-	id, err := base64.RawURLEncoding.DecodeString(cursor[len(cursorPrefix):])
-	if err != nil {
-		return "", ErrBadCursor
-	}
-	return string(id), nil
 }
 
 // Get returns one minion.

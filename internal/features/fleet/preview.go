@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"saltgate/internal/base/validation"
 	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
 	"saltgate/internal/salt/target"
@@ -43,7 +44,7 @@ type Missing struct {
 }
 
 // Preview returns the minions that a request's target means. Its function may be empty.
-// A target that the master's config does not bear out gives a [*jobs.InvalidError].
+// A target that the master's config does not bear out gives a [*validation.Error].
 func (f *Fleet) Preview(ctx context.Context, v jobs.Viewer, r jobs.Request) (Preview, error) {
 	all, err := f.listings(ctx, v, r.Masters)
 	parts := make([]Preview, len(all))
@@ -112,7 +113,7 @@ func (s *site) match(ctx context.Context, r jobs.Request, accepted []string) (ce
 	groups := s.master.Config().Nodegroups
 	matcher, err := target.Compile(r.Target.Expression, r.TargetType, groups)
 	if err != nil {
-		return nil, nil, &jobs.InvalidError{Fields: []jobs.FieldError{{Pointer: "/target", Detail: fmt.Sprintf("Bad target: %v.", err)}}}
+		return nil, nil, validation.NewError("/target", fmt.Sprintf("Bad target: %v.", err))
 	}
 	for _, id := range accepted {
 		if err := ctx.Err(); err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"saltgate/internal/base/leader"
+	"saltgate/internal/base/validation"
 	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
 	"saltgate/jobs"
@@ -42,11 +43,11 @@ func reserved(tag string) bool {
 		salt.ParseTag(tag[:min(len(tag), 20)]) != salt.Tag{}
 }
 
-// Check says why a user may not fire an event, with a [jobs.InvalidError] or [jobs.ErrForbidden].
+// Check says why a user may not fire an event, with a [validation.Error] or [jobs.ErrForbidden].
 func Check(user User, tag string, data value.Map) error {
-	invalid := &jobs.InvalidError{}
+	invalid := &validation.Error{}
 	fault := func(pointer, detail string) {
-		invalid.Fields = append(invalid.Fields, jobs.FieldError{Pointer: pointer, Detail: detail})
+		invalid.Fields = append(invalid.Fields, validation.FieldError{Pointer: pointer, Detail: detail})
 	}
 	if tag == "" || len(tag) > maxTag || strings.ContainsFunc(tag, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		fault("/tag", "tag must be 1 to 255 bytes of printable text, such as saltgate/user/deploy.")
@@ -128,7 +129,7 @@ func (s *Service) FireAs(ctx context.Context, id string, user User, master, tag 
 }
 
 func noSuchMaster(name string) error {
-	return &jobs.InvalidError{Fields: []jobs.FieldError{{Pointer: "/master", Detail: fmt.Sprintf("There is no master %.60q. GET /v1/masters lists them.", name)}}}
+	return validation.NewError("/master", fmt.Sprintf("There is no master %.60q. GET /v1/masters lists them.", name))
 }
 
 func (l *loop) recordFor(f firing) *Record {

@@ -6,11 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
-	"strconv"
 	"time"
 
 	"saltgate/events"
 	"saltgate/internal/base/glob"
+	"saltgate/internal/base/paging"
 	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/salt"
 	"saltgate/jobs"
@@ -104,15 +104,13 @@ type Filter struct {
 }
 
 // List returns the reactions that the viewer may see, newest first.
-func (s *Service) List(ctx context.Context, v jobs.Viewer, f Filter) (jobs.Page[Reaction], error) {
-	page, limit := jobs.Page[Reaction]{Items: []Reaction{}}, cmp.Or(f.Limit, 100)
-	q := Query{Status: f.Status, Since: f.Since, Limit: min(limit+1, 200)}
-	if f.Cursor != "" {
-		var err error
-		if q.Before, err = strconv.ParseInt(f.Cursor, 36, 64); err != nil || q.Before <= 0 {
-			return page, jobs.ErrBadCursor
-		}
+func (s *Service) List(ctx context.Context, v jobs.Viewer, f Filter) (paging.Page[Reaction], error) {
+	page, limit := paging.Empty[Reaction](), cmp.Or(f.Limit, 100)
+	before, err := paging.Position.Parse(f.Cursor)
+	if err != nil {
+		return page, err
 	}
+	q := Query{Status: f.Status, Since: f.Since, Before: before, Limit: min(limit+1, 200)}
 	for scanned := 0; ; q.Limit = 200 {
 		records, err := s.Store.Reactions(ctx, q)
 		if err != nil {
@@ -122,7 +120,7 @@ func (s *Service) List(ctx context.Context, v jobs.Viewer, f Filter) (jobs.Page[
 			r := &records[i]
 			selected := r.visibleTo(v) && (f.Tag == "" || glob.Match(f.Tag, r.Tag))
 			if scanned++; selected && len(page.Items) == limit || scanned > scanLimit {
-				page.Next = new(strconv.FormatInt(q.Before, 36))
+				page.Next = new(paging.Position.Format(q.Before))
 				return page, nil
 			}
 			if q.Before = r.Position; selected {

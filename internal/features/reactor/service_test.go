@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"saltgate/internal/base/validation"
 	"saltgate/internal/base/value"
 	"saltgate/internal/features/reactor"
 	"saltgate/internal/rules/diagnose"
@@ -90,7 +91,7 @@ func TestCheck(t *testing.T) {
 		"user": value.MapOf("user", "root"), "mark": value.MapOf("saltgate", nil), "stamp": value.MapOf("_stamp", ""),
 		"a minion's command": value.MapOf("cmd", "_minion_event"), "size": value.MapOf("x", strings.Repeat("x", 1<<20)),
 	} {
-		if err := reactor.Check(admin{}, "app/go", data); !errors.As(err, new(*jobs.InvalidError)) {
+		if err := reactor.Check(admin{}, "app/go", data); !errors.As(err, new(*validation.Error)) {
 			t.Errorf("%s: got %v, want it invalid", name, err)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"saltgate/auth"
+	"saltgate/internal/base/validation"
 	"saltgate/internal/base/value"
 	"saltgate/internal/config"
 	"saltgate/internal/features/reactor"
@@ -125,7 +126,7 @@ func (s *Service) Receive(ctx context.Context, m *Message, payload value.Map) (R
 	handled, err := s.onLeader.receive(context.WithoutCancel(ctx), arrival{m.hook.Name, m.key, event, delivery, payload})
 	receipt := handled.Receipt
 	if handled.Invalid != nil {
-		err = &jobs.InvalidError{Fields: handled.Invalid}
+		err = &validation.Error{Fields: handled.Invalid}
 	}
 	outcome := receipt.Outcome
 	if err != nil {
@@ -145,7 +146,7 @@ type arrival struct {
 
 type handled struct {
 	Receipt Receipt
-	Invalid []jobs.FieldError
+	Invalid []validation.FieldError
 }
 
 // receiveOnce lets one call at a time have a message's key, which takes one gateway for all.
@@ -158,7 +159,7 @@ func (s *Service) receiveOnce(ctx context.Context, a arrival) (handled, error) {
 		first = true
 		return s.receive(context.WithoutCancel(ctx), &Message{hook: h, key: a.Key}, a)
 	})
-	if invalid, ok := errors.AsType[*jobs.InvalidError](err); ok {
+	if invalid, ok := errors.AsType[*validation.Error](err); ok {
 		return handled{Invalid: invalid.Fields}, nil
 	}
 	receipt := shared.(Receipt)

@@ -26,6 +26,7 @@ type Viewer interface {
 	MayRunEverywhere(function string, args []any, kwargs value.Map) bool
 	MayRunSomewhere(function string) bool
 	MayCall(client, function string, args []any, kwargs value.Map) bool
+	MayCallWithSomeArgs(client, function string) bool
 }
 
 // Admission is what a master has said of a user. Unless it is [Admitted], they have no right there.
@@ -35,6 +36,6 @@ type Admission int
 const (
 	Admitted Admission = iota
 	Refused
-	// Unasked means that the master was out of reach when the user logged in, or has never been heard.
+	// Unasked means that the master was out of reach when the user logged in, or has never connected.
 	Unasked
 )

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"saltgate/internal/base/validation"
 	"saltgate/internal/base/value"
 	"saltgate/internal/config"
 	"saltgate/jobs"
@@ -78,7 +79,7 @@ func newAlias(definition config.ChatAlias) (Alias, error) {
 // check finds the faults that no value can mend.
 func (a Alias) check() error {
 	_, err := a.job.command()
-	invalid, ok := errors.AsType[*jobs.InvalidError](err)
+	invalid, ok := errors.AsType[*validation.Error](err)
 	if !ok {
 		return err
 	}

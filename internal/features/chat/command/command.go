@@ -52,7 +52,7 @@ type Command struct {
 	Private bool
 }
 
-// Parse reads a command. Where a job's fields are wrong, the error is a [*jobs.InvalidError].
+// Parse reads a command. Where a job's fields are wrong, the error is a [*validation.Error].
 func Parse(text string, aliases Aliases) (Command, error) {
 	if len(text) > longest {
 		return Command{}, fmt.Errorf("a command can have at most %d bytes", longest)
