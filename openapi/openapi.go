@@ -7,9 +7,8 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/goccy/go-yaml"
-
 	"saltgate/internal/base/value"
+	"saltgate/internal/base/yamlfile"
 )
 
 // main is the file that leads. Each other file adds the paths and schemas of one resource.
@@ -25,9 +24,8 @@ func JSON() ([]byte, error) {
 	var whole value.Map
 	for _, name := range append([]string{main}, names...) {
 		text, _ := files.ReadFile(name)
-		var document any
-		err := yaml.UnmarshalWithOptions(text, &document, yaml.UseOrderedMap())
-		if part, _ := ordered(document).(value.Map); err == nil {
+		part, err := yamlfile.Parse(text)
+		if err == nil {
 			whole, err = merge(whole, part, 0)
 		}
 		if err != nil {
@@ -53,22 +51,4 @@ func merge(into, from value.Map, depth int) (value.Map, error) {
 		into = into.With(e.Key, e.Value)
 	}
 	return into, nil
-}
-
-func ordered(node any) any {
-	switch node := node.(type) {
-	case yaml.MapSlice:
-		object := make(value.Map, len(node))
-		for i, item := range node {
-			object[i] = value.Entry{Key: fmt.Sprint(item.Key), Value: ordered(item.Value)}
-		}
-		return object
-	case []any:
-		list := make([]any, len(node))
-		for i, item := range node {
-			list[i] = ordered(item)
-		}
-		return list
-	}
-	return node
 }

@@ -10,7 +10,7 @@ info:
 
     Log in with `POST /v1/login`, and give the token to **Authorize**.
 
-    - A body is JSON whatever its `Content-Type` says, in UTF-8 or UTF-16. An unknown field or query parameter is refused.
+    - A body is JSON whatever its `Content-Type` says, in UTF-8, or in UTF-16 with a byte order mark or a `charset` that says so. An unknown field or query parameter is refused.
     - A refused request gets an RFC 9457 problem with a stable `code`. After any problem but `internal_error`, no job has been started.
       A job that fails is no problem: its causes are in the job.
     - A list is `{items, next}`. Pass `next` as `cursor` until it is null. A page before the end may be short or empty.

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/goccy/go-yaml"
+	"go.yaml.in/yaml/v4"
 
 	"saltgate/auth"
 	"saltgate/internal/base/seal"

@@ -13,13 +13,13 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 
 	"saltgate/handlers/problem"
+	"saltgate/internal/base/textfile"
 	"saltgate/internal/base/validation"
 	"saltgate/internal/base/value"
 )
@@ -60,44 +60,32 @@ func tooLarge(limit int64) error {
 }
 
 // toUTF8 believes the bytes before the label: Windows PowerShell writes UTF-16 files
-// and sends Latin-1 text, whatever the header says.
+// and sends UTF-8 text, whatever the header says.
 func toUTF8(raw []byte, contentType string) ([]byte, error) {
-	if order, isWide := wideOrder(raw); isWide {
-		wide := unicode.UTF16(order, unicode.IgnoreBOM)
-		text, err := wide.NewDecoder().Bytes(raw)
-		// The decoder replaces what is broken, which would change an argument silently.
-		if back, _ := wide.NewEncoder().Bytes(text); err != nil || !bytes.Equal(back, raw) {
-			return nil, problem.New(problem.UnsupportedEncoding, "The body starts as UTF-16, but is not. Send UTF-8.")
-		}
-		raw = text
-	} else if !utf8.Valid(raw) {
-		if legacy := legacyCharset(contentType); legacy != nil {
-			raw, _ = legacy.NewDecoder().Bytes(raw) // a table of single bytes cannot fail
-		}
+	unmarked := encoding.Nop
+	if !textfile.IsUTF8(raw) {
+		unmarked = labeledCharset(contentType)
 	}
-	return bytes.TrimPrefix(raw, []byte("\uFEFF")), nil
+	text, err := textfile.Decode(raw, unmarked)
+	if err != nil {
+		return nil, problem.New(problem.UnsupportedEncoding, "The body holds bytes that are no text in its encoding. Send UTF-8.")
+	}
+	return text, nil
 }
 
-// wideOrder detects UTF-16 by its mark, or by the zero half of JSON's first character.
-func wideOrder(raw []byte) (unicode.Endianness, bool) {
-	if len(raw) < 2 {
-		return unicode.BigEndian, false
-	}
-	if raw[0] == 0xFF && raw[1] == 0xFE || raw[0] != 0 && raw[1] == 0 {
-		return unicode.LittleEndian, true
-	}
-	return unicode.BigEndian, raw[0] == 0xFE && raw[1] == 0xFF || raw[0] == 0 && raw[1] != 0
-}
-
-func legacyCharset(contentType string) encoding.Encoding {
+func labeledCharset(contentType string) encoding.Encoding {
 	_, parameters, _ := mime.ParseMediaType(contentType)
 	switch strings.ToLower(parameters["charset"]) {
 	case "iso-8859-1", "latin1":
 		return charmap.ISO8859_1
 	case "windows-1252", "cp1252":
 		return charmap.Windows1252
+	case "utf-16", "utf-16le":
+		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	case "utf-16be":
+		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
 	}
-	return nil
+	return encoding.Nop
 }
 
 // Object parses a JSON object. An empty text is the empty object, so that the
@@ -129,6 +117,8 @@ func notJSON(text []byte, err error, maxDepth int) error {
 	}
 	detail := "Bad JSON at " + err.Error() + "."
 	switch start := bytes.TrimSpace(text); {
+	case bytes.IndexByte(start, 0) >= 0:
+		detail += " If this is UTF-16, start it with a byte order mark, or name the charset in Content-Type."
 	case formStart.Match(start):
 		detail = `This looks like a form. Send JSON, as in curl -d '{"target": "*", "function": "test.ping"}'.`
 	case bytes.HasPrefix(start, []byte("--")):

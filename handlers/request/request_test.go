@@ -41,7 +41,7 @@ func TestBodiesReadAlikeHoweverTheyWereSaved(t *testing.T) {
 		{"UTF-16LE with a mark", "application/json", unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)},
 		{"UTF-16BE with a mark", "", unicode.UTF16(unicode.BigEndian, unicode.UseBOM)},
 		{"UTF-16LE with none", "application/json; charset=utf-16", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
-		{"UTF-16BE with none", "", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
+		{"UTF-16BE with none", "application/json; charset=UTF-16BE", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
 	} {
 		raw, _ := test.encoding.NewEncoder().Bytes([]byte("{\"name\": \"Zoë\"}\r\n"))
 		if object, err := read(raw, test.contentType); object.Str("name") != "Zoë" {
@@ -53,7 +53,8 @@ func TestBodiesReadAlikeHoweverTheyWereSaved(t *testing.T) {
 func TestBytesThatWouldBeChangedAreRefused(t *testing.T) {
 	for name, raw := range map[string]string{
 		"Latin-1 with no label":             "{\"a\": \"\xeb\"}",
-		"half a UTF-16 pair":                "{\x00\"\x00\x00\xd8\"\x00:\x001\x00}\x00",
+		"half a UTF-16 pair":                "\xff\xfe{\x00\"\x00\x00\xd8\"\x00:\x001\x00}\x00",
+		"UTF-16 with no mark and no label":  "{\x00}\x00",
 		"a form whose value is not escaped": "username=a&password=b&c",
 	} {
 		if object, err := read([]byte(raw), ""); err == nil {

@@ -11,7 +11,7 @@ import (
 // unknown key, wrong type and number out of range. Whether the settings fit together is
 // for [Config.Validate] to say, as flags may yet change them.
 func Load(path string) (Config, error) {
-	settings, err := yamlfile.Read(path)
+	file, err := yamlfile.Read(path)
 	if err != nil {
 		return Config{}, fmt.Errorf("read the config: %w", err)
 	}
@@ -19,7 +19,7 @@ func Load(path string) (Config, error) {
 	if err != nil {
 		return Config{}, fmt.Errorf("read the config: %w", err)
 	}
-	config, err := decode(settings, dir)
+	config, err := decode(file.Settings, dir)
 	if err != nil {
 		return Config{}, fmt.Errorf("in %s:\n%w", path, err)
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/goccy/go-yaml"
+	"go.yaml.in/yaml/v4"
 )
 
 func (l *Lab) prepareMaster() error {

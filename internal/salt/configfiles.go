@@ -17,7 +17,7 @@ import (
 // readSettings merges the files as salt.config.master_config does: a key from
 // default_include replaces the main file's whole, and one from include replaces both.
 func readSettings(dir string) (*settings, error) {
-	s := &settings{origins: map[string]string{}}
+	s := &settings{origins: map[string]yamlfile.File{}}
 	main := filepath.Join(dir, "master")
 	raw, err := s.readFile(main)
 	mainIsMissing := errors.Is(err, fs.ErrNotExist)
@@ -43,11 +43,11 @@ func readSettings(dir string) (*settings, error) {
 }
 
 func (s *settings) readFile(path string) (value.Map, error) {
-	content, err := yamlfile.Read(path)
-	for _, entry := range content {
-		s.origins[entry.Key] = path
+	file, err := yamlfile.Read(path)
+	for _, entry := range file.Settings {
+		s.origins[entry.Key] = file
 	}
-	return content, err
+	return file.Settings, err
 }
 
 // include merges the files that the last file of chain names. Among these, maps

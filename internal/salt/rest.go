@@ -51,10 +51,7 @@ var restKeys = []string{
 
 func readRest(master *settings) Rest {
 	block, isMap := master.raw.Get(restKey).(value.Map)
-	s := &settings{raw: block, origins: map[string]string{}}
-	for _, entry := range block {
-		s.origins[entry.Key] = master.origins[restKey]
-	}
+	s := &settings{raw: block, section: restKey, origins: master.origins}
 	r := Rest{
 		DisableSSL: s.flag("disable_ssl", false), Cert: s.text("ssl_crt", ""), Key: s.text("ssl_key", ""), Chain: s.text("ssl_chain", ""),
 		ClientCerts: s.text("ssl_cert_reqs", "CERT_NONE"), ClientCA: s.text("ssl_ca_certs", ""), ClientNames: s.texts("ssl_allowed_cn"),
@@ -83,7 +80,7 @@ func readRest(master *settings) Rest {
 		}
 	}
 	if !isMap && master.raw.Get(restKey) != nil {
-		s.problems = append(s.problems, fmt.Errorf("%s: it must be a map", locate(master.origins[restKey], restKey)))
+		s.problems = append(s.problems, fmt.Errorf("%s: it must be a map", master.locate(restKey)))
 	}
 	if err := errors.Join(s.problems...); err != nil {
 		r.Problem = fmt.Errorf("under %s: %w", restKey, err)

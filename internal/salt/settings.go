@@ -1,11 +1,8 @@
 package salt
 
 import (
-	"bytes"
 	"fmt"
 	"math"
-	"os"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -18,24 +15,21 @@ import (
 // option takes its default; one of the wrong type is noted in problems.
 type settings struct {
 	raw      value.Map
-	origins  map[string]string // the last file to set each option
+	section  string                   // the top-level option that raw is the value of; empty at the top
+	origins  map[string]yamlfile.File // the last file to set each top-level option
 	problems []error
 }
 
 func (s *settings) refuse(name, want string) {
-	path := s.origins[name]
-	s.problems = append(s.problems, fmt.Errorf("%s: %s must be %s", locate(path, name), name, want))
+	s.problems = append(s.problems, fmt.Errorf("%s: %s must be %s", s.locate(name), name, want))
 }
 
-// locate adds to path the line that sets a top-level option, if it can be found.
-func locate(path, name string) string {
-	raw, _ := os.ReadFile(path)
-	text, _ := yamlfile.Text(raw)
-	at := regexp.MustCompile(`(?m)^["']?` + regexp.QuoteMeta(name) + `["']? *:`).FindIndex(text)
-	if at == nil {
-		return path
+// locate returns the file and the line that set an option.
+func (s *settings) locate(name string) string {
+	if s.section != "" {
+		return s.origins[s.section].Locate(s.section + "." + name)
 	}
-	return fmt.Sprintf("%s: line %d", path, 1+bytes.Count(text[:at[0]], []byte("\n")))
+	return s.origins[name].Locate(name)
 }
 
 func (s *settings) text(name, fallback string) string {

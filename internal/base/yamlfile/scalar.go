@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"go.yaml.in/yaml/v4"
+
 	"saltgate/internal/base/value"
 )
 
@@ -15,6 +17,24 @@ var (
 	basedPattern   = regexp.MustCompile(`^[-+]?0(b[01_]+|x[0-9a-fA-F_]+)$`)
 	floatPattern   = regexp.MustCompile(`^([-+]?[0-9][0-9_]*\.[0-9_]*|\.[0-9][0-9_]*)([eE][-+][0-9]+)?$`)
 )
+
+const unknownTag = "unknown tag; quote a value that starts with !"
+
+func scalar(node *yaml.Node) (any, error) {
+	if node.Style == 0 { // neither quoted, a block nor tagged
+		return resolve(node.Value), nil
+	}
+	if node.Style&yaml.TaggedStyle == 0 {
+		return node.Value, nil
+	}
+	switch node.Tag {
+	case "!!str", "!!python/unicode", "!!binary", "!!timestamp":
+		return node.Value, nil
+	case "!!int", "!!float", "!!bool", "!!null":
+		return resolve(node.Value), nil
+	}
+	return nil, errorAt(node, unknownTag)
+}
 
 // resolve gives an unquoted scalar its YAML 1.1 type. As in Salt's loader, a
 // leading zero does not mean octal and a date stays text.

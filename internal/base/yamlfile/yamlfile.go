@@ -1,250 +1,143 @@
-// Package yamlfile reads configuration files the way Salt does: YAML 1.1
-// scalars, anchors and merges, in whatever encoding an editor saved them.
+// Package yamlfile reads YAML the way Salt does: with the scalars of YAML 1.1, anchors and
+// merges, and with keys in their order. Errors name the line, and quote no line, as it may hold a secret.
 package yamlfile
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"strings"
 
-	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
-	"github.com/goccy/go-yaml/parser"
-	"github.com/goccy/go-yaml/token"
+	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v4/plugin/loaderlimits"
 
+	"saltgate/internal/base/textfile"
 	"saltgate/internal/base/value"
 )
 
-// maxValues bounds a document with its aliases written out, so that whoever
-// walks the result is bounded too.
-const maxValues = 1 << 20
+// maxFileDepth is how deep a file of settings may be nested.
+const maxFileDepth = 256
 
-// Read loads the map in a file. A file that is empty or holds only comments
-// gives an empty map. Keys keep their text. Errors name the file and the line.
-func Read(path string) (value.Map, error) {
+// Read loads a file of settings, in any encoding that [textfile.Read] takes. A file that is
+// empty or holds only comments gives an empty map. Errors name the file.
+func Read(path string) (File, error) {
 	raw, err := os.ReadFile(path)
 	if err != nil {
-		return nil, err
+		return File{}, err
 	}
-	settings, err := Parse(raw)
+	file, err := parseFile(raw)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return File{}, fmt.Errorf("%s: %w", path, err)
 	}
-	return settings, nil
+	file.Path = path
+	return file, nil
 }
 
 // Parse is [Read] for a file's content.
 func Parse(raw []byte) (value.Map, error) {
-	text, err := Text(raw)
+	file, err := parseFile(raw)
+	return file.Settings, err
+}
+
+func parseFile(raw []byte) (File, error) {
+	text, err := textfile.Clean(raw)
 	if err != nil {
-		return nil, err
+		return File{}, err
 	}
-	body, err := onlyDocument(text)
+	top, root, err := parse(text, maxFileDepth)
 	if err != nil {
-		return nil, err
-	}
-	b := builder{anchors: map[string]anchor{}}
-	top, err := b.build(body)
-	if err != nil {
-		return nil, err
+		return File{}, err
 	}
 	switch top := top.(type) {
 	case nil:
-		return value.Map{}, nil
+		return File{Settings: value.Map{}}, nil
 	case value.Map:
-		return top, nil
+		return File{Settings: top, root: root}, nil
 	}
-	return nil, errorAt(body, `expected settings of the form "name: value"`)
+	return File{}, errorAt(root, `expected settings of the form "name: value"`)
 }
 
-func onlyDocument(text []byte) (ast.Node, error) {
-	file, err := parser.Parse(rejoinColons(lexer.Tokenize(string(text))), 0)
+// ParseValue reads a document of UTF-8 that may hold any value, and need not be trusted.
+func ParseValue(text []byte, maxDepth int) (any, error) {
+	v, _, err := parse(text, maxDepth)
+	return v, err
+}
+
+func parse(text []byte, maxDepth int) (any, *yaml.Node, error) {
+	root, err := onlyDocument(text, maxDepth)
+	if root == nil {
+		return nil, nil, err
+	}
+	v, err := newBuilder(maxDepth).build(root)
+	return v, root, err
+}
+
+// onlyDocument returns the top node of the one document that is not empty, or nil.
+func onlyDocument(text []byte, maxDepth int) (*yaml.Node, error) {
+	// This stops the parser early. The builder has the exact count, which includes aliases.
+	limit := loaderlimits.DepthFunc(func(depth int, _ *yaml.DepthContext) error {
+		if depth > maxDepth {
+			return errors.New(tooDeep(maxDepth))
+		}
+		return nil
+	})
+	loader, err := yaml.NewLoader(bytes.NewReader(text), yaml.WithPlugin(loaderlimits.New(limit)))
 	if err != nil {
-		if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
-			// The library's own text quotes nearby lines, which may hold secrets.
-			return nil, fmt.Errorf("line %d: %s", syntax.GetToken().Position.Line, syntax.GetMessage())
-		}
-		return nil, fmt.Errorf("parse YAML: %w", err)
+		return nil, err
 	}
-	var body ast.Node
-	for _, document := range file.Docs {
-		if document.Body == nil || document.Body.Type() == ast.DirectiveType {
+	var root *yaml.Node
+	for {
+		var document yaml.Node
+		err := loader.Load(&document)
+		if errors.Is(err, io.EOF) {
+			return root, nil
+		}
+		if err != nil {
+			return nil, explain(err, text)
+		}
+		top := document.Content[0]
+		if top.Kind == yaml.ScalarNode && top.Style == 0 && top.Value == "" {
 			continue
 		}
-		if body != nil {
-			return nil, errorAt(document.Body, `a second document starts here; remove the "---" above`)
+		if root != nil {
+			return nil, errorAt(top, `a second document starts here; remove the "---" above`)
 		}
-		body = document.Body
+		root = top
 	}
-	return body, nil
 }
 
-func errorAt(node ast.Node, message string) error {
-	return fmt.Errorf("line %d: %s", node.GetToken().Position.Line, message)
-}
-
-type anchor struct {
-	value any
-	size  int
-}
-
-// builder turns syntax into values. The library's own decoder follows YAML 1.2,
-// where "yes" is text and 010 is eight.
-type builder struct {
-	anchors map[string]anchor
-	size    int
-}
-
-func (b *builder) build(node ast.Node) (any, error) {
-	b.size++
-	switch node := node.(type) {
-	case nil, *ast.NullNode:
-		return nil, nil
-	case *ast.MappingNode:
-		return b.mapping(node.Values)
-	case *ast.MappingValueNode:
-		return b.mapping([]*ast.MappingValueNode{node})
-	case *ast.SequenceNode:
-		return b.sequence(node)
-	case *ast.AnchorNode:
-		before := b.size
-		v, err := b.build(node.Value)
-		b.anchors[node.Name.GetToken().Value] = anchor{v, b.size - before}
-		return v, err
-	case *ast.AliasNode:
-		return b.alias(node)
-	case *ast.TagNode:
-		return b.tagged(node)
-	case *ast.LiteralNode:
-		return node.Value.Value, nil
-	case ast.ScalarNode:
-		scalar := node.GetToken()
-		if scalar.Type == token.SingleQuoteType || scalar.Type == token.DoubleQuoteType {
-			return scalar.Value, nil
-		}
-		return resolve(scalar.Value), nil
-	}
-	return nil, errorAt(node, "expected a value")
-}
-
-func (b *builder) alias(node *ast.AliasNode) (any, error) {
-	name := node.Value.GetToken().Value
-	target, ok := b.anchors[name]
+// explain puts a syntax error as "line N: what is wrong".
+func explain(err error, text []byte) error {
+	syntax, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {
-		return nil, errorAt(node, fmt.Sprintf("no anchor is named %q; quote a value that starts with *", name))
+		return err
 	}
-	if b.size += target.size; b.size > maxValues {
-		return nil, errorAt(node, "the aliases expand to over a million values")
-	}
-	return target.value, nil
-}
-
-func (b *builder) tagged(node *ast.TagNode) (any, error) {
-	switch node.Start.Value {
-	case "!!str", "!!python/unicode":
-		if text, ok := scalarText(node.Value); ok {
-			return text, nil
-		}
-	case "!!int", "!!float", "!!bool", "!!null":
-		if text, ok := scalarText(node.Value); ok {
-			return resolve(text), nil
-		}
-	case "!!map", "!!seq", "!!binary", "!!timestamp":
+	line, start, message := syntax.Mark.Line, syntax.ContextMark.Line, syntax.Message
+	switch {
+	case syntax.Stage == yaml.ReaderStage: // it counts bytes, not lines
+		line = 1 + bytes.Count(text[:min(syntax.Mark.Index, len(text))], []byte("\n"))
+	case strings.Contains(message, "incompatible YAML document"):
+		message = "only YAML 1.1 is read; remove this %YAML line"
+	case strings.Contains(syntax.ContextMsg, "alias"), strings.HasPrefix(message, "unknown anchor"):
+		message = "no anchor has this name; quote a value that starts with *"
+	case strings.Contains(message, "tab character"):
+		message = "a tab cannot indent YAML; use spaces"
+	case strings.Contains(message, "cannot start any token"):
+		message = "a value cannot start with this character; quote the value, and indent with spaces"
+	case start == 0 || start == line:
+	case syntax.Stage == yaml.ScannerStage: // such as an open quote, which is noticed only later
+		line = start
+		message += " " + syntax.ContextMsg
 	default:
-		return nil, errorAt(node, "unknown tag; quote a value that starts with !")
+		message += fmt.Sprintf(" %s that starts on line %d", syntax.ContextMsg, start)
 	}
-	return b.build(node.Value)
+	return fmt.Errorf("line %d: %s", line, message)
 }
 
-func scalarText(node ast.Node) (string, bool) {
-	switch node := node.(type) {
-	case *ast.MappingKeyNode:
-		return scalarText(node.Value)
-	case *ast.TagNode:
-		return scalarText(node.Value)
-	case *ast.LiteralNode:
-		return node.Value.Value, true
-	case *ast.AnchorNode, *ast.AliasNode:
-		return "", false
-	case ast.ScalarNode:
-		return node.GetToken().Value, true
-	}
-	return "", false
+func errorAt(node *yaml.Node, message string) error {
+	return fmt.Errorf("line %d: %s", node.Line, message)
 }
 
-func (b *builder) sequence(node *ast.SequenceNode) (any, error) {
-	list := make([]any, 0, len(node.Values))
-	for _, child := range node.Values {
-		item, err := b.build(child)
-		if err != nil {
-			return nil, err
-		}
-		list = append(list, item)
-	}
-	return list, nil
-}
-
-func (b *builder) key(node ast.Node) (string, error) {
-	if text, ok := scalarText(node); ok {
-		return text, nil
-	}
-	v, err := b.build(node)
-	if text, ok := v.(string); ok || err != nil {
-		return text, err
-	}
-	return "", errorAt(node, "a key must be text")
-}
-
-// mapping puts merged keys first. The map's own keys win, then the earlier merge.
-func (b *builder) mapping(pairs []*ast.MappingValueNode) (any, error) {
-	own, merged := value.Map{}, value.Map{}
-	taken := map[string]bool{}
-	var inherited []value.Entry
-	for _, pair := range pairs {
-		key, err := b.key(pair.Key)
-		if err != nil {
-			return nil, err
-		}
-		item, err := b.build(pair.Value)
-		if err != nil {
-			return nil, err
-		}
-		if pair.Key.IsMergeKey() {
-			entries, ok := mergeEntries(item)
-			if !ok {
-				return nil, errorAt(pair.Key, `"<<" takes a map or a list of maps`)
-			}
-			inherited = append(inherited, entries...)
-			continue
-		}
-		if taken[key] {
-			return nil, errorAt(pair.Key, fmt.Sprintf("the key %q is given twice", key))
-		}
-		taken[key] = true
-		own = append(own, value.Entry{Key: key, Value: item})
-	}
-	for _, entry := range inherited {
-		if !taken[entry.Key] {
-			taken[entry.Key] = true
-			merged = append(merged, entry)
-		}
-	}
-	return append(merged, own...), nil
-}
-
-func mergeEntries(source any) ([]value.Entry, bool) {
-	list, isList := source.([]any)
-	if !isList {
-		list = []any{source}
-	}
-	var entries []value.Entry
-	for _, item := range list {
-		m, ok := item.(value.Map)
-		if !ok {
-			return nil, false
-		}
-		entries = append(entries, m...)
-	}
-	return entries, true
-}
+func tooDeep(maxDepth int) string { return fmt.Sprintf("it is nested more than %d deep", maxDepth) }

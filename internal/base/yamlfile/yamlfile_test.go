@@ -1,15 +1,11 @@
 package yamlfile
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/unicode"
 
 	"saltgate/internal/base/value"
 )
@@ -28,7 +24,9 @@ func TestParse(t *testing.T) {
 		{"a missing value is null", "a:\nb: ~\nc: ''", `{"a":null,"b":null,"c":""}`},
 		{"keys keep their text and order", "on: 1\n007: 2\n'a b': 3\nnull: 4", `{"on":1,"007":2,"a b":3,"null":4}`},
 		{
-			"an ACL reads as written", "pam:\n  ^filename: /x\n  ops%:\n    - .*\n    - '@runner'\n    - web*:\n      - test.*\n  '*':\n  - G@os:Debian: [a.b]\n",
+			"an ACL reads as written",
+			"pam:\n  ^filename: /x\n  ops%:\n    - .*\n    - '@runner'\n" +
+				"    - web*:\n      - test.*\n  '*':\n  - G@os:Debian: [a.b]\n",
 			`{"pam":{"^filename":"/x","ops%":[".*","@runner",{"web*":["test.*"]}],"*":[{"G@os:Debian":["a.b"]}]}}`,
 		},
 		{"block text stays text", "a: |\n  yes\nb: >-\n  one\n  two\nc: one\n  two", `{"a":"yes\n","b":"one two","c":"one two"}`},
@@ -38,6 +36,11 @@ func TestParse(t *testing.T) {
 			"own keys win over merges, and earlier merges over later", "a: &a {x: 1, y: 1}\nb: &b {y: 2, z: 2}\nc:\n  x: 3\n  <<: [*a, *b]",
 			`{"a":{"x":1,"y":1},"b":{"y":2,"z":2},"c":{"y":1,"z":2,"x":3}}`,
 		},
+		{
+			"a colon that no space follows is text", `a: {urls: [tls://nats:4222, G@os:Debian ,on:off], b: [c: d, "e":f]}`,
+			`{"a":{"urls":["tls://nats:4222","G@os:Debian","on:off"],"b":[{"c":"d"},{"e":"f"}]}}`,
+		},
+		{"blanks at the end of a line do not count", "a: \t\n  b: 'x'\t\n\t\n  c: 1 \n \t\nd: 2\n\t", `{"a":{"b":"x","c":1},"d":2}`},
 		{"JSON is YAML", `{"a": {"b": ["\u003c", 1]}}`, `{"a":{"b":["<",1]}}`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -49,18 +52,31 @@ func TestParse(t *testing.T) {
 	}
 }
 
-func TestEveryWayOfSavingLoadsAlike(t *testing.T) {
-	const text, want = "# café\nname: Zoë\nnote: |\n  a\n  b\n", `{"name":"Zoë","note":"a\nb\n"}`
-	for _, lineEnd := range []string{"\n", "\r\n", "\r"} {
-		for _, mark := range []string{"", "\ufeff"} {
-			plain := []byte(mark + strings.ReplaceAll(text, "\n", lineEnd))
-			little, _ := unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder().Bytes(plain)
-			big, _ := unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewEncoder().Bytes(plain)
-			for _, raw := range [][]byte{plain, little, big} {
-				if got, err := Parse(raw); err != nil || string(value.JSON(got)) != want {
-					t.Errorf("Parse(%q) = %s, %v", raw, value.JSON(got), err)
-				}
-			}
+func TestLocate(t *testing.T) {
+	file, err := parseFile([]byte("# settings\nlog.level: info\nevents:\n  grants:\n  - user: a\n  - read: b\n    user: c\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	file.Path = "f"
+	for setting, want := range map[string]string{
+		"log.level": "f: line 2", "log": "f: line 2", "events.grants[1]": "f: line 6", "events.grants[1].user": "f: line 7",
+		"events.grants[0].fire": "f: line 5", "events.buffer": "f: line 3", "listen": "f",
+	} {
+		if got := file.Locate(setting); got != want {
+			t.Errorf("Locate(%q) = %q, want %q", setting, got, want)
+		}
+	}
+}
+
+func TestNestingIsCountedExactly(t *testing.T) {
+	for text, depth := range map[string]int{
+		"[[[1]]]": 3, "a:\n- b: [1]": 4, "- - - 1": 3, "[&a [[1]], [[*a]]]": 5, "[[[[1]]], &a [], &b [*a], [[*b]]]": 5,
+	} {
+		if _, err := ParseValue([]byte(text), depth); err != nil {
+			t.Errorf("%q with a limit of %d: %v", text, depth, err)
+		}
+		if _, err := ParseValue([]byte(text), depth-1); err == nil || !strings.Contains(err.Error(), tooDeep(depth-1)) {
+			t.Errorf("%q with a limit of %d: got %v, want it refused as too deep", text, depth-1, err)
 		}
 	}
 }
@@ -75,7 +91,13 @@ func TestErrorsNameFileAndLine(t *testing.T) {
 		{"a tab", "secret: hunter2\nb:\n\tc: 1\n", "line 3"},
 		{"a repeated key", "a: 1\nb: 2\na: 3\n", "line 3"},
 		{"an unknown anchor", "a: 1\nb: *x\n", "line 2: no anchor"},
-		{"an anchor within itself", "a: &x [*x]\n", "line 1: no anchor"},
+		{"an anchor within itself", "a: &x [*x]\n", "line 1: an alias cannot"},
+		{"a glob without quotes", "a: 1\nb: *.example.com\n", "line 2: no anchor"},
+		{"a password that looks like an alias", "a: 1\nb: *hunter2\n", "line 2: no anchor"},
+		{"a password that looks like a tag", "a: 1\nb: !hunter2\n", "line 2: unknown tag"},
+		{"a missing colon", "a: 1\nhunter2\n\nc: 1\n", "line 2"},
+		{"a wrong indent", "a:\n    b: [1]\n    c: [2]\n  d: 3\n", "line 4"},
+		{"a control character", "a: 1\nb: \x1b[0m\n", "line 2"},
 		{"a merge of a list of text", "a:\n  <<: [x]\n", "line 2"},
 		{"a list at the top", "- a\n", "line 1: expected settings"},
 		{"two documents", "a: 1\n---\nb: 2\n", "line 3"},
@@ -87,7 +109,8 @@ func TestErrorsNameFileAndLine(t *testing.T) {
 			if err := os.WriteFile(path, []byte(c.yaml), 0o600); err != nil {
 				t.Fatal(err)
 			}
-			if _, err := Read(path); err == nil || !strings.HasPrefix(err.Error(), path+": "+c.want) || strings.Contains(err.Error(), "hunter2") {
+			_, err := Read(path)
+			if err == nil || !strings.HasPrefix(err.Error(), path+": "+c.want) || strings.Contains(err.Error(), "hunter2") {
 				t.Errorf("got %v, want %q and no other line's text", err, c.want)
 			}
 		})
@@ -99,9 +122,6 @@ func FuzzParse(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, raw []byte) {
-		if text, err := Text(raw); err == nil && (!utf8.Valid(text) || bytes.ContainsAny(text, "\r\x00")) {
-			t.Errorf("Text() = %q", text)
-		}
 		if got, err := Parse(raw); (got == nil) == (err == nil) {
 			t.Errorf("Parse() = %v, %v", got, err)
 		}

@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"path"
 	"strings"
 	"time"
 
-	"saltgate/internal/base/yamlfile"
+	"saltgate/internal/base/textfile"
 	"saltgate/internal/features/chat/card"
 )
 
@@ -127,10 +126,7 @@ func ReadSecrets(setting, file string) ([]string, error) {
 	if file == "" {
 		return nil, nil
 	}
-	text, err := os.ReadFile(file)
-	if err == nil {
-		text, err = yamlfile.Text(text)
-	}
+	text, err := textfile.Read(file)
 	secrets := strings.Fields(string(text))
 	if err == nil && len(secrets) == 0 {
 		err = fmt.Errorf("%s is empty", file)

@@ -82,7 +82,8 @@ func TestFailuresOfAReplyAreToldApart(t *testing.T) {
 }
 
 func TestManifestAsksForWhatTheCodeNeeds(t *testing.T) {
-	manifest, err := yamlfile.Read("../../../../deploy/slack/manifest.yaml")
+	file, err := yamlfile.Read("../../../../deploy/slack/manifest.yaml")
+	manifest := file.Settings
 	if err != nil {
 		t.Fatal(err)
 	}
