@@ -94,7 +94,7 @@ func (c bareClient) listen(b *testing.B, hear func(salt.Event)) {
 	var running sync.WaitGroup
 	b.Cleanup(running.Wait)
 	running.Go(func() { c.Run(b.Context(), listener{b, hear}) })
-	harness.Eventually(b, "the bare client hears the bus", func() bool { return c.Health().BusHeard })
+	harness.Eventually(b, "the bare client hears the bus", func() bool { return c.Health().BusConnected })
 }
 
 type listener struct {
@@ -104,5 +104,5 @@ type listener struct {
 
 func (l listener) Event(e salt.Event)         { l.hear(e) }
 func (listener) Connected()                   {}
-func (l listener) Disconnected(reason string) { l.Lost(reason) }
-func (l listener) Lost(reason string)         { l.b.Errorf("the bare client lost events: %s", reason) }
+func (l listener) Disconnected(reason string) { l.FrameSkipped(reason) }
+func (l listener) FrameSkipped(reason string) { l.b.Errorf("the bare client lost events: %s", reason) }

@@ -23,14 +23,14 @@ type readiness struct {
 
 func (a *API) ready(c *call) error {
 	health := a.options.Health()
-	state := readiness{BusHeard: health.BusHeard, MasterAnswers: health.MasterAnswers}
+	state := readiness{BusHeard: health.BusConnected, MasterAnswers: health.MasterAnswers}
 	if !health.LastEvent.IsZero() {
 		state.LastEvent = new(health.LastEvent.UTC())
 	}
 	switch {
 	case a.draining.Err() != nil:
 		state.Problem = "the gateway is shutting down"
-	case !health.BusHeard:
+	case !health.BusConnected:
 		state.Problem = cmp.Or(health.Problem, "the master's event bus is not heard")
 	case !health.MasterAnswers:
 		state.Problem = cmp.Or(health.Problem, "the master does not answer requests")

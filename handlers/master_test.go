@@ -25,7 +25,7 @@ const (
 // master stands in for Salt where only HTTP is under test. Its minions answer
 // test.ping and test.retcode at once, and all else when told.
 type master struct {
-	masterproc.Here
+	masterproc.LocalMachine
 	bus    salt.Listener
 	config atomic.Pointer[salt.Config]
 
@@ -132,9 +132,9 @@ func (m *master) Login(_ context.Context, eauth, username, given string) (salt.T
 
 func (m *master) Health() salt.Health {
 	if err := m.answer(); err != nil {
-		return salt.Health{BusHeard: true, Problem: err.Error(), Reconnects: 3}
+		return salt.Health{BusConnected: true, Problem: err.Error(), Reconnects: 3}
 	}
-	return salt.Health{BusHeard: true, MasterAnswers: true, LastEvent: time.Now()}
+	return salt.Health{BusConnected: true, MasterAnswers: true, LastEvent: time.Now()}
 }
 
 func (m *master) Keys(context.Context) (salt.Keys, error) {

@@ -48,7 +48,7 @@ func (a *API) listMasters(c *call) error {
 	for _, master := range cluster.Masters {
 		health, user := master.Health(), c.user.At(master.Name())
 		state := masterState{
-			Name: master.Name(), BusHeard: health.BusHeard, MasterAnswers: health.MasterAnswers, Problem: health.Problem,
+			Name: master.Name(), BusHeard: health.BusConnected, MasterAnswers: health.MasterAnswers, Problem: health.Problem,
 			Admission: admissions[user.Admission()], Permissions: user.Permissions(),
 		}
 		if !health.LastEvent.IsZero() {

@@ -82,7 +82,7 @@ func (m *metrics) observe(c *call, took time.Duration) {
 
 func healthMetrics(health func() salt.Health) (set metric.Set) {
 	const gauge, counter = prometheus.GaugeValue, prometheus.CounterValue
-	set.Read(gauge, "bus_heard", "1 while the master's event bus is heard.", func() float64 { return oneIf(health().BusHeard) })
+	set.Read(gauge, "bus_heard", "1 while the master's event bus is heard.", func() float64 { return oneIf(health().BusConnected) })
 	set.Read(gauge, "master_answers", "1 while the master answers requests.", func() float64 { return oneIf(health().MasterAnswers) })
 	set.Read(gauge, "bus_last_event_timestamp_seconds", "When the bus was last heard, or 0.", func() float64 { return float64(max(0, health().LastEvent.Unix())) })
 	set.Read(counter, "bus_events_total", "Events read from the bus.", func() float64 { return float64(health().Events) })

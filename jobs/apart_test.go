@@ -63,7 +63,7 @@ func TestTwoJobsWithOneJIDStayApart(t *testing.T) {
 		},
 		{"the answer to the leader before", faults{loseReply: true, loseNew: true, hidesJobs: true}, func(w *world) {
 			p := w.west.published("test.sleep")[0]
-			w.Listener("west").Orphaned(p.Metadata, salt.Published{JID: p.jid, Minions: p.minions})
+			w.Listener("west").OrphanedPublish(p.Metadata, salt.Published{JID: p.jid, Minions: p.minions})
 			w.finishOn(w.west)
 		}, "succeeded app1=succeeded"},
 	} {
@@ -172,7 +172,7 @@ func TestABusyMasterIsNotSaidToBeOutOfReach(t *testing.T) {
 
 func TestANodegroupOfAMasterThatWasNeverHeardIsNotCalledInvalid(t *testing.T) {
 	twoMasters(t, func(w *world) {
-		w.west.config, w.west.refusal = salt.Config{Unheard: true, NetapiClients: []string{"local"}}, salt.ErrUnreachable
+		w.west.config, w.west.refusal = salt.Config{Placeholder: true, NetapiClients: []string{"local"}}, salt.ErrUnreachable
 		w.refuses(ops, `{"target": "apps", "target_type": "nodegroup", "function": "test.sleep", "masters": ["west"]}`, salt.ErrUnreachable)
 	})
 }

@@ -19,7 +19,7 @@ const (
 
 // hear takes in one bus event.
 func (t *tracker) hear(l *link, e salt.Event) {
-	l.place, l.lastHeard = e.Place, e.Received
+	l.place, l.lastHeard = e.Position, e.Received
 	t.meters.heard(e)
 	tag := salt.ParseTag(e.Tag)
 	sender, genuine := l.sender(tag, e)

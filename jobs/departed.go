@@ -15,7 +15,7 @@ type departed struct{ name string }
 
 func (d departed) Name() string                  { return d.name }
 func (departed) Health() salt.Health             { return salt.Health{Problem: "it is no longer in the config"} }
-func (departed) Config() *salt.Config            { return &salt.Config{Unheard: true} }
+func (departed) Config() *salt.Config            { return &salt.Config{Placeholder: true} }
 func (departed) Grains(string) (value.Map, bool) { return nil, false }
 func (departed) HasJobCache() bool               { return false }
 
@@ -55,7 +55,7 @@ func (departed) FindRunner(context.Context, string, int) (masterproc.Found, erro
 	return masterproc.Found{}, salt.ErrUnreachable
 }
 
-func (departed) Living(context.Context, []masterproc.Process) ([]masterproc.Process, error) {
+func (departed) StillAlive(context.Context, []masterproc.Process) ([]masterproc.Process, error) {
 	return nil, salt.ErrUnreachable
 }
 

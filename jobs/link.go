@@ -95,11 +95,11 @@ func (l listener) Disconnected(reason string) {
 	l.inbox.post(func(t *tracker) { t.disconnected(l.link, reason) })
 }
 
-func (l listener) Lost(reason string) {
+func (l listener) FrameSkipped(reason string) {
 	l.missed(events.GapBusCorrupt, "An event was lost: its frame on the bus could not be read ("+reason+").")
 }
 
-func (l listener) Dropped(reason string) {
+func (l listener) EventsDropped(reason string) {
 	l.missed(events.GapOverload, "Events were lost: "+reason+".")
 }
 
@@ -107,7 +107,7 @@ func (l listener) missed(reason, message string) {
 	l.inbox.post(func(t *tracker) { t.missed(l.link, reason, message) })
 }
 
-func (l listener) Orphaned(metadata value.Map, p salt.Published) {
+func (l listener) OrphanedPublish(metadata value.Map, p salt.Published) {
 	l.inbox.post(func(t *tracker) { t.orphaned(l.link, metadata, p) })
 }
 

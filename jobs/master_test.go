@@ -117,7 +117,7 @@ type faults struct {
 
 func newMaster(t testing.TB, minions ...string) *master {
 	return &master{
-		Machine:  &masterproc.Here{CacheDir: t.TempDir},
+		Machine:  &masterproc.LocalMachine{CacheDir: t.TempDir},
 		config:   salt.Config{NetapiClients: []string{"local", "runner", "wheel"}},
 		newEvent: captured(t, "3008.4-job", "new"), ret: captured(t, "3008.4-job", "ret"), running: stock(t, "running").List("return")[0].(value.Map),
 		keys: salt.Keys{Accepted: minions, Pending: []string{"newcomer"}}, jobs: map[string]map[string]value.Map{}, cache: map[string]map[string]salt.Return{},
@@ -293,7 +293,7 @@ func (m *master) HasJobCache() (has bool) {
 func (m *master) Name() string { return m.name }
 
 func (m *master) Health() (health salt.Health) {
-	m.locked(func() { health.BusHeard, health.MasterAnswers = m.listener != nil, m.listener != nil })
+	m.locked(func() { health.BusConnected, health.MasterAnswers = m.listener != nil, m.listener != nil })
 	return health
 }
 

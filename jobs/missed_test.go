@@ -42,7 +42,7 @@ func TestJobsFromOutsideAreCollectedAfterAGap(t *testing.T) {
 			var listener salt.Listener
 			w.stage(func(m *master) { listener, m.listener = m.listener, nil })
 			meanwhile()
-			w.stage(func(m *master) { m.listener = listener; listener.Lost("it is cut short") })
+			w.stage(func(m *master) { m.listener = listener; listener.FrameSkipped("it is cut short") })
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

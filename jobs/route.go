@@ -137,7 +137,7 @@ func (s *Service) fitness(l *leg, minion string) (rank int) {
 	for _, good := range []bool{
 		l.Config().OrderMasters && l.request.Target.List == nil && health.MasterAnswers,
 		checkRight(l.viewer, l.request, []string{minion}) == nil,
-		health.BusHeard && health.MasterAnswers,
+		health.BusConnected && health.MasterAnswers,
 		s.Sighting(minion).Master == l.name,
 	} {
 		if rank *= 2; good {

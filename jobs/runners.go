@@ -22,7 +22,7 @@ const (
 // runner is what is known of a runner's process.
 type runner masterproc.Found
 
-func (r runner) found() bool { return r.Sight >= masterproc.Shared }
+func (r runner) found() bool { return r.Status >= masterproc.Shared }
 
 // searchFor returns a look for a runner's process, which may run outside the loop.
 func (t *tracker) searchFor(u *unit) func(context.Context) (runner, error) {
@@ -62,7 +62,7 @@ func (t *tracker) watchMaster(u *unit, now time.Time) {
 			found, err = search(ctx)
 		}
 		if err == nil && found.found() {
-			living, err = machine.Living(ctx, []masterproc.Process{found.Process})
+			living, err = machine.StillAlive(ctx, []masterproc.Process{found.Process})
 		}
 		return func() {
 			if w.asking, w.askNow = false, w.askNow || err != nil; err == nil && !u.Status.Ended() && u.stopper == nil {
@@ -78,7 +78,7 @@ func (t *tracker) weighRunner(u *unit, alive bool, at time.Time) {
 	f, found := &u.facts, u.watch.runner
 	told, _ := t.hints.Peek(hintKey{u.plan.link, u.jid()})
 	// Only a runner that the master forked, or whose pid was noted, can be missed.
-	gone := found.found() || told.exit != nil || found.Sight == masterproc.Missing && (u.run.Owner != "" || found.Process.PID != 0)
+	gone := found.found() || told.exit != nil || found.Status == masterproc.Missing && (u.run.Owner != "" || found.Process.PID != 0)
 	switch {
 	case alive:
 		t.seenRunning(u, found.Process.PID, at)

@@ -18,11 +18,11 @@ func unstoppable(r *run, found runner) string {
 	switch {
 	case r.Job.Client == ClientWheel:
 		return "a wheel function runs inside one of the master's workers, and a signal would end that"
-	case found.Sight == masterproc.Own:
+	case found.Status == masterproc.Own:
 		return ""
-	case found.Sight == masterproc.Shared, r.Job.User == reactorUser && found.Process.PID == 0:
+	case found.Status == masterproc.Shared, r.Job.User == reactorUser && found.Process.PID == 0:
 		return "the runner is a thread of the stock reactor or of another program, and a signal would end all of that; the traced engine gives each reaction a process"
-	case found.Sight == masterproc.Hidden:
+	case found.Status == masterproc.Hidden:
 		return "the master's processes cannot be seen from here"
 	case r.Owner == "" && found.Process.PID == 0:
 		return "this release of Salt does not say which process runs it"
@@ -86,7 +86,7 @@ func (t *tracker) signalRunner(u *unit, tree []masterproc.Process, name string, 
 	look = func(*unit) {
 		var living []masterproc.Process
 		t.onMachine(u, func(ctx context.Context, machine masterproc.Machine) (err error) {
-			living, err = machine.Living(ctx, tree)
+			living, err = machine.StillAlive(ctx, tree)
 			return err
 		}, func() {
 			t.afterLook(u, len(living) > 0, look, func() { t.signalRunner(u, living, "KILL", syscall.SIGKILL) })

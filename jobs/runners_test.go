@@ -28,10 +28,10 @@ func (m *machine) change(change func()) {
 
 func (m *machine) FindRunner(context.Context, string, int) (found masterproc.Found, err error) {
 	m.change(func() { err = m.away })
-	return masterproc.Found{Process: masterproc.Process{PID: 7}, Sight: masterproc.Own}, err
+	return masterproc.Found{Process: masterproc.Process{PID: 7}, Status: masterproc.Own}, err
 }
 
-func (m *machine) Living(_ context.Context, processes []masterproc.Process) (living []masterproc.Process, err error) {
+func (m *machine) StillAlive(_ context.Context, processes []masterproc.Process) (living []masterproc.Process, err error) {
 	m.change(func() {
 		if err = m.away; err == nil && !m.gone {
 			living = processes
@@ -41,7 +41,7 @@ func (m *machine) Living(_ context.Context, processes []masterproc.Process) (liv
 }
 
 func (m *machine) ProcessTree(ctx context.Context, root masterproc.Process) ([]masterproc.Process, error) {
-	return m.Living(ctx, []masterproc.Process{root})
+	return m.StillAlive(ctx, []masterproc.Process{root})
 }
 
 func (m *machine) SignalAll(_ context.Context, _ []masterproc.Process, signal syscall.Signal) (err error) {

@@ -77,7 +77,7 @@ func TestSubscriptionsSelectButNeverHideAGap(t *testing.T) {
 	scenario(t, func(w *world) {
 		job := w.submit(ops, sleepOnOne)
 		w.minionFires("web1", "custom/deploy", "done")
-		w.Listener("").Lost("a bad frame")
+		w.Listener("").FrameSkipped("a bad frame")
 		w.returns(job, "web1", true, 0)
 		for want, subscription := range map[string]jobs.Subscription{
 			"salt gap":                  {Tags: []string{"custom/*"}},

@@ -19,7 +19,7 @@ type listener struct {
 func (l listener) Event(e salt.Event) { l.events <- e }
 func (l listener) Connected()         { close(l.connected) }
 func (listener) Disconnected(string)  {}
-func (listener) Lost(string)          {}
+func (listener) FrameSkipped(string)  {}
 
 func TestTheAdapterTakesItForAMaster(t *testing.T) {
 	m := replay.Start(t, replay.Options{Minions: 12, Users: []lab.User{{Name: "ann", Password: "right", ACL: []any{".*"}}}})

@@ -37,7 +37,7 @@ func (r *recorder) note(what, detail string) {
 
 func (r *recorder) Connected()                 { r.note("connected", "") }
 func (r *recorder) Disconnected(reason string) { r.note("disconnected", reason) }
-func (r *recorder) Lost(reason string)         { r.note("lost", reason) }
+func (r *recorder) FrameSkipped(reason string) { r.note("lost", reason) }
 func (r *recorder) accepted(jid string)        { r.note("accepted "+jid, "") }
 
 func (r *recorder) since(start int) []salt.Event {
@@ -121,7 +121,7 @@ func (f *fixture) second(t *testing.T, change func(*salt.Config)) *salt.Master {
 
 func awaitHealth(t *testing.T, master *salt.Master) {
 	t.Helper()
-	eventually(t, "good health", func() bool { h := master.Health(); return h.BusHeard && h.MasterAnswers && h.Problem == "" })
+	eventually(t, "good health", func() bool { h := master.Health(); return h.BusConnected && h.MasterAnswers && h.Problem == "" })
 }
 
 func (f *fixture) login(t *testing.T, user string) salt.Credentials {

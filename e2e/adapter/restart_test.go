@@ -29,7 +29,7 @@ func (f *fixture) restart(t *testing.T) {
 	if err := f.master.Fire(t.Context(), "test/down", nil); !errors.Is(err, salt.ErrUnreachable) {
 		t.Errorf("Fire() at a stopped master: %v", err)
 	}
-	eventually(t, "bad health", func() bool { h := f.master.Health(); return !h.BusHeard && !h.MasterAnswers && h.Problem != "" })
+	eventually(t, "bad health", func() bool { h := f.master.Health(); return !h.BusConnected && !h.MasterAnswers && h.Problem != "" })
 
 	check(t, f.lab.SetMasterConfig(map[string]any{"nodegroups": map[string]any{"later": "web1"}}))
 	check(t, f.lab.StartMaster(t.Context()))

@@ -111,7 +111,7 @@ func parseWheel(chunk value.Map, r *jobs.Request) {
 	}
 	r.Verbatim.Flat = true
 	// In salt-api, the keys that suit other clients break the call.
-	r.Kwargs = slices.DeleteFunc(chunk.Without("timeout", "batch"), func(e value.Entry) bool { return salt.SteersWheel(e.Key) })
+	r.Kwargs = slices.DeleteFunc(chunk.Without("timeout", "batch"), func(e value.Entry) bool { return salt.IsReservedWheelKeyword(e.Key) })
 }
 
 // wheel also waits for wheel_async, since the master names a wheel's jid only when it is done.

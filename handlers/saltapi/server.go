@@ -180,7 +180,7 @@ func allowOrigin(c *call) bool {
 
 // requireMaster spares the caller a wait for a master that is known to be away.
 func (s *Server) requireMaster() error {
-	if health := s.Master.Health(); !health.BusHeard || !health.MasterAnswers {
+	if health := s.Master.Health(); !health.BusConnected || !health.MasterAnswers {
 		return problem.New(problem.MasterUnreachable, "Salt Master is not available.")
 	}
 	return nil

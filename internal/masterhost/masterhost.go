@@ -29,7 +29,7 @@ type Master interface {
 // Local is the master on this machine.
 type Local struct {
 	*salt.Master
-	*masterproc.Here
+	*masterproc.LocalMachine
 	reactor.Disk
 }
 
@@ -38,7 +38,7 @@ func NewLocal(config *salt.Config, log *slog.Logger) *Local {
 	master := salt.New(config, log)
 	return &Local{
 		Master: master, Disk: reactor.Disk{Settings: master.Config},
-		Here: &masterproc.Here{CacheDir: func() string { return master.Config().CacheDir }},
+		LocalMachine: &masterproc.LocalMachine{CacheDir: func() string { return master.Config().CacheDir }},
 	}
 }
 

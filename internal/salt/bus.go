@@ -47,7 +47,7 @@ func (m *Master) keepListening(ctx context.Context) {
 	for wait := firstRedial; ; wait = min(2*wait, slowestRedial) {
 		heard, err := m.listenOnce(ctx)
 		problem := explainBusError(err)
-		m.health.update(func(h *healthState) { h.BusHeard, h.busProblem = false, problem })
+		m.health.update(func(h *healthState) { h.BusConnected, h.busProblem = false, problem })
 		if ctx.Err() != nil {
 			return
 		}
@@ -144,7 +144,7 @@ func (s *session) readAll() error {
 		case errors.Is(err, frame.ErrCorrupt):
 			s.connected()
 			m.health.update(func(h *healthState) { h.CorruptFrames++ })
-			m.gate.tell(func(l Listener) { l.Lost(err.Error()) })
+			m.gate.tell(func(l Listener) { l.FrameSkipped(err.Error()) })
 		case errors.Is(err, frame.ErrOutOfStep):
 			m.health.update(func(h *healthState) { h.CorruptFrames++ })
 			return fmt.Errorf("read the event bus: %w", err)
@@ -187,7 +187,7 @@ func (s *session) connected() {
 			if h.everHeard {
 				h.Reconnects++
 			}
-			h.BusHeard, h.everHeard = true, true
+			h.BusConnected, h.everHeard = true, true
 		})
 		m.gate.tell(Listener.Connected)
 		nudge(m.pingNow)

@@ -126,7 +126,7 @@ func TestEitherWriteFramingIsFound(t *testing.T) {
 			pass(time.Hour)
 			j.expect(t, "hello")
 			wantJSON(t, j.events[0].Data, `{"a":1,"_stamp":"2000-01-01T00:00:02.000000"}`)
-			if h := m.Health(); h.WriteFraming != string(framing) || h.Events != 1 || !h.BusHeard || h.MasterAnswers {
+			if h := m.Health(); h.WriteFraming != string(framing) || h.Events != 1 || !h.BusConnected || h.MasterAnswers {
 				t.Errorf("Health() = %+v", h)
 			}
 		})
@@ -140,7 +140,7 @@ func TestADeafBusIsReopened(t *testing.T) {
 		f.set(func() { f.deaf = true })
 		pass(2 * time.Minute)
 		j.expect(t, "[disconnected]")
-		if h := m.Health(); h.BusHeard || !strings.Contains(h.Problem, "deaf") {
+		if h := m.Health(); h.BusConnected || !strings.Contains(h.Problem, "deaf") {
 			t.Errorf("Health() = %+v", h)
 		}
 		f.set(func() { f.deaf = false })

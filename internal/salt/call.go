@@ -22,23 +22,23 @@ const (
 
 // Call is a runner or wheel function to run on the master. Arguments arrive as typed.
 type Call struct {
-	Credentials
-	Function string
-	Args     []any
-	Kwargs   value.Map
+	Credentials `wire:"Credentials"`
+	Function    string    `wire:"Function"`
+	Args        []any     `wire:"Args"`
+	Kwargs      value.Map `wire:"Kwargs"`
 	// Flat has the master match a wheel's Kwargs to its parameters, as it does for salt-api:
 	// it then tolerates "match", and refuses other strangers itself. Args must be empty.
-	Flat bool
+	Flat bool `wire:"Flat"`
 	// Accepted, if set, runs before the Listener gets any event of the job, under the Listener's rules.
 	Accepted func(jid string)
 }
 
 // WheelResult is the outcome of a wheel function. Nothing in it is masked.
 type WheelResult struct {
-	JID     string
-	Return  any
-	Success bool
-	Data    value.Map // the whole of the master's reply, which the above are from
+	JID     string    `wire:"JID"`
+	Return  any       `wire:"Return"`
+	Success bool      `wire:"Success"`
+	Data    value.Map `wire:"Data"` // the whole of the master's reply, which the above are from
 }
 
 // Runner starts a runner and returns its jid. The result is the event
@@ -66,7 +66,7 @@ func (m *Master) wheel(ctx context.Context, c Call, hidden chan Event) (WheelRes
 	}
 	arguments := value.MapOf("arg", c.Args, "kwarg", c.Kwargs)
 	if c.Flat {
-		if c.Token == "" || slices.ContainsFunc(c.Kwargs, func(e value.Entry) bool { return SteersWheel(e.Key) }) {
+		if c.Token == "" || slices.ContainsFunc(c.Kwargs, func(e value.Entry) bool { return IsReservedWheelKeyword(e.Key) }) {
 			return WheelResult{}, fmt.Errorf("%w: a keyword of a wheel function would pass for part of the request", ErrInvalid)
 		}
 		arguments = c.Kwargs
@@ -77,8 +77,8 @@ func (m *Master) wheel(ctx context.Context, c Call, hidden chan Event) (WheelRes
 	return WheelResult{JID: jid, Return: data.Get("return"), Success: data.Bool("success"), Data: data}, err
 }
 
-// SteersWheel reports whether the master would take a keyword of a flat [Call] for itself.
-func SteersWheel(keyword string) bool {
+// IsReservedWheelKeyword reports whether the master would take a keyword of a flat [Call] for itself.
+func IsReservedWheelKeyword(keyword string) bool {
 	own := []string{"cmd", "client", "fun", "arg", "kwarg", "token", "eauth", "username", "password", "full_return", "print_event"}
 	return strings.HasPrefix(keyword, "__") || slices.Contains(own, keyword)
 }
@@ -123,7 +123,7 @@ func (m *Master) call(ctx context.Context, c Call, f *flight, load value.Map) (j
 // masked and trimmed like any event. The Listener sees none of its events.
 func (m *Master) Lookup(ctx context.Context, function string, kwargs value.Map) (any, error) {
 	s, health := m.session.Load(), m.Health()
-	if s == nil || !health.BusHeard {
+	if s == nil || !health.BusConnected {
 		return nil, fmt.Errorf("runner %s: %w: %s", function, ErrUnreachable, health.Problem)
 	}
 	events := make(chan Event, 2)

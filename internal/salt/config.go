@@ -20,38 +20,45 @@ import (
 // Config is what Saltgate needs of the master's configuration, with Salt's
 // defaults applied and paths made absolute. It is shared: do not modify it.
 type Config struct {
-	Dir     string // holds the file "master"
-	RootDir string
-	User    string // whom the master runs as
+	Dir     string `wire:"Dir"` // holds the file "master"
+	RootDir string `wire:"RootDir"`
+	User    string `wire:"User"` // whom the master runs as
 
-	SockDir, CacheDir, PKIDir string
+	SockDir  string `wire:"SockDir"`
+	CacheDir string `wire:"CacheDir"`
+	PKIDir   string `wire:"PKIDir"`
 
-	Transport string // "zeromq" or "tcp"
-	Interface string
-	RetPort   int
+	Transport string `wire:"Transport"` // "zeromq" or "tcp"
+	Interface string `wire:"Interface"`
+	RetPort   int    `wire:"RetPort"`
 
-	IPCMode                     string // "ipc" or "tcp"
-	IPv6                        bool
-	EventPubPort, EventPullPort int // used when IPCMode is "tcp"
+	IPCMode       string `wire:"IPCMode"` // "ipc" or "tcp"
+	IPv6          bool   `wire:"IPv6"`
+	EventPubPort  int    `wire:"EventPubPort"` // used when IPCMode is "tcp"
+	EventPullPort int    `wire:"EventPullPort"`
 
-	ExternalAuth, Nodegroups value.Map
-	NetapiClients            []string
-	SudoACL                  bool // publisher_acl binds users named sudo_*
+	ExternalAuth  value.Map `wire:"ExternalAuth"`
+	Nodegroups    value.Map `wire:"Nodegroups"`
+	NetapiClients []string  `wire:"NetapiClients"`
+	SudoACL       bool      `wire:"SudoACL"` // publisher_acl binds users named sudo_*
 
-	OrderMasters        bool
-	SyndicWait, Timeout time.Duration
+	OrderMasters bool          `wire:"OrderMasters"`
+	SyndicWait   time.Duration `wire:"SyndicWait"`
+	Timeout      time.Duration `wire:"Timeout"`
 
-	JobCache                    bool
-	MasterJobCache, ExtJobCache string
-	HashType                    string
-	CacheDriver, KeysDriver     string
+	JobCache       bool   `wire:"JobCache"`
+	MasterJobCache string `wire:"MasterJobCache"`
+	ExtJobCache    string `wire:"ExtJobCache"`
+	HashType       string `wire:"HashType"`
+	CacheDriver    string `wire:"CacheDriver"`
+	KeysDriver     string `wire:"KeysDriver"`
 
 	Rest Rest `wire:"-"`
 
-	// Unheard marks the stand-in for a master behind a relay that has yet to tell of it.
-	Unheard bool `wire:"-"`
+	// Placeholder marks the config of a master whose connector has not yet sent the real one.
+	Placeholder bool `wire:"-"`
 
-	Raw value.Map // the files, merged, without defaults; may hold secrets
+	Raw value.Map `wire:"Raw"` // the files, merged, without defaults; may hold secrets
 }
 
 // LoadConfig reads the master's configuration from its folder, such as /etc/salt.

@@ -12,10 +12,10 @@ import (
 // Credentials say on whose authority a request is made.
 type Credentials struct {
 	// Token is a user's Salt token. Empty means the master's own key, which may do anything.
-	Token string
+	Token string `wire:"Token"`
 	// User is the token's owner, or the name in which to use the key. A master that
 	// runs as neither root nor salt shows the latter as sudo_<User>, or as its own user.
-	User string
+	User string `wire:"User"`
 }
 
 // key reads the master's key anew each time, as 3006 replaces it at every start.

@@ -30,7 +30,7 @@ func (j *journal) note(line string) {
 func (j *journal) Event(e Event)       { j.events = append(j.events, e); j.note(e.Tag) }
 func (j *journal) Connected()          { j.note("[connected]") }
 func (j *journal) Disconnected(string) { j.note("[disconnected]") }
-func (j *journal) Lost(string)         { j.note("[lost]") }
+func (j *journal) FrameSkipped(string) { j.note("[lost]") }
 
 // expect checks the lines since it was last called.
 func (j *journal) expect(t *testing.T, want ...string) {

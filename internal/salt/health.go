@@ -21,13 +21,17 @@ const (
 
 // Health is the state of the links to the master.
 type Health struct {
-	BusHeard, MasterAnswers bool
-	LastEvent               time.Time // of any event, heartbeats too
-	Problem                 string    // empty when all is well
+	BusConnected  bool      `wire:"BusHeard"`
+	MasterAnswers bool      `wire:"MasterAnswers"`
+	LastEvent     time.Time `wire:"LastEvent"` // of any event, heartbeats too
+	Problem       string    `wire:"Problem"`   // empty when all is well
 
-	Events, CorruptFrames, Reconnects uint64 // Events leaves out heartbeats
+	Events        uint64 `wire:"Events"` // not counting heartbeats
+	CorruptFrames uint64 `wire:"CorruptFrames"`
+	Reconnects    uint64 `wire:"Reconnects"`
 
-	ReadFraming, WriteFraming string // "bare" or "prefixed"; empty until found
+	ReadFraming  string `wire:"ReadFraming"` // "bare" or "prefixed"; empty until found
+	WriteFraming string `wire:"WriteFraming"`
 }
 
 type healthState struct {
@@ -48,7 +52,7 @@ func (m *Master) Health() (health Health) {
 	m.health.update(func(h *healthState) {
 		health = h.Health
 		switch {
-		case !h.BusHeard:
+		case !h.BusConnected:
 			health.Problem = cmp.Or(h.busProblem, "the event bus has not been heard yet")
 		case !h.MasterAnswers:
 			health.Problem = cmp.Or(h.pingProblem, "the master has not answered yet")

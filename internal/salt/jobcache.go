@@ -23,11 +23,11 @@ import (
 
 // Return is one result from the master's job cache, masked like an event.
 type Return struct {
-	Value    any
-	Retcode  int
-	Retcodes any       // see [ReadRetcode]
-	Success  bool      // if the minion did not say, whether Retcode is 0
-	Time     time.Time // when it was stored; zero if the cache does not tell
+	Value    any       `wire:"Value"`
+	Retcode  int       `wire:"Retcode"`
+	Retcodes any       `wire:"Retcodes"` // see [ReadRetcode]
+	Success  bool      `wire:"Success"`  // if the minion did not say, whether Retcode is 0
+	Time     time.Time `wire:"Time"`     // when it was stored; zero if the cache does not tell
 }
 
 // HasJobCache reports whether the master is set to keep returns.

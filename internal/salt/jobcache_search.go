@@ -19,14 +19,14 @@ const coarseTime = 2 * time.Second
 
 // CachedJob is a job for minions, as the master's job cache has it.
 type CachedJob struct {
-	Published
+	Published `wire:"Published"`
 	// Time is when the master took it, or the return of one that a minion began.
-	Time time.Time
+	Time time.Time `wire:"Time"`
 	// Call has the fields of the job's announcement that say what ran, masked like an event.
-	Call value.Map
+	Call value.Map `wire:"Call"`
 	// ByMinion marks a salt-call or a schedule's job.
-	ByMinion bool
-	Metadata value.Map
+	ByMinion bool      `wire:"ByMinion"`
+	Metadata value.Map `wire:"Metadata"`
 }
 
 // FindPublished looks in the local job cache for a job stored since the given

@@ -27,8 +27,8 @@ type Listener interface {
 	Connected()
 	// Disconnected follows a Connected, unless [Master.Run] is told to end.
 	Disconnected(reason string)
-	// Lost says that a corrupt frame was skipped.
-	Lost(reason string)
+	// FrameSkipped says that a corrupt frame was skipped.
+	FrameSkipped(reason string)
 }
 
 // Master is one Salt master. It is safe for concurrent use. Requests work

@@ -16,7 +16,10 @@ import (
 
 // Keys lists minion ids by the state of their key. Each list is sorted.
 type Keys struct {
-	Accepted, Pending, Rejected, Denied []string
+	Accepted []string `wire:"Accepted"`
+	Pending  []string `wire:"Pending"`
+	Rejected []string `wire:"Rejected"`
+	Denied   []string `wire:"Denied"`
 }
 
 // State returns "accepted", "pending", "rejected", "denied", or "" for an unknown

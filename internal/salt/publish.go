@@ -16,33 +16,33 @@ import (
 
 // Publication is a job for minions.
 type Publication struct {
-	Credentials
-	Target     string
-	TargetList []string // for the type "list"; if empty, Target is split at commas
-	TargetType string   // empty means "glob", or "list" if there is a TargetList
-	Function   string
-	Args       []any // sent as they are; see [ReadAsKeyword]
-	Kwargs     value.Map
+	Credentials `wire:"Credentials"`
+	Target      string    `wire:"Target"`
+	TargetList  []string  `wire:"TargetList"` // for the type "list"; if empty, Target is split at commas
+	TargetType  string    `wire:"TargetType"` // empty means "glob", or "list" if there is a TargetList
+	Function    string    `wire:"Function"`
+	Args        []any     `wire:"Args"` // sent as they are; see [ReadAsKeyword]
+	Kwargs      value.Map `wire:"Kwargs"`
 	// Several means that Function is names joined by commas, and Args holds a list for each.
 	// The master then lets all of them run if the user may run one: check the others first.
-	Several bool
+	Several bool `wire:"Several"`
 
-	Metadata     value.Map // comes back in each return
-	ExecutorOpts value.Map
-	StartEvent   bool // 3008 then fires salt/job/<jid>/start/<minion>
+	Metadata     value.Map `wire:"Metadata"` // comes back in each return
+	ExecutorOpts value.Map `wire:"ExecutorOpts"`
+	StartEvent   bool      `wire:"StartEvent"` // 3008 then fires salt/job/<jid>/start/<minion>
 	// Options are further ones of the publish. Those that are not among [PublishOptions] are left out.
-	Options value.Map
+	Options value.Map `wire:"Options"`
 
-	Background bool // a probe, which must not take a connection from users' jobs
+	Background bool `wire:"Background"` // a probe, which must not take a connection from users' jobs
 	// Accepted, if set, runs before the Listener gets any event of the job, under the Listener's rules.
 	Accepted func(Published)
 }
 
 // Published is the master's answer to a [Publication].
 type Published struct {
-	JID     string
-	Minions []string // a forecast from keys and cached data, not presence
-	Missing []string // ids of a list target that have no accepted key
+	JID     string   `wire:"JID"`
+	Minions []string `wire:"Minions"` // a forecast from keys and cached data, not presence
+	Missing []string `wire:"Missing"` // ids of a list target that have no accepted key
 }
 
 // PublishOptions lists the options that a caller may set. The rest of what the master reads

@@ -13,8 +13,8 @@ type Event struct {
 	Data     value.Map
 	Size     int // bytes on the wire
 	Received time.Time
-	// Place is where a relay can go on after the event. It is empty without one.
-	Place string
+	// Position is where a relay can go on after the event. It is empty without one.
+	Position string
 }
 
 // Tag is what an event's tag says about a job. It is zero for other events.

@@ -14,13 +14,16 @@ import (
 
 // Token is a Salt eauth token with what the master knows of it.
 type Token struct {
-	Token, Name, Eauth string
-	Start, Expire      time.Time
-	Groups             []string
+	Token  string    `wire:"Token"`
+	Name   string    `wire:"Name"`
+	Eauth  string    `wire:"Eauth"`
+	Start  time.Time `wire:"Start"`
+	Expire time.Time `wire:"Expire"`
+	Groups []string  `wire:"Groups"`
 	// AuthList is the ACL that keep_acl_in_token stored. If HasAuthList is set
 	// and the list is empty, the backend supplied none.
-	AuthList    []any
-	HasAuthList bool
+	AuthList    []any `wire:"AuthList"`
+	HasAuthList bool  `wire:"HasAuthList"`
 }
 
 // Login trades a password for a token, or fails with [ErrAuthentication].

@@ -65,7 +65,7 @@ func checkConnector(ctx context.Context, conn *wire.Conn, name string, key *seal
 		return sight, failed(Connector, err, fmt.Sprintf("Put into its key_file what `saltgate cluster key %s` prints on a gateway, and restart it.", name))
 	case err != nil:
 		return sight, failed(Connector, err, fmt.Sprintf("Check that the machines' clocks agree, and that both NATS users may publish and subscribe to %s.", connector.Subjects(name)))
-	case !sight.Health.BusHeard || !sight.Health.MasterAnswers:
+	case !sight.Health.BusConnected || !sight.Health.MasterAnswers:
 		return sight, failed(Connector, "it runs, but does not reach its master: "+sight.Health.Problem, "Start that master. On its machine, saltgate doctor with the connector's config says more.")
 	case sight.Stuck != "":
 		return sight, warning(Connector, "it runs, but its events wait: "+sight.Stuck, "That is fine until the first gateway has started, which makes the stream. After that, check JetStream's storage and the log of NATS.")

@@ -100,7 +100,7 @@ type deafListener struct{}
 func (deafListener) Event(salt.Event)    {}
 func (deafListener) Connected()          {}
 func (deafListener) Disconnected(string) {}
-func (deafListener) Lost(string)         {}
+func (deafListener) FrameSkipped(string) {}
 
 func checkRequests(ctx context.Context, master *salt.Master) Result {
 	ctx, cancel := context.WithTimeout(ctx, patience)

@@ -151,7 +151,7 @@ func (p *parts) awaitMasters(ctx context.Context) {
 	wait, cancel := context.WithTimeout(ctx, masterPatience)
 	defer cancel()
 	for _, master := range p.masters {
-		for health := master.Health(); !health.BusHeard || !health.MasterAnswers; health = master.Health() {
+		for health := master.Health(); !health.BusConnected || !health.MasterAnswers; health = master.Health() {
 			if wait.Err() == nil {
 				time.Sleep(10 * time.Millisecond)
 				continue

@@ -176,14 +176,14 @@ func (p *parts) clusterHealth() (sum salt.Health) {
 		if health.LastEvent.After(sum.LastEvent) {
 			sum.LastEvent = health.LastEvent
 		}
-		if health.BusHeard && health.MasterAnswers {
-			sum.BusHeard, sum.MasterAnswers = true, true
+		if health.BusConnected && health.MasterAnswers {
+			sum.BusConnected, sum.MasterAnswers = true, true
 		}
 		problems = append(problems, health.Problem)
 	}
 	if err := p.member.Problem(); err != nil {
-		sum.BusHeard, sum.MasterAnswers, sum.Problem = false, false, err.Error()
-	} else if !sum.BusHeard {
+		sum.BusConnected, sum.MasterAnswers, sum.Problem = false, false, err.Error()
+	} else if !sum.BusConnected {
 		sum.Problem = "no master can be reached: " + strings.Join(problems, "; ")
 	}
 	return sum
@@ -198,7 +198,7 @@ func clusterMetrics(leads func() bool, masters []handlers.Master) (set metric.Se
 	})
 	set.Read(prometheus.GaugeValue, "cluster_masters_lost", "Masters whose bus is not heard, or that do not answer.", func() (lost float64) {
 		for _, master := range masters {
-			if health := master.Health(); !health.BusHeard || !health.MasterAnswers {
+			if health := master.Health(); !health.BusConnected || !health.MasterAnswers {
 				lost++
 			}
 		}

@@ -52,7 +52,7 @@ func (c *connector) handlers() map[string]wire.Handler {
 		opFindRunner: wire.Handle(func(ctx context.Context, q runnerQuery) (masterproc.Found, error) {
 			return m.FindRunner(ctx, q.JID, q.Reported)
 		}),
-		opLiving:      wire.Handle(m.Living),
+		opLiving:      wire.Handle(m.StillAlive),
 		opProcessTree: wire.Handle(m.ProcessTree),
 		opSignal: wire.Handle(func(ctx context.Context, s signalling) (none, error) {
 			return none{}, m.SignalAll(ctx, s.Processes, s.Signal)

@@ -66,5 +66,5 @@ func Look(ctx context.Context, conn *wire.Conn, master string, key *seal.Key) (S
 	if err != nil {
 		return Sight{}, fmt.Errorf("its connector is heard, but takes no call: %w", err)
 	}
-	return Sight{Health: s.Health, Stuck: s.Stuck, Config: known.Config.Afar()}, nil
+	return Sight{Health: s.Health, Stuck: s.Stuck, Config: known.Config.ForRemoteUse()}, nil
 }

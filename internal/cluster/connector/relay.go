@@ -46,7 +46,7 @@ func newRelay(o Options) *relay {
 func (r *relay) Event(e salt.Event)         { r.add(record{Text: e.Tag, Data: e.Data, Size: e.Size}) }
 func (r *relay) Connected()                 { r.add(record{Kind: kindConnected}) }
 func (r *relay) Disconnected(reason string) { r.add(record{Kind: kindDisconnected, Text: reason}) }
-func (r *relay) Lost(reason string)         { r.add(record{Kind: kindLost, Text: reason}) }
+func (r *relay) FrameSkipped(reason string) { r.add(record{Kind: kindLost, Text: reason}) }
 
 func (r *relay) accepted(ref string, metadata value.Map, p salt.Published) {
 	r.add(record{Kind: kindAccepted, Text: ref, Data: metadata, Published: p})

@@ -62,7 +62,7 @@ func NewRemote(ctx context.Context, o RemoteOptions) (*Remote, error) {
 	o.Log = o.Log.With("master", o.Name)
 	r := &Remote{options: o, endpoint: endpoint(o.Name, o.Key), changed: make(chan struct{}, 1)}
 	r.status.Reactor = reactor.State{Mode: reactor.None, Reason: "The master's connector has not been heard yet.", Rules: []reactor.Rule{}}
-	r.config.Store(&salt.Config{Unheard: true})
+	r.config.Store(&salt.Config{Placeholder: true})
 	sealed, err := o.Memory.Master(ctx, o.Name)
 	if err != nil || sealed == nil {
 		return r, err
@@ -166,7 +166,7 @@ func (r *Remote) learn(known description) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.Config().Known() || !reflect.DeepEqual(known.Config, r.known.Config) {
-		r.config.Store(known.Config.Afar())
+		r.config.Store(known.Config.ForRemoteUse())
 	}
 	r.known, r.lastKeys = known, known.Keys
 }
@@ -199,9 +199,9 @@ func (r *Remote) lastStatus() status {
 func (r *Remote) Health() salt.Health {
 	s := r.lastStatus()
 	if err := r.away(); err != nil {
-		s.Health.BusHeard, s.Health.MasterAnswers, s.Health.Problem = false, false, err.Error()
+		s.Health.BusConnected, s.Health.MasterAnswers, s.Health.Problem = false, false, err.Error()
 	} else if s.Stuck != "" {
-		s.Health.BusHeard, s.Health.Problem = false, "its connector cannot pass events on: "+s.Stuck
+		s.Health.BusConnected, s.Health.Problem = false, "its connector cannot pass events on: "+s.Stuck
 	}
 	return s.Health
 }

@@ -73,7 +73,7 @@ func (r *Remote) Follow(ctx context.Context, l salt.RelayListener, after string)
 		case <-ctx.Done():
 			return
 		case now := <-ticker.C:
-			f.check(r.Health().BusHeard, r.lastStatus().Stored, now)
+			f.check(r.Health().BusConnected, r.lastStatus().Stored, now)
 		}
 	}
 }
@@ -122,7 +122,7 @@ func (r *Remote) hearBatch(m wire.Message) {
 		skip = last.index + 1
 	case b.Number > last.number+1:
 		f.down = false
-		f.listener.Dropped("JetStream no longer holds them")
+		f.listener.EventsDropped("JetStream no longer holds them")
 	}
 	for i := skip; i < len(b.Records); i++ {
 		f.last = place{m.Place, b.Instance, b.Number, i}
@@ -134,22 +134,22 @@ func (f *follower) tell(rec record, at string) {
 	switch rec.Kind {
 	case kindEvent:
 		// Our own clock, since verdicts compare it with times that we take.
-		f.listener.Event(salt.Event{Tag: rec.Text, Data: rec.Data, Size: rec.Size, Received: time.Now(), Place: at})
+		f.listener.Event(salt.Event{Tag: rec.Text, Data: rec.Data, Size: rec.Size, Received: time.Now(), Position: at})
 		return
 	case kindConnected:
 		f.down = false
 	case kindDropped:
-		f.listener.Dropped(rec.Text)
+		f.listener.EventsDropped(rec.Text)
 	case kindDisconnected:
 		f.heard, f.down = false, true
 		f.listener.Disconnected(rec.Text)
 	case kindLost:
-		f.listener.Lost(rec.Text)
+		f.listener.FrameSkipped(rec.Text)
 	case kindAccepted:
 		if waiting := f.flights[rec.Text]; waiting != nil {
 			waiting.accept(rec.Published)
 		} else if rec.Data != nil {
-			f.listener.Orphaned(rec.Data, rec.Published)
+			f.listener.OrphanedPublish(rec.Data, rec.Published)
 		}
 	}
 	f.listener.Reached(at)

@@ -164,8 +164,8 @@ func (r *Remote) FindRunner(ctx context.Context, jid string, reported int) (mast
 	return ask[masterproc.Found](ctx, r, opFindRunner, runnerQuery{jid, reported})
 }
 
-// Living implements [masterproc.Machine].
-func (r *Remote) Living(ctx context.Context, processes []masterproc.Process) ([]masterproc.Process, error) {
+// StillAlive implements [masterproc.Machine].
+func (r *Remote) StillAlive(ctx context.Context, processes []masterproc.Process) ([]masterproc.Process, error) {
 	return ask[[]masterproc.Process](ctx, r, opLiving, processes)
 }
 

@@ -31,7 +31,7 @@ func (f *facts) describe(config *salt.Config) description {
 	if config != f.config {
 		f.config, f.revision = config, rand.Text()
 	}
-	return description{Revision: f.revision, Config: config.Portable(), Keys: f.keys}
+	return description{Revision: f.revision, Config: *config, Keys: f.keys}
 }
 
 func (c *connector) readKeys(ctx context.Context) (salt.Keys, error) {
@@ -69,7 +69,7 @@ func (c *connector) announce(ctx context.Context) {
 		}
 		select {
 		case <-ctx.Done():
-			now.Health.BusHeard, now.Health.MasterAnswers, now.Health.Problem = false, false, "its connector was stopped"
+			now.Health.BusConnected, now.Health.MasterAnswers, now.Health.Problem = false, false, "its connector was stopped"
 			_ = c.Conn.Announce(subject(c.Name, "status"), c.Key, now) // or the silence says so
 			return
 		case <-ticker.C:

@@ -23,7 +23,7 @@ type listener struct {
 func (l *listener) Connected()        { l.once.Do(func() { close(l.connected) }) }
 func (*listener) Event(salt.Event)    {}
 func (*listener) Disconnected(string) {}
-func (*listener) Lost(string)         {}
+func (*listener) FrameSkipped(string) {}
 
 func TestAgainstSalt(t *testing.T) {
 	if testing.Short() {

@@ -31,7 +31,7 @@ type recorder struct {
 
 func (r *recorder) Connected()          { r.seen.Store("connected", value.Map{}) }
 func (r *recorder) Disconnected(string) {}
-func (r *recorder) Lost(string)         {}
+func (r *recorder) FrameSkipped(string) {}
 
 func (r *recorder) Event(e salt.Event) {
 	if tag := salt.ParseTag(e.Tag); tag.Kind == "ret" {

@@ -16,8 +16,8 @@ const tableLife = 100 * time.Millisecond
 type Machine interface {
 	// FindRunner is [Table.Find] on the processes of now.
 	FindRunner(ctx context.Context, jid string, reported int) (Found, error)
-	// Living returns those of the processes that are still there.
-	Living(ctx context.Context, processes []Process) ([]Process, error)
+	// StillAlive returns those of the processes that are still there.
+	StillAlive(ctx context.Context, processes []Process) ([]Process, error)
 	// ProcessTree returns a process and its descendants, or nothing if it is gone.
 	ProcessTree(ctx context.Context, root Process) ([]Process, error)
 	SignalAll(ctx context.Context, processes []Process, signal syscall.Signal) error
@@ -25,12 +25,12 @@ type Machine interface {
 
 // Found is what a search for a runner tells.
 type Found struct {
-	Process Process
-	Sight   Sight
+	Process Process `wire:"Process"`
+	Status  Status  `wire:"Sight"`
 }
 
-// Here is the [Machine] that we run on.
-type Here struct {
+// LocalMachine is the [Machine] that we run on.
+type LocalMachine struct {
 	CacheDir func() string
 
 	mu    sync.Mutex // guards the rest
@@ -39,23 +39,23 @@ type Here struct {
 }
 
 // FindRunner implements [Machine].
-func (h *Here) FindRunner(_ context.Context, jid string, reported int) (found Found, _ error) {
+func (h *LocalMachine) FindRunner(_ context.Context, jid string, reported int) (found Found, _ error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if time.Since(h.read) > tableLife {
 		h.read, h.table = time.Now(), List()
 	}
-	found.Process, found.Sight = h.table.Find(h.CacheDir(), jid, reported)
+	found.Process, found.Status = h.table.Find(h.CacheDir(), jid, reported)
 	return found, nil
 }
 
-// Living implements [Machine].
-func (*Here) Living(_ context.Context, processes []Process) ([]Process, error) {
+// StillAlive implements [Machine].
+func (*LocalMachine) StillAlive(_ context.Context, processes []Process) ([]Process, error) {
 	return slices.DeleteFunc(slices.Clone(processes), func(p Process) bool { return !p.Alive() }), nil
 }
 
 // ProcessTree implements [Machine].
-func (*Here) ProcessTree(_ context.Context, root Process) ([]Process, error) {
+func (*LocalMachine) ProcessTree(_ context.Context, root Process) ([]Process, error) {
 	if !root.Alive() {
 		return nil, nil
 	}
@@ -63,7 +63,7 @@ func (*Here) ProcessTree(_ context.Context, root Process) ([]Process, error) {
 }
 
 // SignalAll implements [Machine].
-func (*Here) SignalAll(_ context.Context, processes []Process, signal syscall.Signal) (err error) {
+func (*LocalMachine) SignalAll(_ context.Context, processes []Process, signal syscall.Signal) (err error) {
 	for _, p := range processes {
 		err = errors.Join(err, p.Signal(signal))
 	}

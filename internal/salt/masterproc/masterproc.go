@@ -17,18 +17,19 @@ import (
 
 // Process is one process, told apart from any later one with the same pid.
 type Process struct {
-	PID, Parent int
-	Born        string
-	Command     string
+	PID       int    `wire:"PID"`
+	Parent    int    `wire:"Parent"`
+	StartTime string `wire:"Born"`
+	Command   string `wire:"Command"`
 }
 
-// Sight is what a search can tell.
-type Sight int
+// Status is what a search can tell.
+type Status int
 
 // The results of a search.
 const (
 	// Hidden means that the master's processes, or their titles, cannot be seen from here.
-	Hidden Sight = iota
+	Hidden Status = iota
 	// Missing means that no process is known to run the job.
 	Missing
 	// Shared means that the job is a thread of a process that does other work too.
@@ -48,13 +49,13 @@ func Read(pid int) (Process, bool) {
 	}
 	command, _ := os.ReadFile(dir + "/cmdline")
 	parent, _ := strconv.Atoi(fields[1])
-	return Process{PID: pid, Parent: parent, Born: fields[19], Command: strings.TrimSpace(strings.ReplaceAll(string(command), "\x00", " "))}, true
+	return Process{PID: pid, Parent: parent, StartTime: fields[19], Command: strings.TrimSpace(strings.ReplaceAll(string(command), "\x00", " "))}, true
 }
 
 // Alive reports whether the process is still there.
 func (p Process) Alive() bool {
 	now, ok := Read(p.PID)
-	return ok && now.Born == p.Born
+	return ok && now.StartTime == p.StartTime
 }
 
 // Signal sends a signal, unless the process is gone.
@@ -96,7 +97,7 @@ func List() Table {
 //
 // A runner that the master forks has its jid in its title. Salt 3008 also notes the pid
 // of every runner in its cache folder, but for the stock reactor's that is the reactor.
-func (table Table) Find(cacheDir, jid string, reported int) (Process, Sight) {
+func (table Table) Find(cacheDir, jid string, reported int) (Process, Status) {
 	// A pid means nothing unless we share the master's namespace, which its workers' titles show.
 	if !slices.ContainsFunc(table, func(p Process) bool { return strings.Contains(p.Command, "MWorker") }) {
 		return Process{}, Hidden

@@ -28,7 +28,7 @@ func TestFind(t *testing.T) {
 		name, jid            string
 		table                Table
 		noted, reported, pid int
-		want                 Sight
+		want                 Status
 	}{
 		{"the title names the runner, not what it forked", "12", table, 0, 0, 20, Own},
 		{"a jid that begins another is not that one", "1", table, 0, 0, 0, Missing},
@@ -49,8 +49,8 @@ func TestFind(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			if p, sight := c.table.Find(cache, c.jid, c.reported); p.PID != c.pid || sight != c.want {
-				t.Errorf("got pid %d with sight %d, want %d with %d", p.PID, sight, c.pid, c.want)
+			if p, status := c.table.Find(cache, c.jid, c.reported); p.PID != c.pid || status != c.want {
+				t.Errorf("got pid %d with status %d, want %d with %d", p.PID, status, c.pid, c.want)
 			}
 		})
 	}
@@ -85,7 +85,7 @@ func TestOnlyTheVeryProcessIsSignalled(t *testing.T) {
 	if !ok || p.Parent != os.Getpid() || !slices.ContainsFunc(List(), func(other Process) bool { return other.PID == p.PID }) {
 		t.Fatalf("got %+v, %v", p, ok)
 	}
-	earlier := Process{PID: p.PID, Born: "0"}
+	earlier := Process{PID: p.PID, StartTime: "0"}
 	if err := earlier.Signal(syscall.SIGKILL); err != nil || earlier.Alive() {
 		t.Errorf("an earlier process of the same pid: alive %v, %v", earlier.Alive(), err)
 	}
