@@ -13,10 +13,10 @@ import types
 from typing import Any, Callable, Generator, Mapping
 
 from . import bus, hooks, launch, rescue, stacks
-from .aftermath import LINGER_AFTER, signal_name
+from .aftermath import LINGER_AFTER, prune, signal_name
 from .monitor import Monitor
 from .processes import birth
-from .record import QUEUED, RETURNED, RETURNING, RUNNING, Data, Record, harmless, prune
+from .record import QUEUED, RETURNED, RETURNING, RUNNING, Data, Record, harmless
 
 _DEFAULT_STALL = 30.0
 _DEFAULT_EVENT_LIMIT = 1 << 20
