@@ -53,7 +53,8 @@ func Write(dir string, parts ...Part) (changed []string, err error) {
 	for _, part := range parts {
 		for name, text := range Files(part) {
 			target := filepath.Join(dir, name)
-			switch old, err := os.ReadFile(target); {
+			old, err := os.ReadFile(target)
+			switch {
 			case err != nil && !errors.Is(err, fs.ErrNotExist):
 				return nil, err
 			case err == nil && string(old) == text:
@@ -61,7 +62,8 @@ func Write(dir string, parts ...Part) (changed []string, err error) {
 			case err == nil && !bytes.Contains(bytes.ToLower(append(old, name...)), []byte("saltgate")):
 				return nil, fmt.Errorf("%s %w: move it away first", target, ErrForeignFile)
 			}
-			wanted[target], changed = text, append(changed, target)
+			wanted[target] = text
+			changed = append(changed, target)
 		}
 	}
 	slices.Sort(changed)

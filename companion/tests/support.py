@@ -15,10 +15,10 @@ from typing import Any
 
 EXECUTORS = Path(__file__).resolve().parent.parent / "minion" / "_executors"
 
-door = runpy.run_path(str(EXECUTORS / "saltgate.py"))
-# The door writes bytecode, which the binary must not embed.
+entry_point = runpy.run_path(str(EXECUTORS / "saltgate.py"))
+# Loading writes bytecode, which the binary must not embed.
 atexit.register(shutil.rmtree, EXECUTORS / "saltgate_companion" / "__pycache__", ignore_errors=True)
 
 
 def load(module: str) -> Any:
-    return door["load"](module)
+    return entry_point["load"](module)

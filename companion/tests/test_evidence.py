@@ -70,7 +70,7 @@ class WaitTest(unittest.TestCase):
 
 class IdentityTest(unittest.TestCase):
     def check_identity(self) -> None:
-        born = processes.birth(os.getpid())
+        born = processes.start_time(os.getpid())
         self.assertTrue(processes.is_alive(os.getpid(), born))
         self.assertFalse(processes.is_alive(os.getpid(), born - 60))
 

@@ -6,7 +6,7 @@ import runpy
 import unittest
 from typing import Any, Callable
 
-from companion.tests.support import EXECUTORS, door, load
+from companion.tests.support import EXECUTORS, entry_point, load
 
 
 def fails_first(_opts: Any, _data: Any, _call: Any, _kwargs: Any) -> Any:
@@ -76,11 +76,11 @@ class OptionsTest(unittest.TestCase):
 
     def test_the_config_beats_the_pillar(self) -> None:
         pillar = {"pillar": {"saltgate": {"always_on": True}}}
-        self.assertIsNotNone(door["always_on"](pillar))
-        self.assertIsNone(door["always_on"]({**pillar, "saltgate": {"always_on": False}}))
+        self.assertIsNotNone(entry_point["always_on"](pillar))
+        self.assertIsNone(entry_point["always_on"]({**pillar, "saltgate": {"always_on": False}}))
 
     def test_always_on_never_sets_a_deadline(self) -> None:
-        self.assertNotIn("kill_after", door["always_on"]({"saltgate": {"always_on": True, "kill_after": 1}}))
+        self.assertNotIn("kill_after", entry_point["always_on"]({"saltgate": {"always_on": True, "kill_after": 1}}))
 
     def test_a_jid_cannot_name_another_folder(self) -> None:
         is_jid = load("record").is_jid

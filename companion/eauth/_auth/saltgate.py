@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 SECTION_PREFIX = "saltgate_"
 KEY_PREFIX = "ed25519-"
-LONGEST_LIFE = 60  # seconds
+MAX_LIFETIME = 60  # seconds
 
 # The loader takes this list before it calls __virtual__, and reads it afterwards (3006 to 3008).
 __virtual_aliases__: list[str] = []
@@ -47,7 +47,7 @@ def auth(username: str, password: str, eauth: str) -> bool:
     """Accept a claim for exactly this user and section."""
     try:
         claim = _verified(username, password, eauth)
-        if not 0 < claim["exp"] - time.time() <= LONGEST_LIFE:
+        if not 0 < claim["exp"] - time.time() <= MAX_LIFETIME:
             raise ValueError("it has expired")
     except ValueError as error:
         log.warning("Refused a Saltgate claim: %s", error)

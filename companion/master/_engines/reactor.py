@@ -34,7 +34,7 @@ def _load(module: str) -> Any:
     return importlib.import_module(f"{name}.{module}")
 
 
-def _obstacle() -> str:
+def _why_unsupported() -> str:
     if salt.version.__saltstack_version__.major not in KNOWN_RELEASES:
         return f"it does not know Salt {salt.version.__version__}"
     if salt.utils.platform.spawning_platform():
@@ -53,7 +53,7 @@ def _run_traced(opts: dict[str, Any]) -> str:
     return ""
 
 
-def _admit_fallback(opts: dict[str, Any], reason: str) -> None:
+def _announce_fallback(opts: dict[str, Any], reason: str) -> None:
     log.warning("Saltgate's traced reactor hands over to Salt's own, because %s", reason)
     try:
         _load("presence").Presence(opts).announce("fallback", opts.get("reactor"), reason)
@@ -72,8 +72,8 @@ def start(
             opts[f"reactor_{name}"] = setting
     # A sync also brings this file to minions, whose reactors are none of Saltgate's business.
     if opts.get("__role") == "master":
-        reason = _obstacle() or _run_traced(opts)
+        reason = _why_unsupported() or _run_traced(opts)
         if not reason:
             return
-        _admit_fallback(opts, reason)
+        _announce_fallback(opts, reason)
     salt.utils.reactor.Reactor(opts).run()

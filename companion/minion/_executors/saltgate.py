@@ -1,4 +1,4 @@
-"""The door to Saltgate's companion: decides whether a job wants it, and loads it.
+"""The entry point of Saltgate's companion: decides whether a job wants it, and loads it.
 
 The code is in saltgate_companion/, which has no __init__.py so that Salt's loader leaves it
 alone. Run as a script, this file is a job's watcher process.

@@ -27,7 +27,7 @@ class Caller(salt.utils.reactor.ReactWrap):  # type: ignore[misc]
         self._emptied = time.monotonic()
         self._tracer, self._queue = tracer, queue
         self._step: Step
-        self._outcome: Fault | bool = False
+        self._outcome: Fault | bool = False  # of the current step: its fault, or whether it was started
 
     def perform(self, step: Step, chunk: dict[str, Any]) -> None:
         """Start a step, or trace why not. It raises nothing."""
@@ -88,7 +88,8 @@ class Caller(salt.utils.reactor.ReactWrap):  # type: ignore[misc]
         if self._queue.full():
             self._outcome = Fault("queue_full", f"The queue already held {self.opts['reactor_worker_hwm']} calls.")
             return
-        jid = low["__jid__"] = salt.utils.jid.gen_jid(self.opts)
+        jid = salt.utils.jid.gen_jid(self.opts)
+        low["__jid__"] = jid
         # Left alone, an orchestration reports its steps under a second jid that nothing announces.
         parameters = list(inspect.signature(self._client(self._step.client).functions[fun]).parameters)
         if "orchestration_jid" in parameters[len(low["arg"]) :] and not low["kwarg"].get("orchestration_jid"):

@@ -155,11 +155,11 @@ class _Dispatcher:
     def _note_stop(self, *_: Any) -> None:
         self._stopping = True
 
-    def _receive(self, patience: float) -> None:
+    def _receive(self, timeout: float) -> None:
         try:
-            while self._reader.poll(patience):
+            while self._reader.poll(timeout):
                 self._waiting.append(self._reader.recv())
-                patience = 0
+                timeout = 0
         except (EOFError, OSError):  # The engine is gone.
             self._stopping = True
 
@@ -168,7 +168,8 @@ class _Dispatcher:
         made, client = self._clients.get(kind, (0.0, None))
         stale = time.monotonic() - made > self._opts["reactor_refresh_interval"]
         if client is None or stale or function not in client.functions:
-            client = (salt.runner.RunnerClient if kind == "runner" else salt.wheel.Wheel)(self._opts)
+            client = salt.runner.RunnerClient(self._opts) if kind == "runner" else salt.wheel.Wheel(self._opts)
+            # Salt loads both when they are first used.
             len(client.functions)
             _ = client.mminion
             self._clients[kind] = (time.monotonic(), client)
@@ -177,7 +178,8 @@ class _Dispatcher:
     def _start(self, call: Call) -> None:
         try:
             client = self._client(call.step.client, call.step.function)
-            self._running[_fork(lambda: self._perform(client, call))] = call
+            pid = _fork(lambda: self._perform(client, call))
+            self._running[pid] = call
         except Exception as error:
             log.exception("Reactor '%s' could not be started", call.step.name)
             self._count_finished()
@@ -211,7 +213,9 @@ class _Dispatcher:
             if reaped:
                 self._count_finished()
                 code = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
-                self._dead.append((time.monotonic() + (DEATH_DELAY if code else 0), self._running.pop(pid), code))
+                report_at = time.monotonic() + (DEATH_DELAY if code else 0)
+                call = self._running.pop(pid)
+                self._dead.append((report_at, call, code))
 
     def _report_deaths(self) -> None:
         while self._dead and self._dead[0][0] <= time.monotonic() and not self._stopping:

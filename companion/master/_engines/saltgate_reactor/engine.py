@@ -19,7 +19,7 @@ from .traces import Cause, Fault, Step, Tracer
 
 log = logging.getLogger(__name__)
 
-_NEEDS = {
+_REQUIRED_OF_SALT = {
     "Reactor": "run list_reactors reactions call_reactions add_reactor delete_reactor resolve_aliases"
     " render_template verify_high compile_high_data order_chunks",
     "ReactWrap": "run populate_client_cache local runner wheel event_user",
@@ -30,7 +30,7 @@ class Engine(salt.utils.reactor.Reactor):  # type: ignore[misc]
     """Making one fails, and leaves nothing behind, if Salt is not as the engine expects."""
 
     def __init__(self, opts: dict[str, Any]) -> None:
-        for owner, names in _NEEDS.items():
+        for owner, names in _REQUIRED_OF_SALT.items():
             for name in names.split():
                 getattr(getattr(salt.utils.reactor, owner), name)
         self._presence = Presence(opts)
@@ -48,14 +48,14 @@ class Engine(salt.utils.reactor.Reactor):  # type: ignore[misc]
             signal.signal(number, self._stop)
         signal.signal(signal.SIGCHLD, self._check_dispatcher)
         # Salt's loop looks this name up once it listens to the bus.
-        salt.utils.reactor.ReactWrap = self._listening
+        salt.utils.reactor.ReactWrap = self._on_listening
         try:
             self.run()
         finally:
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             self._queue.stop()
 
-    def _listening(self, opts: dict[str, Any]) -> Caller:
+    def _on_listening(self, opts: dict[str, Any]) -> Caller:
         self._check_dispatcher()
         self._tracer.stay_connected()
         self._announce()

@@ -14,7 +14,7 @@ PROTOCOL = 1
 
 
 class Presence:
-    """One life of the engine."""
+    """One run of the engine."""
 
     def __init__(self, opts: dict[str, Any]) -> None:
         self.id = secrets.token_hex(8)
@@ -55,7 +55,7 @@ class Presence:
             fcntl.lockf(self._lock, fcntl.LOCK_SH)
 
     def report_cut(self, steps: list[dict[str, Any]]) -> None:
-        """Leave word of the calls that a shutdown cut short. The bus is mostly gone by then."""
+        """Write down the calls that a shutdown cut short. The bus is mostly gone by then."""
         if steps:
             self._write("reactor.cut", json.dumps({"engine": self.id, "steps": steps}).encode())
 

@@ -15,29 +15,29 @@ from .record import Data, Record, read_text
 
 # A snapshot older than this means that the job's monitor thread cannot run.
 STALE_AFTER = 12.0
-_SETTLED = 1.0
+_BLOCKED_AFTER = 1.0
 
 
 class Heartbeat:
-    """Spaces activity reports ever wider, but lets news through at once."""
+    """Spaces activity reports ever wider, but lets a change through at once."""
 
     def __init__(self, now: float) -> None:
         self._interval = 5.0
         self._due = now + self._interval
-        self._told: tuple[bool, str] | None = (False, "none")
+        self._reported: tuple[bool, str] | None = (False, "none")
 
     def forget(self) -> None:
         """Make the next report due, whatever it says."""
-        self._told = None
+        self._reported = None
 
     def is_due(self, activity: Data, now: float) -> bool:
-        news = (activity["stalled"], activity["blocked"]["reason"])
+        condition = (activity["stalled"], activity["blocked"]["reason"])
         if now >= self._due:
             self._interval = min(self._interval * 2, 120.0)
             self._due = now + self._interval
-        elif news == self._told:
+        elif condition == self._reported:
             return False
-        self._told = news
+        self._reported = condition
         return True
 
 
@@ -54,7 +54,7 @@ def compose(facts: Data, processes: list[Data], inside: Data, pipes: set[str] | 
         "idle": round(idle, 1),
         "stalled": idle >= facts["stall_after"],
         "state": inside.get("state"),
-        "line": stacks.telling_line(inside.get("stack", [])),
+        "line": stacks.relevant_frame(inside.get("stack", [])),
         "stack": inside.get("stack", []),
         "processes": processes[:MAX_LISTED],
         "processes_omitted": max(0, len(processes) - MAX_LISTED),
@@ -62,7 +62,7 @@ def compose(facts: Data, processes: list[Data], inside: Data, pipes: set[str] | 
     }
 
 
-class Outside:
+class ExternalView:
     """Sees a job's activity from another process, even while the job is stopped."""
 
     def __init__(self, record: Record, facts: Data) -> None:
@@ -114,12 +114,12 @@ def _blocked(job: int, processes: list[Data], inside: Data, pipes: set[str] | No
         return {"reason": "held_pipe", "pid": holders[0] if holders else None}
     waiters = lock_waiters(read_text("/proc/locks"))
     for process in processes[:MAX_LISTED]:
-        if process["idle"] >= _SETTLED:
+        if process["idle"] >= _BLOCKED_AFTER:
             pid = process["pid"]
             reason = "lock" if pid in waiters else _kernel_wait(pid, others)
             if reason:
                 return {"reason": reason, "pid": pid}
-    if inside["idle"] >= _SETTLED and waits_for_python_lock(inside.get("stack", [])):
+    if inside["idle"] >= _BLOCKED_AFTER and waits_for_python_lock(inside.get("stack", [])):
         return {"reason": "lock", "pid": job}
     return {"reason": "none", "pid": None}
 

@@ -13,7 +13,7 @@ from typing import Any, Mapping
 import psutil
 
 from . import stacks
-from .processes import MAX_LISTED, Tree, birth, find, is_alive, proc_stat
+from .processes import MAX_LISTED, Tree, find, is_alive, proc_stat, start_time
 from .record import RETURNED, RETURNING, Data, Record, is_jid, read_text
 
 LINGER_AFTER = 3.0
@@ -45,7 +45,7 @@ def wait_status(facts: Data) -> int | None:
     """Return the exit status that Linux shows until the minion reaps the process."""
     fields = proc_stat(facts["pid"])
     with contextlib.suppress(psutil.Error):
-        if len(fields) > 49 and fields[0] == "Z" and birth(facts["pid"]) == facts["born"]:
+        if len(fields) > 49 and fields[0] == "Z" and start_time(facts["pid"]) == facts["born"]:
             return int(fields[49]) or None  # also 0 when we may not see it
     return None
 
@@ -85,7 +85,7 @@ def oom_line(log: str, pid: int, born: float) -> str | None:
 
 
 def cause_of_death(facts: Data, dump: str, status: int | None) -> Data:
-    """Weigh the crash dump, the job's last words and its exit status."""
+    """Combine the crash dump, the job's last facts and its exit status."""
     found: Data = {"cause": "killed", "signal": facts.get("signal"), "exit_code": None, "oom": None}
     if status and status & 0x7F:
         found["signal"] = signal_name(status & 0x7F)
@@ -126,17 +126,17 @@ def death(record: Record, facts: Data, status: int | None, oom_suspected: bool =
 
 
 def lingering(record: Record, facts: Data) -> Data | None:
-    """Return the data of a lingering report, or None if the process has not overstayed."""
+    """Return the data of a lingering report, or None if the process is not lingering."""
     if facts["thread"] or facts["phase"] not in (RETURNING, RETURNED):
         return None
     process, since = find(facts["pid"], facts["born"]), time.time() - facts["since"]
     if process is None:
         return None
-    patience = LINGER_AFTER
+    allowed = LINGER_AFTER
     with contextlib.suppress(psutil.Error):
         if process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP):
-            patience = _BUSY_LINGER_AFTER  # on a loaded machine, exiting takes time
-    if since < (_SENDING_LIMIT if facts["phase"] == RETURNING else patience):
+            allowed = _BUSY_LINGER_AFTER  # on a loaded machine, exiting takes time
+    if since < (_SENDING_LIMIT if facts["phase"] == RETURNING else allowed):
         return None
     tree = Tree(facts, record.load("snapshot").get("known", ()))
     return {

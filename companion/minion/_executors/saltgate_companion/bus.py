@@ -6,7 +6,7 @@ import threading
 import time
 from typing import Any, Callable, Mapping
 
-from .record import Data, Record, harmless
+from .record import Data, Record, ignoring_errors
 
 VERSION = "1.0.0"
 PROTOCOL = 1
@@ -39,7 +39,7 @@ def through_event_module(opts: Mapping[str, Any]) -> Transport:
         answers: list[bool] = []
 
         def fire() -> None:
-            with harmless():
+            with ignoring_errors():
                 answers.append(salt.modules.event.fire_master(data, tag))
 
         thread = threading.Thread(target=fire, name="saltgate-send", daemon=True)
@@ -76,10 +76,11 @@ class Reporter:
 
     def send(self, kind: str, fields: Data, timeout: float = 5.0) -> bool:
         """Send one report, once. It never raises."""
-        jid, number, sent = self._record.jid, 0, False
-        with harmless():
+        jid = self._record.jid
+        number, sent = 0, False
+        with ignoring_errors():
             number = self._record.next_number()
-        with harmless():
+        with ignoring_errors():
             report = {"version": VERSION, "seq": number, "jid": jid, "origin": self._origin}
             report.update(printable(fields))
             sent = self._transport(report, f"saltgate/job/{jid}/{kind}", timeout)

@@ -11,11 +11,11 @@ import salt.exceptions
 import salt.payload
 
 from . import aftermath, bus, ending, launch
-from .activity import Outside
-from .processes import birth, is_alive
-from .record import QUEUED, RETURNED, RETURNING, RUNNING, Data, Record, harmless, is_jid
+from .activity import ExternalView
+from .processes import is_alive, start_time
+from .record import QUEUED, RETURNED, RETURNING, RUNNING, Data, Record, ignoring_errors, is_jid
 
-_LONGEST_GRACE = 300
+_MAX_GRACE = 300
 
 
 class Control:
@@ -55,9 +55,9 @@ class Control:
         return {"status": "dead", "death": death, "ended": record.load("ended") or None}
 
     def end(self, jid: str, grace: Any) -> Data:
-        if type(grace) not in (int, float) or not 0 <= grace <= _LONGEST_GRACE:
+        if type(grace) not in (int, float) or not 0 <= grace <= _MAX_GRACE:
             raise salt.exceptions.SaltInvocationError(
-                f"grace must be a number of seconds from 0 to {_LONGEST_GRACE}, not {grace!r}"
+                f"grace must be a number of seconds from 0 to {_MAX_GRACE}, not {grace!r}"
             )
         record = self._record(jid)
         facts = record.facts()
@@ -66,7 +66,7 @@ class Control:
         report = ending.end(record, facts, "cancel", grace)
         if not ending.did_anything(report):
             return record.load("ended") or report
-        with harmless():
+        with ignoring_errors():
             record.create()
             record.save("ended", report)
         origin = facts.get("origin", "master")
@@ -81,10 +81,10 @@ class Control:
     def _inspect_running(self, record: Record, facts: Data) -> Data:
         if record.queue_files("{jid}"):  # waiting its turn, with queue=<number>
             return {"status": "queued"}
-        outside, frozen = Outside(record, facts), record.load("frozen")
+        outside, frozen = ExternalView(record, facts), record.load("frozen")
         activity = None
         if outside.is_frozen() and not facts["thread"]:
-            with harmless():  # it may have frozen before it could start its watcher
+            with ignoring_errors():  # it may have frozen before it could start its watcher
                 launch.watch(record, facts["pid"], self._opts)
             if time.time() - frozen.get("taken", 0) < 5:
                 activity = frozen["activity"]
@@ -114,7 +114,7 @@ class Control:
         facts: Data = {"pid": 0, "born": -10.0, "phase": None, "thread": True, "minion": None}
         facts["marker"] = f"{jid}@{self._opts['id']}"
         path = os.path.join(self._opts["cachedir"], "proc", jid)
-        with harmless():
+        with ignoring_errors():
             with open(path, "rb") as file:
                 job = salt.payload.loads(file.read())
             process = psutil.Process(job["pid"])
@@ -122,7 +122,7 @@ class Control:
             older = process.create_time() <= os.path.getmtime(path) + 1
             if older and "salt" in " ".join(process.cmdline()).lower():
                 thread = not self._opts.get("multiprocessing", True) and job["tgt"] != "salt-call"
-                facts.update(pid=process.pid, born=birth(process.pid), phase=RUNNING, thread=thread)
+                facts.update(pid=process.pid, born=start_time(process.pid), phase=RUNNING, thread=thread)
         return facts
 
 

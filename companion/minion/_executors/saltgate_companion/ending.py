@@ -9,9 +9,9 @@ import time
 
 import psutil
 
-from .activity import Outside
+from .activity import ExternalView
 from .processes import MAX_LISTED, Member, Tree, is_alive
-from .record import RETURNING, RUNNING, Data, Record, harmless
+from .record import RETURNING, RUNNING, Data, Record, ignoring_errors
 
 DEFAULT_GRACE = 5.0
 _KILL_WAIT = 3.0
@@ -25,12 +25,12 @@ def end(record: Record, facts: Data, reason: str, grace: float) -> Data:
     dequeued = _dequeue(record)
     running = facts["phase"] in (RUNNING, RETURNING) and is_alive(facts["pid"], facts["born"])
     activity = None
-    with harmless():
+    with ignoring_errors():
         if running or dequeued:
             record.create()
             record.save("ending", {"reason": reason})  # so that nobody reports a death
         if running and "started" in facts:
-            activity = Outside(record, facts).activity()
+            activity = ExternalView(record, facts).activity()
     tree = Tree(facts, record.load("snapshot").get("known", ()))
     signalled: dict[tuple[int, float], Data] = {}
     left = _signal_until_gone(tree, signalled, "SIGTERM", grace)
@@ -62,10 +62,8 @@ def _dequeue(record: Record) -> bool:
     return removed
 
 
-def _signal_until_gone(
-    tree: Tree, signalled: dict[tuple[int, float], Data], name: str, patience: float
-) -> list[Member]:
-    deadline, sent = time.monotonic() + patience, set()
+def _signal_until_gone(tree: Tree, signalled: dict[tuple[int, float], Data], name: str, timeout: float) -> list[Member]:
+    deadline, sent = time.monotonic() + timeout, set()
     spared = {os.getpid(), *(parent.pid for parent in psutil.Process().parents())}
     if sys.platform == "win32":
         spared = spared - set(tree.known) | {os.getpid()}  # there the watcher is the job's child

@@ -22,13 +22,13 @@ import salt.utils.timed_subprocess
 
 from . import output, stacks
 from .processes import HIDDEN, MARKER
-from .record import Data, Record, harmless
+from .record import Data, Record, ignoring_errors
 from .rescue import Rescue
 
-FOLLOWED: contextvars.ContextVar[Trail | None] = contextvars.ContextVar("saltgate", default=None)
+FOLLOWED: contextvars.ContextVar[Position | None] = contextvars.ContextVar("saltgate", default=None)
 
 # What these run is no part of the result, so its output stays off the bus.
-_SIDE_WORK = ("_run_check", "mod_run_check", "format_slots", "render", "_render")
+_HELPER_FUNCTIONS = ("_run_check", "mod_run_check", "format_slots", "render", "_render")
 _RETURNED_STREAMS = {
     "retcode": (),
     "script_retcode": (),
@@ -37,7 +37,7 @@ _RETURNED_STREAMS = {
 }
 
 
-class Trail:
+class Position:
     """Where a job has got to. The job writes it; the monitor thread only reads."""
 
     def __init__(self, record: Record, fun: str, marker: str, thread: bool, limit: int) -> None:
@@ -129,8 +129,8 @@ def _is_secret(settings: Mapping[str, Any]) -> bool:
     )
 
 
-def _hides_command(trail: Trail, frames: list[FrameType]) -> bool:
-    if _is_secret(trail.low):
+def _hides_command(position: Position, frames: list[FrameType]) -> bool:
+    if _is_secret(position.low):
         return True
     calls = [frame.f_locals for frame in frames if frame.f_code.co_filename.endswith("cmdmod.py")]
     # _run turns "quiet" into None. A caller's log_callback is there to redact.
@@ -139,21 +139,21 @@ def _hides_command(trail: Trail, frames: list[FrameType]) -> bool:
     )
 
 
-def _streams(trail: Trail, frames: list[FrameType]) -> tuple[str, ...]:
+def _streams(position: Position, frames: list[FrameType]) -> tuple[str, ...]:
     """Return the streams of this command that the job's result is going to show."""
-    wanted = trail.low.get("state") == "cmd" if trail.low else trail.fun.startswith("cmd.")
-    if not wanted or any(frame.f_code.co_name.startswith(_SIDE_WORK) for frame in frames):
+    wanted = position.low.get("state") == "cmd" if position.low else position.fun.startswith("cmd.")
+    if not wanted or any(frame.f_code.co_name.startswith(_HELPER_FUNCTIONS) for frame in frames):
         return ()
-    return _RETURNED_STREAMS.get(trail.fun.partition(".")[2], ("stdout", "stderr"))
+    return _RETURNED_STREAMS.get(position.fun.partition(".")[2], ("stdout", "stderr"))
 
 
-def _tap(trail: Trail, process: Any, names: tuple[str, ...], encoding: str) -> None:
-    state = (trail.state() or {}).get("id")
+def _tap(position: Position, process: Any, names: tuple[str, ...], encoding: str) -> None:
+    state = (position.state() or {}).get("id")
     streams = {name: output.Stream(name, state, encoding) for name in names}
 
     def tap(name: str, data: bytes, now: float) -> None:
         if name in streams:
-            trail.output.write(streams[name], data, now)
+            position.output.write(streams[name], data, now)
 
     def communicate(input: bytes | None = None) -> tuple[bytes | None, bytes | None]:
         del process.communicate
@@ -163,58 +163,58 @@ def _tap(trail: Trail, process: Any, names: tuple[str, ...], encoding: str) -> N
 
 
 def _start_command(original: Callable[..., None], self: Any, args: Any, **kwargs: Any) -> None:
-    trail = FOLLOWED.get()
-    if trail is None:
+    position = FOLLOWED.get()
+    if position is None:
         return original(self, args, **kwargs)
     names: tuple[str, ...] = ()
     encoding = "utf-8"
-    with harmless():
+    with ignoring_errors():
         frames = list(stacks.walk(sys._getframe(2)))
-        hidden, call = _hides_command(trail, frames), frames[0].f_locals
+        hidden, call = _hides_command(position, frames), frames[0].f_locals
         if kwargs.get("env") is not None and not call.get("clean_env"):
-            kwargs["env"] = {**kwargs["env"], MARKER: trail.marker + (HIDDEN if hidden else "")}
+            kwargs["env"] = {**kwargs["env"], MARKER: position.marker + (HIDDEN if hidden else "")}
         if not hidden and frames[0].f_code.co_name == "_run":
-            names, encoding = _streams(trail, frames), call.get("output_encoding") or encoding
+            names, encoding = _streams(position, frames), call.get("output_encoding") or encoding
     original(self, args, **kwargs)
-    with harmless():
+    with ignoring_errors():
         # A parallel state is a fork, which has no monitor thread.
-        if self.with_communicate and os.getpid() == trail.pid:
-            trail.command = weakref.ref(self.process)
+        if self.with_communicate and os.getpid() == position.pid:
+            position.command = weakref.ref(self.process)
             if names and hasattr(select, "poll"):
-                _tap(trail, self.process, names, encoding)
+                _tap(position, self.process, names, encoding)
     return None
 
 
 def _call_state(original: Callable[..., Any], self: Any, low: Any, *args: Any, **kwargs: Any) -> Any:
-    trail = FOLLOWED.get()
-    if trail is None:
+    position = FOLLOWED.get()
+    if position is None:
         return original(self, low, *args, **kwargs)
-    if trail.thread and trail.record.load("ending"):
+    if position.thread and position.record.load("ending"):
         # A thread cannot be killed, but it can be kept from going on.
         raise salt.exceptions.CommandExecutionError("Saltgate ended this job")
-    outer = trail.low
-    with harmless():
+    outer = position.low
+    with ignoring_errors():
         inner = {**low, "no_log": True} if _is_secret(outer) else low
-        trail.enter(self, inner, args[0] if args else kwargs.get("chunks"))
+        position.enter(self, inner, args[0] if args else kwargs.get("chunks"))
     try:
         return original(self, low, *args, **kwargs)
     finally:
-        with harmless():
-            trail.switch(outer)
+        with ignoring_errors():
+            position.switch(outer)
 
 
 def _state_finished(original: Callable[..., Any], self: Any, *args: Any, **kwargs: Any) -> Any:
-    trail = FOLLOWED.get()
-    if trail is not None:
-        with harmless():
-            trail.finished(self, args[0], args[1], sys._getframe(2).f_locals.get("low", {}))
+    position = FOLLOWED.get()
+    if position is not None:
+        with ignoring_errors():
+            position.finished(self, args[0], args[1], sys._getframe(2).f_locals.get("low", {}))
     return original(self, *args, **kwargs)
 
 
 def _dump(original: Callable[..., Any], msg: Any, *args: Any, **kwargs: Any) -> Any:
     """Let state.sls cache a bad result, so that it goes on to set its retcode and return."""
     if FOLLOWED.get() is not None:
-        with harmless():
+        with ignoring_errors():
             caller = sys._getframe(2)
             if caller.f_code.co_name == "sls" and caller.f_locals.get("ret") is msg:
                 msg = Rescue().clean(msg)

@@ -15,8 +15,8 @@ from typing import Any, Callable, Generator, Mapping
 from . import bus, hooks, launch, rescue, stacks
 from .aftermath import LINGER_AFTER, prune, signal_name
 from .monitor import Monitor
-from .processes import birth
-from .record import QUEUED, RETURNED, RETURNING, RUNNING, Data, Record, harmless
+from .processes import start_time
+from .record import QUEUED, RETURNED, RETURNING, RUNNING, Data, Record, ignoring_errors
 
 _DEFAULT_STALL = 30.0
 _DEFAULT_EVENT_LIMIT = 1 << 20
@@ -34,7 +34,7 @@ def run(
     job = Job(opts, data, options)
     if job.facts["own_state_events"] and job.facts["fun"].startswith("state."):
         kwargs.pop("state_events", None)
-    with harmless():
+    with ignoring_errors():
         job.begin()
     result = job.follow(call)
     if isinstance(result, types.GeneratorType) and job.caller is None:
@@ -42,10 +42,10 @@ def run(
     return job.finish(result)
 
 
-def _number(value: Any, least: float) -> float | None:
+def _number(value: Any, minimum: float) -> float | None:
     if type(value) not in (int, float) or not math.isfinite(value) or value <= 0:
         return None
-    return float(max(value, least))
+    return float(max(value, minimum))
 
 
 def settings(options: Mapping[str, Any], now: float) -> Data:
@@ -76,12 +76,12 @@ class Job:
         transport = bus.through_minion(minion) if minion else bus.through_event_module(opts)
         self._reporter = bus.Reporter(self._record, self.facts["origin"], transport)
         self._limit = min(self.facts["event_limit"], opts["max_event_size"])
-        self._trail = hooks.Trail(
+        self._position = hooks.Position(
             self._record, self.facts["fun"], self.facts["marker"], self.facts["thread"], self._limit
         )
-        self._monitor = Monitor(self._trail, self.facts, self._reporter, self._watch)
+        self._monitor = Monitor(self._position, self.facts, self._reporter, self._watch)
         self._rescue = rescue.Rescue()
-        self._hears_exit = False
+        self._tracks_exit = False
 
     def _first_facts(self, fun: str, options: Mapping[str, Any]) -> Data:
         now, pid = time.time(), os.getpid()
@@ -97,9 +97,9 @@ class Job:
             "fun": fun,
             "origin": "call" if self.caller else "master",
             "pid": pid,
-            "born": birth(pid),
+            "born": start_time(pid),
             "thread": thread,
-            "minion": None if self.caller else [minion, birth(minion)],
+            "minion": None if self.caller else [minion, start_time(minion)],
             # One host may run several minions, and each gets the same jid.
             "marker": f"{self._record.jid}@{self._opts['id']}",
         }
@@ -107,36 +107,36 @@ class Job:
     def begin(self) -> None:
         if self._offline:
             return
-        with harmless():  # with a full disk, results can still be rescued
+        with ignoring_errors():  # with a full disk, results can still be rescued
             self._record.create()
-            self._record.note(**self.facts)
+            self._record.add_facts(**self.facts)
         hooks.install()
-        self._trail.export_marker()
+        self._position.export_marker()
         if self.caller:
             hooks.wrap(self.caller, "return_pub", self._return_from_call)
         if not self.facts["thread"]:
-            with harmless():
-                self._hear_exit()
+            with ignoring_errors():
+                self._track_exit()
         # A job may freeze before the monitor first runs, and a deadline must hold even then.
         if self.facts["deadline"] is not None or self.caller:
-            with harmless():
+            with ignoring_errors():
                 self._watch()
         self._monitor.start()
 
     def follow(self, step: Callable[[], Any]) -> Any:
         """Run the function, or one step of a generator, with the hooks on."""
-        token = hooks.FOLLOWED.set(None if self._offline else self._trail)
+        token = hooks.FOLLOWED.set(None if self._offline else self._position)
         try:
             return step()
         except Exception as error:
-            with harmless():
+            with ignoring_errors():
                 self._rescue_error(error)
             self._function_ended()
             raise
         except BaseException as error:  # Salt sends no return for these
-            with harmless():
+            with ignoring_errors():
                 code = getattr(error, "code", None)
-                self._note(exit_code=code if isinstance(code, int) else None)
+                self._add_facts(exit_code=code if isinstance(code, int) else None)
                 self._monitor.stop()
             raise
         finally:
@@ -149,7 +149,7 @@ class Job:
             item = self.follow(lambda: next(items, end))
             if item is end:
                 break
-            with harmless():
+            with ignoring_errors():
                 item = self._rescue.clean(item, *(() if isinstance(item, dict) else (index,)))
             index += 1
             yield item
@@ -170,10 +170,10 @@ class Job:
         return result
 
     def _deliver(self, result: Any) -> Any:
-        with harmless():
+        with ignoring_errors():
             result = self._rescue.clean(result)
         self._report_bad_values()
-        with harmless():
+        with ignoring_errors():
             for part in rescue.parts(result, self._arguments, self._limit):
                 if not self._reporter.send("result", part, _DELIVERY_WAIT):
                     break
@@ -190,10 +190,10 @@ class Job:
         self._report_bad_values()
 
     def _report_bad_values(self) -> None:
-        with harmless():
+        with ignoring_errors():
             if self._rescue.count and not self._offline:
                 self._reporter.send("encode", self._rescue.report(), _DELIVERY_WAIT)
-                self._note(encode=bus.printable(self._rescue.report()))
+                self._add_facts(encode=bus.printable(self._rescue.report()))
 
     def _return_from_call(self, original: Callable[[Data], Any], load: Data) -> Any:
         joined = {"jid": self._record.jid, "pid": self.facts["pid"]}
@@ -201,25 +201,25 @@ class Job:
 
     def _function_ended(self, phase: str | None = None) -> None:
         """Note the new phase: by default, as far as we will be able to follow the return."""
-        phase = phase or (RETURNING if self._hears_exit else RETURNED)
-        with harmless():
+        phase = phase or (RETURNING if self._tracks_exit else RETURNED)
+        with ignoring_errors():
             if self.facts["phase"] == RUNNING:
                 self._monitor.stop()
-        with harmless():
+        with ignoring_errors():
             if phase != self.facts["phase"] and not self._offline:
-                self._note(phase=phase, since=time.time())
+                self._add_facts(phase=phase, since=time.time())
                 if phase == RETURNED:
                     prune(self._opts)
 
-    def _note(self, **facts: Any) -> None:
+    def _add_facts(self, **facts: Any) -> None:
         self.facts.update(facts)
-        self._record.note(**facts)
+        self._record.add_facts(**facts)
 
     def _watch(self) -> None:
         if not self.facts["thread"] or self.facts["deadline"] is not None:
             launch.watch(self._record, self.facts["pid"], self._opts)
 
-    def _hear_exit(self) -> None:
+    def _track_exit(self) -> None:
         """Arrange that every way out but a kill leaves a trace."""
         faulthandler.enable(self._record.open("crash"))
         if hasattr(os, "register_at_fork"):  # a parallel state's crash is not the job's
@@ -227,34 +227,34 @@ class Job:
         hooks.wrap(os, "_exit", self._exit)
         if self.caller:
             # Unlike atexit, this runs before Python waits for threads. It came with 3.9.
-            getattr(threading, "_register_atexit", atexit.register)(self._leave)
+            getattr(threading, "_register_atexit", atexit.register)(self._on_exit)
         else:
             process: Any = multiprocessing.current_process()
-            process.register_finalize_method(self._leave)
-        self._hears_exit = True
+            process.register_finalize_method(self._on_exit)
+        self._tracks_exit = True
 
     def _exit(self, original: Callable[[int], None], status: int) -> None:
-        with harmless():
+        with ignoring_errors():
             if os.getpid() == self.facts["pid"] and self.facts["phase"] in (RUNNING, RETURNING):
                 number = _handled_signal()
-                self._note(**({"signal": signal_name(number)} if number else {"exit_code": status}))
+                self._add_facts(**({"signal": signal_name(number)} if number else {"exit_code": status}))
         original(status)
 
-    def _leave(self) -> None:
+    def _on_exit(self) -> None:
         """The return has gone. Note what would keep the process, while Python still can."""
-        with harmless():
+        with ignoring_errors():
             if os.getpid() != self.facts["pid"] or self.facts["phase"] != RETURNING:
                 return
             if _handled_signal():  # Salt runs finalizers on TERM too
                 return
             threads = [
-                {"name": thread.name, "line": stacks.telling_line(stacks.of_thread(thread.ident))}
+                {"name": thread.name, "line": stacks.relevant_frame(stacks.of_thread(thread.ident))}
                 for thread in threading.enumerate()
                 if not thread.daemon and thread is not threading.main_thread()
             ]
             children = [child for child in multiprocessing.active_children() if not child.daemon]
             holder = "thread" if threads else "child" if children else "shutdown"
-            self._note(phase=RETURNED, since=time.time(), holder=holder, threads=threads[:20])
+            self._add_facts(phase=RETURNED, since=time.time(), holder=holder, threads=threads[:20])
             if threads or children or self.caller:
                 self._watch()
                 # This timer is a C thread, so it fires even while Python is shutting down.

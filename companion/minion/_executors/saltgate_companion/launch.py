@@ -12,7 +12,7 @@ from .processes import MARKER, WATCHER
 from .record import Record
 
 # What the command line or the choice of a master may have changed since the config was read.
-_SETTLED_AT_START = ("conf_file", "id", "master", "master_ip", "master_uri", "sock_dir", "pki_dir")
+_RUNTIME_OPTIONS = ("conf_file", "id", "master", "master_ip", "master_uri", "sock_dir", "pki_dir")
 _SCRIPT = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "saltgate.py")
 
 
@@ -23,8 +23,8 @@ def watch(record: Record, pid: int, opts: Mapping[str, Any]) -> None:
     """
     if not record.claim(f"watched-{pid}"):
         return
-    settled = {key: opts[key] for key in _SETTLED_AT_START if isinstance(opts.get(key), str)}
-    record.save("opts", settled)
+    overrides = {key: opts[key] for key in _RUNTIME_OPTIONS if isinstance(opts.get(key), str)}
+    record.save("opts", overrides)
     starter = subprocess.Popen(
         [sys.executable, "-I", _SCRIPT, record.folder, os.pathsep.join(sys.path)],
         stdin=subprocess.DEVNULL,

@@ -12,23 +12,23 @@ import psutil
 
 from . import activity, stacks
 from .bus import Reporter
-from .hooks import Trail
+from .hooks import Position
 from .processes import Tree, io_bytes
-from .record import Data, harmless
+from .record import Data, ignoring_errors
 
 QUIET_START = 1.0
 _TICK = 0.5
 _COUNTS_EVERY = 5.0
 _FLUSH_WAIT = 3.0
-_LEAST_CPU_SHARE = 0.005
+_MIN_CPU_SHARE = 0.005
 _OWN_READS = 2048  # reading the I/O counters is I/O too
 
 
 class Monitor:
     """Says nothing for the job's first second, so that a quick job costs one idle thread."""
 
-    def __init__(self, trail: Trail, facts: Data, reporter: Reporter, watch: Callable[[], None]) -> None:
-        self._trail = trail
+    def __init__(self, position: Position, facts: Data, reporter: Reporter, watch: Callable[[], None]) -> None:
+        self._position = position
         self._facts = facts
         self._reporter = reporter
         self._watch = watch
@@ -37,8 +37,8 @@ class Monitor:
         self._sending_output = threading.Lock()  # keeps the last output behind the rest
         self._announced = False
         self._tree = Tree(facts)
-        self._moved = time.monotonic()
-        self._heartbeat = activity.Heartbeat(self._moved)
+        self._last_active = time.monotonic()
+        self._heartbeat = activity.Heartbeat(self._last_active)
         self._marks = (0, 0)
         self._progress: Data | None = None
         self._next_output = self._next_sample = 0.0
@@ -48,11 +48,11 @@ class Monitor:
         threading.Thread(target=self._run, name="saltgate-monitor", daemon=True).start()
 
     def stop(self) -> None:
-        """Send the last output of a job that has been heard from. A lost master delays little."""
+        """Send the last output of a job whose start was reported. A lost master delays little."""
         self._stopping.set()
         if self._announced and self._sending_output.acquire(timeout=_FLUSH_WAIT):
             try:
-                report = self._trail.output.take(float("inf"))
+                report = self._position.output.take(float("inf"))
                 if report and self._reporter.ready():
                     self._reporter.send("output", report, _FLUSH_WAIT)
             finally:
@@ -62,36 +62,36 @@ class Monitor:
         if self._stopping.wait(QUIET_START):
             return
         self._announced = True
-        self._moved = time.monotonic()
-        with harmless():
+        self._last_active = time.monotonic()
+        with ignoring_errors():
             self._watch()
         with self._sending_output:
             self._reporter.send("start", {"pid": self._facts["pid"], "fun": self._facts["fun"]})
         while not self._stopping.is_set():
             for step in (self._send_output, self._send_progress, self._sample):
-                with harmless():
+                with ignoring_errors():
                     if not self._stopping.is_set():
                         step()
-            self._rest()
+            self._sleep()
 
-    def _rest(self) -> None:
+    def _sleep(self) -> None:
         """Sleep a tick. What the process uses meanwhile is the job's doing, not this thread's."""
         before, began = self._usage(), time.monotonic()
         if self._stopping.wait(_TICK):
             return
         after, now = self._usage(), time.monotonic()
-        marks = (self._trail.steps, self._trail.output.seen)
+        marks = (self._position.steps, self._position.output.seen)
         if now - began > _TICK + 1:  # frozen; the watcher may have reported that
             self._heartbeat.forget()
-            self._moved = now
+            self._last_active = now
         if (
             before is None
             or after is None
-            or after[0] - before[0] > _LEAST_CPU_SHARE * _TICK
+            or after[0] - before[0] > _MIN_CPU_SHARE * _TICK
             or after[1] - before[1] > _OWN_READS
             or marks != self._marks
         ):
-            self._moved, self._marks = now, marks
+            self._last_active, self._marks = now, marks
 
     def _usage(self) -> tuple[float, int] | None:
         """Return the job's CPU time and I/O, or None if they cannot be told from the minion's."""
@@ -107,14 +107,14 @@ class Monitor:
         if now < self._next_output or not self._reporter.ready():
             return
         with self._sending_output:
-            report = self._trail.output.take(now)
+            report = self._position.output.take(now)
             if report:
                 self._reporter.send("output", report)
-        if not self._trail.output.has_text():
+        if not self._position.output.has_text():
             self._next_output = now + _COUNTS_EVERY
 
     def _send_progress(self) -> None:
-        progress = self._trail.progress()
+        progress = self._position.progress()
         if self._facts["progress"] and progress != self._progress and self._reporter.ready():
             self._progress = progress
             self._reporter.send("progress", progress or {})
@@ -125,10 +125,10 @@ class Monitor:
             return
         stack = stacks.of_thread(self._job_thread)
         if any(at["function"] == "_wait" and at["file"].endswith("state.py") for at in stack):
-            self._moved = now  # waiting its turn, with queue=<number>
+            self._last_active = now  # waiting its turn, with queue=<number>
         pipes = self._held_pipes()
         processes = self._tree.describe(self._tree.members(pipes or ()))
-        inside: Data = {"idle": now - self._moved, "state": self._trail.state(), "stack": stack}
+        inside: Data = {"idle": now - self._last_active, "state": self._position.state(), "stack": stack}
         for process in processes:
             if process["pid"] == self._facts["pid"]:
                 status = "running" if inside["idle"] < _TICK else "sleeping"
@@ -136,16 +136,17 @@ class Monitor:
         report = activity.compose(self._facts, processes, inside, pipes)
         # Where there are many processes to look through, look less often.
         self._next_sample = now + min(max(0.9, 50 * (time.thread_time() - cost)), 5.0)
-        with harmless():
+        with ignoring_errors():
             known = list(self._tree.known.items())
-            snapshot = {"activity": report, "progress": self._trail.progress(), "known": known}
-            self._trail.record.save("snapshot", {**snapshot, "taken": time.time()})
+            snapshot = {"activity": report, "progress": self._position.progress(), "known": known}
+            self._position.record.save("snapshot", {**snapshot, "taken": time.time()})
         if self._reporter.ready() and self._heartbeat.is_due(report, now):
             self._reporter.send("activity", report)
 
     def _held_pipes(self) -> set[str] | None:
-        """Return the pipes of a command that had exited at the last look too, or None."""
-        command, earlier, self._held = self._trail.command(), self._held, None
+        """Return the pipes of a command that had exited at the last sample too, or None."""
+        command = self._position.command()
+        earlier, self._held = self._held, None
         if command is None:
             return None
         pipes = [pipe for pipe in (command.stdout, command.stderr) if pipe and not pipe.closed]

@@ -12,12 +12,12 @@ import threading
 import time
 from typing import Callable
 
-from .record import Data, harmless
+from .record import Data, ignoring_errors
 
 BATCH_LIMIT = 64 << 10
 JOB_LIMIT = 1 << 20
 _CHUNK_LIMIT = 500
-_LONGEST_LINE = 8 << 10
+_MAX_LINE = 8 << 10
 _LINE_WAIT = 2.0
 
 
@@ -30,7 +30,7 @@ class Stream:
         self.decoder = codecs.getincrementaldecoder(encoding)("replace")
         self.partial = b""  # a line that has not ended yet
         self.partial_since = 0.0
-        self.torn = False  # the start of the current line was left out
+        self.truncated = False  # the start of the current line was left out
 
 
 class Output:
@@ -56,17 +56,18 @@ class Output:
             if not data:
                 self._release(stream)
                 return
-            if stream.torn:
+            if stream.truncated:
                 end = data.find(b"\n") + 1
                 self._add(stream, b"", end or len(data))
-                data, stream.torn = data[end:] if end else b"", not end
+                stream.truncated = end == 0
+                data = b"" if stream.truncated else data[end:]
             if not stream.partial or b"\n" in data:
                 stream.partial_since = now
             data = stream.partial + data
             end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
             self._keep(stream, data[:end])
             stream.partial = data[end:]
-            if len(stream.partial) > _LONGEST_LINE:
+            if len(stream.partial) > _MAX_LINE:
                 self._release(stream)
             elif stream.partial and stream not in self._waiting:
                 self._waiting.append(stream)
@@ -77,12 +78,13 @@ class Output:
             return self._job_room > 0 or any(chunk["text"] for chunk in self._chunks)
 
     def take(self, now: float) -> Data | None:
-        """Return the next report, or None if there is no news."""
+        """Return the next report, or None if there is nothing new."""
         with self._lock:
             for stream in list(self._waiting):
                 if now - stream.partial_since >= _LINE_WAIT:
                     self._release(stream)
-            chunks, self._chunks, self._batch_room = self._chunks, [], self._batch_limit
+            chunks, self._chunks = self._chunks, []
+            self._batch_room = self._batch_limit
             return {"chunks": chunks, "omitted": self._omitted} if chunks else None
 
     def _release(self, stream: Stream) -> None:
@@ -90,7 +92,7 @@ class Output:
         if stream in self._waiting:
             self._waiting.remove(stream)
         if not self._keep(stream, data):
-            stream.torn = True
+            stream.truncated = True
 
     def _keep(self, stream: Stream, data: bytes) -> bool:
         """Keep the lines that fit, count the rest, and tell whether all did fit."""
@@ -113,11 +115,7 @@ class Output:
         last = self._chunks[-1] if self._chunks else None
         if last and not text:  # counts alone never make a batch grow
             last["omitted"] += omitted
-        elif last and (last["stream"], last["state"], last["omitted"]) == (
-            stream.name,
-            stream.state,
-            0,
-        ):
+        elif last and (last["stream"], last["state"], last["omitted"]) == (stream.name, stream.state, 0):
             last["text"] += text
             last["omitted"] = omitted
         else:
@@ -150,7 +148,7 @@ def communicate(
                 else:
                     data = os.read(key.fd, 65536)
                     finished = not read[name].write(data)
-                    with harmless():
+                    with ignoring_errors():
                         tap(name, data, time.monotonic())
                 if finished:
                     selector.unregister(open_pipe)

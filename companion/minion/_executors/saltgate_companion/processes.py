@@ -19,7 +19,7 @@ WATCHER = "watcher"  # the marker of the companion's own process
 MAX_LISTED = 50
 
 # One clock tick now and then is a timer firing, not work.
-_LEAST_CPU = 0.015
+_MIN_CPU = 0.015
 
 
 def proc_stat(pid: int) -> list[str]:
@@ -27,7 +27,7 @@ def proc_stat(pid: int) -> list[str]:
     return read_text(f"/proc/{pid}/stat").rpartition(")")[2].split()
 
 
-def birth(pid: int) -> float:
+def start_time(pid: int) -> float:
     """Return when a process started, on a scale that setting the clock does not move."""
     fields = proc_stat(pid)
     if len(fields) > 19:
@@ -42,7 +42,7 @@ def find(pid: int, born: float) -> psutil.Process | None:
         process = psutil.Process(pid)
         # The BSDs give the time of boot in whole seconds.
         slack = 0.001 if sys.platform in ("linux", "win32", "darwin") else 1.5
-        if abs(birth(pid) - born) < slack and process.status() != psutil.STATUS_ZOMBIE:
+        if abs(start_time(pid) - born) < slack and process.status() != psutil.STATUS_ZOMBIE:
             return process
     return None
 
@@ -73,7 +73,7 @@ class Member:
     def __init__(self, process: psutil.Process) -> None:
         self.process = process
         self.pid = process.pid
-        self.born = birth(process.pid)
+        self.born = start_time(process.pid)
         self.ppid = process.ppid()
         self.hidden = True
         self.marker: str | None = None
@@ -104,27 +104,27 @@ class Tree:
     def __init__(self, facts: Data, known: Iterable[Iterable[float]] = ()) -> None:
         self._facts = facts
         self.known = {int(pid): born for pid, born in known}
-        self._usage: dict[int, tuple[float, int, float]] = {}  # CPU, I/O, when they last moved
+        self._usage: dict[int, tuple[float, int, float]] = {}  # CPU, I/O, when they last grew
 
     def members(self, pipes: Iterable[str] = ()) -> list[Member]:
         """Return the live processes, the job's own first. Writers to these pipes also count."""
         facts, wanted = self._facts, set(pipes)
-        young = self._started_since_job()
-        roots = [pid for pid, born in self.known.items() if pid in young and is_alive(pid, born)]
+        recent = self._started_since_job()
+        roots = [pid for pid, born in self.known.items() if pid in recent and is_alive(pid, born)]
         if not facts["thread"] and is_alive(facts["pid"], facts["born"]):
             roots.insert(0, facts["pid"])
-        found = _with_descendants(roots, young)
+        found = _with_descendants(roots, recent)
         # A minion that the job restarted inherits the marker, and hands it to other jobs.
-        minions = [pid for pid in young if pid not in found and young[pid].salt_program() == "salt-minion"]
-        foreign = _with_descendants(minions, young)
-        strays = [
+        minions = [pid for pid in recent if pid not in found and recent[pid].salt_program() == "salt-minion"]
+        foreign = _with_descendants(minions, recent)
+        orphans = [
             pid
-            for pid, member in young.items()
+            for pid, member in recent.items()
             if pid not in found and pid not in foreign
             if member.marker in (facts["marker"], facts["marker"] + HIDDEN)
             or (wanted and wanted & pipes_of(pid, 0o200))
         ]
-        found = _with_descendants([*found, *strays], young)
+        found = _with_descendants([*found, *orphans], recent)
         for member in sorted(found.values(), key=lambda member: (member.born, member.pid)):
             # Without a marker, nothing says that the arguments may be shown.
             parent = found.get(member.ppid)
@@ -134,29 +134,32 @@ class Tree:
         return list(found.values())
 
     def _started_since_job(self) -> dict[int, Member]:
-        young = {}
+        recent = {}
         for pid in psutil.pids():
             with contextlib.suppress(psutil.Error, OSError):
-                if birth(pid) < self._facts["born"] - 1.5:
+                if start_time(pid) < self._facts["born"] - 1.5:
                     continue
                 member = Member(psutil.Process(pid))
                 if member.marker != WATCHER and member.process.status() != psutil.STATUS_ZOMBIE:
-                    young[pid] = member
+                    recent[pid] = member
         if self._facts["thread"]:
-            young.pop(self._facts["pid"], None)
-        return young
+            recent.pop(self._facts["pid"], None)
+        return recent
 
     def describe(self, members: list[Member], since: float | None = None) -> list[Data]:
         """Measure each process. One not seen before has been idle since then, or else now."""
-        now, usage, described = time.monotonic(), {}, []
+        now = time.monotonic()
+        usage, described = {}, []
         for member in members:
             with contextlib.suppress(psutil.Error, OSError):
-                cpu, moved_bytes = sum(member.process.cpu_times()[:4]), io_bytes(member.process)
-                old = self._usage.get(member.pid, (cpu, moved_bytes, since or now))
-                moved = now if cpu - old[0] >= _LEAST_CPU or moved_bytes != old[1] else old[2]
-                usage[member.pid] = (cpu, moved_bytes, moved)
+                cpu = sum(member.process.cpu_times()[:4])
+                io = io_bytes(member.process)
+                old_cpu, old_io, last_active = self._usage.get(member.pid, (cpu, io, since or now))
+                if cpu - old_cpu >= _MIN_CPU or io != old_io:
+                    last_active = now
+                usage[member.pid] = (cpu, io, last_active)
                 status = member.process.status()
-                idle = 0.0 if status == psutil.STATUS_RUNNING else round(now - moved, 1)
+                idle = 0.0 if status == psutil.STATUS_RUNNING else round(now - last_active, 1)
                 described.append({**member.identify(), "status": status, "cpu": round(cpu, 2), "idle": idle})
         self._usage = usage
         return described

@@ -19,7 +19,7 @@ RETURNED = "returned"  # Salt has finished sending the return
 
 
 @contextlib.contextmanager
-def harmless() -> Iterator[None]:
+def ignoring_errors() -> Iterator[None]:
     """Keep a fault of the companion's from reaching the job."""
     try:
         yield
@@ -65,7 +65,7 @@ class Record:
         """Return a file's text, or nothing if it is missing."""
         return read_text(os.path.join(self.folder, name))
 
-    def note(self, **facts: Any) -> None:
+    def add_facts(self, **facts: Any) -> None:
         self._write("facts", json.dumps(facts) + "\n")
 
     def facts(self) -> Data:

@@ -97,7 +97,8 @@ class Rescue:
         """Return the very same result if Salt can send it, else a copy with placeholders."""
         if not isinstance(result, str) and _is_plain(result):
             return result
-        before, self._path = self.count, list(path)
+        before = self.count
+        self._path = list(path)
         copy = self._copy(result)
         return result if self.count == before else copy
 

@@ -48,13 +48,12 @@ def from_dump(text: str) -> list[Data]:
     threads = re.split(r"^(?=(?:Current thread|Thread) 0x)", text, flags=re.MULTILINE)
     chosen = next((part for part in threads if part.startswith("Current")), threads[-1])
     places = re.findall(r'^  File "(.*)", line (\d+) in (.*)$', chosen, flags=re.MULTILINE)
-    return [_describe(file, int(line), function) for file, line, function in places if not file.startswith(_OURS)][
-        :DEPTH
-    ]
+    stack = [_describe(file, int(line), function) for file, line, function in places if not file.startswith(_OURS)]
+    return stack[:DEPTH]
 
 
-def telling_line(stack: list[Data]) -> Data | None:
-    """Return the innermost frame that is not mere plumbing."""
+def relevant_frame(stack: list[Data]) -> Data | None:
+    """Return the innermost frame that is outside Python's library and Salt's command runner."""
     for frame in stack:
         file = frame["file"]
         library = file.startswith((_LIBRARY, "<frozen")) and "-packages" not in file

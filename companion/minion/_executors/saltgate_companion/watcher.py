@@ -13,7 +13,7 @@ import time
 
 from . import activity, aftermath, bus, ending
 from .processes import is_alive
-from .record import QUEUED, RETURNED, RUNNING, Data, Record, harmless
+from .record import QUEUED, RETURNED, RUNNING, Data, Record, ignoring_errors
 
 _TICK = 0.5
 _SEND_WAIT = 20.0
@@ -31,13 +31,13 @@ class Watcher:
         if facts["deadline"] is not None:
             self._deadline = time.monotonic() + facts["deadline"] - time.time()
         self._oom_kills = aftermath.oom_kills()
-        self._frozen: tuple[activity.Outside, activity.Heartbeat] | None = None
+        self._frozen: tuple[activity.ExternalView, activity.Heartbeat] | None = None
         self._exit: list[int] = []
         with contextlib.suppress(AttributeError, OSError):
             self._exit.append(getattr(os, "pidfd_open")(facts["pid"]))  # noqa: B009 (Python 3.9)
 
     def run(self) -> None:
-        while self._look():
+        while self._check():
             pause = min(_TICK, max(0.01, self._deadline - time.monotonic()))
             # Waking at the exit itself finds the exit status before the minion reaps it.
             if not self._exit:
@@ -45,7 +45,7 @@ class Watcher:
             elif select.select(self._exit, [], [], pause)[0]:
                 self._exit.clear()
 
-    def _look(self) -> bool:
+    def _check(self) -> bool:
         """Report what there is to report, and tell whether to go on."""
         # Facts are read after the check, so that a normal exit is never taken for a death.
         alive = is_alive(self._facts["pid"], self._facts["born"])
@@ -64,7 +64,7 @@ class Watcher:
             return facts["deadline"] is not None
         if phase == RUNNING:
             self._oom_kills = aftermath.oom_kills()
-            with harmless():
+            with ignoring_errors():
                 self._report_if_frozen(facts)
             return True
         self._deadline = float("inf")
@@ -78,7 +78,7 @@ class Watcher:
         if facts.get("signal"):
             time.sleep(1.5)  # a minion that is stopping ends its jobs first
         report = aftermath.death(self._record, facts, status, suspected)
-        with harmless():
+        with ignoring_errors():
             # Keep what only we saw. After TERM, a later look tells better if the minion stopped.
             if not facts.get("signal"):
                 self._record.save("death", report)
@@ -86,17 +86,17 @@ class Watcher:
 
     def _enforce_deadline(self, facts: Data) -> None:
         last = None
-        with harmless():
+        with ignoring_errors():
             last = self._frozen[0].activity() if self._frozen else None
         report = ending.end(self._record, facts, "deadline", ending.DEFAULT_GRACE)
         if ending.did_anything(report):
             report["activity"] = last or report["activity"]
-            with harmless():
+            with ignoring_errors():
                 self._record.save("ended", report)
             self._reporter.send("ended", report, _SEND_WAIT)
 
     def _report_if_frozen(self, facts: Data) -> None:
-        outside = activity.Outside(self._record, facts)
+        outside = activity.ExternalView(self._record, facts)
         if facts["thread"] or not outside.is_frozen():
             self._frozen = None
             return
@@ -111,9 +111,9 @@ class Watcher:
         if self._send is None:
             import salt.config
 
-            settled = self._record.load("opts")
-            opts = salt.config.minion_config(settled["conf_file"], minion_id=settled["id"])
-            opts.update(settled)
+            overrides = self._record.load("opts")
+            opts = salt.config.minion_config(overrides["conf_file"], minion_id=overrides["id"])
+            opts.update(overrides)
             if self._facts["origin"] == "call":
                 opts["__cli"] = "salt-call"  # straight to the master: there may be no daemon
             self._send = bus.through_event_module(opts)
