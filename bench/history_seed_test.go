@@ -13,6 +13,7 @@ import (
 	"saltgate/e2e/harness"
 	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/store"
+	"saltgate/internal/store/jobstore"
 	"saltgate/jobs"
 )
 
@@ -46,7 +47,7 @@ func seedHistory(b *testing.B, days int) history {
 	for n := range rareJobs + jobsPerDay {
 		batch.Changes = append(batch.Changes, historicJob(n, h.first.Add(time.Duration(n)*8*time.Second), random))
 	}
-	harness.Must(b, db.Commit(b.Context(), batch))
+	harness.Must(b, jobstore.New(db).Commit(b.Context(), batch))
 	harness.Must(b, db.Close())
 	h.copyDays(b)
 	return h

@@ -13,6 +13,7 @@ import (
 
 	"saltgate/events"
 	"saltgate/internal/cluster"
+	"saltgate/internal/store/chatstore"
 )
 
 var numbered = events.Numbered
@@ -96,12 +97,14 @@ func TestManyReadersGetEveryEventOnceAndInOrder(t *testing.T) {
 
 // change stores a record named n, with the event n. Nil makes the write fail.
 func (b backEnd) change(n int, record []byte) events.Change {
-	return events.Change{Events: numbered(n, 1), Write: func(ctx context.Context) error { return b.db.SaveChatFollow(ctx, strconv.Itoa(n), record) }}
+	return events.Change{Events: numbered(n, 1), Write: func(ctx context.Context) error {
+		return chatstore.New(b.db).SaveChatFollow(ctx, strconv.Itoa(n), record)
+	}}
 }
 
 func (b backEnd) wantRecords(t *testing.T, want int) {
 	t.Helper()
-	if records, err := b.db.ChatFollows(t.Context()); err != nil || len(records) != want {
+	if records, err := chatstore.New(b.db).ChatFollows(t.Context()); err != nil || len(records) != want {
 		t.Errorf("got the records %q (%v), want %d", records, err, want)
 	}
 }

@@ -23,6 +23,8 @@ import (
 	"saltgate/internal/features/fleet"
 	"saltgate/internal/salt/target/targettest"
 	"saltgate/internal/store"
+	"saltgate/internal/store/authstore"
+	"saltgate/internal/store/jobstore"
 	"saltgate/jobs"
 	"saltgate/openapi/conform"
 )
@@ -71,7 +73,7 @@ func start(t *testing.T, adjust []func(*handlers.Options)) *fixture {
 	key := must(seal.Open(filepath.Join(dir, "key")))
 	db := must(store.Open(context.Background(), filepath.Join(dir, "db")))
 	service := jobs.New(jobs.Options{
-		Masters: []jobs.Master{f.master}, Store: db, Events: events.NewLog(1 << 20), Key: key, Log: log,
+		Masters: []jobs.Master{f.master}, Store: jobstore.New(db), Events: events.NewLog(1 << 20), Key: key, Log: log,
 		Settings: jobs.Settings{
 			Timeout: defaults.Jobs.Timeout, StallAfter: defaults.Jobs.StallAfter, ConnectTimeout: defaults.Jobs.ConnectTimeout,
 			Retention: defaults.History.Retention, MaxJobs: 1000, MaxOpenJobs: 100, ProbesPerSecond: 10, ProgressLimit: 200,
@@ -80,7 +82,7 @@ func start(t *testing.T, adjust []func(*handlers.Options)) *fixture {
 	f.master.bus, f.master.CacheDir = service.Listener(""), func() string { return dir }
 	options := handlers.Options{
 		Jobs: service, Fleet: fleet.New(service.Sighting, f.master), Health: f.master.Health, Limits: defaults.Limits, Version: "test", Log: log,
-		Sessions: auth.New(auth.Options{Master: f.master, Store: db, Key: key, LoginsPerMinute: 5, Log: log}),
+		Sessions: auth.New(auth.Options{Master: f.master, Store: authstore.New(db), Key: key, LoginsPerMinute: 5, Log: log}),
 	}
 	for _, change := range adjust {
 		change(&options)

@@ -24,6 +24,7 @@ import (
 	"saltgate/internal/rules/rights"
 	"saltgate/internal/salt"
 	"saltgate/internal/store"
+	"saltgate/internal/store/jobstore"
 	"saltgate/jobs"
 )
 
@@ -67,7 +68,7 @@ func (u user) MayCallWithSomeArgs(string, string) bool       { return u.function
 
 // disk is the real store, with switches that make its writes fail.
 type disk struct {
-	*store.DB
+	jobs.Store
 	full      atomic.Bool
 	fillsSoon atomic.Bool // it is full after the next write
 }
@@ -79,7 +80,7 @@ func (d *disk) Commit(ctx context.Context, b jobs.Batch) error {
 	if d.fillsSoon.Swap(false) {
 		d.full.Store(true)
 	}
-	return d.DB.Commit(ctx, b)
+	return d.Store.Commit(ctx, b)
 }
 
 // world is a service with its store and master, on a fake clock.
@@ -135,7 +136,7 @@ func newWorld(t *testing.T, dir string, settings ...func(*jobs.Settings)) *world
 	must(t, err)
 	key, err := seal.Open(filepath.Join(w.dir, "saltgate.key"))
 	must(t, err)
-	w.disk = &disk{DB: db}
+	w.disk = &disk{Store: jobstore.New(db)}
 	w.options = jobs.Options{Masters: []jobs.Master{w.master}, Match: w.master.match, Resume: w.resume, Store: w.disk, Key: key, Log: slog.New(slog.DiscardHandler), Settings: jobs.Settings{
 		Timeout: time.Hour, StallAfter: 30 * time.Second, ConnectTimeout: 10 * time.Second, Retention: 24 * time.Hour,
 		ProgressLimit: 200, MaxJobs: 10_000, MaxOpenJobs: 10_000, ProbesPerSecond: 10,

@@ -9,6 +9,7 @@ import (
 
 	"saltgate/internal/lab/services"
 	"saltgate/internal/store"
+	"saltgate/internal/store/authstore"
 )
 
 func TestImportTakesOnlyAFolderAtRestAndNamesTheKey(t *testing.T) {
@@ -33,7 +34,7 @@ func TestImportTakesOnlyAFolderAtRestAndNamesTheKey(t *testing.T) {
 	want(exitFailed, "there is no database")
 	db, err := store.Open(t.Context(), filepath.Join(data, store.FileName))
 	must(err)
-	must(db.SaveLastLogin(t.Context(), "pam:ops", []byte{1}))
+	must(authstore.New(db).SaveLastLogin(t.Context(), "pam:ops", []byte{1}))
 	must(db.Close())
 
 	lock := flock.New(filepath.Join(data, store.LockName))

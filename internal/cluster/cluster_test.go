@@ -18,6 +18,7 @@ import (
 	"saltgate/internal/config"
 	"saltgate/internal/lab/services"
 	"saltgate/internal/store"
+	"saltgate/internal/store/authstore"
 )
 
 func must(t *testing.T, err error) {
@@ -118,9 +119,9 @@ func TestALeaderThatIsReplacedWritesNothing(t *testing.T) {
 	w := newWorld(t)
 	term, _ := w.lead(w.join())
 	term = context.WithoutCancel(term) // as for the record of a webhook's attempt
-	must(t, w.db.SaveLastLogin(term, "ops", []byte("before")))
+	must(t, authstore.New(w.db).SaveLastLogin(term, "ops", []byte("before")))
 	w.exec(`UPDATE cluster SET term = term + 1`)
-	if err := w.db.SaveLastLogin(term, "ops", []byte("after")); !errors.Is(err, ErrDeposed) {
+	if err := authstore.New(w.db).SaveLastLogin(term, "ops", []byte("after")); !errors.Is(err, ErrDeposed) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -138,7 +139,7 @@ func TestTheOutcomeOfACommitWhoseAnswerWasLost(t *testing.T) {
 		}
 		return m.Commit(term, change)
 	}
-	made := func(ctx context.Context) error { return w.db.SaveLastLogin(ctx, "ops", []byte("made")) }
+	made := func(ctx context.Context) error { return authstore.New(w.db).SaveLastLogin(ctx, "ops", []byte("made")) }
 	if err := commit(`SELECT`, made); err != nil {
 		t.Errorf("one that was made gave %v", err)
 	}

@@ -1,4 +1,4 @@
-package store
+package store_test
 
 import (
 	"bytes"
@@ -15,6 +15,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"saltgate/internal/store"
 	"saltgate/jobs"
 )
 
@@ -70,7 +71,7 @@ func TestABackupHoldsEachAcknowledgedCommitWhole(t *testing.T) {
 	})
 	for range 3 {
 		target, before := tempPath(t), int(committed.Load())
-		must(t, Backup(t.Context(), path, target))
+		must(t, store.Backup(t.Context(), path, target))
 		info, err := os.Stat(target)
 		if must(t, err); info.Mode().Perm() != 0o600 || len(folder(t, target)) != 1 {
 			t.Errorf("the backup has the mode %v, and its folder %d files", info.Mode(), len(folder(t, target)))
@@ -93,7 +94,7 @@ func TestABackupChangesNothingAtItsSource(t *testing.T) {
 	must(t, db.Close())
 	for name, path := range map[string]string{"after a stop": stopped, "after a crash": crashed(t, "SELECT 1")} {
 		target, before := filepath.Join(t.TempDir(), "odd 'name'?#%41"), folder(t, path)
-		must(t, Backup(t.Context(), path, target))
+		must(t, store.Backup(t.Context(), path, target))
 		if got := idsOf(listJobs(t, openAt(t, target), jobs.Query{})); got != "a" || !cmp.Equal(before, folder(t, path)) {
 			t.Errorf("%s: the backup has the jobs %q, or the source changed", name, got)
 		}
@@ -119,7 +120,7 @@ func TestABackupThatFailsLeavesNoFileAndReplacesNone(t *testing.T) {
 	} {
 		earlier := filepath.Join(t.TempDir(), "earlier.db")
 		must(t, os.WriteFile(earlier, []byte("kept"), 0o600))
-		if err := Backup(c.ctx, c.source, filepath.Join(filepath.Dir(earlier), c.target)); err == nil || !strings.Contains(err.Error(), c.says) {
+		if err := store.Backup(c.ctx, c.source, filepath.Join(filepath.Dir(earlier), c.target)); err == nil || !strings.Contains(err.Error(), c.says) {
 			t.Errorf("got %v, want %q", err, c.says)
 		}
 		if d := cmp.Diff(map[string][]byte{"earlier.db": []byte("kept")}, folder(t, earlier)); d != "" {
@@ -131,7 +132,7 @@ func TestABackupThatFailsLeavesNoFileAndReplacesNone(t *testing.T) {
 func TestANewerDatabaseIsLeftAsItIsAfterACrashToo(t *testing.T) {
 	path := crashed(t, "PRAGMA user_version = 999")
 	before := folder(t, path)
-	if _, err := Open(t.Context(), path); !errors.Is(err, ErrNewer) {
+	if _, err := store.Open(t.Context(), path); !errors.Is(err, store.ErrNewer) {
 		t.Errorf("got %v, want ErrNewer", err)
 	}
 	if !cmp.Equal(before, folder(t, path)) {

@@ -15,7 +15,7 @@ var phrases = []struct{ written, sqlite, postgres string }{
 	// An entry of a PostgreSQL index ends at 2,704 bytes. So an index on text from outside is
 	// on clipped(column), and serves only a statement that compares and sorts by just that.
 	{`clipped(`, `(`, `clipped(`},
-	// The argument is a [list].
+	// The argument is a [List].
 	{`IN list(?)`, `IN (SELECT value FROM json_each(?))`, `= ANY(?)`},
 	// The id of the row that was inserted last.
 	{`last_id()`, `last_insert_rowid()`, `lastval()`},
@@ -30,11 +30,11 @@ var (
 	placeholder = regexp.MustCompile(`\?\d*`)
 )
 
-// variantMark parts the texts of a statement that has one for each database.
-const variantMark = "\n-- On PostgreSQL:\n"
+// VariantMark parts the texts of a statement that has one for each database.
+const VariantMark = "\n-- On PostgreSQL:\n"
 
 func forSQLite(text string) string {
-	text, _, _ = strings.Cut(text, variantMark)
+	text, _, _ = strings.Cut(text, VariantMark)
 	for _, p := range phrases {
 		text = strings.ReplaceAll(text, p.written, p.sqlite)
 	}
@@ -67,7 +67,7 @@ func forPostgres(text string, args []any) (string, []any, error) {
 }
 
 func translate(text string) (t translation) {
-	if _, variant, ok := strings.Cut(text, variantMark); ok {
+	if _, variant, ok := strings.Cut(text, VariantMark); ok {
 		text = variant
 	}
 	for _, p := range phrases {
@@ -88,7 +88,7 @@ func translate(text string) (t translation) {
 
 // postgresValue turns text into bytes, which is how PostgreSQL holds all of the store's text.
 func postgresValue(arg any) (any, error) {
-	if numbers, ok := arg.(list); ok {
+	if numbers, ok := arg.(List); ok {
 		return []int64(numbers), nil
 	}
 	v, err := driver.DefaultParameterConverter.ConvertValue(arg)
@@ -98,11 +98,11 @@ func postgresValue(arg any) (any, error) {
 	return v, err
 }
 
-// A list lets one statement take any number of ids.
-type list []int64
+// A List lets one statement take any number of ids.
+type List []int64
 
 // Value implements [driver.Valuer], for SQLite.
-func (l list) Value() (driver.Value, error) {
+func (l List) Value() (driver.Value, error) {
 	text, err := json.Marshal([]int64(l))
 	return string(text), err
 }

@@ -1,4 +1,4 @@
-package store
+package store_test
 
 import (
 	"encoding/hex"
@@ -29,7 +29,7 @@ var farAhead = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // fill writes to every table, with the text wherever text from outside can go. It does all
 // twice where the second time must replace the first.
-func fill(t *testing.T, db *DB, id, text string) {
+func fill(t *testing.T, db *tables, id, text string) {
 	t.Helper()
 	ctx := t.Context()
 	c := endedJob(id, 1, text)
@@ -63,7 +63,7 @@ func fill(t *testing.T, db *DB, id, text string) {
 }
 
 // everything reads all jobs with all that belongs to them, and the lists of the other records.
-func everything(t *testing.T, db *DB) (all []any) {
+func everything(t *testing.T, db *tables) (all []any) {
 	t.Helper()
 	ctx := t.Context()
 	add := func(v any, err error) {
@@ -102,7 +102,7 @@ func everything(t *testing.T, db *DB) (all []any) {
 }
 
 func TestAnyTextIsKeptAndFound(t *testing.T) {
-	onBoth(t, func(t *testing.T, open func() *DB) {
+	onBoth(t, func(t *testing.T, open func() *tables) {
 		db, ctx, texts := open(), t.Context(), awkwardTexts()
 		for i, text := range texts {
 			fill(t, db, string(rune('A'+i))+"-id", text)
@@ -154,7 +154,7 @@ func TestAnyTextIsKeptAndFound(t *testing.T) {
 }
 
 func TestMinionsArePagedInTheOrderOfTheirBytes(t *testing.T) {
-	onBoth(t, func(t *testing.T, open func() *DB) {
+	onBoth(t, func(t *testing.T, open func() *tables) {
 		db, want := open(), awkwardTexts()
 		for status, id := range map[diagnose.Status]string{diagnose.Succeeded: "a", diagnose.Failed: "b"} {
 			c := endedJob(id, 1, want...)

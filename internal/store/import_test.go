@@ -1,4 +1,4 @@
-package store
+package store_test
 
 import (
 	"compress/gzip"
@@ -15,14 +15,15 @@ import (
 
 	"saltgate/internal/features/audit"
 	"saltgate/internal/lab/services"
+	"saltgate/internal/store"
 	"saltgate/jobs"
 )
 
 // importAndCompare returns the imported database, and the original.
-func importAndCompare(t *testing.T, path string) (imported, original *DB, counts []TableCount) {
+func importAndCompare(t *testing.T, path string) (imported, original *tables, counts []store.TableCount) {
 	t.Helper()
 	url, before := services.PostgresDatabase(t), folder(t, path)
-	counts, err := Import(t.Context(), path, url)
+	counts, err := store.Import(t.Context(), path, url)
 	must(t, err)
 	if !cmp.Equal(before, folder(t, path)) {
 		t.Error("the import changed the data folder")
@@ -73,7 +74,7 @@ func TestAnImportCopiesEveryTableAndGoesOnCounting(t *testing.T) {
 		}
 	}
 	var next [2]string
-	for i, db := range []*DB{original, imported} {
+	for i, db := range []*tables{original, imported} {
 		fill(t, db, "next", "next")
 		next[i] = scalar(t, db.SQL(), "SELECT (SELECT max(position) FROM jobs) || ' ' || (SELECT max(id) FROM audit)")
 	}
@@ -87,7 +88,7 @@ func TestAnImportThatFailsLeavesNothing(t *testing.T) {
 	url := services.PostgresDatabase(t)
 	refused := func(path, says, query, want string) {
 		t.Helper()
-		_, err := Import(t.Context(), path, url)
+		_, err := store.Import(t.Context(), path, url)
 		if got := scalar(t, plainPostgres(t, url), query); err == nil || !strings.Contains(err.Error(), says) || got != want {
 			t.Errorf("got %v and then %q, want %q and %q", err, got, says, want)
 		}
@@ -104,7 +105,7 @@ func TestAnImportThatFailsLeavesNothing(t *testing.T) {
 	must(t, db.SaveChatFollow(t.Context(), "job", []byte{1}))
 	refused(good, "chat_follows has rows", countJobs, "0")
 	must(t, db.DeleteChatFollow(t.Context(), "job"))
-	_, err := Import(t.Context(), good, url)
+	_, err := store.Import(t.Context(), good, url)
 	must(t, err)
 	refused(good, "not empty", countJobs, "1")
 }

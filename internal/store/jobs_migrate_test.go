@@ -1,4 +1,4 @@
-package store
+package store_test
 
 import (
 	"encoding/json"
@@ -9,13 +9,14 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"saltgate/internal/rules/diagnose"
+	"saltgate/internal/store"
 	"saltgate/jobs"
 )
 
 // writeFormat3 stores jobs as the versions before the tables listing and results did.
 func writeFormat3(t *testing.T, path string, changes []jobs.Change) {
 	db := plainSQL(t, path)
-	must(t, migrate(t.Context(), db, migrations()[:3]))
+	must(t, store.Migrate(t.Context(), db, store.Migrations()[:3]))
 	insert := func(statement string, args ...any) {
 		_, err := db.ExecContext(t.Context(), statement, args...)
 		must(t, err)

@@ -1,4 +1,4 @@
-package store
+package store_test
 
 import (
 	"fmt"
@@ -79,9 +79,9 @@ func plainSearch(all []jobs.Change, q jobs.Query) (positions []int64) {
 }
 
 func TestASearchFindsWhatReadingEveryJobWould(t *testing.T) {
-	onBoth(t, func(t *testing.T, open func() *DB) {
+	onBoth(t, func(t *testing.T, open func() *tables) {
 		db, random := open(), rand.New(rand.NewPCG(1, 2))
-		all := make([]jobs.Change, spanJobs+200)
+		all := make([]jobs.Change, 1224) // more than one span
 		for n := range all {
 			all[n] = randomJob(random, 2*n)
 		}
@@ -89,7 +89,10 @@ func TestASearchFindsWhatReadingEveryJobWould(t *testing.T) {
 		matched := 0
 		for range 200 {
 			q := randomQuery(random)
-			got := readJobs(t, db, func(r jobs.Reader) ([]int64, error) { return r.(jobReader).positions(&q) })
+			var got []int64
+			for _, rec := range listJobs(t, db, q) {
+				got = append(got, rec.Position)
+			}
 			if want := plainSearch(all, q); !slices.Equal(got, want) {
 				t.Fatalf("%+v found %v, want %v", q, got, want)
 			}
@@ -111,7 +114,7 @@ func TestASearchFindsWhatReadingEveryJobWould(t *testing.T) {
 }
 
 func TestAJobIsFoundByWhatItIsNow(t *testing.T) {
-	onBoth(t, func(t *testing.T, open func() *DB) {
+	onBoth(t, func(t *testing.T, open func() *tables) {
 		db := open()
 		want := func(status, ids string) {
 			t.Helper()
@@ -133,8 +136,10 @@ func TestAJobIsFoundByWhatItIsNow(t *testing.T) {
 		commitJobs(t, db, endedJob("b", 3), openJob("c", 4))
 		want("succeeded", "b")
 		want("running", "c")
-		if kinds := readJobs(t, db, func(r jobs.Reader) ([]storedKind, error) { return r.(jobReader).allKinds() }); len(kinds) != 3 {
-			t.Errorf("the kinds in memory are %v", kinds)
+		kinds := 0
+		listJobs(t, db, jobs.Query{Admits: func(*jobs.Kind) bool { kinds++; return true }})
+		if kinds != 3 {
+			t.Errorf("%d kinds are in memory, want 3", kinds)
 		}
 	})
 }

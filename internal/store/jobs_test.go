@@ -1,4 +1,4 @@
-package store
+package store_test
 
 import (
 	"errors"
@@ -35,12 +35,12 @@ func openJob(id string, at int) jobs.Change {
 	return c
 }
 
-func commitJobs(t *testing.T, db *DB, changes ...jobs.Change) {
+func commitJobs(t *testing.T, db *tables, changes ...jobs.Change) {
 	t.Helper()
 	must(t, db.Commit(t.Context(), jobs.Batch{Changes: changes}))
 }
 
-func readJobs[T any](t *testing.T, db *DB, get func(jobs.Reader) (T, error)) (got T) {
+func readJobs[T any](t *testing.T, db *tables, get func(jobs.Reader) (T, error)) (got T) {
 	t.Helper()
 	must(t, db.Read(t.Context(), func(r jobs.Reader) (err error) {
 		got, err = get(r)
@@ -57,13 +57,13 @@ func idsOf(records []jobs.Record) string {
 	return strings.Join(ids, " ")
 }
 
-func listJobs(t *testing.T, db *DB, q jobs.Query) []jobs.Record {
+func listJobs(t *testing.T, db *tables, q jobs.Query) []jobs.Record {
 	t.Helper()
 	return readJobs(t, db, func(r jobs.Reader) ([]jobs.Record, error) { return r.Jobs(q) })
 }
 
 func TestAJobComesBackAsItWasAfterARestart(t *testing.T) {
-	onBoth(t, func(t *testing.T, open func() *DB) {
+	onBoth(t, func(t *testing.T, open func() *tables) {
 		c := endedJob("a", 1, "wéb 1")
 		rec, part := &c.Record, &c.Parts[0]
 		rec.Key, rec.SealedRequest, rec.Unsettled, rec.Extras, rec.Fingerprint, rec.Position = "key", []byte{0, 255}, true, 1, "f", 1
@@ -93,7 +93,7 @@ func TestAJobComesBackAsItWasAfterARestart(t *testing.T) {
 }
 
 func TestAnUpdateLeavesWhatItDoesNotName(t *testing.T) {
-	onBoth(t, func(t *testing.T, open func() *DB) {
+	onBoth(t, func(t *testing.T, open func() *tables) {
 		db := open()
 		c := endedJob("a", 1, "web1")
 		c.Record.SealedRequest, c.Parts[0].Output = []byte("sealed"), []byte("output")
@@ -116,7 +116,7 @@ func TestAnUpdateLeavesWhatItDoesNotName(t *testing.T) {
 }
 
 func TestABatchIsWrittenWholeOrNotAtAll(t *testing.T) {
-	onBoth(t, func(t *testing.T, open func() *DB) {
+	onBoth(t, func(t *testing.T, open func() *tables) {
 		db := open()
 		commitJobs(t, db, endedJob("a", 1))
 		bad := endedJob("c", 1, "web1")
@@ -129,7 +129,7 @@ func TestABatchIsWrittenWholeOrNotAtAll(t *testing.T) {
 }
 
 func TestAReadSeesOneMomentAndHoldsUpNoWrite(t *testing.T) {
-	onBoth(t, func(t *testing.T, open func() *DB) {
+	onBoth(t, func(t *testing.T, open func() *tables) {
 		db := open()
 		commitJobs(t, db, endedJob("a", 1))
 		during := readJobs(t, db, func(r jobs.Reader) ([]jobs.Record, error) {
@@ -145,7 +145,7 @@ func TestAReadSeesOneMomentAndHoldsUpNoWrite(t *testing.T) {
 }
 
 func TestFiltersAndPaging(t *testing.T) {
-	onBoth(t, func(t *testing.T, open func() *DB) {
+	onBoth(t, func(t *testing.T, open func() *tables) {
 		db := open()
 		a, b, c, d := endedJob("a", 1, "web1", "web2"), endedJob("b", 2, "web2"), endedJob("c", 3), endedJob("d", 4, "web1")
 		a.Record.Job.Labels, b.Record.Job.Labels, d.Record.Job.Labels = map[string]string{"team": "web", "ticket": "1"}, map[string]string{"team": "db"}, map[string]string{"team": "web"}
@@ -193,7 +193,7 @@ func TestFiltersAndPaging(t *testing.T) {
 }
 
 func TestPartQueries(t *testing.T) {
-	onBoth(t, func(t *testing.T, open func() *DB) {
+	onBoth(t, func(t *testing.T, open func() *tables) {
 		db := open()
 		job := endedJob("a", 1, "d", "c", "b", "a")
 		commitJobs(t, db, job, endedJob("other", 1, "e"))
@@ -215,7 +215,7 @@ func TestPartQueries(t *testing.T) {
 }
 
 func TestAKeyBelongsToOneOwnerForATime(t *testing.T) {
-	onBoth(t, func(t *testing.T, open func() *DB) {
+	onBoth(t, func(t *testing.T, open func() *tables) {
 		db := open()
 		c := endedJob("a", 2)
 		c.Record.Key = "k"
@@ -230,7 +230,7 @@ func TestAKeyBelongsToOneOwnerForATime(t *testing.T) {
 }
 
 func TestUnsettledJobsAreTheOpenAndTheLatelyUnanswered(t *testing.T) {
-	onBoth(t, func(t *testing.T, open func() *DB) {
+	onBoth(t, func(t *testing.T, open func() *tables) {
 		db := open()
 		old, recent := endedJob("old", 1), endedJob("recent", 5)
 		old.Record.Unsettled, recent.Record.Unsettled = true, true
@@ -254,7 +254,7 @@ func TestPrune(t *testing.T) {
 		{"an open job outlasts every limit", 23, 0, 23, "open"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			onBoth(t, func(t *testing.T, open func() *DB) {
+			onBoth(t, func(t *testing.T, open func() *tables) {
 				db := open()
 				keyed, long := endedJob("keyed", 3), endedJob("long", 4)
 				keyed.Record.Key, long.Record.Job.EndedAt = "k", new(hour(9))
@@ -269,9 +269,9 @@ func TestPrune(t *testing.T) {
 }
 
 func TestPruneGoesOnUntilNothingOfTheJobsIsLeft(t *testing.T) {
-	onBoth(t, func(t *testing.T, open func() *DB) {
+	onBoth(t, func(t *testing.T, open func() *tables) {
 		db := open()
-		changes := make([]jobs.Change, 2*pruneStep+1)
+		changes := make([]jobs.Change, 101) // more than two steps
 		for i := range changes {
 			c := endedJob(fmt.Sprint(i), 1, "web1")
 			c.Record.SealedRequest, c.Parts[0].Result, c.Record.Job.Labels = []byte{1}, []byte("true"), map[string]string{"a": "b"}
@@ -291,7 +291,7 @@ func TestPruneGoesOnUntilNothingOfTheJobsIsLeft(t *testing.T) {
 }
 
 func TestAPartIsAsItWasLastSaved(t *testing.T) {
-	onBoth(t, func(t *testing.T, open func() *DB) {
+	onBoth(t, func(t *testing.T, open func() *tables) {
 		db := open()
 		c, problem := endedJob("a", 1), diagnose.NewFinding(diagnose.Hung, diagnose.Inferred, diagnose.Yes, "It hangs.", "idle", "9s")
 		var result []byte

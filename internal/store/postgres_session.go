@@ -27,7 +27,7 @@ type postgresPool struct {
 	format   int // that it writes; 0 if it only reads
 }
 
-func (p *postgresPool) transact(ctx context.Context, work func(*transaction) error) error {
+func (p *postgresPool) transact(ctx context.Context, work func(*Tx) error) error {
 	answering := p.watch.current()
 	if answering.Err() != nil {
 		return context.Cause(answering)
@@ -86,12 +86,12 @@ func (s *postgresSession) begin() (err error) {
 	return err
 }
 
-func (s *postgresSession) run(work func(*transaction) error) error {
-	t := &transaction{s}
+func (s *postgresSession) run(work func(*Tx) error) error {
+	t := &Tx{s}
 	if s.pool.format != 0 {
 		var format int
 		// The writes of all gateways take turns on this row.
-		if _, err := t.row(`SELECT version FROM saltgate_format FOR UPDATE`, nil, &format); err != nil {
+		if _, err := t.Row(`SELECT version FROM saltgate_format FOR UPDATE`, nil, &format); err != nil {
 			return err
 		}
 		if err := checkVersion(format, s.pool.format); err != nil { // Another gateway has been upgraded.
@@ -106,7 +106,7 @@ func (s *postgresSession) run(work func(*transaction) error) error {
 	if err := work(t); err != nil {
 		return err
 	}
-	return s.flush()
+	return s.Flush()
 }
 
 // finish commits, unless err is set, and gives the connection back.
@@ -132,14 +132,14 @@ func (s *postgresSession) discard() {
 
 // prepare sends what is queued, and translates the statement that follows it.
 func (s *postgresSession) prepare(text string, args []any) (string, []any, error) {
-	if err := s.flush(); err != nil {
+	if err := s.Flush(); err != nil {
 		return "", nil, err
 	}
 	s.progress()
 	return forPostgres(text, args)
 }
 
-func (s *postgresSession) exec(text string, args ...any) (int, error) {
+func (s *postgresSession) Exec(text string, args ...any) (int, error) {
 	text, args, err := s.prepare(text, args)
 	if err != nil {
 		return 0, err
@@ -147,7 +147,7 @@ func (s *postgresSession) exec(text string, args ...any) (int, error) {
 	return changed(s.tx.ExecContext(s.ctx, text, args...))
 }
 
-func (s *postgresSession) each(text string, args []any, scan func(*sql.Rows) error) error {
+func (s *postgresSession) Each(text string, args []any, scan func(*sql.Rows) error) error {
 	text, args, err := s.prepare(text, args)
 	if err != nil {
 		return err
@@ -162,11 +162,11 @@ func (s *postgresSession) each(text string, args []any, scan func(*sql.Rows) err
 	})
 }
 
-func (s *postgresSession) queue(text string, args ...any) error {
-	return s.queueNumber(nil, text, args...)
+func (s *postgresSession) Queue(text string, args ...any) error {
+	return s.QueueNumber(nil, text, args...)
 }
 
-func (s *postgresSession) queueNumber(into *int64, text string, args ...any) error {
+func (s *postgresSession) QueueNumber(into *int64, text string, args ...any) error {
 	text, args, err := forPostgres(text, args)
 	if err != nil {
 		return err
@@ -186,10 +186,10 @@ func (s *postgresSession) queueNumber(into *int64, text string, args ...any) err
 	if s.queued.Len() < queueStatements && s.queuedBytes < queueBytes {
 		return nil
 	}
-	return s.flush()
+	return s.Flush()
 }
 
-func (s *postgresSession) flush() error {
+func (s *postgresSession) Flush() error {
 	if s.queued.Len() == 0 {
 		return nil
 	}

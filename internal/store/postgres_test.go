@@ -1,4 +1,4 @@
-package store
+package store_test
 
 import (
 	"context"
@@ -19,6 +19,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"saltgate/internal/lab/services"
+	"saltgate/internal/store"
 	"saltgate/jobs"
 )
 
@@ -58,9 +59,9 @@ func TestGatewaysOpenOneNewSchemaAtOnce(t *testing.T) {
 	var all sync.WaitGroup
 	for n := range 5 {
 		all.Go(func() {
-			db, err := OpenPostgres(t.Context(), url+`&search_path=%22Own%22`)
+			db, err := store.OpenPostgres(t.Context(), url+`&search_path=%22Own%22`)
 			if err == nil {
-				err = errors.Join(db.Commit(t.Context(), jobs.Batch{Changes: []jobs.Change{endedJob(fmt.Sprint(n), 1, "web1")}}), db.Close())
+				err = errors.Join(tablesOf(db).Commit(t.Context(), jobs.Batch{Changes: []jobs.Change{endedJob(fmt.Sprint(n), 1, "web1")}}), db.Close())
 			}
 			if err != nil {
 				t.Error(err)
@@ -77,26 +78,28 @@ func TestAPostgresDatabaseThatIsNotOursIsRefusedAndLeftAsItIs(t *testing.T) {
 	t.Parallel()
 	url := services.PostgresDatabase(t)
 	plain := plainPostgres(t, url, "CREATE TABLE jobs ()")
-	if _, err := OpenPostgres(t.Context(), url); err == nil || !strings.Contains(err.Error(), "another program") || scalar(t, plain, listPostgresTables) != "jobs" {
+	if _, err := store.OpenPostgres(t.Context(), url); err == nil || !strings.Contains(err.Error(), "another program") || scalar(t, plain, listPostgresTables) != "jobs" {
 		t.Errorf("with another program's table: %v", err)
 	}
 
 	plainPostgres(t, url, "DROP TABLE jobs")
 	running := openURL(t, url)
-	config, err := parsePostgresURL(url)
+	config, err := store.ParsePostgresURL(url)
 	must(t, err)
 	upgrade := func(step string) error {
-		return administer(t.Context(), config, func(tx pgx.Tx) error { return migratePostgres(t.Context(), tx, append(postgresMigrations(), step)) })
+		return store.Administer(t.Context(), config, func(tx pgx.Tx) error {
+			return store.MigratePostgres(t.Context(), tx, append(store.PostgresMigrations(), step))
+		})
 	}
 	before := scalar(t, plain, listPostgresTables)
 	if err := upgrade("CREATE TABLE later (); DROP TABLE nosuch;"); err == nil || scalar(t, plain, listPostgresTables) != before {
 		t.Errorf("after a step that failed: %v", err)
 	}
 	must(t, upgrade("CREATE TABLE later ();"))
-	_, openErr := OpenPostgres(t.Context(), url)
+	_, openErr := store.OpenPostgres(t.Context(), url)
 	writeErr := running.SaveLastLogin(t.Context(), "ops", []byte{1})
 	state := scalar(t, plain, "SELECT version || ' ' || (SELECT count(*) FROM last_logins) FROM saltgate_format")
-	if !errors.Is(openErr, ErrNewer) || !errors.Is(writeErr, ErrNewer) || state != fmt.Sprint(len(postgresMigrations())+1, 0) {
+	if !errors.Is(openErr, store.ErrNewer) || !errors.Is(writeErr, store.ErrNewer) || state != fmt.Sprint(len(store.PostgresMigrations())+1, 0) {
 		t.Errorf("with a newer format, opening gave %v and writing %v, which left %q", openErr, writeErr, state)
 	}
 }
@@ -106,24 +109,22 @@ func TestAnOutageIsNamedAndEnds(t *testing.T) {
 	server := services.StartPostgres(t, services.PostgresOptions{})
 	url := server.NewDatabase(t)
 	db := openURL(t, url)
-	hasty, err := openPostgres(t.Context(), url, 500*time.Millisecond)
-	must(t, err)
-	defer hasty.Close()
-	use := func(db *DB, id string) []error {
+	hasty := openWithTimeout(t, url, 500*time.Millisecond)
+	use := func(db *tables, id string) []error {
 		_, _, err := db.Session(t.Context(), "none")
 		return []error{err, db.Commit(t.Context(), jobs.Batch{Changes: []jobs.Change{endedJob(id, 1)}})}
 	}
 	for _, outage := range []struct {
 		name  string
 		begin func(testing.TB)
-		db    *DB
+		db    *tables
 	}{{"stop", server.Stop, db}, {"kill", func(testing.TB) { server.Kill() }, db}, {"hang", server.Pause, hasty}} {
 		must(t, errors.Join(use(db, outage.name)...))
 		_, _, _ = hasty.Session(t.Context(), "none") // so that it has a connection to hang on
 		outage.begin(t)
-		_, openErr := OpenPostgres(t.Context(), url+"&connect_timeout=1")
+		_, openErr := store.OpenPostgres(t.Context(), url+"&connect_timeout=1")
 		for _, err := range append(use(outage.db, "refused"), openErr) {
-			if !errors.Is(err, ErrUnavailable) || !errors.Is(err, jobs.ErrStorage) || strings.Contains(err.Error(), services.PostgresPassword) {
+			if !errors.Is(err, store.ErrUnavailable) || !errors.Is(err, jobs.ErrStorage) || strings.Contains(err.Error(), services.PostgresPassword) {
 				t.Errorf("during a %s: %v", outage.name, err)
 			}
 		}
@@ -144,7 +145,7 @@ func TestOtherErrorsAreNoOutage(t *testing.T) {
 	db := openURL(t, services.PostgresDatabase(t))
 	ended, cancel := context.WithDeadline(t.Context(), hour(0))
 	defer cancel()
-	for _, err := range []error{db.execOne(t.Context(), "DELETE FROM nosuch"), db.DeleteSession(ended, "none")} {
+	for _, err := range []error{db.handle.Exec(t.Context(), "DELETE FROM nosuch"), db.DeleteSession(ended, "none")} {
 		if err == nil || errors.Is(err, jobs.ErrStorage) {
 			t.Errorf("got %v", err)
 		}
@@ -156,15 +157,13 @@ func TestAFrozenGatewayLosesItsTurn(t *testing.T) {
 	t.Parallel()
 	url := services.PostgresDatabase(t)
 	frozen := openURL(t, url)
-	other, err := openPostgres(t.Context(), url, time.Minute)
-	must(t, err)
-	defer other.Close()
-	freeze := WithRider(t.Context(), func(context.Context, *sql.Tx) error {
+	other := openWithTimeout(t, url, time.Minute)
+	freeze := store.WithRider(t.Context(), func(context.Context, *sql.Tx) error {
 		commitJobs(t, other, endedJob("other", 1))
 		return nil
 	})
-	err = frozen.Commit(freeze, jobs.Batch{Changes: []jobs.Change{endedJob("frozen", 1)}})
-	if got := idsOf(listJobs(t, frozen, jobs.Query{})); got != "other" || !errors.Is(err, ErrUnavailable) {
+	err := frozen.Commit(freeze, jobs.Batch{Changes: []jobs.Change{endedJob("frozen", 1)}})
+	if got := idsOf(listJobs(t, frozen, jobs.Query{})); got != "other" || !errors.Is(err, store.ErrUnavailable) {
 		t.Errorf("got %q after %v", got, err)
 	}
 }
@@ -188,11 +187,11 @@ func TestNoErrorHoldsThePassword(t *testing.T) {
 		"mysql://saltgate:hush@" + place:                                            "must have the form",
 		"":                                                                          "must have the form",
 	} {
-		_, err := parsePostgresURL(text)
+		_, err := store.ParsePostgresURL(text)
 		if err == nil && says != "must have the form" { // A misread URL could name any host.
-			_, err = OpenPostgres(t.Context(), text)
+			_, err = store.OpenPostgres(t.Context(), text)
 		}
-		if said := fmt.Sprintf("%+v", err); !strings.Contains(said, says) || strings.Contains(said, "hush") || strings.Contains(said, services.PostgresPassword) || errors.Is(err, ErrUnavailable) {
+		if said := fmt.Sprintf("%+v", err); !strings.Contains(said, says) || strings.Contains(said, "hush") || strings.Contains(said, services.PostgresPassword) || errors.Is(err, store.ErrUnavailable) {
 			t.Errorf("%s: got %v, want %q", text, err, says)
 		}
 	}

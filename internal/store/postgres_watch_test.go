@@ -1,4 +1,4 @@
-package store
+package store_test
 
 import (
 	"context"
@@ -10,19 +10,21 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"saltgate/internal/base/retry"
 	"saltgate/internal/lab/services"
+	"saltgate/internal/store"
 	"saltgate/jobs"
 )
 
 // watched opens a database whose calls would wait for long by themselves.
-func watched(t *testing.T, url string, patience time.Duration) *DB {
-	db, err := openPostgres(t.Context(), url, time.Minute)
+func watched(t *testing.T, url string, patience time.Duration) *tables {
+	db, err := store.OpenPostgresWithTimeout(t.Context(), url, time.Minute)
 	must(t, err)
-	db.watch.patience = patience
+	db.SetWatchTimeout(patience)
 	var watching sync.WaitGroup
 	watching.Go(func() { db.Watch(t.Context()) })
 	t.Cleanup(func() { watching.Wait(); must(t, db.Close()) })
-	return db
+	return tablesOf(db)
 }
 
 func TestCallsDoNotWaitForAServerThatIsFoundToHang(t *testing.T) {
@@ -33,13 +35,13 @@ func TestCallsDoNotWaitForAServerThatIsFoundToHang(t *testing.T) {
 	for _, when := range []string{"in flight", "made later"} {
 		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Second)
 		err := db.Commit(ctx, jobs.Batch{Changes: []jobs.Change{endedJob("refused", 1)}})
-		if cancel(); !errors.Is(err, ErrUnavailable) || db.Answering().Err() == nil || strings.Contains(err.Error(), services.PostgresPassword) {
+		if cancel(); !errors.Is(err, store.ErrUnavailable) || db.handle.Answering().Err() == nil || strings.Contains(err.Error(), services.PostgresPassword) {
 			t.Fatalf("a call %s gave %v", when, err)
 		}
 	}
 	server.Start(t)
-	for db.Answering().Err() != nil {
-		pause(t.Context(), watchEvery)
+	for db.handle.Answering().Err() != nil {
+		retry.Sleep(t.Context(), store.WatchEvery)
 	}
 	commitJobs(t, db, endedJob("after", 1))
 }
@@ -51,7 +53,7 @@ func TestAGatewayThatFreezesAsItSendsAWriteLosesItsTurn(t *testing.T) {
 	frozen, err := pgconn.Connect(t.Context(), url+"&application_name=saltgate")
 	must(t, err)
 	defer frozen.Close(t.Context())
-	must(t, frozen.Exec(t.Context(), writeSettings).Close())
+	must(t, frozen.Exec(t.Context(), store.WriteSettings).Close())
 	must(t, frozen.Exec(t.Context(), `BEGIN; SELECT FROM saltgate_format FOR UPDATE`).Close())
 	unfinished := frozen.StartPipeline(t.Context())
 	unfinished.SendQueryParams(`SELECT 1`, nil, nil, nil, nil)

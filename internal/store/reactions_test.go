@@ -1,4 +1,4 @@
-package store
+package store_test
 
 import (
 	"encoding/json"
@@ -6,10 +6,11 @@ import (
 	"time"
 
 	"saltgate/internal/features/reactor"
+	"saltgate/internal/store"
 )
 
 func TestReactionsAreFoundPagedAndPruned(t *testing.T) {
-	onBoth(t, func(t *testing.T, open func() *DB) {
+	onBoth(t, func(t *testing.T, open func() *tables) {
 		db := open()
 		want := func(q reactor.Query, ids string) {
 			t.Helper()

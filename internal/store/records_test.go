@@ -1,4 +1,4 @@
-package store
+package store_test
 
 import (
 	"context"
@@ -13,16 +13,17 @@ import (
 	"saltgate/auth"
 	"saltgate/internal/features/audit"
 	"saltgate/internal/features/webhook"
+	"saltgate/internal/store"
 	"saltgate/jobs"
 )
 
 func TestLimitsAndClaimsHoldBetweenGateways(t *testing.T) {
-	onBoth(t, func(t *testing.T, open func() *DB) {
+	onBoth(t, func(t *testing.T, open func() *tables) {
 		const gateways, rounds, mostKeys = 4, 5, 3
 		ctx := t.Context()
 		var keys, claims atomic.Int32
 		var all sync.WaitGroup
-		for g, db := range [gateways]*DB{open(), open(), open(), open()} {
+		for g, db := range [gateways]*tables{open(), open(), open(), open()} {
 			all.Go(func() {
 				for round := range rounds {
 					id := fmt.Sprint(g, "-", round)
@@ -59,12 +60,12 @@ func TestLimitsAndClaimsHoldBetweenGateways(t *testing.T) {
 }
 
 func TestARiderGoesFirstAndSharesTheOutcome(t *testing.T) {
-	onBoth(t, func(t *testing.T, open func() *DB) {
+	onBoth(t, func(t *testing.T, open func() *tables) {
 		db, refusal := open(), errors.New("no")
 		_, err := db.SQL().ExecContext(t.Context(), "CREATE TABLE rides (jobs integer)")
 		must(t, err)
 		riding := func(outcome error) context.Context {
-			return WithRider(t.Context(), func(ctx context.Context, tx *sql.Tx) error {
+			return store.WithRider(t.Context(), func(ctx context.Context, tx *sql.Tx) error {
 				_, err := tx.ExecContext(ctx, "INSERT INTO rides SELECT count(*) FROM jobs")
 				return errors.Join(err, outcome)
 			})
@@ -86,14 +87,14 @@ func TestARiderGoesFirstAndSharesTheOutcome(t *testing.T) {
 }
 
 func TestKeysArePagedRevokedOnceAndDropped(t *testing.T) {
-	onBoth(t, func(t *testing.T, open func() *DB) {
+	onBoth(t, func(t *testing.T, open func() *tables) {
 		db, ctx, now := open(), t.Context(), time.Now().UTC().Truncate(time.Microsecond)
 		add := func(id string) {
 			must(t, db.AddKey(ctx, auth.Key{ID: id, User: "ops", Hash: []byte{1}, ExpiresAt: farAhead}, 2))
 		}
 		add("old")
 		add("a")
-		must(t, errors.Join(db.RevokeKey(ctx, "old", now.Add(-2*endedKeysKept)), db.RevokeKey(ctx, "a", now), db.RevokeKey(ctx, "a", farAhead)))
+		must(t, errors.Join(db.RevokeKey(ctx, "old", now.Add(-60*24*time.Hour)), db.RevokeKey(ctx, "a", now), db.RevokeKey(ctx, "a", farAhead)))
 		add("b")
 		add("c")
 		keys, err := db.Keys(ctx, auth.KeyFilter{Cursor: "c", Limit: 9})
@@ -104,7 +105,7 @@ func TestKeysArePagedRevokedOnceAndDropped(t *testing.T) {
 }
 
 func TestTheAuditTrailIsPrunedByAgeAndByRefusals(t *testing.T) {
-	onBoth(t, func(t *testing.T, open func() *DB) {
+	onBoth(t, func(t *testing.T, open func() *tables) {
 		db, ctx := open(), t.Context()
 		entries := []audit.Entry{{Time: hour(1), Outcome: "ok"}, {Time: hour(3), Outcome: "ok"}}
 		for _, credential := range []string{"key", "key", "", ""} {
@@ -119,7 +120,7 @@ func TestTheAuditTrailIsPrunedByAgeAndByRefusals(t *testing.T) {
 }
 
 func TestADeliveryGoesThroughItsLife(t *testing.T) {
-	onBoth(t, func(t *testing.T, open func() *DB) {
+	onBoth(t, func(t *testing.T, open func() *tables) {
 		db := open()
 		step := func(name, want string, change func(webhook.Tx) error) {
 			t.Helper()

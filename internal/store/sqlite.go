@@ -89,7 +89,7 @@ type sqliteSession struct {
 	unknown  []string // texts that the pool has yet to prepare
 }
 
-func (p *sqlitePool) transact(ctx context.Context, work func(*transaction) error) error {
+func (p *sqlitePool) transact(ctx context.Context, work func(*Tx) error) error {
 	tx, err := p.BeginTx(ctx, nil)
 	if err != nil {
 		return unwritable(err)
@@ -100,7 +100,7 @@ func (p *sqlitePool) transact(ctx context.Context, work func(*transaction) error
 		err = rider(ctx, tx)
 	}
 	if err == nil {
-		err = work(&transaction{s})
+		err = work(&Tx{s})
 	}
 	if err != nil {
 		_ = tx.Rollback() // the first error says more
@@ -155,11 +155,11 @@ func (s *sqliteSession) run(text string, args []any) (sql.Result, error) {
 	return statement.ExecContext(s.ctx, args...)
 }
 
-func (s *sqliteSession) exec(text string, args ...any) (int, error) {
+func (s *sqliteSession) Exec(text string, args ...any) (int, error) {
 	return changed(s.run(text, args))
 }
 
-func (s *sqliteSession) each(text string, args []any, scan func(*sql.Rows) error) error {
+func (s *sqliteSession) Each(text string, args []any, scan func(*sql.Rows) error) error {
 	statement, err := s.statement(text)
 	if err != nil {
 		return err
@@ -172,13 +172,13 @@ func (s *sqliteSession) each(text string, args []any, scan func(*sql.Rows) error
 }
 
 // There is no round trip to save, so what is queued runs at once.
-func (s *sqliteSession) queue(text string, args ...any) error {
+func (s *sqliteSession) Queue(text string, args ...any) error {
 	_, err := s.run(text, args)
 	return err
 }
 
-func (s *sqliteSession) queueNumber(into *int64, text string, args ...any) error {
-	return s.each(text, args, func(rows *sql.Rows) error { return rows.Scan(into) })
+func (s *sqliteSession) QueueNumber(into *int64, text string, args ...any) error {
+	return s.Each(text, args, func(rows *sql.Rows) error { return rows.Scan(into) })
 }
 
-func (s *sqliteSession) flush() error { return nil }
+func (s *sqliteSession) Flush() error { return nil }

@@ -20,14 +20,13 @@ const readers = 8
 type DB struct {
 	writer, reader pool
 	direct         *sql.DB
-	kinds          kindCache
 	watch          *watch // nil for SQLite
 }
 
 // A pool is a set of connections, all for writing or all for reading.
 type pool interface {
 	// transact commits what work did, unless it fails.
-	transact(ctx context.Context, work func(*transaction) error) error
+	transact(ctx context.Context, work func(*Tx) error) error
 	Close() error
 }
 
@@ -57,6 +56,20 @@ func riderOf(ctx context.Context) Rider {
 	return rider
 }
 
-func (db *DB) execOne(ctx context.Context, text string, args ...any) error {
-	return db.writer.transact(ctx, func(t *transaction) error { return t.queue(text, args...) })
+// HasRider reports whether [WithRider] made the context.
+func HasRider(ctx context.Context) bool { return riderOf(ctx) != nil }
+
+// Read runs a transaction that sees one moment, and holds up no write.
+func (db *DB) Read(ctx context.Context, read func(*Tx) error) error {
+	return db.reader.transact(ctx, read)
+}
+
+// Write runs a transaction, and commits it unless write fails. It is on disk when Write returns.
+func (db *DB) Write(ctx context.Context, write func(*Tx) error) error {
+	return db.writer.transact(ctx, write)
+}
+
+// Exec is [DB.Write] for one statement.
+func (db *DB) Exec(ctx context.Context, text string, args ...any) error {
+	return db.Write(ctx, func(t *Tx) error { return t.Queue(text, args...) })
 }

@@ -1,4 +1,4 @@
-package store
+package store_test
 
 import (
 	"bytes"
@@ -14,6 +14,14 @@ import (
 
 	"saltgate/auth"
 	"saltgate/internal/lab/services"
+	"saltgate/internal/store"
+	"saltgate/internal/store/auditstore"
+	"saltgate/internal/store/authstore"
+	"saltgate/internal/store/chatstore"
+	"saltgate/internal/store/jobstore"
+	"saltgate/internal/store/reactionstore"
+	"saltgate/internal/store/webhookstore"
+	"saltgate/jobs"
 )
 
 func must(t *testing.T, err error) {
@@ -23,33 +31,69 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func openAt(t *testing.T, path string) *DB {
-	t.Helper()
-	db, err := Open(t.Context(), path)
-	must(t, err)
-	t.Cleanup(func() { _ = db.Close() })
-	return db
+// tables is a database with every store that lives in it.
+type tables struct {
+	handle *store.DB
+	jobs.Store
+	*reactionTables
+	*webhookTables
+	*authTables
+	*auditTables
+	*chatTables
 }
 
-func openURL(t *testing.T, url string) *DB {
+// An embedded field is named for its type, so these need names of their own.
+type (
+	reactionTables = reactionstore.Store
+	webhookTables  = webhookstore.Store
+	authTables     = authstore.Store
+	auditTables    = auditstore.Store
+	chatTables     = chatstore.Store
+)
+
+func tablesOf(db *store.DB) *tables {
+	return &tables{db, jobstore.New(db), reactionstore.New(db), webhookstore.New(db), authstore.New(db), auditstore.New(db), chatstore.New(db)}
+}
+
+func (db *tables) SQL() *sql.DB { return db.handle.SQL() }
+func (db *tables) Close() error { return db.handle.Close() }
+
+// openWithTimeout opens PostgreSQL with its own limit on a transaction that makes no progress.
+func openWithTimeout(t *testing.T, url string, timeout time.Duration) *tables {
 	t.Helper()
-	db, err := OpenPostgres(t.Context(), url)
+	db, err := store.OpenPostgresWithTimeout(t.Context(), url, timeout)
 	must(t, err)
 	t.Cleanup(func() { _ = db.Close() })
-	return db
+	return tablesOf(db)
+}
+
+func openAt(t *testing.T, path string) *tables {
+	t.Helper()
+	db, err := store.Open(t.Context(), path)
+	must(t, err)
+	t.Cleanup(func() { _ = db.Close() })
+	return tablesOf(db)
+}
+
+func openURL(t *testing.T, url string) *tables {
+	t.Helper()
+	db, err := store.OpenPostgres(t.Context(), url)
+	must(t, err)
+	t.Cleanup(func() { _ = db.Close() })
+	return tablesOf(db)
 }
 
 // onBoth runs a test on each back end. Each call of open opens the test's one database again,
 // as a restart or another gateway would.
-func onBoth(t *testing.T, test func(t *testing.T, open func() *DB)) {
+func onBoth(t *testing.T, test func(t *testing.T, open func() *tables)) {
 	t.Parallel()
 	t.Run("SQLite", func(t *testing.T) {
 		path := tempPath(t)
-		test(t, func() *DB { return openAt(t, path) })
+		test(t, func() *tables { return openAt(t, path) })
 	})
 	t.Run("PostgreSQL", func(t *testing.T) {
 		url := services.PostgresDatabase(t)
-		test(t, func() *DB { return openURL(t, url) })
+		test(t, func() *tables { return openURL(t, url) })
 	})
 }
 
@@ -105,7 +149,7 @@ func TestAFileThatIsNotOursToReadIsRefusedAndLeftAsItIs(t *testing.T) {
 			path := tempPath(t)
 			c.make(t, path)
 			before, _ := os.ReadFile(path)
-			_, err := Open(t.Context(), path)
+			_, err := store.Open(t.Context(), path)
 			if err == nil || !strings.Contains(err.Error(), c.says) || !strings.Contains(err.Error(), path) {
 				t.Errorf("got %v, want an error with the path and %q", err, c.says)
 			}
@@ -124,23 +168,23 @@ func TestAMigrationThatFailsChangesNothing(t *testing.T) {
 		good  = "CREATE TABLE b (n); UPDATE a SET n = n + 1;"
 		state = "SELECT format('%d %s %d', user_version, (SELECT group_concat(name) FROM sqlite_schema), (SELECT n FROM a)) FROM pragma_user_version"
 	)
-	err := migrate(t.Context(), db, []string{first, good + "DROP TABLE nosuch;"})
+	err := store.Migrate(t.Context(), db, []string{first, good + "DROP TABLE nosuch;"})
 	if got := scalar(t, db, state); err == nil || !strings.Contains(err.Error(), "format 2") || got != "1 a 1" {
 		t.Fatalf("got %q after %v", got, err)
 	}
 	for range 2 {
-		must(t, migrate(t.Context(), db, []string{first, good}))
+		must(t, store.Migrate(t.Context(), db, []string{first, good}))
 		if got := scalar(t, db, state); got != "2 a,b 2" {
 			t.Errorf("got %q, want each step applied once", got)
 		}
 	}
-	if err := migrate(t.Context(), db, []string{first}); !errors.Is(err, ErrNewer) {
+	if err := store.Migrate(t.Context(), db, []string{first}); !errors.Is(err, store.ErrNewer) {
 		t.Errorf("an older version got %v", err)
 	}
 }
 
 func TestSessions(t *testing.T) {
-	onBoth(t, func(t *testing.T, open func() *DB) {
+	onBoth(t, func(t *testing.T, open func() *tables) {
 		db, ctx := open(), t.Context()
 		now := time.Now().UTC().Truncate(time.Microsecond)
 		live := auth.SessionRecord{ID: "live", Eauth: "pam", Name: "ops", Sealed: []byte{0, 1, 255}, CreatedAt: now, ExpiresAt: now.Add(time.Hour)}

@@ -10,26 +10,26 @@ import (
 // A session is the part of a transaction that differs between the databases. Statements
 // take effect in the order of the calls.
 type session interface {
-	// exec returns the number of rows that the statement changed.
-	exec(text string, args ...any) (int, error)
-	// each calls scan for each row.
-	each(text string, args []any, scan func(*sql.Rows) error) error
+	// Exec returns the number of rows that the statement changed.
+	Exec(text string, args ...any) (int, error)
+	// Each calls scan for each row.
+	Each(text string, args []any, scan func(*sql.Rows) error) error
 
-	// queue is exec for a caller that need not wait, which lets many statements share one
+	// Queue is Exec for a caller that need not wait, which lets many statements share one
 	// round trip. Its error may come from any later call, or from the commit.
-	queue(text string, args ...any) error
-	// queueNumber is queue for a statement that returns a number or no row. It has set into,
-	// or left it alone, by the time that flush returns.
-	queueNumber(into *int64, text string, args ...any) error
-	flush() error
+	Queue(text string, args ...any) error
+	// QueueNumber is Queue for a statement that returns a number or no row. It has set into,
+	// or left it alone, by the time that Flush returns.
+	QueueNumber(into *int64, text string, args ...any) error
+	Flush() error
 }
 
-// transaction is one transaction.
-type transaction struct{ session }
+// Tx is one transaction.
+type Tx struct{ session }
 
-// row scans the first row, if there is one.
-func (t *transaction) row(text string, args []any, into ...any) (found bool, err error) {
-	err = t.each(text, args, func(rows *sql.Rows) error {
+// Row scans the first row, if there is one.
+func (t *Tx) Row(text string, args []any, into ...any) (found bool, err error) {
+	err = t.Each(text, args, func(rows *sql.Rows) error {
 		if found {
 			return nil
 		}
@@ -46,28 +46,29 @@ func scanAll(rows *sql.Rows, scan func(*sql.Rows) error) (err error) {
 	return errors.Join(err, rows.Err(), rows.Close())
 }
 
-// conditions builds a WHERE clause.
-type conditions struct {
-	text string
-	args []any
+// Conditions builds a WHERE clause.
+type Conditions struct {
+	Text string
+	Args []any
 }
 
-func (c *conditions) add(when bool, condition string, args ...any) {
+// Add adds the condition if when is true.
+func (c *Conditions) Add(when bool, condition string, args ...any) {
 	if when {
-		c.text, c.args = c.text+" AND "+condition, append(c.args, args...)
+		c.Text, c.Args = c.Text+" AND "+condition, append(c.Args, args...)
 	}
 }
 
-// orNull stores the empty text as NULL, which partial indexes leave out.
-func orNull(text string) any {
+// OrNull stores the empty text as NULL, which partial indexes leave out.
+func OrNull(text string) any {
 	if text == "" {
 		return nil
 	}
 	return text
 }
 
-// orAll is the argument of LIMIT for a query in which 0 means no limit.
-func orAll(limit int) int { return cmp.Or(limit, math.MaxInt) }
+// OrAll is the argument of LIMIT for a query in which 0 means no limit.
+func OrAll(limit int) int { return cmp.Or(limit, math.MaxInt) }
 
 func changed(result sql.Result, err error) (int, error) {
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"saltgate/internal/features/chat"
 	"saltgate/internal/features/chat/mattermost"
 	"saltgate/internal/features/chat/slack"
+	"saltgate/internal/store/chatstore"
 )
 
 // addChat calls no platform, so either may be down.
@@ -31,7 +32,7 @@ func (p *parts) addChat() (err error) {
 	accounts := p.sessions.Accounts(chat.Owners(settings))
 	p.jobs.Resume = resumer(accounts)
 	routes.Service, err = chat.New(chat.Options{
-		Settings: settings, Platforms: platforms, Accounts: accounts, Jobs: p.jobs, Store: p.db, Key: p.key,
+		Settings: settings, Platforms: platforms, Accounts: accounts, Jobs: p.jobs, Store: chatstore.New(p.db), Key: p.key,
 		Audit: p.trail.Record, Explain: handlers.Explain, Log: p.log, Leader: p.leader,
 	})
 	if err != nil {

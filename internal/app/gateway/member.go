@@ -22,6 +22,7 @@ import (
 	"saltgate/internal/features/reactor"
 	"saltgate/internal/salt"
 	"saltgate/internal/store"
+	"saltgate/internal/store/chatstore"
 	"saltgate/jobs"
 )
 
@@ -130,7 +131,7 @@ func (p *parts) join(ctx context.Context, conn *wire.Conn) (err error) {
 		return store.Classify(err)
 	}
 	p.events, p.journal, p.leader = p.member.Events, p.member, p.member
-	p.shared = &auth.Cluster{Claim: p.db.Claim}
+	p.shared = &auth.Cluster{Claim: chatstore.New(p.db).Claim}
 	for _, remote := range p.member.Masters {
 		p.masters, p.shared.Masters = append(p.masters, remote), append(p.shared.Masters, remote)
 	}

@@ -18,6 +18,9 @@ import (
 	"saltgate/internal/features/reactor"
 	"saltgate/internal/masterhost"
 	"saltgate/internal/store"
+	"saltgate/internal/store/auditstore"
+	"saltgate/internal/store/jobstore"
+	"saltgate/internal/store/reactionstore"
 	"saltgate/jobs"
 )
 
@@ -57,17 +60,17 @@ func (p *parts) assembleCore(version string) (err error) {
 	p.registry = prometheus.NewRegistry()
 	p.reactions = reactor.New(reactor.Options{
 		Masters: as[reactor.Master](p.masters), Journal: p.journal, Leader: p.leader,
-		Store: p.db, Events: p.events, Log: p.log, Retention: cfg.History.Retention, Keep: cfg.History.MaxJobs,
+		Store: reactionstore.New(p.db), Events: p.events, Log: p.log, Retention: cfg.History.Retention, Keep: cfg.History.MaxJobs,
 	})
 	p.jobs = jobs.New(jobs.Options{
 		Masters: as[jobs.Master](p.masters), Journal: p.journal, Leader: p.leader,
-		Store: p.db, Events: p.events, Observer: p.reactions, Key: p.key, Log: p.log, Settings: jobSettings(cfg),
+		Store: jobstore.New(p.db), Events: p.events, Observer: p.reactions, Key: p.key, Log: p.log, Settings: jobSettings(cfg),
 	})
 	p.reactions.Jobs = p.jobs
 	p.registry.MustRegister(p.reactions.Metrics())
 	p.fleet = fleet.New(p.jobs.Sighting, as[fleet.Master](p.masters)...)
 	p.jobs.Match, p.jobs.Resume, p.jobs.Fire = p.fleet.Match, resumer(p.sessions), firer(p.reactions)
-	p.trail = audit.New(p.db, cfg.Audit.Retention, p.log)
+	p.trail = audit.New(auditstore.New(p.db), cfg.Audit.Retention, p.log)
 	p.api = handlers.Options{
 		Jobs: p.jobs, Reactor: p.reactions, Fleet: p.fleet, Sessions: p.sessions, Audit: p.trail, Health: p.masters[0].Health,
 		Limits: cfg.Limits, Origins: cfg.CORS.Origins, TrustedProxies: cfg.TrustedProxies, Registry: p.registry, Version: version, Log: p.log,

@@ -4,12 +4,13 @@ import (
 	"context"
 
 	"saltgate/internal/features/webhook"
+	"saltgate/internal/store/webhookstore"
 )
 
 func (p *parts) addWebhooks() error {
 	ctx := context.Background()
 	service, err := webhook.New(ctx, webhook.Options{
-		Settings: p.cfg.Webhooks, Store: p.db, Users: p.sessions, Jobs: p.jobs, Reactor: p.reactions, Key: p.key, Version: p.api.Version, Log: p.log,
+		Settings: p.cfg.Webhooks, Store: webhookstore.New(p.db), Users: p.sessions, Jobs: p.jobs, Reactor: p.reactions, Key: p.key, Version: p.api.Version, Log: p.log,
 		Leader: p.leader,
 	})
 	if err != nil {

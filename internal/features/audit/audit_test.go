@@ -13,18 +13,19 @@ import (
 
 	"saltgate/internal/features/audit"
 	"saltgate/internal/store"
+	"saltgate/internal/store/auditstore"
 )
 
-func open(t *testing.T) *store.DB {
+func open(t *testing.T) *auditstore.Store {
 	db, err := store.Open(t.Context(), filepath.Join(t.TempDir(), "db"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = db.Close() })
-	return db
+	return auditstore.New(db)
 }
 
-func list(t *testing.T, db *store.DB, filter audit.Filter) []audit.Entry {
+func list(t *testing.T, db *auditstore.Store, filter audit.Filter) []audit.Entry {
 	t.Helper()
 	filter.Limit = 10_000
 	entries, err := db.Audit(t.Context(), filter)

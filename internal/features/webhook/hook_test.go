@@ -22,6 +22,7 @@ import (
 	"saltgate/internal/features/reactor"
 	"saltgate/internal/features/webhook"
 	"saltgate/internal/salt"
+	"saltgate/internal/store/webhookstore"
 	"saltgate/jobs"
 )
 
@@ -217,7 +218,7 @@ func TestACrashWhileFiringNeitherLosesNorRepeats(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			run(t, hooks, func(w *world) {
 				w.stop()
-				*w.bus, w.Store = test.bus, &crashing{Store: w.db}
+				*w.bus, w.Store = test.bus, &crashing{Store: webhookstore.New(w.db)}
 				_, _ = w.receive("github", github("push", "1", "{}"), "{}")
 				w.bus.err = nil
 				w.restart()

@@ -12,6 +12,7 @@ import (
 	"saltgate/internal/base/value"
 	"saltgate/internal/config"
 	"saltgate/internal/features/webhook"
+	"saltgate/internal/store/jobstore"
 	"saltgate/jobs"
 )
 
@@ -27,10 +28,10 @@ func TestAJobAndItsDeliveryAreStoredTogetherOrNotAtAll(t *testing.T) {
 	batch := jobs.Batch{Changes: []jobs.Change{{Record: jobs.Record{Job: jobs.Job{ID: "j_1"}}}}, Events: []events.Event{jobEvent("job.ended", "{}")}}
 	for _, works := range []bool{false, true} {
 		if w.Service = must(webhook.New(t.Context(), w.options)); !works {
-			w.Store = fullDisk{w.db}
+			w.Store = fullDisk{w.options.Store}
 		}
-		want(t, "committed", w.JobStore(w.db).Commit(t.Context(), batch) == nil, works)
-		want(t, "job stored", w.db.Read(t.Context(), func(r jobs.Reader) error { _, err := r.Job("j_1"); return err }) == nil, works)
+		want(t, "committed", w.JobStore(jobstore.New(w.db)).Commit(t.Context(), batch) == nil, works)
+		want(t, "job stored", jobstore.New(w.db).Read(t.Context(), func(r jobs.Reader) error { _, err := r.Job("j_1"); return err }) == nil, works)
 		want(t, "delivery stored", len(w.log(webhook.Query{Job: "j_1"})) == 1, works)
 	}
 }

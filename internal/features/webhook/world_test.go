@@ -27,6 +27,9 @@ import (
 	"saltgate/internal/salt"
 	"saltgate/internal/salt/target/targettest"
 	"saltgate/internal/store"
+	"saltgate/internal/store/authstore"
+	"saltgate/internal/store/jobstore"
+	"saltgate/internal/store/webhookstore"
 	"saltgate/jobs"
 )
 
@@ -99,9 +102,9 @@ func newWorld(t *testing.T, adjust func(*config.Webhooks)) *world {
 	key := must(seal.Open(filepath.Join(dir, "key")))
 	acl := value.MapOf("admin", []any{".*", "@runner"}, "operator", []any{".*"}, "tester", []any{"test.*"})
 	w.options = webhook.Options{
-		Settings: config.Default().Webhooks, Store: w.db, Jobs: w.bus, Reactor: w.bus, Key: key, Log: slog.New(slog.DiscardHandler),
+		Settings: config.Default().Webhooks, Store: webhookstore.New(w.db), Jobs: w.bus, Reactor: w.bus, Key: key, Log: slog.New(slog.DiscardHandler),
 		Users: auth.New(auth.Options{
-			Master: master{config: &salt.Config{ExternalAuth: value.MapOf("pam", acl)}}, Store: w.db, Keys: w.db, Key: key,
+			Master: master{config: &salt.Config{ExternalAuth: value.MapOf("pam", acl)}}, Store: authstore.New(w.db), Keys: authstore.New(w.db), Key: key,
 			Grants: []auth.Grant{{User: "pam:tester", Read: []string{"open/*"}}},
 		}),
 	}
@@ -174,7 +177,7 @@ func (w *world) after(d time.Duration) []received {
 
 func (w *world) commit(news ...events.Event) {
 	w.Helper()
-	if err := w.JobStore(w.db).Commit(context.Background(), jobs.Batch{Events: news}); err != nil {
+	if err := w.JobStore(jobstore.New(w.db)).Commit(context.Background(), jobs.Batch{Events: news}); err != nil {
 		w.Fatal(err)
 	}
 }

@@ -1,4 +1,4 @@
-package store
+package jobstore
 
 import (
 	"database/sql"
@@ -20,31 +20,31 @@ const (
 type kindFields [9]any
 
 // kindOf returns the id of a job's kind, which it adds if need be. known spares a batch the look-ups.
-func (t *transaction) kindOf(rec *jobs.Record, known map[kindFields]int64) (id int64, err error) {
+func (t writer) kindOf(rec *jobs.Record, known map[kindFields]int64) (id int64, err error) {
 	k := rec.Kind()
 	fields := kindFields{k.Owner, k.User, k.Origin, k.Client, k.Function, k.Status, k.Phase, strings.Join(k.Causes, ","), k.Doubtful}
 	if id = known[fields]; id != 0 {
 		return id, nil
 	}
-	found, err := t.row(`SELECT id FROM kinds WHERE (owner, clipped(user), origin, client, clipped(function), status, phase, causes, doubtful)
+	found, err := t.Row(`SELECT id FROM kinds WHERE (owner, clipped(user), origin, client, clipped(function), status, phase, causes, doubtful)
 		= (?, clipped(?), ?, ?, clipped(?), ?, ?, ?, ?)`, fields[:], &id)
 	if err == nil && !found {
-		_, err = t.row(`INSERT INTO kinds (`+kindColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`, fields[:], &id)
+		_, err = t.Row(`INSERT INTO kinds (`+kindColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`, fields[:], &id)
 	}
 	known[fields] = id
 	return id, err
 }
 
 // list makes a job findable by its kind and its time.
-func (t *transaction) list(s *savedJob) error {
+func (t writer) list(s *savedJob) error {
 	if !s.isNew {
-		return t.queue(`UPDATE listing SET kind = ?1 WHERE job = ?2 AND kind != ?1`, s.kind, s.position)
+		return t.Queue(`UPDATE listing SET kind = ?1 WHERE job = ?2 AND kind != ?1`, s.kind, s.position)
 	}
 	created := s.Record.Job.CreatedAt.UnixMicro()
-	if err := t.queue(`INSERT INTO listing VALUES (?, ?, ?)`, s.position, s.kind, created); err != nil {
+	if err := t.Queue(`INSERT INTO listing VALUES (?, ?, ?)`, s.position, s.kind, created); err != nil {
 		return err
 	}
-	return t.queue(`INSERT INTO spans VALUES (?1, ?2, ?2) ON CONFLICT (span) DO UPDATE SET
+	return t.Queue(`INSERT INTO spans VALUES (?1, ?2, ?2) ON CONFLICT (span) DO UPDATE SET
 		earliest = CASE WHEN ?2 < spans.earliest THEN ?2 ELSE spans.earliest END,
 		latest = CASE WHEN ?2 > spans.latest THEN ?2 ELSE spans.latest END`, s.position/spanJobs, created)
 }
@@ -62,7 +62,7 @@ type kindCache = atomic.Pointer[[]storedKind]
 func (r jobReader) allKinds() ([]storedKind, error) {
 	var last int64
 	var count int
-	if _, err := r.row(`SELECT coalesce((SELECT max(id) FROM kinds), 0), (SELECT count(*) FROM kinds)`, nil, &last, &count); err != nil {
+	if _, err := r.Row(`SELECT coalesce((SELECT max(id) FROM kinds), 0), (SELECT count(*) FROM kinds)`, nil, &last, &count); err != nil {
 		return nil, err
 	}
 	var kinds []storedKind
@@ -90,7 +90,7 @@ func lastID(kinds []storedKind) int64 {
 }
 
 func (r jobReader) appendKinds(kinds []storedKind) ([]storedKind, error) {
-	err := r.each(`SELECT id, `+kindColumns+` FROM kinds WHERE id > ? ORDER BY id`, []any{lastID(kinds)}, func(rows *sql.Rows) error {
+	err := r.Each(`SELECT id, `+kindColumns+` FROM kinds WHERE id > ? ORDER BY id`, []any{lastID(kinds)}, func(rows *sql.Rows) error {
 		var k storedKind
 		var causes string
 		err := rows.Scan(&k.id, &k.Owner, &k.User, &k.Origin, &k.Client, &k.Function, &k.Status, &k.Phase, &causes, &k.Doubtful)

@@ -1,4 +1,4 @@
-package store
+package webhookstore
 
 import (
 	"database/sql"
@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"saltgate/internal/features/webhook"
+	"saltgate/internal/store"
 )
 
 const deliveryColumns = `position, id, destination, type, coalesce(job, ''), created_at, status, queued_at, due_at, retries, tried, attempts`
@@ -24,9 +25,9 @@ func progressOf(d webhook.Delivery) ([]any, error) {
 func (t webhookTx) AddDelivery(d webhook.Delivery) error {
 	progress, err := progressOf(d)
 	if err == nil {
-		err = t.queue(`INSERT INTO deliveries (status, queued_at, due_at, retries, tried, attempts, id, destination, type, job, created_at, payload)
+		err = t.Queue(`INSERT INTO deliveries (status, queued_at, due_at, retries, tried, attempts, id, destination, type, job, created_at, payload)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-			append(progress, d.ID, d.Destination, d.Type, orNull(d.Job), d.CreatedAt.UnixMicro(), []byte(d.Payload))...)
+			append(progress, d.ID, d.Destination, d.Type, store.OrNull(d.Job), d.CreatedAt.UnixMicro(), []byte(d.Payload))...)
 	}
 	return err
 }
@@ -34,27 +35,27 @@ func (t webhookTx) AddDelivery(d webhook.Delivery) error {
 func (t webhookTx) UpdateDelivery(d webhook.Delivery) error {
 	progress, err := progressOf(d)
 	if err == nil {
-		err = t.queue(`UPDATE deliveries SET status = ?, queued_at = ?, due_at = ?, retries = ?, tried = ?, attempts = ? WHERE id = ?`, append(progress, d.ID)...)
+		err = t.Queue(`UPDATE deliveries SET status = ?, queued_at = ?, due_at = ?, retries = ?, tried = ?, attempts = ? WHERE id = ?`, append(progress, d.ID)...)
 	}
 	return err
 }
 
 func (t webhookTx) Deliveries(q webhook.Query) ([]webhook.Delivery, error) {
-	var where conditions
+	var where store.Conditions
 	list, names := placeholders(q.Destinations)
-	where.add(len(names) > 0, "destination IN "+list, names...)
-	where.add(q.ID != "", "id = ?", q.ID)
-	where.add(q.Status != "", "status = ?", q.Status)
-	where.add(q.Type != "", "type = ?", q.Type)
-	where.add(q.Job != "", "job = ?", q.Job)
-	where.add(!q.Since.IsZero(), "created_at >= ?", q.Since.UnixMicro())
-	where.add(!q.Until.IsZero(), "created_at < ?", q.Until.UnixMicro())
-	where.add(q.Before > 0, "position < ?", q.Before)
+	where.Add(len(names) > 0, "destination IN "+list, names...)
+	where.Add(q.ID != "", "id = ?", q.ID)
+	where.Add(q.Status != "", "status = ?", q.Status)
+	where.Add(q.Type != "", "type = ?", q.Type)
+	where.Add(q.Job != "", "job = ?", q.Job)
+	where.Add(!q.Since.IsZero(), "created_at >= ?", q.Since.UnixMicro())
+	where.Add(!q.Until.IsZero(), "created_at < ?", q.Until.UnixMicro())
+	where.Add(q.Before > 0, "position < ?", q.Before)
 	payload := "NULL"
 	if q.WithPayload {
 		payload = "payload"
 	}
-	return t.deliveries(payload+` FROM deliveries WHERE true`+where.text+` ORDER BY position DESC LIMIT ?`, append(where.args, q.Limit)...)
+	return t.deliveries(payload+` FROM deliveries WHERE true`+where.Text+` ORDER BY position DESC LIMIT ?`, append(where.Args, q.Limit)...)
 }
 
 func (t webhookTx) Due(destination string, now time.Time, limit int) ([]webhook.Delivery, error) {
@@ -63,7 +64,7 @@ func (t webhookTx) Due(destination string, now time.Time, limit int) ([]webhook.
 
 // deliveries takes the rest of a query, from its last column on.
 func (t webhookTx) deliveries(rest string, args ...any) (found []webhook.Delivery, err error) {
-	err = t.each(`SELECT `+deliveryColumns+`, `+rest, args, func(rows *sql.Rows) error {
+	err = t.Each(`SELECT `+deliveryColumns+`, `+rest, args, func(rows *sql.Rows) error {
 		var d webhook.Delivery
 		var created, queued int64
 		var due sql.NullInt64
@@ -83,22 +84,22 @@ func (t webhookTx) deliveries(rest string, args ...any) (found []webhook.Deliver
 
 func (t webhookTx) Backlog(destination string) (pending int, due time.Time, err error) {
 	var first int64
-	_, err = t.row(`SELECT count(*), coalesce(min(due_at), 0) FROM deliveries WHERE destination = ? AND due_at IS NOT NULL`, []any{destination}, &pending, &first)
+	_, err = t.Row(`SELECT count(*), coalesce(min(due_at), 0) FROM deliveries WHERE destination = ? AND due_at IS NOT NULL`, []any{destination}, &pending, &first)
 	return pending, time.UnixMicro(first), err
 }
 
 func (t webhookTx) Hasten(destination string, now time.Time) error {
-	_, err := t.exec(`UPDATE deliveries SET due_at = ? WHERE destination = ? AND due_at > ?`, now.UnixMicro(), destination, now.UnixMicro())
+	_, err := t.Exec(`UPDATE deliveries SET due_at = ? WHERE destination = ? AND due_at > ?`, now.UnixMicro(), destination, now.UnixMicro())
 	return err
 }
 
 func (t webhookTx) GiveUp(destination string, before time.Time) (int, error) {
-	return t.exec(`UPDATE deliveries SET status = ?, due_at = NULL WHERE destination = ? AND due_at IS NOT NULL AND queued_at < ?`,
+	return t.Exec(`UPDATE deliveries SET status = ?, due_at = NULL WHERE destination = ? AND due_at IS NOT NULL AND queued_at < ?`,
 		webhook.Failed, destination, before.UnixMicro())
 }
 
 func (t webhookTx) Requeue(destination string, since, now time.Time) error {
-	_, err := t.exec(`UPDATE deliveries SET status = ?, queued_at = ?, due_at = ?, retries = 0 WHERE destination = ? AND status = ? AND created_at >= ?`,
+	_, err := t.Exec(`UPDATE deliveries SET status = ?, queued_at = ?, due_at = ?, retries = 0 WHERE destination = ? AND status = ? AND created_at >= ?`,
 		webhook.Pending, now.UnixMicro(), now.UnixMicro(), destination, webhook.Failed, since.UnixMicro())
 	return err
 }

@@ -1,4 +1,4 @@
-package store
+package jobstore
 
 import (
 	"database/sql"
@@ -7,11 +7,12 @@ import (
 	"strings"
 
 	"saltgate/internal/rules/diagnose"
+	"saltgate/internal/store"
 	"saltgate/jobs"
 )
 
 // saveParts writes in the order of the table, so that neighbours share the work on a page.
-func (t *transaction) saveParts(position int64, parts []jobs.Part) error {
+func (t writer) saveParts(position int64, parts []jobs.Part) error {
 	ordered := make([]*jobs.Part, len(parts))
 	for i := range parts {
 		ordered[i] = &parts[i]
@@ -31,28 +32,28 @@ func (t *transaction) saveParts(position int64, parts []jobs.Part) error {
 }
 
 // savePart leaves a result that it replaces in the table, until the job is pruned.
-func (t *transaction) savePart(position int64, p *jobs.Part, record []byte) (err error) {
+func (t writer) savePart(position int64, p *jobs.Part, record []byte) (err error) {
 	m := &p.Minion
 	var cause, ownRecord any
 	if m.Error != nil {
 		cause = string(m.Error.Code)
 	}
 	if p.Result != nil {
-		if err := t.queue(`INSERT INTO results (job, record, result) VALUES (?, ?, ?)`, position, string(record), p.Result); err != nil {
+		if err := t.Queue(`INSERT INTO results (job, record, result) VALUES (?, ?, ?)`, position, string(record), p.Result); err != nil {
 			return err
 		}
 	} else if !p.Untouched() {
 		ownRecord = string(record)
 	}
-	err = t.queue(`INSERT INTO parts VALUES (?, ?, ?, ?, ?, ?, ?, CASE WHEN ? THEN last_id() END, ?) ON CONFLICT (job, clipped(minion)) DO UPDATE SET
+	err = t.Queue(`INSERT INTO parts VALUES (?, ?, ?, ?, ?, ?, ?, CASE WHEN ? THEN last_id() END, ?) ON CONFLICT (job, clipped(minion)) DO UPDATE SET
 		status = excluded.status, rank = excluded.rank, cause = excluded.cause, changed = excluded.changed, extra = excluded.extra,
 		result = coalesce(excluded.result, parts.result), record = excluded.record`,
 		position, m.ID, string(m.Status), int64(jobs.Rank(m.Status)), cause, m.Changed, p.Extra, p.Result != nil, ownRecord)
 	if err == nil && m.JID != "" {
-		err = t.queue(`INSERT INTO marks VALUES (?, ?) ON CONFLICT DO NOTHING`, position, jidMark(m.JID))
+		err = t.Queue(`INSERT INTO marks VALUES (?, ?) ON CONFLICT DO NOTHING`, position, jidMark(m.JID))
 	}
 	if err == nil && p.Output != nil {
-		err = t.queue(`INSERT INTO outputs VALUES (?, ?, ?) ON CONFLICT (job, clipped(minion)) DO UPDATE SET output = excluded.output`, position, m.ID, p.Output)
+		err = t.Queue(`INSERT INTO outputs VALUES (?, ?, ?) ON CONFLICT (job, clipped(minion)) DO UPDATE SET output = excluded.output`, position, m.ID, p.Output)
 	}
 	return err
 }
@@ -65,13 +66,13 @@ const (
 
 func (r jobReader) Parts(id string, q jobs.PartQuery) ([]jobs.Part, error) {
 	const table, byRank = `parts`, `parts INDEXED BY parts_by_rank`
-	where := conditions{text: ofJob, args: []any{id}}
-	where.add(q.Minion != "", "clipped(minion) = clipped(?)", q.Minion)
-	where.add(q.Status != "", "status = ?", q.Status)
-	where.add(q.Cause != "", "cause = ?", q.Cause)
-	where.add(q.After != "", "clipped(minion) > clipped(?)", q.After)
+	where := store.Conditions{Text: ofJob, Args: []any{id}}
+	where.Add(q.Minion != "", "clipped(minion) = clipped(?)", q.Minion)
+	where.Add(q.Status != "", "status = ?", q.Status)
+	where.Add(q.Cause != "", "cause = ?", q.Cause)
+	where.Add(q.After != "", "clipped(minion) > clipped(?)", q.After)
 	if rank := jobs.Rank(diagnose.Status(q.Status)); rank < jobs.Rank(diagnose.Succeeded) {
-		where.add(true, ranked+" AND rank = ?", rank)
+		where.Add(true, ranked+" AND rank = ?", rank)
 		return r.appendParts(nil, byRank, where, ` ORDER BY clipped(minion)`, q)
 	}
 	if !q.WorstFirst {
@@ -84,13 +85,13 @@ func (r jobReader) Parts(id string, q jobs.PartQuery) ([]jobs.Part, error) {
 	return r.appendParts(parts, table, where, ` AND `+unranked+` ORDER BY clipped(minion)`, q)
 }
 
-func (r jobReader) appendParts(parts []jobs.Part, from string, where conditions, rest string, q jobs.PartQuery) ([]jobs.Part, error) {
+func (r jobReader) appendParts(parts []jobs.Part, from string, where store.Conditions, rest string, q jobs.PartQuery) ([]jobs.Part, error) {
 	record := `coalesce(record, (SELECT record FROM results WHERE id = parts.result))`
 	if q.Brief {
 		record = `CASE WHEN cause IS NOT NULL THEN ` + record + ` END`
 	}
-	args := append(slices.Clip(where.args), orAll(q.Limit)-len(parts))
-	err := r.each(`SELECT minion, status, changed, extra, `+record+` FROM `+from+` WHERE `+where.text+rest+` LIMIT ?`, args, func(rows *sql.Rows) error {
+	args := append(slices.Clip(where.Args), store.OrAll(q.Limit)-len(parts))
+	err := r.Each(`SELECT minion, status, changed, extra, `+record+` FROM `+from+` WHERE `+where.Text+rest+` LIMIT ?`, args, func(rows *sql.Rows) error {
 		var record sql.RawBytes
 		parts = append(parts, jobs.Part{})
 		p := &parts[len(parts)-1]
@@ -103,7 +104,7 @@ func (r jobReader) appendParts(parts []jobs.Part, from string, where conditions,
 }
 
 func (r jobReader) Payload(id, minion string) (result, output []byte, err error) {
-	_, err = r.row(`SELECT (SELECT result FROM results WHERE id = parts.result),
+	_, err = r.Row(`SELECT (SELECT result FROM results WHERE id = parts.result),
 		(SELECT output FROM outputs WHERE job = parts.job AND clipped(minion) = clipped(parts.minion))
 		FROM parts WHERE `+ofJob+` AND clipped(minion) = clipped(?)`, []any{id, minion}, &result, &output)
 	return result, output, err

@@ -1,10 +1,12 @@
-package store
+package jobstore
 
 import (
 	"context"
 	"database/sql"
 	"encoding/json"
 	"time"
+
+	"saltgate/internal/store"
 )
 
 // Jobs wait for the writer while it prunes, so one transaction ends at the job that reaches either bound.
@@ -14,26 +16,26 @@ const (
 )
 
 // Prune implements [jobs.Store].
-func (db *DB) Prune(ctx context.Context, before time.Time, keep int, keysSince time.Time) (deleted int, err error) {
+func (s *Store) Prune(ctx context.Context, before time.Time, keep int, keysSince time.Time) (deleted int, err error) {
 	// Jobs are in the order of their creation, so all that can go lie below the first that is too young.
 	var surplus, young int64
-	err = db.reader.transact(ctx, func(t *transaction) error {
+	err = s.db.Read(ctx, func(t *store.Tx) error {
 		var count int
-		_, err := t.row(`SELECT count(*) FROM listing`, nil, &count)
+		_, err := t.Row(`SELECT count(*) FROM listing`, nil, &count)
 		if err == nil && count > keep {
-			_, err = t.row(`SELECT job FROM listing ORDER BY job LIMIT 1 OFFSET ?`, []any{count - keep - 1}, &surplus)
+			_, err = t.Row(`SELECT job FROM listing ORDER BY job LIMIT 1 OFFSET ?`, []any{count - keep - 1}, &surplus)
 		}
 		if err == nil {
-			_, err = t.row(`SELECT coalesce((SELECT job FROM listing WHERE created_at >= ? ORDER BY job LIMIT 1), (SELECT max(job) + 1 FROM listing), 0)`,
+			_, err = t.Row(`SELECT coalesce((SELECT job FROM listing WHERE created_at >= ? ORDER BY job LIMIT 1), (SELECT max(job) + 1 FROM listing), 0)`,
 				[]any{before.UnixMicro()}, &young)
 		}
 		return err
 	})
 	for after, more := int64(0), true; err == nil && more; {
 		var step []int64
-		err = db.writer.transact(ctx, func(t *transaction) error {
+		err = s.db.Write(ctx, func(t *store.Tx) error {
 			parts := 0
-			err := t.each(`SELECT position, record FROM jobs
+			err := t.Each(`SELECT position, record FROM jobs
 				WHERE position > ? AND position < ? AND ended_at IS NOT NULL AND (position <= ? OR ended_at < ?)
 				AND (idempotency_key IS NULL OR created_at < ?) ORDER BY position LIMIT ?`,
 				[]any{after, max(young, surplus+1), surplus, before.UnixMicro(), keysSince.UnixMicro(), pruneStep}, func(rows *sql.Rows) error {
@@ -52,7 +54,7 @@ func (db *DB) Prune(ctx context.Context, before time.Time, keep int, keysSince t
 					return err
 				})
 			if more = step != nil; err == nil && more {
-				_, err = t.exec(`DELETE FROM jobs WHERE position IN list(?)`, list(step))
+				_, err = t.Exec(`DELETE FROM jobs WHERE position IN list(?)`, store.List(step))
 			}
 			return err
 		})
@@ -61,15 +63,15 @@ func (db *DB) Prune(ctx context.Context, before time.Time, keep int, keysSince t
 		}
 	}
 	if err == nil && deleted > 0 {
-		err = db.writer.transact(ctx, (*transaction).pruneListing)
+		err = s.db.Write(ctx, pruneListing)
 	}
 	return deleted, err
 }
 
-func (t *transaction) pruneListing() error {
-	_, err := t.exec(`DELETE FROM kinds WHERE NOT EXISTS (SELECT 1 FROM listing WHERE kind = kinds.id)`)
+func pruneListing(t *store.Tx) error {
+	_, err := t.Exec(`DELETE FROM kinds WHERE NOT EXISTS (SELECT 1 FROM listing WHERE kind = kinds.id)`)
 	if err == nil {
-		_, err = t.exec(`DELETE FROM spans WHERE NOT EXISTS (SELECT 1 FROM listing WHERE job BETWEEN span * ?1 AND (span + 1) * ?1 - 1)`, spanJobs)
+		_, err = t.Exec(`DELETE FROM spans WHERE NOT EXISTS (SELECT 1 FROM listing WHERE job BETWEEN span * ?1 AND (span + 1) * ?1 - 1)`, spanJobs)
 	}
 	return err
 }

@@ -1,9 +1,10 @@
-package store
+package jobstore
 
 import (
 	"database/sql"
 	"time"
 
+	"saltgate/internal/store"
 	"saltgate/jobs"
 )
 
@@ -19,8 +20,8 @@ func (r jobReader) Histogram(h jobs.Histogram) (map[int]int, error) {
 		return nil, err
 	}
 	counts := map[int]int{}
-	args := []any{h.Origin.UnixMicro(), int64(h.Width / time.Microsecond), floor, top, s.since, s.until, list(kinds)}
-	return counts, r.each(`SELECT (created_at - ?) / ?, count(*) FROM listing
+	args := []any{h.Origin.UnixMicro(), int64(h.Width / time.Microsecond), floor, top, s.since, s.until, store.List(kinds)}
+	return counts, r.Each(`SELECT (created_at - ?) / ?, count(*) FROM listing
 		WHERE job BETWEEN ? AND ? AND created_at >= ? AND created_at < ? AND kind IN list(?) GROUP BY 1`, args, func(rows *sql.Rows) error {
 		var bucket, count int
 		err := rows.Scan(&bucket, &count)

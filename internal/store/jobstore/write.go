@@ -1,4 +1,4 @@
-package store
+package jobstore
 
 import (
 	"context"
@@ -7,20 +7,26 @@ import (
 	"maps"
 	"slices"
 
+	"saltgate/internal/store"
 	"saltgate/jobs"
 )
 
 // Commit implements [jobs.Store].
-func (db *DB) Commit(ctx context.Context, b jobs.Batch) error {
-	if b.Empty() && riderOf(ctx) == nil {
+func (s *Store) Commit(ctx context.Context, b jobs.Batch) error {
+	if b.Empty() && !store.HasRider(ctx) {
 		return nil
 	}
-	return db.writer.transact(ctx, func(t *transaction) error { return t.saveBatch(b) })
+	return s.db.Write(ctx, func(t *store.Tx) error { return Save(t, b) })
 }
 
-func (t *transaction) saveBatch(b jobs.Batch) error {
+// writer is a write transaction on the tables of jobs.
+type writer struct{ *store.Tx }
+
+// Save writes a batch.
+func Save(tx *store.Tx, b jobs.Batch) error {
+	t := writer{tx}
 	for _, id := range b.Deleted {
-		if err := t.queue(`DELETE FROM jobs WHERE id = ?`, id); err != nil {
+		if err := t.Queue(`DELETE FROM jobs WHERE id = ?`, id); err != nil {
 			return err
 		}
 	}
@@ -29,7 +35,7 @@ func (t *transaction) saveBatch(b jobs.Batch) error {
 	}
 	for _, minion := range slices.Sorted(maps.Keys(b.Sightings)) {
 		s := b.Sightings[minion]
-		if err := t.queue(`INSERT INTO sightings VALUES (?, ?, ?) ON CONFLICT (clipped(minion)) DO UPDATE SET
+		if err := t.Queue(`INSERT INTO sightings VALUES (?, ?, ?) ON CONFLICT (clipped(minion)) DO UPDATE SET
 			last_seen = excluded.last_seen, companion = excluded.companion`, minion, s.LastSeen.UnixMicro(), s.Companion); err != nil {
 			return err
 		}
@@ -48,7 +54,7 @@ type savedJob struct {
 
 // saveJobs takes all jobs through each step before the next, so that they share its round
 // trips. No job may have two changes.
-func (t *transaction) saveJobs(changes []jobs.Change) error {
+func (t writer) saveJobs(changes []jobs.Change) error {
 	saved := make([]savedJob, len(changes))
 	for i := range changes {
 		saved[i].Change = &changes[i]
@@ -61,7 +67,7 @@ func (t *transaction) saveJobs(changes []jobs.Change) error {
 		return err
 	}
 	for _, step := range []func(*savedJob) error{t.updateJob, t.insertJob, findKind, t.saveDetails} {
-		if err := t.flush(); err != nil {
+		if err := t.Flush(); err != nil {
 			return err
 		}
 		for i := range saved {
@@ -73,7 +79,7 @@ func (t *transaction) saveJobs(changes []jobs.Change) error {
 	return nil
 }
 
-func (t *transaction) updateJob(s *savedJob) error {
+func (t writer) updateJob(s *savedJob) error {
 	job := &s.Record.Job
 	record, err := json.Marshal(s.Record)
 	if err != nil {
@@ -82,29 +88,29 @@ func (t *transaction) updateJob(s *savedJob) error {
 	if s.record = string(record); job.EndedAt != nil {
 		s.endedAt = job.EndedAt.UnixMicro()
 	}
-	return t.queueNumber(&s.position, `UPDATE jobs SET jid = ?, origin = ?, status = ?, parent = ?, ended_at = ?, unsettled = ?, record = ?
+	return t.QueueNumber(&s.position, `UPDATE jobs SET jid = ?, origin = ?, status = ?, parent = ?, ended_at = ?, unsettled = ?, record = ?
 		WHERE id = ? RETURNING position`, job.JID, job.Origin, string(job.Status), job.Parent, s.endedAt, s.Record.Unsettled, s.record, job.ID)
 }
 
-func (t *transaction) insertJob(s *savedJob) error {
+func (t writer) insertJob(s *savedJob) error {
 	if s.isNew = s.position == 0 && !s.Update; !s.isNew {
 		return nil
 	}
 	rec, job := &s.Record, &s.Record.Job
-	return t.queueNumber(&s.position, `INSERT INTO jobs
+	return t.QueueNumber(&s.position, `INSERT INTO jobs
 		(id, jid, owner, user, origin, client, function, status, parent, created_at, ended_at, unsettled, idempotency_key, record)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING position`,
 		job.ID, job.JID, rec.Owner, job.User, job.Origin, job.Client, job.Function, string(job.Status), job.Parent,
-		job.CreatedAt.UnixMicro(), s.endedAt, rec.Unsettled, orNull(rec.Key), s.record)
+		job.CreatedAt.UnixMicro(), s.endedAt, rec.Unsettled, store.OrNull(rec.Key), s.record)
 }
 
-func (t *transaction) saveDetails(s *savedJob) error {
+func (t writer) saveDetails(s *savedJob) error {
 	if s.position == 0 {
 		return nil
 	}
 	err := t.list(s)
 	if sealed := s.Record.SealedRequest; err == nil && sealed != nil {
-		err = t.queue(`INSERT INTO requests VALUES (?, ?) ON CONFLICT (job) DO UPDATE SET sealed = excluded.sealed`, s.position, sealed)
+		err = t.Queue(`INSERT INTO requests VALUES (?, ?) ON CONFLICT (job) DO UPDATE SET sealed = excluded.sealed`, s.position, sealed)
 	}
 	if err == nil && s.isNew {
 		err = t.saveLabels(s.position, s.Record.Job.Labels)
@@ -121,9 +127,9 @@ func (t *transaction) saveDetails(s *savedJob) error {
 func jidMark(jid string) string { return "jid=" + jid }
 
 // saveJIDs lets a job be found by the jid that each of its masters gave it. A rollout's minions bring their own.
-func (t *transaction) saveJIDs(position int64, job *jobs.Job) error {
+func (t writer) saveJIDs(position int64, job *jobs.Job) error {
 	for i := 1; i < len(job.SaltJobs) && job.Rollout == nil; i++ {
-		if err := t.queue(`INSERT INTO marks VALUES (?, ?) ON CONFLICT DO NOTHING`, position, jidMark(job.SaltJobs[i].JID)); err != nil {
+		if err := t.Queue(`INSERT INTO marks VALUES (?, ?) ON CONFLICT DO NOTHING`, position, jidMark(job.SaltJobs[i].JID)); err != nil {
 			return err
 		}
 	}
@@ -132,9 +138,9 @@ func (t *transaction) saveJIDs(position int64, job *jobs.Job) error {
 
 func labelMark(label string) string { return "label=" + label }
 
-func (t *transaction) saveLabels(position int64, labels map[string]string) error {
+func (t writer) saveLabels(position int64, labels map[string]string) error {
 	for name, text := range labels {
-		if err := t.queue(`INSERT INTO marks VALUES (?1, ?2), (?1, ?3) ON CONFLICT DO NOTHING`, position, labelMark(name), labelMark(name+"="+text)); err != nil {
+		if err := t.Queue(`INSERT INTO marks VALUES (?1, ?2), (?1, ?3) ON CONFLICT DO NOTHING`, position, labelMark(name), labelMark(name+"="+text)); err != nil {
 			return err
 		}
 	}

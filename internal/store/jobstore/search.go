@@ -1,4 +1,4 @@
-package store
+package jobstore
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"saltgate/internal/store"
 	"saltgate/jobs"
 )
 
@@ -14,7 +15,7 @@ const (
 	entryColumns = `SELECT l.job, l.kind, l.created_at FROM `
 	everyJob     = entryColumns + `listing AS l WHERE l.job <= ?2 ORDER BY l.job DESC LIMIT ?3`
 	byKinds      = entryColumns + `listing AS l WHERE l.job IN (SELECT job FROM listing INDEXED BY listing_by_kind
-		WHERE kind IN (SELECT value FROM json_each(?1)) AND job <= ?2 ORDER BY job DESC LIMIT ?3) ORDER BY l.job DESC` + variantMark +
+		WHERE kind IN (SELECT value FROM json_each(?1)) AND job <= ?2 ORDER BY job DESC LIMIT ?3) ORDER BY l.job DESC` + store.VariantMark +
 		// With "kind = wanted", the planner may walk all of the listing for a kind that is rare.
 		entryColumns + `unnest(?1::bigint[]) AS wanted, LATERAL (SELECT * FROM listing
 		WHERE kind >= wanted AND (kind, job) <= (wanted, ?2) ORDER BY kind DESC, job DESC LIMIT ?3) AS l ORDER BY l.job DESC LIMIT ?3`
@@ -70,7 +71,7 @@ func (r jobReader) positions(q *jobs.Query) ([]int64, error) {
 		return &index{query: query, key: key, size: min(limit, largestRead), low: math.MaxInt64}
 	}
 	if narrows {
-		s.kinds, s.ofKinds = kinds, open(byKinds, list(kinds))
+		s.kinds, s.ofKinds = kinds, open(byKinds, store.List(kinds))
 	}
 	if q.Parent != "" {
 		s.indexes = append(s.indexes, open(byParent, q.Parent))
@@ -103,14 +104,14 @@ func (s *search) bounds(q *jobs.Query) (floor, top int64, err error) {
 	var span int64
 	if !q.Since.IsZero() {
 		s.since = q.Since.UnixMicro()
-		if found, err := s.row(`SELECT span FROM spans WHERE latest >= ? ORDER BY span LIMIT 1`, []any{s.since}, &span); !found {
+		if found, err := s.Row(`SELECT span FROM spans WHERE latest >= ? ORDER BY span LIMIT 1`, []any{s.since}, &span); !found {
 			return 1, 0, err
 		}
 		floor = max(floor, span*spanJobs)
 	}
 	if !q.Until.IsZero() {
 		s.until = q.Until.UnixMicro()
-		if found, err := s.row(`SELECT span FROM spans WHERE earliest < ? ORDER BY span DESC LIMIT 1`, []any{s.until}, &span); !found {
+		if found, err := s.Row(`SELECT span FROM spans WHERE earliest < ? ORDER BY span DESC LIMIT 1`, []any{s.until}, &span); !found {
 			return 1, 0, err
 		}
 		top = min(top, (span+1)*spanJobs-1)
@@ -163,7 +164,7 @@ func (s *search) read(x *index, position int64) error {
 	}
 	x.members, x.high = nil, position
 	entries := 0
-	err := s.each(x.query, []any{x.key, position, x.size}, func(rows *sql.Rows) error {
+	err := s.Each(x.query, []any{x.key, position, x.size}, func(rows *sql.Rows) error {
 		var kind, created int64
 		err := rows.Scan(&x.low, &kind, &created)
 		entries++

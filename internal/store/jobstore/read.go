@@ -1,4 +1,4 @@
-package store
+package jobstore
 
 import (
 	"cmp"
@@ -7,16 +7,17 @@ import (
 	"encoding/json"
 	"time"
 
+	"saltgate/internal/store"
 	"saltgate/jobs"
 )
 
 // Read implements [jobs.Store].
-func (db *DB) Read(ctx context.Context, read func(jobs.Reader) error) error {
-	return db.reader.transact(ctx, func(t *transaction) error { return read(jobReader{t, &db.kinds}) })
+func (s *Store) Read(ctx context.Context, read func(jobs.Reader) error) error {
+	return s.db.Read(ctx, func(t *store.Tx) error { return read(jobReader{t, &s.kinds}) })
 }
 
 type jobReader struct {
-	*transaction
+	*store.Tx
 	kinds *kindCache
 }
 
@@ -26,7 +27,7 @@ const (
 )
 
 func (r jobReader) records(text string, args ...any) (records []jobs.Record, err error) {
-	err = r.each(text, args, func(rows *sql.Rows) error {
+	err = r.Each(text, args, func(rows *sql.Rows) error {
 		var rec jobs.Record
 		var record []byte
 		if err := rows.Scan(&rec.Position, &rec.Unsettled, &rec.Key, &record, &rec.SealedRequest); err != nil {
@@ -62,14 +63,14 @@ func (r jobReader) Jobs(q jobs.Query) ([]jobs.Record, error) {
 	if err != nil || positions == nil {
 		return nil, err
 	}
-	return r.records(`SELECT `+jobColumns+`, NULL FROM jobs WHERE position IN list(?) ORDER BY position DESC`, list(positions))
+	return r.records(`SELECT `+jobColumns+`, NULL FROM jobs WHERE position IN list(?) ORDER BY position DESC`, store.List(positions))
 }
 
 // lateLimit bounds the ended jobs that are looked into after a gap.
 const lateLimit = 1000
 
 func (r jobReader) Unsettled(since time.Time) (ids []string, err error) {
-	err = r.each(`SELECT id FROM jobs WHERE unsettled AND ended_at IS NULL
+	err = r.Each(`SELECT id FROM jobs WHERE unsettled AND ended_at IS NULL
 		UNION ALL SELECT * FROM (SELECT id FROM jobs WHERE unsettled AND ended_at >= ? ORDER BY ended_at DESC LIMIT ?) AS late`,
 		[]any{since.UnixMicro(), lateLimit}, func(rows *sql.Rows) error {
 			ids = append(ids, "")
@@ -80,7 +81,7 @@ func (r jobReader) Unsettled(since time.Time) (ids []string, err error) {
 
 func (r jobReader) Sightings() (map[string]jobs.Sighting, error) {
 	sightings := map[string]jobs.Sighting{}
-	return sightings, r.each(`SELECT minion, last_seen, companion FROM sightings`, nil, func(rows *sql.Rows) error {
+	return sightings, r.Each(`SELECT minion, last_seen, companion FROM sightings`, nil, func(rows *sql.Rows) error {
 		var minion, companion string
 		var lastSeen int64
 		err := rows.Scan(&minion, &lastSeen, &companion)

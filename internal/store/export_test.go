@@ -1,0 +1,21 @@
+package store
+
+import "time"
+
+// The tests use the stores, which import this package, so they cannot be in it.
+var (
+	Migrate                 = migrate
+	Migrations              = migrations
+	MigratePostgres         = migratePostgres
+	PostgresMigrations      = postgresMigrations
+	Administer              = administer
+	ParsePostgresURL        = parsePostgresURL
+	OpenPostgresWithTimeout = openPostgres
+)
+
+const (
+	WriteSettings = writeSettings
+	WatchEvery    = watchEvery
+)
+
+func (db *DB) SetWatchTimeout(timeout time.Duration) { db.watch.patience = timeout }

@@ -1,0 +1,98 @@
+// Package reactionstore keeps the reactor's reactions.
+package reactionstore
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"time"
+
+	"saltgate/internal/features/reactor"
+	"saltgate/internal/store"
+)
+
+// pruneStep keeps each transaction short, since jobs wait for the writer meanwhile.
+const pruneStep = 50
+
+// Store implements [reactor.Store].
+type Store struct{ db *store.DB }
+
+// New returns the store in a database.
+func New(db *store.DB) *Store { return &Store{db} }
+
+// SaveReactions implements [reactor.Store].
+func (s *Store) SaveReactions(ctx context.Context, records []reactor.Record) error {
+	return s.db.Write(ctx, func(t *store.Tx) error { return Save(t, records) })
+}
+
+// Save adds or replaces records.
+func Save(t *store.Tx, records []reactor.Record) error {
+	for _, r := range records {
+		text, err := json.Marshal(r)
+		if err != nil {
+			return err
+		}
+		var ended any
+		if r.EndedAt != nil {
+			ended = r.EndedAt.UnixMicro()
+		}
+		if err := t.Queue(`INSERT INTO reactions (id, trace, cause, status, created_at, ended_at, record) VALUES (?, ?, ?, ?, ?, ?, ?)
+				ON CONFLICT (id) DO UPDATE SET trace = excluded.trace, cause = excluded.cause, status = excluded.status,
+				ended_at = excluded.ended_at, record = excluded.record`,
+			r.ID, store.OrNull(r.Trace), store.OrNull(r.Cause), string(r.Status), r.CreatedAt.UnixMicro(), ended, string(text)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// DeleteReaction implements [reactor.Store].
+func (s *Store) DeleteReaction(ctx context.Context, id string) error {
+	return s.db.Exec(ctx, `DELETE FROM reactions WHERE id = ?`, id)
+}
+
+// Reactions implements [reactor.Store].
+func (s *Store) Reactions(ctx context.Context, q reactor.Query) (records []reactor.Record, err error) {
+	var where store.Conditions
+	where.Add(q.ID != "", "id = ?", q.ID)
+	where.Add(q.Trace != "", "clipped(trace) = clipped(?)", q.Trace)
+	where.Add(q.Cause != "", "clipped(cause) = clipped(?)", q.Cause)
+	where.Add(q.Status != "", "status = ?", q.Status)
+	where.Add(q.Open, "ended_at IS NULL")
+	where.Add(!q.Since.IsZero(), "created_at >= ?", q.Since.UnixMicro())
+	where.Add(q.Before > 0, "position < ?", q.Before)
+	err = s.db.Read(ctx, func(t *store.Tx) error {
+		return t.Each(`SELECT position, record FROM reactions WHERE true`+where.Text+` ORDER BY position DESC LIMIT ?`,
+			append(where.Args, store.OrAll(q.Limit)), func(rows *sql.Rows) error {
+				var r reactor.Record
+				var text []byte
+				if err := rows.Scan(&r.Position, &text); err != nil {
+					return err
+				}
+				if err := json.Unmarshal(text, &r); err != nil {
+					return err
+				}
+				records = append(records, r)
+				return nil
+			})
+	})
+	return records, err
+}
+
+// PruneReactions implements [reactor.Store]. It works in steps, so that other writes get their turn.
+func (s *Store) PruneReactions(ctx context.Context, before time.Time, keep int) error {
+	var surplus int64
+	err := s.db.Read(ctx, func(t *store.Tx) error {
+		_, err := t.Row(`SELECT position FROM reactions ORDER BY position DESC LIMIT 1 OFFSET ?`, []any{keep}, &surplus)
+		return err
+	})
+	for step := pruneStep; err == nil && step == pruneStep; {
+		err = s.db.Write(ctx, func(t *store.Tx) (err error) {
+			step, err = t.Exec(`DELETE FROM reactions WHERE position IN (
+				SELECT position FROM reactions WHERE ended_at < ? OR position <= ? AND ended_at IS NOT NULL LIMIT ?)`,
+				before.UnixMicro(), surplus, pruneStep)
+			return err
+		})
+	}
+	return err
+}
