@@ -11,8 +11,10 @@ import (
 	"time"
 
 	"saltgate/e2e/harness"
+	"saltgate/events"
 	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/store"
+	"saltgate/internal/store/commit"
 	"saltgate/internal/store/jobstore"
 	"saltgate/jobs"
 )
@@ -34,6 +36,11 @@ func (h history) file() string { return filepath.Join(h.dir, "saltgate.db") }
 
 func (h history) day(n int) time.Time { return h.first.AddDate(0, 0, n) }
 
+// jobsIn returns the history in a database. Nobody reads its events.
+func jobsIn(db *store.DB) jobs.Store {
+	return jobstore.New(db, commit.New(db, commit.Local(events.NewLog(0))))
+}
+
 func historyID(day, n int) string { return fmt.Sprintf("j_DAY%03d%020d", day, n) }
 
 // seedHistory commits the first day through the store. The others are copies of its rows
@@ -47,7 +54,7 @@ func seedHistory(b *testing.B, days int) history {
 	for n := range rareJobs + jobsPerDay {
 		batch.Changes = append(batch.Changes, historicJob(n, h.first.Add(time.Duration(n)*8*time.Second), random))
 	}
-	harness.Must(b, jobstore.New(db).Commit(b.Context(), batch))
+	harness.Must(b, jobsIn(db).Commit(b.Context(), batch))
 	harness.Must(b, db.Close())
 	h.copyDays(b)
 	return h

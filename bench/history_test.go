@@ -15,7 +15,6 @@ import (
 	"saltgate/internal/base/paging"
 	"saltgate/internal/lab"
 	"saltgate/internal/store"
-	"saltgate/internal/store/jobstore"
 	"saltgate/jobs"
 )
 
@@ -97,7 +96,7 @@ func (h *servedHistory) prune(b *testing.B) time.Duration {
 	harness.Must(b, err)
 	defer db.Close()
 	began := time.Now()
-	deleted, err := jobstore.New(db).Prune(b.Context(), h.first, rareJobs+h.days*jobsPerDay-surplus, began)
+	deleted, err := jobsIn(db).Prune(b.Context(), h.first, rareJobs+h.days*jobsPerDay-surplus, began)
 	if harness.Must(b, err); deleted != surplus {
 		b.Fatalf("pruned %d jobs, want %d", deleted, surplus)
 	}

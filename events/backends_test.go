@@ -14,11 +14,12 @@ import (
 	"saltgate/internal/config"
 	"saltgate/internal/lab/services"
 	"saltgate/internal/store"
+	"saltgate/internal/store/commit"
 )
 
 // backEnd is a journal, the log of whoever reads it, and the store that its commits write.
 type backEnd struct {
-	journal events.Journal
+	journal commit.Journal
 	log     *events.Log
 	settle  func(context.Context) error // the reader's
 	db      *store.DB
@@ -32,7 +33,7 @@ func onBoth(t *testing.T, buffer int64, test func(*testing.T, backEnd)) {
 		must(t, err)
 		defer db.Close()
 		l := events.NewLog(buffer)
-		test(t, backEnd{l, l, l.Settle, db})
+		test(t, backEnd{commit.Local(l), l, commit.Local(l).Settle, db})
 	})
 	t.Run("cluster", func(t *testing.T) { test(t, newServers(t, buffer).backEnd(t)) })
 }
@@ -44,10 +45,14 @@ func must(t *testing.T, err error) {
 	}
 }
 
+func (b backEnd) try(t *testing.T, change commit.Change) error {
+	return commit.New(b.db, b.journal).Commit(t.Context(), change)
+}
+
 // commit returns once the reader's log has the events.
 func (b backEnd) commit(t *testing.T, batch ...events.Event) {
 	t.Helper()
-	must(t, b.journal.Commit(t.Context(), events.Change{Events: batch}))
+	must(t, b.try(t, commit.Change{Events: batch}))
 	must(t, b.settle(t.Context()))
 }
 
@@ -93,7 +98,7 @@ func (s servers) join(t *testing.T) *cluster.Member {
 	t.Cleanup(conn.Close)
 	m, err := cluster.Join(t.Context(), cluster.Options{
 		Settings: config.Default().Cluster, Buffer: s.buffer, DB: s.db.SQL(), Conn: conn, Key: s.key, Log: log,
-		Ride: store.WithRider, Answering: s.db.Answering,
+		Answering: s.db.Answering,
 	})
 	must(t, err)
 	var running sync.WaitGroup

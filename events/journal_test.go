@@ -13,7 +13,9 @@ import (
 
 	"saltgate/events"
 	"saltgate/internal/cluster"
+	"saltgate/internal/store"
 	"saltgate/internal/store/chatstore"
+	"saltgate/internal/store/commit"
 )
 
 var numbered = events.Numbered
@@ -89,17 +91,18 @@ func TestManyReadersGetEveryEventOnceAndInOrder(t *testing.T) {
 			})
 		}
 		for n := 1; n <= total; n += 10 {
-			must(t, b.journal.Commit(t.Context(), events.Change{Events: numbered(n, 10)}))
+			must(t, b.try(t, commit.Change{Events: numbered(n, 10)}))
 		}
 		readers.Wait()
 	})
 }
 
 // change stores a record named n, with the event n. Nil makes the write fail.
-func (b backEnd) change(n int, record []byte) events.Change {
-	return events.Change{Events: numbered(n, 1), Write: func(ctx context.Context) error {
-		return chatstore.New(b.db).SaveChatFollow(ctx, strconv.Itoa(n), record)
-	}}
+func (b backEnd) change(n int, record []byte) commit.Change {
+	write := func(tx *store.Tx) error {
+		return tx.Queue(`INSERT INTO chat_follows VALUES (?, ?)`, strconv.Itoa(n), record)
+	}
+	return commit.Change{Events: numbered(n, 1), Write: write}
 }
 
 func (b backEnd) wantRecords(t *testing.T, want int) {
@@ -112,8 +115,8 @@ func (b backEnd) wantRecords(t *testing.T, want int) {
 func TestACommitHasItsWriteAndItsEventsOrNeither(t *testing.T) {
 	onBoth(t, 1<<20, func(t *testing.T, b backEnd) {
 		r := b.after(t, "")
-		must(t, b.journal.Commit(t.Context(), b.change(1, []byte("kept"))))
-		if b.journal.Commit(t.Context(), b.change(2, nil)) == nil {
+		must(t, b.try(t, b.change(1, []byte("kept"))))
+		if b.try(t, b.change(2, nil)) == nil {
 			t.Error("a commit whose write failed has succeeded")
 		}
 		b.commit(t, numbered(3, 1)...)
@@ -122,13 +125,21 @@ func TestACommitHasItsWriteAndItsEventsOrNeither(t *testing.T) {
 	})
 }
 
+// losesAnswers has each transaction seem to fail, after it has been committed.
+type losesAnswers struct{ commit.Journal }
+
+func (l losesAnswers) Begin(ctx context.Context, change commit.Change) (commit.Entry, error) {
+	entry, err := l.Journal.Begin(ctx, change)
+	finish := func(err error) error { return entry.Finish(errors.Join(err, io.ErrUnexpectedEOF)) }
+	return commit.Entry{Write: entry.Write, Finish: finish}, err
+}
+
 func TestACommitWhoseAnswerIsLostCountsOnce(t *testing.T) {
 	t.Parallel()
 	b := newServers(t, 1<<20).backEnd(t)
 	r, change := b.after(t, ""), b.change(1, []byte("kept"))
-	write := change.Write
-	change.Write = func(ctx context.Context) error { return errors.Join(write(ctx), io.ErrUnexpectedEOF) }
-	must(t, b.journal.Commit(t.Context(), change)) // an error would make its caller try again
+	b.journal = losesAnswers{b.journal}
+	must(t, b.try(t, change)) // an error would make its caller try again
 	b.commit(t, numbered(2, 1)...)
 	wantEvents(t, r, "1 2")
 	b.wantRecords(t, 1)
@@ -141,13 +152,13 @@ func TestALeaderThatWasReplacedCanCommitNothing(t *testing.T) {
 	b := backEnd{old, next.Events, next.Settle, s.db}
 	r, resign := b.after(t, ""), lead(t, old)
 	b.commit(t, numbered(1, 1)...)
-	if err := next.Commit(t.Context(), b.change(2, []byte("early"))); !errors.Is(err, cluster.ErrDeposed) {
+	if err := commit.New(s.db, next).Commit(t.Context(), b.change(2, []byte("early"))); !errors.Is(err, cluster.ErrDeposed) {
 		t.Errorf("a member that never led got %v", err)
 	}
 	vacate(t, s.db.SQL())
 	lead(t, next)
-	for _, change := range []events.Change{b.change(3, []byte("late")), {Events: numbered(4, 1)}} {
-		if err := old.Commit(t.Context(), change); !errors.Is(err, cluster.ErrDeposed) {
+	for _, change := range []commit.Change{b.change(3, []byte("late")), {Events: numbered(4, 1)}} {
+		if err := b.try(t, change); !errors.Is(err, cluster.ErrDeposed) {
 			t.Errorf("the old leader got %v", err)
 		}
 	}
@@ -174,7 +185,7 @@ func TestWhatWasCommittedWhileNATSWasDownComesFromTheNextLeader(t *testing.T) {
 	origin, resign := b.log.Head(), lead(t, old)
 	b.commit(t, numbered(1, 2)...)
 	s.nats.Kill()
-	must(t, old.Commit(t.Context(), events.Change{Events: numbered(3, 2)}))
+	must(t, b.try(t, commit.Change{Events: numbered(3, 2)}))
 	must(t, resign())
 	s.nats.Start(t)
 	lead(t, next)

@@ -24,6 +24,7 @@ import (
 	"saltgate/internal/salt/target/targettest"
 	"saltgate/internal/store"
 	"saltgate/internal/store/authstore"
+	"saltgate/internal/store/commit"
 	"saltgate/internal/store/jobstore"
 	"saltgate/jobs"
 	"saltgate/openapi/conform"
@@ -72,8 +73,10 @@ func start(t *testing.T, adjust []func(*handlers.Options)) *fixture {
 	dir, defaults := t.TempDir(), config.Default()
 	key := must(seal.Open(filepath.Join(dir, "key")))
 	db := must(store.Open(context.Background(), filepath.Join(dir, "db")))
+	eventLog := events.NewLog(1 << 20)
+	history := jobstore.New(db, commit.New(db, commit.Local(eventLog)))
 	service := jobs.New(jobs.Options{
-		Masters: []jobs.Master{f.master}, Store: jobstore.New(db), Events: events.NewLog(1 << 20), Key: key, Log: log,
+		Masters: []jobs.Master{f.master}, Store: history, Events: eventLog, Key: key, Log: log,
 		Settings: jobs.Settings{
 			Timeout: defaults.Jobs.Timeout, StallAfter: defaults.Jobs.StallAfter, ConnectTimeout: defaults.Jobs.ConnectTimeout,
 			Retention: defaults.History.Retention, MaxJobs: 1000, MaxOpenJobs: 100, ProbesPerSecond: 10, ProgressLimit: 200,

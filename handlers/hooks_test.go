@@ -46,9 +46,11 @@ func TestStrangersCannotFillTheMemoryThroughAHook(t *testing.T) {
 		}
 	}, func(o *handlers.Options) {
 		o.Limits.Body = size
-		o.Webhooks.Service = must(webhook.New(context.Background(), webhook.Options{Users: nobody{}, Settings: config.Webhooks{
-			Inbound: []config.Hook{{Name: "app", Scheme: config.SchemeGitHub, Secret: strings.Repeat("s", 16)}},
-		}}))
+		inbound := []config.Hook{{Name: "app", Scheme: config.SchemeGitHub, Secret: strings.Repeat("s", 16)}}
+		o.Webhooks.Service = webhook.New(webhook.Options{
+			Outbox: must(webhook.NewOutbox(context.Background(), config.Webhooks{}, nobody{}, nil, o.Log)),
+			Hooks:  must(webhook.NewHooks(context.Background(), inbound, nobody{})),
+		})
 	})
 }
 

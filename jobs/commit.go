@@ -81,8 +81,8 @@ func (t *tracker) write() error {
 	}
 	// Positions in the history follow the ids, which follow time.
 	slices.SortFunc(batch.Changes, func(a, b Change) int { return strings.Compare(a.Record.Job.ID, b.Record.Job.ID) })
-	change := events.Change{Write: func(ctx context.Context) error { return t.Store.Commit(ctx, batch) }, Events: t.outbox, Places: t.places()}
-	if err := t.Journal.Commit(context.WithoutCancel(t.ctx), change); err != nil {
+	batch.Places = t.places()
+	if err := t.Store.Commit(context.WithoutCancel(t.ctx), batch); err != nil {
 		if t.storeFailed.IsZero() && (t.Leader == nil || t.ctx.Err() == nil) { // not for a leader that was replaced
 			t.Log.Error("cannot write to the database; new jobs are refused until it works again", "error", err)
 		}

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"saltgate/internal/store"
-	"saltgate/internal/store/jobstore"
 	"saltgate/jobs"
 )
 
@@ -19,7 +18,7 @@ func (w *world) backUp() (restore func()) {
 			db, err := store.Open(w.ctx, backup)
 			must(w.t, err)
 			w.t.Cleanup(func() { w.stop(); must(w.t, db.Close()) })
-			w.disk.Store = jobstore.New(db)
+			w.disk.db = db
 		})
 		w.pass(20)
 	}

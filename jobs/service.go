@@ -43,9 +43,8 @@ type Options struct {
 	Settings Settings
 	Observer Observer // optional
 
-	// Journal and Leader are set in a cluster. Events is then a mirror.
-	Journal events.Journal
-	Leader  leader.Link
+	// Leader is set in a cluster. Events is then a mirror.
+	Leader leader.Link
 
 	// The rest serve staged jobs.
 
@@ -90,9 +89,6 @@ func New(o Options) *Service {
 	s.replies = newReplyCache(o.Store)
 	s.checked, s.rosters = newRevisionCache[Reply](keptReplies, keptReplyBytes), newRevisionCache[[]brief](keptRosters, keptRosterBytes)
 	s.Store = sharedStore{s.replies, s.meters, waitqueue.New(callerReads, readQueue, readPatience)}
-	if s.Journal == nil {
-		s.Journal = s.Events
-	}
 	for _, master := range o.Masters {
 		s.links = append(s.links, newLink(master, master.Name(), o.Settings))
 	}

@@ -11,8 +11,11 @@ import (
 
 // Store keeps the history. Only the service's one loop commits.
 type Store interface {
-	// Commit writes the batch whole or not at all. It is on disk when Commit returns.
+	// Commit writes the batch whole or not at all, and then adds its events to the log. It is on
+	// disk when Commit returns. Events alone may not reach the disk, and so show nothing of it.
 	Commit(ctx context.Context, b Batch) error
+	// Settle returns when the log holds the events of all commits that have returned, on any gateway.
+	Settle(ctx context.Context) error
 	// Read calls read with a view of one moment.
 	Read(ctx context.Context, read func(Reader) error) error
 	// Prune deletes the ended jobs that ended before the time or are not among the
@@ -115,6 +118,8 @@ type Batch struct {
 	// Events tell of the batch, and reach the streams once it is on disk. The history
 	// does not keep them, and Commit must neither change them nor hold on to them.
 	Events []events.Event
+	// Places says, by master, how far into its bus the batch goes. A cluster's next leader reads on from there.
+	Places map[string]string
 }
 
 // Empty reports that the batch changes nothing in the history.

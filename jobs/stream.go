@@ -48,7 +48,7 @@ const snapshotMark = "."
 func (s *Service) Subscribe(ctx context.Context, v Viewer, want Subscription) (*Stream, error) {
 	cursor, revision, afterSnapshot := strings.Cut(want.After, snapshotMark)
 	if s.Events.Behind(cursor) { // it may come from a gateway that had the event first
-		if err := s.Journal.Settle(ctx); err != nil {
+		if err := s.Store.Settle(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -143,7 +143,7 @@ func (st *Stream) resume(ctx context.Context) error {
 // settle returns when the log holds the events of all that has been committed.
 func (s *Service) settle(ctx context.Context) error {
 	if s.Leader != nil {
-		return s.Journal.Settle(ctx)
+		return s.Store.Settle(ctx)
 	}
 	return s.ask(ctx, func(*tracker) {})
 }

@@ -24,6 +24,7 @@ import (
 	"saltgate/internal/rules/rights"
 	"saltgate/internal/salt"
 	"saltgate/internal/store"
+	"saltgate/internal/store/commit"
 	"saltgate/internal/store/jobstore"
 	"saltgate/jobs"
 )
@@ -69,6 +70,7 @@ func (u user) MayCallWithSomeArgs(string, string) bool       { return u.function
 // disk is the real store, with switches that make its writes fail.
 type disk struct {
 	jobs.Store
+	db        *store.DB
 	full      atomic.Bool
 	fillsSoon atomic.Bool // it is full after the next write
 }
@@ -136,7 +138,7 @@ func newWorld(t *testing.T, dir string, settings ...func(*jobs.Settings)) *world
 	must(t, err)
 	key, err := seal.Open(filepath.Join(w.dir, "saltgate.key"))
 	must(t, err)
-	w.disk = &disk{Store: jobstore.New(db)}
+	w.disk = &disk{db: db}
 	w.options = jobs.Options{Masters: []jobs.Master{w.master}, Match: w.master.match, Resume: w.resume, Store: w.disk, Key: key, Log: slog.New(slog.DiscardHandler), Settings: jobs.Settings{
 		Timeout: time.Hour, StallAfter: 30 * time.Second, ConnectTimeout: 10 * time.Second, Retention: 24 * time.Hour,
 		ProgressLimit: 200, MaxJobs: 10_000, MaxOpenJobs: 10_000, ProbesPerSecond: 10,
@@ -164,6 +166,7 @@ func (w *world) start() { w.startAfter(func() {}) }
 // startAfter makes a new service, and runs it once prepare has returned.
 func (w *world) startAfter(prepare func()) {
 	w.options.Events = events.NewLog(64 << 20)
+	w.disk.Store = jobstore.New(w.disk.db, commit.New(w.disk.db, commit.Local(w.options.Events)))
 	service := jobs.New(w.options)
 	w.Service, w.origin = service, service.Events.Head()
 	prepare()

@@ -6,6 +6,8 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -140,6 +142,15 @@ func testWebhooks(t *testing.T, s *site) {
 	}
 	if m := of("all", "minion.ended", both); !strings.Contains(m.body, `"result":true`) {
 		t.Errorf("a small result came as %s", m.body)
+	}
+
+	// A job that was read while it ran has a cached reply, which the commit with its deliveries must drop.
+	gate := filepath.Join(t.TempDir(), "gate")
+	gated := admin.Started(admin.Submit(`{"target": "web1", "function": "cmd.run", "args": ["until [ -e %s ]; do sleep 0.1; done"]}`, gate))
+	harness.Must(t, os.WriteFile(gate, nil, 0o600))
+	of("all", "job.ended", gated)
+	if job := admin.Job(gated.ID); !job.Ended {
+		t.Errorf("after the webhook of its end, the job is still %s", job.Status)
 	}
 
 	again := of("causes", "job.ended", failing)

@@ -37,8 +37,6 @@ type Options struct {
 	// Buffer is the bytes of events that a log keeps.
 	Buffer int64
 	DB     *sql.DB
-	// Ride returns a context with which the store's next write runs rider first, in its transaction.
-	Ride func(ctx context.Context, rider func(context.Context, *sql.Tx) error) context.Context
 	// Answering returns a context that ends when the database is found not to answer.
 	Answering func() context.Context
 	Conn      *wire.Conn
@@ -48,7 +46,7 @@ type Options struct {
 	Log    *slog.Logger
 }
 
-// Member is one gateway's part in a cluster. It is an [events.Journal] and a [lead.Link].
+// Member is one gateway's part in a cluster. It is a [commit.Journal] and a [leader.Link].
 type Member struct {
 	Options
 	// Events mirrors the cluster's log.

@@ -18,7 +18,7 @@ import (
 	"saltgate/internal/config"
 	"saltgate/internal/lab/services"
 	"saltgate/internal/store"
-	"saltgate/internal/store/authstore"
+	"saltgate/internal/store/commit"
 )
 
 func must(t *testing.T, err error) {
@@ -61,7 +61,7 @@ func (w *world) join() *Member {
 	must(w.t, err)
 	w.t.Cleanup(conn.Close)
 	m, err := Join(w.t.Context(), Options{
-		Settings: config.Default().Cluster, Buffer: 1 << 20, DB: w.db.SQL(), Conn: conn, Key: w.key, Log: log, Ride: store.WithRider, Answering: w.db.Answering,
+		Settings: config.Default().Cluster, Buffer: 1 << 20, DB: w.db.SQL(), Conn: conn, Key: w.key, Log: log, Answering: w.db.Answering,
 	})
 	must(w.t, err)
 	m.Restored = func(context.Context) error { w.restores.Add(1); return nil }
@@ -100,8 +100,12 @@ func (w *world) exec(statement string) {
 	must(w.t, err)
 }
 
-func news(tag string) events.Change {
-	return events.Change{Events: []events.Event{{Type: events.TypeSalt, Tag: tag, Data: []byte("{}")}}}
+func (w *world) commit(m *Member, change commit.Change) error {
+	return commit.New(w.db, m).Commit(w.t.Context(), change)
+}
+
+func news(tag string) commit.Change {
+	return commit.Change{Events: []events.Event{{Type: events.TypeSalt, Tag: tag, Data: []byte("{}")}}}
 }
 
 func TestALeaderThatWakesFindsOutBeforeItActs(t *testing.T) {
@@ -117,36 +121,37 @@ func TestALeaderThatWakesFindsOutBeforeItActs(t *testing.T) {
 
 func TestALeaderThatIsReplacedWritesNothing(t *testing.T) {
 	w := newWorld(t)
-	term, _ := w.lead(w.join())
-	term = context.WithoutCancel(term) // as for the record of a webhook's attempt
-	must(t, authstore.New(w.db).SaveLastLogin(term, "ops", []byte("before")))
+	m, follower := w.join(), w.join()
+	w.lead(m)
+	write := func(m *Member) error {
+		return w.db.WithFence(m.Fence).Exec(t.Context(), `DELETE FROM sessions`)
+	}
+	must(t, write(m))
 	w.exec(`UPDATE cluster SET term = term + 1`)
-	if err := authstore.New(w.db).SaveLastLogin(term, "ops", []byte("after")); !errors.Is(err, ErrDeposed) {
+	if err := write(m); !errors.Is(err, ErrDeposed) {
 		t.Errorf("got %v", err)
 	}
+	must(t, write(follower))
 }
 
 func TestTheOutcomeOfACommitWhoseAnswerWasLost(t *testing.T) {
 	w := newWorld(t)
 	m, lost := w.join(), errors.New("no answer")
 	term := w.leadFrozen(m)
-	commit := func(meanwhile string, write func(context.Context) error) error {
-		change := news("tag")
-		change.Write = func(ctx context.Context) error {
-			_ = write(ctx)
-			w.exec(meanwhile)
-			return lost
-		}
-		return m.Commit(term, change)
+	commitAndLoseTheAnswer := func(meanwhile string) error {
+		entry, err := m.Begin(term, news("tag"))
+		must(t, err)
+		must(t, w.db.Write(term, entry.Write))
+		w.exec(meanwhile)
+		return entry.Finish(lost)
 	}
-	made := func(ctx context.Context) error { return authstore.New(w.db).SaveLastLogin(ctx, "ops", []byte("made")) }
-	if err := commit(`SELECT`, made); err != nil {
+	if err := commitAndLoseTheAnswer(`SELECT`); err != nil {
 		t.Errorf("one that was made gave %v", err)
 	}
-	if err := commit(`UPDATE cluster SET last_commit = 'earlier'`, made); !errors.Is(err, lost) {
+	if err := commitAndLoseTheAnswer(`UPDATE cluster SET last_commit = 'earlier'`); !errors.Is(err, lost) {
 		t.Errorf("one that left no trace gave %v", err)
 	}
-	if err := commit(`UPDATE cluster SET last_commit = 'later', term = term + 1`, made); !errors.Is(err, leader.ErrUnknown) {
+	if err := commitAndLoseTheAnswer(`UPDATE cluster SET last_commit = 'later', term = term + 1`); !errors.Is(err, leader.ErrUnknown) {
 		t.Errorf("one after which another leader has committed gave %v", err)
 	}
 }
@@ -176,9 +181,9 @@ func TestWorkThatALeaderLosesWithItsLeadIsAskedForAgain(t *testing.T) {
 func TestEventsGoOnAfterTheDatabaseIsRestored(t *testing.T) {
 	w := newWorld(t)
 	first, second := w.join(), w.join()
-	term, resign := w.lead(first)
+	_, resign := w.lead(first)
 	for range 5 {
-		must(t, first.Commit(term, news("lost with the restore")))
+		must(t, w.commit(first, news("lost with the restore")))
 	}
 	must(t, second.Settle(t.Context()))
 	resign()
@@ -189,8 +194,8 @@ func TestEventsGoOnAfterTheDatabaseIsRestored(t *testing.T) {
 	must(t, err)
 	w.exec(`UPDATE cluster SET position = 1, relayed = 0; DELETE FROM outbox`)
 
-	term, _ = w.lead(second)
-	must(t, second.Commit(term, news("after")))
+	w.lead(second)
+	must(t, w.commit(second, news("after")))
 	must(t, second.Settle(t.Context()))
 	if got, _ := reader.Read(nil); len(got) != 2 || got[0].Type != events.TypeGap || got[1].Tag != "after" || w.restores.Load() != 1 {
 		t.Errorf("got %d events, and the jobs were marked %d times", len(got), w.restores.Load())

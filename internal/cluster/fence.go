@@ -2,14 +2,13 @@ package cluster
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
 
 	"saltgate/internal/base/leader"
 	"saltgate/internal/cluster/wire"
+	"saltgate/internal/store"
 )
 
 // sureFor is how long after a beat the lead is certain. What is sent at its end arrives within the
@@ -41,19 +40,27 @@ func (t *tenure) sure() bool {
 }
 
 // check ends the term if the database has another.
-func (t *tenure) check(row *sql.Row) error {
-	var term int64
-	if err := row.Scan(&term); err != nil || term == t.term {
-		return err
+func (t *tenure) check(current int64) error {
+	if current == t.term {
+		return nil
 	}
 	t.depose(ErrDeposed)
 	return ErrDeposed
 }
 
-// fence rides on the leader's writes that are no commits. They take turns with the next leader's,
-// so one that passes is over before that one's first.
-func (t *tenure) fence(ctx context.Context, tx *sql.Tx) error {
-	return t.check(tx.QueryRowContext(ctx, `SELECT term FROM cluster`))
+// Fence is for [store.DB.WithFence], and guards the leader's writes that are no commits. It fails
+// with [ErrDeposed] once another member has replaced this one. Writes take turns, so one that
+// passes is over before the next leader's first.
+func (m *Member) Fence(tx *store.Tx) error {
+	t := m.tenure.Load()
+	if t == nil { // one that has never been the leader writes only for its own clients
+		return nil
+	}
+	var current int64
+	if err := tx.NativeRow(`SELECT term FROM cluster`, nil, &current); err != nil {
+		return err
+	}
+	return t.check(current)
 }
 
 // CheckLease implements [leader.Link]. It asks the database only if the last beat is too long ago.
@@ -65,11 +72,11 @@ func (m *Member) CheckLease(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, queryTime)
 	defer cancel()
 	defer context.AfterFunc(m.Answering(), cancel)()
-	err := t.check(m.DB.QueryRowContext(ctx, `SELECT term FROM cluster`))
-	if err != nil && !errors.Is(err, ErrDeposed) {
+	var current int64
+	if err := m.DB.QueryRowContext(ctx, `SELECT term FROM cluster`).Scan(&current); err != nil {
 		return fmt.Errorf("%w: PostgreSQL does not say whether it still leads: %w", leader.ErrCutOff, err)
 	}
-	return err
+	return t.check(current)
 }
 
 // Stalled implements [leader.Link].

@@ -10,12 +10,13 @@ import (
 	"sync"
 	"time"
 
-	"saltgate/events"
 	"saltgate/internal/base/leader"
+	"saltgate/internal/store"
+	"saltgate/internal/store/commit"
 )
 
 const (
-	// commitTime bounds a commit that holds only events.
+	// commitTime bounds a statement that may have to wait for a large commit.
 	commitTime = 30 * time.Second
 	settleTime = 5 * time.Second
 )
@@ -29,80 +30,66 @@ type journal struct {
 	closed bool
 }
 
-// Commit implements [events.Journal]. It fails with [ErrDeposed] unless this member leads, and
-// with [leader.ErrUnknown] if its term ended before it learned whether the commit was made.
-func (m *Member) Commit(ctx context.Context, change events.Change) error {
+// Begin implements [commit.Journal]. The commit fails with [ErrDeposed] unless this member is the
+// leader, and with [leader.ErrUnknown] if its term ended before it learned whether the commit was made.
+func (m *Member) Begin(ctx context.Context, change commit.Change) (commit.Entry, error) {
 	sealed, err := m.sealEvents(change.Events)
 	if err != nil {
-		return err
+		return commit.Entry{}, err
 	}
 	j, t := &m.journal, m.tenure.Load()
 	j.mu.Lock()
-	defer j.mu.Unlock()
 	if t == nil || j.closed {
-		return ErrDeposed
+		j.mu.Unlock()
+		return commit.Entry{}, ErrDeposed
 	}
 	id, entered := rand.Text(), false
-	enter := func(ctx context.Context, tx *sql.Tx) error {
-		err := m.enter(ctx, tx, id, change, sealed)
+	write := func(tx *store.Tx) error {
+		err := enter(tx, t.term, id, change, sealed)
 		entered = err == nil
 		return err
 	}
-	if change.Write != nil {
-		err = change.Write(m.Ride(ctx, enter))
+	finish := func(err error) error {
+		defer j.mu.Unlock()
+		if errors.Is(err, ErrDeposed) {
+			t.depose(ErrDeposed)
+		} else if err != nil && entered {
+			err = m.outcome(ctx, t, id, err)
+		}
+		j.closed = errors.Is(err, leader.ErrUnknown)
+		if err != nil {
+			return err
+		}
+		select {
+		case j.wake <- struct{}{}:
+		default:
+		}
+		return nil
 	}
-	if err == nil && !entered && len(change.Events) > 0 {
-		err = m.transact(ctx, enter)
-	}
-	if errors.Is(err, ErrDeposed) {
-		t.depose(ErrDeposed)
-	} else if err != nil && entered {
-		err = m.outcome(ctx, t, id, err)
-	}
-	if j.closed = errors.Is(err, leader.ErrUnknown); err != nil {
-		return err
-	}
-	select {
-	case j.wake <- struct{}{}:
-	default:
-	}
-	return nil
+	return commit.Entry{Write: write, Finish: finish}, nil
 }
 
 // enter is a commit's part of its transaction. The lock on the cluster's row keeps the next
 // leader out until that has ended. The server ends it if this process is frozen meanwhile.
-func (m *Member) enter(ctx context.Context, tx *sql.Tx, id string, change events.Change, sealed []byte) error {
+func enter(tx *store.Tx, term int64, id string, change commit.Change, sealed []byte) error {
 	places := []byte("{}")
 	if change.Places != nil {
 		places, _ = json.Marshal(change.Places) // texts always encode
 	}
 	var position int64
-	err := tx.QueryRowContext(ctx, `
+	err := tx.NativeRow(`
 		WITH ours AS (
-			UPDATE cluster SET position = position + $1, last_commit = $2, places = (places::jsonb || $3::jsonb)::text WHERE term = $4 RETURNING position
+			UPDATE cluster SET position = position + $1, last_commit = $2, places = (places::jsonb || $3::jsonb)::text
+			WHERE term = $4 RETURNING position
 		), queued AS (
 			INSERT INTO outbox (last, count, sealed) SELECT position, $1, $5 FROM ours WHERE $1 > 0
 		)
 		SELECT position FROM ours`,
-		int64(len(change.Events)), id, string(places), m.tenure.Load().term, sealed).Scan(&position)
+		[]any{int64(len(change.Events)), id, string(places), term, sealed}, &position)
 	if errors.Is(err, sql.ErrNoRows) {
 		return ErrDeposed
 	}
 	return err
-}
-
-func (m *Member) transact(ctx context.Context, work func(context.Context, *sql.Tx) error) error {
-	ctx, cancel := context.WithTimeout(ctx, commitTime)
-	defer cancel()
-	tx, err := m.DB.BeginTx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	if err := work(ctx, tx); err != nil {
-		_ = tx.Rollback() // the first error says more
-		return err
-	}
-	return tx.Commit()
 }
 
 // outcome returns nil for a commit that failed and yet has taken effect, as when only its answer was
@@ -130,7 +117,7 @@ func (m *Member) outcome(ctx context.Context, t *tenure, id string, failure erro
 	}
 }
 
-// Settle implements [events.Journal].
+// Settle implements [commit.Journal].
 func (m *Member) Settle(ctx context.Context) error {
 	wait, cancel := context.WithTimeout(ctx, leaseTime+settleTime)
 	defer cancel()

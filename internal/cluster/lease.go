@@ -32,7 +32,7 @@ type Term struct {
 }
 
 // Contend waits for its turn to lead, and calls lead with a context that ends with ctx or with the
-// lead, and with which the store refuses writes once another leads. It returns when that has, with [ErrDeposed] if the lead was lost.
+// lead. It returns when that has, with [ErrDeposed] if the lead was lost.
 func (m *Member) Contend(ctx context.Context, lead func(context.Context, Term) error) error {
 	term, places, won := m.awaitTurn(ctx)
 	if !won {
@@ -48,7 +48,7 @@ func (m *Member) Contend(ctx context.Context, lead func(context.Context, Term) e
 	var err error
 	if m.admitRestore(ctx, t); ctx.Err() == nil {
 		keeping.Go(func() { m.relay(holding) })
-		err = lead(m.Ride(ctx, t.fence), Term{Places: places, Serve: func(ctx context.Context) error { return m.serve(ctx, term) }})
+		err = lead(ctx, Term{Places: places, Serve: func(ctx context.Context) error { return m.serve(ctx, term) }})
 	}
 	m.leading.Store(false)
 	letGo()

@@ -37,7 +37,7 @@ func (m *Member) catchUpWithStream(ctx context.Context, t *tenure) error {
 		return err
 	}
 	m.Log.Warn("the database is older than the cluster's events, as after a restore; open rollouts and approvals do not go on", "events", streamed-position)
-	if err := m.Restored(m.Ride(ctx, t.fence)); err != nil {
+	if err := m.Restored(ctx); err != nil {
 		return fmt.Errorf("mark the open jobs as restored: %w", err)
 	}
 	sealed, err := m.sealEvents([]events.Event{

@@ -43,7 +43,7 @@ func fill(t *testing.T, db *tables, id, text string) {
 			db.Commit(ctx, jobs.Batch{Changes: []jobs.Change{c}, Sightings: map[string]jobs.Sighting{text: {LastSeen: hour(1), Companion: text}}}),
 			db.SaveSession(ctx, auth.SessionRecord{ID: id, Eauth: text, Name: text, Sealed: []byte(text), CreatedAt: hour(1), ExpiresAt: farAhead}),
 			db.SaveLastLogin(ctx, text, []byte(text)),
-			db.SaveReactions(ctx, []reactor.Record{reaction}),
+			db.CommitReactions(ctx, []reactor.Record{reaction}, nil),
 			db.SaveChatFollow(ctx, id, []byte(text)),
 		))
 	}

@@ -97,11 +97,6 @@ func (s *postgresSession) run(work func(*Tx) error) error {
 		if err := checkVersion(format, s.pool.format); err != nil { // Another gateway has been upgraded.
 			return fmt.Errorf("%w: %w", ErrUnavailable, err)
 		}
-		if rider := riderOf(s.ctx); rider != nil {
-			if err := rider(s.ctx, s.tx); err != nil {
-				return err
-			}
-		}
 	}
 	if err := work(t); err != nil {
 		return err
@@ -160,6 +155,14 @@ func (s *postgresSession) Each(text string, args []any, scan func(*sql.Rows) err
 		s.progress()
 		return scan(rows)
 	})
+}
+
+func (s *postgresSession) NativeRow(text string, args []any, into ...any) error {
+	if err := s.Flush(); err != nil {
+		return err
+	}
+	s.progress()
+	return s.tx.QueryRowContext(s.ctx, text, args...).Scan(into...)
 }
 
 func (s *postgresSession) Queue(text string, args ...any) error {

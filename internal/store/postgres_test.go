@@ -158,11 +158,10 @@ func TestAFrozenGatewayLosesItsTurn(t *testing.T) {
 	url := services.PostgresDatabase(t)
 	frozen := openURL(t, url)
 	other := openWithTimeout(t, url, time.Minute)
-	freeze := store.WithRider(t.Context(), func(context.Context, *sql.Tx) error {
-		commitJobs(t, other, endedJob("other", 1))
-		return nil
+	err := frozen.handle.Write(t.Context(), func(tx *store.Tx) error {
+		commitJobs(t, other, endedJob("other", 1)) // which waits until the server ends this transaction
+		return tx.Queue(`DELETE FROM jobs`)
 	})
-	err := frozen.Commit(freeze, jobs.Batch{Changes: []jobs.Change{endedJob("frozen", 1)}})
 	if got := idsOf(listJobs(t, frozen, jobs.Query{})); got != "other" || !errors.Is(err, store.ErrUnavailable) {
 		t.Errorf("got %q after %v", got, err)
 	}

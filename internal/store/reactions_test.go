@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"saltgate/internal/features/reactor"
-	"saltgate/internal/store"
 )
 
 func TestReactionsAreFoundPagedAndPruned(t *testing.T) {
@@ -29,9 +28,9 @@ func TestReactionsAreFoundPagedAndPruned(t *testing.T) {
 			at := time.Unix(int64(100*(i+1)), 0)
 			records = append(records, reactor.Record{Reaction: reactor.Reaction{ID: id, Event: json.RawMessage("{}"), CreatedAt: at, EndedAt: &at}})
 		}
-		must(t, db.SaveReactions(t.Context(), records))
+		must(t, db.CommitReactions(t.Context(), records, nil))
 		records[0].EndedAt, records[0].Status, records[0].Trace, records[0].Cause = nil, "running", "trace", "cause"
-		must(t, db.SaveReactions(t.Context(), records[:1]))
+		must(t, db.CommitReactions(t.Context(), records[:1], nil))
 
 		for _, q := range []reactor.Query{{Open: true}, {Status: "running"}, {Trace: "trace"}, {Cause: "cause"}, {ID: "a"}} {
 			want(q, "a")

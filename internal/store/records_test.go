@@ -1,8 +1,6 @@
 package store_test
 
 import (
-	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"sync"
@@ -59,30 +57,27 @@ func TestLimitsAndClaimsHoldBetweenGateways(t *testing.T) {
 	})
 }
 
-func TestARiderGoesFirstAndSharesTheOutcome(t *testing.T) {
+func TestAFenceGoesBeforeEachWriteOfItsHandle(t *testing.T) {
 	onBoth(t, func(t *testing.T, open func() *tables) {
-		db, refusal := open(), errors.New("no")
-		_, err := db.SQL().ExecContext(t.Context(), "CREATE TABLE rides (jobs integer)")
-		must(t, err)
-		riding := func(outcome error) context.Context {
-			return store.WithRider(t.Context(), func(ctx context.Context, tx *sql.Tx) error {
-				_, err := tx.ExecContext(ctx, "INSERT INTO rides SELECT count(*) FROM jobs")
-				return errors.Join(err, outcome)
-			})
+		db, ctx := open(), t.Context()
+		var refusal error
+		var seen []int
+		fenced := tablesOf(db.handle.WithFence(func(tx *store.Tx) error {
+			var count int
+			err := tx.NativeRow(`SELECT count(*) FROM chat_follows`, nil, &count)
+			seen = append(seen, count)
+			return errors.Join(err, refusal)
+		}))
+		must(t, fenced.SaveChatFollow(ctx, "passed", []byte{1}))
+		refusal = errors.New("no")
+		if err := fenced.SaveChatFollow(ctx, "refused", []byte{1}); !errors.Is(err, refusal) {
+			t.Errorf("a write behind a closed fence gave %v", err)
 		}
-		want := func(after string, err, wantErr error, state string) {
-			t.Helper()
-			got := scalar(t, db.SQL(), "SELECT count(*) || ' rides saw ' || sum(jobs) FROM rides") + "; " + idsOf(listJobs(t, db, jobs.Query{}))
-			if got != state || !errors.Is(err, wantErr) {
-				t.Errorf("after %s: %q and %v, want %q and %v", after, got, err, state, wantErr)
-			}
+		must(t, db.SaveChatFollow(ctx, "unfenced", []byte{1}))
+		follows, err := fenced.ChatFollows(ctx)
+		if err != nil || len(follows) != 2 || follows["refused"] != nil || fmt.Sprint(seen) != "[0 1]" {
+			t.Errorf("got %q (%v), and the fence saw %v rows", follows, err, seen)
 		}
-		batch := func(id string) jobs.Batch { return jobs.Batch{Changes: []jobs.Change{endedJob(id, 1)}} }
-		want("a commit", db.Commit(riding(nil), batch("a")), nil, "1 rides saw 0; a")
-		want("a rider's error", db.Commit(riding(refusal), batch("b")), refusal, "1 rides saw 0; a")
-		want("a write's error", db.WriteWebhooks(riding(nil), func(webhook.Tx) error { return refusal }), refusal, "1 rides saw 0; a")
-		want("a read", db.Read(riding(refusal), func(jobs.Reader) error { return nil }), nil, "1 rides saw 0; a")
-		want("an empty batch", db.Commit(riding(nil), jobs.Batch{}), nil, "2 rides saw 1; a")
 	})
 }
 

@@ -58,14 +58,12 @@ func open(ctx context.Context, path string) (*DB, error) {
 	if err != nil {
 		return nil, errors.Join(err, writer.Close())
 	}
-	writer.writes = true
 	return &DB{writer: writer, reader: reader, direct: writer.DB}, nil
 }
 
 // sqlitePool is a set of connections with the statements that have been prepared on it.
 type sqlitePool struct {
 	*sql.DB
-	writes     bool
 	statements sync.Map // by text
 }
 
@@ -96,12 +94,7 @@ func (p *sqlitePool) transact(ctx context.Context, work func(*Tx) error) error {
 	}
 	// The end of ctx ends the transaction. The driver would start a goroutine for each statement that watched it too.
 	s := &sqliteSession{ctx: context.WithoutCancel(ctx), tx: tx, pool: p, prepared: map[string]*sql.Stmt{}}
-	if rider := riderOf(ctx); rider != nil && p.writes {
-		err = rider(ctx, tx)
-	}
-	if err == nil {
-		err = work(&Tx{s})
-	}
+	err = work(&Tx{s})
 	if err != nil {
 		_ = tx.Rollback() // the first error says more
 	} else {
@@ -169,6 +162,10 @@ func (s *sqliteSession) Each(text string, args []any, scan func(*sql.Rows) error
 		return err
 	}
 	return scanAll(rows, scan)
+}
+
+func (s *sqliteSession) NativeRow(text string, args []any, into ...any) error {
+	return s.tx.QueryRowContext(s.ctx, text, args...).Scan(into...)
 }
 
 // There is no round trip to save, so what is queued runs at once.

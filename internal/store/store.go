@@ -1,10 +1,10 @@
-// Package store keeps Saltgate's records in one SQLite file, or in a PostgreSQL database
-// that several gateways share. It implements the interfaces of the packages that use it,
-// and holds nothing secret unless it is sealed.
+// Package store is the handle on Saltgate's database: one SQLite file, or a PostgreSQL database
+// that several gateways share. The packages below it keep one kind of record each, and store
+// nothing secret unless it is sealed. Package commit joins several of them in one transaction.
 //
-// Both work alike: writes take turns, so positions grow in the order of the commits, and a
-// read sees one moment and holds up no write. Statements are written once, in the SQL that
-// dialect.go describes.
+// Both databases work alike: writes take turns, so positions grow in the order of the commits,
+// and a read sees one moment and holds up no write. Statements are written once, in the SQL
+// that dialect.go describes.
 package store
 
 import (
@@ -20,7 +20,8 @@ const readers = 8
 type DB struct {
 	writer, reader pool
 	direct         *sql.DB
-	watch          *watch // nil for SQLite
+	watch          *watch          // nil for SQLite
+	fence          func(*Tx) error // nil unless it comes from [DB.WithFence]
 }
 
 // A pool is a set of connections, all for writing or all for reading.
@@ -40,24 +41,13 @@ func (db *DB) Close() error {
 // store's writes; bound each use with its context, and pass errors through [Classify].
 func (db *DB) SQL() *sql.DB { return db.direct }
 
-// A Rider does work of its own in a transaction of the store's.
-type Rider = func(ctx context.Context, tx *sql.Tx) error
-
-type riderKey struct{}
-
-// WithRider returns a context that makes each write transaction run rider first, once it has
-// its turn. The rider's error aborts the transaction, and the caller gets it.
-func WithRider(ctx context.Context, rider Rider) context.Context {
-	return context.WithValue(ctx, riderKey{}, rider)
+// WithFence returns a handle on the same database whose write transactions call fence first, once
+// they have their turn. Its error ends the transaction. Close only the original handle.
+func (db *DB) WithFence(fence func(*Tx) error) *DB {
+	fenced := *db
+	fenced.fence = fence
+	return &fenced
 }
-
-func riderOf(ctx context.Context) Rider {
-	rider, _ := ctx.Value(riderKey{}).(Rider)
-	return rider
-}
-
-// HasRider reports whether [WithRider] made the context.
-func HasRider(ctx context.Context) bool { return riderOf(ctx) != nil }
 
 // Read runs a transaction that sees one moment, and holds up no write.
 func (db *DB) Read(ctx context.Context, read func(*Tx) error) error {
@@ -66,7 +56,14 @@ func (db *DB) Read(ctx context.Context, read func(*Tx) error) error {
 
 // Write runs a transaction, and commits it unless write fails. It is on disk when Write returns.
 func (db *DB) Write(ctx context.Context, write func(*Tx) error) error {
-	return db.writer.transact(ctx, write)
+	return db.writer.transact(ctx, func(t *Tx) error {
+		if db.fence != nil {
+			if err := db.fence(t); err != nil {
+				return err
+			}
+		}
+		return write(t)
+	})
 }
 
 // Exec is [DB.Write] for one statement.

@@ -13,11 +13,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"saltgate/auth"
+	"saltgate/events"
 	"saltgate/internal/lab/services"
 	"saltgate/internal/store"
 	"saltgate/internal/store/auditstore"
 	"saltgate/internal/store/authstore"
 	"saltgate/internal/store/chatstore"
+	"saltgate/internal/store/commit"
 	"saltgate/internal/store/jobstore"
 	"saltgate/internal/store/reactionstore"
 	"saltgate/internal/store/webhookstore"
@@ -52,7 +54,11 @@ type (
 )
 
 func tablesOf(db *store.DB) *tables {
-	return &tables{db, jobstore.New(db), reactionstore.New(db), webhookstore.New(db), authstore.New(db), auditstore.New(db), chatstore.New(db)}
+	committer := commit.New(db, commit.Local(events.NewLog(1<<20)))
+	return &tables{
+		db, jobstore.New(db, committer), reactionstore.New(db, committer),
+		webhookstore.New(db), authstore.New(db), auditstore.New(db), chatstore.New(db),
+	}
 }
 
 func (db *tables) SQL() *sql.DB { return db.handle.SQL() }

@@ -14,6 +14,9 @@ type session interface {
 	Exec(text string, args ...any) (int, error)
 	// Each calls scan for each row.
 	Each(text string, args []any, scan func(*sql.Rows) error) error
+	// NativeRow scans the one row of a statement in the database's own dialect, as [DB.SQL] takes
+	// it. It fails with [sql.ErrNoRows] if there is none.
+	NativeRow(text string, args []any, into ...any) error
 
 	// Queue is Exec for a caller that need not wait, which lets many statements share one
 	// round trip. Its error may come from any later call, or from the commit.

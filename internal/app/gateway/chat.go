@@ -29,10 +29,8 @@ func (p *parts) addChat() (err error) {
 		}
 		platforms[mattermost.Name] = routes.Mattermost
 	}
-	accounts := p.sessions.Accounts(chat.Owners(settings))
-	p.jobs.Resume = resumer(accounts)
 	routes.Service, err = chat.New(chat.Options{
-		Settings: settings, Platforms: platforms, Accounts: accounts, Jobs: p.jobs, Store: chatstore.New(p.db), Key: p.key,
+		Settings: settings, Platforms: platforms, Accounts: p.accounts, Jobs: p.jobs, Store: chatstore.New(p.leaderDB), Key: p.key,
 		Audit: p.trail.Record, Explain: handlers.Explain, Log: p.log, Leader: p.leader,
 	})
 	if err != nil {

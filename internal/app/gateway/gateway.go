@@ -22,6 +22,7 @@ import (
 	"saltgate/internal/masterhost"
 	"saltgate/internal/salt"
 	"saltgate/internal/store"
+	"saltgate/internal/store/commit"
 )
 
 // masterPatience is how long the start waits for the master, so that a client who
@@ -83,6 +84,7 @@ func runAlone(ctx context.Context, cfg config.Config, opts Options) (err error) 
 
 	master := masterhost.NewLocal(saltConfig, opts.Log)
 	p := &parts{cfg: cfg, log: opts.Log, db: db, key: key, masters: []masterhost.Master{master}, events: events.NewLog(cfg.Events.Buffer)}
+	p.journal, p.leaderDB = commit.Local(p.events), db
 	if err := p.assembleCore(opts.Version); err != nil {
 		return err
 	}

@@ -125,12 +125,13 @@ func (p *parts) runAsMember(ctx context.Context, conn *wire.Conn, opts Options) 
 func (p *parts) join(ctx context.Context, conn *wire.Conn) (err error) {
 	p.member, err = cluster.Join(context.WithoutCancel(ctx), cluster.Options{
 		Settings: p.cfg.Cluster, Buffer: p.cfg.Events.Buffer, DB: p.db.SQL(), Conn: conn, Key: p.key, Errors: handlers.KnownErrors(), Log: p.log,
-		Ride: store.WithRider, Answering: p.db.Answering,
+		Answering: p.db.Answering,
 	})
 	if err != nil {
 		return store.Classify(err)
 	}
 	p.events, p.journal, p.leader = p.member.Events, p.member, p.member
+	p.leaderDB = p.db.WithFence(p.member.Fence)
 	p.shared = &auth.Cluster{Claim: chatstore.New(p.db).Claim}
 	for _, remote := range p.member.Masters {
 		p.masters, p.shared.Masters = append(p.masters, remote), append(p.shared.Masters, remote)

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -14,13 +15,17 @@ import (
 	"saltgate/internal/cluster"
 	"saltgate/internal/config"
 	"saltgate/internal/features/audit"
+	"saltgate/internal/features/chat"
 	"saltgate/internal/features/fleet"
 	"saltgate/internal/features/reactor"
+	"saltgate/internal/features/webhook"
 	"saltgate/internal/masterhost"
 	"saltgate/internal/store"
 	"saltgate/internal/store/auditstore"
+	"saltgate/internal/store/commit"
 	"saltgate/internal/store/jobstore"
 	"saltgate/internal/store/reactionstore"
+	"saltgate/internal/store/webhookstore"
 	"saltgate/jobs"
 )
 
@@ -32,14 +37,20 @@ type parts struct {
 	key     *seal.Key
 	masters []masterhost.Master
 
+	journal commit.Journal
+	// leaderDB is db for the leader's own tables. In a cluster it refuses the writes of one that was replaced.
+	leaderDB *store.DB
+
 	// These are nil for a gateway that stands alone.
-	member  *cluster.Member
-	journal events.Journal
-	leader  leader.Link
-	shared  *auth.Cluster
+	member *cluster.Member
+	leader leader.Link
+	shared *auth.Cluster
 
 	registry  *prometheus.Registry
 	sessions  *auth.Sessions
+	accounts  *auth.Accounts
+	outbox    *webhook.Outbox
+	hooks     *webhook.Hooks
 	events    *events.Log
 	reactions *reactor.Service
 	jobs      *jobs.Service
@@ -57,19 +68,32 @@ func (p *parts) assembleCore(version string) (err error) {
 	if p.sessions, err = p.newSessions(); err != nil {
 		return err
 	}
+	var outboxErr, hooksErr error
+	p.outbox, outboxErr = webhook.NewOutbox(context.Background(), cfg.Webhooks, p.sessions, p.key, p.log)
+	p.hooks, hooksErr = webhook.NewHooks(context.Background(), cfg.Webhooks.Inbound, p.sessions)
+	if err := errors.Join(outboxErr, hooksErr); err != nil {
+		return err
+	}
+	var users credentials = p.sessions
+	if cfg.Chat.On() {
+		p.accounts = p.sessions.Accounts(chat.Owners(cfg.Chat))
+		users = p.accounts
+	}
+	committer := commit.New(p.db, p.journal, webhookstore.Participant(p.outbox))
 	p.registry = prometheus.NewRegistry()
 	p.reactions = reactor.New(reactor.Options{
-		Masters: as[reactor.Master](p.masters), Journal: p.journal, Leader: p.leader,
-		Store: reactionstore.New(p.db), Events: p.events, Log: p.log, Retention: cfg.History.Retention, Keep: cfg.History.MaxJobs,
+		Masters: as[reactor.Master](p.masters), Leader: p.leader,
+		Store: reactionstore.New(p.leaderDB, committer), Events: p.events, Log: p.log, Retention: cfg.History.Retention, Keep: cfg.History.MaxJobs,
 	})
 	p.jobs = jobs.New(jobs.Options{
-		Masters: as[jobs.Master](p.masters), Journal: p.journal, Leader: p.leader,
-		Store: jobstore.New(p.db), Events: p.events, Observer: p.reactions, Key: p.key, Log: p.log, Settings: jobSettings(cfg),
+		Masters: as[jobs.Master](p.masters), Leader: p.leader,
+		Store: jobstore.New(p.leaderDB, committer), Events: p.events, Observer: p.reactions, Key: p.key, Log: p.log, Settings: jobSettings(cfg),
+		Resume: p.hooks.Resumer(resumer(users)),
 	})
 	p.reactions.Jobs = p.jobs
 	p.registry.MustRegister(p.reactions.Metrics())
 	p.fleet = fleet.New(p.jobs.Sighting, as[fleet.Master](p.masters)...)
-	p.jobs.Match, p.jobs.Resume, p.jobs.Fire = p.fleet.Match, resumer(p.sessions), firer(p.reactions)
+	p.jobs.Match, p.jobs.Fire = p.fleet.Match, firer(p.reactions)
 	p.trail = audit.New(auditstore.New(p.db), cfg.Audit.Retention, p.log)
 	p.api = handlers.Options{
 		Jobs: p.jobs, Reactor: p.reactions, Fleet: p.fleet, Sessions: p.sessions, Audit: p.trail, Health: p.masters[0].Health,

@@ -145,7 +145,7 @@ func (s *Service) fireHere(ctx context.Context, f firing) (none struct{}, err er
 		return none, fmt.Errorf("%w: the gateway that leads has no master %s", salt.ErrUnreachable, f.Master)
 	}
 	r := l.recordFor(f)
-	if err := s.Store.SaveReactions(ctx, []Record{*r}); err != nil {
+	if err := s.Store.CommitReactions(ctx, []Record{*r}, nil); err != nil {
 		return none, fmt.Errorf("%w: %w", jobs.ErrStorage, err)
 	}
 	name := f.User

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"saltgate/events"
 	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/rules/redact"
 	"saltgate/jobs"
@@ -139,8 +140,8 @@ type Query struct {
 
 // Store keeps reactions.
 type Store interface {
-	// SaveReactions adds or replaces records, all or none.
-	SaveReactions(ctx context.Context, records []Record) error
+	// CommitReactions adds or replaces records, all or none, and then adds the events to the log.
+	CommitReactions(ctx context.Context, records []Record, news []events.Event) error
 	DeleteReaction(ctx context.Context, id string) error
 	Reactions(ctx context.Context, q Query) ([]Record, error)
 	// PruneReactions deletes those that ended before a time, and the ended ones beyond the newest keep.

@@ -45,12 +45,8 @@ type Options struct {
 	Store  Store
 	Events *events.Log
 	Log    *slog.Logger
-	// Journal and Leader are set in a cluster, as for [jobs.Options].
-	Journal events.Journal
-	Leader  leader.Link
-	// Commit, if set, saves the loop's changes in place of Store. It also gets the events that
-	// tell of them, so that both can be written at once.
-	Commit func(ctx context.Context, records []Record, news []events.Event) error
+	// Leader is set in a cluster, as for [jobs.Options].
+	Leader leader.Link
 	// Ended reactions are kept for Retention, and no more than Keep of them.
 	Retention time.Duration
 	Keep      int
@@ -72,9 +68,6 @@ type Service struct {
 // New returns a service that does nothing until it is run.
 func New(o Options) *Service {
 	s := &Service{Options: o, made: time.Now(), stopped: make(chan struct{}), meters: newMeters()}
-	if s.Journal == nil {
-		s.Journal = s.Events
-	}
 	for _, master := range o.Masters {
 		s.loops = append(s.loops, newLoop(s, master))
 	}

@@ -251,10 +251,5 @@ func (t *tracker) save(records []Record) error {
 	if t.behind {
 		news = append(news, events.Gap(events.GapOverload, "Reactions were lost: the bus brought more than the gateway could follow."))
 	}
-	return t.Journal.Commit(t.ctx, events.Change{Events: news, Write: func(ctx context.Context) error {
-		if t.Commit != nil {
-			return t.Commit(ctx, records, news)
-		}
-		return t.Store.SaveReactions(ctx, records)
-	}})
+	return t.Store.CommitReactions(t.ctx, records, news)
 }

@@ -26,6 +26,7 @@ type world struct {
 	t       *testing.T
 	service *reactor.Service
 	config  *salt.Config
+	events  *events.Log
 	stop    func()
 	fireErr error
 	echo    bool
@@ -55,7 +56,8 @@ func (w *world) restart() {
 	if w.stop != nil {
 		w.stop()
 	}
-	service := reactor.New(reactor.Options{Masters: append([]reactor.Master{w}, w.others...), Jobs: w, Store: w, Events: events.NewLog(1 << 20), Log: slog.New(slog.DiscardHandler)})
+	w.events = events.NewLog(1 << 20)
+	service := reactor.New(reactor.Options{Masters: append([]reactor.Master{w}, w.others...), Jobs: w, Store: w, Events: w.events, Log: slog.New(slog.DiscardHandler)})
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -135,7 +137,8 @@ func (w *world) Get(context.Context, jobs.Viewer, string) (*jobs.Job, error) {
 	return nil, jobs.ErrNotFound
 }
 
-func (w *world) SaveReactions(_ context.Context, records []reactor.Record) error {
+func (w *world) CommitReactions(_ context.Context, records []reactor.Record, news []events.Event) error {
+	defer w.events.Append(news...)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, r := range records {

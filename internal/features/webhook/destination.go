@@ -12,6 +12,7 @@ import (
 	standard "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"saltgate/auth"
+	"saltgate/internal/base/seal"
 	"saltgate/internal/config"
 	"saltgate/jobs"
 )
@@ -31,12 +32,12 @@ type destination struct {
 	failing atomic.Bool
 }
 
-func (s *Service) newDestination(ctx context.Context, settings config.Destination) (*destination, error) {
+func newDestination(ctx context.Context, settings config.Destination, users Users, key *seal.Key) (*destination, error) {
 	d := &destination{name: settings.Name, wake: make(chan struct{}, 1)}
 	var urlErr, filterErr, userErr error
 	d.url, urlErr = settings.Address()
 	d.filter, filterErr = newFilter(settings)
-	d.user, userErr = s.Users.Standing(ctx, settings.User, "webhook:"+settings.Name)
+	d.user, userErr = users.Standing(ctx, settings.User, "webhook:"+settings.Name)
 	secrets, secretErr := settings.Secrets()
 	for _, secret := range secrets {
 		signer, err := standardSecret(secret)
@@ -44,7 +45,7 @@ func (s *Service) newDestination(ctx context.Context, settings config.Destinatio
 			secretErr = err
 		}
 	}
-	mac := hmac.New(sha256.New, s.Key.Derive("webhook address"))
+	mac := hmac.New(sha256.New, key.Derive("webhook address"))
 	mac.Write([]byte(d.url))
 	d.address = hex.EncodeToString(mac.Sum(nil)[:16])
 	return d, errors.Join(urlErr, secretErr, filterErr, userErr)

@@ -53,7 +53,27 @@ type hook struct {
 	user      *auth.Principal
 }
 
-func (s *Service) newHook(ctx context.Context, settings config.Hook) (h *hook, err error) {
+// Hooks are the inbound hooks that the config names. They never change.
+type Hooks struct{ all []*hook }
+
+// NewHooks reads the hooks' secrets, and names every fault in them.
+func NewHooks(ctx context.Context, inbound []config.Hook, users Users) (*Hooks, error) {
+	var all []*hook
+	var faults []error
+	for i, settings := range inbound {
+		h, err := newHook(ctx, settings, users)
+		if err != nil {
+			faults = append(faults, fmt.Errorf("webhooks.inbound[%d]: %w", i, err))
+		}
+		all = append(all, h)
+	}
+	if faults != nil {
+		return nil, errors.Join(faults...)
+	}
+	return &Hooks{all}, nil
+}
+
+func newHook(ctx context.Context, settings config.Hook, users Users) (h *hook, err error) {
 	h = &hook{Hook: settings}
 	if h.secrets, err = settings.Secrets(); err != nil {
 		return nil, err
@@ -65,7 +85,7 @@ func (s *Service) newHook(ctx context.Context, settings config.Hook) (h *hook, e
 		}
 		h.verifiers = append(h.verifiers, verify)
 	}
-	h.user, err = s.Users.Standing(ctx, h.User, credentialPrefix+h.Name)
+	h.user, err = users.Standing(ctx, h.User, credentialPrefix+h.Name)
 	return h, err
 }
 
@@ -76,8 +96,9 @@ func (h *hook) rightsProblem() string {
 	return ""
 }
 
-func (s *Service) hook(name string) *hook {
-	for _, h := range s.hooks {
+// named returns nil if no hook has the name.
+func (hs *Hooks) named(name string) *hook {
+	for _, h := range hs.all {
 		if h.Name == name {
 			return h
 		}
@@ -86,16 +107,19 @@ func (s *Service) hook(name string) *hook {
 }
 
 // HasHook reports whether an inbound hook has the name.
-func (s *Service) HasHook(name string) bool { return s.hook(name) != nil }
+func (s *Service) HasHook(name string) bool { return s.Hooks.named(name) != nil }
 
-// Resumer extends [jobs.Options.Resume] to hooks, whose events may wait for approval.
-func (s *Service) Resumer(others func(context.Context, string) (jobs.Viewer, error)) func(context.Context, string) (jobs.Viewer, error) {
+// Resume returns the viewer behind a credential. See [jobs.Options.Resume].
+type Resume = func(ctx context.Context, credential string) (jobs.Viewer, error)
+
+// Resumer extends others to the credentials of hooks, whose events may wait for approval.
+func (hs *Hooks) Resumer(others Resume) Resume {
 	return func(ctx context.Context, credential string) (jobs.Viewer, error) {
 		name, isHook := strings.CutPrefix(credential, credentialPrefix)
 		if !isHook {
 			return others(ctx, credential)
 		}
-		if h := s.hook(name); h != nil {
+		if h := hs.named(name); h != nil {
 			return h.user, nil
 		}
 		return nil, jobs.ErrCredentialOver
@@ -105,7 +129,7 @@ func (s *Service) Resumer(others func(context.Context, string) (jobs.Viewer, err
 // Verify checks a request to a hook before anything reads its body, and returns the user for whom
 // the hook fires. It fails with [ErrNotFound] or [ErrSignature].
 func (s *Service) Verify(name string, header http.Header, body []byte) (m *Message, user *auth.Principal, err error) {
-	h := s.hook(name)
+	h := s.Hooks.named(name)
 	if h == nil {
 		return nil, nil, ErrNotFound
 	}
@@ -151,7 +175,7 @@ type handled struct {
 
 // receiveOnce lets one call at a time have a message's key, which takes one gateway for all.
 func (s *Service) receiveOnce(ctx context.Context, a arrival) (handled, error) {
-	h, first := s.hook(a.Hook), false
+	h, first := s.Hooks.named(a.Hook), false
 	if h == nil {
 		return handled{}, ErrNotFound
 	}

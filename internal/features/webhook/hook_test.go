@@ -172,7 +172,7 @@ func TestRetriesAndReplaysFireOnce(t *testing.T) {
 		want(w, "another id is replayed", must(w.receive("standard", signed(secret, "2", 0, "{}"), "{}")).Replayed, false)
 		w.after(time.Hour)
 		want(w, "a retry is replayed", must(w.receive("standard", signed(secret, "1", 0, "{}"), "{}")).Replayed, true)
-		w.options.Settings.Remember = 30 * time.Minute
+		w.settings.Remember = 30 * time.Minute
 		w.restart()
 		w.after(0)
 		want(w, "what is forgotten is replayed", must(w.receive("standard", signed(secret, "1", 0, "{}"), "{}")).Replayed, false)
@@ -186,7 +186,7 @@ func TestWhatWasIgnoredCannotComeBackUnderAnotherName(t *testing.T) {
 			want(w, event, must(w.receive("github", github(event, "1", body), body)).Outcome, webhook.Ignored)
 			want(w, event+" as a push", must(w.receive("github", github("push", "2", body), body)).Outcome, webhook.Ignored)
 		}
-		w.options.Settings.Inbound[0].Events = nil
+		w.settings.Inbound[0].Events = nil
 		w.restart()
 		want(w, "once it is wanted", must(w.receive("github", github("issues", "1", `{"n":"issues"}`), `{"n":"issues"}`)).Outcome, webhook.Fired)
 		want(w, "fired", len(w.bus.fired), 1)

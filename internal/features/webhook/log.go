@@ -41,7 +41,7 @@ func manages(viewer, user *auth.Principal) bool {
 }
 
 func (s *Service) managed(viewer *auth.Principal, name string) (*destination, error) {
-	for _, d := range s.destinations {
+	for _, d := range s.Outbox.destinations {
 		if d.name == name && manages(viewer, d.user) {
 			return d, nil
 		}
@@ -52,13 +52,13 @@ func (s *Service) managed(viewer *auth.Principal, name string) (*destination, er
 // Overview lists what the viewer may manage: all with full rights, and else what names them as its user.
 func (s *Service) Overview(ctx context.Context, viewer *auth.Principal) (Overview, error) {
 	o := Overview{Outbound: []DestinationInfo{}, Inbound: []HookInfo{}}
-	for _, h := range s.hooks {
+	for _, h := range s.Hooks.all {
 		if manages(viewer, h.user) {
 			o.Inbound = append(o.Inbound, HookInfo{Name: h.Name, Scheme: h.Scheme, User: h.User, Tag: h.BaseTag(), Problem: h.rightsProblem()})
 		}
 	}
 	err := s.Store.ReadWebhooks(ctx, func(tx Tx) error {
-		for _, d := range s.destinations {
+		for _, d := range s.Outbox.destinations {
 			if !manages(viewer, d.user) {
 				continue
 			}
@@ -93,7 +93,7 @@ func (s *Service) Deliveries(ctx context.Context, viewer *auth.Principal, q Quer
 	if !viewer.FullRights() { // who also sees the log of destinations that have left the config
 		asked := q.Destinations
 		q.Destinations = nil
-		for _, d := range s.destinations {
+		for _, d := range s.Outbox.destinations {
 			if manages(viewer, d.user) && (len(asked) == 0 || slices.Contains(asked, d.name)) {
 				q.Destinations = append(q.Destinations, d.name)
 			}
@@ -151,10 +151,10 @@ func (s *Service) Ping(ctx context.Context, viewer *auth.Principal, name string)
 	err = s.act(ctx, viewer, name, func(tx Tx, d *destination, now time.Time) error {
 		if pending, _, err := tx.Backlog(name); err != nil {
 			return err
-		} else if pending >= s.Settings.MaxPending {
+		} else if pending >= s.settings.MaxPending {
 			return ErrQueueFull
 		}
-		delivery = s.newDelivery(d, &events.Event{Type: TypePing, Data: encode(map[string]string{"destination": name, "user": viewer.ID()})}, now)
+		delivery = s.Outbox.newDelivery(d, &events.Event{Type: TypePing, Data: encode(map[string]string{"destination": name, "user": viewer.ID()})}, now)
 		return tx.AddDelivery(delivery)
 	})
 	return delivery, err

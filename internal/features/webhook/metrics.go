@@ -16,18 +16,29 @@ const (
 	requestFailed   = "failed"
 )
 
-// metrics are public, so they name no destination or hook. docs/operations.md describes them.
-type metrics struct {
+// The metrics are public, so they name no destination or hook. docs/operations.md describes them.
+
+type inboundMetrics struct {
 	metric.Set
-	attempts, lost, requests metric.Family[prometheus.Counter]
+	requests metric.Family[prometheus.Counter]
 }
 
-func newMetrics(destinations []*destination) *metrics {
-	m := &metrics{}
-	m.attempts = m.Counters("webhook_attempts_total", "Attempts to deliver a webhook.", metric.By("outcome", accepted, rejected, busy, unreachable, gone))
-	m.lost = m.Counters("webhooks_lost_total", "Webhooks that were dropped or given up.", metric.By("reason", lostToQueue, lostToRetries))
+func newInboundMetrics() *inboundMetrics {
+	m := &inboundMetrics{}
 	m.requests = m.Counters("hook_requests_total", "Requests to inbound hooks.",
 		metric.By("outcome", Fired, Held, Ignored, requestReplayed, requestUnsigned, requestFailed))
+	return m
+}
+
+type outboundMetrics struct {
+	metric.Set
+	attempts, lost metric.Family[prometheus.Counter]
+}
+
+func newOutboundMetrics(destinations []*destination) *outboundMetrics {
+	m := &outboundMetrics{}
+	m.attempts = m.Counters("webhook_attempts_total", "Attempts to deliver a webhook.", metric.By("outcome", accepted, rejected, busy, unreachable, gone))
+	m.lost = m.Counters("webhooks_lost_total", "Webhooks that were dropped or given up.", metric.By("reason", lostToQueue, lostToRetries))
 	m.Read(prometheus.GaugeValue, "webhooks_pending", "Webhooks that wait to be delivered.", func() (sum float64) {
 		for _, d := range destinations {
 			sum += float64(d.pending.Load())
@@ -46,4 +57,6 @@ func newMetrics(destinations []*destination) *metrics {
 }
 
 // Metrics returns the figures of webhooks.
-func (s *Service) Metrics() prometheus.Collector { return s.metrics.Set }
+func (s *Service) Metrics() prometheus.Collector {
+	return metric.Set{s.Outbox.metrics.Set, s.metrics.Set}
+}

@@ -2,72 +2,60 @@ package webhook
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"log/slog"
 	"time"
 
 	"saltgate/events"
-	"saltgate/internal/features/reactor"
+	"saltgate/internal/base/seal"
+	"saltgate/internal/config"
 	"saltgate/jobs"
 )
 
-// JobStore returns a history that also queues the deliveries of each commit, in the same transaction.
-func (s *Service) JobStore(history jobs.Store) jobs.Store { return jobStore{history, s} }
-
-type jobStore struct {
-	jobs.Store
-	service *Service
+// Outbox turns events into deliveries for the destinations that the config names. A commit stores
+// them with the change that they tell of, and the [Service] sends them. It is safe for concurrent use.
+type Outbox struct {
+	settings     config.Webhooks
+	destinations []*destination
+	metrics      *outboundMetrics
+	log          *slog.Logger
 }
 
-func (j jobStore) Commit(ctx context.Context, b jobs.Batch) error {
-	deliveries := j.service.deliveriesOf(b.Events)
-	if len(deliveries) == 0 {
-		return j.Store.Commit(ctx, b)
-	}
-	return j.service.queue(ctx, deliveries, func(tx Tx) error { return tx.SaveJobs(b) })
-}
-
-// CommitReactions is for [reactor.Options.Commit]. It does for reactions what [Service.JobStore] does for jobs.
-func (s *Service) CommitReactions(ctx context.Context, records []reactor.Record, news []events.Event) error {
-	return s.queue(ctx, s.deliveriesOf(news), func(tx Tx) error { return tx.SaveReactions(records) })
-}
-
-// AdmitRestart queues a gap for each destination that an earlier run has served, since Salt
-// replays nothing of the time between. A cluster loses nothing by one gateway's restart.
-func (s *Service) AdmitRestart(ctx context.Context) error {
-	if len(s.destinations) == 0 {
-		return nil
-	}
-	gap := events.Gap(events.GapRestarted, "Saltgate has restarted. What the master's bus carried meanwhile is lost; the jobs that it knew of are still reported.")
-	deliveries := map[*destination][]Delivery{}
-	return s.queue(ctx, deliveries, func(tx Tx) error {
-		for _, d := range s.destinations {
-			earlier, err := tx.State(d.name)
-			if err == nil && earlier.Address == "" {
-				err = tx.SaveState(d.name, State{Address: d.address})
-			} else if err == nil && s.Leader == nil {
-				deliveries[d] = []Delivery{s.newDelivery(d, &gap, time.Now())}
-			}
-			if err != nil {
-				return err
-			}
+// NewOutbox reads the destinations' secrets, and names every fault in them and in the filters.
+func NewOutbox(ctx context.Context, settings config.Webhooks, users Users, key *seal.Key, log *slog.Logger) (*Outbox, error) {
+	var destinations []*destination
+	var faults []error
+	for i, outbound := range settings.Outbound {
+		d, err := newDestination(ctx, outbound, users, key)
+		if err != nil {
+			faults = append(faults, fmt.Errorf("webhooks.outbound[%d]: %w", i, err))
 		}
-		return nil
-	})
+		destinations = append(destinations, d)
+	}
+	if faults != nil {
+		return nil, errors.Join(faults...)
+	}
+	return &Outbox{settings: settings, destinations: destinations, metrics: newOutboundMetrics(destinations), log: log}, nil
 }
 
-func (s *Service) deliveriesOf(news []events.Event) map[*destination][]Delivery {
-	var deliveries map[*destination][]Delivery
+// Prepare returns the deliveries that events cause, or nil if there are none.
+func (o *Outbox) Prepare(news []events.Event) *Batch {
+	var batch *Batch
 	now := time.Now()
 	for i := range news {
-		for _, d := range s.destinations {
-			if shown := d.present(&news[i]); shown != nil {
-				if deliveries == nil {
-					deliveries = map[*destination][]Delivery{}
-				}
-				deliveries[d] = append(deliveries[d], s.newDelivery(d, shown, now))
+		for _, d := range o.destinations {
+			shown := d.present(&news[i])
+			if shown == nil {
+				continue
 			}
+			if batch == nil {
+				batch = o.newBatch()
+			}
+			batch.add(d, shown, now)
 		}
 	}
-	return deliveries
+	return batch
 }
 
 // present returns the event as the destination gets it, or nil. It is the check that streams make.
@@ -93,45 +81,69 @@ func (d *destination) present(e *events.Event) *events.Event {
 	return e
 }
 
-// queue saves a change with its deliveries. Those for which there is no room are counted instead.
-func (s *Service) queue(ctx context.Context, deliveries map[*destination][]Delivery, save func(Tx) error) error {
-	var lost int
-	var filled []string
-	err := s.Store.WriteWebhooks(ctx, func(tx Tx) error {
-		if err := save(tx); err != nil {
+// Batch is the deliveries of one transaction.
+type Batch struct {
+	outbox     *Outbox
+	deliveries map[*destination][]Delivery
+
+	// These are what Save found.
+	lost   int
+	filled []string // the destinations whose queues began to overflow
+}
+
+func (o *Outbox) newBatch() *Batch {
+	return &Batch{outbox: o, deliveries: map[*destination][]Delivery{}}
+}
+
+func (b *Batch) add(d *destination, e *events.Event, now time.Time) {
+	b.deliveries[d] = append(b.deliveries[d], b.outbox.newDelivery(d, e, now))
+}
+
+// Save queues the deliveries. Those for which there is no room are counted instead. Call it once.
+func (b *Batch) Save(tx Tx) error {
+	for d, deliveries := range b.deliveries {
+		if err := b.saveFor(tx, d, deliveries); err != nil {
 			return err
 		}
-		for d, all := range deliveries {
-			pending, _, err := tx.Backlog(d.name)
-			room := min(max(s.Settings.MaxPending-pending, 0), len(all))
-			for i := 0; err == nil && i < room; i++ {
-				err = tx.AddDelivery(all[i])
-			}
-			if over := len(all) - room; err == nil && over > 0 {
-				lost += over
-				err = d.change(tx, func(state *State) {
-					if state.Lost += over; state.Lost == over {
-						filled = append(filled, d.name)
-					}
-				})
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	}
+	return nil
+}
+
+func (b *Batch) saveFor(tx Tx, d *destination, deliveries []Delivery) error {
+	pending, _, err := tx.Backlog(d.name)
 	if err != nil {
 		return err
 	}
-	for d := range deliveries {
+	room := min(max(b.outbox.settings.MaxPending-pending, 0), len(deliveries))
+	for _, delivery := range deliveries[:room] {
+		if err := tx.AddDelivery(delivery); err != nil {
+			return err
+		}
+	}
+	lost := len(deliveries) - room
+	if lost == 0 {
+		return nil
+	}
+	b.lost += lost
+	return d.change(tx, func(state *State) {
+		if state.Lost == 0 {
+			b.filled = append(b.filled, d.name)
+		}
+		state.Lost += lost
+	})
+}
+
+// Announce wakes the senders, and reports what was lost. Call it once the transaction is committed.
+func (b *Batch) Announce() {
+	o := b.outbox
+	for d := range b.deliveries {
 		d.poke()
 	}
-	s.metrics.lost.With(lostToQueue).Add(float64(lost))
-	for _, name := range filled {
-		s.Log.Warn("a webhook's queue is full, so events are dropped; the receiver will get a gap", "destination", name, "limit", s.Settings.MaxPending)
+	o.metrics.lost.With(lostToQueue).Add(float64(b.lost))
+	for _, name := range b.filled {
+		o.log.Warn("a webhook's queue is full, so events are dropped; the receiver will get a gap",
+			"destination", name, "limit", o.settings.MaxPending)
 	}
-	return nil
 }
 
 func (d *destination) change(tx Tx, change func(*State)) error {

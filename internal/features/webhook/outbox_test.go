@@ -1,7 +1,6 @@
 package webhook_test
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,26 +11,22 @@ import (
 	"saltgate/internal/base/value"
 	"saltgate/internal/config"
 	"saltgate/internal/features/webhook"
-	"saltgate/internal/store/jobstore"
+	"saltgate/internal/store"
+	"saltgate/internal/store/commit"
 	"saltgate/jobs"
 )
-
-// fullDisk fails each write at its very end.
-type fullDisk struct{ webhook.Store }
-
-func (f fullDisk) WriteWebhooks(ctx context.Context, write func(webhook.Tx) error) error {
-	return f.Store.WriteWebhooks(ctx, func(tx webhook.Tx) error { return errors.Join(write(tx), errors.New("disk full")) })
-}
 
 func TestAJobAndItsDeliveryAreStoredTogetherOrNotAtAll(t *testing.T) {
 	w := newWorld(t, nil)
 	batch := jobs.Batch{Changes: []jobs.Change{{Record: jobs.Record{Job: jobs.Job{ID: "j_1"}}}}, Events: []events.Event{jobEvent("job.ended", "{}")}}
-	for _, works := range []bool{false, true} {
-		if w.Service = must(webhook.New(t.Context(), w.options)); !works {
-			w.Store = fullDisk{w.options.Store}
-		}
-		want(t, "committed", w.JobStore(jobstore.New(w.db)).Commit(t.Context(), batch) == nil, works)
-		want(t, "job stored", jobstore.New(w.db).Read(t.Context(), func(r jobs.Reader) error { _, err := r.Job("j_1"); return err }) == nil, works)
+	w.Service = must(w.newService())
+	for _, last := range []error{errors.New("disk full"), nil} {
+		works := last == nil
+		history := w.history(func([]events.Event) commit.Step {
+			return commit.Step{Write: func(*store.Tx) error { return last }}
+		})
+		want(t, "committed", history.Commit(t.Context(), batch) == nil, works)
+		want(t, "job stored", history.Read(t.Context(), func(r jobs.Reader) error { _, err := r.Job("j_1"); return err }) == nil, works)
 		want(t, "delivery stored", len(w.log(webhook.Query{Job: "j_1"})) == 1, works)
 	}
 }
@@ -162,7 +157,7 @@ func TestMistakesAreNamedAtTheStart(t *testing.T) {
 		"in the clear":               func(d *config.Destination) { d.URL = "http://bot:hunter2@ci.example.com" },
 	} {
 		w := newWorld(t, func(s *config.Webhooks) { change(&s.Outbound[0]) })
-		if _, err := webhook.New(t.Context(), w.options); err == nil || !strings.Contains(err.Error(), message) || strings.Contains(err.Error(), "hunter2") {
+		if _, err := w.newService(); err == nil || !strings.Contains(err.Error(), message) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %v, want %q and no secret", err, message)
 		}
 	}

@@ -35,7 +35,7 @@ type payload struct {
 	Data    json.RawMessage `json:"data"`
 }
 
-func (s *Service) newDelivery(d *destination, e *events.Event, now time.Time) Delivery {
+func (o *Outbox) newDelivery(d *destination, e *events.Event, now time.Time) Delivery {
 	now = moment(now)
 	p := payload{
 		Type: e.Type, Timestamp: moment(cmp.Or(e.Time, now)), Data: e.Data,
@@ -43,7 +43,7 @@ func (s *Service) newDelivery(d *destination, e *events.Event, now time.Time) De
 	}
 	return Delivery{
 		ID: "msg_" + ulid.Make().String(), Destination: d.name, Type: e.Type, Job: e.Job, Status: Pending,
-		CreatedAt: now, QueuedAt: now, NextAttemptAt: &now, Attempts: []Attempt{}, Payload: p.within(int(s.Settings.MaxPayload)),
+		CreatedAt: now, QueuedAt: now, NextAttemptAt: &now, Attempts: []Attempt{}, Payload: p.within(int(o.settings.MaxPayload)),
 	}
 }
 

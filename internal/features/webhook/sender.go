@@ -78,7 +78,7 @@ func (s *sender) round(ctx context.Context) (wait time.Duration, err error) {
 	s.pending.Store(int64(pending))
 	s.failing.Store(state.Disabled || state.Outages > 0)
 	// While the queue overflows, one gap a minute is enough.
-	if state.Lost > 0 && pending < s.Settings.MaxPending && (pending == 0 || now.Sub(s.lastGap) > gapInterval) {
+	if state.Lost > 0 && pending < s.settings.MaxPending && (pending == 0 || now.Sub(s.lastGap) > gapInterval) {
 		s.lastGap = now
 		return 0, s.admitLoss(ctx, now)
 	}
@@ -104,7 +104,7 @@ func (s *sender) admitLoss(ctx context.Context, now time.Time) error {
 		if err := s.change(tx, func(state *State) { lost, state.Lost = state.Lost, 0 }); err != nil {
 			return err
 		}
-		return tx.AddDelivery(s.newDelivery(s.destination, &events.Event{Type: events.TypeGap, Data: encode(map[string]any{
+		return tx.AddDelivery(s.Outbox.newDelivery(s.destination, &events.Event{Type: events.TypeGap, Data: encode(map[string]any{
 			"reason": gapUndelivered, "lost": lost,
 			"message": fmt.Sprintf("Events were lost (%d): this destination's queue was full, or it was out of reach for too long.", lost),
 		})}, now))
@@ -164,7 +164,7 @@ func (s *sender) settle(tx Tx, sent []Delivery, results []result, stopping bool)
 	}
 	if outage != nil {
 		state.Outages, state.Problem = state.Outages+1, outage.Error
-		pause := min(s.Settings.Retries[0], longestPause) << min(state.Outages-1, 20)
+		pause := min(s.settings.Retries[0], longestPause) << min(state.Outages-1, 20)
 		state.PausedUntil = now.Add(max(jitter(min(pause, longestPause)), outage.retryAfter))
 		expired, err := tx.GiveUp(s.name, now.Add(-s.patience()))
 		if err != nil {
@@ -188,10 +188,10 @@ func (s *sender) after(d Delivery, r result, now time.Time) Delivery {
 	case r.verdict == busy: // to the back, in case it is what makes the receiver fail
 		d.NextAttemptAt = &now
 	case r.verdict != rejected:
-	case d.Retries >= len(s.Settings.Retries):
+	case d.Retries >= len(s.settings.Retries):
 		d.Status, d.NextAttemptAt = Failed, nil
 	default:
-		d.NextAttemptAt = new(now.Add(max(jitter(s.Settings.Retries[d.Retries]), r.retryAfter)))
+		d.NextAttemptAt = new(now.Add(max(jitter(s.settings.Retries[d.Retries]), r.retryAfter)))
 		d.Retries++
 	}
 	return d
@@ -199,7 +199,7 @@ func (s *sender) after(d Delivery, r result, now time.Time) Delivery {
 
 // patience is how long a delivery waits for a receiver that is away: as long as its retries would take.
 func (s *sender) patience() (sum time.Duration) {
-	for _, pause := range s.Settings.Retries {
+	for _, pause := range s.settings.Retries {
 		sum += pause
 	}
 	return sum
@@ -210,10 +210,10 @@ func jitter(d time.Duration) time.Duration { return d - d/10 + rand.N(d/5+1) }
 
 func (s *sender) tell(r report) {
 	for _, v := range r.verdicts {
-		s.metrics.attempts.With(string(v)).Inc()
+		s.Outbox.metrics.attempts.With(string(v)).Inc()
 	}
 	if r.failed > 0 {
-		s.metrics.lost.With(lostToRetries).Add(float64(r.failed))
+		s.Outbox.metrics.lost.With(lostToRetries).Add(float64(r.failed))
 		s.Log.Warn("gave up on webhooks", "destination", s.name, "count", r.failed)
 	}
 	switch {

@@ -148,7 +148,7 @@ func TestRetryAfterIsHeeded(t *testing.T) {
 func TestGoneDisablesUntilAResumeOrANewURL(t *testing.T) {
 	for name, enable := range map[string]func(*world){
 		"resume":  func(w *world) { must(w.Resume(w.Context(), w.user("admin"), "a", time.Time{})) },
-		"new URL": func(w *world) { w.options.Settings.Outbound[0].URL += "2"; w.restart() },
+		"new URL": func(w *world) { w.settings.Outbound[0].URL += "2"; w.restart() },
 	} {
 		t.Run(name, func(t *testing.T) {
 			run(t, nil, func(w *world) {
@@ -235,7 +235,7 @@ func TestTheLogIsPrunedButNotWhatWaits(t *testing.T) {
 		want(w, "delivered", len(w.log(webhook.Query{Status: webhook.Delivered})), 1)
 		w.after(10 * time.Minute)
 		want(w, "all", len(w.log(webhook.Query{})), 3)
-		w.options.Settings.Outbound = w.options.Settings.Outbound[:1]
+		w.settings.Outbound = w.settings.Outbound[:1]
 		w.restart()
 		w.after(0)
 		want(w, "of a destination that was removed", len(w.log(webhook.Query{})), 0)

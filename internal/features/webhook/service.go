@@ -9,7 +9,6 @@ package webhook
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"sync"
@@ -18,8 +17,8 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"saltgate/auth"
+	"saltgate/events"
 	"saltgate/internal/base/leader"
-	"saltgate/internal/base/seal"
 	"saltgate/internal/config"
 )
 
@@ -44,14 +43,13 @@ type Users interface {
 
 // Options are what a [Service] is made of. All but Leader are required.
 type Options struct {
-	Settings config.Webhooks
-	Store    Store
-	Users    Users
-	Jobs     Jobs
-	Reactor  Reactor
-	Key      *seal.Key
-	Version  string
-	Log      *slog.Logger
+	Outbox  *Outbox
+	Hooks   *Hooks
+	Store   Store
+	Jobs    Jobs
+	Reactor Reactor
+	Version string
+	Log     *slog.Logger
 	// Leader is set only in a cluster, where [Service.Run] is for the gateway that leads.
 	Leader leader.Link
 }
@@ -59,47 +57,62 @@ type Options struct {
 // Service is both directions. It is safe for concurrent use.
 type Service struct {
 	Options
-	destinations []*destination
-	hooks        []*hook
-	client       *http.Client
-	metrics      *metrics
-	receiving    singleflight.Group
-	onLeader     struct {
+	settings  config.Webhooks
+	client    *http.Client
+	metrics   *inboundMetrics
+	receiving singleflight.Group
+	onLeader  struct {
 		receive leader.Work[arrival, handled]
 		poke    leader.Work[string, struct{}]
 	}
 }
 
-// New reads the secrets, and names every fault in them and in the filters. It sends nothing.
-func New(ctx context.Context, o Options) (*Service, error) {
-	s := &Service{Options: o, client: newClient(o.Settings.Timeout)}
+// New returns a service that sends nothing until it is run.
+func New(o Options) *Service {
+	settings := o.Outbox.settings
+	s := &Service{Options: o, settings: settings, client: newClient(settings.Timeout), metrics: newInboundMetrics()}
 	s.onLeader.receive = leader.Idempotent(o.Leader, "webhook.receive", s.receiveOnce)
 	s.onLeader.poke = leader.Idempotent(o.Leader, "webhook.poke", func(_ context.Context, name string) (none struct{}, _ error) {
-		for _, d := range s.destinations {
+		for _, d := range s.Outbox.destinations {
 			if d.name == name {
 				d.poke()
 			}
 		}
 		return none, nil
 	})
-	var faults []error
-	for i, settings := range o.Settings.Outbound {
-		d, err := s.newDestination(ctx, settings)
-		if s.destinations = append(s.destinations, d); err != nil {
-			faults = append(faults, fmt.Errorf("webhooks.outbound[%d]: %w", i, err))
+	return s
+}
+
+// AdmitRestart queues a gap for each destination that an earlier run has served, since Salt
+// replays nothing of the time between. A cluster loses nothing by one gateway's restart.
+func (s *Service) AdmitRestart(ctx context.Context) error {
+	if len(s.Outbox.destinations) == 0 {
+		return nil
+	}
+	gap := events.Gap(events.GapRestarted,
+		"Saltgate has restarted. What the master's bus carried meanwhile is lost; the jobs that it knew of are still reported.")
+	batch := s.Outbox.newBatch()
+	err := s.Store.WriteWebhooks(ctx, func(tx Tx) error {
+		for _, d := range s.Outbox.destinations {
+			earlier, err := tx.State(d.name)
+			if err != nil {
+				return err
+			}
+			if earlier.Address == "" {
+				if err := tx.SaveState(d.name, State{Address: d.address}); err != nil {
+					return err
+				}
+			} else if s.Leader == nil {
+				batch.add(d, &gap, time.Now())
+			}
 		}
+		return batch.Save(tx)
+	})
+	if err != nil {
+		return err
 	}
-	for i, settings := range o.Settings.Inbound {
-		h, err := s.newHook(ctx, settings)
-		if s.hooks = append(s.hooks, h); err != nil {
-			faults = append(faults, fmt.Errorf("webhooks.inbound[%d]: %w", i, err))
-		}
-	}
-	if faults != nil {
-		return nil, errors.Join(faults...)
-	}
-	s.metrics = newMetrics(s.destinations)
-	return s, nil
+	batch.Announce()
+	return nil
 }
 
 // Run sends deliveries and prunes the log until ctx ends. Each destination has a goroutine
@@ -108,13 +121,13 @@ func (s *Service) Run(ctx context.Context) {
 	defer s.client.CloseIdleConnections()
 	var senders sync.WaitGroup
 	defer senders.Wait()
-	for _, d := range s.destinations {
+	for _, d := range s.Outbox.destinations {
 		if problem := d.rightsProblem(); problem != "" {
 			s.Log.Warn("a webhook destination gets no events", "destination", d.name, "problem", problem)
 		}
 		senders.Go(func() { (&sender{Service: s, destination: d}).run(ctx) })
 	}
-	for _, h := range s.hooks {
+	for _, h := range s.Hooks.all {
 		if problem := h.rightsProblem(); problem != "" {
 			s.Log.Warn("an inbound hook cannot fire", "hook", h.Name, "problem", problem)
 		}
@@ -131,9 +144,9 @@ func (s *Service) Run(ctx context.Context) {
 
 func (s *Service) prune(ctx context.Context, now time.Time) (err error) {
 	limits := Limits{
-		Before: now.Add(-s.Settings.Retention), Keep: s.Settings.MaxLog, ReceiptsBefore: now.Add(-s.Settings.Remember), Step: pruneStep,
+		Before: now.Add(-s.settings.Retention), Keep: s.settings.MaxLog, ReceiptsBefore: now.Add(-s.settings.Remember), Step: pruneStep,
 	}
-	for _, d := range s.destinations {
+	for _, d := range s.Outbox.destinations {
 		limits.Destinations = append(limits.Destinations, d.name)
 	}
 	for deleted := pruneStep; err == nil && deleted >= pruneStep; {

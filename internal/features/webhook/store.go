@@ -4,9 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"time"
-
-	"saltgate/internal/features/reactor"
-	"saltgate/jobs"
 )
 
 // How a delivery stands.
@@ -100,9 +97,6 @@ type Store interface {
 
 // Tx is one transaction.
 type Tx interface {
-	SaveJobs(b jobs.Batch) error
-	SaveReactions(records []reactor.Record) error
-
 	AddDelivery(d Delivery) error
 	// UpdateDelivery saves all that can change of a delivery, which the payload cannot.
 	UpdateDelivery(d Delivery) error

@@ -18,6 +18,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"errors"
+
 	"saltgate/auth"
 	"saltgate/events"
 	"saltgate/internal/base/seal"
@@ -28,6 +30,7 @@ import (
 	"saltgate/internal/salt/target/targettest"
 	"saltgate/internal/store"
 	"saltgate/internal/store/authstore"
+	"saltgate/internal/store/commit"
 	"saltgate/internal/store/jobstore"
 	"saltgate/internal/store/webhookstore"
 	"saltgate/jobs"
@@ -61,10 +64,13 @@ func (m master) Config() *salt.Config { return m.config }
 type world struct {
 	*testing.T
 	*webhook.Service
-	options webhook.Options
-	db      *store.DB
-	bus     *bus
-	stop    func()
+	options  webhook.Options // without Outbox and Hooks
+	settings config.Webhooks
+	users    webhook.Users
+	key      *seal.Key
+	db       *store.DB
+	bus      *bus
+	stop     func()
 	// onNetwork leaves the service its own transport.
 	onNetwork bool
 
@@ -101,16 +107,16 @@ func newWorld(t *testing.T, adjust func(*config.Webhooks)) *world {
 	t.Cleanup(func() { w.stop(); _ = w.db.Close() })
 	key := must(seal.Open(filepath.Join(dir, "key")))
 	acl := value.MapOf("admin", []any{".*", "@runner"}, "operator", []any{".*"}, "tester", []any{"test.*"})
-	w.options = webhook.Options{
-		Settings: config.Default().Webhooks, Store: webhookstore.New(w.db), Jobs: w.bus, Reactor: w.bus, Key: key, Log: slog.New(slog.DiscardHandler),
-		Users: auth.New(auth.Options{
-			Master: master{config: &salt.Config{ExternalAuth: value.MapOf("pam", acl)}}, Store: authstore.New(w.db), Keys: authstore.New(w.db), Key: key,
-			Grants: []auth.Grant{{User: "pam:tester", Read: []string{"open/*"}}},
-		}),
-	}
-	w.options.Settings.Outbound = []config.Destination{destination("a")}
+	w.key, w.settings = key, config.Default().Webhooks
+	w.options = webhook.Options{Store: webhookstore.New(w.db), Jobs: w.bus, Reactor: w.bus, Log: slog.New(slog.DiscardHandler)}
+	w.users = auth.New(auth.Options{
+		Master: master{config: &salt.Config{ExternalAuth: value.MapOf("pam", acl)}},
+		Store:  authstore.New(w.db), Keys: authstore.New(w.db), Key: key,
+		Grants: []auth.Grant{{User: "pam:tester", Read: []string{"open/*"}}},
+	})
+	w.settings.Outbound = []config.Destination{destination("a")}
 	if adjust != nil {
-		adjust(&w.options.Settings)
+		adjust(&w.settings)
 	}
 	w.answerWith(http.StatusNoContent)
 	return w
@@ -125,9 +131,26 @@ func run(t *testing.T, adjust func(*config.Webhooks), test func(*world)) {
 	})
 }
 
+func (w *world) newService() (*webhook.Service, error) {
+	options := w.options
+	var outboxErr, hooksErr error
+	options.Outbox, outboxErr = webhook.NewOutbox(context.Background(), w.settings, w.users, w.key, options.Log)
+	options.Hooks, hooksErr = webhook.NewHooks(context.Background(), w.settings.Inbound, w.users)
+	if err := errors.Join(outboxErr, hooksErr); err != nil {
+		return nil, err
+	}
+	return webhook.New(options), nil
+}
+
+// history returns a store of jobs whose commits have the outbox as a participant, and then the others.
+func (w *world) history(others ...commit.Participant) jobs.Store {
+	participants := append([]commit.Participant{webhookstore.Participant(w.Outbox)}, others...)
+	return jobstore.New(w.db, commit.New(w.db, commit.Local(events.NewLog(0)), participants...))
+}
+
 func (w *world) restart() {
 	w.stop()
-	service := must(webhook.New(context.Background(), w.options))
+	service := must(w.newService())
 	if w.Service = service; !w.onNetwork {
 		service.SetTransport(w)
 	}
@@ -177,13 +200,13 @@ func (w *world) after(d time.Duration) []received {
 
 func (w *world) commit(news ...events.Event) {
 	w.Helper()
-	if err := w.JobStore(jobstore.New(w.db)).Commit(context.Background(), jobs.Batch{Events: news}); err != nil {
+	if err := w.history().Commit(context.Background(), jobs.Batch{Events: news}); err != nil {
 		w.Fatal(err)
 	}
 }
 
 func (w *world) user(name string) *auth.Principal {
-	return must(w.Users.Standing(context.Background(), "pam:"+name, "test"))
+	return must(w.users.Standing(context.Background(), "pam:"+name, "test"))
 }
 
 func (w *world) log(q webhook.Query) []webhook.Delivery {

@@ -1,7 +1,6 @@
 package jobstore
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -11,20 +10,10 @@ import (
 	"saltgate/jobs"
 )
 
-// Commit implements [jobs.Store].
-func (s *Store) Commit(ctx context.Context, b jobs.Batch) error {
-	if b.Empty() && !store.HasRider(ctx) {
-		return nil
-	}
-	return s.db.Write(ctx, func(t *store.Tx) error { return Save(t, b) })
-}
-
 // writer is a write transaction on the tables of jobs.
 type writer struct{ *store.Tx }
 
-// Save writes a batch.
-func Save(tx *store.Tx, b jobs.Batch) error {
-	t := writer{tx}
+func (t writer) saveBatch(b jobs.Batch) error {
 	for _, id := range b.Deleted {
 		if err := t.Queue(`DELETE FROM jobs WHERE id = ?`, id); err != nil {
 			return err

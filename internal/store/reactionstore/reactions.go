@@ -7,26 +7,37 @@ import (
 	"encoding/json"
 	"time"
 
+	"saltgate/events"
 	"saltgate/internal/features/reactor"
 	"saltgate/internal/store"
+	"saltgate/internal/store/commit"
 )
 
 // pruneStep keeps each transaction short, since jobs wait for the writer meanwhile.
 const pruneStep = 50
 
 // Store implements [reactor.Store].
-type Store struct{ db *store.DB }
-
-// New returns the store in a database.
-func New(db *store.DB) *Store { return &Store{db} }
-
-// SaveReactions implements [reactor.Store].
-func (s *Store) SaveReactions(ctx context.Context, records []reactor.Record) error {
-	return s.db.Write(ctx, func(t *store.Tx) error { return Save(t, records) })
+type Store struct {
+	db        *store.DB
+	committer *commit.Committer
 }
 
-// Save adds or replaces records.
-func Save(t *store.Tx, records []reactor.Record) error {
+// New returns a store that works in db, and makes the commits that have events through committer.
+func New(db *store.DB, committer *commit.Committer) *Store {
+	return &Store{db: db, committer: committer}
+}
+
+// CommitReactions implements [reactor.Store].
+func (s *Store) CommitReactions(ctx context.Context, records []reactor.Record, news []events.Event) error {
+	write := func(t *store.Tx) error { return save(t, records) }
+	if len(news) == 0 {
+		// A request waits for this one. It must fail at once in an outage, which a cluster's commit may wait out.
+		return s.db.Write(ctx, write)
+	}
+	return s.committer.Commit(ctx, commit.Change{Write: write, Events: news})
+}
+
+func save(t *store.Tx, records []reactor.Record) error {
 	for _, r := range records {
 		text, err := json.Marshal(r)
 		if err != nil {

@@ -5,12 +5,10 @@ import (
 	"context"
 	"encoding/json"
 
-	"saltgate/internal/features/reactor"
+	"saltgate/events"
 	"saltgate/internal/features/webhook"
 	"saltgate/internal/store"
-	"saltgate/internal/store/jobstore"
-	"saltgate/internal/store/reactionstore"
-	"saltgate/jobs"
+	"saltgate/internal/store/commit"
 )
 
 // Store implements [webhook.Store].
@@ -29,14 +27,20 @@ func (s *Store) WriteWebhooks(ctx context.Context, write func(webhook.Tx) error)
 	return s.db.Write(ctx, func(t *store.Tx) error { return write(webhookTx{t}) })
 }
 
+// Participant has each commit store the deliveries that its events cause.
+func Participant(outbox *webhook.Outbox) commit.Participant {
+	return func(news []events.Event) commit.Step {
+		batch := outbox.Prepare(news)
+		if batch == nil {
+			return commit.Step{}
+		}
+		write := func(t *store.Tx) error { return batch.Save(webhookTx{t}) }
+		return commit.Step{Write: write, Committed: batch.Announce}
+	}
+}
+
 // webhookTx implements [webhook.Tx].
 type webhookTx struct{ *store.Tx }
-
-func (t webhookTx) SaveJobs(b jobs.Batch) error { return jobstore.Save(t.Tx, b) }
-
-func (t webhookTx) SaveReactions(records []reactor.Record) error {
-	return reactionstore.Save(t.Tx, records)
-}
 
 // record decodes the JSON that a query selects. It leaves into alone if there is no row.
 func (t webhookTx) record(query, key string, into any) error {
