@@ -3,7 +3,6 @@ package chat
 import (
 	"context"
 	"net/http"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -34,12 +33,8 @@ func chatMarkdown(t *testing.T, w *chatWorld) {
 	admin.Get("/v1/jobs/j_none", "Accept", "text/markdown").Problem(http.StatusNotFound, "job_not_found")
 }
 
-// Salt's own Python has aiohttp.
-func chatManualsBot(t *testing.T, w *chatWorld) {
-	manual, err := os.ReadFile("../../docs/chat.md")
-	harness.Must(t, err)
-	_, program, _ := strings.Cut(string(manual), "```python\n")
-	program, _, _ = strings.Cut(program, "```")
+// chatExampleBot runs the bot with Salt's own Python, which has aiohttp.
+func chatExampleBot(t *testing.T, w *chatWorld) {
 	venv, err := lab.Install(t.Context(), w.Version(), nil)
 	harness.Must(t, err)
 	var key struct{ Token string }
@@ -47,7 +42,7 @@ func chatManualsBot(t *testing.T, w *chatWorld) {
 
 	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
 	defer cancel()
-	bot := exec.CommandContext(ctx, filepath.Join(venv, "bin", "python"), "-c", program)
+	bot := exec.CommandContext(ctx, filepath.Join(venv, "bin", "python"), "../../examples/bot.py")
 	bot.Env = []string{"SALTGATE_URL=" + w.gateway.URL, "SALTGATE_TOKEN=" + key.Token}
 	bot.Stdin = strings.NewReader("web* test.echo 'hello there'\nwhat?\nweb1 cmd.run id\n")
 	out, err := bot.CombinedOutput()

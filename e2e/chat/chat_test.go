@@ -81,7 +81,7 @@ func testChat(t *testing.T, s *site) {
 		"Socket Mode carries commands and buttons":              chatSocketMode,
 		"Mattermost has commands and buttons":                   chatMattermost,
 		"any bot can get Markdown":                              chatMarkdown,
-		"the manual's bot works":                                chatManualsBot,
+		"the example bot works":                                 chatExampleBot,
 	}))
 	t.Run("approvals, rollouts and closing messages outlast a crash", w.testRestart)
 	t.Run("doctor checks the set-up", w.testDoctor)
