@@ -6,7 +6,7 @@
 # The master's config folder.
 #salt_config: /etc/salt
 
-# Host and port. Off loopback it needs TLS or allow_plain_http.
+# Host and port. Any address other than loopback needs TLS or allow_plain_http.
 #listen: 127.0.0.1:8080
 
 # The folder of the database. The unit lets Saltgate write in no other.
@@ -19,20 +19,20 @@ data: /var/lib/saltgate
 # The certificate chain, in PEM. With it, Saltgate serves HTTPS.
 #tls.cert:
 
-# Its private key, in PEM.
+# That certificate's private key, in PEM.
 #tls.key:
 
 # A PEM file of certificates to send after those in tls.cert.
 #tls.chain:
 
-# A PEM file of authorities, or a folder of them, read at the start. Every client then needs
-# a certificate from one, also for /healthz. It is no login.
+# A PEM file of certificate authorities, or a folder of such files. Every client then needs
+# a certificate from one of them, also for /healthz. Users must still log in.
 #tls.client_ca:
 
-# The common names that such a certificate may have.
+# The common names that a client's certificate may have.
 #tls.client_names:
 
-# Allows HTTP off loopback, for use behind a proxy that ends TLS.
+# Allows plain HTTP on any address, for use behind a proxy that terminates TLS.
 #allow_plain_http: false
 
 # debug, info, warn or error. The log goes to standard error.
@@ -44,7 +44,7 @@ data: /var/lib/saltgate
 # Origins whose pages may call the API, exactly as a browser sends them. No wildcards.
 #cors.origins: []
 
-# Addresses or networks, such as 10.0.0.0/8, whose X-Forwarded-For is believed.
+# Addresses or networks, such as 10.0.0.0/8, whose X-Forwarded-For is trusted.
 #trusted_proxies: []
 
 # How long an ended job is kept.
@@ -71,10 +71,10 @@ data: /var/lib/saltgate
 # The deadline of a job that names none.
 #jobs.timeout: 1h
 
-# Time with no sign of work before a stalled warning.
+# How long a job may be idle before it gets a stalled warning.
 #jobs.stall_after: 30s
 
-# Time that a minion has for its first sign of life.
+# How long a minion has for its first sign of life.
 #jobs.connect_timeout: 10s
 
 # Per-state progress is off by default for a job that may match more minions than this.
@@ -92,29 +92,29 @@ data: /var/lib/saltgate
 #   fire: Prefixes of tags that the user may fire.
 #events.grants: []
 
-# The size of a request's body, from 1 KiB to 1 GiB.
+# The largest size of a request's body, from 1 KiB to 1 GiB.
 #limits.body: 4MiB
 
-# The depth of a request's JSON, from 4 to 256.
+# The deepest nesting of a request's JSON, from 4 to 256.
 #limits.nesting: 64
 
-# For each user.
+# The requests that one user may send in a second.
 #limits.requests_per_second: 1000
 
-# For each client address.
+# The logins that one client address may try in a minute.
 #limits.logins_per_minute: 30
 
-# Requests being worked on at once, without streams and waits. One user can have half of
-# them.
+# The most requests in progress at once, not counting streams and waits. One user can have
+# half of them.
 #limits.in_flight: 4096
 
-# Open streams in all.
+# The most open streams, of all users together.
 #limits.streams: 20000
 
-# Open streams of one user.
+# The most open streams of one user.
 #limits.streams_per_user: 10000
 
-# Jobs that have not ended.
+# The most jobs that may be open at once.
 #limits.open_jobs: 20000
 
 # How long a job waits for its approval.
@@ -124,10 +124,11 @@ data: /var/lib/saltgate
 # functions wheel.NAME.
 #approvals.exempt: []
 
-# Each entry has the keys below, and at least one condition.
+# Which jobs need approval. Each entry has the keys below, with at least one condition.
 #   clients: Condition: local, runner or wheel.
 #   functions: Condition: globs of functions.
-#   tags: Condition: globs of the tags of fired events. It goes with no other condition.
+#   tags: Condition: globs of the tags of fired events. It cannot be combined with other
+#     conditions.
 #   min_minions: Condition: the job matches at least this many minions.
 #   approvers: Who may approve: eauth:name or group%. Without it, anyone else who may run
 #     the job.
@@ -140,7 +141,7 @@ data: /var/lib/saltgate
 # The longest life of a new API key.
 #keys.max_lifetime: 365d
 
-# For how long after its owner's last login a key has the owner's groups.
+# How long a key keeps its owner's groups after the owner's last login.
 #keys.groups_max_age: 30d
 
 # The OpenID Connect provider's issuer, exactly as its tokens name it. It turns single
@@ -159,20 +160,20 @@ data: /var/lib/saltgate
 # The provider's name on the login page.
 #sso.name: single sign-on
 
-# Asked for beside openid. Some providers need groups.
+# The scopes to ask for, beside openid. Some providers need groups.
 #sso.scopes: [email, profile]
 
-# The audiences for which a JWT is taken as a bearer token.
+# The audiences for which a JWT is accepted as a bearer token.
 #sso.audiences:
 
 # The claim that holds the user's name. Choose one that users cannot edit.
 #sso.username_claim: email
 
-# The claim that holds the groups. Dots lead into an object: realm_access.roles.
+# The claim that holds the groups. Use dots for a nested claim: realm_access.roles.
 #sso.groups_claim: groups
 
-# Takes an e-mail address as a name without email_verified, for a provider where only
-# administrators set addresses.
+# Accepts an e-mail address as a name without email_verified. Use it only if, at your
+# provider, only administrators set addresses.
 #sso.allow_unverified_email: false
 
 # How long a login through the provider lasts.
@@ -186,7 +187,7 @@ data: /var/lib/saltgate
 #chat.url:
 
 # Who may use chat.
-#   user: eauth:name.
+#   user: The Salt user, as eauth:name.
 #   groups: Groups for the master's ACL and for approvals.
 #   slack: WORKSPACE/MEMBER, as ids; or a list.
 #   mattermost: A user's id, or a list.
@@ -198,23 +199,24 @@ data: /var/lib/saltgate
 # The ids of channels that see the jobs started in them, or "*" for all.
 #chat.public_channels:
 
-# For each account, buttons included.
+# The commands that one account may give in a minute, buttons included.
 #chat.commands_per_minute: 30
 
 # Your own commands.
 #   name: One word in lower case.
-#   params: In order, each name or name=default.
-#   run: A job as it is typed, with $name for each blank.
+#   params: Its parameters in order, each name or name=default.
+#   run: A job as it is typed, with $name for each parameter.
 #   help: Its line in help.
 #chat.aliases:
 
-# Holds the signing secret, or two while you change it, and turns the HTTP route on.
+# A file that holds the signing secret, or two while you change it. Setting it turns the
+# HTTP route on.
 #chat.slack.signing_secret_file:
 
-# Holds the xapp- token, and turns Socket Mode on.
+# A file that holds the xapp- token. Setting it turns Socket Mode on.
 #chat.slack.app_token_file:
 
-# Holds the xoxb- token.
+# A file that holds the xoxb- token.
 #chat.slack.bot_token_file:
 
 # Slack's Web API.
@@ -226,103 +228,106 @@ data: /var/lib/saltgate
 # The server's Site URL.
 #chat.mattermost.url:
 
-# Holds the command's token, or one a line for several teams, and turns Mattermost on.
+# A file that holds the command's token, or one a line for several teams. Setting it turns
+# Mattermost on.
 #chat.mattermost.token_file:
 
-# Holds a bot account's token.
+# A file that holds a bot account's token.
 #chat.mattermost.bot_token_file:
 
-# Leaves the server's signature unchecked.
+# Skips the check of the server's signature. Whoever has the command's token can then act as
+# any listed account.
 #chat.mattermost.trust_triggers: false
 
-# The destinations.
-#   name: Letters, digits, - and _. The queue goes by it.
+# The destinations that Saltgate sends to.
+#   name: Letters, digits, - and _. The destination's queue is stored under this name.
 #   url: https, or http on loopback.
 #   url_file: A file that holds the URL instead.
 #   allow_plain_http: Allows http to any host.
 #   secret: whsec_ and 24 to 64 bytes in base64.
 #   secret_file: A file that holds the secrets instead, one a line.
-#   user: eauth:name, whose rights bound what is sent.
-#   types: Globs of types.
-#   causes: Error and warning codes.
-#   statuses: Statuses.
-#   functions: Globs. A runner's start with runner.
-#   tags: Globs.
+#   user: eauth:name, whose rights limit what is sent.
+#   types: Globs of the event types to send.
+#   causes: The error and warning codes to send.
+#   statuses: The statuses to send.
+#   functions: Globs of functions. A runner is runner.NAME.
+#   tags: Globs of the tags of reactions and bus events.
 #webhooks.outbound:
 
-# The hooks.
+# The hooks that Saltgate receives on.
 #   name: Its address is /v1/hooks/NAME.
 #   scheme: github, gitlab or standard.
 #   secret: At least 16 characters; for standard, as for a destination.
 #   secret_file: A file that holds the secrets instead, one a line.
 #   user: eauth:name, who must be allowed to fire the tags.
-#   tag: What the tags have before / and the event's name.
+#   tag: The start of each fired tag. / and the event's name follow it.
 #   events: Globs of the events' names.
 #webhooks.inbound:
 
-# For one attempt.
+# The time limit of one attempt.
 #webhooks.timeout: 15s
 
 # The pauses between attempts.
 #webhooks.retries: [5s, 5m, 30m, 2h, 5h, 10h, 14h, 20h, 24h]
 
-# Deliveries that wait, for each destination.
+# The most deliveries that may wait for one destination. Newer events are dropped.
 #webhooks.max_pending: 10000
 
-# A body's size.
+# The largest body that is sent.
 #webhooks.max_payload: 20kB
 
 # How long the log keeps a delivery that has ended, from when it was queued.
 #webhooks.retention: 7d
 
-# Deliveries in the log. Pending ones stay.
+# The most deliveries in the log. Pending ones are never removed.
 #webhooks.max_log: 50000
 
-# How long an inbound request is known again.
+# How long a repeat of an inbound request is recognized.
 #webhooks.remember: 365d
 
 # Serves salt-api's routes.
 #salt_api.enabled: true
 
-# Takes over salt-api's address, in place of listen. The flag is --replace-salt-api.
+# Listens on salt-api's address, in place of listen. The flag is --replace-salt-api.
 #salt_api.replace: false
 
-# A gateway's database, as a URL with libpq's options. Setting it turns the cluster on.
+# The gateways' database, as a URL with libpq's options. Setting it turns the cluster on.
 #cluster.postgres:
 
-# The masters' names. The first is the default for runners.
+# The masters' names. Runners go to the first by default.
 #cluster.masters:
 
-# A connector's name for its master.
+# For a connector: the name of its master.
 #cluster.connector:
 
-# The servers. Off loopback they need tls://.
+# The NATS servers. Any that is not on loopback needs tls://.
 #cluster.nats.urls:
 
-# Who may sign the servers' certificates, in PEM.
+# A PEM file of the authorities that may sign the NATS servers' certificates.
 #cluster.nats.ca:
 
-# A client certificate.
+# A client certificate for NATS.
 #cluster.nats.cert:
 
-# Its key.
+# The private key of that certificate.
 #cluster.nats.key:
 
-# The user.
+# The NATS user.
 #cluster.nats.user:
 
-# A file with the user's password.
+# A file with that user's password.
 #cluster.nats.password_file:
 
-# NATS's own credentials file, in place of a user.
+# A NATS credentials file, in place of a user and a password.
 #cluster.nats.creds_file:
 
-# Allow nats:// off loopback.
+# Allows nats://, with no TLS, to a server that is not on loopback.
 #cluster.nats.allow_plain: false
 
-# Copies of each stream, for a cluster of NATS servers. It counts when a stream is made.
+# How many NATS servers keep a copy of each JetStream stream. It applies only when the
+# stream is created.
 #cluster.replicas: 1
 
-# How much of the buses JetStream keeps for a new leader, for at most a day. It counts when
-# the stream is made.
+# How much of the masters' events JetStream keeps for a new leader, for at most a day. It
+# applies only when the stream is created.
 #cluster.bus_buffer: 1GiB
