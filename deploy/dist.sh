@@ -2,7 +2,7 @@
 # Builds the static binary, a tarball, a .deb, an .rpm and their checksums. `make dist` runs it.
 #
 #   VERSION     default: from git, see version.sh
-#   ARCH        amd64, arm64 or both, apart by a space; default: this machine's
+#   ARCH        amd64, arm64 or both, separated by a space; default: this machine's
 #   DIST        the folder to write in; default: dist
 #   MAINTAINER  the packages' contact
 set -euo pipefail
@@ -37,7 +37,7 @@ for ARCH in "${architectures[@]}"; do
 	tree=$work/$name
 	mkdir -p "$tree/deploy"
 	GOOS=linux GOARCH=$ARCH go build -trimpath -buildvcs=false -ldflags "-s -w -X main.version=$VERSION" -o "$tree/saltgate" ./cmd/api
-	cp -R LICENSE README.md docs deploy/package/{*.service,saltgate.yaml,connector.yaml} "$tree"
+	cp -R LICENSE README.md CHANGELOG.md docs examples deploy/package/{*.service,saltgate.yaml,connector.yaml} "$tree"
 	cp -R deploy/{grafana,nginx,prometheus,salt} "$tree/deploy"
 	chmod -R u=rwX,go=rX "$tree"
 	find "$tree" -exec touch --date="@$SOURCE_DATE_EPOCH" {} +
@@ -51,7 +51,7 @@ for ARCH in "${architectures[@]}"; do
 done
 (cd "$work/out" && sha256sum saltgate* >SHA256SUMS)
 
-# Earlier builds go, so that dist/*.deb names this one.
+# Remove earlier builds, so that dist/*.deb names this one.
 dist=${DIST:-dist}
 mkdir -p "$dist"
 rm -f "$dist"/saltgate[-_][0-9]*

@@ -13,7 +13,7 @@ description: |
   Saltgate runs jobs on a Salt master over HTTP, streams them live, and tells
   for each minion why a job failed. It runs beside the master, as its user.
 
-# Salt may have come from pip or a onedir archive, so it is no dependency.
+# Salt may have come from pip or a onedir archive, so it is not a dependency.
 suggests: [salt-master]
 
 contents:
@@ -25,6 +25,8 @@ contents:
   - {src: "${TREE}/connector.yaml", dst: /etc/saltgate/connector.yaml, type: config|noreplace, expand: true}
   - {dst: /usr/share/doc/saltgate, type: dir}
   - {src: "${TREE}/README.md", dst: /usr/share/doc/saltgate/README.md, expand: true}
+  - {src: "${TREE}/CHANGELOG.md", dst: /usr/share/doc/saltgate/CHANGELOG.md, expand: true}
+  - {src: "${TREE}/examples", dst: /usr/share/doc/saltgate/examples, type: tree, expand: true}
   - {src: "${TREE}/docs", dst: /usr/share/doc/saltgate/docs, type: tree, expand: true}
   - {src: "${TREE}/LICENSE", dst: /usr/share/doc/saltgate/copyright, packager: deb, expand: true}
   - {src: "${TREE}/LICENSE", dst: /usr/share/licenses/saltgate/LICENSE, type: license, packager: rpm, expand: true}

@@ -20,10 +20,10 @@ if [ -d /run/systemd/system ]; then
 	done
 fi
 
-# An API that controls every minion is not started unasked.
+# An API that controls every minion starts only when the admin asks for it.
 if [ "$1" = 1 ] || { [ "$1" = configure ] && [ -z "$2" ]; }; then
 	if getent passwd salt >/dev/null; then
-		# The folder may come to hold secrets.
+		# The folder may later hold secrets.
 		chgrp "$(id -g salt)" /etc/saltgate
 		chmod 0750 /etc/saltgate
 		echo "To check and start Saltgate:"
@@ -31,8 +31,8 @@ if [ "$1" = 1 ] || { [ "$1" = configure ] && [ -z "$2" ]; }; then
 		echo "  sudo systemctl enable --now saltgate"
 		echo "A master of a cluster runs saltgate-connector in its place."
 	else
-		echo "Saltgate's units run as the user salt, who does not exist here. To name the"
-		echo "master's user, or to make one for a cluster's gateway, which needs no Salt,"
-		echo "see /usr/share/doc/saltgate/docs/install.md."
+		echo "Saltgate's services run as the user salt, who does not exist here. To name"
+		echo "the master's user, see /usr/share/doc/saltgate/docs/install.md. For a"
+		echo "cluster's gateway, which needs no Salt, see cluster.md in the same folder."
 	fi
 fi

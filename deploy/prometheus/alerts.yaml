@@ -27,14 +27,14 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: No gateway leads, so no job starts or ends. Check PostgreSQL and NATS with saltgate doctor.
+          summary: No gateway is the leader, so no job starts or ends. Check PostgreSQL and NATS with saltgate doctor.
 
       - alert: SaltgateMasterLost
         expr: saltgate_cluster_masters_lost > 0
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: A master of the cluster is out of reach. GET /v1/masters says which, and why.
+          summary: A master of the cluster is unreachable. GET /v1/masters says which, and why.
 
       - alert: SaltgateStoreFailing
         expr: increase(saltgate_store_commit_failures_total[5m]) > 0 or increase(saltgate_audit_lost_total[5m]) > 0
@@ -66,7 +66,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: Requests are being refused for load. Check the master's worker_threads and Saltgate's limits.
+          summary: Requests are being refused because of overload. Check the master's worker_threads and Saltgate's limits.
 
       - alert: SaltgateInternalErrors
         expr: increase(saltgate_http_problems_total{code="internal_error"}[15m]) > 0
@@ -87,4 +87,4 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: Over a fifth of the minions' results do not come. GET /v1/jobs?cause=unreachable lists jobs to start from.
+          summary: Over a fifth of the minions return no result. GET /v1/jobs?cause=unreachable lists jobs to start from.

@@ -88,7 +88,7 @@ tests:
         exp_alerts:
           - exp_labels: {instance: bad, severity: warning}
             exp_annotations:
-              summary: Requests are being refused for load. Check the master's worker_threads and Saltgate's limits.
+              summary: Requests are being refused because of overload. Check the master's worker_threads and Saltgate's limits.
 
   - interval: 1m
     input_series:
@@ -128,7 +128,7 @@ tests:
         exp_alerts:
           - exp_labels: {instance: bad, severity: warning}
             exp_annotations:
-              summary: Over a fifth of the minions' results do not come. GET /v1/jobs?cause=unreachable lists jobs to start from.
+              summary: Over a fifth of the minions return no result. GET /v1/jobs?cause=unreachable lists jobs to start from.
 
   - interval: 1m
     input_series:
@@ -142,7 +142,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: bad, severity: critical}
             exp_annotations:
-              summary: No gateway leads, so no job starts or ends. Check PostgreSQL and NATS with saltgate doctor.
+              summary: No gateway is the leader, so no job starts or ends. Check PostgreSQL and NATS with saltgate doctor.
 
   - interval: 1m
     input_series:
@@ -154,4 +154,4 @@ tests:
         exp_alerts:
           - exp_labels: {instance: bad, severity: critical}
             exp_annotations:
-              summary: A master of the cluster is out of reach. GET /v1/masters says which, and why.
+              summary: A master of the cluster is unreachable. GET /v1/masters says which, and why.

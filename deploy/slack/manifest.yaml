@@ -11,7 +11,7 @@ features:
     display_name: saltgate
     always_online: false
   app_home:
-    # Where the end of a job arrives that outlasts its reply URL.
+    # The last message of a long job arrives here, once its reply URL has expired.
     messages_tab_enabled: true
     messages_tab_read_only_enabled: true
   slash_commands:
