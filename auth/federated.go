@@ -2,8 +2,6 @@ package auth
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/base32"
 	"errors"
 	"fmt"
 	"net/url"
@@ -79,9 +77,7 @@ func (s *Sessions) bearer(ctx context.Context, jwt string) (*Principal, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	// Not the signature: an ECDSA one has a second valid form.
-	digest := sha256.Sum256([]byte(jwt[:strings.LastIndexByte(jwt, '.')]))
-	id := bearerPrefix + base32.StdEncoding.EncodeToString(digest[:20])
+	id := bearerID(jwt)
 	if p, err := s.stored(ctx, id); p != nil || err != nil {
 		return p, err
 	}
@@ -91,6 +87,9 @@ func (s *Sessions) bearer(ctx context.Context, jwt string) (*Principal, error) {
 	}
 	return s.remember(id, p)
 }
+
+// bearerID leaves out the signature, since an ECDSA one has a second valid form.
+func bearerID(jwt string) string { return hexID(bearerPrefix, jwt[:strings.LastIndexByte(jwt, '.')]) }
 
 // BearerError says why a token that names the provider as its issuer is not valid.
 type BearerError struct{ Reason error }

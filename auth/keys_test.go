@@ -54,12 +54,14 @@ func (s *fakeKeys) LastLogin(_ context.Context, user string) ([]byte, error) {
 
 // fakeMinter knows only the token that it made last.
 type fakeMinter struct {
-	live string
-	made int
-	down bool
+	live     string
+	made     int
+	down     bool
+	password string // of the last login
 }
 
-func (m *fakeMinter) Login(context.Context, string, string, string) (salt.Token, error) {
+func (m *fakeMinter) Login(_ context.Context, _, _, password string) (salt.Token, error) {
+	m.password = password
 	if m.down {
 		return salt.Token{}, salt.ErrUnreachable
 	}

@@ -12,11 +12,11 @@ import (
 
 // lastLogin gives its groups to a user's keys and accounts. It is immutable.
 type lastLogin struct {
-	Groups []string
-	At     time.Time
+	Groups []string  `json:"Groups"`
+	At     time.Time `json:"At"`
 	// ByMaster has the last login that each master admitted, as one master's word for a group must
 	// give no right on another. It is nil for a login that had only the first to ask.
-	ByMaster map[string]*lastLogin `json:",omitzero"`
+	ByMaster map[string]*lastLogin `json:"ByMaster,omitzero"`
 }
 
 func (l *lastLogin) on(at *site) *lastLogin {

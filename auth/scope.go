@@ -16,7 +16,8 @@ const (
 	longestPattern = 1000
 )
 
-// Scope narrows an API key to part of its owner's rights.
+// Scope narrows an API key to part of its owner's rights. A key's hash covers this JSON, so the
+// tags and the order of the fields must not change, and a new field must be left out when it is empty.
 type Scope struct {
 	// Functions are globs. A runner or wheel function needs one that starts with its client, as
 	// it could reach past Targets. With none, a key may run any function on its Targets.

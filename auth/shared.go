@@ -85,8 +85,9 @@ func (s *Sessions) Follow(ctx context.Context) {
 
 // sharedTicket is one that any gateway can redeem. Its holder has it sealed.
 type sharedTicket struct {
-	ID, Credential string
-	Expires        time.Time
+	ID         string    `json:"ID"`
+	Credential string    `json:"Credential"`
+	Expires    time.Time `json:"Expires"`
 }
 
 func (s *Sessions) sealTicket(p *Principal) (string, time.Time, error) {

@@ -33,8 +33,11 @@ type Attempt struct {
 
 // pending is what an attempt seals.
 type pending struct {
-	Nonce, Verifier, Callback, Next string
-	Expires                         time.Time
+	Nonce    string    `json:"Nonce"`
+	Verifier string    `json:"Verifier"`
+	Callback string    `json:"Callback"`
+	Next     string    `json:"Next"`
+	Expires  time.Time `json:"Expires"`
 }
 
 func stateLabel(state string) string { return "sso attempt " + state }

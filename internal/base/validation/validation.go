@@ -8,13 +8,12 @@ import (
 )
 
 // FieldError is one mistake in a request. It is in the body, unless Parameter is set.
-// Gateways of a cluster send it to each other by these Go names.
 type FieldError struct {
 	// Pointer is a place in the body (RFC 6901), such as /args/0. The empty pointer is the whole body.
-	Pointer string `json:"pointer"`
+	Pointer string `json:"pointer" wire:"Pointer"`
 	// Parameter names a query parameter or a header.
-	Parameter string `json:"parameter,omitempty"`
-	Detail    string `json:"detail"`
+	Parameter string `json:"parameter,omitempty" wire:"Parameter"`
+	Detail    string `json:"detail" wire:"Detail"`
 }
 
 // InBody returns a mistake at a place in the body.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"saltgate/internal/base/seal"
 	"saltgate/internal/features/chat/card"
 )
 
@@ -16,24 +17,26 @@ const (
 )
 
 // A conversation is all that follows from one request. It belongs to one goroutine. It is stored,
-// so its fields can be added to but not renamed.
+// so its tags must not change.
 type conversation struct {
 	Place
-	Platform, Account string
-	Began             time.Time
+	Platform string    `json:"Platform"`
+	Account  string    `json:"Account"`
+	Began    time.Time `json:"Began"`
 	// Replies counts the uses of the reply URL.
-	Replies int
+	Replies int `json:"Replies"`
 
 	// Job is set if one is to be followed.
-	Job string
+	Job string `json:"Job"`
 	// Public means that the channel is yet to hear how the job ends, and Announced that it has
 	// heard of its start.
-	Public, Announced bool
+	Public    bool `json:"Public"`
+	Announced bool `json:"Announced"`
 	// Post is the bot's message in the channel. Uninvited means that the bot cannot post there.
-	Post      string
-	Uninvited bool
+	Post      string `json:"Post"`
+	Uninvited bool   `json:"Uninvited"`
 	// Concluded means that the channel has heard how the job ended.
-	Concluded bool
+	Concluded bool `json:"Concluded"`
 
 	// shown is the job as the user last saw it, at shownAt.
 	shown   string
@@ -59,6 +62,15 @@ func (c *conversation) repliesLeft(after time.Duration) int {
 }
 
 func followLabel(job string) string { return "chat follow " + job }
+
+func unsealConversation(key *seal.Key, job string, sealed []byte) (*conversation, error) {
+	plain, err := key.Unseal(sealed, followLabel(job))
+	if err != nil {
+		return nil, err
+	}
+	c := &conversation{shownAt: time.Now()}
+	return c, json.Unmarshal(plain, c)
+}
 
 // save only logs a failure, since the job can be followed without the store.
 func (s *Service) save(ctx context.Context, c *conversation) {
@@ -87,11 +99,7 @@ func (s *Service) takeUp(ctx context.Context) {
 		s.Log.Error("cannot read the jobs that were followed in chat", "error", err)
 	}
 	for job, sealed := range stored {
-		c := &conversation{shownAt: time.Now()}
-		plain, err := s.Key.Unseal(sealed, followLabel(job))
-		if err == nil {
-			err = json.Unmarshal(plain, c)
-		}
+		c, err := unsealConversation(s.Key, job, sealed)
 		if err != nil || s.outlets[c.Platform] == nil {
 			s.Log.Warn("a job is no longer followed in chat, since its platform is off or the key has changed", "job", job)
 			s.forget(ctx, job)

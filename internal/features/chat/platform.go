@@ -16,45 +16,48 @@ import (
 
 // A Request is a command or the press of a button, which its platform has vouched for.
 type Request struct {
-	Place
-	Platform string
+	Place    `wire:"Place"`
+	Platform string `wire:"Platform"`
 	// ID is the same when the platform sends the request again, and never otherwise.
-	ID string
+	ID string `wire:"ID"`
 	// Account is who sent it, as the config names them under the platform.
-	Account string
+	Account string `wire:"Account"`
 	// Text is the command as the user typed it, or the [Button.Command] that they pressed.
-	Text    string
-	Pressed bool
+	Text    string `wire:"Text"`
+	Pressed bool   `wire:"Pressed"`
 	// Patience is how long the platform waits for an answer. With none, it shows no answer, and
 	// all goes to the reply URL.
-	Patience time.Duration
+	Patience time.Duration `wire:"Patience"`
 	// Address and Trace are the client's address and the HTTP request's id, if there was one.
-	Address, Trace string
+	Address string `wire:"Address"`
+	Trace   string `wire:"Trace"`
 }
 
-// A Place is where answers go. It is stored, so its fields can be added to but not renamed.
+// A Place is where answers go. It is stored, so its tags must not change.
 type Place struct {
-	Channel, Thread, User string
+	Channel string `json:"Channel" wire:"Channel"`
+	Thread  string `json:"Thread" wire:"Thread"`
+	User    string `json:"User" wire:"User"`
 	// ReplyURL is a secret. It is empty if the platform gave none.
-	ReplyURL string
+	ReplyURL string `json:"ReplyURL" wire:"ReplyURL"`
 	// Command is the slash command's name, if known.
-	Command string
+	Command string `json:"Command" wire:"Command"`
 }
 
 // A Message is for the user alone, unless it is Public.
 type Message struct {
-	Card    card.Card
-	Buttons []Button
-	Public  bool
+	Card    card.Card `wire:"Card"`
+	Buttons []Button  `wire:"Buttons"`
+	Public  bool      `wire:"Public"`
 }
 
 // A Button runs a command as whoever presses it.
 type Button struct {
 	// Name is its label, in letters and spaces, and unique in the message.
-	Name    string
-	Command string
+	Name    string `wire:"Name"`
+	Command string `wire:"Command"`
 	// Confirm is a question to ask first, where the platform can.
-	Confirm string
+	Confirm string `wire:"Confirm"`
 }
 
 // Platform sends messages. Its errors hold no secret. They are a [*BusyError], or wrap

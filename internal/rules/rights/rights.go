@@ -32,10 +32,10 @@ type Viewer interface {
 // Admission is what a master has said of a user. Unless it is [Admitted], they have no right there.
 type Admission int
 
-// The admissions.
+// The admissions. Stored sessions hold the numbers.
 const (
-	Admitted Admission = iota
-	Refused
+	Admitted Admission = 0
+	Refused  Admission = 1
 	// Unasked means that the master was out of reach when the user logged in, or has never connected.
-	Unasked
+	Unasked Admission = 2
 )

@@ -12,7 +12,7 @@ import (
 // Style says how a span looks.
 type Style int
 
-// The styles.
+// The styles. Gateways of a cluster send each other the numbers.
 const (
 	Plain Style = iota
 	Strong
@@ -21,15 +21,15 @@ const (
 
 // A Span is a run of text on one line, or in a [Listing] on several.
 type Span struct {
-	Text  string
-	Style Style
-	URL   string // makes it a link, whose text and address are our own
+	Text  string `wire:"Text"`
+	Style Style  `wire:"Style"`
+	URL   string `wire:"URL"` // makes it a link, whose text and address are our own
 }
 
 // Kind says how a block looks.
 type Kind int
 
-// The kinds.
+// The kinds. Gateways of a cluster send each other the numbers.
 const (
 	Paragraph Kind = iota
 	Quotation
@@ -38,8 +38,8 @@ const (
 
 // A Block is one line, or a listing of several.
 type Block struct {
-	Kind  Kind
-	Spans []Span
+	Kind  Kind   `wire:"Kind"`
+	Spans []Span `wire:"Spans"`
 }
 
 // A Card is a message. Its first block can stand for the whole in a notification.

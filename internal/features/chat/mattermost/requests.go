@@ -53,9 +53,9 @@ func (s *Server) ReadCommand(ctx context.Context, header http.Header, body []byt
 // A ticket is the context of a button. Mattermost does not sign what was pressed, but it keeps a
 // context from its users, so a ticket that we sealed shows that the press comes from the server.
 type ticket struct {
-	Command string
-	Place   chat.Place // without the reply URL; User is set if only they got the button
-	Expires time.Time
+	Command string     `json:"Command"`
+	Place   chat.Place `json:"Place"` // without the reply URL; User is set if only they got the button
+	Expires time.Time  `json:"Expires"`
 }
 
 func (s *Server) issue(to chat.Place, public bool, command string) string {

@@ -1,0 +1,60 @@
+package chat
+
+import (
+	"encoding/base64"
+	"os"
+	"testing"
+	"time"
+
+	"saltgate/internal/base/seal"
+	"saltgate/internal/cluster/wire/wiretest"
+	"saltgate/internal/features/chat/card"
+)
+
+func TestAConversationIsFrozen(t *testing.T) {
+	wiretest.CheckJSON(t, "testdata/conversation.golden", wiretest.Samples{"conversation": conversation{}})
+}
+
+func TestTheWorkForTheLeaderIsFrozen(t *testing.T) {
+	wiretest.CheckPacked(t, "testdata/leader.golden", wiretest.Samples{"chat.handle": Request{}, "chat.handle reply": Message{}})
+	styles := [...]card.Style{card.Plain, card.Strong, card.Literal}
+	kinds := [...]card.Kind{card.Paragraph, card.Quotation, card.Listing}
+	if styles != [...]card.Style{0, 1, 2} || kinds != [...]card.Kind{0, 1, 2} {
+		t.Errorf("the styles have the numbers %v, and the kinds %v", styles, kinds)
+	}
+}
+
+// The store knows a request that came before by its digest, and so does a job's idempotency key.
+func TestARequestsDigestIsFrozen(t *testing.T) {
+	if got := digest("slack", "trigger"); got != "0db30500a2c50e5b45076c318d55a387" {
+		t.Errorf("got %s", got)
+	}
+}
+
+// The first release wrote conversation.sealed.
+func TestAReleasedConversationStillOpens(t *testing.T) {
+	key, err := seal.Read("testdata/test-only.key")
+	if err != nil {
+		t.Fatal(err)
+	}
+	text, err := os.ReadFile("testdata/conversation.sealed")
+	if err != nil {
+		t.Fatal(err)
+	}
+	sealed, err := base64.StdEncoding.DecodeString(string(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := unsealConversation(key, "j_1", sealed)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := conversation{
+		Place:    Place{Channel: "C1", Thread: "T1", User: "U1", ReplyURL: "https://chat.test/reply", Command: "/salt"},
+		Platform: "slack", Account: "slack/T1/U1", Began: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC), Replies: 2,
+		Job: "j_1", Public: true, Announced: true, Post: "P1", Uninvited: true, Concluded: true, shownAt: got.shownAt,
+	}
+	if *got != want {
+		t.Errorf("got %+v", *got)
+	}
+}
