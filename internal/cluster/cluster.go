@@ -88,7 +88,7 @@ func Join(ctx context.Context, o Options) (*Member, error) {
 	m.Events = events.NewMirror(m.epoch, o.Buffer)
 	for _, name := range o.Settings.Masters {
 		remote, err := connector.NewRemote(ctx, connector.RemoteOptions{
-			Name: name, Conn: o.Conn, Key: o.Key.Sub(connector.KeyPurpose(name)), Bus: m.bus, Memory: memory{o.DB}, CheckLease: m.CheckLease, Log: o.Log,
+			Name: name, Conn: o.Conn, Key: o.Key.Sub(connector.KeyPurpose(name)), Bus: m.bus, Store: memory{o.DB}, CheckLease: m.CheckLease, Log: o.Log,
 		})
 		if err != nil {
 			return nil, err

@@ -44,7 +44,7 @@ func checkWayOut(ctx context.Context, settings config.Cluster, key *seal.Key) Re
 	}
 	_, running := checkConnector(ctx, conn, name, key)
 	switch {
-	case running.Finding == connector.ErrUnheard.Error():
+	case running.Finding == connector.ErrNotRunning.Error():
 		running = warning(Connector, "it is not running", "Start it: systemctl enable --now saltgate-connector. Then run saltgate doctor on a gateway, which alone can tell that the key is the cluster's.")
 	case running.Status == OK:
 		running.Finding += "; only saltgate doctor on a gateway can tell that its key is the cluster's"
@@ -53,12 +53,12 @@ func checkWayOut(ctx context.Context, settings config.Cluster, key *seal.Key) Re
 }
 
 // checkConnector returns a sight with a config if the connector has answered.
-func checkConnector(ctx context.Context, conn *wire.Conn, name string, key *seal.Key) (connector.Sight, Result) {
+func checkConnector(ctx context.Context, conn *wire.Conn, name string, key *seal.Key) (connector.Report, Result) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	sight, err := connector.Look(ctx, conn, name, key)
+	sight, err := connector.Inspect(ctx, conn, name, key)
 	switch {
-	case errors.Is(err, connector.ErrUnheard):
+	case errors.Is(err, connector.ErrNotRunning):
 		return sight, failed(Connector, err, fmt.Sprintf(
 			"On that master, start saltgate-connector, and run saltgate doctor with its config. Its cluster.connector must be %s, and both NATS users need %s.", name, connector.Subjects(name)))
 	case errors.Is(err, connector.ErrOtherKey):

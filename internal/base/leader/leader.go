@@ -1,5 +1,5 @@
-// Package leader takes work to the gateway that leads. Of the gateways of a cluster, one at a time
-// owns all open jobs; the others read the store and the events, and hand it whatever changes them.
+// Package leader takes work to the leader. Of the gateways of a cluster, one at a time is the leader,
+// and owns all open jobs; the others read the store and the events, and hand it whatever changes them.
 package leader
 
 import (
@@ -7,17 +7,20 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"saltgate/internal/base/retry"
 )
 
 const (
-	// patience outlasts a change of leader.
-	patience = 20 * time.Second
-	// cutOffPatience outlasts a reconnect. After that a client does better on another gateway.
-	cutOffPatience = 2 * time.Second
+	// waitForLeader outlasts a change of leader.
+	waitForLeader = 20 * time.Second
+	// waitWhenCutOff outlasts a reconnect. After that a client does better on another gateway.
+	waitWhenCutOff = 2 * time.Second
 	retryPause     = 100 * time.Millisecond
 )
 
-// The ways in which work can fail on its way.
+// The ways in which work can fail on its way. Gateways recognize these errors by their texts,
+// so rewording one changes the cluster's protocol.
 var (
 	ErrNoLeader = errors.New("no gateway that leads can be reached")
 	// ErrCutOff is the ErrNoLeader of a gateway that has lost its own connections.
@@ -29,20 +32,21 @@ var (
 // Link joins a gateway to the leader. Arguments and results are structs, of which the exported
 // fields travel. Of an error, the text travels, and what [errors.Is] finds of the well-known ones.
 type Link interface {
-	// Here reports whether this gateway leads.
+	// Here reports whether this gateway is the leader.
 	Here() bool
 	// Ask tries once. Beside the work's own error, it fails with [ErrNoLeader] or [ErrUnknown].
 	Ask(ctx context.Context, op string, arguments, result any) error
-	// Answer says how to serve an op while this gateway leads.
+	// Answer says how to serve an op while this gateway is the leader.
 	Answer(op string, serve func(ctx context.Context, read func(arguments any) error) (result any, err error))
 	// CheckLease is for the leader, before it tells the outside anything. It fails with [ErrNoLeader]
 	// if another has taken its place, and with [ErrCutOff] if it cannot find out.
 	CheckLease(ctx context.Context) error
-	// Stalled returns a channel that is closed when the database is found not to answer. A commit may then wait for it.
+	// Stalled returns a channel that is closed when the database is found not to answer.
+	// A commit may then wait for it.
 	Stalled() <-chan struct{}
 }
 
-// CheckLease is [Link.CheckLease], also for a gateway that stands alone.
+// CheckLease is [Link.CheckLease], also for the nil link of a gateway outside a cluster.
 func CheckLease(ctx context.Context, link Link) error {
 	if link == nil {
 		return nil
@@ -53,7 +57,8 @@ func CheckLease(ctx context.Context, link Link) error {
 // Work is something that only the leader can do.
 type Work[Arguments, Result any] func(context.Context, Arguments) (Result, error)
 
-// AtMostOnce returns work that is done on the leader, at most once. link is nil for a gateway that stands alone.
+// AtMostOnce returns work that is done on the leader, at most once.
+// link is nil outside a cluster.
 func AtMostOnce[Arguments, Result any](link Link, op string, work Work[Arguments, Result]) Work[Arguments, Result] {
 	return route(link, op, work, false)
 }
@@ -63,7 +68,7 @@ func Idempotent[Arguments, Result any](link Link, op string, work Work[Arguments
 	return route(link, op, work, true)
 }
 
-func route[Arguments, Result any](link Link, op string, work Work[Arguments, Result], again bool) Work[Arguments, Result] {
+func route[Arguments, Result any](link Link, op string, work Work[Arguments, Result], idempotent bool) Work[Arguments, Result] {
 	if link == nil {
 		return work
 	}
@@ -75,37 +80,37 @@ func route[Arguments, Result any](link Link, op string, work Work[Arguments, Res
 		return work(ctx, arguments)
 	})
 	return func(ctx context.Context, arguments Arguments) (result Result, err error) {
-		var doubt error
-		for began := time.Now(); ; {
+		var unanswered error // of an earlier try, which may have done the work
+		began := time.Now()
+		for {
 			if link.Here() {
 				result, err = work(ctx, arguments)
-				return result, doubted(err, doubt)
+				return result, afterUnanswered(err, unanswered)
 			}
-			switch err = link.Ask(ctx, op, arguments, &result); {
-			case errors.Is(err, ErrUnknown) && again:
-				doubt = err
+			err = link.Ask(ctx, op, arguments, &result)
+			switch {
+			case errors.Is(err, ErrUnknown) && idempotent:
+				unanswered = err
 			case !errors.Is(err, ErrNoLeader):
-				return result, doubted(err, doubt)
+				return result, afterUnanswered(err, unanswered)
 			}
-			if doubt != nil {
-				err = doubt
+			if unanswered != nil {
+				err = unanswered
 			}
-			if waited := time.Since(began); waited > patience || waited > cutOffPatience && errors.Is(err, ErrCutOff) {
+			if waited := time.Since(began); waited > waitForLeader || waited > waitWhenCutOff && errors.Is(err, ErrCutOff) {
 				return result, err
 			}
-			select {
-			case <-ctx.Done():
+			if !retry.Sleep(ctx, retryPause) {
 				return result, fmt.Errorf("%w: %w", err, ctx.Err())
-			case <-time.After(retryPause):
 			}
 		}
 	}
 }
 
-// doubted keeps the failure of a later try from saying that nothing was done, when an earlier one may have done it.
-func doubted(err, doubt error) error {
-	if err == nil || doubt == nil {
+// afterUnanswered keeps the failure of a later try from saying that nothing was done, when an earlier one may have done it.
+func afterUnanswered(err, unanswered error) error {
+	if err == nil || unanswered == nil {
 		return err
 	}
-	return fmt.Errorf("%w; the next try failed too: %s", doubt, err.Error())
+	return fmt.Errorf("%w; the next try failed too: %s", unanswered, err.Error())
 }

@@ -12,22 +12,28 @@ import (
 func (c *connector) handlers() map[string]wire.Handler {
 	m := c.Master
 	return map[string]wire.Handler{
-		opDescribe: wire.Handle(func(context.Context, none) (description, error) { return c.facts.describe(m.Config()), nil }),
-		opKeys:     wire.Handle(func(ctx context.Context, _ none) (salt.Keys, error) { return c.readKeys(ctx) }),
+		opDescribe: wire.Handle(func(context.Context, none) (description, error) {
+			return c.described.describe(m.Config()), nil
+		}),
+		opKeys: wire.Handle(func(ctx context.Context, _ none) (salt.Keys, error) { return c.readKeys(ctx) }),
 
 		opPublish: wire.Handle(func(ctx context.Context, s start[salt.Publication]) (salt.Published, error) {
 			s.Request.Accepted = func(p salt.Published) { c.relay.accepted(s.Ref, s.Request.Metadata, p) }
 			return m.Publish(ctx, s.Request)
 		}),
-		opRunner: wire.Handle(func(ctx context.Context, s start[salt.Call]) (string, error) { return m.Runner(ctx, c.marked(s)) }),
-		opWheel: wire.Handle(func(ctx context.Context, s start[salt.Call]) (salt.WheelResult, error) {
-			return m.Wheel(ctx, c.marked(s))
+		opRunner: wire.Handle(func(ctx context.Context, s start[salt.Call]) (string, error) {
+			return m.Runner(ctx, c.withAccepted(s))
 		}),
-		opLookup: wire.Handle(func(ctx context.Context, n named) ([]any, error) {
+		opWheel: wire.Handle(func(ctx context.Context, s start[salt.Call]) (salt.WheelResult, error) {
+			return m.Wheel(ctx, c.withAccepted(s))
+		}),
+		opLookup: wire.Handle(func(ctx context.Context, n nameAndData) ([]any, error) {
 			result, err := m.Lookup(ctx, n.Name, n.Data)
 			return []any{result}, err
 		}),
-		opFire: wire.Handle(func(ctx context.Context, n named) (none, error) { return none{}, m.Fire(ctx, n.Name, n.Data) }),
+		opFire: wire.Handle(func(ctx context.Context, n nameAndData) (none, error) {
+			return none{}, m.Fire(ctx, n.Name, n.Data)
+		}),
 
 		opGrains: wire.Handle(func(_ context.Context, id string) (value.Map, error) {
 			grains, _ := m.Grains(id)
@@ -47,14 +53,16 @@ func (c *connector) handlers() map[string]wire.Handler {
 			return m.LoginFor(ctx, l.Eauth, l.Username, l.Password, l.Lifetime)
 		}),
 		opLookupToken: wire.Handle(m.LookupToken),
-		opRevokeToken: wire.Handle(func(ctx context.Context, token string) (none, error) { return none{}, m.RevokeToken(ctx, token) }),
+		opRevokeToken: wire.Handle(func(ctx context.Context, token string) (none, error) {
+			return none{}, m.RevokeToken(ctx, token)
+		}),
 
 		opFindRunner: wire.Handle(func(ctx context.Context, q runnerQuery) (masterproc.Found, error) {
 			return m.FindRunner(ctx, q.JID, q.Reported)
 		}),
 		opLiving:      wire.Handle(m.StillAlive),
 		opProcessTree: wire.Handle(m.ProcessTree),
-		opSignal: wire.Handle(func(ctx context.Context, s signalling) (none, error) {
+		opSignal: wire.Handle(func(ctx context.Context, s signalRequest) (none, error) {
 			return none{}, m.SignalAll(ctx, s.Processes, s.Signal)
 		}),
 		opRuleSources: wire.Handle(func(_ context.Context, reference string) (sources optional[[]string], _ error) {
@@ -64,7 +72,8 @@ func (c *connector) handlers() map[string]wire.Handler {
 	}
 }
 
-func (c *connector) marked(s start[salt.Call]) salt.Call {
+// withAccepted returns a call that puts its jid on the relayed bus, ahead of the events of its job.
+func (c *connector) withAccepted(s start[salt.Call]) salt.Call {
 	s.Request.Accepted = func(jid string) { c.relay.accepted(s.Ref, nil, salt.Published{JID: jid}) }
 	return s.Request
 }

@@ -8,13 +8,14 @@ import (
 	"sync"
 	"time"
 
+	"saltgate/internal/base/retry"
 	"saltgate/internal/base/seal"
 	"saltgate/internal/cluster/wire"
 	"saltgate/internal/masterhost"
 )
 
-// flushTime is how long a connector that stops tries to hand over the events that it holds.
-const flushTime = 5 * time.Second
+// flushTimeout is how long a connector that stops tries to hand over the events that it holds.
+const flushTimeout = 5 * time.Second
 
 // Options are what a connector is made of. All are required.
 type Options struct {
@@ -27,8 +28,8 @@ type Options struct {
 
 type connector struct {
 	Options
-	relay *relay
-	facts facts
+	relay     *relay
+	described descriptionCache
 }
 
 // Run serves the gateways until ctx ends. Neither a master nor NATS that is down stops it.
@@ -37,7 +38,7 @@ func Run(ctx context.Context, o Options) error {
 	if err := c.claimName(ctx); err != nil || ctx.Err() != nil {
 		return err
 	}
-	// Calls end first, since their jobs' events must still be heard, and the relay last.
+	// Calls end first, since their jobs' events must still be relayed, and the relay last.
 	busCtx, stopBus := context.WithCancel(context.WithoutCancel(ctx))
 	relayCtx, stopRelay := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopRelay()
@@ -49,28 +50,31 @@ func Run(ctx context.Context, o Options) error {
 	o.Log.Info("serving the gateways", "master", o.Name)
 	calls := endpoint(o.Name, o.Key)
 	calls.Unreadable = sync.OnceFunc(func() {
-		o.Log.Warn("a caller has another key; if no gateway hears this master, put into key_file what `saltgate cluster key " + o.Name + "` prints on a gateway")
+		o.Log.Warn("a caller has another key; if no gateway is connected to this master, " +
+			"put into key_file what `saltgate cluster key " + o.Name + "` prints on a gateway")
 	})
 	err := o.Conn.Serve(ctx, calls, c.handlers())
 	stopBus()
 	bus.Wait()
 	c.relay.close("its connector was stopped")
-	defer time.AfterFunc(flushTime, stopRelay).Stop()
+	defer time.AfterFunc(flushTimeout, stopRelay).Stop()
 	relay.Wait()
 	return err
 }
 
 // claimName waits for NATS, and fails if another connector has the name: the two would mix their masters.
 func (c *connector) claimName(ctx context.Context) error {
-	for ; ctx.Err() == nil; wire.Pause(ctx) {
-		switch _, err := wire.Call[description](ctx, c.Conn, endpoint(c.Name, c.Key), opDescribe, none{}); {
+	for ctx.Err() == nil {
+		_, err := wire.Call[description](ctx, c.Conn, endpoint(c.Name, c.Key), opDescribe, none{})
+		switch {
 		case err == nil, errors.Is(err, wire.ErrOtherKey):
 			return fmt.Errorf("another connector serves the master %q: stop it, or give this one another name", c.Name)
 		case errors.Is(err, wire.ErrNotSent) && c.Conn.Problem() == nil:
 			return nil
 		case c.Conn.Problem() == nil && ctx.Err() == nil:
-			c.Log.Warn("cannot tell whether another connector has this name; its NATS user needs "+subject(c.Name, ">"), "error", err)
+			c.Log.Warn("cannot tell whether another connector has this name; its NATS user needs "+Subjects(c.Name), "error", err)
 		}
+		retry.Sleep(ctx, retryPause)
 	}
 	return nil
 }

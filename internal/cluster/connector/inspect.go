@@ -12,14 +12,14 @@ import (
 	"saltgate/internal/salt"
 )
 
-// Why [Look] finds no connector.
+// Why [Inspect] finds no connector.
 var (
-	ErrUnheard  = errors.New("no connector of this name is heard")
-	ErrOtherKey = errors.New("the connector that runs under this name has another key")
+	ErrNotRunning = errors.New("no connector of this name is connected")
+	ErrOtherKey   = errors.New("the connector that runs under this name has another key")
 )
 
-// Sight is a running connector's account of its master.
-type Sight struct {
+// Report is what a running connector says of its master.
+type Report struct {
 	Health salt.Health
 	// Stuck says why its events are not stored, if they are not.
 	Stuck  string
@@ -34,37 +34,37 @@ func CheckSubjects(ctx context.Context, conn *wire.Conn, master string) error {
 	return conn.CheckSubject(ctx, subject(master, "check."+rand.Text()[:8]))
 }
 
-// Look hears one status of a master's connector, and asks for the config. It takes none of its calls.
-func Look(ctx context.Context, conn *wire.Conn, master string, key *seal.Key) (Sight, error) {
-	heard := make(chan *status, 1)
+// Inspect waits for one status of a master's connector, and asks for the config. It takes none of its calls.
+func Inspect(ctx context.Context, conn *wire.Conn, master string, key *seal.Key) (Report, error) {
+	received := make(chan *status, 1)
 	stop, err := wire.Listen(conn, subject(master, "status"), key, func(s status, err error) {
-		news := &s
+		readable := &s
 		if err != nil {
-			news = nil
+			readable = nil
 		}
 		select {
-		case heard <- news:
+		case received <- readable:
 		default:
 		}
 	})
 	if err != nil {
-		return Sight{}, err
+		return Report{}, err
 	}
 	defer stop()
 	var s *status
 	select {
-	case s = <-heard:
+	case s = <-received:
 	case <-time.After(silentAfter):
-		return Sight{}, ErrUnheard
+		return Report{}, ErrNotRunning
 	case <-ctx.Done():
-		return Sight{}, ctx.Err()
+		return Report{}, ctx.Err()
 	}
 	if s == nil {
-		return Sight{}, ErrOtherKey
+		return Report{}, ErrOtherKey
 	}
 	known, err := wire.Call[description](ctx, conn, endpoint(master, key), opDescribe, none{})
 	if err != nil {
-		return Sight{}, fmt.Errorf("its connector is heard, but takes no call: %w", err)
+		return Report{}, fmt.Errorf("its connector is connected, but takes no call: %w", err)
 	}
-	return Sight{Health: s.Health, Stuck: s.Stuck, Config: known.Config.ForRemoteUse()}, nil
+	return Report{Health: s.Health, Stuck: s.Stuck, Config: known.Config.ForRemoteUse()}, nil
 }

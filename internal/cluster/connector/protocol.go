@@ -1,8 +1,8 @@
 // Package connector carries a Salt master to gateways on other machines, through NATS.
 //
-// [Run] is the side that stands beside the master. It puts the bus into JetStream, announces how
+// [Run] is the side that runs beside the master. It puts the bus into JetStream, announces how
 // the master is, and serves calls. [Remote] is the gateways' side, and acts as the master.
-// All that passes between them is sealed with a key that only this master's connector has.
+// Everything that passes between them is sealed with a key that only this master's connector has.
 package connector
 
 import (
@@ -24,7 +24,10 @@ const BusSubjects = "saltgate.master.*.bus"
 // statusEvery is the longest time between two statuses.
 const statusEvery = time.Second
 
-// subject returns one of a master's. A connector needs no right beyond these.
+// retryPause spaces the tries of something that needs NATS.
+const retryPause = 250 * time.Millisecond
+
+// subject returns one of a master's subjects. A connector needs no right beyond these.
 func subject(master, kind string) string { return "saltgate.master." + master + "." + kind }
 
 // Inbox starts the subjects on which JetStream answers a master's connector.
@@ -43,7 +46,8 @@ func endpoint(master string, key *seal.Key) wire.Endpoint {
 	}
 }
 
-// The calls. Their names and the fields of their arguments are a protocol between versions.
+// The calls. Their names and the fields of their arguments are a protocol between versions,
+// as are the texts of the errors above. testdata/protocol.golden freezes them.
 const (
 	opDescribe      = "describe"
 	opPublish       = "publish"
@@ -74,7 +78,7 @@ type (
 		Ref     string  `wire:"Ref"`
 		Request Request `wire:"Request"`
 	}
-	named struct {
+	nameAndData struct {
 		Name string    `wire:"Name"`
 		Data value.Map `wire:"Data"`
 	}
@@ -96,7 +100,7 @@ type (
 		JID      string `wire:"JID"`
 		Reported int    `wire:"Reported"`
 	}
-	signalling struct {
+	signalRequest struct {
 		Processes []masterproc.Process `wire:"Processes"`
 		Signal    syscall.Signal       `wire:"Signal"`
 	}
@@ -109,7 +113,7 @@ type (
 // status is what a connector announces, each second and when it changes.
 type status struct {
 	Health salt.Health `wire:"Health"`
-	// Stored is the stream's number for the newest of the bus. Stuck says why more waits, if it does.
+	// Stored is the stream's number for the newest batch of events. Stuck says why the next is not stored, if it is not.
 	Stored uint64 `wire:"Stored"`
 	Stuck  string `wire:"Stuck"`
 	// Revision changes with the [description].

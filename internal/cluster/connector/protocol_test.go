@@ -18,8 +18,8 @@ func TestTheProtocolIsFrozen(t *testing.T) {
 		opPublish:       {start[salt.Publication]{}, salt.Published{}},
 		opRunner:        {start[salt.Call]{}, ""},
 		opWheel:         {start[salt.Call]{}, salt.WheelResult{}},
-		opLookup:        {named{}, []any{}},
-		opFire:          {named{}, none{}},
+		opLookup:        {nameAndData{}, []any{}},
+		opFire:          {nameAndData{}, none{}},
 		opKeys:          {none{}, salt.Keys{}},
 		opGrains:        {"", value.Map{}},
 		opConnected:     {none{}, []string{}},
@@ -32,7 +32,7 @@ func TestTheProtocolIsFrozen(t *testing.T) {
 		opFindRunner:    {runnerQuery{}, masterproc.Found{}},
 		opLiving:        {[]masterproc.Process{}, []masterproc.Process{}},
 		opProcessTree:   {masterproc.Process{}, []masterproc.Process{}},
-		opSignal:        {signalling{}, none{}},
+		opSignal:        {signalRequest{}, none{}},
 		opRuleSources:   {"", optional[[]string]{}},
 	}
 	samples := wiretest.Samples{"status": status{}, "bus": batch{}, "errors": endpoint("", nil).Errors}

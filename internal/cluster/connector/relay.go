@@ -7,22 +7,23 @@ import (
 	"sync"
 	"time"
 
+	"saltgate/internal/base/retry"
 	"saltgate/internal/base/value"
 	"saltgate/internal/cluster/wire"
 	"saltgate/internal/salt"
 )
 
 const (
-	// heldBytes bounds the events that wait for NATS, by their size on the wire.
-	heldBytes  = 128 << 20
-	batchBytes = 256 << 10
-	// stuckAfter is how long a batch may wait before gateways are told that they do not hear the bus.
+	// bufferBytes bounds the events that wait for NATS, by their size on the wire.
+	bufferBytes = 128 << 20
+	batchBytes  = 256 << 10
+	// stuckAfter is how long a batch may wait before gateways are told that they are not getting the events.
 	stuckAfter = 2 * time.Second
 	// aliveEvery keeps a recent message in the stream, by which a gateway knows that it has read all.
 	aliveEvery = 10 * time.Second
 )
 
-// relay hears the bus, and stores it in JetStream in order. It never makes the bus wait.
+// relay listens to the bus, and stores its events in JetStream in order. It never makes the bus wait.
 type relay struct {
 	Options
 	instance string
@@ -34,7 +35,7 @@ type relay struct {
 	dropping bool
 	closed   bool
 	stored   uint64
-	// failure is why the batch that has waited since then is not stored.
+	// failure is why the current batch is not stored. since is when it was taken.
 	failure error
 	since   time.Time
 }
@@ -57,13 +58,17 @@ func (rec record) bytes() int { return rec.Size + 256 }
 func (r *relay) add(rec record) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.dropping = r.dropping || r.bytes > heldBytes; !r.dropping || rec.Kind != kindEvent {
+	if r.bytes > bufferBytes {
+		r.dropping = true
+	}
+	if !r.dropping || rec.Kind != kindEvent {
 		r.addLocked(rec)
 	}
 }
 
 func (r *relay) addLocked(rec record) {
-	r.records, r.bytes = append(r.records, rec), r.bytes+rec.bytes()
+	r.records = append(r.records, rec)
+	r.bytes += rec.bytes()
 	select {
 	case r.ready <- struct{}{}:
 	default:
@@ -81,12 +86,15 @@ func (r *relay) close(reason string) {
 func (r *relay) take() (records []record, closed bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for taken := 0; len(r.records) > 0 && taken < batchBytes; r.records = r.records[1:] {
-		records, taken = append(records, r.records[0]), taken+r.records[0].bytes()
-		r.bytes -= r.records[0].bytes()
-		r.records[0] = record{}
+	taken := 0
+	for len(r.records) > 0 && taken < batchBytes {
+		records = append(records, r.records[0])
+		taken += r.records[0].bytes()
+		r.records[0] = record{} // frees its data
+		r.records = r.records[1:]
 	}
-	if r.dropping && r.bytes < heldBytes/2 {
+	r.bytes -= taken
+	if r.dropping && r.bytes < bufferBytes/2 {
 		r.dropping = false
 		r.addLocked(record{Kind: kindDropped, Text: "NATS took none for longer than the connector can hold them"})
 	}
@@ -122,15 +130,17 @@ func (r *relay) store(ctx context.Context, b batch) {
 		return
 	}
 	sealed := r.Key.Seal(packed, busLabel)
-	for ; ctx.Err() == nil; wire.Pause(ctx) {
+	for ctx.Err() == nil {
 		stored, err := r.Conn.Store(ctx, subject(r.Name, "bus"), fmt.Sprint(b.Instance, "-", b.Number), sealed)
-		if r.note(stored, err); err == nil {
+		r.recordResult(stored, err)
+		if err == nil {
 			return
 		}
+		retry.Sleep(ctx, retryPause)
 	}
 }
 
-func (r *relay) note(stored uint64, failure error) {
+func (r *relay) recordResult(stored uint64, failure error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {
@@ -139,7 +149,8 @@ func (r *relay) note(stored uint64, failure error) {
 	case failure != nil && r.failure == nil:
 		r.Log.Warn("events wait here until JetStream takes them; a gateway makes its stream", "error", failure)
 	}
-	if r.failure = failure; failure == nil {
+	r.failure = failure
+	if failure == nil {
 		r.stored = stored
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"saltgate/internal/base/retry"
 	"saltgate/internal/base/seal"
 	"saltgate/internal/base/value"
 	"saltgate/internal/cluster/wire"
@@ -20,21 +21,22 @@ import (
 // silentAfter is how long a connector may go without a status.
 const silentAfter = 5 * statusEvery
 
-// Memory keeps each master's sealed description, for a gateway that starts while it is away.
-type Memory interface {
+// Store keeps each master's sealed description, for a gateway that starts while it is away.
+type Store interface {
 	SaveMaster(ctx context.Context, name string, sealed []byte) error
-	// Master returns nil for one that was never heard.
+	// Master returns nil for one that has never connected.
 	Master(ctx context.Context, name string) ([]byte, error)
 }
 
 // RemoteOptions are what a [Remote] is made of. Key is that of the master's connector.
 type RemoteOptions struct {
-	Name   string
-	Conn   *wire.Conn
-	Key    *seal.Key
-	Bus    wire.Stream
-	Memory Memory
-	// CheckLease is [lead.Link.CheckLease]. It comes before each call that starts a job, fires an event or signals a process.
+	Name  string
+	Conn  *wire.Conn
+	Key   *seal.Key
+	Bus   wire.Stream
+	Store Store
+	// CheckLease is that of the link to the leader. It comes before each call that starts a job,
+	// fires an event or signals a process.
 	CheckLease func(context.Context) error
 	Log        *slog.Logger
 }
@@ -50,10 +52,10 @@ type Remote struct {
 
 	mu       sync.Mutex // guards the rest
 	status   status
-	heardAt  time.Time
-	refusal  error // of the last status that could not be read
+	statusAt time.Time
+	keyError error // of the last status that could not be read
 	known    description
-	saved    string // the revision that the memory has
+	saved    string // the revision that the store has
 	lastKeys salt.Keys
 }
 
@@ -61,9 +63,11 @@ type Remote struct {
 func NewRemote(ctx context.Context, o RemoteOptions) (*Remote, error) {
 	o.Log = o.Log.With("master", o.Name)
 	r := &Remote{options: o, endpoint: endpoint(o.Name, o.Key), changed: make(chan struct{}, 1)}
-	r.status.Reactor = reactor.State{Mode: reactor.None, Reason: "The master's connector has not been heard yet.", Rules: []reactor.Rule{}}
+	r.status.Reactor = reactor.State{
+		Mode: reactor.None, Reason: "The master's connector has not connected yet.", Rules: []reactor.Rule{},
+	}
 	r.config.Store(&salt.Config{Placeholder: true})
-	sealed, err := o.Memory.Master(ctx, o.Name)
+	sealed, err := o.Store.Master(ctx, o.Name)
 	if err != nil || sealed == nil {
 		return r, err
 	}
@@ -75,7 +79,7 @@ func NewRemote(ctx context.Context, o RemoteOptions) (*Remote, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read what is known of the master %s: %w", o.Name, err)
 	}
-	r.learn(known)
+	r.setDescription(known)
 	r.saved = known.Revision
 	return r, nil
 }
@@ -83,57 +87,58 @@ func NewRemote(ctx context.Context, o RemoteOptions) (*Remote, error) {
 // Name is the master's in the cluster.
 func (r *Remote) Name() string { return r.options.Name }
 
-// Config is empty for a master that has never been heard.
+// Config is empty for a master that has never connected.
 func (r *Remote) Config() *salt.Config { return r.config.Load() }
 
-// HasJobCache errs towards a look, which fails, rather than a verdict without one.
+// HasJobCache is true while the config is unknown: a read of the cache that fails is better than a verdict without one.
 func (r *Remote) HasJobCache() bool {
 	config := r.Config()
 	return config.JobCache || config.ExtJobCache != "" || !r.Config().Known()
 }
 
-// Watch hears the connector's statuses until ctx ends.
+// Watch receives the connector's statuses until ctx ends.
 func (r *Remote) Watch(ctx context.Context) {
-	stop, err := wire.Listen(r.options.Conn, subject(r.Name(), "status"), r.options.Key, r.hearStatus)
+	stop, err := wire.Listen(r.options.Conn, subject(r.Name(), "status"), r.options.Key, r.handleStatus)
 	if err != nil { // only on a connection that has been closed
-		r.options.Log.Error("cannot hear the connector", "error", err)
+		r.options.Log.Error("cannot listen to the connector", "error", err)
 		return
 	}
 	defer stop()
-	for failing := false; ; {
+	var outage retry.Outage
+	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-r.changed:
 			err := r.refresh(ctx) // the next status asks again if this fails
-			if err != nil && !failing && ctx.Err() == nil && !errors.Is(err, wire.ErrOtherKey) {
+			if outage.Began(err) && ctx.Err() == nil && !errors.Is(err, wire.ErrOtherKey) {
 				r.options.Log.Warn("cannot learn the master's config", "error", err)
 			}
-			failing = err != nil
 		}
 	}
 }
 
-func (r *Remote) hearStatus(s status, err error) {
+func (r *Remote) handleStatus(s status, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err != nil {
-		if r.refusal == nil {
+		if r.keyError == nil {
 			r.options.Log.Warn("a connector has another key; make its key with `saltgate cluster key " + r.Name() + "`")
 		}
-		r.refusal = err
-		r.askAgain() // which fails, and so tells the connector too
+		r.keyError = err
+		r.requestRefresh() // which fails, and so tells the connector too
 		return
 	}
 	if s.Reactor.Rules == nil {
 		s.Reactor.Rules = []reactor.Rule{}
 	}
-	if r.status, r.heardAt, r.refusal = s, time.Now(), nil; s.Revision != r.saved {
-		r.askAgain()
+	r.status, r.statusAt, r.keyError = s, time.Now(), nil
+	if s.Revision != r.saved {
+		r.requestRefresh()
 	}
 }
 
-func (r *Remote) askAgain() {
+func (r *Remote) requestRefresh() {
 	select {
 	case r.changed <- struct{}{}:
 	default:
@@ -147,12 +152,12 @@ func (r *Remote) refresh(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.learn(known)
+	r.setDescription(known)
 	packed, err := wire.Pack(known)
 	if err != nil {
 		return err
 	}
-	if err := r.options.Memory.SaveMaster(ctx, r.Name(), r.options.Key.Seal(packed, opDescribe)); err != nil {
+	if err := r.options.Store.SaveMaster(ctx, r.Name(), r.options.Key.Seal(packed, opDescribe)); err != nil {
 		return fmt.Errorf("store it: %w", err)
 	}
 	r.mu.Lock()
@@ -161,8 +166,8 @@ func (r *Remote) refresh(ctx context.Context) error {
 	return nil
 }
 
-// learn keeps the config's pointer unless it has changed, since rights are compiled for each.
-func (r *Remote) learn(known description) {
+// setDescription keeps the config's pointer unless it has changed, since rights are compiled for each.
+func (r *Remote) setDescription(known description) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.Config().Known() || !reflect.DeepEqual(known.Config, r.known.Config) {
@@ -171,22 +176,22 @@ func (r *Remote) learn(known description) {
 	r.known, r.lastKeys = known, known.Keys
 }
 
-// away says why the connector cannot be asked, or is nil.
-func (r *Remote) away() error {
+// unreachable says why the connector cannot be asked, or is nil.
+func (r *Remote) unreachable() error {
 	if err := r.options.Conn.Problem(); err != nil {
 		return err
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {
-	case time.Since(r.heardAt) < silentAfter && r.Config().Known():
+	case time.Since(r.statusAt) < silentAfter && r.Config().Known():
 		return nil
-	case r.refusal != nil:
+	case r.keyError != nil:
 		return errors.New("its connector has another key")
-	case r.heardAt.IsZero() || !r.Config().Known():
-		return errors.New("its connector has not been heard")
+	case r.statusAt.IsZero() || !r.Config().Known():
+		return errors.New("its connector has not connected")
 	}
-	return fmt.Errorf("its connector has been silent since %s", r.heardAt.UTC().Format(time.RFC3339))
+	return fmt.Errorf("its connector has been silent since %s", r.statusAt.UTC().Format(time.RFC3339))
 }
 
 func (r *Remote) lastStatus() status {
@@ -198,7 +203,7 @@ func (r *Remote) lastStatus() status {
 // Health is what the connector last said, unless that is too long ago.
 func (r *Remote) Health() salt.Health {
 	s := r.lastStatus()
-	if err := r.away(); err != nil {
+	if err := r.unreachable(); err != nil {
 		s.Health.BusConnected, s.Health.MasterAnswers, s.Health.Problem = false, false, err.Error()
 	} else if s.Stuck != "" {
 		s.Health.BusConnected, s.Health.Problem = false, "its connector cannot pass events on: "+s.Stuck

@@ -33,23 +33,31 @@ func parsePlace(text string) (p place) {
 	return p
 }
 
-// flight is a request that will start a job.
-type flight struct {
+// pendingStart is a request that will start a job.
+type pendingStart struct {
 	ref      string
 	accepted func(salt.Published) // may be nil
-	answer   *salt.Published      // once accepted has had it
+	answer   *salt.Published      // set once accepted has been called
 }
+
+// busState is what the listener has been told of the bus.
+type busState int
+
+const (
+	busSuspended    busState = iota // events may be late, so silence means nothing
+	busLive                         // events come as they happen
+	busDisconnected                 // the connector has no connection to the bus
+)
 
 // follower turns a bus's records into calls of a listener. It keeps the adapter's promise that
 // a request's Accepted runs before any event of its job.
 type follower struct {
 	mu       sync.Mutex // guards the rest, and is held while the listener runs
 	listener salt.RelayListener
-	flights  map[string]*flight
-	last     place  // of the last record that was told
+	pending  map[string]*pendingStart
+	last     place  // of the last record that was delivered
 	through  uint64 // the stream's number for the last message
-	heard    bool   // as the listener believes
-	down     bool   // the last word of the connector on the bus
+	state    busState
 	// due is how far the stream went at dueAt. A follower that does not get there soon is not up to date.
 	due   uint64
 	dueAt time.Time
@@ -65,8 +73,8 @@ func (r *Remote) Follow(ctx context.Context, l salt.RelayListener, after string)
 	f.mu.Unlock()
 	var reading sync.WaitGroup
 	defer reading.Wait()
-	reading.Go(func() { r.options.Conn.Follow(ctx, r.options.Bus, subject(r.Name(), "bus"), from, r.hearBatch) })
-	ticker := time.NewTicker(lookEvery / 4)
+	reading.Go(func() { r.options.Conn.Follow(ctx, r.options.Bus, subject(r.Name(), "bus"), from, r.handleBatch) })
+	ticker := time.NewTicker(checkEvery / 4)
 	defer ticker.Stop()
 	for {
 		select {
@@ -79,7 +87,7 @@ func (r *Remote) Follow(ctx context.Context, l salt.RelayListener, after string)
 }
 
 // check tells the listener whether silence on the bus means anything.
-func (f *follower) check(busHeard bool, stored uint64, now time.Time) {
+func (f *follower) check(connected bool, stored uint64, now time.Time) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	upToDate := f.through >= f.due || stored < f.due // or the stream was made again
@@ -87,16 +95,16 @@ func (f *follower) check(busHeard bool, stored uint64, now time.Time) {
 		f.due, f.dueAt = stored, now
 	}
 	switch {
-	case f.heard && (!busHeard || now.Sub(f.dueAt) > silentAfter):
-		f.heard = false
+	case f.state == busLive && (!connected || now.Sub(f.dueAt) > silentAfter):
+		f.state = busSuspended
 		f.listener.Suspended()
-	case !f.heard && !f.down && busHeard && stored > 0 && f.through >= stored:
-		f.heard = true
+	case f.state == busSuspended && connected && stored > 0 && f.through >= stored:
+		f.state = busLive
 		f.listener.Resumed()
 	}
 }
 
-func (r *Remote) hearBatch(m wire.Message) {
+func (r *Remote) handleBatch(m wire.Message) {
 	var b batch
 	packed, err := r.options.Key.Unseal(m.Data, busLabel)
 	if err == nil {
@@ -105,48 +113,59 @@ func (r *Remote) hearBatch(m wire.Message) {
 	f := &r.bus
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.through = m.Through; err != nil { // if it was the connector's, the next number shows the loss
+	f.through = m.Through
+	if err != nil { // if it was the connector's, the next number shows the loss
 		return
 	}
 	skip := 0
 	switch last := f.last; {
 	case last.instance == "":
 	case b.Instance != last.instance:
-		if !f.down {
+		if f.state != busDisconnected {
 			f.listener.Disconnected("its connector has restarted")
 		}
-		f.heard, f.down = false, b.Number == 1
+		f.state = busSuspended
+		if b.Number == 1 { // its own record of connecting is yet to come
+			f.state = busDisconnected
+		}
 	case b.Number < last.number:
 		return
 	case b.Number == last.number:
 		skip = last.index + 1
 	case b.Number > last.number+1:
-		f.down = false
+		f.reconnected()
 		f.listener.EventsDropped("JetStream no longer holds them")
 	}
 	for i := skip; i < len(b.Records); i++ {
 		f.last = place{m.Place, b.Instance, b.Number, i}
-		f.tell(b.Records[i], f.last.String())
+		f.deliver(b.Records[i], f.last.String())
 	}
 }
 
-func (f *follower) tell(rec record, at string) {
+// reconnected lets [follower.check] resume the listener once it has caught up.
+func (f *follower) reconnected() {
+	if f.state == busDisconnected {
+		f.state = busSuspended
+	}
+}
+
+func (f *follower) deliver(rec record, at string) {
 	switch rec.Kind {
 	case kindEvent:
 		// Our own clock, since verdicts compare it with times that we take.
 		f.listener.Event(salt.Event{Tag: rec.Text, Data: rec.Data, Size: rec.Size, Received: time.Now(), Position: at})
 		return
 	case kindConnected:
-		f.down = false
+		f.reconnected()
 	case kindDropped:
 		f.listener.EventsDropped(rec.Text)
 	case kindDisconnected:
-		f.heard, f.down = false, true
+		f.state = busDisconnected
 		f.listener.Disconnected(rec.Text)
 	case kindLost:
 		f.listener.FrameSkipped(rec.Text)
 	case kindAccepted:
-		if waiting := f.flights[rec.Text]; waiting != nil {
+		if waiting := f.pending[rec.Text]; waiting != nil {
 			waiting.accept(rec.Published)
 		} else if rec.Data != nil {
 			f.listener.OrphanedPublish(rec.Data, rec.Published)
@@ -155,29 +174,29 @@ func (f *follower) tell(rec record, at string) {
 	f.listener.Reached(at)
 }
 
-func (f *flight) accept(p salt.Published) {
+func (f *pendingStart) accept(p salt.Published) {
 	if f.answer == nil && f.accepted != nil {
 		f.accepted(p)
 	}
 	f.answer = &p
 }
 
-func (f *follower) expect(accepted func(salt.Published)) *flight {
+func (f *follower) expect(accepted func(salt.Published)) *pendingStart {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.flights == nil {
-		f.flights = map[string]*flight{}
+	if f.pending == nil {
+		f.pending = map[string]*pendingStart{}
 	}
-	waiting := &flight{ref: rand.Text(), accepted: accepted}
-	f.flights[waiting.ref] = waiting
+	waiting := &pendingStart{ref: rand.Text(), accepted: accepted}
+	f.pending[waiting.ref] = waiting
 	return waiting
 }
 
-// land ends a flight with the connector's reply, or with the bus's if that alone has come.
-func (f *follower) land(waiting *flight, published salt.Published, err error) (salt.Published, error) {
+// finish ends a request with the connector's reply, or with the bus's if that alone has come.
+func (f *follower) finish(waiting *pendingStart, published salt.Published, err error) (salt.Published, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	delete(f.flights, waiting.ref)
+	delete(f.pending, waiting.ref)
 	switch {
 	case err == nil:
 		waiting.accept(published)

@@ -15,16 +15,16 @@ import (
 	"saltgate/jobs"
 )
 
-// quickTime bounds the look-ups whose callers have no context.
-const quickTime = 2 * time.Second
+// lookupTimeout bounds the look-ups whose callers have no context.
+const lookupTimeout = 2 * time.Second
 
-// ask is for a call that any gateway may make.
-func ask[Result any](ctx context.Context, r *Remote, op string, arguments any) (Result, error) {
-	return askIf[Result](ctx, r, nil, op, arguments)
+// call is for a call that any gateway may make.
+func call[Result any](ctx context.Context, r *Remote, op string, arguments any) (Result, error) {
+	return callIf[Result](ctx, r, nil, op, arguments)
 }
 
 // unlessReplaced lets a leader that cannot reach the database go on with the open jobs. If another
-// leads by then, a probe or a signal comes twice, which does no harm.
+// is the leader by then, a probe or a signal comes twice, which does no harm.
 func (r *Remote) unlessReplaced(ctx context.Context) error {
 	if err := r.options.CheckLease(ctx); !errors.Is(err, leader.ErrCutOff) {
 		return err
@@ -32,14 +32,18 @@ func (r *Remote) unlessReplaced(ctx context.Context) error {
 	return nil
 }
 
-// askIf puts a call's failure in the adapter's terms: either nothing was sent, or nobody knows.
-func askIf[Result any](ctx context.Context, r *Remote, wanted func(context.Context) error, op string, arguments any) (result Result, err error) {
-	if err := r.away(); err != nil {
+// callIf sends a call unless wanted fails. It puts a failure in the adapter's terms:
+// either nothing was sent, or nobody knows.
+func callIf[Result any](
+	ctx context.Context, r *Remote, wanted func(context.Context) error, op string, arguments any,
+) (result Result, err error) {
+	if err := r.unreachable(); err != nil {
 		return result, fmt.Errorf("%w: %s: %w", salt.ErrUnreachable, r.Name(), err)
 	}
 	endpoint := r.endpoint
 	endpoint.Wanted = wanted
-	switch result, err = wire.Call[Result](ctx, r.options.Conn, endpoint, op, arguments); {
+	result, err = wire.Call[Result](ctx, r.options.Conn, endpoint, op, arguments)
+	switch {
 	case errors.Is(err, wire.ErrNotSent):
 		err = fmt.Errorf("%w: the connector of %s: %w", salt.ErrUnreachable, r.Name(), err)
 	case errors.Is(err, wire.ErrNoAnswer):
@@ -54,23 +58,23 @@ func (r *Remote) Publish(ctx context.Context, p salt.Publication) (salt.Publishe
 	if p.Background {
 		wanted = r.unlessReplaced
 	}
-	published, err := askIf[salt.Published](ctx, r, wanted, opPublish, start[salt.Publication]{f.ref, p})
-	return r.bus.land(f, published, err)
+	published, err := callIf[salt.Published](ctx, r, wanted, opPublish, start[salt.Publication]{f.ref, p})
+	return r.bus.finish(f, published, err)
 }
 
 // Runner succeeds also if only the bus brings the master's answer.
 func (r *Remote) Runner(ctx context.Context, c salt.Call) (string, error) {
 	f := r.bus.expect(acceptedOf(c))
-	jid, err := askIf[string](ctx, r, r.options.CheckLease, opRunner, start[salt.Call]{f.ref, c})
-	published, err := r.bus.land(f, salt.Published{JID: jid}, err)
+	jid, err := callIf[string](ctx, r, r.options.CheckLease, opRunner, start[salt.Call]{f.ref, c})
+	published, err := r.bus.finish(f, salt.Published{JID: jid}, err)
 	return published.JID, err
 }
 
 // Wheel needs the connector's own answer, since that holds the result.
 func (r *Remote) Wheel(ctx context.Context, c salt.Call) (salt.WheelResult, error) {
 	f := r.bus.expect(acceptedOf(c))
-	result, err := askIf[salt.WheelResult](ctx, r, r.options.CheckLease, opWheel, start[salt.Call]{f.ref, c})
-	_, _ = r.bus.land(f, salt.Published{JID: result.JID}, err)
+	result, err := callIf[salt.WheelResult](ctx, r, r.options.CheckLease, opWheel, start[salt.Call]{f.ref, c})
+	_, _ = r.bus.finish(f, salt.Published{JID: result.JID}, err)
 	return result, err
 }
 
@@ -83,7 +87,7 @@ func acceptedOf(c salt.Call) func(salt.Published) {
 
 // Lookup runs a runner with the master's key.
 func (r *Remote) Lookup(ctx context.Context, function string, kwargs value.Map) (any, error) {
-	result, err := ask[[]any](ctx, r, opLookup, named{function, kwargs})
+	result, err := call[[]any](ctx, r, opLookup, nameAndData{function, kwargs})
 	if len(result) == 0 {
 		return nil, err
 	}
@@ -92,13 +96,13 @@ func (r *Remote) Lookup(ctx context.Context, function string, kwargs value.Map) 
 
 // Fire can also fail with [salt.ErrUnconfirmed].
 func (r *Remote) Fire(ctx context.Context, tag string, data value.Map) error {
-	_, err := askIf[none](ctx, r, r.options.CheckLease, opFire, named{tag, data})
+	_, err := callIf[none](ctx, r, r.options.CheckLease, opFire, nameAndData{tag, data})
 	return err
 }
 
 // Keys gives the last list while the connector is away, as a master's own files would while it is down.
 func (r *Remote) Keys(ctx context.Context) (salt.Keys, error) {
-	keys, err := ask[salt.Keys](ctx, r, opKeys, none{})
+	keys, err := call[salt.Keys](ctx, r, opKeys, none{})
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err == nil {
@@ -111,31 +115,31 @@ func (r *Remote) Keys(ctx context.Context) (salt.Keys, error) {
 
 // Grains gives none while the connector is away.
 func (r *Remote) Grains(id string) (value.Map, bool) {
-	ctx, cancel := context.WithTimeout(context.Background(), quickTime)
+	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
 	defer cancel()
-	grains, _ := ask[value.Map](ctx, r, opGrains, id)
+	grains, _ := call[value.Map](ctx, r, opGrains, id)
 	return grains, len(grains) > 0
 }
 
 // Connected lists the minions that have a connection to the master.
 func (r *Remote) Connected(ctx context.Context) ([]string, error) {
-	return ask[[]string](ctx, r, opConnected, none{})
+	return call[[]string](ctx, r, opConnected, none{})
 }
 
 // CachedReturns reads the master's job cache.
 func (r *Remote) CachedReturns(ctx context.Context, jid string, minions []string) (map[string]salt.Return, error) {
-	return ask[map[string]salt.Return](ctx, r, opCachedReturns, cacheQuery{jid, minions})
+	return call[map[string]salt.Return](ctx, r, opCachedReturns, cacheQuery{jid, minions})
 }
 
 // FindMarked implements [jobs.Master].
 func (r *Remote) FindMarked(ctx context.Context, since time.Time, mark jobs.Mark) (salt.Published, bool, error) {
-	found, err := ask[optional[salt.Published]](ctx, r, opFindMarked, markQuery{since, mark})
+	found, err := call[optional[salt.Published]](ctx, r, opFindMarked, markQuery{since, mark})
 	return found.Value, found.Found, err
 }
 
 // FindMissed implements [jobs.Master].
 func (r *Remote) FindMissed(ctx context.Context, gap jobs.Gap) ([]salt.CachedJob, error) {
-	return ask[[]salt.CachedJob](ctx, r, opFindMissed, gap)
+	return call[[]salt.CachedJob](ctx, r, opFindMissed, gap)
 }
 
 // Login trades a password for a token.
@@ -143,47 +147,47 @@ func (r *Remote) Login(ctx context.Context, eauth, username, password string) (s
 	return r.LoginFor(ctx, eauth, username, password, 0)
 }
 
-// LoginFor also wishes for a lifetime.
+// LoginFor also asks for a lifetime.
 func (r *Remote) LoginFor(ctx context.Context, eauth, username, password string, lifetime time.Duration) (salt.Token, error) {
-	return ask[salt.Token](ctx, r, opLogin, login{eauth, username, password, lifetime})
+	return call[salt.Token](ctx, r, opLogin, login{eauth, username, password, lifetime})
 }
 
 // LookupToken asks whose a token is.
 func (r *Remote) LookupToken(ctx context.Context, token string) (salt.Token, error) {
-	return ask[salt.Token](ctx, r, opLookupToken, token)
+	return call[salt.Token](ctx, r, opLookupToken, token)
 }
 
 // RevokeToken makes a token useless.
 func (r *Remote) RevokeToken(ctx context.Context, token string) error {
-	_, err := ask[none](ctx, r, opRevokeToken, token)
+	_, err := call[none](ctx, r, opRevokeToken, token)
 	return err
 }
 
 // FindRunner implements [masterproc.Machine].
 func (r *Remote) FindRunner(ctx context.Context, jid string, reported int) (masterproc.Found, error) {
-	return ask[masterproc.Found](ctx, r, opFindRunner, runnerQuery{jid, reported})
+	return call[masterproc.Found](ctx, r, opFindRunner, runnerQuery{jid, reported})
 }
 
 // StillAlive implements [masterproc.Machine].
 func (r *Remote) StillAlive(ctx context.Context, processes []masterproc.Process) ([]masterproc.Process, error) {
-	return ask[[]masterproc.Process](ctx, r, opLiving, processes)
+	return call[[]masterproc.Process](ctx, r, opLiving, processes)
 }
 
 // ProcessTree implements [masterproc.Machine].
 func (r *Remote) ProcessTree(ctx context.Context, root masterproc.Process) ([]masterproc.Process, error) {
-	return ask[[]masterproc.Process](ctx, r, opProcessTree, root)
+	return call[[]masterproc.Process](ctx, r, opProcessTree, root)
 }
 
 // SignalAll implements [masterproc.Machine].
 func (r *Remote) SignalAll(ctx context.Context, processes []masterproc.Process, signal syscall.Signal) error {
-	_, err := askIf[none](ctx, r, r.unlessReplaced, opSignal, signalling{processes, signal})
+	_, err := callIf[none](ctx, r, r.unlessReplaced, opSignal, signalRequest{processes, signal})
 	return err
 }
 
 // RuleSources implements [reactor.Files].
 func (r *Remote) RuleSources(reference string) ([]string, bool) {
-	ctx, cancel := context.WithTimeout(context.Background(), quickTime)
+	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
 	defer cancel()
-	sources, _ := ask[optional[[]string]](ctx, r, opRuleSources, reference)
+	sources, _ := call[optional[[]string]](ctx, r, opRuleSources, reference)
 	return sources.Value, sources.Found
 }

@@ -7,25 +7,26 @@ import (
 	"sync"
 	"time"
 
+	"saltgate/internal/base/retry"
 	"saltgate/internal/salt"
 )
 
 const (
-	// lookEvery is how soon gateways hear that the bus or the reactor has changed.
-	lookEvery = 200 * time.Millisecond
+	// checkEvery is how soon gateways learn that the bus or the reactor has changed.
+	checkEvery = 200 * time.Millisecond
 	// keysEvery spaces the listings of keys that nobody asked for. They only serve while the master is away.
 	keysEvery = 30 * time.Second
 )
 
-// facts is the description as it was last seen.
-type facts struct {
+// descriptionCache is the description as it was last seen.
+type descriptionCache struct {
 	mu       sync.Mutex // guards the rest
 	config   *salt.Config
 	keys     salt.Keys
 	revision string
 }
 
-func (f *facts) describe(config *salt.Config) description {
+func (f *descriptionCache) describe(config *salt.Config) description {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if config != f.config {
@@ -36,41 +37,38 @@ func (f *facts) describe(config *salt.Config) description {
 
 func (c *connector) readKeys(ctx context.Context) (salt.Keys, error) {
 	keys, err := c.Master.Keys(ctx)
-	c.facts.mu.Lock()
-	defer c.facts.mu.Unlock()
-	if err == nil && !reflect.DeepEqual(keys, c.facts.keys) {
-		c.facts.keys, c.facts.revision = keys, rand.Text()
+	c.described.mu.Lock()
+	defer c.described.mu.Unlock()
+	if err == nil && !reflect.DeepEqual(keys, c.described.keys) {
+		c.described.keys, c.described.revision = keys, rand.Text()
 	}
 	return keys, err
 }
 
 func (c *connector) watchKeys(ctx context.Context) {
-	for {
-		_, _ = c.readKeys(ctx) // the last list stands
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(keysEvery):
-		}
+	for ctx.Err() == nil {
+		_, _ = c.readKeys(ctx) // after a failure, the last list is kept
+		retry.Sleep(ctx, keysEvery)
 	}
 }
 
 func (c *connector) announce(ctx context.Context) {
-	ticker := time.NewTicker(lookEvery)
+	ticker := time.NewTicker(checkEvery)
 	defer ticker.Stop()
 	var last status
 	var lastAt time.Time
 	for {
 		now := c.status()
-		if time.Since(lastAt) >= statusEvery-lookEvery/2 || differs(now, last) {
+		if time.Since(lastAt) >= statusEvery-checkEvery/2 || differs(now, last) {
 			if c.Conn.Announce(subject(c.Name, "status"), c.Key, now) == nil {
 				last, lastAt = now, time.Now()
 			}
 		}
 		select {
 		case <-ctx.Done():
-			now.Health.BusConnected, now.Health.MasterAnswers, now.Health.Problem = false, false, "its connector was stopped"
-			_ = c.Conn.Announce(subject(c.Name, "status"), c.Key, now) // or the silence says so
+			now.Health.BusConnected, now.Health.MasterAnswers = false, false
+			now.Health.Problem = "its connector was stopped"
+			_ = c.Conn.Announce(subject(c.Name, "status"), c.Key, now) // if this fails, gateways notice that statuses stop
 			return
 		case <-ticker.C:
 		}
@@ -79,7 +77,7 @@ func (c *connector) announce(ctx context.Context) {
 
 func (c *connector) status() status {
 	s := status{
-		Health: c.Master.Health(), Revision: c.facts.describe(c.Master.Config()).Revision,
+		Health: c.Master.Health(), Revision: c.described.describe(c.Master.Config()).Revision,
 		Reactor: c.Master.ReactorState(), Cuts: c.Master.ReactorCuts(),
 	}
 	s.Key, _ = c.Master.ReactorKey() // only the traced engine has one

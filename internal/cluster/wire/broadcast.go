@@ -9,13 +9,16 @@ import (
 	"saltgate/internal/base/seal"
 )
 
+// announcementLabel is part of the seal, and so of the protocol.
+const announcementLabel = "news"
+
 // Announce tells whoever listens now. Nothing is kept for those who do not.
-func (c *Conn) Announce(subject string, key *seal.Key, news any) error {
-	packed, err := Pack(news)
+func (c *Conn) Announce(subject string, key *seal.Key, message any) error {
+	packed, err := Pack(message)
 	if err != nil {
 		return err
 	}
-	for _, part := range c.split(subject, rand.Text(), key.Seal(packed, "news")) {
+	for _, part := range c.split(subject, rand.Text(), key.Seal(packed, announcementLabel)) {
 		if err := c.nats.PublishMsg(part); err != nil {
 			return fmt.Errorf("announce on %s: %w", subject, err)
 		}
@@ -23,18 +26,18 @@ func (c *Conn) Announce(subject string, key *seal.Key, news any) error {
 	return nil
 }
 
-// Listen calls hear for each announcement, one at a time, until stop is called. The error is
+// Listen calls handle for each announcement, one at a time, until stop is called. The error is
 // that of one which could not be read, as when its sender has another key.
-func Listen[News any](c *Conn, subject string, key *seal.Key, hear func(News, error)) (stop func(), err error) {
+func Listen[Body any](c *Conn, subject string, key *seal.Key, handle func(Body, error)) (stop func(), err error) {
 	parts := newJoiner()
 	subscription, err := c.nats.Subscribe(subject, func(part *nats.Msg) {
 		if message, done := parts.add(part.Header, part.Data, 0); done {
-			var news News
-			packed, err := key.Unseal(message.data, "news")
+			var body Body
+			packed, err := key.Unseal(message.data, announcementLabel)
 			if err == nil {
-				err = Unpack(packed, &news)
+				err = Unpack(packed, &body)
 			}
-			hear(news, err)
+			handle(body, err)
 		}
 	})
 	if err != nil {

@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// A server that is at work says so every workingEvery. One that is silent for silence is gone.
-	workingEvery = time.Second
-	silence      = 6 * time.Second
+	// A server that is at work says so every heartbeatEvery. One that is silent for silenceLimit is gone.
+	heartbeatEvery = time.Second
+	silenceLimit   = 6 * time.Second
 	// maxAge is how long a request is good for, and so how far two machines' clocks may differ.
 	maxAge = 2 * time.Minute
 
@@ -37,11 +37,13 @@ type Endpoint struct {
 	// Replies starts the subjects of answers.
 	Replies string
 	Key     *seal.Key
-	// Errors are those that [errors.Is] still finds on the caller's side.
+	// Errors are those that [errors.Is] still finds on the caller's side. They are recognized by their
+	// texts, so rewording one changes the protocol.
 	Errors []error
 	// Unreadable, which may be nil, tells the server of a request that was sealed with another key.
 	Unreadable func()
-	// Wanted, which may be nil, is asked before a call is sent, and again if that arrives late. Its error withdraws the call.
+	// Wanted, which may be nil, is asked before a call is sent, and again if that arrives late.
+	// Its error withdraws the call.
 	Wanted func(context.Context) error
 }
 
@@ -95,8 +97,13 @@ func Call[Result any](ctx context.Context, c *Conn, e Endpoint, op string, argum
 	if answer.Refused {
 		return result, fmt.Errorf("%w: %s", ErrNotSent, answer.Error)
 	}
-	wraps := slices.DeleteFunc(slices.Clone(e.Errors), func(known error) bool { return !slices.Contains(answer.Is, known.Error()) })
-	return result, &remoteError{answer.Error, wraps}
+	failure := &remoteError{text: answer.Error}
+	for _, known := range e.Errors {
+		if slices.Contains(answer.Is, known.Error()) {
+			failure.wraps = append(failure.wraps, known)
+		}
+	}
+	return result, failure
 }
 
 func (c *Conn) exchange(ctx context.Context, e Endpoint, asked request) (reply, error) {
@@ -116,9 +123,11 @@ func (c *Conn) exchange(ctx context.Context, e Endpoint, asked request) (reply, 
 	packed, _ := Pack(asked)             // texts, numbers and bytes always encode
 	for _, part := range c.split(e.Subject, id, e.Key.Seal(packed, "request "+id)) {
 		part.Reply = answers.Subject
-		if err := c.nats.PublishMsg(part); errors.Is(err, nats.ErrReconnectBufExceeded) || errors.Is(err, nats.ErrConnectionClosed) {
+		err := c.nats.PublishMsg(part)
+		switch {
+		case errors.Is(err, nats.ErrReconnectBufExceeded), errors.Is(err, nats.ErrConnectionClosed):
 			return reply{}, fmt.Errorf("%w: %w", ErrNotSent, err)
-		} else if err != nil {
+		case err != nil:
 			return reply{}, fmt.Errorf("%w: %w", ErrNoAnswer, err)
 		}
 	}
@@ -126,8 +135,9 @@ func (c *Conn) exchange(ctx context.Context, e Endpoint, asked request) (reply, 
 }
 
 func awaitReply(ctx context.Context, answers *nats.Subscription, e Endpoint, id string) (answer reply, err error) {
-	for parts := newJoiner(); ; {
-		wait, cancel := context.WithTimeout(ctx, silence)
+	parts := newJoiner()
+	for {
+		wait, cancel := context.WithTimeout(ctx, silenceLimit)
 		part, err := answers.NextMsgWithContext(wait)
 		cancel()
 		switch {
@@ -140,7 +150,7 @@ func awaitReply(ctx context.Context, answers *nats.Subscription, e Endpoint, id 
 		case part.Header.Get(refusedHeader) != "":
 			return answer, fmt.Errorf("%w: %w", ErrNotSent, ErrOtherKey)
 		case part.Header.Get(lateHeader) != "":
-			if err := e.insist(ctx, part); err != nil {
+			if err := e.confirmWanted(ctx, part); err != nil {
 				return answer, err
 			}
 		}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"saltgate/internal/base/retry"
 	"saltgate/internal/base/seal"
 	"saltgate/internal/config"
 	"saltgate/internal/lab/services"
@@ -59,15 +60,18 @@ func startEcho(t *testing.T) *echo {
 	t.Cleanup(serving.Wait)
 	serving.Go(func() {
 		_ = conn.Serve(t.Context(), e.Endpoint, map[string]Handler{"echo": Handle(func(_ context.Context, text string) (string, error) {
-			if e.runs.Add(1); text == "fail" {
+			e.runs.Add(1)
+			if text == "fail" {
 				return text, fmt.Errorf("as asked: %w", io.EOF)
 			}
 			return text, nil
 		})})
 	})
-	for _, err := e.call(t, ""); err != nil; _, err = e.call(t, "") {
-		Pause(t.Context())
+	served := func() error {
+		_, err := e.call(t, "")
+		return err
 	}
+	must(t, retry.Until(t.Context(), retryPause, served, func(error) {}))
 	e.runs.Store(0)
 	return e
 }
@@ -81,16 +85,17 @@ func TestACallCarriesItsResultAndItsError(t *testing.T) {
 	if got, err := e.call(t, large); err != nil || got != large {
 		t.Errorf("got %d of %d bytes (%v)", len(got), len(large), err)
 	}
-	if got, err := e.call(t, "fail"); got != "fail" || !errors.Is(err, io.EOF) || errors.Is(err, io.ErrClosedPipe) || err.Error() != "as asked: EOF" {
+	got, err := e.call(t, "fail")
+	if got != "fail" || !errors.Is(err, io.EOF) || errors.Is(err, io.ErrClosedPipe) || err.Error() != "as asked: EOF" {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
 
 func TestACallThatIsRefusedDoesNotRun(t *testing.T) {
 	e := startEcho(t)
-	stranger := e.Endpoint
-	stranger.Key = e.Key.Sub("other")
-	if _, err := Call[string](t.Context(), e.conn, stranger, "echo", ""); !errors.Is(err, ErrNotSent) || !errors.Is(err, ErrOtherKey) {
+	otherKey := e.Endpoint
+	otherKey.Key = e.Key.Sub("other")
+	if _, err := Call[string](t.Context(), e.conn, otherKey, "echo", ""); !errors.Is(err, ErrNotSent) || !errors.Is(err, ErrOtherKey) {
 		t.Errorf("another key gave %v", err)
 	}
 	if _, err := Call[string](t.Context(), e.conn, e.Endpoint, "newer", ""); !errors.Is(err, ErrNotSent) {
@@ -108,10 +113,11 @@ func TestARequestThatIsPlayedAgainDoesNotRun(t *testing.T) {
 	must(t, err)
 	_, err = e.call(t, "once")
 	must(t, err)
-	heard, err := tap.NextMsgWithContext(t.Context())
+	sent, err := tap.NextMsgWithContext(t.Context())
 	must(t, err)
-	for _, id := range []string{heard.Header.Get(idHeader), "another"} {
-		must(t, e.conn.nats.PublishMsg(&nats.Msg{Subject: e.Subject, Reply: heard.Reply, Data: heard.Data, Header: nats.Header{idHeader: {id}, partHeader: {"1/1"}}}))
+	for _, id := range []string{sent.Header.Get(idHeader), "another"} {
+		header := nats.Header{idHeader: {id}, partHeader: {"1/1"}}
+		must(t, e.conn.nats.PublishMsg(&nats.Msg{Subject: e.Subject, Reply: sent.Reply, Data: sent.Data, Header: header}))
 	}
 	if _, err := e.call(t, "after"); err != nil || e.runs.Load() != 2 {
 		t.Errorf("two calls made %d runs (%v)", e.runs.Load(), err)
@@ -139,7 +145,8 @@ func TestALargeMessageThatIsStoredTwiceIsReadOnce(t *testing.T) {
 	defer stop()
 	var got []string
 	conn.Follow(ctx, stream, "stored", Place{}, func(m Message) {
-		if got = append(got, m.ID+string(m.Data)); m.Newest {
+		got = append(got, m.ID+string(m.Data))
+		if m.Newest {
 			stop()
 		}
 	})

@@ -32,19 +32,21 @@ type sample struct {
 
 func TestWhatIsPackedComesBackTheSame(t *testing.T) {
 	at := time.Date(2026, 3, 1, 12, 0, 0, 123456789, time.UTC)
-	salty := value.MapOf("z", int64(1), "a", []byte{0xff}, "list", []any{nil, false, 1.5, ""}, "empty", value.Map{})
+	saltValue := value.MapOf("z", int64(1), "a", []byte{0xff}, "list", []any{nil, false, 1.5, ""}, "empty", value.Map{})
 	for name, sent := range map[string]sample{
-		"nothing":                      {},
-		"plain":                        {Text: "é\x00", Number: -7, Unsigned: 7, Float: 2, Flag: true, Duration: time.Minute, Time: at},
-		"the ends of numbers":          {Number: math.MinInt64, Unsigned: math.MaxUint64},
-		"text that is no UTF-8":        {Text: "\xff", Texts: []string{"\xfe"}},
-		"bytes":                        {Bytes: []byte{0, 0xff}, Raw: json.RawMessage(`{"a":1}`)},
-		"Salt's values":                {Args: []any{salty, nil, int64(0)}, Data: salty, Anything: salty},
-		"a result that is false":       {Anything: false},
-		"a result that is 0":           {Anything: int64(0)},
-		"empty is not absent":          {Texts: []string{}, Args: []any{}, Data: value.Map{}, List: []sample{}, ByName: map[string]sample{}},
-		"a pointer to nothing is kept": {Optional: new(false), Pointer: &sample{}},
-		"nested":                       {ByName: map[string]sample{"a": {Time: at}, "b": {}}, List: []sample{{Texts: []string{"x"}}}, Pointer: &sample{Number: 1}},
+		"nothing":                {},
+		"plain":                  {Text: "é\x00", Number: -7, Unsigned: 7, Float: 2, Flag: true, Duration: time.Minute, Time: at},
+		"extreme numbers":        {Number: math.MinInt64, Unsigned: math.MaxUint64},
+		"text that is no UTF-8":  {Text: "\xff", Texts: []string{"\xfe"}},
+		"bytes":                  {Bytes: []byte{0, 0xff}, Raw: json.RawMessage(`{"a":1}`)},
+		"Salt's values":          {Args: []any{saltValue, nil, int64(0)}, Data: saltValue, Anything: saltValue},
+		"a result that is false": {Anything: false},
+		"a result that is 0":     {Anything: int64(0)},
+		"empty is not absent":    {Texts: []string{}, Args: []any{}, Data: value.Map{}, List: []sample{}, ByName: map[string]sample{}},
+		"pointers to zero":       {Optional: new(false), Pointer: &sample{}},
+		"nested": {
+			ByName: map[string]sample{"a": {Time: at}, "b": {}}, List: []sample{{Texts: []string{"x"}}}, Pointer: &sample{Number: 1},
+		},
 	} {
 		var got sample
 		packed, err := Pack(sent)
@@ -68,7 +70,8 @@ func TestFieldsGoByName(t *testing.T) {
 		t.Errorf("got %+v (%v)", got, err)
 	}
 	for _, wrong := range []any{struct{ Text int }{65}, struct{ Number string }{"1"}, struct{ List bool }{true}} {
-		if packed, _ = Pack(wrong); Unpack(packed, &got) == nil {
+		packed, _ = Pack(wrong)
+		if Unpack(packed, &got) == nil {
 			t.Errorf("%+v was taken", wrong)
 		}
 	}

@@ -36,26 +36,27 @@ type Conn struct {
 	mu      sync.Mutex    // guards the rest
 	changed chan struct{} // closed and replaced when the connection is made or lost
 	problem error
-	told    map[string]bool // the problems that have been logged since the connection was lost
+	logged  map[string]bool // the problems that have been logged since the connection was lost
 }
 
 // Dial returns at once, and connects when it can. Answers come to subjects under inbox.
 func Dial(settings config.NATS, name, inbox string, log *slog.Logger) (*Conn, error) {
-	c := &Conn{log: log, changed: make(chan struct{}), told: map[string]bool{}}
+	c := &Conn{log: log, changed: make(chan struct{}), logged: map[string]bool{}}
 	c.first = c.changed
 	options, err := credentials(settings)
 	if err != nil {
 		return nil, err
 	}
-	up := func(*nats.Conn) { c.note(nil) }
+	up := func(*nats.Conn) { c.setProblem(nil) }
 	down := func(conn *nats.Conn, err error) {
 		if err != nil && !conn.IsClosed() {
-			c.note(err)
+			c.setProblem(err)
 		}
 	}
 	options = append(options, nats.Name(name), nats.CustomInboxPrefix(inbox),
 		nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(), nats.ReconnectBufSize(-1),
-		nats.ReconnectWait(redialWait), nats.ReconnectJitter(redialWait, redialWait), nats.PingInterval(pingInterval), nats.MaxPingsOutstanding(3),
+		nats.ReconnectWait(redialWait), nats.ReconnectJitter(redialWait, redialWait),
+		nats.PingInterval(pingInterval), nats.MaxPingsOutstanding(3),
 		nats.FlusherTimeout(writeTimeout), nats.ReconnectOnFlusherError(),
 		nats.ConnectHandler(up), nats.ReconnectHandler(up), nats.DisconnectErrHandler(down), nats.ReconnectErrHandler(down),
 		nats.ErrorHandler(func(conn *nats.Conn, _ *nats.Subscription, err error) {
@@ -78,8 +79,8 @@ func Dial(settings config.NATS, name, inbox string, log *slog.Logger) (*Conn, er
 // ownPort differs with each dial.
 var ownPort = regexp.MustCompile(`:\d+->`)
 
-// note logs a problem once, however often the dial fails with it.
-func (c *Conn) note(problem error) {
+// setProblem logs a problem once, however often the dial fails with it.
+func (c *Conn) setProblem(problem error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	// Under TLS 1.3, a server that refuses the client hangs up after the handshake.
@@ -87,10 +88,10 @@ func (c *Conn) note(problem error) {
 		problem = fmt.Errorf("%w; it may want a client certificate that it trusts, in cluster.nats.cert", problem)
 	}
 	if problem == nil {
-		clear(c.told)
+		clear(c.logged)
 		c.log.Info("connected to NATS")
-	} else if text := ownPort.ReplaceAllString(problem.Error(), "->"); !c.told[text] {
-		c.told[text] = true
+	} else if text := ownPort.ReplaceAllString(problem.Error(), "->"); !c.logged[text] {
+		c.logged[text] = true
 		c.log.Warn("NATS is out of reach", "error", problem)
 	}
 	if problem == nil || c.problem == nil {

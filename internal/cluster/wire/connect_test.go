@@ -14,7 +14,8 @@ import (
 
 func startServer(t *testing.T, options services.NATSOptions) *services.NATS {
 	t.Helper()
-	if t.Parallel(); testing.Short() {
+	t.Parallel()
+	if testing.Short() {
 		t.Skip("needs NATS")
 	}
 	return services.StartNATS(t, options)
@@ -39,7 +40,7 @@ func wantFailure(t *testing.T, settings config.NATS, text string) {
 
 func TestAClientCertificate(t *testing.T) {
 	server := startServer(t, services.NATSOptions{VerifyClients: true})
-	stranger := services.StartNATS(t, services.NATSOptions{VerifyClients: true})
+	otherKey := services.StartNATS(t, services.NATSOptions{VerifyClients: true})
 	with := func(cert, key string) config.NATS {
 		return config.NATS{URLs: []string{server.URL}, CA: server.CAFile, Cert: cert, Key: key}
 	}
@@ -47,16 +48,16 @@ func TestAClientCertificate(t *testing.T) {
 	must(t, err)
 	must(t, conn.CheckJetStream(t.Context()))
 	wantFailure(t, with("", ""), "certificate")
-	wantFailure(t, with(stranger.ClientCert, stranger.ClientKey), "certificate")
-	wantFailure(t, with(server.ClientCert, stranger.ClientKey), "nats.cert and key")
+	wantFailure(t, with(otherKey.ClientCert, otherKey.ClientKey), "certificate")
+	wantFailure(t, with(server.ClientCert, otherKey.ClientKey), "nats.cert and key")
 	wantFailure(t, with(server.ClientCert+".absent", server.ClientKey), "nats.cert and key")
 }
 
 func TestAProblemIsLoggedOnceThoughServersTakeTurns(t *testing.T) {
 	var log strings.Builder
-	c := &Conn{log: slog.New(slog.NewTextHandler(&log, nil)), changed: make(chan struct{}), told: map[string]bool{}}
+	c := &Conn{log: slog.New(slog.NewTextHandler(&log, nil)), changed: make(chan struct{}), logged: map[string]bool{}}
 	for port := range 10 {
-		c.note(fmt.Errorf("write tcp 127.0.0.1:%d->127.0.0.1:%d: broken pipe", 50000+port, 4222+port%2))
+		c.setProblem(fmt.Errorf("write tcp 127.0.0.1:%d->127.0.0.1:%d: broken pipe", 50000+port, 4222+port%2))
 	}
 	if got := strings.Count(log.String(), "out of reach"); got != 2 {
 		t.Errorf("two servers gave %d lines:\n%s", got, &log)
@@ -65,7 +66,9 @@ func TestAProblemIsLoggedOnceThoughServersTakeTurns(t *testing.T) {
 
 func TestACredentialsFile(t *testing.T) {
 	own := []string{"saltgate.master.east.>"}
-	options := services.NATSOptions{Operator: true, Users: []services.NATSUser{{Name: "gateway"}, {Name: "east", Publish: own, Subscribe: own}}}
+	options := services.NATSOptions{
+		Operator: true, Users: []services.NATSUser{{Name: "gateway"}, {Name: "east", Publish: own, Subscribe: own}},
+	}
 	server := startServer(t, options)
 	with := func(file string) config.NATS {
 		return config.NATS{URLs: []string{server.URL}, CA: server.CAFile, CredsFile: file}

@@ -39,11 +39,13 @@ func credentials(settings config.NATS) (options []nats.Option, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("nats.ca: %w", err)
 		}
-		if secure.RootCAs = x509.NewCertPool(); !secure.RootCAs.AppendCertsFromPEM(authorities) {
+		secure.RootCAs = x509.NewCertPool()
+		if !secure.RootCAs.AppendCertsFromPEM(authorities) {
 			return nil, fmt.Errorf("nats.ca: %s holds no certificate in PEM", settings.CA)
 		}
 	}
-	if options = append(options, nats.Secure(secure)); settings.Cert != "" {
+	options = append(options, nats.Secure(secure))
+	if settings.Cert != "" {
 		if _, err := tls.LoadX509KeyPair(settings.Cert, settings.Key); err != nil {
 			return nil, fmt.Errorf("nats.cert and key: %w", err)
 		}

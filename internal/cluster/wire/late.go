@@ -26,14 +26,15 @@ func (s *server) confirm(ctx context.Context, asked request, replyTo string) err
 	}
 	ctx, cancel := context.WithTimeout(ctx, LateAfter)
 	defer cancel()
-	if _, err := s.conn.nats.RequestMsgWithContext(ctx, &nats.Msg{Subject: replyTo, Header: nats.Header{lateHeader: {"?"}}}); err != nil {
+	question := &nats.Msg{Subject: replyTo, Header: nats.Header{lateHeader: {"?"}}}
+	if _, err := s.conn.nats.RequestMsgWithContext(ctx, question); err != nil {
 		return errLate
 	}
 	return nil
 }
 
-// insist answers the question, unless the call is no longer wanted.
-func (e Endpoint) insist(ctx context.Context, question *nats.Msg) error {
+// confirmWanted answers the question, unless the call is no longer wanted.
+func (e Endpoint) confirmWanted(ctx context.Context, question *nats.Msg) error {
 	if err := e.wanted(ctx); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"saltgate/internal/base/retry"
 	"saltgate/internal/config"
 	"saltgate/internal/lab/services"
 )
@@ -34,7 +35,7 @@ func TestALateRequestRunsOnlyIfItIsStillWanted(t *testing.T) {
 		}
 	}
 
-	// The tap hears what a caller would, and like one that has left it does not answer.
+	// The tap gets what a caller would, and like one that has left it does not answer.
 	packed, err := Pack(late)
 	must(t, err)
 	abandoned := e.conn.split(e.Subject, "abandoned", e.Key.Seal(packed, "request abandoned"))[0]
@@ -62,14 +63,14 @@ func TestALargeCallToAFrozenServerEnds(t *testing.T) {
 	defer cancel()
 	_, err = Call[string](ctx, conn, Endpoint{Subject: "call", Replies: "reply", Key: newKey(t)}, "echo", strings.Repeat("x", 16<<20))
 	for conn.Problem() == nil && ctx.Err() == nil {
-		Pause(ctx)
+		retry.Sleep(ctx, retryPause)
 	}
 	if !errors.Is(err, ErrNoAnswer) || ctx.Err() != nil {
 		t.Fatalf("got %v, and the wait ended with %v", err, ctx.Err())
 	}
 	server.Start(t)
 	for conn.Problem() != nil {
-		Pause(t.Context())
+		retry.Sleep(t.Context(), retryPause)
 	}
 	must(t, conn.CheckJetStream(t.Context()))
 }

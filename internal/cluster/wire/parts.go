@@ -31,7 +31,8 @@ func (c *Conn) split(subject, id string, data []byte) []*nats.Msg {
 	chunks := slices.Collect(slices.Chunk(data, size))
 	parts := make([]*nats.Msg, len(chunks))
 	for i, chunk := range chunks {
-		parts[i] = &nats.Msg{Subject: subject, Data: chunk, Header: nats.Header{idHeader: {id}, partHeader: {fmt.Sprintf("%d/%d", i+1, len(chunks))}}}
+		header := nats.Header{idHeader: {id}, partHeader: {fmt.Sprintf("%d/%d", i+1, len(chunks))}}
+		parts[i] = &nats.Msg{Subject: subject, Data: chunk, Header: header}
 	}
 	return parts
 }
@@ -44,8 +45,8 @@ func partOf(header nats.Header) (number, total int) {
 	return number, total
 }
 
-// whole is a message that has been put together. first is the stream's number for its first part.
-type whole struct {
+// joined is a message that has been put together. first is the stream's number for its first part.
+type joined struct {
 	id    string
 	data  []byte
 	first uint64
@@ -65,14 +66,14 @@ func newJoiner() joiner {
 }
 
 // add reports whether the part completes a message. sequence is its number in a stream, if any.
-func (j joiner) add(header nats.Header, data []byte, sequence uint64) (whole, bool) {
+func (j joiner) add(header nats.Header, data []byte, sequence uint64) (joined, bool) {
 	id := header.Get(idHeader)
 	number, total := partOf(header)
 	if total < 1 || total > maxParts {
-		return whole{}, false
+		return joined{}, false
 	}
 	if total == 1 {
-		return whole{id, data, sequence}, true
+		return joined{id, data, sequence}, true
 	}
 	message, _ := j.open.Get(id)
 	if number == 1 {
@@ -80,11 +81,12 @@ func (j joiner) add(header nats.Header, data []byte, sequence uint64) (whole, bo
 		j.open.Add(id, message)
 	}
 	if message == nil || number != len(message.chunks)+1 {
-		return whole{}, false
+		return joined{}, false
 	}
-	if message.chunks = append(message.chunks, data); number < total {
-		return whole{}, false
+	message.chunks = append(message.chunks, data)
+	if number < total {
+		return joined{}, false
 	}
 	j.open.Remove(id)
-	return whole{id, bytes.Join(message.chunks, nil), message.first}, true
+	return joined{id, bytes.Join(message.chunks, nil), message.first}, true
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"saltgate/internal/base/retry"
 	"saltgate/internal/config"
 	"saltgate/internal/lab/services"
 )
@@ -16,7 +17,8 @@ import (
 var long = flag.Bool("long", false, "lose each of three servers in turn, and not only one")
 
 func TestAStreamWithThreeReplicasOutlivesAServer(t *testing.T) {
-	if t.Parallel(); testing.Short() {
+	t.Parallel()
+	if testing.Short() {
 		t.Skip("needs NATS")
 	}
 	servers := services.StartNATSCluster(t, 3)
@@ -25,21 +27,17 @@ func TestAStreamWithThreeReplicasOutlivesAServer(t *testing.T) {
 	ctx, stop := context.WithTimeout(t.Context(), 5*time.Minute)
 	persist := func(try func() error) {
 		t.Helper()
-		for err := try(); err != nil; err = try() {
-			if Pause(ctx); ctx.Err() != nil {
-				t.Fatal(err)
-			}
-		}
+		must(t, retry.Until(ctx, retryPause, try, func(err error) { t.Log("trying again:", err) }))
 	}
 	stream := Stream{Name: "TEST", Subjects: "stored", Bytes: 1 << 20, Replicas: 3}
 	var first Place
 	persist(func() (err error) { first, err = conn.Ensure(ctx, stream); return err })
 
-	heard := make(chan Message, 1000)
+	received := make(chan Message, 1000)
 	var following sync.WaitGroup
 	defer following.Wait()
 	defer stop()
-	following.Go(func() { conn.Follow(ctx, stream, "stored", Place{}, func(m Message) { heard <- m }) })
+	following.Go(func() { conn.Follow(ctx, stream, "stored", Place{}, func(m Message) { received <- m }) })
 	var stored, read []string
 	exchange := func(when string) {
 		began := time.Now()
@@ -50,21 +48,23 @@ func TestAStreamWithThreeReplicasOutlivesAServer(t *testing.T) {
 		}
 		for !slices.Contains(read, stored[len(stored)-1]) {
 			select {
-			case m := <-heard:
-				if read = append(read, m.ID); m.Place.Stream != first.Stream {
+			case m := <-received:
+				read = append(read, m.ID)
+				if m.Place.Stream != first.Stream {
 					t.Fatalf("%s, the stream passes for one that was made again", when)
 				}
 			case <-ctx.Done():
 				t.Fatalf("%s, only %v came of %v", when, read, stored)
 			}
 		}
-		if t.Logf("%s, messages came after %.1f s", when, time.Since(began).Seconds()); !slices.Equal(slices.Compact(slices.Clone(read)), stored) {
+		t.Logf("%s, messages came after %.1f s", when, time.Since(began).Seconds())
+		if !slices.Equal(slices.Compact(slices.Clone(read)), stored) {
 			t.Fatalf("%s, got %v, want %v", when, read, stored)
 		}
 	}
 	exchange("with all servers")
 
-	// The first to go leads the stream.
+	// The first to go is the stream's leader.
 	var leader int
 	persist(func() error {
 		opened, err := conn.open(ctx, stream)

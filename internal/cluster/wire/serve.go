@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"saltgate/internal/base/retry"
 )
 
 // maxCalls bounds the calls that a server works on at once.
@@ -49,7 +51,8 @@ func (c *Conn) Serve(ctx context.Context, e Endpoint, handlers map[string]Handle
 	var working sync.WaitGroup
 	defer working.Wait()
 	defer func() { _ = calls.Unsubscribe() }()
-	for parts := newJoiner(); ; {
+	parts := newJoiner()
+	for {
 		part, err := calls.NextMsgWithContext(ctx)
 		switch {
 		case ctx.Err() != nil:
@@ -68,7 +71,7 @@ func (c *Conn) Serve(ctx context.Context, e Endpoint, handlers map[string]Handle
 }
 
 // admit returns the work that a request asks for, or answers it at once and returns nil.
-func (s *server) admit(message whole, replyTo string) func(context.Context) {
+func (s *server) admit(message joined, replyTo string) func(context.Context) {
 	var asked request
 	packed, err := s.endpoint.Key.Unseal(message.data, "request "+message.id)
 	if err != nil || Unpack(packed, &asked) != nil {
@@ -103,7 +106,7 @@ func (s *server) admit(message whole, replyTo string) func(context.Context) {
 			s.send(message.id, replyTo, reply{Error: err.Error(), Refused: true})
 			return
 		}
-		go s.sayWorking(ctx, replyTo)
+		go s.sendHeartbeats(ctx, replyTo)
 		result, err := handler(ctx, asked.Body)
 		s.send(message.id, replyTo, s.replyOf(result, err))
 	}
@@ -118,14 +121,9 @@ func (s *server) repeated(id string) bool {
 	return repeated
 }
 
-func (s *server) sayWorking(ctx context.Context, replyTo string) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(workingEvery):
-			_ = s.conn.nats.Publish(replyTo, nil) // the caller finds out by the silence
-		}
+func (s *server) sendHeartbeats(ctx context.Context, replyTo string) {
+	for retry.Sleep(ctx, heartbeatEvery) {
+		_ = s.conn.nats.Publish(replyTo, nil) // the caller finds out by the silence
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"saltgate/internal/base/retry"
 )
 
 const (
@@ -23,7 +25,7 @@ type Stream struct {
 	Replicas       int
 }
 
-// Place is a message's in a stream. The zero place is before all.
+// Place is where a message is in a stream. The zero place is before all.
 type Place struct {
 	// Stream is when the stream was made, since one that is made again counts from the start.
 	Stream   int64
@@ -59,7 +61,8 @@ func (c *Conn) open(ctx context.Context, s Stream) (jetstream.Stream, error) {
 	stream, err := c.stream.Stream(ctx, s.Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		stream, err = c.stream.CreateStream(ctx, jetstream.StreamConfig{
-			Name: s.Name, Subjects: []string{s.Subjects}, Storage: jetstream.FileStorage, MaxBytes: s.Bytes, MaxAge: s.Age, Replicas: s.Replicas,
+			Name: s.Name, Subjects: []string{s.Subjects}, Storage: jetstream.FileStorage,
+			MaxBytes: s.Bytes, MaxAge: s.Age, Replicas: s.Replicas,
 		})
 	}
 	if err != nil {
@@ -68,7 +71,7 @@ func (c *Conn) open(ctx context.Context, s Stream) (jetstream.Stream, error) {
 	return stream, nil
 }
 
-// LastID returns the id of the newest message that the stream holds whole, or "" if it cannot tell.
+// LastID returns the id of the newest message that the stream holds joined, or "" if it cannot tell.
 func (c *Conn) LastID(ctx context.Context, s Stream) (string, error) {
 	stream, err := c.open(ctx, s)
 	if err != nil {
@@ -109,7 +112,8 @@ func (c *Conn) storePart(ctx context.Context, part *nats.Msg) (uint64, error) {
 	}
 	ctx, stop := context.WithTimeout(ctx, storeTimeout)
 	defer stop()
-	ack, err := c.stream.PublishMsg(ctx, part, jetstream.WithMsgID(part.Subject+" "+part.Header.Get(idHeader)+" "+part.Header.Get(partHeader)))
+	id := part.Subject + " " + part.Header.Get(idHeader) + " " + part.Header.Get(partHeader)
+	ack, err := c.stream.PublishMsg(ctx, part, jetstream.WithMsgID(id))
 	if err != nil {
 		return 0, err
 	}
@@ -133,12 +137,17 @@ func (c *Conn) whileConnected(ctx context.Context) (context.Context, context.Can
 // Follow hands over a subject's messages in order, from the place on, until ctx ends. After an
 // outage it goes on with the last one that it handed over, so a message can come twice.
 func (c *Conn) Follow(ctx context.Context, s Stream, subject string, from Place, take func(Message)) {
-	for complaint := ""; ctx.Err() == nil; Pause(ctx) {
-		err := c.followOnce(ctx, s, subject, from, func(m Message) { from = m.Place; take(m) })
-		if err != nil && ctx.Err() == nil && c.Problem() == nil && err.Error() != complaint {
-			complaint = err.Error()
+	var logged string
+	for ctx.Err() == nil {
+		err := c.followOnce(ctx, s, subject, from, func(m Message) {
+			from = m.Place
+			take(m)
+		})
+		if err != nil && ctx.Err() == nil && c.Problem() == nil && err.Error() != logged {
+			logged = err.Error()
 			c.log.Warn("cannot follow a stream", "stream", s.Name, "error", err)
 		}
+		retry.Sleep(ctx, retryPause)
 	}
 }
 
@@ -157,18 +166,21 @@ func (c *Conn) followOnce(ctx context.Context, s Stream, subject string, from Pl
 	making, stop := context.WithTimeout(ctx, storeTimeout)
 	defer stop()
 	consumer, err := stream.OrderedConsumer(making, jetstream.OrderedConsumerConfig{
-		FilterSubjects: []string{subject}, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: max(from.Sequence, 1),
-		InactiveThreshold: time.Minute, MaxResetAttempts: 1,
+		FilterSubjects: []string{subject}, DeliverPolicy: jetstream.DeliverByStartSequencePolicy,
+		OptStartSeq: max(from.Sequence, 1), InactiveThreshold: time.Minute, MaxResetAttempts: 1,
 	})
 	if err != nil {
 		return err
 	}
-	messages, err := consumer.Messages(jetstream.PullMaxMessages(64), jetstream.PullExpiry(10*time.Second), jetstream.PullHeartbeat(2*time.Second))
+	messages, err := consumer.Messages(
+		jetstream.PullMaxMessages(64), jetstream.PullExpiry(10*time.Second), jetstream.PullHeartbeat(2*time.Second),
+	)
 	if err != nil {
 		return err
 	}
 	defer messages.Stop()
-	for parts := newJoiner(); ; {
+	parts := newJoiner()
+	for {
 		part, err := messages.Next(jetstream.NextContext(ctx))
 		if ctx.Err() != nil {
 			return nil
@@ -180,15 +192,13 @@ func (c *Conn) followOnce(ctx context.Context, s Stream, subject string, from Pl
 			return err
 		}
 		if m, done := parts.add(part.Headers(), part.Data(), about.Sequence.Stream); done {
-			take(Message{ID: m.id, Data: m.data, Place: Place{made, m.first}, Through: about.Sequence.Stream, Newest: about.NumPending == 0})
+			take(Message{
+				ID: m.id, Data: m.data, Place: Place{made, m.first},
+				Through: about.Sequence.Stream, Newest: about.NumPending == 0,
+			})
 		}
 	}
 }
 
 // Pause spaces the tries of something that failed. It ends early with ctx.
-func Pause(ctx context.Context) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(retryPause):
-	}
-}
+func Pause(ctx context.Context) { retry.Sleep(ctx, retryPause) }

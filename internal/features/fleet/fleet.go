@@ -64,15 +64,17 @@ type Filter struct {
 
 // Fleet is safe for concurrent use, and starts no goroutine.
 type Fleet struct {
-	sites    []*site
-	sighting func(minion string) jobs.Sighting
+	masters  []*masterState
+	lastSeen func(minion string) jobs.Sighting
 }
 
-// New returns a Fleet. sighting tells what was last heard from a minion on the bus.
-func New(sighting func(minion string) jobs.Sighting, masters ...Master) *Fleet {
-	f := &Fleet{sighting: sighting}
+// New returns a Fleet. lastSeen tells when a minion was last seen on the bus.
+func New(lastSeen func(minion string) jobs.Sighting, masters ...Master) *Fleet {
+	f := &Fleet{lastSeen: lastSeen}
 	for _, master := range masters {
-		f.sites = append(f.sites, &site{master: master, presence: presence{master: master}, lookups: make(chan struct{}, maxLookups)})
+		f.masters = append(f.masters, &masterState{
+			master: master, presence: presence{master: master}, lookups: make(chan struct{}, maxLookups),
+		})
 	}
 	return f
 }
@@ -133,9 +135,9 @@ func (f *Fleet) describe(ctx context.Context, id, key string, where []listing) M
 	if key != keyAccepted {
 		return m // what is cached under this id may be of another machine
 	}
-	seen := f.sighting(id)
+	seen := f.lastSeen(id)
 	var grains value.Map
-	for i, l := range where { // the master that has the best news of it
+	for i, l := range where { // online on any master wins, and offline only if it is so on all
 		presence, connected := l.presence.current(ctx).judge(id, seen.LastSeen, time.Now())
 		if i == 0 || presence == Online && m.Presence != Online || m.Presence == Offline {
 			m.Presence, m.Connected = presence, connected

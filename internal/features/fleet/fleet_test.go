@@ -83,19 +83,19 @@ func TestPresenceClaimsOnlyWhatIsKnown(t *testing.T) {
 		}
 		want("a shared address proves nothing", "online online unknown unknown unknown")
 		m.seen["web1"], m.seen["web2"], m.seen["web4"] = time.Now(), time.Now(), time.Now()
-		want("a word from the minion does, listed or not", "online online online unknown online")
+		want("an event from the minion does, listed or not", "online online online unknown online")
 		if m.asked != 1 {
 			t.Errorf("asked the master %d times at once", m.asked)
 		}
 		m.connected = []string{"db1", "web2", "web3"}
 		time.Sleep(6 * time.Second)
-		want("dropping off the list outweighs an earlier word", "online offline online unknown online")
+		want("dropping off the list outweighs an earlier event", "online offline online unknown online")
 		m.seen["web1"] = time.Now()
 		time.Sleep(6 * time.Second)
 		want("but not a later one", "online online online unknown online")
 		m.err = salt.ErrUnreachable
 		time.Sleep(2 * time.Minute)
-		want("with no master and no word, nothing is known", "unknown unknown unknown unknown unknown")
+		want("with no master and no event, nothing is known", "unknown unknown unknown unknown unknown")
 	})
 }
 
@@ -132,11 +132,18 @@ func TestPreview(t *testing.T) {
 		{"a glob needs only the keys", jobs.Target{Expression: "*[14]"}, "glob", master{}, "[web1 web4] [] [] []"},
 		{"no cached grains leave doubt", jobs.Target{Expression: "os:Debian"}, "grain", master{}, "[web1 web2 web3] [web4] [] []"},
 		{"the master settles pillar", jobs.Target{Expression: "front"}, "nodegroup", master{lookup: front}, "[web1] [web4] [] []"},
-		{"unless it is away", jobs.Target{Expression: "role:front"}, "pillar", master{err: salt.ErrUnreachable}, "[] [web1 web2 web3 web4] [] []"},
-		{"or trims its answer", jobs.Target{Expression: "web[12] and I@role:front"}, "compound", master{lookup: "VALUE_TRIMMED"}, "[] [web1 web2] [] []"},
+		{
+			"unless it is away",
+			jobs.Target{Expression: "role:front"}, "pillar", master{err: salt.ErrUnreachable}, "[] [web1 web2 web3 web4] [] []",
+		},
+		{
+			"or trims its answer",
+			jobs.Target{Expression: "web[12] and I@role:front"}, "compound", master{lookup: "VALUE_TRIMMED"}, "[] [web1 web2] [] []",
+		},
 		{
 			"a list tells each key's state, but not whether a hidden id exists",
-			jobs.Target{List: []string{"web9", "db2", "web1", "web7", "db1"}}, "list", master{}, "[web1] [] [{web7 missing} {web9 pending}] [db1 db2]",
+			jobs.Target{List: []string{"web9", "db2", "web1", "web7", "db1"}}, "list", master{},
+			"[web1] [] [{web7 missing} {web9 pending}] [db1 db2]",
 		},
 	} {
 		p, err := test.master.fleet().Preview(t.Context(), prefix("web"), jobs.Request{Target: test.target, TargetType: test.kind})

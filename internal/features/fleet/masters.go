@@ -10,8 +10,8 @@ import (
 	"saltgate/jobs"
 )
 
-// site is one master.
-type site struct {
+// masterState is one master, with what is kept of it between requests.
+type masterState struct {
 	master   Master
 	presence presence
 	lookups  chan struct{} // holds a value for each runner that is at work for a preview
@@ -19,13 +19,13 @@ type site struct {
 
 // listing is one master's keys, with the user's rights there.
 type listing struct {
-	*site
+	*masterState
 	keys   salt.Keys
 	viewer jobs.Viewer
 }
 
 func (f *Fleet) listings(ctx context.Context, v jobs.Viewer, masters []string) (all []listing, err error) {
-	for _, s := range f.sites {
+	for _, s := range f.masters {
 		if masters != nil && !slices.Contains(masters, s.master.Name()) {
 			continue
 		}
@@ -54,13 +54,13 @@ func keyOf(all []listing, id string) (state string, where []listing) {
 }
 
 // join makes one forecast of those of several masters. A minion needs only one that will send to it.
-func join(parts []Preview, named bool) Preview {
+func join(parts []Preview, hasFunction bool) Preview {
 	if len(parts) == 1 {
 		return parts[0]
 	}
 	certain, uncertain, permitted, denied := map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
 	missing, hidden := map[string]string{}, map[string]int{}
-	var unseen bool
+	var deniedHidden bool
 	for _, p := range parts {
 		for _, id := range p.Minions {
 			certain[id] = true
@@ -70,7 +70,11 @@ func join(parts []Preview, named bool) Preview {
 		}
 		for _, id := range slices.Concat(p.Minions, p.Uncertain) {
 			_, refused := slices.BinarySearch(p.Denied, id)
-			permitted[id], denied[id] = permitted[id] || !refused, denied[id] || refused
+			if refused {
+				denied[id] = true
+			} else {
+				permitted[id] = true
+			}
 		}
 		for _, m := range p.Missing {
 			if state := missing[m.ID]; state == "" || state == keyMissing {
@@ -80,7 +84,7 @@ func join(parts []Preview, named bool) Preview {
 		for _, id := range p.Hidden {
 			hidden[id]++
 		}
-		unseen = unseen || p.deniedUnseen
+		deniedHidden = deniedHidden || p.deniedHidden
 	}
 	whole := Preview{
 		Minions:   sortedWhere(certain, func(string) bool { return true }),
@@ -91,9 +95,9 @@ func join(parts []Preview, named bool) Preview {
 	for _, id := range sortedWhere(missing, func(id string) bool { return !certain[id] }) {
 		whole.Missing = append(whole.Missing, Missing{id, missing[id]})
 	}
-	if named {
+	if hasFunction {
 		whole.Denied = sortedWhere(denied, func(id string) bool { return !permitted[id] })
-		whole.Allowed = new(len(whole.Denied)+len(whole.Hidden) == 0 && !unseen)
+		whole.Allowed = new(len(whole.Denied)+len(whole.Hidden) == 0 && !deniedHidden)
 	}
 	return whole
 }

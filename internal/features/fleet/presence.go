@@ -16,51 +16,52 @@ const (
 )
 
 const (
-	rollLife    = 5 * time.Second
-	rollTimeout = 5 * time.Second
-	// freshSighting is how long a word from a minion counts as proof that it is there.
-	freshSighting = time.Minute
+	listMaxAge  = 5 * time.Second
+	listTimeout = 5 * time.Second
+	// recentlySeen is how long an event from a minion counts as proof that it is there.
+	recentlySeen = time.Minute
 )
 
-// presence keeps the master's list of connected minions, and asks for it at most once in rollLife.
+// presence keeps the master's list of connected minions, and asks for it at most once in listMaxAge.
 type presence struct {
 	master Master
 
 	mu   sync.Mutex // held while asking, so that all who wait share the answer
-	last *roll
+	last *connectedList
 }
 
-// roll is one answer of the master. It is not modified.
+// connectedList is one answer of the master. It is not modified.
 //
 // Salt makes the list by matching the addresses of open connections to cached grains
 // (3006 to 3008). So it misses a minion behind NAT, and it names a stopped one whose
 // neighbour on the same machine is up.
-type roll struct {
+type connectedList struct {
 	at       time.Time
 	answered bool
 	// addresses has each listed minion, with its addresses as one text.
 	addresses map[string]string
-	// sharers counts the listed minions that have the same addresses.
-	sharers map[string]int
+	// sameAddress counts the listed minions that have the same addresses.
+	sameAddress map[string]int
 	// lastListed is when a minion that has dropped off the list was last on it.
 	lastListed map[string]time.Time
 	// answeredAt is the time of the answer that the maps are from.
 	answeredAt time.Time
 }
 
-func (p *presence) current(ctx context.Context) *roll {
+func (p *presence) current(ctx context.Context) *connectedList {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.last == nil {
-		p.last = &roll{}
-	} else if time.Since(p.last.at) < rollLife {
+		p.last = &connectedList{}
+	} else if time.Since(p.last.at) < listMaxAge {
 		return p.last
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), rollTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), listTimeout)
 	defer cancel()
 	ids, err := p.master.Connected(ctx)
 	next := *p.last
-	if next.answered = err == nil; next.answered {
+	next.answered = false
+	if err == nil {
 		next = p.readLocked(ids)
 	}
 	next.at = time.Now()
@@ -68,10 +69,10 @@ func (p *presence) current(ctx context.Context) *roll {
 	return p.last
 }
 
-func (p *presence) readLocked(ids []string) roll {
-	next := roll{
+func (p *presence) readLocked(ids []string) connectedList {
+	next := connectedList{
 		answered: true, answeredAt: time.Now(),
-		addresses: make(map[string]string, len(ids)), sharers: map[string]int{}, lastListed: map[string]time.Time{},
+		addresses: make(map[string]string, len(ids)), sameAddress: map[string]int{}, lastListed: map[string]time.Time{},
 	}
 	for _, id := range ids {
 		addresses, known := p.last.addresses[id]
@@ -80,7 +81,7 @@ func (p *presence) readLocked(ids []string) roll {
 			addresses = strings.Join(slices.Sorted(slices.Values(slices.Concat(grains.Strings("ipv4"), grains.Strings("ipv6")))), " ")
 		}
 		next.addresses[id] = addresses
-		next.sharers[addresses]++
+		next.sameAddress[addresses]++
 	}
 	remember := func(id string, at time.Time) {
 		if _, listed := next.addresses[id]; !listed {
@@ -96,8 +97,8 @@ func (p *presence) readLocked(ids []string) roll {
 	return next
 }
 
-// judge says online or offline only where the list can be believed, or the minion has just spoken.
-func (r *roll) judge(id string, lastSeen, now time.Time) (presence string, connected *bool) {
+// judge says online or offline only where the list can be believed, or the minion was just seen.
+func (r *connectedList) judge(id string, lastSeen, now time.Time) (presence string, connected *bool) {
 	addresses, listed := r.addresses[id]
 	if r.answered {
 		connected = &listed
@@ -106,9 +107,9 @@ func (r *roll) judge(id string, lastSeen, now time.Time) (presence string, conne
 	switch {
 	case r.answered && dropped && !lastSeen.After(lastListed):
 		return Offline, connected
-	case now.Sub(lastSeen) < freshSighting:
+	case now.Sub(lastSeen) < recentlySeen:
 		return Online, connected
-	case r.answered && listed && addresses != "" && r.sharers[addresses] == 1:
+	case r.answered && listed && addresses != "" && r.sameAddress[addresses] == 1:
 		return Online, connected
 	}
 	return Unknown, connected

@@ -34,7 +34,7 @@ type Preview struct {
 	// Denied are the minions, of the first two lists, on which the user may not run it.
 	Denied []string `json:"denied,omitzero"`
 
-	deniedUnseen bool
+	deniedHidden bool
 }
 
 // Missing is an id with the state of its key, which is "missing" if there is none.
@@ -44,15 +44,18 @@ type Missing struct {
 }
 
 // Preview returns the minions that a request's target means. Its function may be empty.
-// A target that the master's config does not bear out gives a [*validation.Error].
+// A target that is not valid with the master's config gives a [*validation.Error].
 func (f *Fleet) Preview(ctx context.Context, v jobs.Viewer, r jobs.Request) (Preview, error) {
 	all, err := f.listings(ctx, v, r.Masters)
-	parts := make([]Preview, len(all))
-	for i := 0; err == nil && i < len(all); i++ {
-		parts[i], err = all[i].preview(ctx, r)
-	}
 	if err != nil {
 		return Preview{}, err
+	}
+	parts := make([]Preview, len(all))
+	for i, l := range all {
+		parts[i], err = l.preview(ctx, r)
+		if err != nil {
+			return Preview{}, err
+		}
 	}
 	return join(parts, r.Function != ""), nil
 }
@@ -62,38 +65,45 @@ func (l listing) preview(ctx context.Context, r jobs.Request) (_ Preview, err er
 	p := Preview{Missing: []Missing{}, Hidden: []string{}}
 	var certain, uncertain []string
 	if r.Target.List != nil {
-		certain = p.sortList(r.Target.List, keys, v)
-	} else if certain, uncertain, err = l.match(ctx, r, keys.Accepted); err != nil {
-		return Preview{}, err
+		certain = p.classifyList(r.Target.List, keys, v)
+	} else {
+		certain, uncertain, err = l.match(ctx, r, keys.Accepted)
+		if err != nil {
+			return Preview{}, err
+		}
 	}
-	p.Minions, p.Uncertain = seen(v, certain), seen(v, uncertain)
+	p.Minions, p.Uncertain = visibleTo(v, certain), visibleTo(v, uncertain)
 	if r.Function != "" {
 		// The master refuses a whole job for one minion that is denied, seen or not.
-		denied := slices.DeleteFunc(slices.Concat(certain, uncertain), func(id string) bool { return v.MayRun(id, r.Function, r.Args, r.Kwargs) })
+		denied := slices.DeleteFunc(slices.Concat(certain, uncertain), func(id string) bool {
+			return v.MayRun(id, r.Function, r.Args, r.Kwargs)
+		})
 		slices.Sort(denied)
-		p.Allowed, p.Denied = new(len(denied)+len(p.Hidden) == 0), seen(v, denied)
-		p.deniedUnseen = len(p.Denied) < len(denied)
+		p.Allowed, p.Denied = new(len(denied)+len(p.Hidden) == 0), visibleTo(v, denied)
+		p.deniedHidden = len(p.Denied) < len(denied)
 	}
 	return p, nil
 }
 
 // Match lists a master's accepted minions that a target certainly covers, whoever may see them.
 func (f *Fleet) Match(ctx context.Context, master, expression, targetType string) ([]string, error) {
-	s := f.sites[max(slices.IndexFunc(f.sites, func(s *site) bool { return s.master.Name() == master }), 0)]
+	i := slices.IndexFunc(f.masters, func(s *masterState) bool { return s.master.Name() == master })
+	s := f.masters[max(i, 0)] // the first stands in for an unknown one
 	keys, err := s.master.Keys(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("list keys: %w", err)
 	}
-	certain, _, err := s.match(ctx, jobs.Request{Target: jobs.Target{Expression: expression}, TargetType: targetType}, keys.Accepted)
+	r := jobs.Request{Target: jobs.Target{Expression: expression}, TargetType: targetType}
+	certain, _, err := s.match(ctx, r, keys.Accepted)
 	return certain, err
 }
 
-func seen(v jobs.Viewer, ids []string) []string {
+func visibleTo(v jobs.Viewer, ids []string) []string {
 	return slices.DeleteFunc(append([]string{}, ids...), func(id string) bool { return !v.SeesMinion(id) })
 }
 
-// sortList fills Hidden and Missing, and returns the other ids.
-func (p *Preview) sortList(ids []string, keys salt.Keys, v jobs.Viewer) (accepted []string) {
+// classifyList fills Hidden and Missing, and returns the other ids.
+func (p *Preview) classifyList(ids []string, keys salt.Keys, v jobs.Viewer) (accepted []string) {
 	for _, id := range slices.Sorted(slices.Values(ids)) {
 		switch state := keys.State(id); {
 		case !v.SeesMinion(id):
@@ -109,7 +119,7 @@ func (p *Preview) sortList(ids []string, keys salt.Keys, v jobs.Viewer) (accepte
 	return accepted
 }
 
-func (s *site) match(ctx context.Context, r jobs.Request, accepted []string) (certain, uncertain []string, err error) {
+func (s *masterState) match(ctx context.Context, r jobs.Request, accepted []string) (certain, uncertain []string, err error) {
 	groups := s.master.Config().Nodegroups
 	matcher, err := target.Compile(r.Target.Expression, r.TargetType, groups)
 	if err != nil {
@@ -144,9 +154,9 @@ func usesPillar(expression, kind string) bool {
 	return strings.HasPrefix(kind, "pillar") || kind == "compound" && slices.ContainsFunc(strings.Fields(expression), isPillar)
 }
 
-// askMaster settles what it can of the open minions with the master's cached pillar.
+// askMaster settles what it can of the uncertain minions with the master's cached pillar.
 // The runner cache.grains takes any target and, unlike cache.pillar, puts no pillar on the bus.
-func (s *site) askMaster(ctx context.Context, expression, kind string, open []string) (matched, uncertain []string, err error) {
+func (s *masterState) askMaster(ctx context.Context, expression, kind string, open []string) (matched, uncertain []string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	select {

@@ -53,7 +53,7 @@ func TestAgainstSalt(t *testing.T) {
 	select {
 	case <-bus.connected:
 	case <-ctx.Done():
-		t.Fatal("the bus was never heard")
+		t.Fatal("the bus never connected")
 	}
 	f := fleet.New(func(string) jobs.Sighting { return jobs.Sighting{} }, &masterhost.Local{Master: master})
 

@@ -9,7 +9,7 @@ import (
 	"saltgate/internal/base/leader"
 )
 
-// scriptedLink gives these answers in turn. AtMostOnce they are used up, its gateway leads.
+// scriptedLink gives these answers in turn. Once they are used up, its gateway is the leader.
 type scriptedLink struct {
 	leader.Link
 	answers []error
@@ -36,10 +36,23 @@ func TestAFailureAfterAnUnansweredTryDoesNotSayThatNothingWasDone(t *testing.T) 
 		{[]error{leader.ErrUnknown}, leader.ErrUnknown},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			work := leader.Idempotent(&scriptedLink{answers: c.answers}, "op", func(context.Context, int) (int, error) { return 0, refused })
-			if _, err := work(t.Context(), 1); !errors.Is(err, c.want) || errors.Is(err, leader.ErrUnknown) && errors.Is(err, refused) {
+			refuse := func(context.Context, int) (int, error) { return 0, refused }
+			work := leader.Idempotent(&scriptedLink{answers: c.answers}, "op", refuse)
+			_, err := work(t.Context(), 1)
+			if !errors.Is(err, c.want) || errors.Is(err, leader.ErrUnknown) && errors.Is(err, refused) {
 				t.Errorf("after %v: got %v, want %v", c.answers, err, c.want)
 			}
 		})
+	}
+}
+
+func TestTheErrorsKeepTheTextsThatOtherVersionsSend(t *testing.T) {
+	for text, err := range map[string]error{
+		"no gateway that leads can be reached":  leader.ErrNoLeader,
+		"the gateway that leads did not answer": leader.ErrUnknown,
+	} {
+		if err.Error() != text {
+			t.Errorf("got %q, want %q", err, text)
+		}
 	}
 }
