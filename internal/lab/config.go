@@ -5,16 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math/rand/v2"
-	"net"
 	"os/user"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
+
+	"saltgate/internal/lab/process"
 )
 
-const loopback = "127.0.0.1"
+const loopback = process.Loopback
 
 // commonConfig keeps a daemon inside its own folder, and on loopback.
 func (l *Lab) commonConfig(d *daemon) (map[string]any, error) {
@@ -71,28 +70,7 @@ type ports struct {
 	publish, request, busRead, busWrite, publishPull, workers int
 }
 
-// freePorts picks below Linux's range for outgoing connections. A port in that range may
-// be taken while the master is down, even by a minion that is trying to reach it.
-func freePorts() (ports, error) {
-	const first, blocks, blockSize = 12000, 1000, 20
-	for range 100 {
-		base := first + rand.IntN(blocks)*blockSize
-		if allFree(base, blockSize) {
-			return ports{base, base + 1, base + 2, base + 3, base + 4, base + 5}, nil
-		}
-	}
-	return ports{}, errors.New("found no free ports on " + loopback)
+func reservePorts() (ports, error) {
+	first, err := process.ReservePorts()
+	return ports{first, first + 1, first + 2, first + 3, first + 4, first + 5}, err
 }
-
-func allFree(base, count int) bool {
-	for port := base; port < base+count; port++ {
-		listener, err := net.Listen("tcp", net.JoinHostPort(loopback, strconv.Itoa(port)))
-		if err != nil {
-			return false
-		}
-		_ = listener.Close()
-	}
-	return true
-}
-
-func (d *daemon) pidFile() string { return filepath.Join(d.root, "pid") }

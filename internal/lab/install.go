@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"saltgate/internal/lab/process"
 )
 
 // The releases of Salt that Saltgate is tested against.
@@ -37,7 +39,7 @@ func Install(ctx context.Context, version string, progress io.Writer) (string, e
 	if !versionPattern.MatchString(version) {
 		return "", fmt.Errorf("%q is not a release of Salt; try %s, %s or %s", version, Salt3008, Salt3007, Salt3006)
 	}
-	cache, err := cacheDir()
+	cache, err := CacheDir()
 	if err != nil {
 		return "", fmt.Errorf("no folder to install Salt in; set SALTGATE_LAB_CACHE to one that you may write: %w", err)
 	}
@@ -71,7 +73,8 @@ func Install(ctx context.Context, version string, progress io.Writer) (string, e
 	return venv, nil
 }
 
-func cacheDir() (string, error) {
+// CacheDir returns the folder that keeps what labs and tests install, and makes it if need be.
+func CacheDir() (string, error) {
 	dir := os.Getenv("SALTGATE_LAB_CACHE")
 	if dir == "" {
 		base, err := os.UserCacheDir()
@@ -131,7 +134,7 @@ func build(ctx context.Context, python, venv, version string) error {
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
-			return fmt.Errorf("%s: %w\n%s", step.hint, err, lastLines(string(output), 15))
+			return fmt.Errorf("%s: %w\n%s", step.hint, err, process.LastLines(string(output), 15))
 		}
 	}
 	if err := os.RemoveAll(scratch); err != nil {
@@ -145,7 +148,7 @@ func runInstaller(ctx context.Context, scratch string, argv []string) ([]byte, e
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Dir = scratch
 	cmd.Env = append(withoutPythonSettings(os.Environ()), "TMPDIR="+scratch)
-	cmd.SysProcAttr = dieWithParent()
+	process.Detach(cmd)
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.WaitDelay = 5 * time.Second
 	return cmd.CombinedOutput()
@@ -162,9 +165,4 @@ func say(progress io.Writer, format string, args ...any) {
 	if progress != nil {
 		_, _ = fmt.Fprintf(progress, format+"\n", args...)
 	}
-}
-
-func lastLines(text string, count int) string {
-	lines := strings.Split(strings.TrimSpace(text), "\n")
-	return strings.Join(lines[max(0, len(lines)-count):], "\n")
 }

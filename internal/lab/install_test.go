@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"saltgate/internal/lab/process"
 )
 
 // fakePython stands in for the only Python on PATH, so that failures need no network. It
@@ -118,6 +120,6 @@ func TestCanceledInstallLeavesNothing(t *testing.T) {
 	if err := <-done; !errors.Is(err, context.Canceled) {
 		t.Errorf("Install = %v, want it canceled", err)
 	}
-	waitFor(t, "the build to end", func() bool { return !isAlive(build) })
+	waitFor(t, "the build to end", func() bool { return !process.Alive(build) })
 	wantGone(t, filepath.Join(cache, "salt-"+Salt3008))
 }

@@ -24,6 +24,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"sync"
+
+	"saltgate/internal/lab/process"
 )
 
 // Options describe a lab. The zero value is a master of [Salt3008] with no minions.
@@ -70,8 +72,6 @@ type Lab struct {
 	number  uint64
 	ports   ports
 	files   map[string]string // the file root as it was at the start
-	reaper  *reaper
-	waiters sync.WaitGroup
 	close   func() error
 
 	// lifecycle is held while daemons start or stop, and guards masterConfig.
@@ -137,17 +137,12 @@ func newLab(venv string, options Options) (*Lab, error) {
 		return nil, fmt.Errorf("make the lab's folder: %w", err)
 	}
 	l := &Lab{options: options, venv: venv, dir: dir, number: 1<<45 + rand.Uint64N(1<<45), minions: map[string]*daemon{}}
-	l.master = &daemon{name: "master", program: "salt-master", root: filepath.Join(dir, "master"), mark: l.mark(1)}
-	if l.reaper, err = startReaper(filepath.Join(venv, "bin", "python"), l.number, dir); err != nil {
+	l.master = l.newDaemon("master", "salt-master", "master", 1)
+	reaper, err := startReaper(filepath.Join(venv, "bin", "python"), l.number, dir)
+	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
-	l.close = sync.OnceValue(func() error {
-		if err := l.reaper.reap(); err != nil {
-			return err
-		}
-		l.waiters.Wait()
-		return nil
-	})
+	l.close = sync.OnceValue(reaper.reap)
 	return l, nil
 }
 
@@ -198,7 +193,7 @@ func (l *Lab) Run(ctx context.Context, program string, args ...string) ([]byte, 
 	cmd.Stderr = &stderr
 	output, err := cmd.Output()
 	if err != nil {
-		return output, fmt.Errorf("%s %q: %w\n%s", program, args, err, lastLines(string(output)+stderr.String(), 20))
+		return output, fmt.Errorf("%s %q: %w\n%s", program, args, err, process.LastLines(string(output)+stderr.String(), 20))
 	}
 	return output, nil
 }
@@ -216,15 +211,13 @@ func (l *Lab) Call(ctx context.Context, minion string, args ...string) *exec.Cmd
 // as when it could not start, it returns what the daemon printed.
 func (l *Lab) Logs(daemon string) string {
 	d := l.master
-	if daemon != d.name {
-		var err error
-		if d, err = l.minion(daemon); err != nil {
+	if daemon != d.Name() {
+		minion, err := l.minion(daemon)
+		if err != nil {
 			return err.Error()
 		}
+		d = minion
 	}
 	text, _ := os.ReadFile(d.logFile())
-	if len(text) == 0 {
-		text, _ = os.ReadFile(d.outputFile())
-	}
-	return string(text)
+	return cmp.Or(string(text), d.Log())
 }

@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"saltgate/internal/lab/process"
 )
 
 func waitFor(t *testing.T, what string, condition func() bool) {
@@ -47,7 +49,7 @@ func livePIDs(t *testing.T, text string) []int {
 	var pids []int
 	for field := range strings.FieldsSeq(text) {
 		pid, err := strconv.Atoi(field)
-		if err != nil || !isAlive(pid) {
+		if err != nil || !process.Alive(pid) {
 			t.Fatalf("%q in %q is not a live process", field, text)
 		}
 		pids = append(pids, pid)
@@ -119,7 +121,7 @@ func TestLab(t *testing.T) {
 		pids := livePIDs(t, ask(t, "db1", "cmd.shell", strays, "shell=/bin/sh"))
 		must(t, l.StopMinion(ctx, "db1", syscall.SIGTERM))
 		for _, pid := range pids {
-			if isAlive(pid) {
+			if process.Alive(pid) {
 				t.Errorf("process %d is alive", pid)
 			}
 		}
@@ -128,7 +130,7 @@ func TestLab(t *testing.T) {
 		before := l.MasterPID()
 		must(t, l.SetMasterConfig(map[string]any{"nodegroups": map[string]any{"front": "web*"}}))
 		must(t, l.StopMaster(ctx, syscall.SIGTERM))
-		if isAlive(before) || l.MasterPID() != 0 {
+		if process.Alive(before) || l.MasterPID() != 0 {
 			t.Errorf("master %d is still there", before)
 		}
 		must(t, errors.Join(l.StartMaster(ctx), l.StartMinion(ctx, "db1")))
@@ -147,7 +149,7 @@ func TestLab(t *testing.T) {
 		pids := livePIDs(t, ask(t, "web1", "cmd.shell", strays, "shell=/bin/sh"))
 		must(t, l.Close())
 		for _, pid := range pids {
-			if isAlive(pid) {
+			if process.Alive(pid) {
 				t.Errorf("process %d is alive", pid)
 			}
 		}
@@ -224,10 +226,10 @@ func TestKilledOwnerLeavesNothingAndSparesOtherLabs(t *testing.T) {
 		return errors.Is(err, os.ErrNotExist)
 	})
 	for i := range pids {
-		if isAlive(pids[i]) {
+		if process.Alive(pids[i]) {
 			t.Errorf("process %d outlived its lab's owner", pids[i])
 		}
-		if !isAlive(others[i]) {
+		if !process.Alive(others[i]) {
 			t.Errorf("process %d of another lab was ended", others[i])
 		}
 	}

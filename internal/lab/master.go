@@ -14,10 +14,12 @@ import (
 
 func (l *Lab) prepareMaster() error {
 	var err error
-	if l.ports, err = freePorts(); err != nil {
+	l.ports, err = reservePorts()
+	if err != nil {
 		return err
 	}
-	if l.masterConfig, err = l.commonConfig(l.master); err != nil {
+	l.masterConfig, err = l.commonConfig(l.master)
+	if err != nil {
 		return err
 	}
 	maps.Copy(l.masterConfig, map[string]any{
@@ -89,10 +91,7 @@ func (l *Lab) SetMasterConfig(settings map[string]any) error {
 func (l *Lab) MasterPID() int {
 	l.lifecycle.Lock()
 	defer l.lifecycle.Unlock()
-	if !l.master.isRunning() {
-		return 0
-	}
-	return l.master.run.pid
+	return l.master.PID()
 }
 
 // StopMaster sends a signal to all of the master's processes, as systemd does, and returns

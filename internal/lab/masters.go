@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"net"
 	"path/filepath"
-	"strconv"
+
+	"saltgate/internal/lab/process"
 )
 
 // AddSharedMinion starts a minion that is attached to this lab's master and to the other's
@@ -32,7 +32,7 @@ func (l *Lab) AddSharedMinion(ctx context.Context, id string, other *Lab) error 
 }
 
 func (l *Lab) masterAddress() string {
-	return net.JoinHostPort(loopback, strconv.Itoa(l.ports.request))
+	return process.Address(l.ports.request)
 }
 
 // AddSyndic starts salt-syndic beside this lab's master, which puts it beneath that of top.

@@ -47,7 +47,7 @@ func (l *Lab) StartMinion(ctx context.Context, id string) error {
 	if err := l.launch(minion); err != nil {
 		return err
 	}
-	if !l.master.isRunning() || l.master.paused || minion.program != minionProgram {
+	if !l.master.canAnswer() || minion.program != minionProgram {
 		return nil
 	}
 	return l.awaitAnswers(ctx, minion)
@@ -103,7 +103,7 @@ func (l *Lab) runningMinions() []*daemon {
 	defer l.mu.Unlock()
 	var running []*daemon
 	for _, minion := range l.minions {
-		if minion.program == minionProgram && minion.isRunning() && !minion.paused {
+		if minion.program == minionProgram && minion.canAnswer() {
 			running = append(running, minion)
 		}
 	}
@@ -121,8 +121,7 @@ func (l *Lab) register(id, program string) (*daemon, error) {
 	}
 	// The folder has a number for a name, since an id may be too long for a socket's path.
 	number := len(l.minions) + 1
-	root := filepath.Join(l.dir, "m"+strconv.Itoa(number))
-	l.minions[id] = &daemon{name: id, program: program, root: root, mark: l.mark(1 + number)}
+	l.minions[id] = l.newDaemon(id, program, "m"+strconv.Itoa(number), 1+number)
 	return l.minions[id], nil
 }
 
@@ -136,7 +135,7 @@ func (l *Lab) prepareMinion(id string, extra map[string]any) (*daemon, error) {
 
 // configureMinion writes a minion's files, and has the given labs' masters accept its key.
 func (l *Lab) configureMinion(minion *daemon, extra map[string]any, masters ...*Lab) error {
-	id := minion.name
+	id := minion.Name()
 	config, err := l.commonConfig(minion)
 	if err != nil {
 		return err

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"saltgate/internal/lab/process"
 )
 
 // Package installs a pure-Python package from PyPI, without its dependencies, into a folder
@@ -56,7 +58,7 @@ func (l *Lab) installPackage(ctx context.Context, requirement, dir string) error
 		"--no-deps", "--target", target, requirement,
 	})
 	if err != nil {
-		return fmt.Errorf("%w\n%s", err, lastLines(string(output), 15))
+		return fmt.Errorf("%w\n%s", err, process.LastLines(string(output), 15))
 	}
 	return os.Rename(target, dir)
 }

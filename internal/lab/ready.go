@@ -4,15 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"time"
+
+	"saltgate/internal/lab/process"
 )
 
 // startLimit is far above the seconds that a start takes, for machines that are busy.
 const startLimit = 4 * time.Minute
+
+func withStartLimit(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, startLimit, fmt.Errorf("no answer in %s", startLimit))
+}
 
 // awaitAnswers returns once the master and the given minions answer, or one of them exits.
 func (l *Lab) awaitAnswers(ctx context.Context, minions ...*daemon) error {
@@ -22,14 +27,14 @@ func (l *Lab) awaitAnswers(ctx context.Context, minions ...*daemon) error {
 func names(daemons []*daemon) []string {
 	var list []string
 	for _, d := range daemons {
-		list = append(list, d.name)
+		list = append(list, d.Name())
 	}
 	return list
 }
 
 // awaitPings returns once the minions with these ids answer, or the master or a needed daemon exits.
 func (l *Lab) awaitPings(ctx context.Context, ids []string, needed ...*daemon) error {
-	ctx, cancelTimer := context.WithTimeoutCause(ctx, startLimit, fmt.Errorf("no answer in %s", startLimit))
+	ctx, cancelTimer := withStartLimit(ctx)
 	defer cancelTimer()
 	watched, cancel := context.WithCancelCause(ctx)
 	var watchers sync.WaitGroup
@@ -40,8 +45,8 @@ func (l *Lab) awaitPings(ctx context.Context, ids []string, needed ...*daemon) e
 	for _, d := range daemons {
 		watchers.Go(func() {
 			select {
-			case <-d.run.exited:
-				cancel(fmt.Errorf("%s exited", d.name))
+			case <-d.Exited():
+				cancel(fmt.Errorf("%s exited", d.Name()))
 			case <-watched.Done():
 			}
 		})
@@ -56,14 +61,14 @@ func (l *Lab) awaitPings(ctx context.Context, ids []string, needed ...*daemon) e
 	} else if cause != nil {
 		err = cause
 	}
-	return fmt.Errorf("wait for Salt: %w\n%s%s", err, lastLines(string(output), 5), lastWords(daemons))
+	return fmt.Errorf("wait for Salt: %w\n%s%s", err, process.LastLines(string(output), 5), lastOutput(daemons))
 }
 
-func lastWords(daemons []*daemon) string {
+func lastOutput(daemons []*daemon) string {
 	var words strings.Builder
 	for _, d := range daemons {
-		if printed, _ := os.ReadFile(d.outputFile()); len(printed) > 0 {
-			fmt.Fprintf(&words, "\n%s printed:\n%s", d.name, lastLines(string(printed), 15))
+		if printed := d.Log(); printed != "" {
+			fmt.Fprintf(&words, "\n%s printed:\n%s", d.Name(), process.LastLines(printed, 15))
 		}
 	}
 	return words.String()

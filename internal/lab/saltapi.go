@@ -2,14 +2,11 @@ package lab
 
 import (
 	"context"
-	"fmt"
 	"maps"
-	"net"
 	"net/http"
 	"path/filepath"
-	"strconv"
-	"syscall"
-	"time"
+
+	"saltgate/internal/lab/process"
 )
 
 // SaltAPI is a real salt-api, serving rest_cherrypy on loopback without TLS. It ends with its lab.
@@ -17,20 +14,18 @@ type SaltAPI struct {
 	URL string
 	// PID is its main process, whose child serves the requests.
 	PID int
-
-	daemon *daemon
 }
 
 // StartSaltAPI starts salt-api beside the master, and returns once it answers. settings are
-// laid over the lab's own under rest_cherrypy, in the master's config. A lab has one at a time.
+// laid over the lab's own under rest_cherrypy, in the master's config. A lab can have one.
 func (l *Lab) StartSaltAPI(ctx context.Context, settings map[string]any) (*SaltAPI, error) {
-	free, err := freePorts()
+	port, err := process.ReservePorts()
 	if err != nil {
 		return nil, err
 	}
 	// It has the last of the lab's marks, which no minion will reach.
-	d := &daemon{name: "salt-api", program: "salt-api", root: filepath.Join(l.dir, "api"), mark: l.mark(marksPerLab - 1)}
-	rest := map[string]any{"host": loopback, "port": free.publish, "disable_ssl": true}
+	d := l.newDaemon("salt-api", "salt-api", "api", marksPerLab-1)
+	rest := map[string]any{"host": loopback, "port": port, "disable_ssl": true}
 	maps.Copy(rest, settings)
 	if err := l.SetMasterConfig(map[string]any{"rest_cherrypy": rest}); err != nil {
 		return nil, err
@@ -46,34 +41,21 @@ func (l *Lab) StartSaltAPI(ctx context.Context, settings map[string]any) (*SaltA
 	if err := l.launch(d); err != nil {
 		return nil, err
 	}
-	api := &SaltAPI{URL: "http://" + net.JoinHostPort(loopback, strconv.Itoa(free.publish)), PID: d.run.pid, daemon: d}
-	return api, api.await(ctx)
-}
-
-func (a *SaltAPI) await(ctx context.Context) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, startLimit, fmt.Errorf("no answer in %s", startLimit))
+	api := &SaltAPI{URL: "http://" + process.Address(port), PID: d.PID()}
+	ctx, cancel := withStartLimit(ctx)
 	defer cancel()
-	for {
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, a.URL, nil)
-		if err != nil {
-			return err
-		}
-		request.Close = true
-		if response, err := http.DefaultClient.Do(request); err == nil {
-			return response.Body.Close()
-		}
-		select {
-		case <-a.daemon.run.exited:
-			return fmt.Errorf("salt-api exited%s", lastWords([]*daemon{a.daemon}))
-		case <-ctx.Done():
-			return fmt.Errorf("wait for salt-api: %w%s", context.Cause(ctx), lastWords([]*daemon{a.daemon}))
-		case <-time.After(100 * time.Millisecond):
-		}
-	}
+	return api, d.Await(ctx, api.answers)
 }
 
-// PIDs lists all of its processes.
-func (a *SaltAPI) PIDs() ([]int, error) { return marked(a.daemon.mark) }
-
-// Stop kills its processes, and returns when they are gone.
-func (a *SaltAPI) Stop(ctx context.Context) error { return a.daemon.stop(ctx, syscall.SIGKILL) }
+func (a *SaltAPI) answers(ctx context.Context) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, a.URL, nil)
+	if err != nil {
+		return err
+	}
+	request.Close = true
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	return response.Body.Close()
+}

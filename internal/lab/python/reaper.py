@@ -1,6 +1,6 @@
 """Ends a lab once standard input closes, as it does however the lab's owner ends.
 
-Usage: reaper.py LAB_NUMBER FOLDER. process.go explains how processes are marked.
+Usage: reaper.py LAB_NUMBER FOLDER. daemon.go explains how processes are marked.
 """
 
 import contextlib

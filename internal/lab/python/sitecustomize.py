@@ -7,7 +7,7 @@ from typing import Any
 
 RLIMIT_LOCKS = 10
 
-# Marks this process and all of its descendants as the lab's: see process.go.
+# Marks this process and all of its descendants as the lab's: see daemon.go.
 if mark := os.environ.get("SALTGATE_LAB_MARK"):
     resource.setrlimit(RLIMIT_LOCKS, (int(mark), resource.getrlimit(RLIMIT_LOCKS)[1]))
 

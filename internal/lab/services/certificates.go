@@ -10,6 +10,8 @@ import (
 	"errors"
 	"net"
 	"time"
+
+	"saltgate/internal/lab/process"
 )
 
 const (
@@ -38,7 +40,7 @@ func (s *server) writeCertificates() error {
 	}
 	certificate := &x509.Certificate{
 		Subject: pkix.Name{CommonName: "Saltgate lab server"}, NotBefore: from, NotAfter: until,
-		IPAddresses: []net.IP{net.ParseIP(loopback)}, DNSNames: []string{"localhost"},
+		IPAddresses: []net.IP{net.ParseIP(process.Loopback)}, DNSNames: []string{"localhost"},
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}
 	clientKey, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)

@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/nats-io/nats.go"
+
+	"saltgate/internal/lab/process"
 )
 
 // NATSOptions describe a server. The zero value has TLS, and lets anyone in.
@@ -50,7 +50,7 @@ type NATS struct {
 func StartNATS(t testing.TB, options NATSOptions) *NATS {
 	t.Helper()
 	program := find(t, "nats-server", natsPrograms()...)
-	s, err := newServer(nil)
+	s, err := newServer("NATS", nil)
 	must(t, err)
 	s.closeWith(t)
 	n := &NATS{server: s, URL: "nats://" + s.Address(), operated: options.Operator}
@@ -74,7 +74,7 @@ func StartNATS(t testing.TB, options NATSOptions) *NATS {
 		}
 	}
 	must(t, s.write("nats.conf", []byte(config+options.Config+"\n")))
-	s.program, s.args, s.quit = program, []string{"--config", s.path("nats.conf")}, syscall.SIGINT
+	s.program, s.args = program, []string{"--config", s.path("nats.conf")}
 	// JetStream has restored its streams before the server takes clients.
 	s.answers = func(context.Context) error {
 		conn, err := n.Connect(probe)
@@ -91,11 +91,10 @@ func StartNATS(t testing.TB, options NATSOptions) *NATS {
 func StartNATSCluster(t testing.TB, size int, users ...NATSUser) []*NATS {
 	t.Helper()
 	var routes []string
-	for len(routes) < size {
-		port, err := freePort()
-		if must(t, err); !slices.Contains(routes, fmt.Sprint(loopback, ":", port)) {
-			routes = append(routes, fmt.Sprint(loopback, ":", port))
-		}
+	for range size {
+		port, err := process.ReservePorts()
+		must(t, err)
+		routes = append(routes, process.Address(port))
 	}
 	servers := make([]*NATS, size)
 	for i, route := range routes {
@@ -114,7 +113,7 @@ func natsPrograms() []string {
 
 // Connect opens a connection as a user, or as nobody for the zero value. The caller closes it.
 func (n *NATS) Connect(user NATSUser, options ...nats.Option) (*nats.Conn, error) {
-	own := []nats.Option{nats.UserInfo(user.Name, user.Password), nats.Timeout(patience)}
+	own := []nats.Option{nats.UserInfo(user.Name, user.Password), nats.Timeout(timeout)}
 	if n.operated {
 		own[0] = nats.UserCredentials(n.CredsFile(user.Name))
 	}

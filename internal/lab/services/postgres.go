@@ -15,6 +15,8 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5"
+
+	"saltgate/internal/lab/process"
 )
 
 // PostgresPassword is in every URL, so that tests can look for it where it must not be.
@@ -100,14 +102,14 @@ func newPostgres(initdb string, options PostgresOptions) (*Postgres, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := newServer(account)
+	s, err := newServer("PostgreSQL", account)
 	if err != nil {
 		return nil, err
 	}
 	p := &Postgres{server: s}
-	s.program, s.quit = filepath.Join(filepath.Dir(initdb), "postgres"), syscall.SIGINT
+	s.program = filepath.Join(filepath.Dir(initdb), "postgres")
 	s.args = []string{
-		"-D", s.path("data"), "-h", loopback, "-p", strconv.Itoa(s.port), "-k", "",
+		"-D", s.path("data"), "-h", process.Loopback, "-p", strconv.Itoa(s.port), "-k", "",
 		"-c", "fsync=" + strconv.FormatBool(options.Sync),
 		"-c", "max_connections=300",
 		"-c", "dynamic_shared_memory_type=mmap", // in the folder, where a killed server's is cleared away

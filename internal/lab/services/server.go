@@ -8,23 +8,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"saltgate/internal/lab/process"
 )
 
-const (
-	loopback = "127.0.0.1"
-	// patience is far above the second that a start or a stop takes, for machines that are busy.
-	patience = 2 * time.Minute
-)
+// timeout is far above the second that a start or a stop takes, for machines that are busy.
+const timeout = 2 * time.Minute
 
 // reaperScript runs when its input closes, which the kernel does even if the test is killed.
 // A server dies with the test by itself, but the children of a paused one would not notice.
@@ -42,16 +39,14 @@ type server struct {
 	program string
 	args    []string
 	account *syscall.Credential // nil for the test's own
-	quit    syscall.Signal      // stops it in good order
 	answers func(context.Context) error
 
-	reap   func() error
-	pid    int           // 0 while it is stopped
-	exited chan struct{} // of the latest run
+	process *process.Process
+	reap    func() error
 }
 
-func newServer(account *syscall.Credential) (*server, error) {
-	port, err := freePort()
+func newServer(name string, account *syscall.Credential) (*server, error) {
+	port, err := process.ReservePorts()
 	if err != nil {
 		return nil, err
 	}
@@ -73,21 +68,9 @@ func newServer(account *syscall.Credential) (*server, error) {
 		return nil, errors.Join(err, os.Remove(dir))
 	}
 	s := &server{dir: dir, port: port, account: account}
+	s.process = process.New(process.Options{Name: name, LogFile: s.path("log"), Grace: timeout})
 	s.reap = func() error { return errors.Join(input.Close(), reaper.Wait()) }
 	return s, s.handOver(dir)
-}
-
-// freePort picks below Linux's range for outgoing connections, one of which could take the
-// port while the server is down, and below the Salt lab's.
-func freePort() (int, error) {
-	const first, count = 10000, 2000
-	for range 100 {
-		port := first + rand.IntN(count)
-		if listener, err := net.Listen("tcp", net.JoinHostPort(loopback, strconv.Itoa(port))); err == nil {
-			return port, listener.Close()
-		}
-	}
-	return 0, errors.New("found no free port on " + loopback)
 }
 
 func (s *server) path(name string) string { return filepath.Join(s.dir, name) }
@@ -106,21 +89,19 @@ func (s *server) write(name string, content []byte) error {
 func (s *server) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Env = s.dir, []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C"}
-	cmd.SysProcAttr = dieWithParent(s.account)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: s.account}
+	process.Detach(cmd)
 	return cmd
 }
 
 // Address is the server's host and port.
-func (s *server) Address() string { return net.JoinHostPort(loopback, strconv.Itoa(s.port)) }
+func (s *server) Address() string { return process.Address(s.port) }
 
 // Data is the folder in which the server stores what it is given.
 func (s *server) Data() string { return s.path("data") }
 
-// Log returns all that the server has printed.
-func (s *server) Log() string {
-	text, _ := os.ReadFile(s.path("log"))
-	return string(text)
-}
+// PIDs lists the server's main process and its children.
+func (s *server) PIDs() []int { return s.process.PIDs() }
 
 // Start starts a stopped server on the same port and data, or lets a paused one go on. It
 // returns once the server answers.
@@ -130,50 +111,44 @@ func (s *server) Start(t testing.TB) {
 }
 
 func (s *server) start() error {
-	if s.pid != 0 {
-		s.resume()
-	} else if err := s.launch(); err != nil {
+	if s.process.Running() {
+		s.process.Resume()
+		s.forgetPause()
+	} else if err := s.process.Start(s.command(s.program, s.args...)); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
-	for {
-		err := s.answers(ctx)
-		if err == nil {
-			return nil
-		}
-		select {
-		case <-s.exited:
-			s.pid = 0
-			return fmt.Errorf("%s exited:\n%s", s.program, s.Log())
-		case <-ctx.Done():
-			return fmt.Errorf("%s does not answer: %w\n%s", s.program, err, s.Log())
-		case <-time.After(25 * time.Millisecond):
-		}
-	}
+	return s.process.Await(ctx, s.answers)
 }
 
-func (s *server) launch() error {
-	log, err := os.OpenFile(s.path("log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return err
+// Pause hangs a running server until Start: its connections stay open, and nothing answers.
+func (s *server) Pause(t testing.TB) {
+	t.Helper()
+	if !s.process.Running() {
+		t.Fatalf("%s is not running", s.process.Name())
 	}
-	defer func() { _ = log.Close() }()
-	cmd := s.command(s.program, s.args...)
-	cmd.Stdout, cmd.Stderr = log, log
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	exited := make(chan struct{})
-	s.pid, s.exited = cmd.Process.Pid, exited
-	go func() {
-		_ = cmd.Wait()
-		close(exited)
-	}()
-	return nil
+	s.process.Pause()
+	must(t, s.write("paused", []byte(strings.Trim(fmt.Sprint(s.PIDs()), "[]")))) // for the reaper
 }
 
-func (s *server) close() error { return errors.Join(s.stop(), s.reap()) }
+func (s *server) forgetPause() { _ = os.Remove(s.path("paused")) }
+
+// Stop ends the server in good order, without waiting for its clients, and returns when it is gone.
+func (s *server) Stop(t testing.TB) {
+	t.Helper()
+	must(t, s.stop(syscall.SIGINT))
+}
+
+// Kill ends all of the server's processes with SIGKILL, and returns when they are gone.
+func (s *server) Kill() { _ = s.stop(syscall.SIGKILL) }
+
+func (s *server) stop(signal syscall.Signal) error {
+	defer s.forgetPause()
+	return s.process.Stop(context.Background(), signal)
+}
+
+func (s *server) close() error { return errors.Join(s.stop(syscall.SIGINT), s.reap()) }
 
 // closeWith ends the server with the test.
 func (s *server) closeWith(t testing.TB) {

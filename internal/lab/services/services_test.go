@@ -14,6 +14,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"saltgate/internal/lab/process"
 )
 
 func TestPostgresKeepsItsDataOverRestarts(t *testing.T) {
@@ -53,7 +55,7 @@ func TestNATSKeepsItsStreamsAndBindsItsUsers(t *testing.T) {
 		conn, err := n.Connect(user, nats.NoReconnect(), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
 		must(t, err)
 		t.Cleanup(conn.Close)
-		js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(patience))
+		js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(timeout))
 		must(t, err)
 		return conn, js
 	}
@@ -67,7 +69,7 @@ func TestNATSKeepsItsStreamsAndBindsItsUsers(t *testing.T) {
 	_, err := js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "kept", Subjects: []string{"a.*", "b.*"}})
 	must(t, err)
 	conn, _ = connect(limited)
-	must(t, errors.Join(conn.Publish("b.refused", nil), conn.Publish("a.allowed", nil), conn.FlushTimeout(patience)))
+	must(t, errors.Join(conn.Publish("b.refused", nil), conn.Publish("a.allowed", nil), conn.FlushTimeout(timeout)))
 	_, err = js.Publish(t.Context(), "b.last", nil)
 	must(t, err)
 
@@ -95,7 +97,7 @@ func TestNothingOutlivesAKilledTest(t *testing.T) {
 		p.Pause(t)
 		left.PIDs, left.Dir = p.PIDs(), p.dir
 		must(t, json.NewEncoder(os.Stdout).Encode(left))
-		time.Sleep(patience)
+		time.Sleep(timeout)
 		return
 	}
 	findInitdb(t)
@@ -109,8 +111,8 @@ func TestNothingOutlivesAKilledTest(t *testing.T) {
 	if err := json.Unmarshal(line, &left); err != nil || len(left.PIDs) < 2 {
 		t.Fatalf("the child printed %s", line)
 	}
-	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
-		if _, err := os.Stat(left.Dir); err != nil && !slices.ContainsFunc(left.PIDs, isAlive) {
+	for deadline := time.Now().Add(timeout); ; time.Sleep(20 * time.Millisecond) {
+		if _, err := os.Stat(left.Dir); err != nil && !slices.ContainsFunc(left.PIDs, process.Alive) {
 			return
 		}
 		if time.Now().After(deadline) {

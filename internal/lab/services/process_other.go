@@ -1,9 +1,0 @@
-//go:build !linux
-
-package services
-
-import "syscall"
-
-func dieWithParent(account *syscall.Credential) *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Setsid: true, Credential: account}
-}
