@@ -79,7 +79,7 @@ func (e endpoint) sse(b *testing.B, path string) func() (feed, error) {
 
 // socket returns a function that opens a WebSocket with one subscription.
 func (e endpoint) socket(path string) func() (feed, error) {
-	dialer := websocket.Dialer{HandshakeTimeout: harness.Patience, WriteBufferPool: new(sync.Pool)}
+	dialer := websocket.Dialer{HandshakeTimeout: harness.Timeout, WriteBufferPool: new(sync.Pool)}
 	return func() (feed, error) {
 		conn, _, err := dialer.Dial("ws"+strings.TrimPrefix(e.url, "http")+path, e.header) //nolint:bodyclose // gorilla has
 		if err != nil {
@@ -164,7 +164,7 @@ func (a *audience) read(f feed, ages *[]time.Duration, leaving *atomic.Bool) err
 // greet returns once every client has had an event from the bus.
 func (a *audience) greet(b *testing.B, source bareClient) {
 	b.Helper()
-	for deadline := time.Now().Add(harness.Patience); a.greeted.Load() < int64(a.clients); {
+	for deadline := time.Now().Add(harness.Timeout); a.greeted.Load() < int64(a.clients); {
 		if time.Now().After(deadline) {
 			b.Fatalf("only %d of %d clients hear the bus", a.greeted.Load(), a.clients)
 		}
@@ -176,7 +176,7 @@ func (a *audience) greet(b *testing.B, source bareClient) {
 // await ends the load unless every client gets that many events.
 func (a *audience) await(b *testing.B, events int) {
 	b.Helper()
-	if !waitFor(harness.Patience/2, &a.delivered, events*a.clients) {
+	if !waitFor(harness.Timeout/2, &a.delivered, events*a.clients) {
 		b.Fatalf("only %d of %d events were delivered", a.delivered.Load(), events*a.clients)
 	}
 }

@@ -62,7 +62,7 @@ func (c *caller) open() (*http.Response, error) {
 			return nil, err
 		}
 		c.conn, c.reader = conn, bufio.NewReader(conn)
-		if err := conn.SetDeadline(time.Now().Add(2 * harness.Patience)); err != nil {
+		if err := conn.SetDeadline(time.Now().Add(2 * harness.Timeout)); err != nil {
 			return nil, err
 		}
 	}

@@ -53,7 +53,7 @@ func benchmarkClusterRequests(b *testing.B) {
 	cluster := startCluster(b, l)
 	leader := cluster.Leader(b)
 	costs := measureRequests(b, master, through(leader), through(cluster.Follower(b)))
-	if !leader.Leads(b) {
+	if !leader.IsLeader(b) {
 		b.Fatal("the leader changed during the load")
 	}
 

@@ -25,7 +25,7 @@ type reader struct {
 }
 
 func newReader(b *testing.B, g *gateway, user lab.User) *reader {
-	client := &http.Client{Transport: &http.Transport{DisableCompression: true}, Timeout: harness.Patience}
+	client := &http.Client{Transport: &http.Transport{DisableCompression: true}, Timeout: harness.Timeout}
 	b.Cleanup(client.CloseIdleConnections)
 	return &reader{b, g.URL, (&harness.Gateway{URL: g.URL}).Login(b, user).Token, client}
 }

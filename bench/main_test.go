@@ -42,7 +42,7 @@ func TestMain(m *testing.M) {
 	start, busy := time.Now(), measure.LoadAverage()
 	code := m.Run()
 	removePrograms()
-	harness.RemoveBinary()
+	harness.RemoveBinaries()
 	if len(results) > 0 {
 		printTable(code == 0, fmt.Sprintf("%s. The run took %v, from a load average of %s.", measure.Machine(), time.Since(start).Round(time.Second), busy))
 	}

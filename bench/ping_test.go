@@ -55,7 +55,7 @@ func BenchmarkPing(b *testing.B) {
 		return timed(func() any {
 			jid, err := bare.submit(b.Context(), "web1", function)
 			harness.Must(b, err)
-			for patience := time.After(harness.Patience); ; {
+			for patience := time.After(harness.Timeout); ; {
 				select {
 				case e := <-returns:
 					if e.Data.Str("jid") == jid {

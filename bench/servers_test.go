@@ -82,7 +82,7 @@ func startServer(b *testing.B, cmd *exec.Cmd, address string) server {
 	s := server{Process: measure.Process(cmd.Process.Pid), URL: "http://" + address}
 	s.Stop = sync.OnceFunc(func() {
 		_ = cmd.Process.Signal(syscall.SIGTERM) // if it is gone, its exit says why
-		defer time.AfterFunc(harness.Patience, func() { _ = cmd.Process.Kill() }).Stop()
+		defer time.AfterFunc(harness.Timeout, func() { _ = cmd.Process.Kill() }).Stop()
 		if err := <-exited; err != nil {
 			b.Errorf("%s did not stop cleanly: %v\n%s", cmd.Path, err, lastWords())
 		}

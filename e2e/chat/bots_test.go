@@ -40,7 +40,7 @@ func chatExampleBot(t *testing.T, w *chatWorld) {
 	var key struct{ Token string }
 	w.admin(t).Post("/v1/keys", `{"name": "bot", "scope": {"functions": ["test.*"]}}`).Want(http.StatusCreated).Into(&key)
 
-	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), harness.Timeout)
 	defer cancel()
 	bot := exec.CommandContext(ctx, filepath.Join(venv, "bin", "python"), "../../examples/bot.py")
 	bot.Env = []string{"SALTGATE_URL=" + w.gateway.URL, "SALTGATE_TOKEN=" + key.Token}

@@ -17,7 +17,7 @@ func (s *standIn) socket(t *testing.T) *websocket.Conn {
 	case conn := <-s.sockets:
 		t.Cleanup(func() { conn.Close() })
 		return conn
-	case <-time.After(harness.Patience):
+	case <-time.After(harness.Timeout):
 		t.Fatal("the gateway did not connect")
 		return nil
 	}
@@ -33,7 +33,7 @@ func slackEnvelope(t *testing.T, conn *websocket.Conn, kind string, attempt int,
 		ID      string `json:"envelope_id"`
 		Payload json.RawMessage
 	}
-	harness.Must(t, conn.SetReadDeadline(time.Now().Add(harness.Patience)))
+	harness.Must(t, conn.SetReadDeadline(time.Now().Add(harness.Timeout)))
 	if harness.Must(t, conn.ReadJSON(&ack)); ack.ID != "dbdd0ef3-"+kind {
 		t.Fatalf("got the acknowledgement %+v", ack)
 	}

@@ -114,7 +114,7 @@ func (s *standIn) all(match func(message) bool) []message {
 // await returns the first message to a reply URL or a channel that has the texts.
 func (s *standIn) await(t *testing.T, to string, texts ...string) message {
 	t.Helper()
-	for deadline := time.Now().Add(harness.Patience); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(harness.Timeout); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 		if found := s.all(func(m message) bool { return m.To == to && m.has(texts...) }); len(found) > 0 {
 			return found[0]
 		}

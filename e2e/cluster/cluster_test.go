@@ -53,7 +53,7 @@ func testCluster(t *testing.T, f fleet) {
 		{"JetStream needs no backup", func(t *testing.T, w *world) { testServerKilled(t, w, forgetful{w.NATS}) }},
 		{"a master is lost", testMasterLost},
 	} {
-		if !t.Run(stage.name, func(t *testing.T) { w.AwaitWhole(t); stage.run(t, w) }) {
+		if !t.Run(stage.name, func(t *testing.T) { w.AwaitHealthy(t); stage.run(t, w) }) {
 			return
 		}
 	}

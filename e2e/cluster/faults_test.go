@@ -78,7 +78,7 @@ func testLeaderFrozen(t *testing.T, w *world) {
 	job = c.Job(job.ID)
 	frozen.Thaw()
 	harness.Eventually(t, "it follows", func() bool { return strings.Contains(frozen.Log(), "joining the cluster again") })
-	if w.AwaitWhole(t); w.Leader(t) != next {
+	if w.AwaitHealthy(t); w.Leader(t) != next {
 		t.Error("the frozen gateway leads again")
 	}
 	c = c.Through(frozen)
@@ -136,7 +136,7 @@ func testServerKilled(t *testing.T, w *world, s server) {
 	}
 	s.Start(t)
 	read := stream.Until(endOf(job.ID))
-	w.AwaitWhole(t)
+	w.AwaitHealthy(t)
 	job = c.Job(job.ID)
 	harness.WantSuccess(t, job, "")
 	m.wantOnce(t, eastMinions...)

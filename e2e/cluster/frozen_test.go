@@ -46,7 +46,7 @@ func TestLongFrozenParts(t *testing.T) {
 		{"the leader in a commit", testLeaderFrozenInCommit},
 		{"each job's webhook was sent once", testWebhooks},
 	} {
-		t.Run(stage.name, func(t *testing.T) { w.AwaitWhole(t); stage.run(t, w) })
+		t.Run(stage.name, func(t *testing.T) { w.AwaitHealthy(t); stage.run(t, w) })
 	}
 }
 
@@ -117,7 +117,7 @@ func testFrozen(t *testing.T, w *world, part freezable) {
 	part.Start(t)
 
 	read := stream.Until(endOf(rollout.ID))
-	w.AwaitWhole(t)
+	w.AwaitHealthy(t)
 	if rollout = c.Job(rollout.ID); rollout.Status == diagnose.Succeeded {
 		wantWhole(t, c.Through(w.Leader(t)), read, rollout)
 	}
@@ -164,7 +164,7 @@ func testPostgresFrozenInCommit(t *testing.T, w *world) {
 	reply().Problem(http.StatusGatewayTimeout, "outcome_unknown")
 	w.Postgres.Start(t)
 	release()
-	w.AwaitWhole(t)
+	w.AwaitHealthy(t)
 	harness.Eventually(t, "the leader takes jobs again", func() bool { return c.Post("/v1/jobs?wait=true", eastPing).Status == http.StatusOK })
 	if m.wantOnce(t); len(c.List("limit=1000")) != len(before)+1 {
 		t.Errorf("the job that was never sent is listed: %s", harness.Show(c.List("limit=2")))
@@ -186,8 +186,8 @@ func testLeaderFrozenInCommit(t *testing.T, w *world) {
 			job := c.Job(stream.Await(events.TypeJobEnded).Job)
 			frozen.Thaw()
 			answer := reply()
-			harness.Eventually(t, "it follows", func() bool { return !frozen.Leads(t) })
-			w.AwaitWhole(t)
+			harness.Eventually(t, "it follows", func() bool { return !frozen.IsLeader(t) })
+			w.AwaitHealthy(t)
 			harness.WantSuccess(t, c.Run(eastPing), "true")
 			if more == "" {
 				harness.WantError(t, job.Error, diagnose.SubmitUnconfirmed)

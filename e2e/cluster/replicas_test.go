@@ -21,13 +21,13 @@ func TestLongThreeNATSServers(t *testing.T) {
 			m.release(t)
 			read := stream.Until(endOf(job.ID))
 			t.Logf("its end was streamed %.1f s after the kill", time.Since(killed).Seconds())
-			w.AwaitWhole(t)
+			w.AwaitHealthy(t)
 			job = c.Job(job.ID)
 			harness.WantSuccess(t, job, "")
 			m.wantOnce(t, eastMinions...)
 			wantWhole(t, c.Through(w.Leader(t)), read, job)
 		})
 		broker.Start(t)
-		w.AwaitWhole(t)
+		w.AwaitHealthy(t)
 	}
 }

@@ -177,7 +177,7 @@ func testWebSocket(t *testing.T, s *stack) {
 	harness.Must(t, err)
 	defer response.Body.Close()
 	defer socket.Close()
-	harness.Must(t, socket.SetReadDeadline(time.Now().Add(harness.Patience)))
+	harness.Must(t, socket.SetReadDeadline(time.Now().Add(harness.Timeout)))
 	harness.Must(t, socket.WriteMessage(websocket.TextMessage, []byte(`{"op":"submit","ref":"a","job":{"target":"db1","function":"test.echo","args":["hi"]}}`)))
 	var types []string
 	for !slices.Contains(types, events.TypeJobEnded) {

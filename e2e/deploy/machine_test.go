@@ -126,7 +126,7 @@ func (m *machine) try(t *testing.T, script string, args ...string) (string, erro
 	enter := []string{
 		"--target", m.init, "--mount", "--uts", "--ipc", "--net", "--pid", "--cgroup", "--root", "--wd",
 		"env", "-i", "PATH=/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/root", "LANG=C.UTF-8",
-		"timeout", fmt.Sprint(3 * harness.Patience.Seconds()), "sh", "-ec", script, "sh",
+		"timeout", fmt.Sprint(3 * harness.Timeout.Seconds()), "sh", "-ec", script, "sh",
 	}
 	return try(t, "nsenter", append(enter, args...)...)
 }

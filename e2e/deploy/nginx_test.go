@@ -96,7 +96,7 @@ func (s *site) startNginx(t *testing.T) {
 // open calls nginx from 127.0.0.2, so that the client's address differs from the proxy's.
 func (s *site) open(t *testing.T, method, path, body, accept string) (status int, reply io.Reader) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), harness.Timeout)
 	t.Cleanup(cancel)
 	request, err := http.NewRequestWithContext(ctx, method, "https://"+s.address+path, strings.NewReader(body))
 	harness.Must(t, err)
@@ -150,7 +150,7 @@ func testWebSocket(t *testing.T, s *site) {
 	harness.Must(t, err)
 	defer response.Body.Close()
 	defer conn.Close()
-	harness.Must(t, conn.SetReadDeadline(time.Now().Add(harness.Patience)))
+	harness.Must(t, conn.SetReadDeadline(time.Now().Add(harness.Timeout)))
 	job, release := heldJob(t)
 	harness.Must(t, conn.WriteMessage(websocket.TextMessage, []byte(`{"op":"submit","ref":"a","job":`+job+`}`)))
 	var e events.Event

@@ -150,7 +150,7 @@ func (c *chaos) submit(o *order, cancelAfter time.Duration) {
 			c.caller.persist("POST /v1/jobs/"+o.id+"/cancel", "")
 		})
 	}
-	ctx, cancel := context.WithTimeout(c.t.Context(), sized(2*harness.Patience, 10*harness.Patience))
+	ctx, cancel := context.WithTimeout(c.t.Context(), sized(2*harness.Timeout, 10*harness.Timeout))
 	defer cancel()
 	c.caller.follow(ctx, "/v1/jobs/"+o.id+"/events?type=job.*", func(e events.Event) bool {
 		if e.Type == events.TypeJobEnded {

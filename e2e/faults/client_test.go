@@ -69,7 +69,7 @@ func (c *caller) open(ctx context.Context, line, body string, headers ...string)
 }
 
 func (c *caller) do(line, body string, headers ...string) answer {
-	ctx, cancel := context.WithTimeout(c.t.Context(), harness.Patience)
+	ctx, cancel := context.WithTimeout(c.t.Context(), harness.Timeout)
 	defer cancel()
 	response, err := c.open(ctx, line, body, headers...)
 	if err != nil {
@@ -88,7 +88,7 @@ func (c *caller) do(line, body string, headers ...string) answer {
 
 // persist repeats a request until it is neither lost nor refused.
 func (c *caller) persist(line, body string, headers ...string) answer {
-	for end := time.Now().Add(2 * harness.Patience); time.Now().Before(end) && c.t.Context().Err() == nil; time.Sleep(100 * time.Millisecond) {
+	for end := time.Now().Add(2 * harness.Timeout); time.Now().Before(end) && c.t.Context().Err() == nil; time.Sleep(100 * time.Millisecond) {
 		if a := c.do(line, body, headers...); a.status != 0 && !a.refused() {
 			return a
 		}
@@ -123,7 +123,7 @@ func (c *caller) socket(dialer *websocket.Dialer) *websocket.Conn {
 	conn, response, err := dialer.Dial("ws"+strings.TrimPrefix(c.url, "http")+"/v1/ws", http.Header{"Authorization": {"Bearer " + c.token}})
 	if err == nil {
 		_ = response.Body.Close()
-		_ = conn.SetReadDeadline(time.Now().Add(harness.Patience))
+		_ = conn.SetReadDeadline(time.Now().Add(harness.Timeout))
 		err = conn.WriteJSON(map[string]string{"op": "subscribe", "ref": "all"})
 	}
 	if err == nil {

@@ -62,7 +62,7 @@ func stopMinion(signal syscall.Signal) func(*chaos) func() {
 	return func(c *chaos) func() {
 		harness.Must(c.t, c.lab.StopMinion(c.t.Context(), frail, signal))
 		return func() {
-			ctx, cancel := context.WithTimeout(c.t.Context(), harness.Patience/2)
+			ctx, cancel := context.WithTimeout(c.t.Context(), harness.Timeout/2)
 			defer cancel()
 			// A minion of 3007 can stay deaf after it was frozen.
 			if err := c.lab.StartMinion(ctx, frail); err != nil {

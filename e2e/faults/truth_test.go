@@ -18,7 +18,7 @@ func (c *chaos) judge() {
 	config, err := salt.LoadConfig(c.lab.ConfigDir())
 	harness.Must(c.t, err)
 	master, client := salt.New(config, nil), c.gateway.Login(c.t, harness.Admin)
-	for end := time.Now().Add(harness.Patience / 2); ; time.Sleep(time.Second) {
+	for end := time.Now().Add(harness.Timeout / 2); ; time.Sleep(time.Second) {
 		var wrong []string
 		verdicts := map[string]int{}
 		for _, o := range c.orders {

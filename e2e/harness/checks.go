@@ -1,13 +1,12 @@
 package harness
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"saltgate/internal/lab/process"
 	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
 )
@@ -84,11 +83,7 @@ func WantVerdictWithin(t testing.TB, job jobs.Job, since time.Time, limit time.D
 
 // Running reports whether a live process on this machine has the text in its command line.
 func Running(text string) bool {
-	files, _ := filepath.Glob("/proc/[0-9]*/cmdline")
-	return slices.ContainsFunc(files, func(file string) bool {
-		command, _ := os.ReadFile(file)
-		return strings.Contains(strings.ReplaceAll(string(command), "\x00", " "), text)
-	})
+	return slices.ContainsFunc(process.All(), func(pid int) bool { return strings.Contains(process.CommandLine(pid), text) })
 }
 
 // Together runs tests that share something at the same time, and returns when all have ended.

@@ -22,30 +22,48 @@ type Client struct {
 	Token string
 	t     testing.TB
 	url   string
-	loose bool
+	// unchecked is for replies that the description does not cover.
+	unchecked bool
 }
 
-// Anonymous returns a client without a token.
-func (g *Gateway) Anonymous(t testing.TB) *Client { return &Client{t: t, url: g.URL} }
+// Anonymous returns a client without a token. If the gateway is the build of a commit, its
+// replies are not checked, as the description may have grown since.
+func (g *Gateway) Anonymous(t testing.TB) *Client {
+	return &Client{t: t, url: g.URL, unchecked: g.Process != nil && g.build.Commit != ""}
+}
+
+// WithToken returns a client with a session's token or an API key.
+func (g *Gateway) WithToken(t testing.TB, token string) *Client {
+	c := g.Anonymous(t)
+	c.Token = token
+	return c
+}
 
 // Undescribed returns a client without a token for salt-api's routes, which the description leaves out.
-func (g *Gateway) Undescribed(t testing.TB) *Client { return &Client{t: t, url: g.URL, loose: true} }
+func (g *Gateway) Undescribed(t testing.TB) *Client {
+	return &Client{t: t, url: g.URL, unchecked: true}
+}
 
 // Login returns a client with the user's token.
 func (g *Gateway) Login(t testing.TB, user lab.User) *Client {
 	t.Helper()
-	c := g.Anonymous(t)
 	var session struct{ Token string }
-	c.Post("/v1/login", fmt.Sprintf(`{"username":%q,"password":%q,"eauth":"file"}`, user.Name, user.Password)).Want(http.StatusOK).Into(&session)
-	c.Token = session.Token
-	return c
+	g.Anonymous(t).Post("/v1/login", LoginBody(user)).Want(http.StatusOK).Into(&session)
+	return g.WithToken(t, session.Token)
+}
+
+// LoginBody is the JSON with which the user logs in.
+func LoginBody(user lab.User) string {
+	return fmt.Sprintf(`{"username":%q,"password":%q,"eauth":"file"}`, user.Name, user.Password)
 }
 
 // For returns the same session for another test, such as a subtest.
-func (c *Client) For(t testing.TB) *Client { return &Client{Token: c.Token, t: t, url: c.url} }
+func (c *Client) For(t testing.TB) *Client {
+	return &Client{Token: c.Token, t: t, url: c.url, unchecked: c.unchecked}
+}
 
-// Through returns the same session on another gateway of a cluster.
-func (c *Client) Through(g *Gateway) *Client { return &Client{Token: c.Token, t: c.t, url: g.URL} }
+// Through returns the same session on another gateway of a cluster, or on one that has been upgraded.
+func (c *Client) Through(g *Gateway) *Client { return g.WithToken(c.t, c.Token) }
 
 // Reply is a whole response.
 type Reply struct {
@@ -68,7 +86,7 @@ func (c *Client) open(ctx context.Context, method, path, body string, headers []
 		request.Header.Set(headers[i], headers[i+1])
 	}
 	var client http.Client
-	if !c.loose {
+	if !c.unchecked {
 		client.Transport = conform.Transport(nil, c.t.Errorf)
 	}
 	response, err := client.Do(request)
@@ -79,7 +97,7 @@ func (c *Client) open(ctx context.Context, method, path, body string, headers []
 // Do sends a request and reads the whole reply. headers are names and values in turn.
 func (c *Client) Do(method, path, body string, headers ...string) Reply {
 	c.t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), Timeout)
 	defer cancel()
 	response := c.open(ctx, method, path, body, headers)
 	defer response.Body.Close()
@@ -201,7 +219,7 @@ func (c *Client) Started(job jobs.Job) jobs.Job {
 	return c.Until(job.ID, func(j jobs.Job) bool { return j.Counts.Pending == 0 })
 }
 
-// Stream is an open NDJSON stream. It ends with the test, or after [Patience].
+// Stream is an open NDJSON stream. It ends with the test, or after [Timeout].
 type Stream struct {
 	// Text is all that has been read.
 	Text strings.Builder
@@ -225,7 +243,7 @@ func (c *Client) Follow(body string, args ...any) *Stream {
 
 func (c *Client) stream(method, path, body string) *Stream {
 	c.t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), Timeout)
 	response := c.open(ctx, method, path, body, []string{"Accept", "application/x-ndjson"}) //nolint:bodyclose // by Stream.Close
 	s := &Stream{t: c.t, lines: bufio.NewReader(response.Body), Close: func() { cancel(); _ = response.Body.Close() }}
 	c.t.Cleanup(s.Close)

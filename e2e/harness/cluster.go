@@ -3,8 +3,6 @@ package harness
 import (
 	"cmp"
 	"fmt"
-	"net/http"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -29,6 +27,8 @@ type ClusterOptions struct {
 	// KeyFile is the gateways' key, if they are to have one that is there already.
 	KeyFile  string
 	Postgres services.PostgresOptions
+	// Build is that of the gateways and the connectors, and [Current] by default.
+	Build Build
 	// Replicas, if above 1, is the number of NATS servers. They then have no TLS.
 	Replicas int
 }
@@ -41,30 +41,20 @@ type Cluster struct {
 	// NATS is the first of the Brokers.
 	NATS    *services.NATS
 	Brokers []*services.NATS
-	// Gateways begin with the one that leads at the start.
+	// Gateways begin with the one that is the leader at the start.
 	Gateways   []*Gateway
 	Connectors map[string]*Process
 }
 
-// StartCluster returns once every gateway hears every master.
+// StartCluster returns once every gateway is connected to every master.
 func StartCluster(t testing.TB, options ClusterOptions) *Cluster {
 	t.Helper()
-	users, names := []services.NATSUser{{Name: "gateway", Password: natsPassword("gateway")}}, []string{}
-	for _, m := range options.Masters {
-		own := []string{"saltgate.master." + m.Name + ".>"}
-		users, names = append(users, services.NATSUser{Name: m.Name, Password: natsPassword(m.Name), Publish: own, Subscribe: own}), append(names, m.Name)
-	}
-	c := &Cluster{Postgres: services.StartPostgres(t, options.Postgres), Connectors: map[string]*Process{}}
-	if options.Replicas > 1 {
-		c.Brokers = services.StartNATSCluster(t, options.Replicas, users...)
-	} else {
-		c.Brokers = append(c.Brokers, services.StartNATS(t, services.NATSOptions{Users: users}))
-	}
-	c.NATS, c.Database = c.Brokers[0], c.Postgres.NewDatabase(t)
-	config := fmt.Sprintf("key_file: %s\ncluster:\n  postgres: %s\n  masters: [%s]\n  nats: %s\n  replicas: %d\n%s",
-		cmp.Or(options.KeyFile, filepath.Join(t.TempDir(), "saltgate.key")), c.Database, strings.Join(names, ", "), c.natsSettings(t, "gateway"), len(c.Brokers), options.Config)
+	c := &Cluster{Postgres: services.StartPostgres(t, options.Postgres), Brokers: startBrokers(t, options), Connectors: map[string]*Process{}}
+	c.NATS = c.Brokers[0]
+	c.Database = c.Postgres.NewDatabase(t)
+	gateway := GatewayOptions{Config: c.gatewayConfig(t, options), Build: options.Build}
 	for i := range max(options.Gateways, 1) {
-		c.Gateways = append(c.Gateways, newGateway(t, fmt.Sprint("gateway ", i+1), config))
+		c.Gateways = append(c.Gateways, newGateway(t, fmt.Sprint("gateway ", i+1), gateway))
 	}
 	c.command(t, "init")
 	c.Gateways[0].Process.Start(t)
@@ -76,8 +66,32 @@ func StartCluster(t testing.TB, options ClusterOptions) *Cluster {
 	for _, g := range c.Gateways[1:] {
 		g.Start(t)
 	}
-	c.AwaitWhole(t)
+	c.AwaitHealthy(t)
 	return c
+}
+
+func startBrokers(t testing.TB, options ClusterOptions) []*services.NATS {
+	t.Helper()
+	users := []services.NATSUser{{Name: "gateway", Password: natsPassword("gateway")}}
+	for _, m := range options.Masters {
+		own := []string{"saltgate.master." + m.Name + ".>"}
+		users = append(users, services.NATSUser{Name: m.Name, Password: natsPassword(m.Name), Publish: own, Subscribe: own})
+	}
+	if options.Replicas > 1 {
+		return services.StartNATSCluster(t, options.Replicas, users...)
+	}
+	return []*services.NATS{services.StartNATS(t, services.NATSOptions{Users: users})}
+}
+
+func (c *Cluster) gatewayConfig(t testing.TB, options ClusterOptions) string {
+	t.Helper()
+	var names []string
+	for _, m := range options.Masters {
+		names = append(names, m.Name)
+	}
+	keyFile := cmp.Or(options.KeyFile, filepath.Join(t.TempDir(), "saltgate.key"))
+	return fmt.Sprintf("key_file: %s\ncluster:\n  postgres: %s\n  masters: %s\n  nats: %s\n  replicas: %d\n%s",
+		keyFile, c.Database, Show(names), c.natsSettings(t, "gateway"), len(c.Brokers), options.Config)
 }
 
 func natsPassword(user string) string { return "nats-Pw-4e07c1-" + user }
@@ -88,7 +102,8 @@ func (c *Cluster) natsSettings(t testing.TB, user string) string {
 	for _, broker := range c.Brokers {
 		urls = append(urls, broker.URL)
 	}
-	settings := fmt.Sprintf("{urls: %s, user: %s, password_file: %s", Show(urls), user, writeFile(t, "nats-password", natsPassword(user)+"\n"))
+	passwordFile := writeFile(t, "nats-password", natsPassword(user)+"\n")
+	settings := fmt.Sprintf("{urls: %s, user: %s, password_file: %s", Show(urls), user, passwordFile)
 	if c.NATS.CAFile != "" {
 		settings += ", ca: " + c.NATS.CAFile
 	}
@@ -98,14 +113,8 @@ func (c *Cluster) natsSettings(t testing.TB, user string) string {
 // command runs one of `saltgate cluster`, and returns what it prints.
 func (c *Cluster) command(t testing.TB, args ...string) string {
 	t.Helper()
-	var complaints strings.Builder
-	command := exec.Command(Binary(t), slices.Concat([]string{"cluster"}, args, []string{"--config", c.Gateways[0].Config})...)
-	command.Stderr = &complaints
-	out, err := command.Output()
-	if err != nil {
-		t.Fatalf("saltgate cluster %v: %v\n%s", args, err, &complaints)
-	}
-	return string(out)
+	first := c.Gateways[0]
+	return first.build.Output(t, slices.Concat([]string{"cluster"}, args, []string{"--config", first.Config})...)
 }
 
 // ConnectorKey returns the key for the connector of a master.
@@ -117,18 +126,20 @@ func (c *Cluster) ConnectorKey(t testing.TB, master string) string {
 // NewConnector returns one that has yet to be started.
 func (c *Cluster) NewConnector(t testing.TB, m NamedMaster, key string) *Process {
 	t.Helper()
-	config := fmt.Sprintf("key_file: %s\ncluster:\n  connector: %s\n  nats: %s\n", writeFile(t, m.Name+".key", key), m.Name, c.natsSettings(t, m.Name))
-	return newProcess(t, "connector of "+m.Name, config, "connect", "--salt-config", m.ConfigDir())
+	keyFile := writeFile(t, m.Name+".key", key)
+	config := fmt.Sprintf("key_file: %s\ncluster:\n  connector: %s\n  nats: %s\n", keyFile, m.Name, c.natsSettings(t, m.Name))
+	args := []string{"connect", "--salt-config", m.ConfigDir()}
+	return newProcess(t, "connector of "+m.Name, c.Gateways[0].build, config, args, nil)
 }
 
-// Leader waits until one of the running gateways leads, and returns it. None may be frozen.
+// Leader waits until one of the running gateways is the leader, and returns it. None may be frozen.
 func (c *Cluster) Leader(t testing.TB) (leader *Gateway) {
 	t.Helper()
-	Eventually(t, "one gateway leads", func() bool {
+	Eventually(t, "one gateway is the leader", func() bool {
 		if !slices.ContainsFunc(c.Gateways, func(g *Gateway) bool { return !g.Exited() }) {
 			t.Fatalf("no gateway runs. The first one's log:\n%s", c.Gateways[0].Log())
 		}
-		leaders := slices.DeleteFunc(slices.Clone(c.Gateways), func(g *Gateway) bool { return !g.Leads(t) })
+		leaders := slices.DeleteFunc(slices.Clone(c.Gateways), func(g *Gateway) bool { return !g.IsLeader(t) })
 		if len(leaders) == 1 {
 			leader = leaders[0]
 		}
@@ -137,34 +148,37 @@ func (c *Cluster) Leader(t testing.TB) (leader *Gateway) {
 	return leader
 }
 
-// Follower returns the first gateway that does not lead.
+// Follower returns the first gateway that is not the leader.
 func (c *Cluster) Follower(t testing.TB) *Gateway {
 	t.Helper()
 	leader := c.Leader(t)
 	return c.Gateways[slices.IndexFunc(c.Gateways, func(g *Gateway) bool { return g != leader })]
 }
 
-// AwaitWhole waits until each running gateway is ready and hears every master, and one of them leads.
-func (c *Cluster) AwaitWhole(t testing.TB) {
+// AwaitHealthy waits until each running gateway is ready and connected to every master, and one is the leader.
+func (c *Cluster) AwaitHealthy(t testing.TB) {
 	t.Helper()
 	for _, g := range c.Gateways {
-		if !g.Exited() {
-			g.AwaitReady(t, true)
-			Eventually(t, "the "+g.name+" hears every master", func() bool { return g.reports(t, "saltgate_cluster_masters_lost 0") })
+		if g.Exited() {
+			continue
 		}
+		g.AwaitReady(t, true)
+		Eventually(t, g.supervisor.Name()+" is connected to every master", func() bool {
+			return g.hasMetric(t, "saltgate_cluster_masters_lost 0")
+		})
 	}
 	c.Leader(t)
 }
 
-// Leads reports whether the gateway believes that it leads a cluster.
-func (g *Gateway) Leads(t testing.TB) bool {
+// IsLeader reports whether the gateway believes that it is the leader of a cluster.
+func (g *Gateway) IsLeader(t testing.TB) bool {
 	t.Helper()
-	return g.reports(t, "saltgate_cluster_leader 1")
+	return g.hasMetric(t, "saltgate_cluster_leader 1")
 }
 
-// reports is false for a gateway that does not serve.
-func (g *Gateway) reports(t testing.TB, metric string) bool {
+// hasMetric is false for a gateway that does not answer.
+func (g *Gateway) hasMetric(t testing.TB, line string) bool {
 	t.Helper()
-	status, text := g.peek(t, "/metrics")
-	return status == http.StatusOK && strings.Contains(text, "\n"+metric+"\n")
+	_, text, _ := tryGet(t.Context(), g.URL+"/metrics")
+	return strings.Contains(text, "\n"+line+"\n")
 }

@@ -100,7 +100,7 @@ func (w *world) dial(t *testing.T, c *harness.Client) *websocket.Conn {
 	socket, response, err := websocket.DefaultDialer.DialContext(t.Context(), "ws"+w.gateway.URL[4:]+"/v1/ws", http.Header{"Authorization": {"Bearer " + c.Token}})
 	harness.Must(t, err)
 	t.Cleanup(func() { _, _ = response.Body.Close(), socket.Close() })
-	harness.Must(t, socket.SetReadDeadline(time.Now().Add(harness.Patience)))
+	harness.Must(t, socket.SetReadDeadline(time.Now().Add(harness.Timeout)))
 	return socket
 }
 

@@ -75,7 +75,7 @@ func (s *server) open(ctx context.Context, a ask) (*http.Response, error) {
 // do may be called from any goroutine. A request that fails has the status 0.
 func (s *server) do(t *testing.T, a ask) reply {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 2*harness.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*harness.Timeout)
 	defer cancel()
 	response, err := s.open(ctx, a)
 	if err != nil {
@@ -149,7 +149,7 @@ type feed struct {
 
 func (s *server) listen(t *testing.T, a ask) *feed {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 2*harness.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*harness.Timeout)
 	a.path, a.accept = cmp.Or(a.path, "/events"), "text/event-stream"
 	response, err := s.open(ctx, a)
 	if err != nil {

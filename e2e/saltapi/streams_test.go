@@ -53,7 +53,7 @@ func (s *server) dial(t *testing.T, token string) socket {
 	harness.Must(t, err)
 	response.Body.Close()
 	t.Cleanup(func() { conn.Close() })
-	harness.Must(t, conn.SetReadDeadline(time.Now().Add(2*harness.Patience)))
+	harness.Must(t, conn.SetReadDeadline(time.Now().Add(2*harness.Timeout)))
 	harness.Must(t, conn.WriteMessage(websocket.TextMessage, []byte("websocket client ready")))
 	if _, receipt, err := conn.ReadMessage(); string(receipt) != "server received message" {
 		t.Fatalf("%s: the first message is %q (%v)", s.name, receipt, err)
