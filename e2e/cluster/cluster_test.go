@@ -113,45 +113,6 @@ func (r *receiver) ids(t *testing.T, job string) (ids []string) {
 	return ids
 }
 
-// marks is a folder in which minions note each run of a command.
-type marks string
-
-func newMarks(t *testing.T) marks {
-	m := marks(t.TempDir())
-	t.Cleanup(func() { m.release(t) })
-	return m
-}
-
-// job returns a request whose command runs until [marks.release] on the minions that match the shell
-// pattern held. more is further fields.
-func (m marks) job(minions []string, held, more string) string {
-	command := fmt.Sprintf("m={{ grains.id }}; echo $m >> %[1]s/runs; case $m in %[2]s) while [ -d %[1]s -a ! -e %[1]s/go ]; do sleep 0.1; done;; esac; echo $m >> %[1]s/ends", m, held)
-	return fmt.Sprintf(`{"target":%s,"target_type":"list","function":"cmd.run","args":[%q],"kwargs":{"template":"jinja"},"connect_timeout":60%s}`,
-		harness.Show(minions), command, more)
-}
-
-func (m marks) release(t *testing.T) {
-	harness.Must(t, os.WriteFile(filepath.Join(string(m), "go"), nil, 0o600))
-}
-
-func (m marks) read(file string) []string {
-	text, _ := os.ReadFile(filepath.Join(string(m), file))
-	return slices.Sorted(slices.Values(strings.Fields(string(text))))
-}
-
-// await waits until the minion is in the file "runs" or "ends".
-func (m marks) await(t *testing.T, file, minion string) {
-	t.Helper()
-	harness.Eventually(t, minion+" "+file, func() bool { return slices.Contains(m.read(file), minion) })
-}
-
-func (m marks) wantOnce(t *testing.T, minions ...string) {
-	t.Helper()
-	if runs := m.read("runs"); !slices.Equal(runs, slices.Sorted(slices.Values(minions))) {
-		t.Errorf("the command ran on %v, want once on each of %v", runs, minions)
-	}
-}
-
 var (
 	eastMinions = []string{bothMinion, eastMinion}
 	ownMinions  = []string{bothMinion, eastMinion, westMinion}

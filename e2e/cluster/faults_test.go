@@ -50,30 +50,30 @@ func wantWhole(t *testing.T, c *harness.Client, read []events.Event, job jobs.Jo
 }
 
 func testLeaderKilled(t *testing.T, w *world) {
-	leader, other, m := w.Leader(t), w.admin(t), newMarks(t)
+	leader, other, m := w.Leader(t), w.admin(t), harness.NewJournal(t)
 	stream := other.Through(leader).Stream("/v1/events")
-	job := other.Through(leader).Submit(m.job(ownMinions, eastMinion, `,"rollout":{"batch":1}`))
-	m.await(t, "runs", eastMinion) // the second of three
+	job := other.Through(leader).Submit(m.Job(ownMinions, eastMinion, `,"rollout":{"batch":1}`))
+	m.AwaitStart(t, eastMinion) // the second of three
 	read := stream.Until(func(e events.Event) bool { return e.Type == events.TypeMinionEnded && e.Job == job.ID })
 	leader.Kill()
-	m.release(t) // so the return comes while nobody leads
+	m.Release(t) // so the return comes while nobody leads
 	read = append(read, other.Stream("/v1/events?after="+read[len(read)-1].ID).Until(endOf(job.ID))...)
 	job = other.Job(job.ID)
 	harness.WantSuccess(t, job, "")
-	m.wantOnce(t, ownMinions...)
+	m.WantOnce(t, ownMinions...)
 	leader.Start(t)
 	wantWhole(t, other.Through(leader), read, job)
 }
 
 func testLeaderFrozen(t *testing.T, w *world) {
-	frozen, next, c, m := w.Leader(t), w.Follower(t), w.admin(t), newMarks(t)
+	frozen, next, c, m := w.Leader(t), w.Follower(t), w.admin(t), harness.NewJournal(t)
 	stream := c.Stream("/v1/events")
-	job := c.Submit(m.job(eastMinions, bothMinion, onEast+`,"rollout":{"batch":1}`))
-	m.await(t, "runs", bothMinion)
+	job := c.Submit(m.Job(eastMinions, bothMinion, onEast+`,"rollout":{"batch":1}`))
+	m.AwaitStart(t, bothMinion)
 	frozen.Freeze()
-	m.release(t)          // it wakes to this return, and would then send the job to the second minion
-	handed := newMarks(t) // and to this request, which by then has gone to the next leader too
-	harness.WantSuccess(t, c.Run(handed.job(eastMinions, "none", onEast)), "")
+	m.Release(t)                    // it wakes to this return, and would then send the job to the second minion
+	handed := harness.NewJournal(t) // and to this request, which by then has gone to the next leader too
+	harness.WantSuccess(t, c.Run(handed.Job(eastMinions, "none", onEast)), "")
 	read := stream.Until(endOf(job.ID))
 	job = c.Job(job.ID)
 	frozen.Thaw()
@@ -84,24 +84,24 @@ func testLeaderFrozen(t *testing.T, w *world) {
 	c = c.Through(frozen)
 	harness.WantSuccess(t, c.Run(eastPing), "true") // after which anything that it had sent has run
 	harness.WantSuccess(t, job, "")
-	handed.wantOnce(t, eastMinions...)
-	if m.wantOnce(t, eastMinions...); c.Job(job.ID).Revision != job.Revision {
+	handed.WantOnce(t, eastMinions...)
+	if m.WantOnce(t, eastMinions...); c.Job(job.ID).Revision != job.Revision {
 		t.Errorf("the job has changed since its end: %s", harness.Show(c.Job(job.ID)))
 	}
 	wantWhole(t, c, read, job)
 }
 
 func testLeaderStopped(t *testing.T, w *world) {
-	leader, next, c, m := w.Leader(t), w.Follower(t), w.admin(t), newMarks(t)
+	leader, next, c, m := w.Leader(t), w.Follower(t), w.admin(t), harness.NewJournal(t)
 	stream := c.Stream("/v1/events")
-	job := c.Submit(m.job(eastMinions, "*", onEast))
-	m.await(t, "runs", eastMinion)
+	job := c.Submit(m.Job(eastMinions, "*", onEast))
+	m.AwaitStart(t, eastMinion)
 	leader.Stop(t)
-	m.release(t)
+	m.Release(t)
 	read := stream.Until(endOf(job.ID))
 	job = c.Job(job.ID)
 	harness.WantSuccess(t, job, "")
-	m.wantOnce(t, eastMinions...)
+	m.WantOnce(t, eastMinions...)
 	if log := next.Log(); !strings.Contains(log[strings.LastIndex(log, "now leads"):], "vacant=true") {
 		t.Error("the next leader waited out the lease")
 	}
@@ -123,24 +123,24 @@ func (f forgetful) Start(t testing.TB) {
 }
 
 func testServerKilled(t *testing.T, w *world, s server) {
-	c, m, refused := w.admin(t), newMarks(t), newMarks(t)
+	c, m, refused := w.admin(t), harness.NewJournal(t), harness.NewJournal(t)
 	stream, before := c.Stream("/v1/events"), c.List("limit=1000")
-	job := c.Submit(m.job(eastMinions, bothMinion, onEast+`,"rollout":{"batch":1}`))
-	m.await(t, "runs", bothMinion)
+	job := c.Submit(m.Job(eastMinions, bothMinion, onEast+`,"rollout":{"batch":1}`))
+	m.AwaitStart(t, bothMinion)
 	s.Kill()
-	m.release(t)
-	m.await(t, "ends", bothMinion)
+	m.Release(t)
+	m.AwaitEnd(t, bothMinion)
 	for _, g := range w.Gateways {
 		g.AwaitReady(t, false)
-		c.Through(g).Post("/v1/jobs", refused.job(eastMinions, "none", onEast)).Want(http.StatusServiceUnavailable)
+		c.Through(g).Post("/v1/jobs", refused.Job(eastMinions, "none", onEast)).Want(http.StatusServiceUnavailable)
 	}
 	s.Start(t)
 	read := stream.Until(endOf(job.ID))
 	w.AwaitHealthy(t)
 	job = c.Job(job.ID)
 	harness.WantSuccess(t, job, "")
-	m.wantOnce(t, eastMinions...)
-	refused.wantOnce(t)
+	m.WantOnce(t, eastMinions...)
+	refused.WantOnce(t)
 	wantWhole(t, c.Through(w.Leader(t)), read, job)
 	if after := c.List("limit=1000"); len(after) != len(before)+1 {
 		t.Errorf("there were %d jobs, and with one more there are %d", len(before), len(after))
@@ -148,12 +148,12 @@ func testServerKilled(t *testing.T, w *world, s server) {
 }
 
 func testConnectorLost(t *testing.T, w *world) {
-	c, during, before := w.admin(t), newMarks(t), newMarks(t)
+	c, during, before := w.admin(t), harness.NewJournal(t), harness.NewJournal(t)
 	minions := []string{eastMinion, westMinion}
-	open := c.Submit(during.job(minions, westMinion, `,"timeout":22`))
+	open := c.Submit(during.Job(minions, westMinion, `,"timeout":22`))
 	c.Until(open.ID, func(j jobs.Job) bool { return j.Counts.Succeeded == 1 && j.Counts.Running == 1 })
 	w.Connectors["west"].Kill()
-	during.release(t)
+	during.Release(t)
 	_, err := w.fleet.west.Run(t.Context(), "salt", "--async", westMinion, "test.echo", "unheard")
 	harness.Must(t, err)
 
@@ -166,12 +166,12 @@ func testConnectorLost(t *testing.T, w *world) {
 		})
 	}
 	harness.Eventually(t, "the connector names it", func() bool { return strings.Contains(wrong.Log(), "saltgate cluster key west") })
-	job := c.Run(before.job(ownMinions, "none", ""))
+	job := c.Run(before.Job(ownMinions, "none", ""))
 	harness.WantError(t, harness.Minion(t, job, westMinion).Error, diagnose.MasterLost, "executed=no")
-	if before.wantOnce(t, eastMinions...); job.Counts.Succeeded != 2 {
+	if before.WantOnce(t, eastMinions...); job.Counts.Succeeded != 2 {
 		t.Errorf("got %s", harness.Show(job))
 	}
-	c.Post("/v1/jobs", before.job(minions, "none", `,"masters":["west"]`)).Want(http.StatusServiceUnavailable)
+	c.Post("/v1/jobs", before.Job(minions, "none", `,"masters":["west"]`)).Want(http.StatusServiceUnavailable)
 	wrong.Stop(t)
 
 	job = c.Wait(open.ID)
@@ -183,7 +183,7 @@ func testConnectorLost(t *testing.T, w *world) {
 	w.Connectors["west"].Start(t)
 	stream.Await(events.TypeGap)
 	c.Until(open.ID, func(j jobs.Job) bool { return j.Counts.Succeeded == 2 }) // from the job cache
-	during.wantOnce(t, minions...)
+	during.WantOnce(t, minions...)
 	var missed []jobs.Job
 	harness.Eventually(t, "the CLI's job is listed", func() bool {
 		missed = c.List("origin=master&function=test.echo")
@@ -205,10 +205,10 @@ func testMasterLost(t *testing.T, w *world) {
 		g.AwaitReady(t, true)
 	}
 	// The shared minion is left out: it now connects to east again too, and misses what is published meanwhile.
-	m := newMarks(t)
-	job := c.Run(m.job([]string{eastMinion, westMinion}, "none", ""))
+	m := harness.NewJournal(t)
+	job := c.Run(m.Job([]string{eastMinion, westMinion}, "none", ""))
 	harness.WantError(t, harness.Minion(t, job, westMinion).Error, diagnose.MasterLost, "executed=no")
-	if m.wantOnce(t, eastMinion); job.Counts.Succeeded != 1 {
+	if m.WantOnce(t, eastMinion); job.Counts.Succeeded != 1 {
 		t.Errorf("got %s", harness.Show(job))
 	}
 	late := w.Follower(t).Login(t, harness.Limited)

@@ -80,18 +80,18 @@ func post(t *testing.T, c *harness.Client, path, body string) func() harness.Rep
 }
 
 func testFrozen(t *testing.T, w *world, part freezable) {
-	c, rolled, brief, unsure := w.admin(t), newMarks(t), newMarks(t), newMarks(t)
+	c, rolled, brief, unsure := w.admin(t), harness.NewJournal(t), harness.NewJournal(t), harness.NewJournal(t)
 	stream := c.Stream("/v1/events")
-	rollout := c.Submit(rolled.job(eastMinions, bothMinion, `,"rollout":{"batch":1}`))
-	overdue := c.Started(c.Submit(brief.job(eastMinions, "*", `,"timeout":12`)))
-	rolled.await(t, "runs", bothMinion)
+	rollout := c.Submit(rolled.Job(eastMinions, bothMinion, `,"rollout":{"batch":1}`))
+	overdue := c.Started(c.Submit(brief.Job(eastMinions, "*", `,"timeout":12`)))
+	rolled.AwaitStart(t, bothMinion)
 	part.Pause(t)
 	defer part.Start(t)
-	rolled.release(t)
-	brief.release(t)
+	rolled.Release(t)
+	brief.Release(t)
 	submitAll := func() (replies []func() harness.Reply) {
 		for _, g := range w.Gateways {
-			replies = append(replies, post(t, c.Through(g), "/v1/jobs?wait=true", unsure.job(eastMinions, "none", "")))
+			replies = append(replies, post(t, c.Through(g), "/v1/jobs?wait=true", unsure.Job(eastMinions, "none", "")))
 		}
 		return replies
 	}
@@ -124,9 +124,9 @@ func testFrozen(t *testing.T, w *world, part freezable) {
 	harness.WantSuccess(t, rollout, "")
 	c.Until(overdue.ID, func(j jobs.Job) bool { return j.Status == diagnose.Succeeded })
 	harness.WantSuccess(t, c.Run(eastPing), "true") // after which anything that was on its way has run
-	rolled.wantOnce(t, eastMinions...)
-	brief.wantOnce(t, eastMinions...)
-	unsure.wantOnce(t)
+	rolled.WantOnce(t, eastMinions...)
+	brief.WantOnce(t, eastMinions...)
+	unsure.WantOnce(t)
 }
 
 // holdCommits makes the commit of each new job wait inside the server. await returns when one does.
@@ -154,10 +154,10 @@ func holdCommits(t *testing.T, w *world) (await, release func()) {
 }
 
 func testPostgresFrozenInCommit(t *testing.T, w *world) {
-	c, m := w.admin(t).Through(w.Leader(t)), newMarks(t)
+	c, m := w.admin(t).Through(w.Leader(t)), harness.NewJournal(t)
 	before := c.List("limit=1000")
 	awaitCommit, release := holdCommits(t, w)
-	reply := post(t, c, "/v1/jobs", m.job(eastMinions, "none", ""))
+	reply := post(t, c, "/v1/jobs", m.Job(eastMinions, "none", ""))
 	awaitCommit()
 	w.Postgres.Pause(t)
 	defer w.Postgres.Start(t)
@@ -166,7 +166,7 @@ func testPostgresFrozenInCommit(t *testing.T, w *world) {
 	release()
 	w.AwaitHealthy(t)
 	harness.Eventually(t, "the leader takes jobs again", func() bool { return c.Post("/v1/jobs?wait=true", eastPing).Status == http.StatusOK })
-	if m.wantOnce(t); len(c.List("limit=1000")) != len(before)+1 {
+	if m.WantOnce(t); len(c.List("limit=1000")) != len(before)+1 {
 		t.Errorf("the job that was never sent is listed: %s", harness.Show(c.List("limit=2")))
 	}
 }
@@ -175,10 +175,10 @@ func testPostgresFrozenInCommit(t *testing.T, w *world) {
 func testLeaderFrozenInCommit(t *testing.T, w *world) {
 	for name, more := range map[string]string{"of a job": "", "of a rollout": `,"rollout":{"batch":1}`} {
 		t.Run(name, func(t *testing.T) {
-			frozen, c, m := w.Leader(t), w.admin(t), newMarks(t)
+			frozen, c, m := w.Leader(t), w.admin(t), harness.NewJournal(t)
 			stream := c.Stream("/v1/events")
 			awaitCommit, release := holdCommits(t, w)
-			reply := post(t, c.Through(frozen), "/v1/jobs", m.job(eastMinions, "none", more))
+			reply := post(t, c.Through(frozen), "/v1/jobs", m.Job(eastMinions, "none", more))
 			awaitCommit()
 			frozen.Freeze()
 			defer frozen.Thaw()
@@ -191,8 +191,8 @@ func testLeaderFrozenInCommit(t *testing.T, w *world) {
 			harness.WantSuccess(t, c.Run(eastPing), "true")
 			if more == "" {
 				harness.WantError(t, job.Error, diagnose.SubmitUnconfirmed)
-				m.wantOnce(t)
-			} else if m.wantOnce(t, eastMinions...); answer.Status == http.StatusServiceUnavailable {
+				m.WantOnce(t)
+			} else if m.WantOnce(t, eastMinions...); answer.Status == http.StatusServiceUnavailable {
 				t.Errorf("the rollout ran, and its owner was told %s", answer.Body)
 			}
 			if c.Job(job.ID).Revision != job.Revision {

@@ -23,13 +23,13 @@ var jobTests = suite{
 		}
 	},
 	"the shared minion runs a job once": func(t *testing.T, w *world) {
-		m := newMarks(t)
-		harness.WantSuccess(t, w.admin(t).Run(m.job(ownMinions, "none", "")), "")
-		m.wantOnce(t, ownMinions...)
+		m := harness.NewJournal(t)
+		harness.WantSuccess(t, w.admin(t).Run(m.Job(ownMinions, "none", "")), "")
+		m.WantOnce(t, ownMinions...)
 	},
 	"each master authorises its own part": func(t *testing.T, w *world) {
-		c, m := w.Follower(t).Login(t, regional), newMarks(t)
-		job := c.Run(m.job(ownMinions, "none", `,"masters":["west","east"]`))
+		c, m := w.Follower(t).Login(t, regional), harness.NewJournal(t)
+		job := c.Run(m.Job(ownMinions, "none", `,"masters":["west","east"]`))
 		for _, share := range job.Masters {
 			if share.Name == "west" {
 				harness.WantError(t, share.Error, diagnose.NotAuthorized)
@@ -37,17 +37,17 @@ var jobTests = suite{
 				t.Errorf("east refused: %s", harness.Show(share))
 			}
 		}
-		if m.wantOnce(t, eastMinions...); job.Status != diagnose.Failed || len(job.Masters) != 2 || job.Counts.Succeeded != 2 {
+		if m.WantOnce(t, eastMinions...); job.Status != diagnose.Failed || len(job.Masters) != 2 || job.Counts.Succeeded != 2 {
 			t.Errorf("got %s", harness.Show(job))
 		}
-		c.Post("/v1/jobs", m.job(ownMinions, "none", `,"masters":["west"]`)).Want(http.StatusForbidden)
+		c.Post("/v1/jobs", m.Job(ownMinions, "none", `,"masters":["west"]`)).Want(http.StatusForbidden)
 	},
 	"a user of one master runs and sees only its part": func(t *testing.T, w *world) {
 		c := w.Follower(t).Login(t, western)
 		whole := w.admin(t).Submit(`{"target":%s,"target_type":"list","function":"test.ping","connect_timeout":60}`, harness.Show([]string{eastMinion, westMinion}))
-		m := newMarks(t)
-		harness.WantSuccess(t, c.Run(m.job([]string{bothMinion, westMinion}, "none", "")), "")
-		m.wantOnce(t, bothMinion, westMinion)
+		m := harness.NewJournal(t)
+		harness.WantSuccess(t, c.Run(m.Job([]string{bothMinion, westMinion}, "none", "")), "")
+		m.WantOnce(t, bothMinion, westMinion)
 		w.admin(t).Wait(whole.ID)
 		if seen := c.Job(whole.ID); !seen.Partial || harness.Only(t, seen).ID != westMinion || len(seen.Masters) != 1 {
 			t.Errorf("got %s", harness.Show(seen))

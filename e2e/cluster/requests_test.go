@@ -57,8 +57,8 @@ var requestTests = suite{
 		w.Follower(t).Anonymous(t).Get("/v1/events?ticket=" + given.Ticket).Want(http.StatusUnauthorized)
 	},
 	"an idempotency key makes one job of requests to both": func(t *testing.T, w *world) {
-		c, m, ids := w.admin(t), newMarks(t), make([]string, 6)
-		body := m.job([]string{eastMinion}, "none", onEast)
+		c, m, ids := w.admin(t), harness.NewJournal(t), make([]string, 6)
+		body := m.Job([]string{eastMinion}, "none", onEast)
 		var requests sync.WaitGroup
 		for i := range ids {
 			requests.Go(func() {
@@ -66,7 +66,7 @@ var requestTests = suite{
 			})
 		}
 		requests.Wait()
-		if m.wantOnce(t, eastMinion); ids[0] == "" || len(slices.Compact(ids)) != 1 {
+		if m.WantOnce(t, eastMinion); ids[0] == "" || len(slices.Compact(ids)) != 1 {
 			t.Errorf("got the jobs %q", ids)
 		}
 		c.Post("/v1/jobs", eastPing, "Idempotency-Key", "once").Want(http.StatusUnprocessableEntity)
