@@ -101,9 +101,10 @@ fuzz:
 	done
 
 # LOAD picks loads by name, SIZE shrinks them, and PROFILE is a folder for pprof's files.
+# BASE names a commit to compare with, and ROUNDS how many times each build gets each load.
 bench:
-	go test -run '^$$' -bench '$(or $(LOAD),.)' -benchtime 1x -timeout 30m ./bench \
-		-size $(or $(SIZE),1) -profile '$(abspath $(PROFILE))'
+	go test -run '^$$' -bench '$(or $(LOAD),.)' -benchtime 1x -timeout 0 ./bench \
+		-size $(or $(SIZE),1) -profile '$(abspath $(PROFILE))' -base '$(BASE)' $(if $(ROUNDS),-rounds $(ROUNDS))
 
 clean:
 	rm -rf bin dist

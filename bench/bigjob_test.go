@@ -32,7 +32,9 @@ type bigJobCost struct {
 }
 
 // BenchmarkBigJob has a whole fleet answer one job at once, in a random order.
-func BenchmarkBigJob(b *testing.B) {
+func BenchmarkBigJob(b *testing.B) { eachBuild(b, loadBigJob) }
+
+func loadBigJob(b *testing.B) {
 	minions := sized(60_000)
 	few := max(minions/10, 2)
 	tenth, _ := runBigJob(b, few)

@@ -26,33 +26,30 @@ func BenchmarkCluster(b *testing.B) {
 	if missing := services.Missing(); missing != "" {
 		leaveOut(b, "it needs "+missing)
 	}
-	b.Run("Requests", benchmarkClusterRequests)
-	b.Run("Returns", benchmarkClusterReturns)
+	runPart(b, "Requests", loadClusterRequests)
+	runPart(b, "Returns", loadClusterReturns)
 }
 
 // startCluster runs two gateways and a connector, set as [startGateway] sets one.
 func startCluster(b *testing.B, master harness.Master) *harness.Cluster {
 	return harness.StartCluster(b, harness.ClusterOptions{
 		Masters: []harness.NamedMaster{{Name: "east", Master: master}}, Gateways: 2,
-		Config: "log: {level: info}\n" + noRateLimit, Postgres: services.PostgresOptions{Sync: true},
+		Build: measuredBuild(b), Config: gatewayConfig, Postgres: services.PostgresOptions{Sync: true},
 	})
 }
 
-// through returns a gateway of a cluster, which ends with that.
-func through(g *harness.Gateway) *gateway { return &gateway{server: server{URL: g.URL}} }
-
-func benchmarkClusterRequests(b *testing.B) {
+func loadClusterRequests(b *testing.B) {
 	l := harness.StartLab(b, lab.Options{Minions: []string{"web1"}})
 	harness.Must(b, l.AddOfflineMinion("away"))
 	master, err := salt.LoadConfig(l.ConfigDir())
 	harness.Must(b, err)
 
-	g := startGateway(b, l.ConfigDir(), "", "")
+	g := startGateway(b, l, "", "")
 	alone := measureRequests(b, master, g)[0]
 	g.Stop()
 	cluster := startCluster(b, l)
 	leader := cluster.Leader(b)
-	costs := measureRequests(b, master, through(leader), through(cluster.Follower(b)))
+	costs := measureRequests(b, master, measured(b, leader), measured(b, cluster.Follower(b)))
 	if !leader.IsLeader(b) {
 		b.Fatal("the leader changed during the load")
 	}
@@ -123,12 +120,12 @@ func submitter(b *testing.B, e endpoint, master *salt.Config) func() float64 {
 	}
 }
 
-func benchmarkClusterReturns(b *testing.B) {
+func loadClusterReturns(b *testing.B) {
 	minions := max(sized(10_000), 2)
 	f := startFleet(b, minions)
 	alone := f.returnRate()
 	f.Stop()
-	f.gateway = through(startCluster(b, f.master).Leader(b))
+	f.gateway = measured(b, startCluster(b, f.master).Leader(b))
 	f.admin = newReader(b, f.gateway, harness.Admin)
 	report(b, table.Row{
 		Load:     fmt.Sprintf("Cluster: one job of %s minions, 1 KB returns (replayed): returns tracked and stored", count(minions)),

@@ -9,7 +9,6 @@ import (
 
 	"saltgate/bench/measure"
 	"saltgate/bench/table"
-	"saltgate/companion"
 	"saltgate/e2e/harness"
 	"saltgate/internal/lab"
 )
@@ -22,11 +21,10 @@ func BenchmarkCompanion(b *testing.B) {
 		fmt.Fprintf(&states, "state-%d: test.succeed_without_changes\n", n)
 	}
 	for _, version := range []string{lab.Salt3008, lab.Salt3006} {
-		b.Run(version, func(b *testing.B) {
+		runPart(b, version, func(b *testing.B) {
 			l := harness.StartLab(b, lab.Options{Version: version, Minions: []string{"with", "without"}, Files: map[string]string{"many.sls": states.String()}})
-			_, err := companion.Write(l.FileRoot(), companion.Minion)
-			harness.Must(b, err)
-			c := startGateway(b, l.ConfigDir(), "", "").login(b)
+			measuredBuild(b).Output(b, "companion", "write", l.FileRoot())
+			c := startGateway(b, l, "", "").login(b)
 			harness.WantSuccess(b, c.Post("/v1/companion/sync?wait=true", `{"target":"with"}`).Want(http.StatusOK).Job(), "")
 
 			run := func(minion, fields string) func() time.Duration {

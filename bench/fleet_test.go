@@ -27,7 +27,7 @@ type reader struct {
 func newReader(b *testing.B, g *gateway, user lab.User) *reader {
 	client := &http.Client{Transport: &http.Transport{DisableCompression: true}, Timeout: harness.Timeout}
 	b.Cleanup(client.CloseIdleConnections)
-	return &reader{b, g.URL, (&harness.Gateway{URL: g.URL}).Login(b, user).Token, client}
+	return &reader{b, g.URL, g.running.Login(b, user).Token, client}
 }
 
 // do decodes the reply, unless into is nil.
@@ -87,7 +87,7 @@ func startFleet(b *testing.B, minions int) *fleet {
 }
 
 func (f *fleet) start() {
-	f.gateway = startGateway(f.b, f.master.ConfigDir(), f.data, "")
+	f.gateway = startGateway(f.b, f.master, f.data, "")
 	f.admin = newReader(f.b, f.gateway, harness.Admin)
 }
 

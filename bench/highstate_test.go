@@ -23,7 +23,9 @@ type highstateCost struct {
 
 // BenchmarkHighstate has minions return 200 states each: at a steady rate, and then all at
 // once, when any that Saltgate cannot hold in memory must come from the job cache.
-func BenchmarkHighstate(b *testing.B) {
+func BenchmarkHighstate(b *testing.B) { eachBuild(b, loadHighstate) }
+
+func loadHighstate(b *testing.B) {
 	const perSecond = 250
 	minions := sized(5000)
 	few := max(minions/10, 1)

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"cmp"
+	"database/sql"
 	"fmt"
 	"slices"
 	"strings"
@@ -65,7 +66,7 @@ type servedHistory struct {
 
 func serveHistory(b *testing.B, master *replay.Master, days int) *servedHistory {
 	h := &servedHistory{history: seedHistory(b, days), readers: map[string]*reader{}}
-	h.gateway = startGateway(b, master.ConfigDir(), h.dir, "history: {retention: 365d, max_jobs: 2000000}")
+	h.gateway = startGateway(b, master, h.dir, "history: {retention: 365d, max_jobs: 2000000}")
 	h.startCPU = h.CPU(b)
 	for _, user := range []lab.User{harness.Admin, harness.Limited, rebooter} {
 		h.readers[user.Name] = newReader(b, h.gateway, user)
@@ -106,6 +107,27 @@ func (h *servedHistory) prune(b *testing.B) time.Duration {
 // BenchmarkHistory reads the same pages from a long history and a short one, in turns.
 func BenchmarkHistory(b *testing.B) {
 	master := replay.Start(b, replay.Options{Users: []lab.User{harness.Admin, harness.Limited, rebooter}})
+	if comparing() {
+		then, now := formatOf(b, master, harness.BuildOf(b, *base)), formatOf(b, master, harness.Current(b))
+		if then != now {
+			leaveOut(b, fmt.Sprintf("it is seeded in the database format %d, and %s has the format %d", now, *base, then))
+		}
+	}
+	eachBuild(b, func(b *testing.B) { loadHistory(b, master) })
+}
+
+// formatOf returns the version of the database that a build makes.
+func formatOf(b *testing.B, master *replay.Master, build harness.Build) (format int) {
+	g := harness.StartGatewayWith(b, master, harness.GatewayOptions{Build: build})
+	g.Stop(b)
+	db, err := sql.Open("sqlite", history{dir: g.Data}.file())
+	harness.Must(b, err)
+	defer db.Close()
+	harness.Must(b, db.QueryRowContext(b.Context(), "PRAGMA user_version").Scan(&format))
+	return format
+}
+
+func loadHistory(b *testing.B, master *replay.Master) {
 	long, short := serveHistory(b, master, sized(100)), serveHistory(b, master, 1)
 	row := func(load string, times ...time.Duration) table.Row {
 		return table.Row{Load: load, Saltgate: table.Milliseconds(times[0]), Peer: count(jobsPerDay) + " jobs", Against: table.Milliseconds(times[1])}
@@ -117,27 +139,49 @@ func BenchmarkHistory(b *testing.B) {
 	}
 	var pages, full []table.Row
 	for _, l := range listings() {
-		if pages = append(pages, page(l)); l.items == fullPage {
-			full = append(full, pages[len(pages)-1])
+		r := page(l)
+		pages = append(pages, r)
+		if l.items == fullPage {
+			full = append(full, r)
 		}
 	}
 	if testing.Verbose() {
 		fmt.Println(table.Markdown(pages))
 	}
-	byRatio := func(x, y table.Row) int {
-		return cmp.Compare(x.Saltgate.Value/x.Against.Value, y.Saltgate.Value/y.Against.Value)
+	name := fmt.Sprintf("A history of %s jobs (seeded)", count(long.days*jobsPerDay))
+	if comparing() {
+		// The median and the worst page would be other queries in each run.
+		report(b, total(fmt.Sprintf("%s: %d pages together", name, len(pages)), pages))
+	} else {
+		slices.SortFunc(full, byRatio)
+		median, worst := full[len(full)/2], slices.MaxFunc(pages, byRatio)
+		median.Load = fmt.Sprintf("%s: a page of %d, the median of %d filters", name, fullPage, len(full))
+		worst.Load = fmt.Sprintf("The same: the worst of %d, with short and empty pages, %s", len(pages), worst.Load)
+		report(b, median, worst)
 	}
-	slices.SortFunc(full, byRatio)
-	median, worst, never := full[len(full)/2], slices.MaxFunc(pages, byRatio), page(apart)
-	median.Load = fmt.Sprintf("A history of %s jobs (seeded): a page of %d, the median of %d filters", count(long.days*jobsPerDay), fullPage, len(full))
-	worst.Load = fmt.Sprintf("The same: the worst of %d, with short and empty pages, %s", len(pages), worst.Load)
+
+	never := page(apart)
 	never.Load = "The same: a common minion and a common status that never meet"
 	stats := func(h *servedHistory) func() time.Duration {
 		return h.readers[harness.Admin.Name].timer(h.dated("/v1/stats?since={last}&until={after}"))
 	}
-	report(b, median, worst, never,
+	report(b, never,
 		row("The same: `/v1/stats` for a day", measure.InTurns(5, stats(long), stats(short))...),
 		row("The same: CPU to start", long.startCPU, short.startCPU),
-		row("The same: pruning 5,000 jobs", long.prune(b), short.prune(b)),
 	)
+	if !comparing() { // pruning runs in this process, which has only the present code
+		report(b, row("The same: pruning 5,000 jobs", long.prune(b), short.prune(b)))
+	}
+}
+
+func byRatio(x, y table.Row) int {
+	return cmp.Compare(x.Saltgate.Value/x.Against.Value, y.Saltgate.Value/y.Against.Value)
+}
+
+func total(load string, rows []table.Row) table.Row {
+	sum := table.Row{Load: load, Saltgate: table.Figure{Unit: rows[0].Saltgate.Unit}}
+	for _, r := range rows {
+		sum.Saltgate.Value += r.Saltgate.Value
+	}
+	return sum
 }

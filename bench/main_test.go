@@ -1,7 +1,7 @@
 // Package bench holds the loads of `make bench`, which docs/performance.md describes.
 //
-// A load is a benchmark that runs once. It starts what it needs, fails if anything was
-// lost or refused, and hands its figures to report. The table is printed at the end.
+// A load is a function that a benchmark hands to eachBuild. It starts what it needs, fails if
+// anything was lost or refused, and hands its figures to report. The table is printed at the end.
 package bench
 
 import (
@@ -28,8 +28,9 @@ var (
 var order = []string{"Ping", "Submit", "Read", "Deliveries", "Streams", "Latency", "BigJob", "Highstate", "History", "Companion", "Cluster"}
 
 type result struct {
-	load *testing.B
-	rows []table.Row
+	load        *testing.B
+	rows        []table.Row
+	comparisons []table.Comparison // in place of rows, with -base
 }
 
 var (
@@ -39,12 +40,17 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	flag.Parse()
+	if err := checkFlags(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(2)
+	}
 	start, busy := time.Now(), measure.LoadAverage()
 	code := m.Run()
-	removePrograms()
 	harness.RemoveBinaries()
 	if len(results) > 0 {
-		printTable(code == 0, fmt.Sprintf("%s. The run took %v, from a load average of %s.", measure.Machine(), time.Since(start).Round(time.Second), busy))
+		took := time.Since(start).Round(time.Second)
+		printTable(code == 0, fmt.Sprintf("%s. The run took %v, from a load average of %s.", measure.Machine(), took, busy))
 	}
 	for _, note := range leftOut {
 		fmt.Println(note)
@@ -59,12 +65,18 @@ func printTable(passed bool, footer string) {
 	}
 	slices.SortStableFunc(results, func(a, b result) int { return place(a) - place(b) })
 	var rows []table.Row
+	var comparisons []table.Comparison
 	for _, r := range results {
 		if !r.load.Failed() { // as it may have since, when its gateway was stopped
 			rows = append(rows, r.rows...)
+			comparisons = append(comparisons, r.comparisons...)
 		}
 	}
-	fmt.Printf("\n%s\n%s\n", table.Markdown(rows), footer)
+	text := table.Markdown(rows)
+	if comparing() {
+		text = table.ComparisonMarkdown(*base, comparisons)
+	}
+	fmt.Printf("\n%s\n%s\n", text, footer)
 	if *size != 1 {
 		fmt.Printf("The loads ran at %v of their size, and the targets are for the full size.\n", *size)
 	}
@@ -72,15 +84,6 @@ func printTable(passed bool, footer string) {
 		fmt.Println("A load failed, and its rows are left out. Its error is above the table.")
 	}
 	fmt.Println()
-}
-
-// report adds rows to the table.
-func report(b *testing.B, rows ...table.Row) {
-	b.Helper()
-	for _, row := range rows {
-		harness.Must(b, row.Check())
-	}
-	results = append(results, result{b, rows})
 }
 
 // leaveOut skips a load, and says so under the table. Go itself would only with -v.

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"os/exec"
 	"sync"
 	"testing"
 
@@ -25,7 +24,7 @@ const (
 // as returns the gateway with a session of the user.
 func (g *gateway) as(b *testing.B, user lab.User) endpoint {
 	b.Helper()
-	token := (&harness.Gateway{URL: g.URL}).Login(b, user).Token
+	token := g.running.Login(b, user).Token
 	return endpoint{g.URL, http.Header{"Authorization": {"Bearer " + token}}}
 }
 
@@ -35,8 +34,7 @@ func startSaltAPI(b *testing.B, l *lab.Lab) (endpoint, measure.Process) {
 	api, err := l.StartSaltAPI(b.Context(), nil)
 	harness.Must(b, err)
 	e := endpoint{api.URL, http.Header{"Content-Type": {"application/json"}}}
-	login := fmt.Sprintf(`{"username":%q,"password":%q,"eauth":"file"}`, harness.Admin.Name, harness.Admin.Password)
-	reply, err := e.caller(b, http.MethodPost, "/login", login).call(http.StatusOK)
+	reply, err := e.caller(b, http.MethodPost, "/login", harness.LoginBody(harness.Admin)).call(http.StatusOK)
 	harness.Must(b, err)
 	session, err := returned[struct{ Token string }](reply)
 	harness.Must(b, err)
@@ -56,8 +54,7 @@ func returned[T any](reply []byte) (item T, err error) {
 // startBareHandler runs bench/bare, serving body.
 func startBareHandler(b *testing.B, body []byte) (endpoint, server) {
 	b.Helper()
-	address := freeAddress(b)
-	s := startServer(b, exec.Command(build(b, "saltgate/bench/bare"), address), address)
+	s := startBareServer(b)
 	e := endpoint{s.URL, http.Header{}}
 	_, err := e.caller(b, http.MethodPut, "/body", string(body)).call(http.StatusOK)
 	harness.Must(b, err)

@@ -16,10 +16,12 @@ import (
 )
 
 // BenchmarkPing times a test.ping from its request to its result.
-func BenchmarkPing(b *testing.B) {
+func BenchmarkPing(b *testing.B) { eachBuild(b, loadPing) }
+
+func loadPing(b *testing.B) {
 	l := harness.StartLab(b, lab.Options{Minions: []string{"web1"}})
 	// Saltgate would otherwise slow its peers down by recording their jobs.
-	g := startGateway(b, l.ConfigDir(), "", "history: {ignore_functions: [test.*]}")
+	g := startGateway(b, l, "", "history: {ignore_functions: [test.*]}")
 	api, _ := startSaltAPI(b, l)
 	bare, returns := newBareClient(b, l), make(chan salt.Event, 1000)
 	bare.listen(b, func(e salt.Event) {

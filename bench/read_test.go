@@ -14,9 +14,11 @@ import (
 )
 
 // BenchmarkRead counts the reads of one finished job. Each reply must equal the first.
-func BenchmarkRead(b *testing.B) {
+func BenchmarkRead(b *testing.B) { eachBuild(b, loadRead) }
+
+func loadRead(b *testing.B) {
 	l := harness.StartLab(b, lab.Options{Minions: []string{"web1"}})
-	g := startGateway(b, l.ConfigDir(), "", "")
+	g := startGateway(b, l, "", "")
 	c := g.login(b)
 	job := c.Run(`{"target":"web1","function":"test.ping"}`)
 	harness.WantSuccess(b, job, "true")

@@ -27,11 +27,13 @@ func startBus(b *testing.B, hear func(salt.Event)) (*lab.Lab, bareClient) {
 }
 
 // BenchmarkDeliveries counts the events that reach clients for each second of the server's CPU.
-func BenchmarkDeliveries(b *testing.B) {
+func BenchmarkDeliveries(b *testing.B) { eachBuild(b, loadDeliveries) }
+
+func loadDeliveries(b *testing.B) {
 	const clients = 50
 	fired := sized(2000)
 	l, source := startBus(b, func(salt.Event) {})
-	g := startGateway(b, l.ConfigDir(), "", grant)
+	g := startGateway(b, l, "", grant)
 	bare, bareServer := startBareHandler(b, recordStream(b, g, source, fired))
 
 	e := g.as(b, harness.Limited)
@@ -98,7 +100,7 @@ func BenchmarkStreams(b *testing.B) {
 	const fired = 5
 	l, source := startBus(b, func(salt.Event) {})
 	for _, transport := range transports {
-		b.Run(transport.name, func(b *testing.B) {
+		runPart(b, transport.name, func(b *testing.B) {
 			each := func(s server, clients int, open func() (feed, error), use func(*audience)) table.Figure {
 				defer s.Stop()
 				before := s.Memory(b)
@@ -108,7 +110,7 @@ func BenchmarkStreams(b *testing.B) {
 				return table.Figure{Value: float64(s.PeakMemory(b)-before) / float64(clients) / 1000, Unit: "KB"}
 			}
 			inGateway := func(clients int) table.Figure {
-				g := startGateway(b, l.ConfigDir(), "", grant)
+				g := startGateway(b, l, "", grant)
 				return each(g.server, clients, transport.opener(b, g.as(b, harness.Limited), transport.path), func(a *audience) {
 					a.greet(b, source)
 					source.fire(b, fired, 200*time.Millisecond)
@@ -147,9 +149,9 @@ func BenchmarkLatency(b *testing.B) {
 		}
 	})
 	for _, transport := range transports {
-		b.Run(transport.name, func(b *testing.B) {
+		runPart(b, transport.name, func(b *testing.B) {
 			run := func(clients, fired int) (ages []time.Duration, rate table.Figure) {
-				g := startGateway(b, l.ConfigDir(), "", grant)
+				g := startGateway(b, l, "", grant)
 				defer g.Stop()
 				a := gather(b, clients, transport.opener(b, g.as(b, harness.Limited), transport.path))
 				a.greet(b, source)

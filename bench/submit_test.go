@@ -19,7 +19,9 @@ import (
 )
 
 // BenchmarkSubmit counts the jobs that are accepted for a minion that is offline.
-func BenchmarkSubmit(b *testing.B) {
+func BenchmarkSubmit(b *testing.B) { eachBuild(b, loadSubmit) }
+
+func loadSubmit(b *testing.B) {
 	l := harness.StartLab(b, lab.Options{})
 	harness.Must(b, l.AddOfflineMinion("away"))
 	api, _ := startSaltAPI(b, l)
@@ -37,7 +39,7 @@ func BenchmarkSubmit(b *testing.B) {
 	rates := measure.InTurns(7,
 		func() float64 {
 			// It runs only for its own turn, or it would track and probe the peers' jobs.
-			g := startGateway(b, l.ConfigDir(), "", "")
+			g := startGateway(b, l, "", "")
 			defer g.Stop()
 			e := g.as(b, harness.Admin)
 			ownBefore, masterBefore := g.CPU(b), master.CPU(b)

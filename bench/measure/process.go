@@ -6,13 +6,14 @@ package measure
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"saltgate/internal/lab/process"
 )
 
 // Process is a running process, by its id. Its methods end the benchmark if it is gone.
@@ -21,39 +22,22 @@ type Process int
 // CPU returns the user and system time of the process and its living descendants.
 func (p Process) CPU(t testing.TB) time.Duration {
 	t.Helper()
-	used, err := p.cpu()
+	used, err := cpuTime(int(p))
 	if err != nil {
 		t.Fatalf("read the CPU time of process %d: %v", p, err)
+	}
+	for _, descendant := range process.Descendants(int(p)) {
+		more, _ := cpuTime(descendant) // it may just have ended
+		used += more
 	}
 	return used
 }
 
-func (p Process) cpu() (time.Duration, error) {
+func cpuTime(pid int) (time.Duration, error) {
 	// This is the id that clock_getcpuclockid gives. /proc would count in steps of 10 ms.
 	var clock unix.Timespec
-	if err := unix.ClockGettime(^int32(p)<<3|2, &clock); err != nil {
-		return 0, err
-	}
-	used := time.Duration(clock.Nano())
-	for _, child := range p.children() {
-		more, _ := child.cpu() // it may just have ended
-		used += more
-	}
-	return used, nil
-}
-
-func (p Process) children() (children []Process) {
-	files, _ := filepath.Glob("/proc/[0-9]*/stat")
-	for _, file := range files {
-		text, _ := os.ReadFile(file)
-		// The name, in brackets, may hold anything. The state and the parent follow it.
-		fields := strings.Fields(string(text[strings.LastIndexByte(string(text), ')')+1:]))
-		if len(fields) > 1 && fields[1] == strconv.Itoa(int(p)) {
-			id, _ := strconv.Atoi(filepath.Base(filepath.Dir(file)))
-			children = append(children, Process(id))
-		}
-	}
-	return children
+	err := unix.ClockGettime(^int32(pid)<<3|2, &clock)
+	return time.Duration(clock.Nano()), err
 }
 
 // Memory returns the resident bytes of the process alone.
@@ -62,18 +46,10 @@ func (p Process) Memory(t testing.TB) int64 {
 	return p.status(t, "VmRSS")
 }
 
-// PeakMemory returns the most that [Process.Memory] has been since the start, or since [Process.ResetPeak].
+// PeakMemory returns the most that [Process.Memory] has been since the start.
 func (p Process) PeakMemory(t testing.TB) int64 {
 	t.Helper()
 	return p.status(t, "VmHWM")
-}
-
-// ResetPeak lowers the peak to the present memory.
-func (p Process) ResetPeak(t testing.TB) {
-	t.Helper()
-	if err := os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", p), []byte("5"), 0); err != nil {
-		t.Fatal(err)
-	}
 }
 
 func (p Process) status(t testing.TB, name string) int64 {

@@ -27,8 +27,11 @@ func Megabytes(bytes int64) Figure { return Figure{float64(bytes) / 1e6, "MB"} }
 // PerSecond is a rate as a figure.
 func PerSecond(rate float64) Figure { return Figure{rate, "/s"} }
 
+// isRate is true if more is better. Every other figure is a time or a size.
+func (f Figure) isRate() bool { return strings.HasPrefix(f.Unit, "/") }
+
 func (f Figure) String() string {
-	if strings.HasPrefix(f.Unit, "/") {
+	if f.isRate() {
 		return Number(f.Value) + f.Unit
 	}
 	return strings.TrimSpace(Number(f.Value) + " " + f.Unit)
@@ -112,7 +115,8 @@ func Markdown(rows []Row) string {
 	for i, r := range rows {
 		load, own, peer, ratio := r.Load, r.Saltgate.String(), "", ""
 		if i > 0 && rows[i-1].Load == load {
-			if load = ""; rows[i-1].Saltgate == r.Saltgate {
+			load = ""
+			if rows[i-1].Saltgate == r.Saltgate {
 				own = ""
 			}
 		}
@@ -120,7 +124,11 @@ func Markdown(rows []Row) string {
 			peer, ratio = r.Peer+": "+r.Against.String(), Number(r.ratio())+"×"
 		}
 		target, met := r.verdict()
-		fmt.Fprintf(&out, "| %s |\n", strings.Join([]string{load, own, peer, ratio, target, met}, " | "))
+		writeCells(&out, load, own, peer, ratio, target, met)
 	}
 	return out.String()
+}
+
+func writeCells(out *strings.Builder, cells ...string) {
+	fmt.Fprintf(out, "| %s |\n", strings.Join(cells, " | "))
 }
