@@ -16,7 +16,8 @@ PYTOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/saltgate/ruff-$(RUFF_VERSION)-
 JSTOOLS := web/node_modules/.package-lock.json
 HAVE_NPM := $(shell command -v npm)
 
-.PHONY: build dist demo test test-older test-deploy test-all fixture lint lint-go lint-python lint-js fuzz bench clean
+.PHONY: build dist demo test test-slow test-upgrade test-older test-deploy test-all test-long
+.PHONY: fixture lint lint-go lint-python lint-js fuzz bench clean
 
 build:
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/saltgate ./cmd/api
@@ -29,35 +30,51 @@ demo: build
 	@exec bin/saltgate demo
 
 # Go's test cache cannot see the binary that the suites build, and the linter has vet's checks.
-TEST := go test -count 1 -vet off -timeout 30m
-
-# These suites check how soon a verdict comes, so each needs the machine to itself.
-ALONE := saltgate/e2e/core saltgate/e2e/companion
-# The rest go two at a time, the longest first.
-LONG := $(addprefix saltgate/e2e/,cluster browser reactor saltapi faults)
-OLDER := $(addprefix saltgate/e2e/,reactor saltapi adapter) saltgate/internal/lab
-
-# suites runs the packages $(2) two at a time and then those of ALONE, with the flags $(1).
-# ONLY names packages to run in their place, one at a time.
-define suites
-@status=0; set -x; \
-$(if $(ONLY),,$(TEST) $(1) -p 2 $(2) || status=1;) \
-$(TEST) $(1) -p 1 $(or $(ONLY),$(ALONE)) || status=1; \
-exit $$status
-endef
-
-# Without Node.js and Chromium, or PostgreSQL and NATS, the tests that need them skip, unless CI=true.
 # RACE=1 adds the race detector, to the gateway under test too. That needs cgo, and so a C compiler.
-test: export CGO_ENABLED := $(if $(RACE),1,0)
-test: $(if $(HAVE_NPM),$(JSTOOLS))
-	$(call suites,$(if $(RACE),-race) -skip '^TestOlder',$(LONG) $(filter-out $(LONG) $(ALONE) saltgate/e2e/deploy,$(shell go list ./...)))
+TEST = CGO_ENABLED=$(if $(RACE),1,0) go test -count 1 -vet off -timeout 30m $(if $(RACE),-race)
 
-# The suites on Salt 3006 and 3007, with the race detector.
-test-older: export CGO_ENABLED := 1
+# A test whose name begins with one of these belongs to the target of that name, in any package.
+OWN_TARGET := ^Test(Older|Upgrade|Long)
+packages-with = $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=node_modules '^func $(1)' .)))
+
+# These suites make verdicts from silence, so a second lab must not starve their minions.
+ALONE := $(addprefix saltgate/e2e/,core companion)
+# These take minutes each. `make test` has a short check of what they cover.
+SLOW := $(addprefix saltgate/e2e/,cluster browser saltapi faults)
+# The other packages go two at a time, the longest first.
+FIRST := $(addprefix saltgate/e2e/,reactor chat rights)
+OTHERS = $(FIRST) $(filter-out $(FIRST) $(ALONE) $(SLOW) saltgate/e2e/deploy,$(shell go list ./...))
+
+# In each test target, ONLY names packages to run in place of its own. Without Node.js and
+# Chromium, or PostgreSQL and NATS, the tests that need them skip, unless CI=true.
+test:
+	@status=0; set -x; \
+	$(if $(ONLY),,$(TEST) -skip '$(OWN_TARGET)' -p 2 $(OTHERS) || status=1;) \
+	$(TEST) -skip '$(OWN_TARGET)' -p 1 $(or $(ONLY),$(ALONE)) || status=1; \
+	exit $$status
+
+test-slow: $(if $(HAVE_NPM),$(JSTOOLS))
+	$(TEST) -skip '$(OWN_TARGET)' -p 1 $(or $(ONLY),$(SLOW))
+
+# The released commit's binary stores work, and the present one continues it. -v shows a skip's reason.
+test-upgrade:
+	$(TEST) -v -run '^TestUpgrade' -p 1 $(or $(ONLY),$(call packages-with,TestUpgrade))
+
+# The suites on Salt 3006 and 3007.
 test-older:
-	$(call suites,-race -run '^TestOlder',$(OLDER))
+	$(TEST) -run '^TestOlder' -p 1 $(or $(ONLY),$(call packages-with,TestOlder))
 
-test-all: test test-older test-deploy
+# All that CI runs.
+test-all: test test-slow test-upgrade test-older test-deploy
+
+# What is too slow for CI: parts of a cluster that freeze, the long form of the fault test, and
+# the suites that take any release of Salt. SEED gives the fault test other jobs and faults.
+test-long:
+	@status=0; set -x; \
+	$(TEST) -run '^TestLong|Replicas' -p 1 ./e2e/cluster ./internal/cluster/wire -long || status=1; \
+	$(TEST) ./e2e/faults -long $(if $(SEED),-seed $(SEED)) || status=1; \
+	for release in 3006 3007; do $(TEST) -p 1 ./e2e/identity ./e2e/rights -salt $$release || status=1; done; \
+	exit $$status
 
 # Debian keeps nginx in /usr/sbin. As root, SALTGATE_TEST_INSTALL=1 also installs the packages in a throwaway container.
 test-deploy:

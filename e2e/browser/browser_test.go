@@ -126,7 +126,7 @@ func findTools(t *testing.T) string {
 		missing("the browser tests need Node.js 20.19 or later on PATH")
 	}
 	if _, err := os.Stat("../../web/node_modules/playwright-core"); err != nil {
-		missing("the browser tests need their npm packages: run `npm ci` in web/, or `make test`")
+		missing("the browser tests need their npm packages: run `npm ci` in web/, or `make test-slow`")
 	}
 	names := []string{"chromium", "chromium-browser", "google-chrome"}
 	for _, name := range names {

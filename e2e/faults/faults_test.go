@@ -1,10 +1,10 @@
-// Package faults tests the gateway under crashes, floods and a full disk. docs/operations.md
-// says how to run its long form, and how to repeat a seed.
+// Package faults tests the gateway under crashes, floods and a full disk. `make test-slow` runs
+// its short form, and `make test-long` its long one.
 package faults
 
 import (
+	"flag"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -20,23 +20,17 @@ import (
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-// sized chooses between the short form and the long one.
-func sized[T any](short, long T) T {
-	if os.Getenv("SALTGATE_FAULTS") == "long" {
-		return long
-	}
-	return short
-}
+var (
+	long = flag.Bool("long", false, "run the long form")
+	seed = flag.Uint64("seed", 3, "picks the jobs and faults of the chaos test, and with -long the release of Salt")
+)
 
-func seed(t *testing.T) uint64 {
-	chosen := rand.Uint64N(1e9)
-	if text := os.Getenv("SALTGATE_FAULTS_SEED"); text != "" {
-		var err error
-		chosen, err = strconv.ParseUint(text, 10, 64)
-		harness.Must(t, err)
+// sized chooses between the short form and the long one.
+func sized[T any](inShortForm, inLongForm T) T {
+	if *long {
+		return inLongForm
 	}
-	t.Logf("SALTGATE_FAULTS_SEED=%d", chosen)
-	return chosen
+	return inShortForm
 }
 
 // Only frail is ever killed.
@@ -44,18 +38,14 @@ const steady, frail = "steady", "frail"
 
 func TestOnRealSalt(t *testing.T) {
 	t.Parallel()
-	if testing.Short() {
-		t.Skip("needs real Salt")
-	}
-	seed := seed(t)
-	version := sized(lab.Salt3008, []string{lab.Salt3008, lab.Salt3006, lab.Salt3007}[seed%3])
-	t.Log("Salt", version)
+	version := sized(lab.Salt3008, []string{lab.Salt3008, lab.Salt3006, lab.Salt3007}[*seed%3])
+	t.Logf("Salt %s, -seed %d", version, *seed)
 	l := harness.StartLab(t, lab.Options{Version: version, Minions: []string{steady, frail}})
 	harness.Together(t, "beside", l, map[string]func(*testing.T, *lab.Lab){
 		"full disk": testFullDisk, "shutdown": testShutdown, "login flood": testLoginFlood,
 	})
 	t.Run("overload", func(t *testing.T) { testOverload(t, l) })
-	t.Run("chaos", func(t *testing.T) { testChaos(t, l, seed) })
+	t.Run("chaos", func(t *testing.T) { testChaos(t, l, *seed) })
 }
 
 // marks is a folder in which jobs note each start and end, so that the truth does not

@@ -3,8 +3,8 @@
 package identity
 
 import (
-	"cmp"
 	"crypto/sha256"
+	"flag"
 	"fmt"
 	"maps"
 	"net/http"
@@ -35,6 +35,8 @@ var (
 	opsLead  = lab.User{Name: "ops-lead", Password: "lead-Pw-2"}
 	imposter = lab.User{Name: "ops-l.ad", Password: "imposter-Pw-3"}
 )
+
+var saltVersion = flag.String("salt", lab.Salt3008, "the release or series of Salt to run on")
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
@@ -70,7 +72,6 @@ func masterConfig(t *testing.T, dir string) map[string]any {
 	return settings
 }
 
-// TestIdentity runs on Salt 3008, or on the release that SALTGATE_SALT_VERSION names.
 func TestIdentity(t *testing.T) {
 	if testing.Short() {
 		t.Skip("needs real Salt")
@@ -78,7 +79,7 @@ func TestIdentity(t *testing.T) {
 	dir := t.TempDir()
 	w := &world{provider: provider.Start(t), secrets: []string{sharedSecret, provider.ClientSecret, harness.Admin.Password}}
 	w.lab = harness.StartLab(t, lab.Options{
-		Version: cmp.Or(os.Getenv("SALTGATE_SALT_VERSION"), lab.Salt3008), Minions: []string{"web1", "db1"}, MasterConfig: masterConfig(t, dir),
+		Version: lab.Release(*saltVersion), Minions: []string{"web1", "db1"}, MasterConfig: masterConfig(t, dir),
 	})
 	signOn := w.provider.Config(t)
 	w.config = signOn + fmt.Sprintf("key_file: %s/saltgate.key\n", dir)

@@ -22,7 +22,7 @@ import (
 
 const password = "correct horse"
 
-var saltVersion = flag.String("salt", lab.Salt3008, "the release of Salt to compare with")
+var saltVersion = flag.String("salt", lab.Salt3008, "the release or series of Salt to compare with")
 
 var minionIDs = []string{"db1", "web1", "web2"}
 
@@ -67,7 +67,7 @@ func start(t *testing.T) *world {
 	config["auth_dirs"] = []string{modules}
 
 	l, err := lab.Start(t.Context(), lab.Options{
-		Version: *saltVersion, Minions: minionIDs[1:], MasterConfig: config,
+		Version: lab.Release(*saltVersion), Minions: minionIDs[1:], MasterConfig: config,
 		MinionConfig: map[string]any{"grains": map[string]any{
 			"roles": []any{"web", "cache"}, "site": "New York", "rack": map[string]any{"row": 7, "label": "a:b"},
 		}},

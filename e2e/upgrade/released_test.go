@@ -23,10 +23,10 @@ events:
   grants: [{user: "file:admin", fire: [fault/]}]
 `
 
-// TestReleasedBuildIsContinued has the released binary leave work in every stage, and the present
+// TestUpgradeFromTheRelease has the released binary leave work in every stage, and the present
 // one go on with it. The master and the minions keep the released companion, reactor engine and
 // eauth module throughout. `make test-upgrade` runs it.
-func TestReleasedBuildIsContinued(t *testing.T) {
+func TestUpgradeFromTheRelease(t *testing.T) {
 	harness.NeedSalt(t)
 	released := harness.BuildOf(t, harness.Released)
 	harness.Current(t) // so that the upgrade does not wait for the compiler

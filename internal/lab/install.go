@@ -26,6 +26,16 @@ const (
 	Salt3008 = "3008.4"
 )
 
+// Release returns the tested release of a series such as "3006". Any other text is returned as it is.
+func Release(name string) string {
+	for _, release := range []string{Salt3006, Salt3007, Salt3008} {
+		if strings.HasPrefix(release, name+".") {
+			return release
+		}
+	}
+	return name
+}
+
 // completeFile is written last, so an environment without it is half-made.
 const completeFile = ".complete"
 
