@@ -31,7 +31,9 @@ func (l *Log) Put(last uint64, batch []Event) {
 	batch = batch[max(head, before)-before:]
 	for i := range batch {
 		if batch[i].Type == TypeGap {
-			var data struct{ Reason string }
+			var data struct {
+				Reason string `json:"reason"`
+			}
 			_ = json.Unmarshal(batch[i].Data, &data) // without a reason it is only not counted
 			batch[i].gapReason = data.Reason
 		}

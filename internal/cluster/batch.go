@@ -13,14 +13,14 @@ const eventsLabel = "events"
 
 // batch is the events of one commit, as they travel.
 type batch struct {
-	Groups []group
-	Events []packedEvent
+	Groups []group       `msgpack:"Groups"`
+	Events []packedEvent `msgpack:"Events"`
 }
 
 // group is what the subjects of several events share.
 type group struct {
-	Kind   string
-	Shared []byte
+	Kind   string `msgpack:"Kind"`
+	Shared []byte `msgpack:"Shared"`
 }
 
 type packedEvent struct {

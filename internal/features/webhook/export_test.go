@@ -4,3 +4,6 @@ import "net/http"
 
 // SetTransport takes the network away.
 func (s *Service) SetTransport(t http.RoundTripper) { s.client.Transport = t }
+
+// LeaderWork has the types that travel between gateways.
+var LeaderWork = map[string]any{"webhook.receive": arrival{}, "webhook.receive result": handled{}}

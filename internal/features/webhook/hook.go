@@ -164,13 +164,17 @@ func (s *Service) Receive(ctx context.Context, m *Message, payload value.Map) (R
 
 // arrival is a message that has been verified and read.
 type arrival struct {
-	Hook, Key, Event, Delivery string
-	Payload                    value.Map
+	Hook     string    `wire:"Hook"`
+	Key      string    `wire:"Key"`
+	Event    string    `wire:"Event"`
+	Delivery string    `wire:"Delivery"`
+	Payload  value.Map `wire:"Payload"`
 }
 
+// handled is the leader's answer to an [arrival].
 type handled struct {
-	Receipt Receipt
-	Invalid []validation.FieldError
+	Receipt Receipt                 `wire:"Receipt"`
+	Invalid []validation.FieldError `wire:"Invalid"`
 }
 
 // receiveOnce lets one call at a time have a message's key, which takes one gateway for all.

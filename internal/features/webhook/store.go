@@ -58,16 +58,16 @@ type State struct {
 
 // Receipt is what came of an inbound request.
 type Receipt struct {
-	Hook  string `json:"hook"`
-	Event string `json:"event"`
+	Hook  string `json:"hook" wire:"Hook"`
+	Event string `json:"event" wire:"Event"`
 	// Outcome is empty from just before the event is fired until just after.
-	Outcome    string    `json:"outcome"`
-	Tag        string    `json:"tag,omitempty"`
-	Reaction   string    `json:"reaction,omitempty"`
-	Job        string    `json:"job,omitempty"`
-	ReceivedAt time.Time `json:"received_at"`
+	Outcome    string    `json:"outcome" wire:"Outcome"`
+	Tag        string    `json:"tag,omitempty" wire:"Tag"`
+	Reaction   string    `json:"reaction,omitempty" wire:"Reaction"`
+	Job        string    `json:"job,omitempty" wire:"Job"`
+	ReceivedAt time.Time `json:"received_at" wire:"ReceivedAt"`
 	// Replayed means that the request came before, and this is what came of it then.
-	Replayed bool `json:"replayed,omitempty"`
+	Replayed bool `json:"replayed,omitempty" wire:"Replayed"`
 }
 
 // Query selects deliveries, newest first. Zero fields select all.

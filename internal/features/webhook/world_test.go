@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptrace"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -105,7 +106,8 @@ func newWorld(t *testing.T, adjust func(*config.Webhooks)) *world {
 	dir := t.TempDir()
 	w := &world{T: t, db: must(store.Open(context.Background(), filepath.Join(dir, "db"))), bus: &bus{}, stop: func() {}}
 	t.Cleanup(func() { w.stop(); _ = w.db.Close() })
-	key := must(seal.Open(filepath.Join(dir, "key")))
+	want(t, "key file", os.WriteFile(filepath.Join(dir, "key"), []byte(strings.Repeat("5a", 32)), 0o600), nil)
+	key := must(seal.Read(filepath.Join(dir, "key")))
 	acl := value.MapOf("admin", []any{".*", "@runner"}, "operator", []any{".*"}, "tester", []any{"test.*"})
 	w.key, w.settings = key, config.Default().Webhooks
 	w.options = webhook.Options{Store: webhookstore.New(w.db), Jobs: w.bus, Reactor: w.bus, Log: slog.New(slog.DiscardHandler)}

@@ -47,7 +47,11 @@ func (s *Store) Prune(ctx context.Context, before time.Time, keep int, keysSince
 						return err
 					}
 					var size struct {
-						Job struct{ Counts struct{ Total int } }
+						Job struct {
+							Counts struct {
+								Total int `json:"total"`
+							} `json:"counts"`
+						} `json:"job"`
 					}
 					err := json.Unmarshal(record, &size)
 					step, parts = append(step, after), parts+size.Job.Counts.Total

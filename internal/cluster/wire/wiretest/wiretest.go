@@ -59,7 +59,13 @@ func check(t testing.TB, goldenFile string, samples Samples, f format) {
 		}
 		got = append(got, lines...)
 	}
-	slices.Sort(got)
+	CheckLines(t, goldenFile, got)
+}
+
+// CheckLines freezes lines of text, in any order. It is for a format that is more than a type's fields.
+func CheckLines(t testing.TB, goldenFile string, lines []string) {
+	t.Helper()
+	got := slices.Sorted(slices.Values(lines))
 	if os.Getenv("UPDATE_GOLDEN") != "" {
 		if err := writeLines(goldenFile, got); err != nil {
 			t.Fatal(err)
