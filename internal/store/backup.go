@@ -49,16 +49,11 @@ func Backup(ctx context.Context, path, target string) error {
 }
 
 func snapshot(ctx context.Context, path, target string) error {
-	source, err := openToRead(path)
+	source, _, err := openExisting(ctx, path)
 	if err != nil {
 		return err
 	}
 	defer source.Close()
-	if version, err := readFormat(ctx, source.DB, len(migrations())); err != nil {
-		return err
-	} else if version == 0 {
-		return errors.New("it is empty")
-	}
 	_, err = source.ExecContext(ctx, "VACUUM INTO ?", target)
 	return err
 }

@@ -116,6 +116,7 @@ func TestABackupThatFailsLeavesNoFileAndReplacesNone(t *testing.T) {
 		{t.Context(), empty, "new.db", "is empty"},
 		{t.Context(), text, "new.db", "not a database"},
 		{t.Context(), crashed(t, "PRAGMA user_version = 999"), "new.db", "upgrade Saltgate"},
+		{t.Context(), crashed(t, "PRAGMA user_version = 6"), "new.db", "before the first release"},
 		{canceled, good, "new.db", "canceled"},
 	} {
 		earlier := filepath.Join(t.TempDir(), "earlier.db")

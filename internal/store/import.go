@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,18 +19,18 @@ type TableCount struct {
 }
 
 // Import copies the whole SQLite database at path into the empty PostgreSQL database at url,
-// in one transaction and row by row. The file is left as it is: one of an older format is
-// migrated in a copy beside it. The caller sees to it that nothing writes to the file.
+// in one transaction and row by row. The file is left as it is. The caller sees to it that
+// nothing writes to the file.
 func Import(ctx context.Context, path, url string) (counts []TableCount, err error) {
 	config, err := parsePostgresURL(url)
 	if err != nil {
 		return nil, err
 	}
-	source, release, err := openCurrent(ctx, path)
+	source, err := openLatest(ctx, path)
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", path, err)
 	}
-	defer release()
+	defer source.Close()
 	err = administer(ctx, config, func(target pgx.Tx) error {
 		if err := migratePostgres(ctx, target, postgresMigrations()); err != nil {
 			return err
@@ -50,35 +49,20 @@ func Import(ctx context.Context, path, url string) (counts []TableCount, err err
 	return counts, nil
 }
 
-// openCurrent opens a database, or else a copy of it that has been brought to the current format.
-func openCurrent(ctx context.Context, path string) (source *sql.DB, release func(), err error) {
-	if path, err = filepath.Abs(path); err != nil {
-		return nil, nil, err
-	}
-	original, err := openToRead(path)
+// openLatest opens a database whose tables are those that this version makes in PostgreSQL.
+func openLatest(ctx context.Context, path string) (*sql.DB, error) {
+	path, err := filepath.Abs(path)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	version, err := readFormat(ctx, original.DB, len(migrations()))
-	if err == nil && version == len(migrations()) {
-		return original.DB, func() { _ = original.Close() }, nil
-	}
-	if err = errors.Join(err, original.Close()); err != nil {
-		return nil, nil, err
-	}
-	// Not in the folder for temporary files, which may be small, or in memory.
-	dir, err := os.MkdirTemp(filepath.Dir(path), "saltgate.import-")
+	db, format, err := openExisting(ctx, path)
 	if err != nil {
-		return nil, nil, fmt.Errorf("make room for a copy in the current format: %w", err)
+		return nil, err
 	}
-	var db *DB
-	if err = snapshot(ctx, path, filepath.Join(dir, FileName)); err == nil {
-		db, err = open(ctx, filepath.Join(dir, FileName))
+	if format != latestFormat(migrations()) {
+		return nil, errors.Join(fmt.Errorf("its format is %d; start this version on it once to migrate it", format), db.Close())
 	}
-	if err != nil {
-		return nil, nil, errors.Join(err, os.RemoveAll(dir))
-	}
-	return db.SQL(), func() { _, _ = db.Close(), os.RemoveAll(dir) }, nil
+	return db.DB, nil
 }
 
 type importer struct {

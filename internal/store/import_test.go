@@ -94,6 +94,7 @@ func TestAnImportThatFailsLeavesNothing(t *testing.T) {
 		}
 	}
 	refused(crashed(t, "PRAGMA user_version = 999"), "upgrade Saltgate", listPostgresTables, "")
+	refused(crashed(t, "PRAGMA user_version = 6"), "before the first release", listPostgresTables, "")
 	refused(crashed(t, "CREATE TABLE extra (a)"), "extra", listPostgresTables, "")
 	refused(crashed(t, "PRAGMA foreign_keys = 0; INSERT INTO requests VALUES (99, x'00')"), "table requests", listPostgresTables, "")
 

@@ -10,8 +10,8 @@ import (
 	"os"
 )
 
-// Each file is one step, in the order of their names. A released step is never edited.
-// PostgreSQL has steps of its own, which must lead to the same tables and columns.
+// Each file is one step, and is named for the format that it leads to. A released step is never
+// edited. PostgreSQL has steps and format numbers of its own, which must lead to the same tables and columns.
 //
 //go:embed migrations/*.sql migrations/postgres/*.sql
 var migrationFiles embed.FS
@@ -19,10 +19,16 @@ var migrationFiles embed.FS
 // applicationID is "SLTG", which marks the file as Saltgate's.
 const applicationID = 0x534c5447
 
+// firstFormat is the format of SQLite that the first step makes. The lower ones were never released.
+const firstFormat = 7
+
 // ErrNewer means that a later version of Saltgate wrote the database.
 var ErrNewer = errors.New("it was written by a newer Saltgate")
 
 func migrations() []string { return readSteps("migrations/*.sql") }
+
+// latestFormat is the format of SQLite that the steps lead to.
+func latestFormat(steps []string) int { return firstFormat + len(steps) - 1 }
 
 func readSteps(pattern string) []string {
 	names, _ := fs.Glob(migrationFiles, pattern) // embedded files cannot fail
@@ -34,23 +40,29 @@ func readSteps(pattern string) []string {
 	return steps
 }
 
-// readFormat returns how many steps the database has had, which SQLite's user_version counts.
-// It fails for one that is not ours, or has had more than are known.
-func readFormat(ctx context.Context, db *sql.DB, known int) (version int, err error) {
+// readFormat returns the database's format, which SQLite keeps as user_version, or 0 if it is empty.
+// It fails for one that is not ours, or has a format that this version cannot read.
+func readFormat(ctx context.Context, db *sql.DB, latest int) (format int, err error) {
 	var owner, tables int
-	const describe = "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version, pragma_application_id"
-	if err := db.QueryRowContext(ctx, describe).Scan(&version, &owner, &tables); err != nil {
+	const describe = `SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema)
+		FROM pragma_user_version, pragma_application_id`
+	if err := db.QueryRowContext(ctx, describe).Scan(&format, &owner, &tables); err != nil {
 		return 0, err
 	}
 	if owner != applicationID && (owner != 0 || tables > 0) {
 		return 0, errors.New("it belongs to another program; choose another data folder")
 	}
-	return version, checkVersion(version, known)
+	if format != 0 && format < firstFormat {
+		return 0, fmt.Errorf("its format is %d, from before the first release, and this version reads %d and later; "+
+			"start the first release on it once to migrate it, or choose another data folder", format, firstFormat)
+	}
+	return format, refuseNewer(format, latest)
 }
 
-func checkVersion(version, known int) error {
-	if version > known {
-		return fmt.Errorf("%w: its format is %d, and this version reads up to %d; upgrade Saltgate, or restore a backup", ErrNewer, version, known)
+func refuseNewer(format, latest int) error {
+	if format > latest {
+		return fmt.Errorf("%w: its format is %d, and this version reads up to %d; upgrade Saltgate, or restore a backup",
+			ErrNewer, format, latest)
 	}
 	return nil
 }
@@ -65,6 +77,22 @@ func openToRead(path string) (*sqlitePool, error) {
 	return newPool(path, 1, "mode=rw")
 }
 
+// openExisting is [openToRead] for a database that must be ours, and not empty.
+func openExisting(ctx context.Context, path string) (db *sqlitePool, format int, err error) {
+	db, err = openToRead(path)
+	if err != nil {
+		return nil, 0, err
+	}
+	format, err = readFormat(ctx, db.DB, latestFormat(migrations()))
+	if err == nil && format == 0 {
+		err = errors.New("it is empty")
+	}
+	if err != nil {
+		return nil, 0, errors.Join(err, db.Close())
+	}
+	return db, format, nil
+}
+
 // checkFormat refuses what [migrate] would, and changes nothing, even after a crash of
 // whatever wrote the database.
 func checkFormat(ctx context.Context, path string) error {
@@ -72,27 +100,31 @@ func checkFormat(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	_, err = readFormat(ctx, db.DB, len(migrations()))
+	_, err = readFormat(ctx, db.DB, latestFormat(migrations()))
 	return errors.Join(err, db.Close())
 }
 
 // migrate applies the steps that the database lacks, each in its own transaction.
 func migrate(ctx context.Context, db *sql.DB, steps []string) error {
-	version, err := readFormat(ctx, db, len(steps))
+	current, err := readFormat(ctx, db, latestFormat(steps))
 	if err != nil {
 		return err
 	}
 	if _, err := db.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil {
 		return err
 	}
-	for ; version < len(steps); version++ {
+	for i, step := range steps {
+		format := firstFormat + i
+		if format <= current {
+			continue
+		}
 		tx, err := db.BeginTx(ctx, nil)
 		if err != nil {
 			return err
 		}
-		mark := fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, version+1)
-		if _, err := tx.ExecContext(ctx, steps[version]+"\n"+mark); err != nil {
-			return errors.Join(fmt.Errorf("migrate to format %d: %w", version+1, err), tx.Rollback())
+		mark := fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, format)
+		if _, err := tx.ExecContext(ctx, step+"\n"+mark); err != nil {
+			return errors.Join(fmt.Errorf("migrate to format %d: %w", format, err), tx.Rollback())
 		}
 		if err := tx.Commit(); err != nil {
 			return err

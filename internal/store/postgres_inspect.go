@@ -54,7 +54,7 @@ func (s *PostgresState) read(ctx context.Context, tx pgx.Tx) error {
 	if err := tx.QueryRow(ctx, `SELECT version FROM saltgate_format`).Scan(&s.Format); err != nil {
 		return err
 	}
-	if err := checkVersion(s.Format, s.Latest); err != nil {
+	if err := refuseNewer(s.Format, s.Latest); err != nil {
 		return err
 	}
 	return tx.QueryRow(ctx, `SELECT coalesce((SELECT key_check FROM cluster), '')`).Scan(&s.KeyCheck)

@@ -64,7 +64,7 @@ func migratePostgres(ctx context.Context, tx pgx.Tx, steps []string) error {
 	if err := tx.QueryRow(ctx, `SELECT version FROM saltgate_format FOR UPDATE`).Scan(&version); err != nil {
 		return err
 	}
-	if err := checkVersion(version, len(steps)); err != nil {
+	if err := refuseNewer(version, len(steps)); err != nil {
 		return err
 	}
 	for ; version < len(steps); version++ {

@@ -94,7 +94,7 @@ func (s *postgresSession) run(work func(*Tx) error) error {
 		if _, err := t.Row(`SELECT version FROM saltgate_format FOR UPDATE`, nil, &format); err != nil {
 			return err
 		}
-		if err := checkVersion(format, s.pool.format); err != nil { // Another gateway has been upgraded.
+		if err := refuseNewer(format, s.pool.format); err != nil { // Another gateway has been upgraded.
 			return fmt.Errorf("%w: %w", ErrUnavailable, err)
 		}
 	}

@@ -145,6 +145,13 @@ func TestAFileThatIsNotOursToReadIsRefusedAndLeftAsItIs(t *testing.T) {
 			must(t, openAt(t, path).Close())
 			run(t, path, "PRAGMA user_version = 999")
 		}},
+		{"the first format that was never released", "before the first release", func(t *testing.T, path string) {
+			run(t, path, "CREATE TABLE jobs (a); PRAGMA application_id = 1397511239; PRAGMA user_version = 1")
+		}},
+		{"the last format that was never released", "before the first release", func(t *testing.T, path string) {
+			must(t, openAt(t, path).Close())
+			run(t, path, "PRAGMA user_version = 6")
+		}},
 		{"another program's tables", "another program", func(t *testing.T, path string) { run(t, path, "CREATE TABLE jobs (a)") }},
 		{"another program's mark", "another program", func(t *testing.T, path string) { run(t, path, "PRAGMA application_id = 7") }},
 		{"no database at all", "not a database", func(t *testing.T, path string) {
@@ -175,12 +182,12 @@ func TestAMigrationThatFailsChangesNothing(t *testing.T) {
 		state = "SELECT format('%d %s %d', user_version, (SELECT group_concat(name) FROM sqlite_schema), (SELECT n FROM a)) FROM pragma_user_version"
 	)
 	err := store.Migrate(t.Context(), db, []string{first, good + "DROP TABLE nosuch;"})
-	if got := scalar(t, db, state); err == nil || !strings.Contains(err.Error(), "format 2") || got != "1 a 1" {
+	if got := scalar(t, db, state); err == nil || !strings.Contains(err.Error(), "format 8") || got != "7 a 1" {
 		t.Fatalf("got %q after %v", got, err)
 	}
 	for range 2 {
 		must(t, store.Migrate(t.Context(), db, []string{first, good}))
-		if got := scalar(t, db, state); got != "2 a,b 2" {
+		if got := scalar(t, db, state); got != "8 a,b 2" {
 			t.Errorf("got %q, want each step applied once", got)
 		}
 	}
