@@ -6,20 +6,9 @@ import (
 
 	"saltgate/auth"
 	"saltgate/internal/base/value"
-	"saltgate/internal/config"
 	"saltgate/internal/features/reactor"
 	"saltgate/jobs"
 )
-
-func approvalPolicy(cfg config.Approvals) jobs.Policy {
-	policy := jobs.Policy{Expires: cfg.Expires, Exempt: cfg.Exempt}
-	for _, rule := range cfg.Rules {
-		policy.Rules = append(policy.Rules, jobs.Rule{
-			Clients: rule.Clients, Functions: rule.Functions, Tags: rule.Tags, MinMinions: rule.MinMinions, Approvers: rule.Approvers,
-		})
-	}
-	return policy
-}
 
 // credentials are [auth.Sessions], or [auth.Accounts] in front of them.
 type credentials interface {

@@ -2,15 +2,6 @@ package events
 
 import "context"
 
-// Portable is an event's Subject that can go to another gateway.
-type Portable interface {
-	// Pack names the [Unpacker]. Subjects that give the very same slice as shared have it sent once.
-	Pack() (kind string, shared, own []byte)
-}
-
-// Unpacker reverses [Portable.Pack], in two steps.
-type Unpacker func(shared []byte) (func(own []byte) (subject any, err error), error)
-
 // Await returns when done is true. It asks at once, and then after each gap and each event that concerns it.
 func (l *Log) Await(ctx context.Context, concerns func(*Event) bool, done func() (bool, error)) error {
 	reader, _ := l.After("") // the empty cursor is always good

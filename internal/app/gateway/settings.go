@@ -1,0 +1,36 @@
+package gateway
+
+import (
+	"saltgate/auth"
+	"saltgate/internal/config"
+	"saltgate/jobs"
+)
+
+func jobSettings(cfg config.Config) jobs.Settings {
+	return jobs.Settings{
+		Timeout: cfg.Jobs.Timeout, StallAfter: cfg.Jobs.StallAfter, ConnectTimeout: cfg.Jobs.ConnectTimeout,
+		ProgressLimit: cfg.Jobs.ProgressLimit, SensitiveFunctions: cfg.Jobs.SensitiveFunctions,
+		Retention: cfg.History.Retention, MaxJobs: cfg.History.MaxJobs, IgnoreFunctions: cfg.History.IgnoreFunctions,
+		MaxOpenJobs: cfg.Limits.OpenJobs, ProbesPerSecond: float64(cfg.Probes.PerSecond),
+		LivenessProbes: cfg.Probes.Liveness, LogProbes: cfg.Probes.Log, ProcessProbes: cfg.Probes.Process,
+		Approvals: approvalPolicy(cfg.Approvals),
+	}
+}
+
+func grants(cfg config.Config) []auth.Grant {
+	all := make([]auth.Grant, len(cfg.Events.Grants))
+	for i, grant := range cfg.Events.Grants {
+		all[i] = auth.Grant{User: grant.User, Read: grant.Read, Fire: grant.Fire}
+	}
+	return all
+}
+
+func approvalPolicy(cfg config.Approvals) jobs.Policy {
+	policy := jobs.Policy{Expires: cfg.Expires, Exempt: cfg.Exempt}
+	for _, rule := range cfg.Rules {
+		policy.Rules = append(policy.Rules, jobs.Rule{
+			Clients: rule.Clients, Functions: rule.Functions, Tags: rule.Tags, MinMinions: rule.MinMinions, Approvers: rule.Approvers,
+		})
+	}
+	return policy
+}
