@@ -90,7 +90,7 @@ func (p *parts) assembleCore(version string) (err error) {
 		Store: jobstore.New(p.leaderDB, committer), Events: p.events, Observer: p.reactions, Key: p.key, Log: p.log, Settings: jobSettings(cfg),
 		Resume: p.hooks.Resumer(resumer(users)),
 	})
-	p.reactions.Jobs = p.jobs
+	p.reactions.Jobs, p.reactions.Hints = p.jobs, p.jobs
 	p.registry.MustRegister(p.reactions.Metrics())
 	p.fleet = fleet.New(p.jobs.Sighting, as[fleet.Master](p.masters)...)
 	p.jobs.Match, p.jobs.Fire = p.fleet.Match, firer(p.reactions)

@@ -147,12 +147,12 @@ func (t *tracker) readJobs(r *Record) {
 		if call.JID == "" || call.Status.Ended() || call.State == kindQueued && !r.blind {
 			continue
 		}
-		job, err := t.Jobs.Summary(t.ctx, nil, call.JID)
+		job, err := t.readWholeJob(t.ctx, call.JID)
 		switch {
 		case err == nil && t.loopOfJob(job) != t.loop: // a master speaks only for its own
 		case err == nil && (job.Ended || call.Job == ""):
 			if job.Reaction == nil && r.Mode == Traced {
-				t.Jobs.Attribute(r.Master, call.JID, jobs.Attribution{Reaction: r.ID, Certainty: diagnose.Confirmed})
+				t.Hints.Attribute(r.Master, call.JID, jobs.Attribution{Reaction: r.ID, Certainty: diagnose.Confirmed})
 			}
 			call.Job, call.Outcome = job.ID, outcomeOf(job)
 			t.touch(r)

@@ -28,23 +28,28 @@ type Master interface {
 	Fire(ctx context.Context, tag string, data value.Map) error
 }
 
-// Jobs is what the service needs of [jobs.Service].
-type Jobs interface {
+// JobReader reads stored jobs within a viewer's rights. Both methods fail with [jobs.ErrNotFound].
+type JobReader interface {
+	// Summary returns a job without its minions.
+	Summary(ctx context.Context, v jobs.Viewer, id string) (jobs.Job, error)
+	Get(ctx context.Context, v jobs.Viewer, id string) (*jobs.Job, error)
+}
+
+// Hints takes what the reactor knows of a master's job, maybe before the job is known. Its methods do not block.
+type Hints interface {
 	Attribute(master, jid string, a jobs.Attribution)
 	RunnerStarted(master, jid string, pid int)
 	RunnerExited(master, jid string, code int)
-	Summary(ctx context.Context, v jobs.Viewer, id string) (jobs.Job, error)
-	Get(ctx context.Context, v jobs.Viewer, id string) (*jobs.Job, error)
 }
 
 // Options are what a [Service] is made of.
 type Options struct {
 	Masters []Master
-	// Jobs may be set after [New], as it has this service for its observer, but before [Service.Run].
-	Jobs   Jobs
-	Store  Store
-	Events *events.Log
-	Log    *slog.Logger
+	Jobs    JobReader
+	Hints   Hints
+	Store   Store
+	Events  *events.Log
+	Log     *slog.Logger
 	// Leader is set in a cluster, as for [jobs.Options].
 	Leader leader.Link
 	// Ended reactions are kept for Retention, and no more than Keep of them.
@@ -85,6 +90,11 @@ func (s *Service) Run(ctx context.Context) error {
 		group.Go(func() error { return l.run(ctx) })
 	}
 	return group.Wait()
+}
+
+// readWholeJob is Saltgate's own read of a job's summary, which no rights limit.
+func (s *Service) readWholeJob(ctx context.Context, id string) (jobs.Job, error) {
+	return s.Jobs.Summary(ctx, nil, id)
 }
 
 func (s *Service) prune(ctx context.Context) {

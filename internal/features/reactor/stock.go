@@ -111,7 +111,7 @@ func (t *tracker) guessCause(e salt.Event) {
 	s.filled = true
 	r.Calls = append(r.Calls, Call{Step: Step{Rule: s.rule, Client: client, Function: function}, State: kindPublished, Since: moment(e.Received), JID: jid})
 	r.Complete = r.Complete || !r.guess.wants(anySlot) && !r.hasSilentRule() || len(r.Calls) >= maxCalls
-	t.Jobs.Attribute(r.Master, jid, jobs.Attribution{Reaction: r.ID, Certainty: diagnose.Inferred})
+	t.Hints.Attribute(r.Master, jid, jobs.Attribution{Reaction: r.ID, Certainty: diagnose.Inferred})
 	t.touch(r)
 	for _, behind := range t.guesses[best:] {
 		if behind.guess != nil {

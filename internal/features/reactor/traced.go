@@ -79,13 +79,13 @@ func (t *tracker) takeStep(r *Record, trace *trace, at time.Time) {
 	// A call can wait in the queue for longer than the jobs service keeps what it was told of a jid.
 	if trace.JID != "" && (call.JID == "" || trace.Kind == kindRunning) {
 		call.JID = trace.JID
-		t.Jobs.Attribute(r.Master, trace.JID, link)
+		t.Hints.Attribute(r.Master, trace.JID, link)
 	}
 	switch trace.Kind {
 	case kindRunning:
-		t.Jobs.RunnerStarted(r.Master, trace.JID, trace.PID)
+		t.Hints.RunnerStarted(r.Master, trace.JID, trace.PID)
 	case kindExited:
-		t.Jobs.RunnerExited(r.Master, trace.JID, trace.Code)
+		t.Hints.RunnerExited(r.Master, trace.JID, trace.Code)
 		if trace.Code != 0 && call.Outcome == nil {
 			call.Outcome = &Outcome{diagnose.Failed, diagnose.NewFinding(diagnose.ProcessDied, diagnose.Confirmed, diagnose.Maybe,
 				fmt.Sprintf("The call's process ended with code %d before it announced a job.", trace.Code), "exit_code", int64(trace.Code)).
@@ -93,7 +93,7 @@ func (t *tracker) takeStep(r *Record, trace *trace, at time.Time) {
 		}
 	case kindChild:
 		link.ParentJID = trace.JID
-		t.Jobs.Attribute(r.Master, trace.Child, link)
+		t.Hints.Attribute(r.Master, trace.Child, link)
 		if len(call.Children) <= maxJobs {
 			call.Children = append(slices.Clip(call.Children), trace.Child)
 		}

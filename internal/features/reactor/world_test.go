@@ -21,7 +21,6 @@ import (
 
 // world is a service on a stock master, with a store and jobs in memory.
 type world struct {
-	reactor.Jobs
 	reactor.Disk
 	t       *testing.T
 	service *reactor.Service
@@ -34,7 +33,11 @@ type world struct {
 
 	mu      sync.Mutex // guards the rest
 	records []reactor.Record
-	links   map[string]string // reactions by jid
+	links   map[string]string   // reactions by jid
+	jobs    map[string]jobs.Job // by id
+	// writeErr and readErr are how the store fails.
+	writeErr, readErr error
+	commits, jobReads int
 }
 
 func start(t *testing.T, rule string) *world {
@@ -42,10 +45,11 @@ func start(t *testing.T, rule string) *world {
 	if err := os.WriteFile(filepath.Join(root, "rule.sls"), []byte(rule), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	w := &world{t: t, echo: true, links: map[string]string{}, config: &salt.Config{CacheDir: root, User: "salt", Raw: value.MapOf(
+	w := &world{t: t, echo: true, links: map[string]string{}, jobs: map[string]jobs.Job{}}
+	w.config = &salt.Config{CacheDir: root, User: "salt", Raw: value.MapOf(
 		"file_roots", value.MapOf("base", []any{root}), "reactor_worker_threads", int64(1),
 		"reactor", []any{value.MapOf("app/*", "salt://rule.sls")},
-	)}}
+	)}
 	w.Settings = w.Config
 	w.restart()
 	t.Cleanup(func() { w.stop() })
@@ -57,7 +61,10 @@ func (w *world) restart() {
 		w.stop()
 	}
 	w.events = events.NewLog(1 << 20)
-	service := reactor.New(reactor.Options{Masters: append([]reactor.Master{w}, w.others...), Jobs: w, Store: w, Events: w.events, Log: slog.New(slog.DiscardHandler)})
+	service := reactor.New(reactor.Options{
+		Masters: append([]reactor.Master{w}, w.others...), Jobs: w, Hints: w, Store: w,
+		Events: w.events, Log: slog.New(slog.DiscardHandler),
+	})
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -74,12 +81,12 @@ func (w *world) Config() *salt.Config { return w.config }
 
 func (w *world) Fire(_ context.Context, tag string, data value.Map) error {
 	if w.fireErr == nil && w.echo {
-		w.hear(tag, data)
+		w.emit(tag, data)
 	}
 	return w.fireErr
 }
 
-func (w *world) hear(tag string, data value.Map) {
+func (w *world) emit(tag string, data value.Map) {
 	time.Sleep(time.Millisecond)
 	data = data.With("_stamp", time.Now().Format(time.RFC3339Nano))
 	w.service.Observe("", salt.Event{Tag: tag, Data: data, Received: time.Now()}, data)
@@ -95,7 +102,7 @@ func (w *world) fire(n int64) string {
 
 // runner announces a job of the reactor's, and returns the reaction that it was linked to.
 func (w *world) runner(jid, function string, args ...any) string {
-	w.hear("salt/run/"+jid+"/new", value.MapOf("user", "Reactor", "fun", "runner."+function, "fun_args", args))
+	w.emit("salt/run/"+jid+"/new", value.MapOf("user", "Reactor", "fun", "runner."+function, "fun_args", args))
 	return w.report(jid, diagnose.Running)
 }
 
@@ -105,7 +112,9 @@ func (w *world) report(jid string, status diagnose.Status) string {
 	id := w.links[jid]
 	w.mu.Unlock()
 	if id != "" {
-		w.service.JobChanged(jobs.Job{ID: "j_" + jid, JID: &jid, Status: status, Ended: status.Ended(), Reaction: &jobs.ReactionLink{ID: id}})
+		job := jobs.Job{ID: "j_" + jid, JID: &jid, Status: status, Ended: status.Ended(), Reaction: &jobs.ReactionLink{ID: id}}
+		w.locked(func() { w.jobs[job.ID] = job })
+		w.service.JobChanged(job)
 	}
 	return id
 }
@@ -118,7 +127,11 @@ func (w *world) wantAfter(wait time.Duration, id string, status diagnose.Status,
 	if err != nil {
 		w.t.Fatal(err)
 	}
-	if r.Status != status || r.Certainty != diagnose.Inferred || (r.Error == nil) != (code == "") || r.Error != nil && r.Error.Code != code {
+	var gotCode diagnose.Code
+	if r.Error != nil {
+		gotCode = r.Error.Code
+	}
+	if r.Status != status || r.Certainty != diagnose.Inferred || gotCode != code {
 		w.t.Errorf("want %s with %q, inferred; got %s, %s, %+v", status, code, r.Status, r.Certainty, r.Error)
 	}
 }
@@ -129,8 +142,29 @@ func (w *world) Attribute(_, jid string, a jobs.Attribution) {
 	w.links[jid] = a.Reaction
 }
 
-func (w *world) Summary(context.Context, jobs.Viewer, string) (jobs.Job, error) {
-	return jobs.Job{}, jobs.ErrNotFound
+func (*world) RunnerStarted(string, string, int) {}
+func (*world) RunnerExited(string, string, int)  {}
+
+func (w *world) locked(use func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	use()
+}
+
+// Summary shows a job to those who see all jobs of its master.
+func (w *world) Summary(_ context.Context, v jobs.Viewer, id string) (jobs.Job, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.jobReads++
+	job, found := w.jobs[id]
+	master := ""
+	if len(job.Masters) > 0 {
+		master = job.Masters[0].Name
+	}
+	if !found || v != nil && !v.On(master).SeesAllJobs() {
+		return jobs.Job{}, jobs.ErrNotFound
+	}
+	return job, nil
 }
 
 func (w *world) Get(context.Context, jobs.Viewer, string) (*jobs.Job, error) {
@@ -138,9 +172,13 @@ func (w *world) Get(context.Context, jobs.Viewer, string) (*jobs.Job, error) {
 }
 
 func (w *world) CommitReactions(_ context.Context, records []reactor.Record, news []events.Event) error {
-	defer w.events.Append(news...)
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.commits++
+	if w.writeErr != nil {
+		return w.writeErr
+	}
+	defer w.events.Append(news...)
 	for _, r := range records {
 		w.records = append(slices.DeleteFunc(w.records, func(old reactor.Record) bool { return old.ID == r.ID }), r)
 	}
@@ -157,6 +195,9 @@ func (w *world) DeleteReaction(_ context.Context, id string) error {
 func (w *world) Reactions(_ context.Context, q reactor.Query) (found []reactor.Record, _ error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if w.readErr != nil {
+		return nil, w.readErr
+	}
 	for _, r := range w.records {
 		if r.ID == q.ID || q.Open && !r.Ended {
 			r.Rules, r.Calls = slices.Clone(r.Rules), slices.Clone(r.Calls)
