@@ -38,9 +38,9 @@ func engineLost() *Loss {
 // tick ends the waits that are over, so that no reaction stays open for ever.
 func (t *tracker) tick(now time.Time) {
 	t.refresh(now)
-	if t.overflowed.Swap(false) {
+	if t.skipped.Swap(false) {
 		t.goBlind(now)
-		t.behind = true
+		t.gapPending = true
 	}
 	t.tendGuesses(now)
 	sweep := now.Sub(t.lastSweep) >= sweepInterval
@@ -84,13 +84,13 @@ func (t *tracker) expire(r *Record, now time.Time) {
 		r.Lost = t.giveUp(r, now)
 		quiet := r.guess == nil || now.Sub(r.guess.quiet) >= quietWait || now.Sub(r.CreatedAt) >= longestLife
 		if r.Complete = r.Lost == nil && r.Mode != Traced && r.Cause != "" && !r.blind && quiet; r.Complete || r.Lost != nil {
-			t.touch(r)
+			t.markDirty(r)
 		}
 	}
 	for i := range r.Calls {
 		if call := &r.Calls[i]; !call.Status.Ended() && call.Lost == nil {
 			if call.Lost = t.giveUpCall(r, call, now); call.Lost != nil {
-				t.touch(r)
+				t.markDirty(r)
 			}
 		}
 	}
@@ -155,7 +155,7 @@ func (t *tracker) readJobs(r *Record) {
 				t.Hints.Attribute(r.Master, call.JID, jobs.Attribution{Reaction: r.ID, Certainty: diagnose.Confirmed})
 			}
 			call.Job, call.Outcome = job.ID, outcomeOf(job)
-			t.touch(r)
+			t.markDirty(r)
 		case err != nil && !errors.Is(err, jobs.ErrNotFound) && t.ctx.Err() == nil:
 			t.Log.Error("cannot read a reaction's job", "reaction", r.ID, "error", err)
 		}

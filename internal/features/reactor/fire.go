@@ -162,7 +162,7 @@ func (s *Service) fireHere(ctx context.Context, f firing) (none struct{}, err er
 	// The loop must know of it also if the event never comes back. If it has stopped, the next run will.
 	select {
 	case l.inbox <- func(t *tracker) {
-		if stored := t.find(r.ID); stored != nil {
+		if stored, _ := t.find(r.ID); stored != nil {
 			t.remember(stored)
 		}
 	}:

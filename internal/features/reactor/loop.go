@@ -23,11 +23,11 @@ const (
 // loop follows the reactor of one master.
 type loop struct {
 	*Service
-	master     Master
-	inbox      chan func(*tracker)
-	queued     atomic.Int64 // the bytes of the events in the inbox
-	overflowed atomic.Bool
-	current    atomic.Pointer[State]
+	master  Master
+	inbox   chan func(*tracker)
+	queued  atomic.Int64 // the bytes of the events in the inbox
+	skipped atomic.Bool  // an event was skipped since the last tick
+	current atomic.Pointer[State]
 }
 
 func newLoop(s *Service, master Master) *loop {
@@ -82,7 +82,7 @@ func (l *loop) run(ctx context.Context) error {
 			t.work(inboxSize) // News that waits must not be taken for silence.
 			t.tick(time.Now())
 		}
-		t.commit(time.Now())
+		t.commitIfDue(time.Now())
 	}
 }
 
@@ -102,7 +102,7 @@ func (l *loop) post(bytes int64, task func(*tracker)) {
 		}
 	}
 	l.queued.Add(-bytes)
-	if !l.overflowed.Swap(true) {
+	if !l.skipped.Swap(true) {
 		l.Log.Warn("reactions are falling behind the bus, so events are skipped")
 	}
 }

@@ -1,8 +1,6 @@
 package reactor
 
 import (
-	"time"
-
 	"github.com/prometheus/client_golang/prometheus"
 
 	"saltgate/internal/base/metric"
@@ -26,13 +24,9 @@ func newMeters() *meters {
 // Metrics returns the figures of reactions.
 func (s *Service) Metrics() prometheus.Collector { return s.meters.Set }
 
-// judge brings a record's verdict up to date, and counts the reaction if that ends it.
-func (t *tracker) judge(r *Record, now time.Time) {
-	wasEnded := r.Ended
-	if r.judge(now); wasEnded || !r.Ended {
-		return
-	}
-	t.meters.reactions.With(string(r.Status)).Inc()
+// countEnded counts a reaction that has just ended, and each of its causes once.
+func (m *meters) countEnded(r *Record) {
+	m.reactions.With(string(r.Status)).Inc()
 	var found []*diagnose.Finding
 	for _, rule := range r.Rules {
 		found = append(found, rule.Error)
@@ -47,7 +41,7 @@ func (t *tracker) judge(r *Record, now time.Time) {
 	for _, f := range found {
 		if f != nil && !counted[f.Code] {
 			counted[f.Code] = true
-			t.meters.causes.With(string(f.Code)).Inc()
+			m.causes.With(string(f.Code)).Inc()
 		}
 	}
 }

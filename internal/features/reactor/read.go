@@ -3,23 +3,16 @@ package reactor
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"slices"
 	"time"
 
 	"saltgate/events"
 	"saltgate/internal/base/glob"
 	"saltgate/internal/base/paging"
-	"saltgate/internal/rules/diagnose"
-	"saltgate/internal/salt"
 	"saltgate/jobs"
 )
 
 const (
-	maxJobs = 100
-	// maxResultBytes bounds the minions' results in one reaction. Later jobs come as in a list.
-	maxResultBytes = 4 << 20
 	// scanLimit bounds the records that one request looks through for a reader who sees few.
 	scanLimit = 5000
 )
@@ -64,7 +57,7 @@ func (s *Service) Get(ctx context.Context, v jobs.Viewer, id string) (*Reaction,
 	if !r.visibleTo(v) {
 		return nil, ErrNotFound
 	}
-	return s.view(ctx, v, r, true)
+	return view(ctx, s.Jobs, v, r, true)
 }
 
 // Wait returns when the reaction has ended. The caller must have seen it through [Service.Get].
@@ -124,7 +117,7 @@ func (s *Service) List(ctx context.Context, v jobs.Viewer, f Filter) (paging.Pag
 				return page, nil
 			}
 			if q.Before = r.Position; selected {
-				reaction, err := s.view(ctx, v, r, false)
+				reaction, err := view(ctx, s.Jobs, v, r, false)
 				if err != nil {
 					return page, err
 				}
@@ -135,109 +128,4 @@ func (s *Service) List(ctx context.Context, v jobs.Viewer, f Filter) (paging.Pag
 			return page, nil
 		}
 	}
-}
-
-// viewing builds a reaction as one viewer may see it.
-type viewing struct {
-	Reaction
-	service *Service
-	viewer  jobs.Viewer
-	budget  int // for the minions' results; with none, jobs have no minions
-	err     error
-}
-
-func (s *Service) view(ctx context.Context, v jobs.Viewer, r *Record, withMinions bool) (*Reaction, error) {
-	w := &viewing{Reaction: r.Reaction, service: s, viewer: v}
-	if w.Steps, w.Jobs = []Step{}, []jobs.Job{}; withMinions {
-		w.budget = maxResultBytes
-	}
-	// An event of a job holds its arguments or results.
-	if jid := salt.ParseTag(r.Tag).JID; jid != "" && !v.On(r.Master).SeesAllJobs() {
-		if job, err := s.Jobs.Summary(ctx, v, jid); err != nil || job.Partial {
-			w.Event, w.EventOmitted = json.RawMessage("{}"), true
-		}
-	}
-	for _, call := range r.Calls {
-		w.addCall(ctx, call)
-	}
-	w.Error = w.firstError(r)
-	return &w.Reaction, w.err
-}
-
-func (w *viewing) addCall(ctx context.Context, call Call) {
-	step := call.Step
-	var job jobs.Job
-	var seen bool
-	if call.Job != "" {
-		job, seen = w.addJob(ctx, call.Job)
-	}
-	if call.JID != "" && !w.viewer.On(w.Master).SeesAllJobs() && (!seen || job.Partial) {
-		if step.Error, w.Partial = step.Error.Generic(), true; !seen {
-			step = Step{Rule: step.Rule, Status: step.Status, Error: step.Error}
-		}
-	}
-	if call.State != "" {
-		w.Steps = append(w.Steps, step)
-	}
-	children := slices.Clone(call.Children)
-	for _, beneath := range job.Steps {
-		if beneath.Job != "" && !slices.Contains(children, beneath.JID) {
-			children = append(children, beneath.Job)
-		}
-	}
-	for _, id := range children {
-		w.addJob(ctx, id)
-	}
-}
-
-// addJob reads a job within the viewer's rights, and lists it if there is room.
-func (w *viewing) addJob(ctx context.Context, id string) (job jobs.Job, seen bool) {
-	var err error
-	if w.budget <= 0 || len(w.Jobs) == maxJobs {
-		job, err = w.service.Jobs.Summary(ctx, w.viewer, id)
-		job.ResultOmitted = job.ResultBytes > 0
-	} else if whole, getErr := w.service.Jobs.Get(ctx, w.viewer, id); getErr != nil {
-		err = getErr
-	} else {
-		job = *whole
-		w.budget -= len(job.Result)
-		for _, minion := range job.Minions {
-			w.budget -= len(minion.Result) + 256
-		}
-	}
-	switch {
-	case errors.Is(err, jobs.ErrNotFound):
-		w.Partial = w.Partial || !w.viewer.On(w.Master).SeesAllJobs()
-	case err != nil:
-		w.err = err
-	case len(w.Jobs) == maxJobs:
-		w.JobsTruncated = true
-	default:
-		w.Jobs, w.Partial = append(w.Jobs, job), w.Partial || job.Partial
-	}
-	return job, err == nil
-}
-
-// firstError prefers an error that explains the status.
-func (w *viewing) firstError(r *Record) *diagnose.Finding {
-	var failures, doubts []*diagnose.Finding
-	for _, rule := range w.Rules {
-		failures = append(failures, rule.Error)
-	}
-	for _, step := range w.Steps {
-		if step.Status == diagnose.Unknown {
-			doubts = append(doubts, step.Error)
-		} else {
-			failures = append(failures, step.Error)
-		}
-	}
-	for _, call := range r.Calls {
-		if call.State == "" {
-			doubts = append(doubts, call.Error)
-		}
-	}
-	if r.Lost != nil {
-		doubts = append(doubts, r.Lost.Error)
-	}
-	return cmp.Or(append(failures, doubts...)...)
 }

@@ -112,7 +112,7 @@ func (t *tracker) guessCause(e salt.Event) {
 	r.Calls = append(r.Calls, Call{Step: Step{Rule: s.rule, Client: client, Function: function}, State: kindPublished, Since: moment(e.Received), JID: jid})
 	r.Complete = r.Complete || !r.guess.wants(anySlot) && !r.hasSilentRule() || len(r.Calls) >= maxCalls
 	t.Hints.Attribute(r.Master, jid, jobs.Attribution{Reaction: r.ID, Certainty: diagnose.Inferred})
-	t.touch(r)
+	t.markDirty(r)
 	for _, behind := range t.guesses[best:] {
 		if behind.guess != nil {
 			behind.guess.quiet = e.Received

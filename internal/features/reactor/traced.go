@@ -24,23 +24,49 @@ func (t *tracker) hearTrace(e salt.Event) {
 	}
 	t.lastTrace = e.Received
 	r := t.recordOf(trace, e.Received)
+	if r == nil {
+		return
+	}
 	if trace.Kind == kindMatched {
 		r.takeMatch(trace, e.Received)
 	} else {
 		t.takeStep(r, trace, e.Received)
 	}
-	t.touch(r)
+	t.markDirty(r)
 }
 
-// recordOf joins a trace to its event, which the bus has brought before it.
+// findTraced returns the record that a trace belongs to, or nil.
+func (t *tracker) findTraced(trace *trace, cause string) (*Record, error) {
+	if r := t.byCause[cause]; r != nil && r.fits(trace) {
+		return r, nil
+	}
+	if r := t.byTrace[trace.Trace]; r != nil {
+		return r, nil
+	}
+	for _, q := range []Query{{Trace: trace.Trace}, {Cause: cause}} {
+		if r, err := t.load(q); err != nil || r != nil && r.fits(trace) {
+			return r, err
+		}
+	}
+	return nil, nil
+}
+
+// fits tells two events apart that have the same tag and stamp.
+func (r *Record) fits(trace *trace) bool { return r.Trace == "" || r.Trace == trace.Trace }
+
+// recordOf joins a trace to its event, which the bus has brought before it. It returns nil if
+// the trace must be skipped because the store fails.
 func (t *tracker) recordOf(trace *trace, at time.Time) *Record {
 	cause := causeKey(trace.Tag, trace.Stamp)
-	r := t.byCause[cause]
-	if r == nil || r.Trace != "" && r.Trace != trace.Trace {
-		r = cmp.Or(t.byTrace[trace.Trace], t.load(Query{Trace: trace.Trace}), t.load(Query{Cause: cause}))
+	r, err := t.findTraced(trace, cause)
+	if err != nil {
+		return nil
 	}
-	if r == nil || r.Trace != "" && r.Trace != trace.Trace {
+	if r == nil {
 		r = t.begin(trace.Tag, at)
+		if r == nil {
+			return nil
+		}
 		r.Cause = cause
 	}
 	if r.Trace == "" { // Whatever was guessed gives way.
@@ -153,6 +179,6 @@ func (t *tracker) takeCuts(r *Record, report value.Map) {
 			lost = masterLost(diagnose.Confirmed, diagnose.Maybe, "The master's reactor was stopped while this call ran, and ended it.")
 		}
 		r.Calls[number].State, r.Calls[number].Lost = kindCut, lost
-		t.touch(r)
+		t.markDirty(r)
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"saltgate/events"
+	"saltgate/internal/base/retry"
 	"saltgate/internal/base/value"
 	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/rules/redact"
@@ -29,9 +29,11 @@ type tracker struct {
 	records, byCause, byTrace map[string]*Record
 	dirty                     []*Record
 	isDirty                   map[*Record]bool
-	// behind means that streams have yet to be told of skipped events.
-	behind        bool
-	commitFailing bool
+	// gapPending means that streams have yet to be told of skipped events.
+	gapPending bool
+	// commitFailedAt is zero unless the last commit failed.
+	commitFailedAt time.Time
+	readOutage     retry.Outage
 
 	state     *State
 	stateRead time.Time
@@ -89,12 +91,16 @@ func (t *tracker) hear(e salt.Event, masked value.Map) {
 	if e.Data.Str("user") == reactorUser {
 		return
 	}
-	rules, r := t.state.match(e.Tag), t.firedAs(e)
-	if r == nil && len(rules) == 0 {
+	r, err := t.firedAs(e)
+	if err != nil {
 		return
 	}
-	if r == nil {
+	rules := t.state.match(e.Tag)
+	if r == nil && len(rules) > 0 {
 		r = t.begin(e.Tag, e.Received)
+	}
+	if r == nil {
+		return
 	}
 	r.Rules, r.Mode, r.Engine, r.Lost = rules, t.state.Mode, t.state.Engine, nil
 	r.Cause, r.Complete, r.blind = causeKey(e.Tag, e.Data.Str("_stamp")), len(rules) == 0, false
@@ -107,19 +113,20 @@ func (t *tracker) hear(e salt.Event, masked value.Map) {
 	if r.Mode != Traced && !r.Complete {
 		t.startGuess(r, e)
 	}
-	t.touch(r)
+	t.markDirty(r)
 }
 
 // firedAs returns the reaction that waits for this very event, or nil.
-func (t *tracker) firedAs(e salt.Event) *Record {
+func (t *tracker) firedAs(e salt.Event) (*Record, error) {
 	id := e.Data.Map(markKey).Str("reaction")
 	if id == "" || fromMinion(e) {
-		return nil
+		return nil, nil
 	}
-	if r := t.find(id); r != nil && r.Cause == "" && r.Tag == e.Tag {
-		return r
+	r, err := t.find(id)
+	if r == nil || r.Cause != "" || r.Tag != e.Tag {
+		return nil, err
 	}
-	return nil
+	return r, nil
 }
 
 func newRecord(master, tag string, state *State, at time.Time) *Record {
@@ -129,31 +136,45 @@ func newRecord(master, tag string, state *State, at time.Time) *Record {
 	}}
 }
 
+// begin returns a new record, or nil if too many wait for the store.
 func (t *tracker) begin(tag string, at time.Time) *Record {
-	return newRecord(t.master.Name(), tag, t.state, at)
+	if t.hasRoom() {
+		return newRecord(t.master.Name(), tag, t.state, at)
+	}
+	t.gapPending = true
+	if t.state.Mode != Traced { // or this event's jobs would be taken for another's
+		t.skipped.Store(true)
+	}
+	return nil
 }
 
-func (t *tracker) find(id string) *Record {
+// find returns the record with an id, or nil.
+func (t *tracker) find(id string) (*Record, error) {
 	if r := t.records[id]; r != nil {
-		return r
+		return r, nil
 	}
 	return t.load(Query{ID: id})
 }
 
 // load returns the newest stored record that fits, as it is in memory if it is there, or nil.
-func (t *tracker) load(q Query) *Record {
+// It logs its error. The caller must then skip its event, which counts as missed.
+func (t *tracker) load(q Query) (*Record, error) {
 	q.Limit = 1
 	found, err := t.Store.Reactions(t.ctx, q)
-	if err != nil {
+	if t.readOutage.Began(err) {
 		t.Log.Error("cannot read a reaction", "error", err)
 	}
+	if err != nil {
+		t.skipped.Store(true)
+		return nil, err
+	}
 	if len(found) == 0 || t.loopOf(found[0].Master) != t.loop { // a master speaks only for its own
-		return nil
+		return nil, nil
 	}
 	if r := t.records[found[0].ID]; r != nil {
-		return r
+		return r, nil
 	}
-	return &found[0]
+	return &found[0], nil
 }
 
 func (t *tracker) remember(r *Record) {
@@ -178,16 +199,8 @@ func (t *tracker) release(r *Record) {
 	}
 }
 
-// touch notes that a record's facts have changed.
-func (t *tracker) touch(r *Record) {
-	t.remember(r)
-	if !t.isDirty[r] {
-		t.isDirty[r], t.dirty = true, append(t.dirty, r)
-	}
-}
-
 func (t *tracker) jobChanged(job jobs.Job) {
-	r := t.find(job.Reaction.ID)
+	r, _ := t.find(job.Reaction.ID) // after an error, a sweep reads the job
 	if r == nil {
 		return
 	}
@@ -198,7 +211,7 @@ func (t *tracker) jobChanged(job jobs.Job) {
 			t.takeCuts(r, t.master.ReactorCuts())
 		}
 	}
-	t.touch(r) // A child job is news to clients too.
+	t.markDirty(r) // A child job is news to clients too.
 }
 
 func (t *tracker) link(heard bool, now time.Time) {
@@ -213,43 +226,4 @@ func (t *tracker) goBlind(now time.Time) {
 	for _, r := range t.records {
 		r.blind = r.blind || !r.Ended
 	}
-}
-
-// commit stores what has changed, and only then tells streams and waiters. After a failure
-// the changes stay for the next try.
-func (t *tracker) commit(now time.Time) {
-	if len(t.dirty) == 0 && !t.behind {
-		return
-	}
-	snapshots := make([]Record, len(t.dirty))
-	for i, r := range t.dirty {
-		t.judge(r, now)
-		r.Revision++
-		snapshots[i] = r.snapshot()
-	}
-	if err := t.save(snapshots); err != nil {
-		if !t.commitFailing {
-			t.Log.Error("cannot store reactions; trying again", "error", err)
-		}
-		t.commitFailing = true
-		return
-	}
-	t.dirty, t.commitFailing, t.behind = nil, false, false
-	clear(t.isDirty)
-	for i := range snapshots {
-		t.waiters.wake(snapshots[i].ID)
-	}
-}
-
-// save stores changed records, with the events that tell of them.
-func (t *tracker) save(records []Record) error {
-	news := make([]events.Event, len(records))
-	for i := range records {
-		r := &records[i]
-		news[i] = events.Event{Type: events.TypeReaction, Tag: r.Tag, Master: r.Master, Subject: &audience{t.Service, r}, SubjectBytes: len(r.Event) + 512*(1+len(r.Calls))}
-	}
-	if t.behind {
-		news = append(news, events.Gap(events.GapOverload, "Reactions were lost: the bus brought more than the gateway could follow."))
-	}
-	return t.Store.CommitReactions(t.ctx, records, news)
 }
