@@ -172,7 +172,7 @@ components:
         id: {type: string}
         tag: {type: string}
         event: {type: object, description: "The event's data, with secrets masked."}
-        event_omitted: {type: boolean, description: "`event` is empty because it is too large, was not heard, or belongs to a job that the reader may not see."}
+        event_omitted: {type: boolean, description: "`event` is empty because it is too large, was missed, or belongs to a job that the reader may not see."}
         user: {type: string, description: Who fired the event through Saltgate.}
         eauth: {type: string}
         minion: {type: string, description: The minion that sent the event.}
@@ -210,7 +210,7 @@ components:
           certainty: confirmed
           executed: "no"
           message: "salt://reactor/deploy.sls, line 3: Jinja variable 'dict object' has no attribute 'version'"
-          hint: Mend the rule file, then fire the event again.
+          hint: Fix the rule file, then fire the event again.
           evidence: {file: "salt://reactor/deploy.sls", line: 3}
         rules:
           - {pattern: saltgate/user/deploy, file: "salt://reactor/deploy.sls", status: failed, error: *render}

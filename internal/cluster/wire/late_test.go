@@ -44,9 +44,9 @@ func TestALateRequestRunsOnlyIfItIsStillWanted(t *testing.T) {
 	must(t, err)
 	must(t, e.conn.nats.PublishMsg(abandoned))
 	for answered := false; !answered; {
-		heard, err := tap.NextMsgWithContext(t.Context())
+		message, err := tap.NextMsgWithContext(t.Context())
 		must(t, err)
-		answered = len(heard.Data) > 0
+		answered = len(message.Data) > 0
 	}
 	if e.runs.Load() != 1 {
 		t.Errorf("there were %d runs, of which one was wanted", e.runs.Load())

@@ -43,7 +43,7 @@ func (t *tracker) commit(now time.Time) {
 		wasEnded := r.Ended
 		r.judge(now)
 		if r.Ended && !wasEnded {
-			t.meters.countEnded(r)
+			t.metrics.countEnded(r)
 		}
 		r.Revision++
 		snapshots[i] = r.snapshot()

@@ -12,9 +12,9 @@ type Files interface {
 	ReactorState() State
 	// ReactorKey is the key with which the traced engine signs.
 	ReactorKey() ([]byte, error)
-	// ReactorCuts is an engine's last word on the calls that its shutdown cut short, if it left any.
+	// ReactorCuts is an engine's list of the calls that its shutdown cut short, if it left one.
 	ReactorCuts() value.Map
-	// RuleSources returns the texts that a rule's reference means. ok is false if they are out of sight.
+	// RuleSources returns the texts that a rule's reference means. ok is false if they cannot be read from here.
 	RuleSources(reference string) (sources []string, ok bool)
 }
 

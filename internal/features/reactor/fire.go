@@ -54,9 +54,11 @@ func Check(user User, tag string, data value.Map) error {
 	}
 	for _, entry := range data {
 		text, _ := entry.Value.(string)
-		if entry.Key == "user" || entry.Key == markKey || strings.HasPrefix(entry.Key, "_") || entry.Key == "cmd" && strings.HasPrefix(text, "_") {
+		minionCommand := entry.Key == "cmd" && strings.HasPrefix(text, "_")
+		if entry.Key == "user" || entry.Key == markKey || strings.HasPrefix(entry.Key, "_") || minionCommand {
 			fault("/data/"+strings.NewReplacer("~", "~0", "/", "~1").Replace(entry.Key),
-				fmt.Sprintf("%.40q says who sent an event or when, so only Saltgate and Salt set it. Rename it, or nest it in an object.", entry.Key))
+				fmt.Sprintf("%.40q says who sent an event or when, so only Saltgate and Salt set it. "+
+					"Rename it, or nest it in an object.", entry.Key))
 		}
 	}
 	if packed, err := value.EncodeMsgpack(data); err != nil {
@@ -68,9 +70,11 @@ func Check(user User, tag string, data value.Map) error {
 	case invalid.Fields != nil:
 		return invalid
 	case reserved(tag):
-		return fmt.Errorf("%w: this tag is Salt's or Saltgate's own, and nobody may fire it; use one under %s", jobs.ErrForbidden, userPrefix)
+		return fmt.Errorf("%w: this tag is Salt's or Saltgate's own, and nobody may fire it; use one under %s",
+			jobs.ErrForbidden, userPrefix)
 	case !user.MayFire(tag):
-		return fmt.Errorf("%w: firing this tag needs a prefix of it under events.grants, or full rights and a tag under %s", jobs.ErrForbidden, userPrefix)
+		return fmt.Errorf("%w: firing this tag needs a prefix of it under events.grants, "+
+			"or full rights and a tag under %s", jobs.ErrForbidden, userPrefix)
 	}
 	return nil
 }
@@ -92,8 +96,8 @@ func (s *Service) Fire(ctx context.Context, user User, master, tag string, data 
 	return s.FireAs(ctx, NewID(), user, master, tag, data)
 }
 
-// firing is an event whose sender has been checked.
-type firing struct {
+// fireRequest is an event whose sender has been checked.
+type fireRequest struct {
 	ID     string    `wire:"ID"`
 	Master string    `wire:"Master"`
 	Tag    string    `wire:"Tag"`
@@ -110,17 +114,18 @@ func (s *Service) FireAs(ctx context.Context, id string, user User, master, tag 
 		return nil, err
 	}
 	l := s.loopOf(master)
-	f := firing{ID: id, Master: l.master.Name(), Tag: tag, Owner: user.ID(), User: user.Name(), Eauth: user.Eauth(), Data: data}
+	f := fireRequest{ID: id, Master: l.master.Name(), Tag: tag, Owner: user.ID(), User: user.Name(), Eauth: user.Eauth(), Data: data}
 	_, failure := s.fire(ctx, f)
 	if failure != nil && !errors.Is(failure, leader.ErrUnknown) {
 		return nil, failure
 	}
 	echo, cancel := context.WithTimeout(ctx, echoWait)
 	defer cancel()
-	_ = s.await(echo, id, func(r *Record) bool { return r.Cause != "" }) // the reaction says if it was not heard
+	_ = s.await(echo, id, func(r *Record) bool { return r.Cause != "" }) // the reaction says if the bus has not shown it
 	if reaction, err := s.Get(ctx, user, id); err == nil {
 		return reaction, nil
-	} else if failure != nil {
+	}
+	if failure != nil {
 		return nil, failure
 	}
 	r := l.recordFor(f)
@@ -132,17 +137,17 @@ func noSuchMaster(name string) error {
 	return validation.NewError("/master", fmt.Sprintf("There is no master %.60q. GET /v1/masters lists them.", name))
 }
 
-func (l *loop) recordFor(f firing) *Record {
+func (l *loop) recordFor(f fireRequest) *Record {
 	r := newRecord(f.Master, f.Tag, l.current.Load(), time.Now())
 	r.ID, r.Owner, r.User, r.Eauth, r.Revision = f.ID, f.Owner, f.User, f.Eauth, 1
 	r.judge(r.CreatedAt)
 	return r
 }
 
-func (s *Service) fireHere(ctx context.Context, f firing) (none struct{}, err error) {
+func (s *Service) fireOnLeader(ctx context.Context, f fireRequest) (none struct{}, err error) {
 	l := s.loopOf(f.Master)
 	if l == nil {
-		return none, fmt.Errorf("%w: the gateway that leads has no master %s", salt.ErrUnreachable, f.Master)
+		return none, fmt.Errorf("%w: the leader has no master %s", salt.ErrUnreachable, f.Master)
 	}
 	r := l.recordFor(f)
 	if err := s.Store.CommitReactions(ctx, []Record{*r}, nil); err != nil {
@@ -160,12 +165,13 @@ func (s *Service) fireHere(ctx context.Context, f firing) (none struct{}, err er
 		return none, err
 	}
 	// The loop must know of it also if the event never comes back. If it has stopped, the next run will.
-	select {
-	case l.inbox <- func(t *tracker) {
+	remember := func(t *tracker) {
 		if stored, _ := t.find(r.ID); stored != nil {
 			t.remember(stored)
 		}
-	}:
+	}
+	select {
+	case l.inbox <- remember:
 	case <-s.stopped:
 	}
 	return none, nil

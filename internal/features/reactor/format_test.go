@@ -16,5 +16,5 @@ func TestTheStoredRecordIsFrozen(t *testing.T) {
 }
 
 func TestTheWorkForTheLeaderIsFrozen(t *testing.T) {
-	wiretest.CheckPacked(t, "testdata/leader.golden", wiretest.Samples{"reactor.fire": firing{}})
+	wiretest.CheckPacked(t, "testdata/leader.golden", wiretest.Samples{"reactor.fire": fireRequest{}})
 }

@@ -64,37 +64,39 @@ func (l *loop) run(ctx context.Context) error {
 			t.remember(&open[i])
 		}
 	}
-	t.refresh(time.Now())
-	t.goBlind(time.Now())
+	t.refreshState(time.Now())
+	t.markMissedEvents(time.Now())
 
 	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-ctx.Done():
-			t.work(inboxSize)
+			t.drainInbox(inboxSize)
 			t.commit(time.Now())
 			return nil
 		case task := <-l.inbox:
 			task(t)
-			t.work(batchSize)
+			t.drainInbox(batchSize)
 		case <-ticker.C:
-			t.work(inboxSize) // News that waits must not be taken for silence.
+			t.drainInbox(inboxSize) // Events that wait must not be taken for silence.
 			t.tick(time.Now())
 		}
 		t.commitIfDue(time.Now())
 	}
 }
 
-func (t *tracker) work(limit int) {
+func (t *tracker) drainInbox(limit int) {
 	for ; limit > 0 && len(t.inbox) > 0; limit-- {
-		(<-t.inbox)(t)
+		task := <-t.inbox
+		task(t)
 	}
 }
 
 // post never blocks. What does not fit counts as missed.
 func (l *loop) post(bytes int64, task func(*tracker)) {
-	if l.queued.Add(bytes) <= inboxBytes {
+	queued := l.queued.Add(bytes)
+	if queued <= inboxBytes {
 		select {
 		case l.inbox <- func(t *tracker) { l.queued.Add(-bytes); task(t) }:
 			return
@@ -102,15 +104,17 @@ func (l *loop) post(bytes int64, task func(*tracker)) {
 		}
 	}
 	l.queued.Add(-bytes)
-	if !l.skipped.Swap(true) {
+	already := l.skipped.Swap(true)
+	if !already {
 		l.Log.Warn("reactions are falling behind the bus, so events are skipped")
 	}
 }
 
 // Observe implements [jobs.Observer].
 func (s *Service) Observe(master string, e salt.Event, masked value.Map) {
-	if l := s.loopOf(master); len(l.current.Load().Rules) > 0 || e.Data.Has(markKey) || strings.HasPrefix(e.Tag, tracePrefix) {
-		l.post(int64(e.Size), func(t *tracker) { t.hear(e, masked) })
+	l := s.loopOf(master)
+	if len(l.current.Load().Rules) > 0 || e.Data.Has(markKey) || strings.HasPrefix(e.Tag, tracePrefix) {
+		l.post(int64(e.Size), func(t *tracker) { t.handleEvent(e, masked) })
 	}
 }
 
@@ -125,11 +129,11 @@ func (s *Service) JobChanged(job jobs.Job) {
 }
 
 // Link implements [jobs.Observer].
-func (s *Service) Link(master string, heard bool) {
-	s.loopOf(master).post(0, func(t *tracker) { t.link(heard, time.Now()) })
+func (s *Service) Link(master string, connected bool) {
+	s.loopOf(master).post(0, func(t *tracker) { t.setConnected(connected, time.Now()) })
 }
 
 // Missed implements [jobs.Observer].
 func (s *Service) Missed(master string) {
-	s.loopOf(master).post(0, func(t *tracker) { t.goBlind(time.Now()) })
+	s.loopOf(master).post(0, func(t *tracker) { t.markMissedEvents(time.Now()) })
 }

@@ -7,14 +7,14 @@ import (
 	"saltgate/internal/rules/diagnose"
 )
 
-// meters are the service's figures for /metrics. docs/operations.md describes them.
-type meters struct {
+// metrics are the service's figures for /metrics. docs/operations.md describes them.
+type metrics struct {
 	metric.Set
 	reactions, causes metric.Family[prometheus.Counter]
 }
 
-func newMeters() *meters {
-	m := &meters{}
+func newMetrics() *metrics {
+	m := &metrics{}
 	m.reactions = m.Counters("reactions_ended_total", "Reactions that have ended.",
 		metric.By("status", diagnose.Succeeded, diagnose.Failed, diagnose.Canceled, diagnose.Unknown, NothingToDo))
 	m.causes = m.Counters("reaction_causes_total", "Reactions that ended with a cause.", metric.By("cause", diagnose.ErrorCodes()...))
@@ -22,10 +22,10 @@ func newMeters() *meters {
 }
 
 // Metrics returns the figures of reactions.
-func (s *Service) Metrics() prometheus.Collector { return s.meters.Set }
+func (s *Service) Metrics() prometheus.Collector { return s.metrics.Set }
 
 // countEnded counts a reaction that has just ended, and each of its causes once.
-func (m *meters) countEnded(r *Record) {
+func (m *metrics) countEnded(r *Record) {
 	m.reactions.With(string(r.Status)).Inc()
 	var found []*diagnose.Finding
 	for _, rule := range r.Rules {

@@ -47,7 +47,7 @@ type State struct {
 
 	// PID is that of the engine's process, as the master's machine numbers it.
 	PID int `json:"-" wire:"PID"`
-	// Engine names the life of the traced engine, and Workers is how many calls the reactor makes at once.
+	// Engine names the run of the traced engine, and Workers is how many calls the reactor makes at once.
 	Engine  string `json:"-" wire:"Engine"`
 	Workers int    `json:"-" wire:"Workers"`
 }
@@ -70,13 +70,15 @@ func Inspect(cfg *salt.Config) State {
 	version, _ := engine.Int("protocol")
 	switch {
 	case alive && version != protocol:
-		state.Mode, state.Reason = Fallback, "The traced engine is of another version of Saltgate, so its traces are not read. Write and sync it again."
+		state.Mode = Fallback
+		state.Reason = "The traced engine is of another version of Saltgate, so its traces are not read. Write and sync it again."
 	case alive && engine.Str("mode") == string(Traced):
 		pid, _ := engine.Int("pid")
 		state.Mode, state.Reason = Traced, fmt.Sprintf("The traced engine is running on Salt %s.", engine.Str("salt"))
 		state.Engine, state.PID, rules = engine.Str("engine"), int(pid), engine.Get("rules")
 	case alive:
-		state.Mode, state.Reason = Fallback, fmt.Sprintf("The traced engine has handed over to Salt's own reactor, because %s.", engine.Str("reason"))
+		state.Mode = Fallback
+		state.Reason = fmt.Sprintf("The traced engine has handed over to Salt's own reactor, because %s.", engine.Str("reason"))
 	case !configured && !hasRules(rules):
 		state.Mode, state.Reason = None, "The master's config has no reactor."
 	case err != nil:
@@ -86,7 +88,8 @@ func Inspect(cfg *salt.Config) State {
 	default:
 		state.Reason = "The master has Salt's own reactor, which does not say what an event caused."
 	}
-	if state.Rules, err = readRules(rules); err != nil {
+	state.Rules, err = readRules(rules)
+	if err != nil {
 		state.Reason += fmt.Sprintf(" Its rules cannot be read: %v.", err)
 	}
 	return state
@@ -151,7 +154,8 @@ func readRules(setting any) ([]Rule, error) {
 			return rules, err
 		}
 		// The parser reads settings, so the list becomes the value of one.
-		parsed, err := yamlfile.Parse([]byte("rules:\n " + strings.ReplaceAll(documentStart.ReplaceAllString(string(text), ""), "\n", "\n ")))
+		list := documentStart.ReplaceAllString(string(text), "")
+		parsed, err := yamlfile.Parse([]byte("rules:\n " + strings.ReplaceAll(list, "\n", "\n ")))
 		if err != nil {
 			return rules, fmt.Errorf("read %s: %w", path, err)
 		}

@@ -76,26 +76,26 @@ type Step struct {
 type Record struct {
 	Reaction
 	Owner string `json:"owner,omitempty"`
-	// Cause is the event's tag and stamp. It is empty until the event is heard.
+	// Cause is the event's tag and stamp. It is empty until the bus shows the event.
 	Cause  string `json:"cause,omitempty"`
 	Trace  string `json:"trace,omitempty"`
-	Engine string `json:"engine,omitempty"` // the life of the engine that should react
+	Engine string `json:"engine,omitempty"` // the run of the engine that should react
 	// Complete means that no further call is waited for.
 	Complete bool   `json:"complete,omitempty"`
 	Calls    []Call `json:"calls,omitempty"`
 	// Lost is set when Saltgate gave up waiting to learn which calls there are.
 	Lost *Loss `json:"lost,omitempty"`
 
-	Position int64 `json:"-"` // in the store
-	live     `json:"-"`
+	Position  int64 `json:"-"` // in the store
+	transient `json:"-"`
 }
 
-// live is what a record has only while it is in memory.
-type live struct {
-	masker     *redact.Masker // knows the secrets of the event
-	blind      bool           // events were missed while it was open
-	engineGone time.Time
-	guess      *guess
+// transient is what a record has only while it is in memory.
+type transient struct {
+	masker       *redact.Masker // knows the secrets of the event
+	missedEvents bool           // events were missed while it was open
+	engineGoneAt time.Time
+	guess        *guess
 }
 
 // Call is what is known of one step.
@@ -116,7 +116,7 @@ type Outcome struct {
 	Error  *diagnose.Finding `json:"error,omitempty"`
 }
 
-// Loss says why an outcome is not known. News that comes after all replaces it.
+// Loss says why an outcome is not known. An outcome that comes after all replaces it.
 type Loss struct {
 	Error *diagnose.Finding `json:"error,omitempty"`
 	Note  string            `json:"note,omitempty"`
@@ -125,7 +125,8 @@ type Loss struct {
 // snapshot returns a copy that later changes leave alone.
 func (r *Record) snapshot() Record {
 	copied := *r
-	copied.Rules, copied.Calls, copied.live = slices.Clone(r.Rules), slices.Clone(r.Calls), live{}
+	copied.Rules, copied.Calls = slices.Clone(r.Rules), slices.Clone(r.Calls)
+	copied.transient = transient{}
 	return copied
 }
 
@@ -141,7 +142,7 @@ type Query struct {
 // Store keeps reactions.
 type Store interface {
 	// CommitReactions adds or replaces records, all or none, and then adds the events to the log.
-	CommitReactions(ctx context.Context, records []Record, news []events.Event) error
+	CommitReactions(ctx context.Context, records []Record, toLog []events.Event) error
 	DeleteReaction(ctx context.Context, id string) error
 	Reactions(ctx context.Context, q Query) ([]Record, error)
 	// PruneReactions deletes those that ended before a time, and the ended ones beyond the newest keep.

@@ -15,6 +15,8 @@ import (
 const (
 	// scanLimit bounds the records that one request looks through for a reader who sees few.
 	scanLimit = 5000
+	// scanStep bounds one query of those.
+	scanStep = 200
 )
 
 func (r *Record) visibleTo(v jobs.Viewer) bool {
@@ -28,7 +30,8 @@ func (s *Service) State(user User, master string) (State, error) {
 		return State{}, noSuchMaster(master)
 	}
 	state := *l.current.Load()
-	if user = user.On(master); s.Leader != nil && !s.Leader.Here() { // so no loop keeps it fresh
+	user = user.On(master)
+	if s.Leader != nil && !s.Leader.Here() { // so no loop keeps it fresh
 		state = l.master.ReactorState()
 	}
 	state.Rules = slices.DeleteFunc(slices.Clone(state.Rules), func(rule Rule) bool {
@@ -67,7 +70,10 @@ func (s *Service) Wait(ctx context.Context, id string) error {
 
 func (s *Service) await(ctx context.Context, id string, done func(*Record) bool) error {
 	if s.Leader != nil && !s.Leader.Here() {
-		concerns := func(e *events.Event) bool { a, ok := e.Subject.(*audience); return ok && a.record.ID == id }
+		concerns := func(e *events.Event) bool {
+			a, ok := e.Subject.(*audience)
+			return ok && a.record.ID == id
+		}
 		return s.Events.Await(ctx, concerns, func() (bool, error) {
 			r, err := s.record(ctx, id)
 			return err == nil && done(r), err
@@ -103,8 +109,9 @@ func (s *Service) List(ctx context.Context, v jobs.Viewer, f Filter) (paging.Pag
 	if err != nil {
 		return page, err
 	}
-	q := Query{Status: f.Status, Since: f.Since, Before: before, Limit: min(limit+1, 200)}
-	for scanned := 0; ; q.Limit = 200 {
+	q := Query{Status: f.Status, Since: f.Since, Before: before, Limit: min(limit+1, scanStep)}
+	scanned := 0
+	for {
 		records, err := s.Store.Reactions(ctx, q)
 		if err != nil {
 			return page, err
@@ -112,11 +119,13 @@ func (s *Service) List(ctx context.Context, v jobs.Viewer, f Filter) (paging.Pag
 		for i := range records {
 			r := &records[i]
 			selected := r.visibleTo(v) && (f.Tag == "" || glob.Match(f.Tag, r.Tag))
-			if scanned++; selected && len(page.Items) == limit || scanned > scanLimit {
+			scanned++
+			if selected && len(page.Items) == limit || scanned > scanLimit {
 				page.Next = new(paging.Position.Format(q.Before))
 				return page, nil
 			}
-			if q.Before = r.Position; selected {
+			q.Before = r.Position
+			if selected {
 				reaction, err := view(ctx, s.Jobs, v, r, false)
 				if err != nil {
 					return page, err
@@ -127,5 +136,6 @@ func (s *Service) List(ctx context.Context, v jobs.Viewer, f Filter) (paging.Pag
 		if len(records) < q.Limit {
 			return page, nil
 		}
+		q.Limit = scanStep
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"saltgate/events"
 	"saltgate/internal/base/leader"
+	"saltgate/internal/base/retry"
 	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
 	"saltgate/jobs"
@@ -62,25 +63,25 @@ const pruneInterval = time.Minute
 // Service tracks reactions. It is a [jobs.Observer], and is safe for concurrent use.
 type Service struct {
 	Options
-	made    time.Time
-	loops   []*loop
-	fire    leader.Work[firing, struct{}]
-	waiters waiters
-	stopped chan struct{}
-	meters  *meters
+	createdAt time.Time
+	loops     []*loop
+	fire      leader.Work[fireRequest, struct{}]
+	waiters   waiters
+	stopped   chan struct{}
+	metrics   *metrics
 }
 
 // New returns a service that does nothing until it is run.
 func New(o Options) *Service {
-	s := &Service{Options: o, made: time.Now(), stopped: make(chan struct{}), meters: newMeters()}
+	s := &Service{Options: o, createdAt: time.Now(), stopped: make(chan struct{}), metrics: newMetrics()}
 	for _, master := range o.Masters {
 		s.loops = append(s.loops, newLoop(s, master))
 	}
-	s.fire = leader.AtMostOnce(o.Leader, "reactor.fire", s.fireHere)
+	s.fire = leader.AtMostOnce(o.Leader, "reactor.fire", s.fireOnLeader)
 	return s
 }
 
-// Run takes up the reactions that were open when the last run ended, and tracks
+// Run resumes the reactions that were open when the last run ended, and tracks
 // reactions until ctx ends.
 func (s *Service) Run(ctx context.Context) error {
 	defer close(s.stopped)
@@ -98,17 +99,11 @@ func (s *Service) readWholeJob(ctx context.Context, id string) (jobs.Job, error)
 }
 
 func (s *Service) prune(ctx context.Context) {
-	ticker := time.NewTicker(pruneInterval)
-	defer ticker.Stop()
-	for {
+	for ctx.Err() == nil {
 		if err := s.Store.PruneReactions(ctx, time.Now().Add(-s.Retention), s.Keep); err != nil && ctx.Err() == nil {
 			s.Log.Error("cannot prune reactions", "error", err)
 		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
+		retry.Sleep(ctx, pruneInterval)
 	}
 }
 
@@ -132,7 +127,8 @@ func (w *waiters) add(id string) (changed chan struct{}, remove func()) {
 	return changed, func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if delete(w.byID[id], changed); len(w.byID[id]) == 0 {
+		delete(w.byID[id], changed)
+		if len(w.byID[id]) == 0 {
 			delete(w.byID, id)
 		}
 	}

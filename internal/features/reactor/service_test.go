@@ -19,7 +19,7 @@ import (
 
 func TestStockMaster(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *world){
-		"silence is unknown, and a late runner mends that": func(_ *testing.T, w *world) {
+		"silence is unknown, and a late runner fixes that": func(_ *testing.T, w *world) {
 			id := w.fire(1)
 			w.wantAfter(9*time.Second, id, diagnose.Pending, "")
 			w.wantAfter(2*time.Second, id, diagnose.Unknown, "")
@@ -34,7 +34,8 @@ func TestStockMaster(t *testing.T) {
 			}
 		},
 		"a function that the rule does not name is not linked": func(t *testing.T, w *world) {
-			if w.fire(1); w.runner("1", "test.sleep") != "" {
+			w.fire(1)
+			if w.runner("1", "test.sleep") != "" {
 				t.Errorf("links: %v", w.links)
 			}
 		},
@@ -67,13 +68,14 @@ func TestStockMaster(t *testing.T) {
 		},
 		"a refused fire leaves no reaction": func(t *testing.T, w *world) {
 			w.fireErr = salt.ErrUnreachable
-			if _, err := w.service.Fire(t.Context(), admin{}, "", "app/go", nil); !errors.Is(err, salt.ErrUnreachable) || len(w.records) > 0 {
+			_, err := w.service.Fire(t.Context(), admin{}, "", "app/go", nil)
+			if !errors.Is(err, salt.ErrUnreachable) || len(w.records) > 0 {
 				t.Errorf("got %v and %d records", err, len(w.records))
 			}
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) { test(t, start(t, "go:\n  runner.test.arg: []\n")) })
+			synctest.Test(t, func(t *testing.T) { test(t, start(t, runnerRule)) })
 		})
 	}
 }

@@ -22,12 +22,16 @@ type slot struct {
 	filled           bool
 }
 
+// open reports whether one more call could fill the slot.
+func (s slot) open() bool { return !s.filled || s.repeats }
+
 var (
 	comment   = regexp.MustCompile(`(?m)^\s*#[^!].*$`)
 	namedCall = regexp.MustCompile(`\b(local|cmd|runner|wheel)\.(\w+\.\w+)["']?\s*(?::|$|\n)`)
 	// hiddenCall finds a call whose function only rendering would show.
-	hiddenCall = regexp.MustCompile(`(?m)\b(?:local|cmd|runner|wheel)\.[\w.]*\{|^\s+(?:local|cmd|runner|wheel):|\{%-?\s*(?:include|extends|import|from)\b|\A#!\s*py`)
-	repeated   = regexp.MustCompile(`\{%-?\s*(?:for|macro)\b|- names:`)
+	hiddenCall = regexp.MustCompile(`(?m)\b(?:local|cmd|runner|wheel)\.[\w.]*\{|^\s+(?:local|cmd|runner|wheel):|` +
+		`\{%-?\s*(?:include|extends|import|from)\b|\A#!\s*py`)
+	repeated = regexp.MustCompile(`\{%-?\s*(?:for|macro)\b|- names:`)
 )
 
 // readSlots reads a rule's source without rendering it. That is enough to keep a job of
@@ -49,7 +53,7 @@ func readSlots(source string) []slot {
 	return slots
 }
 
-// ruleSources returns the texts that a rule's reference means. ok is false if they are out of sight.
+// ruleSources returns the texts that a rule's reference means. ok is false if they cannot be read from here.
 func ruleSources(cfg *salt.Config, reference string) (sources []string, ok bool) {
 	relative, served := strings.CutPrefix(reference, "salt://")
 	paths, _ := filepath.Glob(reference)

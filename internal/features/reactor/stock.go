@@ -25,15 +25,16 @@ const (
 
 // guess is what helps to find an event's jobs on a stock master.
 type guess struct {
-	slots []slot
-	words map[string]bool // of the event; never stored
-	quiet time.Time       // since when the reactor has shown no work that is ahead of this event
+	slots      []slot
+	words      map[string]bool // of the event; never stored
+	quietSince time.Time       // since when the reactor has shown no work that is ahead of this event
 }
 
-// free returns the slot that a call could fill, or nil.
-func (g *guess) free(client, function string) *slot {
+// freeSlot returns the slot that a call could fill, or nil.
+func (g *guess) freeSlot(client, function string) *slot {
 	for i := range g.slots {
-		if s := &g.slots[i]; (!s.filled || s.repeats) && cmp.Or(s.client, client) == client && cmp.Or(s.function, function) == function {
+		s := &g.slots[i]
+		if s.open() && cmp.Or(s.client, client) == client && cmp.Or(s.function, function) == function {
 			return s
 		}
 	}
@@ -41,14 +42,14 @@ func (g *guess) free(client, function string) *slot {
 }
 
 func (g *guess) wants(match func(slot) bool) bool {
-	return slices.ContainsFunc(g.slots, func(s slot) bool { return (!s.filled || s.repeats) && match(s) })
+	return slices.ContainsFunc(g.slots, func(s slot) bool { return s.open() && match(s) })
 }
 
 func anySlot(slot) bool { return true }
 
 // startGuess makes a reaction a candidate for the jobs that follow.
 func (t *tracker) startGuess(r *Record, e salt.Event) {
-	r.guess = &guess{words: map[string]bool{}, quiet: e.Received}
+	r.guess = &guess{words: map[string]bool{}, quietSince: e.Received}
 	addWords(r.guess.words, []any{e.Tag, e.Data.Without("_stamp").Without(markKey)})
 	for i, rule := range r.Rules {
 		for _, s := range t.slotsOf(rule.File, e.Received) {
@@ -87,7 +88,7 @@ func (t *tracker) guessCause(e salt.Event) {
 	addWords(words, []any{e.Data.Get("tgt"), e.Data.Get("arg"), e.Data.Get("fun_args")})
 	best, bestScore := -1, -1
 	for i, r := range t.guesses {
-		if r.guess == nil || r.Lost != nil || r.Complete && client == jobs.ClientLocal || r.guess.free(client, function) == nil {
+		if r.guess == nil || r.Lost != nil || r.Complete && client == jobs.ClientLocal || r.guess.freeSlot(client, function) == nil {
 			continue
 		}
 		score := 0
@@ -107,21 +108,23 @@ func (t *tracker) guessCause(e salt.Event) {
 		return
 	}
 	r := t.guesses[best]
-	s := r.guess.free(client, function)
+	s := r.guess.freeSlot(client, function)
 	s.filled = true
-	r.Calls = append(r.Calls, Call{Step: Step{Rule: s.rule, Client: client, Function: function}, State: kindPublished, Since: moment(e.Received), JID: jid})
-	r.Complete = r.Complete || !r.guess.wants(anySlot) && !r.hasSilentRule() || len(r.Calls) >= maxCalls
+	r.Calls = append(r.Calls, Call{
+		Step: Step{Rule: s.rule, Client: client, Function: function}, State: kindPublished, Since: storedTime(e.Received), JID: jid,
+	})
+	r.Complete = r.Complete || !r.guess.wants(anySlot) && !r.hasRuleWithoutCalls() || len(r.Calls) >= maxCalls
 	t.Hints.Attribute(r.Master, jid, jobs.Attribution{Reaction: r.ID, Certainty: diagnose.Inferred})
 	t.markDirty(r)
 	for _, behind := range t.guesses[best:] {
 		if behind.guess != nil {
-			behind.guess.quiet = e.Received
+			behind.guess.quietSince = e.Received
 		}
 	}
 }
 
-// tendGuesses keeps waiting those whose runners may be queued, and drops those that no job can join.
-func (t *tracker) tendGuesses(now time.Time) {
+// updateGuesses keeps waiting those whose runners may be queued, and drops those that no job can join.
+func (t *tracker) updateGuesses(now time.Time) {
 	busy := 0
 	for _, r := range t.records {
 		for _, call := range r.Calls {
@@ -132,10 +135,10 @@ func (t *tracker) tendGuesses(now time.Time) {
 	}
 	t.guesses = slices.DeleteFunc(t.guesses, func(r *Record) bool {
 		if r.guess != nil && busy >= t.state.Workers && r.guess.wants(func(s slot) bool { return s.client != jobs.ClientLocal }) {
-			r.guess.quiet = now
+			r.guess.quietSince = now
 		}
-		over := r.Lost != nil || r.Complete && r.guess != nil && (!r.guess.wants(anySlot) || now.Sub(r.guess.quiet) > quietWait+lateWait)
-		if over {
+		exhausted := r.guess != nil && (!r.guess.wants(anySlot) || now.Sub(r.guess.quietSince) > quietWait+lateWait)
+		if r.Lost != nil || r.Complete && exhausted {
 			r.guess = nil
 		}
 		return r.guess == nil
@@ -156,7 +159,8 @@ func addWords(words map[string]bool, v any) {
 	case int64, float64:
 		addWords(words, fmt.Sprint(v))
 	case string:
-		for word := range strings.FieldsFuncSeq(v[:min(len(v), 1024)], func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		separates := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+		for word := range strings.FieldsFuncSeq(v[:min(len(v), 1024)], separates) {
 			if len(words) < maxWords {
 				words[strings.Clone(word)] = true
 			}

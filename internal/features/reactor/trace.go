@@ -19,8 +19,8 @@ const (
 	manageTag   = "salt/reactors/manage"
 	// reactorUser marks the events that every reactor skips.
 	reactorUser = "Reactor"
-	// traceLife is how long after its signing a trace is taken. Its nonce is kept as long.
-	traceLife = 5 * time.Minute
+	// traceMaxAge is how long after its signing a trace is taken. Its nonce is kept as long.
+	traceMaxAge = 5 * time.Minute
 	// maxCalls bounds the steps of one reaction that are followed.
 	maxCalls = 10_000
 )
@@ -43,30 +43,48 @@ func stage(kind string) int {
 
 // trace is the signed body of one of the engine's events.
 type trace struct {
-	Kind, Trace, Tag, Stamp string
-	Engine, Nonce           string
-	At                      float64
+	Kind   string  `json:"kind"`
+	Trace  string  `json:"trace"`
+	Tag    string  `json:"tag"`
+	Stamp  string  `json:"stamp"`
+	Engine string  `json:"engine"`
+	Nonce  string  `json:"nonce"`
+	At     float64 `json:"at"`
 
-	Rules []struct {
-		Pattern, File string
-		Fault         *fault
-	}
-	Steps int
+	// These are for kindMatched.
+	Rules []tracedRule `json:"rules"`
+	Steps int          `json:"steps"`
 
-	Step *struct {
-		Number, Rule           int
-		Name, Client, Function string
-	}
-	JID, Child string
-	PID, Code  int
-	Fault      *fault
+	// These are for the other kinds.
+	Step  *tracedStep `json:"step"`
+	JID   string      `json:"jid"`
+	Child string      `json:"child"`
+	PID   int         `json:"pid"`
+	Code  int         `json:"code"`
+	Fault *fault      `json:"fault"`
 
 	texts []string
 }
 
+type tracedRule struct {
+	Pattern string `json:"pattern"`
+	File    string `json:"file"`
+	Fault   *fault `json:"fault"`
+}
+
+type tracedStep struct {
+	Number   int    `json:"number"`
+	Rule     int    `json:"rule"`
+	Name     string `json:"name"`
+	Client   string `json:"client"`
+	Function string `json:"function"`
+}
+
 type fault struct {
-	Code, File, Digest string
-	Line               int64
+	Code   string `json:"code"`
+	File   string `json:"file"`
+	Line   int64  `json:"line"`
+	Digest string `json:"digest"`
 }
 
 // text returns a fault's text. One that the adapter has masked no longer fits its signed digest.
@@ -107,7 +125,8 @@ func (v *verifier) open(e salt.Event) (*trace, error) {
 		if err != nil {
 			return nil, fmt.Errorf("read the engine's key: %w", err)
 		}
-		if v.key, v.keyRead = key, e.Received; !v.signed(body, mac) {
+		v.key, v.keyRead = key, e.Received
+		if !v.signed(body, mac) {
 			return nil, errUnsigned
 		}
 	}
@@ -119,7 +138,7 @@ func (v *verifier) open(e salt.Event) (*trace, error) {
 		return nil, errors.New("it names no step that can be followed")
 	}
 	at := time.UnixMicro(int64(t.At * 1e6))
-	if _, seen := v.nonces[t.Nonce]; seen || at.Before(v.since) || e.Received.Sub(at).Abs() > traceLife {
+	if _, seen := v.nonces[t.Nonce]; seen || at.Before(v.since) || e.Received.Sub(at).Abs() > traceMaxAge {
 		return nil, errors.New("it is old, or was sent before")
 	}
 	v.nonces[t.Nonce] = at
@@ -133,5 +152,5 @@ func (v *verifier) signed(body, mac []byte) bool {
 }
 
 func (v *verifier) forget(now time.Time) {
-	maps.DeleteFunc(v.nonces, func(_ string, at time.Time) bool { return now.Sub(at) > 2*traceLife })
+	maps.DeleteFunc(v.nonces, func(_ string, at time.Time) bool { return now.Sub(at) > 2*traceMaxAge })
 }

@@ -12,13 +12,13 @@ import (
 	"saltgate/jobs"
 )
 
-// hearTrace applies one of the engine's events, if it is one.
-func (t *tracker) hearTrace(e salt.Event) {
+// handleTrace applies one of the engine's events, if it is one.
+func (t *tracker) handleTrace(e salt.Event) {
 	trace, err := t.verifier.open(e)
 	if err != nil {
-		if e.Received.Sub(t.lastRefusal) > time.Minute {
-			t.lastRefusal = e.Received
-			t.Log.Warn("ignoring an event that poses as a reactor trace", "tag", e.Tag, "reason", err)
+		if e.Received.Sub(t.lastBadTrace) > time.Minute {
+			t.lastBadTrace = e.Received
+			t.Log.Warn("ignoring an event that looks like a reactor trace, but is none", "tag", e.Tag, "reason", err)
 		}
 		return
 	}
@@ -28,9 +28,9 @@ func (t *tracker) hearTrace(e salt.Event) {
 		return
 	}
 	if trace.Kind == kindMatched {
-		r.takeMatch(trace, e.Received)
+		r.applyMatch(trace, e.Received)
 	} else {
-		t.takeStep(r, trace, e.Received)
+		t.applyStep(r, trace, e.Received)
 	}
 	t.markDirty(r)
 }
@@ -71,12 +71,14 @@ func (t *tracker) recordOf(trace *trace, at time.Time) *Record {
 	}
 	if r.Trace == "" { // Whatever was guessed gives way.
 		r.Trace, r.Engine, r.Mode = trace.Trace, trace.Engine, Traced
-		r.Calls, r.Complete, r.Lost, r.guess, r.engineGone = nil, false, nil, nil, time.Time{}
+		r.Calls, r.Lost, r.guess = nil, nil, nil
+		r.Complete = false
+		r.engineGoneAt = time.Time{}
 	}
 	return r
 }
 
-func (r *Record) takeMatch(trace *trace, at time.Time) {
+func (r *Record) applyMatch(trace *trace, at time.Time) {
 	r.Complete, r.Lost, r.Rules = true, nil, make([]RuleFile, len(trace.Rules))
 	for i, rule := range trace.Rules {
 		r.Rules[i] = RuleFile{Pattern: rule.Pattern, File: r.masker.Text(rule.File)}
@@ -89,17 +91,20 @@ func (r *Record) takeMatch(trace *trace, at time.Time) {
 
 func (r *Record) expect(calls int, at time.Time) {
 	for len(r.Calls) < calls {
-		r.Calls = append(r.Calls, Call{Since: moment(at)})
+		r.Calls = append(r.Calls, Call{Since: storedTime(at)})
 	}
 }
 
-func (t *tracker) takeStep(r *Record, trace *trace, at time.Time) {
+func (t *tracker) applyStep(r *Record, trace *trace, at time.Time) {
 	step := trace.Step
 	r.expect(step.Number+1, at)
 	call := &r.Calls[step.Number]
-	call.Rule, call.Name, call.Client, call.Function = step.Rule, r.masker.Text(step.Name), r.masker.Text(step.Client), r.masker.Text(step.Function)
+	call.Rule = step.Rule
+	call.Name = r.masker.Text(step.Name)
+	call.Client = r.masker.Text(step.Client)
+	call.Function = r.masker.Text(step.Function)
 	if stage(trace.Kind) > stage(call.State) {
-		call.State, call.Since, call.Lost = trace.Kind, moment(at), nil
+		call.State, call.Since, call.Lost = trace.Kind, storedTime(at), nil
 	}
 	link := jobs.Attribution{Reaction: r.ID, Certainty: diagnose.Confirmed}
 	// A call can wait in the queue for longer than the jobs service keeps what it was told of a jid.
@@ -150,10 +155,11 @@ func (r *Record) finding(trace *trace, f *fault, file string) *diagnose.Finding 
 	if f.Line > 0 {
 		place, line = fmt.Sprintf("%s, line %d", place, f.Line), f.Line
 	}
-	finding := diagnose.NewFinding(code, diagnose.Confirmed, executed, place+": "+r.masker.Text(trace.text(f)), "file", file, "line", line)
+	message := place + ": " + r.masker.Text(trace.text(f))
+	finding := diagnose.NewFinding(code, diagnose.Confirmed, executed, message, "file", file, "line", line)
 	switch code {
 	case diagnose.RenderFailed:
-		finding.WithHint("Mend the rule file, then fire the event again. The line of a YAML error is that of the text that Jinja made.")
+		finding.WithHint("Fix the rule file, then fire the event again. The line of a YAML error is that of the text that Jinja made.")
 	case diagnose.FunctionUnavailable:
 		finding.WithHint("Check its name. A custom one needs salt-run saltutil.sync_all.")
 	case diagnose.Exception:
@@ -162,8 +168,8 @@ func (r *Record) finding(trace *trace, f *fault, file string) *diagnose.Finding 
 	return finding
 }
 
-// takeCuts reads the engine's last word on the calls that its shutdown cut short.
-func (t *tracker) takeCuts(r *Record, report value.Map) {
+// applyCuts reads the engine's list of the calls that its shutdown cut short.
+func (t *tracker) applyCuts(r *Record, report value.Map) {
 	if report.Str("engine") != r.Engine {
 		return
 	}

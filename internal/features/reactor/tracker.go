@@ -20,7 +20,7 @@ import (
 // maxEventBytes bounds the data of an event that a reaction keeps.
 const maxEventBytes = 64 << 10
 
-// tracker is the loop's own state.
+// tracker is the state of a loop. Only the loop's goroutine touches it.
 type tracker struct {
 	*loop
 	ctx context.Context
@@ -35,12 +35,12 @@ type tracker struct {
 	commitFailedAt time.Time
 	readOutage     retry.Outage
 
-	state     *State
-	stateRead time.Time
-	verifier  verifier
-	deaf      bool
+	state        *State
+	stateRead    time.Time
+	verifier     verifier
+	disconnected bool
 
-	blindAt, lastTrace, lastSweep, lastRefusal time.Time
+	missedAt, lastTrace, lastSweep, lastBadTrace time.Time
 
 	// These serve a stock master.
 	guesses   []*Record // oldest first
@@ -55,7 +55,7 @@ func newTracker(ctx context.Context, l *loop) *tracker {
 		loop: l, ctx: ctx, linked: linked, state: l.current.Load(), isDirty: map[*Record]bool{},
 		records: map[string]*Record{}, byCause: map[string]*Record{}, byTrace: map[string]*Record{},
 		verifier: verifier{
-			since: l.made, nonces: map[string]time.Time{},
+			since: l.createdAt, nonces: map[string]time.Time{},
 			readKey: l.master.ReactorKey,
 		},
 	}
@@ -67,7 +67,7 @@ func fromMinion(e salt.Event) bool { return strings.HasPrefix(e.Data.Str("cmd"),
 // causeKey names an event. The master stamps each to the microsecond, also those of minions.
 func causeKey(tag, stamp string) string { return stamp + " " + tag }
 
-func (t *tracker) refresh(now time.Time) {
+func (t *tracker) refreshState(now time.Time) {
 	if now.Sub(t.stateRead) < tickInterval/2 {
 		return
 	}
@@ -79,19 +79,19 @@ func (t *tracker) refresh(now time.Time) {
 	t.current.Store(&state)
 }
 
-func (t *tracker) hear(e salt.Event, masked value.Map) {
+func (t *tracker) handleEvent(e salt.Event, masked value.Map) {
 	if strings.HasPrefix(e.Tag, tracePrefix) {
-		t.hearTrace(e)
+		t.handleTrace(e)
 		return
 	}
-	t.refresh(time.Now())
+	t.refreshState(time.Now())
 	if len(t.guesses) > 0 {
 		t.guessCause(e)
 	}
 	if e.Data.Str("user") == reactorUser {
 		return
 	}
-	r, err := t.firedAs(e)
+	r, err := t.firedReaction(e)
 	if err != nil {
 		return
 	}
@@ -103,12 +103,15 @@ func (t *tracker) hear(e salt.Event, masked value.Map) {
 		return
 	}
 	r.Rules, r.Mode, r.Engine, r.Lost = rules, t.state.Mode, t.state.Engine, nil
-	r.Cause, r.Complete, r.blind = causeKey(e.Tag, e.Data.Str("_stamp")), len(rules) == 0, false
+	r.Cause = causeKey(e.Tag, e.Data.Str("_stamp"))
+	r.Complete = len(rules) == 0
+	r.missedEvents = false
 	if fromMinion(e) {
 		r.Minion = e.Data.Str("id")
 	}
 	if e.Size <= maxEventBytes {
-		r.Event, r.EventOmitted, r.masker = value.JSON(masked), false, redact.New("", nil, e.Data)
+		r.Event, r.EventOmitted = value.JSON(masked), false
+		r.masker = redact.New("", nil, e.Data)
 	}
 	if r.Mode != Traced && !r.Complete {
 		t.startGuess(r, e)
@@ -116,8 +119,8 @@ func (t *tracker) hear(e salt.Event, masked value.Map) {
 	t.markDirty(r)
 }
 
-// firedAs returns the reaction that waits for this very event, or nil.
-func (t *tracker) firedAs(e salt.Event) (*Record, error) {
+// firedReaction returns the reaction that waits for this very event, or nil.
+func (t *tracker) firedReaction(e salt.Event) (*Record, error) {
 	id := e.Data.Map(markKey).Str("reaction")
 	if id == "" || fromMinion(e) {
 		return nil, nil
@@ -132,7 +135,7 @@ func (t *tracker) firedAs(e salt.Event) (*Record, error) {
 func newRecord(master, tag string, state *State, at time.Time) *Record {
 	return &Record{Engine: state.Engine, Reaction: Reaction{
 		ID: NewID(), Master: master, Tag: tag, Event: json.RawMessage("{}"), EventOmitted: true,
-		Mode: state.Mode, Status: diagnose.Pending, Rules: state.match(tag), CreatedAt: moment(at),
+		Mode: state.Mode, Status: diagnose.Pending, Rules: state.match(tag), CreatedAt: storedTime(at),
 	}}
 }
 
@@ -208,22 +211,23 @@ func (t *tracker) jobChanged(job jobs.Job) {
 		r.Calls[i].Job, r.Calls[i].Outcome = job.ID, outcomeOf(job)
 		// The engine writes of its shutdown before it ends its calls, and may itself be slow to go.
 		if job.Error != nil && job.Error.Code == diagnose.ProcessDied && r.Mode == Traced {
-			t.takeCuts(r, t.master.ReactorCuts())
+			t.applyCuts(r, t.master.ReactorCuts())
 		}
 	}
-	t.markDirty(r) // A child job is news to clients too.
+	t.markDirty(r) // Clients are told of a child job too.
 }
 
-func (t *tracker) link(heard bool, now time.Time) {
-	if !heard || t.deaf {
-		t.goBlind(now)
+func (t *tracker) setConnected(connected bool, now time.Time) {
+	if !connected || t.disconnected {
+		t.markMissedEvents(now)
 	}
-	t.deaf = !heard
+	t.disconnected = !connected
 }
 
-func (t *tracker) goBlind(now time.Time) {
-	t.blindAt = now
+// markMissedEvents notes that the open reactions may lack events from before now.
+func (t *tracker) markMissedEvents(now time.Time) {
+	t.missedAt = now
 	for _, r := range t.records {
-		r.blind = r.blind || !r.Ended
+		r.missedEvents = r.missedEvents || !r.Ended
 	}
 }

@@ -12,8 +12,10 @@ import (
 const (
 	noteNoRule      = "No rule matches this tag."
 	noteNoKnownRule = "No rule in the master's config matches this tag. Only the traced engine can show that nothing reacted."
-	noteSilent      = "The bus shows no job for a rule that matched. It may have rendered to nothing or failed: see the master's log, or install the traced engine."
-	noteInferred    = "Salt's own reactor does not say which event started a job. These were matched by function, data and order, and may be another event's."
+	noteNoJob       = "The bus shows no job for a rule that matched. It may have rendered to nothing or failed: " +
+		"see the master's log, or install the traced engine."
+	noteInferred = "Salt's own reactor does not say which event started a job. " +
+		"These were matched by function, data and order, and may be another event's."
 )
 
 // precedence orders statuses by which of them speaks for several.
@@ -40,7 +42,8 @@ func (r *Record) judge(now time.Time) {
 	for i := range r.Calls {
 		call := &r.Calls[i]
 		call.judge()
-		if r.Status = worse(r.Status, call.Status); call.Lost != nil && call.Status == diagnose.Unknown {
+		r.Status = worse(r.Status, call.Status)
+		if call.Lost != nil && call.Status == diagnose.Unknown {
 			r.Note = cmp.Or(r.Note, call.Lost.Note)
 		}
 	}
@@ -58,22 +61,23 @@ func (r *Record) judge(now time.Time) {
 	case proved:
 	case len(r.Rules) == 0:
 		r.Status, r.Note = diagnose.Unknown, noteNoKnownRule
-	case r.hasSilentRule():
-		r.Note = noteSilent
+	case r.hasRuleWithoutCalls():
+		r.Note = noteNoJob
 	default:
 		r.Note = noteInferred
 	}
 	if r.Status == diagnose.Pending && slices.ContainsFunc(r.Calls, func(c Call) bool { return c.Job != "" }) {
 		r.Status = diagnose.Running
 	}
-	if r.Ended = r.Status.Ended(); !r.Ended {
+	r.Ended = r.Status.Ended()
+	if !r.Ended {
 		r.EndedAt = nil
 	} else if r.EndedAt == nil {
-		r.EndedAt = new(moment(now))
+		r.EndedAt = new(storedTime(now))
 	}
 }
 
-func (r *Record) hasSilentRule() bool {
+func (r *Record) hasRuleWithoutCalls() bool {
 	for i := range r.Rules {
 		if !r.hasCalls(i) {
 			return true
@@ -119,7 +123,8 @@ func (c *Call) judge() {
 	// A process that the shutdown ended did not crash.
 	cut := c.State == kindCut && (c.Status == diagnose.Unknown || c.Error != nil && c.Error.Code == diagnose.ProcessDied)
 	if !c.Status.Ended() || cut {
-		if c.Status, c.Error = diagnose.Unknown, c.Lost.Error; c.Error != nil && c.Error.Executed == diagnose.No {
+		c.Status, c.Error = diagnose.Unknown, c.Lost.Error
+		if c.Error != nil && c.Error.Executed == diagnose.No {
 			c.Status = diagnose.Failed
 		}
 	}
@@ -143,4 +148,5 @@ func outcomeOf(job jobs.Job) *Outcome {
 	return outcome
 }
 
-func moment(t time.Time) time.Time { return t.UTC().Truncate(time.Microsecond) }
+// storedTime rounds a time to what the store keeps of it.
+func storedTime(t time.Time) time.Time { return t.UTC().Truncate(time.Microsecond) }

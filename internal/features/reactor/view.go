@@ -103,7 +103,8 @@ func (w *viewBuilder) addJob(ctx context.Context, id string) (job jobs.Job, seen
 	case len(w.Jobs) == maxJobs:
 		w.JobsTruncated = true
 	default:
-		w.Jobs, w.Partial = append(w.Jobs, job), w.Partial || job.Partial
+		w.Jobs = append(w.Jobs, job)
+		w.Partial = w.Partial || job.Partial
 	}
 	return job, err == nil
 }

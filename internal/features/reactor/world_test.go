@@ -171,14 +171,14 @@ func (w *world) Get(context.Context, jobs.Viewer, string) (*jobs.Job, error) {
 	return nil, jobs.ErrNotFound
 }
 
-func (w *world) CommitReactions(_ context.Context, records []reactor.Record, news []events.Event) error {
+func (w *world) CommitReactions(_ context.Context, records []reactor.Record, toLog []events.Event) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.commits++
 	if w.writeErr != nil {
 		return w.writeErr
 	}
-	defer w.events.Append(news...)
+	defer w.events.Append(toLog...)
 	for _, r := range records {
 		w.records = append(slices.DeleteFunc(w.records, func(old reactor.Record) bool { return old.ID == r.ID }), r)
 	}
