@@ -5,7 +5,7 @@ import (
 	"errors"
 	"strings"
 
-	access "saltgate/internal/rules/rights"
+	"saltgate/internal/rules/rights"
 	"saltgate/internal/salt"
 )
 
@@ -25,12 +25,15 @@ type Owner struct {
 // Accounts lets people act from a service that has checked who they are, such as a chat. They
 // get a Salt token as an API key would, but count as persons. It is safe for concurrent use.
 type Accounts struct {
-	sessions *Sessions
-	owners   map[string]Owner
+	users       *Users
+	credentials *Credentials
+	owners      map[string]Owner
 }
 
 // Accounts takes the owners by the ids of their accounts, which hold no "=".
-func (s *Sessions) Accounts(owners map[string]Owner) *Accounts { return &Accounts{s, owners} }
+func (s *Service) Accounts(owners map[string]Owner) *Accounts {
+	return &Accounts{users: s.Users, credentials: s.Credentials, owners: owners}
+}
 
 // Principal returns an account's owner, without asking the master. Do not hold it for long: its
 // groups are those of now. It fails with [ErrUnknownAccount]. With [ErrNoRights] and
@@ -40,31 +43,30 @@ func (a *Accounts) Principal(ctx context.Context, account string) (*Principal, e
 	if !known {
 		return nil, ErrUnknownAccount
 	}
-	s := a.sessions
-	eauth, name, _ := strings.Cut(owner.User, ":")
-	shown := proof{Token: salt.Token{Eauth: eauth, Name: name, Groups: owner.Groups}, byMaster: map[string]admission{}}
-	if len(owner.Groups) == 0 && s.keys != nil {
-		cell, err := s.lastLoginOf(ctx, owner.User)
+	login := withoutPassword(owner.User)
+	login.Groups = owner.Groups
+	if len(owner.Groups) == 0 {
+		lastLogin, err := a.users.lastLogins.of(ctx, owner.User)
 		if err != nil {
 			return nil, err
 		}
-		for _, at := range s.sites {
-			if login := (&keyUse{lastLogin: cell, maxAge: s.keySettings.GroupsMaxAge}).current(at); login != nil {
-				shown.byMaster[at.name] = admission{access.Admitted, salt.Token{Groups: login.Groups}}
+		for _, master := range a.users.masters {
+			if last := lastLogin.current(master); last != nil {
+				login.byMaster[master.name] = masterAnswer{rights.Admitted, salt.Token{Groups: last.Groups}}
 			}
 		}
 	}
-	p := s.provedPrincipal(accountPrefix+account+"="+owner.User, shown)
-	p.section = Section(s.method, eauth)
-	return p, p.entitled()
+	credential := accountPrefix + account + "=" + owner.User
+	p := a.users.newPrincipal(principalSpec{credential: credential, login: login, delegated: true})
+	return p, p.checkHasRights()
 }
 
-// Resume is [Sessions.Resume] for the credentials of accounts too. That of an account which has
+// Resume is [Credentials.Resume] for the credentials of accounts too. That of an account which has
 // since been removed, or given to another user, is revoked.
 func (a *Accounts) Resume(ctx context.Context, credential string) (*Principal, error) {
 	rest, ours := strings.CutPrefix(credential, accountPrefix)
 	if !ours {
-		return a.sessions.Resume(ctx, credential)
+		return a.credentials.Resume(ctx, credential)
 	}
 	account, user, _ := strings.Cut(rest, "=")
 	if owner, known := a.owners[account]; !known || owner.User != user {
@@ -72,7 +74,7 @@ func (a *Accounts) Resume(ctx context.Context, credential string) (*Principal, e
 	}
 	p, err := a.Principal(ctx, account)
 	if err == nil {
-		err = p.ready(ctx)
+		err = p.checkCanRunJobs(ctx)
 	}
 	if err != nil {
 		return nil, err
@@ -80,7 +82,7 @@ func (a *Accounts) Resume(ctx context.Context, credential string) (*Principal, e
 	return p, nil
 }
 
-// Refused is [Sessions.Refused].
-func (a *Accounts) Refused(ctx context.Context, p *Principal) error {
-	return a.sessions.Refused(ctx, p)
+// ExplainRefusal is [Credentials.ExplainRefusal].
+func (a *Accounts) ExplainRefusal(ctx context.Context, p *Principal) error {
+	return a.credentials.ExplainRefusal(ctx, p)
 }

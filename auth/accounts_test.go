@@ -31,13 +31,13 @@ func TestAnAccountIsAPersonForAsLongAsItIsTheirs(t *testing.T) {
 	for name, resume := range map[string]func() (*auth.Principal, error){
 		"given to another": func() (*auth.Principal, error) { return owned("pam:bob").Resume(t.Context(), p.Credential()) },
 		"removed":          func() (*auth.Principal, error) { return f.Accounts(nil).Resume(t.Context(), p.Credential()) },
-		"with chat off":    func() (*auth.Principal, error) { return f.Resume(t.Context(), p.Credential()) },
+		"with chat off":    func() (*auth.Principal, error) { return f.Credentials.Resume(t.Context(), p.Credential()) },
 	} {
 		if _, err := resume(); !errors.Is(err, auth.ErrTokenRevoked) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
-	if _, err := f.Authenticate(t.Context(), p.Credential()); !errors.Is(err, auth.ErrTokenInvalid) {
+	if _, err := f.Credentials.Authenticate(t.Context(), p.Credential()); !errors.Is(err, auth.ErrTokenInvalid) {
 		t.Errorf("the credential as a token: %v", err)
 	}
 }

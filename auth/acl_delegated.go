@@ -19,17 +19,17 @@ func appliedList(config *salt.Config, who identity) ([]any, error) {
 	if err := checkSection(config, who.section); err != nil {
 		return nil, err
 	}
-	acting := who.acting()
-	list := authList(config, acting)
+	delegated := who.delegated()
+	list := authList(config, delegated)
 	if who.eauth != SSOBackend && !within(list, authList(config, who)) {
-		return nil, fmt.Errorf("%w: the master's external_auth gives %s an entry under %s that they lack under %s; a key may have no more than its owner",
-			ErrNotSetUp, who.name, who.section, who.eauth)
+		return nil, fmt.Errorf("%w: the master's external_auth gives %s an entry under %s that they lack under %s; "+
+			"a key may have no more than its owner", ErrNotSetUp, who.name, who.section, who.eauth)
 	}
-	return list, checkName(config, acting, list)
+	return list, checkName(config, delegated, list)
 }
 
-// acting is the user as the master sees them, through a token that Saltgate minted.
-func (who identity) acting() identity {
+// delegated is the user as the master sees them, through a token that Saltgate minted.
+func (who identity) delegated() identity {
 	if who.section == SharedSecret {
 		return identity{eauth: who.section, name: who.name}
 	}
@@ -50,7 +50,8 @@ func checkName(config *salt.Config, who identity, own []any) error {
 			continue
 		}
 		if (unreadable || name.mayMatch(entry.Key)) && !within(flatten([]any{entry.Value}), own) {
-			return fmt.Errorf("%w that are safe to use: it reads the name %.100q as a pattern, which matches another user", ErrNoRights, who.name)
+			return fmt.Errorf("%w that are safe to use: it reads the name %.100q as a pattern, which matches another user",
+				ErrNoRights, who.name)
 		}
 	}
 	return nil

@@ -9,22 +9,22 @@ import (
 	"saltgate/internal/salt/target/python"
 )
 
-// call is what a rule is asked about.
-type call struct {
+// functionCall is what a rule is asked about.
+type functionCall struct {
 	function     string
 	args         []any
 	kwargs       value.Map
 	anyArguments bool // ask whether some arguments would be allowed
 }
 
-// newCall takes keyword arguments off the end of args, as the master does.
-func newCall(function string, args []any, kwargs value.Map) call {
+// newFunctionCall takes keyword arguments off the end of args, as the master does.
+func newFunctionCall(function string, args []any, kwargs value.Map) functionCall {
 	if last := len(args) - 1; last >= 0 && len(kwargs) == 0 {
 		if keywords, ok := args[last].(value.Map); ok && keywords.Has("__kwarg__") {
 			args, kwargs = args[:last], keywords
 		}
 	}
-	return call{function: function, args: args, kwargs: kwargs}
+	return functionCall{function: function, args: args, kwargs: kwargs}
 }
 
 // functionRules is Salt's __fun_check. A pattern is a regular expression for the start of the
@@ -90,7 +90,7 @@ func compilePattern(pattern any) (*python.Regexp, bool) {
 	return compiled, err == nil
 }
 
-func (rules functionRules) allow(name string, c call) bool {
+func (rules functionRules) allow(name string, c functionCall) bool {
 	for _, rule := range rules {
 		if matches(rule.name, name) && (c.anyArguments || rule.metBy(c)) {
 			return true
@@ -100,10 +100,10 @@ func (rules functionRules) allow(name string, c call) bool {
 }
 
 func (rules functionRules) allowAll() bool {
-	return slices.ContainsFunc(rules, func(rule functionRule) bool { return rule.name.MatchesAll() && rule.metBy(call{}) })
+	return slices.ContainsFunc(rules, func(rule functionRule) bool { return rule.name.MatchesAll() && rule.metBy(functionCall{}) })
 }
 
-func (c constraint) metBy(given call) bool {
+func (c constraint) metBy(given functionCall) bool {
 	if len(given.args) < len(c.args) {
 		return false
 	}

@@ -14,7 +14,7 @@ const (
 	rememberedGrains = 256
 )
 
-// grainCache lets all the streams that weigh one event share one read of the master's disk.
+// grainCache lets all the streams that check one event share one read of the master's disk.
 type grainCache struct {
 	master Master
 

@@ -9,9 +9,9 @@ import (
 	"saltgate/internal/salt/target"
 )
 
-// rights is one user's ACL, compiled for one config. It is immutable. An entry that cannot
+// compiledACL is one user's ACL, compiled for one config. It is immutable. An entry that cannot
 // be compiled is left out, so it grants nothing.
-type rights struct {
+type compiledACL struct {
 	config *salt.Config
 	list   []any // the entries as the config has them
 	// refusal says why the user's Salt token must not be used. The list is then empty.
@@ -39,80 +39,83 @@ type masterRule struct {
 	functions functionRules
 }
 
-func compileRights(config *salt.Config, who identity) *rights {
-	r := &rights{config: config}
+// compileACL gives no right for a nil config. login and scope are nil but for an API key.
+func compileACL(config *salt.Config, who identity, login *lastLogin, scope *Scope) *compiledACL {
+	acl := &compiledACL{config: config, login: login}
 	if config == nil {
-		return r
+		return acl
 	}
-	if r.list, r.refusal = appliedList(config, who); r.refusal != nil {
-		r.list = nil
+	acl.targets = scope.compileTargets(config.Nodegroups)
+	acl.list, acl.refusal = appliedList(config, who.withGroupsOf(login))
+	if acl.refusal != nil {
+		acl.list = nil
 	}
-	for _, entry := range r.list {
-		r.add(entry)
+	for _, entry := range acl.list {
+		acl.add(entry)
 	}
 	// The blacklist binds publishes only, not runners and wheel.
-	r.forbidden = newBlacklist(config, "modules")
+	acl.forbidden = newBlacklist(config, "modules")
 	if newBlacklist(config, "users").holds(who.name) {
-		r.local = nil
+		acl.local = nil
 	}
-	r.allJobs = r.mayCall("runner", call{function: "jobs.list_job"})
-	r.allMinions = r.mayCall("wheel", call{function: "key.list_all"})
-	for _, rule := range r.local {
+	acl.allJobs = acl.mayCall("runner", functionCall{function: "jobs.list_job"})
+	acl.allMinions = acl.mayCall("wheel", functionCall{function: "key.list_all"})
+	for _, rule := range acl.local {
 		if rule.minions.MatchesAll() {
-			r.allMinions = true
-			r.full = r.full || rule.functions.allowAll()
+			acl.allMinions = true
+			acl.full = acl.full || rule.functions.allowAll()
 		}
 	}
-	return r
+	return acl
 }
 
-func (r *rights) add(entry any) {
+func (acl *compiledACL) add(entry any) {
 	switch entry := entry.(type) {
 	case string:
 		if strings.HasPrefix(entry, "@") {
-			r.addScoped(entry, ".*")
+			acl.addScoped(entry, ".*")
 		} else {
-			r.addScoped("*", entry)
+			acl.addScoped("*", entry)
 		}
 	case value.Map:
 		if len(entry) == 1 { // Salt skips any other map
-			r.addScoped(entry[0].Key, entry[0].Value)
+			acl.addScoped(entry[0].Key, entry[0].Value)
 		}
 	}
 }
 
-func (r *rights) addScoped(scope string, allowed any) {
+func (acl *compiledACL) addScoped(scope string, allowed any) {
 	functions := compileFunctions(allowed)
 	if len(functions) == 0 {
 		return
 	}
 	if name, onMaster := strings.CutPrefix(scope, "@"); onMaster {
-		r.master = append(r.master, masterRule{name, functions})
-	} else if minions, err := target.CompileRule(scope, r.config.Nodegroups); err == nil {
-		r.local = append(r.local, localRule{minions, functions})
+		acl.master = append(acl.master, masterRule{name, functions})
+	} else if minions, err := target.CompileRule(scope, acl.config.Nodegroups); err == nil {
+		acl.local = append(acl.local, localRule{minions, functions})
 	}
 }
 
 // mayRun is Salt's auth_check. It asks about the minion last, as that may need its grains.
-func (r *rights) mayRun(c call, covers func(*target.Matcher) bool) bool {
+func (acl *compiledACL) mayRun(c functionCall, covers func(*target.Matcher) bool) bool {
 	// Patterns match a prefix, so "test.ping" would allow the compound command
 	// "test.ping,cmd.run". Its arguments cannot be told apart here, so each part needs a
 	// rule that asks nothing of them.
 	if strings.Contains(c.function, ",") {
 		return !slices.ContainsFunc(strings.Split(c.function, ","), func(part string) bool {
-			return !r.mayRun(call{function: strings.TrimSpace(part), anyArguments: c.anyArguments}, covers)
+			return !acl.mayRun(functionCall{function: strings.TrimSpace(part), anyArguments: c.anyArguments}, covers)
 		})
 	}
-	for _, rule := range r.local {
+	for _, rule := range acl.local {
 		if rule.functions.allow(c.function, c) && covers(rule.minions) {
-			return !r.forbidden.holds(c.function)
+			return !acl.forbidden.holds(c.function)
 		}
 	}
 	return false
 }
 
 // mayCall is Salt's spec_check.
-func (r *rights) mayCall(client string, c call) bool {
+func (acl *compiledACL) mayCall(client string, c functionCall) bool {
 	module, name, dotted := strings.Cut(c.function, ".")
 	if client != "runner" && client != "wheel" || !dotted || strings.Contains(name, ".") {
 		return false
@@ -122,7 +125,7 @@ func (r *rights) mayCall(client string, c call) bool {
 		// (3006 to 3008), so no constraint on them is ever met.
 		c.args, c.kwargs = nil, nil
 	}
-	for _, rule := range r.master {
+	for _, rule := range acl.master {
 		if rule.scope == module && rule.functions.allow(name, c) ||
 			strings.TrimSuffix(rule.scope, "s") == client && rule.functions.allow(c.function, c) {
 			return true

@@ -90,7 +90,8 @@ func TestRightsFollowTheMastersConfig(t *testing.T) {
 		{`{"publisher_acl_blacklist": {"users": "ali*"}, "external_auth": {"pam": {"alice": [".*", "@jobs"]}}}`, "jobs"},
 		{`{"external_auth": {"ldap": {"alice": [".*"]}}}`, ""},
 	} {
-		if f.configure(step[0]); abilities(p) != step[1] {
+		f.configure(step[0])
+		if abilities(p) != step[1] {
 			t.Errorf("under %s the user has %q", step[0], abilities(p))
 		}
 	}
@@ -106,14 +107,16 @@ func TestTheTokensACLCountsOnlyIfTheMasterKeepsIt(t *testing.T) {
 		`{"external_auth": {"rest": {}, "pam": {"alice": ["config.*"]}}}`:                `["token.*"]`,
 		`{"keep_acl_in_token": true, "external_auth": {"ldap": {}}}`:                     `[]`,
 	} {
-		if f.configure(config); string(value.JSON(p.Permissions())) != want {
+		f.configure(config)
+		if string(value.JSON(p.Permissions())) != want {
 			t.Errorf("under %s the permissions are %v", config, p.Permissions())
 		}
 	}
 }
 
 func TestPermissionsAreSortedAndUnique(t *testing.T) {
-	f := newFixture(t, `{"external_auth": {"pam": {"alice": [{"web*": ["a"]}, "test.*", "@jobs"], "ops%": ["test.*", {"web*": ["a"]}], "*": ["x"]}}}`)
+	f := newFixture(t, `{"external_auth": {"pam": {"alice": [{"web*": ["a"]}, "test.*", "@jobs"],
+		"ops%": ["test.*", {"web*": ["a"]}], "*": ["x"]}}}`)
 	f.master.template.Groups = []string{"ops"}
 	_, p := f.login("alice")
 	if got := string(value.JSON(p.Permissions())); got != `["@jobs","test.*",{"web*":["a"]}]` {
@@ -136,7 +139,8 @@ func TestGrantsBelongToOneUserOfOneBackend(t *testing.T) {
 	if bob.SeesTag("ci/a") || bob.MayFire("ci/a") {
 		t.Error("bob has another backend's grant")
 	}
-	if f.configure(`{"external_auth": {"pam": {}}}`); alice.SeesTag("ci/a") || alice.MayFire("ci/a") {
+	f.configure(`{"external_auth": {"pam": {}}}`)
+	if alice.SeesTag("ci/a") || alice.MayFire("ci/a") {
 		t.Error("a user whom the master has dropped keeps a grant")
 	}
 }

@@ -1,86 +1,49 @@
 // Package auth keeps the sessions and API keys of users, and decides who may see what.
 //
-// The master authorises every job itself, with the user's own Salt token. A [Principal]
+// The master authorizes every job itself, with the user's own Salt token. A [Principal]
 // evaluates the same ACL for what the master never sees: lists, results and streams.
+//
+// [New] builds a [Service], whose parts have one job each. Most callers need only one of them.
 package auth
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
-	"strings"
 	"time"
 
 	"saltgate/auth/sso"
 	"saltgate/internal/base/seal"
-	"saltgate/internal/base/value"
 	"saltgate/internal/config"
-	"saltgate/internal/salt"
 )
 
-// The reasons for which a token is refused, or a stream is ended.
-var (
-	ErrTokenInvalid = errors.New("the token is not valid")
-	ErrTokenExpired = errors.New("the token has expired")
-	ErrTokenRevoked = errors.New("the token was revoked")
-)
-
-// ErrNoRights means that the password was right, but the master's ACL gives the user nothing.
-var ErrNoRights = errors.New("the master's external_auth gives this user no rights")
-
-// ErrNotSetUp means that the master cannot be told who is behind an API key or a single sign-on.
-var ErrNotSetUp = errors.New("the set-up is not complete")
-
-// RateLimitError means that nothing was tried, and says when it may be.
-type RateLimitError struct{ RetryAfter time.Duration }
-
-func (e *RateLimitError) Error() string {
-	return fmt.Sprintf("too many attempts; try again in %v", e.RetryAfter)
+// Service holds the parts of this package. All are safe for concurrent use, and none starts a goroutine.
+type Service struct {
+	Users       *Users       // builds principals, with their rights on each master
+	Logins      *Logins      // checks a password or a single sign-on, and starts a session
+	Sessions    *Sessions    // keeps sessions, and ends them
+	Keys        *Keys        // makes, lists and revokes API keys
+	Credentials *Credentials // turns a token of any kind into a principal
+	Tickets     *Tickets     // stand in for a token in a URL
 }
 
-// BackendError means that a login named no eauth backend where it must, or an unknown one.
-type BackendError struct {
-	Given     string
-	Available []string
-}
-
-func (e *BackendError) Error() string {
-	choices := strings.Join(e.Available, ", ")
-	switch {
-	case len(e.Available) == 0:
-		return "the master has no external_auth backend that takes passwords; add one to its config"
-	case e.Given == "":
-		return "the master has several eauth backends; set eauth to one of: " + choices
+// New returns a service that also knows the sessions and keys that the store holds from before a restart.
+func New(options Options) *Service {
+	if options.Log == nil {
+		options.Log = slog.New(slog.DiscardHandler)
 	}
-	return fmt.Sprintf("the master has no eauth backend %.64q; set eauth to one of: %s", e.Given, choices)
-}
-
-// Master is all that this package needs from the Salt master.
-type Master interface {
-	Login(ctx context.Context, eauth, username, password string) (salt.Token, error)
-	RevokeToken(ctx context.Context, token string) error
-
-	// Config is called for every check of a right, so it must be cheap. It returns the same
-	// pointer until the config changes.
-	Config() *salt.Config
-
-	// Grains returns the master's cached grains of a minion, if it has any.
-	Grains(id string) (value.Map, bool)
-}
-
-// SessionRecord is a session at rest. Sealed holds its Salt token, groups and ACL.
-type SessionRecord struct {
-	ID, Eauth, Name      string
-	Sealed               []byte
-	CreatedAt, ExpiresAt time.Time
-}
-
-// Store keeps sessions across restarts. It may drop those that have expired.
-type Store interface {
-	SaveSession(ctx context.Context, record SessionRecord) error
-	Session(ctx context.Context, id string) (SessionRecord, bool, error)
-	DeleteSession(ctx context.Context, id string) error
+	cache := newCredentialCache()
+	users := newUsers(options)
+	sessions := newSessions(options, users, cache)
+	keys := newKeys(options, users, cache)
+	credentials := &Credentials{users: users, sessions: sessions, keys: keys, provider: options.Provider, cache: cache}
+	return &Service{
+		Users:       users,
+		Logins:      newLogins(options, users, sessions),
+		Sessions:    sessions,
+		Keys:        keys,
+		Credentials: credentials,
+		Tickets:     newTickets(options, credentials),
+	}
 }
 
 // Grant gives one user rights to events, for which Salt's ACL has no words.
@@ -110,7 +73,15 @@ type Options struct {
 	Identity    config.Identity
 	KeySettings config.Keys
 
-	Cluster *Cluster // nil for a gateway that stands alone
+	Cluster *Cluster // nil for a gateway that is not part of a cluster
 
 	Log *slog.Logger // nil logs nothing
+}
+
+// Cluster is for a gateway that shares its store with others, and may have several masters.
+type Cluster struct {
+	// Masters stand in for [Options.Master] and [Options.Minter].
+	Masters []ClusterMaster
+	// Claim reports whether an id is new to every gateway, and remembers it until a time.
+	Claim func(ctx context.Context, id string, until time.Time) (bool, error)
 }

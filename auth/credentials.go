@@ -1,112 +1,148 @@
 package auth
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/base64"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
+
+	"saltgate/auth/sso"
+	"saltgate/internal/base/retry"
+	"saltgate/internal/salt"
 )
 
 // recheckEvery is how soon a stream ends when another gateway has ended its session.
 const recheckEvery = 2 * time.Second
 
-// Cluster is for a gateway that shares its store with others, and may have several masters.
-type Cluster struct {
-	// Masters stand in for [Options.Master] and [Options.Minter].
-	Masters []ClusterMaster
-	// Claim reports whether an id is new to every gateway, and remembers it until a time.
-	Claim func(ctx context.Context, id string, until time.Time) (bool, error)
+// Credentials turns a token into its principal, whether it is that of a session, an API key or the
+// identity provider, and follows the credential from then on.
+type Credentials struct {
+	users    *Users
+	sessions *Sessions
+	keys     *Keys
+	provider *sso.Provider // nil if single sign-on is off
+	cache    *credentialCache
 }
 
-// ClusterMaster is one master of a cluster.
-type ClusterMaster interface {
-	Master
-	Minter
-	Name() string
+// Authenticate returns the owner of a session's token, an API key or a provider's JWT, without
+// asking the master. It fails with [ErrTokenInvalid], [ErrTokenExpired] or [ErrTokenRevoked], and
+// for a key or a JWT also with [ErrNoRights] or [ErrNotSetUp]. Any other error is the store's or
+// the provider's, and says nothing about the token.
+func (c *Credentials) Authenticate(ctx context.Context, token string) (*Principal, error) {
+	if c.keys.enabled() && strings.HasPrefix(token, KeyPrefix) {
+		return c.keys.authenticate(ctx, token)
+	}
+	if isHexToken(token) {
+		return c.sessions.authenticateHex(ctx, token)
+	}
+	id, err := c.sessions.signer.verify(token)
+	if err == nil {
+		return c.sessions.get(ctx, id)
+	}
+	if c.provider != nil && c.provider.Issued(token) {
+		return c.authenticateBearer(ctx, token)
+	}
+	return nil, err
 }
 
-// confirm asks the store whether a session or key that is remembered here still holds, since
-// another gateway may have ended it.
-func (s *Sessions) confirm(ctx context.Context, id string) error {
-	if s.cluster == nil {
-		return nil
+// authenticateBearer gives a provider's JWT a session of its own, so that it can be resumed and logged out.
+func (c *Credentials) authenticateBearer(ctx context.Context, jwt string) (*Principal, error) {
+	token, err := verifyBearer(ctx, c.provider, jwt)
+	if err != nil {
+		return nil, err
 	}
-	var holds bool
-	if strings.HasPrefix(id, keyIDPrefix) {
-		found, err := s.keys.Keys(ctx, KeyFilter{ID: id, Limit: 1})
-		if err != nil {
-			return fmt.Errorf("read an API key: %w", err)
-		}
-		holds = len(found) > 0 && found[0].RevokedAt == nil
-	} else {
-		record, found, err := s.store.Session(ctx, id)
-		if err != nil {
-			return fmt.Errorf("read session: %w", err)
-		}
-		holds = found && string(record.Sealed) != tombstone
+	id := bearerID(jwt)
+	if p, err := c.sessions.find(ctx, id); p != nil || err != nil {
+		return p, err
 	}
-	if holds {
-		return nil
-	}
-	s.end(id, ErrTokenRevoked)
-	return ErrTokenRevoked
+	return c.sessions.adopt(ctx, id, token)
 }
 
-// Follow takes in what the other gateways of a cluster do, until ctx ends: it ends the streams of
-// sessions that they have ended, and gives keys the groups of logins there.
-func (s *Sessions) Follow(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(recheckEvery):
+// Resume returns the principal that [Principal.Credential] named, with a live Salt token. It
+// fails as [Credentials.Authenticate] does, and with the master's errors if a token must be minted.
+func (c *Credentials) Resume(ctx context.Context, credential string) (*Principal, error) {
+	p, err := c.byID(ctx, credential)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.checkCanRunJobs(ctx); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// byID returns the principal behind a credential, whose holder has been proved some other way.
+func (c *Credentials) byID(ctx context.Context, credential string) (*Principal, error) {
+	if c.isKey(credential) {
+		return c.keys.byID(ctx, credential)
+	}
+	p, err := c.sessions.get(ctx, credential)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.cache.checkLive(p); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func (c *Credentials) isKey(credential string) bool {
+	return c.keys.enabled() && strings.HasPrefix(credential, keyIDPrefix)
+}
+
+// Watch returns a context that also ends with the session or key. [context.Cause] is then
+// [ErrTokenExpired] or [ErrTokenRevoked]. The caller must call cancel when it is done.
+func (c *Credentials) Watch(ctx context.Context, p *Principal) (context.Context, context.CancelFunc) {
+	ctx, stopTimer := context.WithDeadlineCause(ctx, p.ExpiresAt(), ErrTokenExpired)
+	ctx, cancel := context.WithCancelCause(ctx)
+	stopWatching := c.cache.watch(p.credential, cancel)
+	return ctx, func() {
+		stopWatching()
+		stopTimer()
+	}
+}
+
+// ExplainRefusal returns the error to show when a request with the principal's Salt token has failed
+// with [salt.ErrAuthentication]. It ends a session that depended on that token.
+func (c *Credentials) ExplainRefusal(ctx context.Context, p *Principal) error {
+	if refusal := p.onAny(func(there *Principal) error { return there.acl().refusal }); refusal != nil {
+		return refusal
+	}
+	if !p.isDelegated() {
+		c.sessions.Expire(ctx, p)
+		return salt.ErrAuthentication
+	}
+	var reason error
+	for _, there := range p.onEachMaster {
+		acl := there.acl()
+		if acl.refusal != nil {
+			continue
 		}
-		s.mu.Lock()
-		watched, users := slices.Collect(maps.Keys(s.watchers)), slices.Collect(maps.Keys(s.lastLogins))
-		s.mu.Unlock()
-		for _, id := range watched {
-			if err := s.confirm(ctx, id); err != nil && !errors.Is(err, ErrTokenRevoked) {
-				break // the store is away, and the next round asks again
+		err := there.master().delegation.explainRefusal(there.withGroupsOf(acl.login).delegated())
+		if reason == nil || errors.Is(err, ErrNotSetUp) && !errors.Is(reason, ErrNotSetUp) {
+			reason = err
+		}
+	}
+	return cmp.Or(reason, salt.ErrAuthentication)
+}
+
+// FollowCluster takes in what the other gateways of a cluster do, until ctx ends: it ends the streams
+// of sessions and keys that they have ended, and gives keys the groups of logins there.
+func (c *Credentials) FollowCluster(ctx context.Context) {
+	for retry.Sleep(ctx, recheckEvery) {
+		for _, id := range c.cache.watched() {
+			if err := c.recheck(ctx, id); err != nil && !errors.Is(err, ErrTokenRevoked) {
+				break // the store is unreachable, and the next round asks again
 			}
 		}
-		for _, user := range users {
-			if s.readLastLogin(ctx, user, s.lastLoginCell(user)) != nil {
-				break
-			}
-		}
+		c.users.lastLogins.refreshAll(ctx)
 	}
 }
 
-// sharedTicket is one that any gateway can redeem. Its holder has it sealed.
-type sharedTicket struct {
-	ID         string    `json:"ID"`
-	Credential string    `json:"Credential"`
-	Expires    time.Time `json:"Expires"`
-}
-
-func (s *Sessions) sealTicket(p *Principal) (string, time.Time, error) {
-	t := sharedTicket{rand.Text(), p.session, time.Now().Add(ticketLifetime)}
-	plain, err := json.Marshal(t)
-	return base64.RawURLEncoding.EncodeToString(s.key.Seal(plain, "ticket")), t.Expires, err
-}
-
-func (s *Sessions) redeemSealed(ctx context.Context, text string) (*Principal, error) {
-	var t sharedTicket
-	sealed, _ := base64.RawURLEncoding.DecodeString(text)
-	if plain, err := s.key.Unseal(sealed, "ticket"); err != nil || json.Unmarshal(plain, &t) != nil || time.Now().After(t.Expires) {
-		return nil, errBadTicket
+func (c *Credentials) recheck(ctx context.Context, credential string) error {
+	if c.isKey(credential) {
+		return c.keys.recheck(ctx, credential)
 	}
-	// For longer than it is good, as the gateways' clocks may differ.
-	if fresh, err := s.cluster.Claim(ctx, "ticket "+t.ID, t.Expires.Add(5*time.Minute)); err != nil {
-		return nil, fmt.Errorf("spend a ticket: %w", err)
-	} else if !fresh {
-		return nil, errBadTicket
-	}
-	return s.named(ctx, t.Credential)
+	return c.sessions.recheck(ctx, credential)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
+	"saltgate/internal/base/seal"
 	"saltgate/internal/salt"
 )
 
@@ -65,10 +66,11 @@ type delegation struct {
 	claims claimSigner
 
 	mu     sync.Mutex // guards tokens
-	tokens *simplelru.LRU[string, *minted]
+	tokens *simplelru.LRU[string, *mintedToken]
 }
 
-type minted struct {
+// mintedToken is the last answer that the master gave for one identity.
+type mintedToken struct {
 	mu      sync.Mutex // guards the rest, and is held while the master is asked, so that it is asked once
 	token   string
 	renewAt time.Time
@@ -76,19 +78,23 @@ type minted struct {
 	askedAt time.Time
 }
 
-func (d *delegation) slot(who identity) *minted {
+func newDelegation(master Master, minter Minter, key *seal.Key) *delegation {
+	return &delegation{minter: minter, master: master, claims: newClaimSigner(key), tokens: newLRU[*mintedToken](cachedCredentials)}
+}
+
+func (d *delegation) slot(who identity) *mintedToken {
 	key := fmt.Sprintf("%q %q %q", who.eauth, who.name, who.groups)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	slot, found := d.tokens.Get(key)
 	if !found {
-		slot = new(minted)
+		slot = new(mintedToken)
 		d.tokens.Add(key, slot)
 	}
 	return slot
 }
 
-// token returns a live Salt token for the acting identity.
+// token returns a live Salt token for an identity from [identity.delegated].
 func (d *delegation) token(ctx context.Context, who identity) (string, error) {
 	slot := d.slot(who)
 	slot.mu.Lock()
@@ -120,7 +126,8 @@ func (d *delegation) mint(ctx context.Context, who identity) (salt.Token, error)
 	token, err := d.minter.Login(ctx, who.eauth, who.name, password)
 	switch {
 	case errors.Is(err, salt.ErrAuthentication):
-		return salt.Token{}, fmt.Errorf("%w: the master refused Saltgate's word for a user of %s; install the eauth module if you use it, and restart the master", ErrNotSetUp, who.eauth)
+		return salt.Token{}, fmt.Errorf("%w: the master refused Saltgate's login for a user of %s; "+
+			"install the eauth module if you use it, and restart the master", ErrNotSetUp, who.eauth)
 	case errors.Is(err, salt.ErrUnconfirmed), errors.Is(err, context.DeadlineExceeded):
 		return salt.Token{}, fmt.Errorf("the master gave no token in time: %w", salt.ErrUnreachable)
 	case err != nil:
@@ -138,13 +145,14 @@ func (d *delegation) password(who identity) (string, error) {
 		return "", fmt.Errorf("%w: the master's config must hold sharedsecret as plain text", ErrNotSetUp)
 	}
 	if !d.claims.trustedBy(settings) {
-		return "", fmt.Errorf("%w: the master's config lacks this gateway's %s, which `saltgate companion key` prints", ErrNotSetUp, PublicKeySetting)
+		return "", fmt.Errorf("%w: the master's config lacks this gateway's %s, which `saltgate companion key` prints",
+			ErrNotSetUp, PublicKeySetting)
 	}
 	return d.claims.sign(who)
 }
 
-// refused explains why a request with the identity's token was refused, and has the next one ask again.
-func (d *delegation) refused(who identity) error {
+// explainRefusal says why a request with the identity's token was refused, and has the next one ask again.
+func (d *delegation) explainRefusal(who identity) error {
 	slot := d.slot(who)
 	slot.mu.Lock()
 	defer slot.mu.Unlock()
@@ -153,12 +161,4 @@ func (d *delegation) refused(who identity) error {
 	}
 	slot.askedAt = time.Time{}
 	return fmt.Errorf("the master has lost a token, and the next request gets a new one: %w", salt.ErrUnreachable)
-}
-
-// Vouch has the master check Saltgate's word for a name under a section, and returns the token.
-func (s *Sessions) Vouch(ctx context.Context, section, name string) (salt.Token, error) {
-	if err := checkSection(s.sites[0].Config(), section); err != nil {
-		return salt.Token{}, err
-	}
-	return s.sites[0].delegation.mint(ctx, identity{eauth: section, name: name})
 }

@@ -89,7 +89,7 @@ func (s *fakeStore) DeleteSession(ctx context.Context, id string) error {
 }
 
 type fixture struct {
-	*auth.Sessions
+	*auth.Service
 	t       testing.TB
 	master  *fakeMaster
 	store   *fakeStore
@@ -111,7 +111,7 @@ func newFixture(t testing.TB, config string) *fixture {
 	return f
 }
 
-func (f *fixture) restart() { f.Sessions = auth.New(f.options) }
+func (f *fixture) restart() { f.Service = auth.New(f.options) }
 
 func (f *fixture) configure(config string) {
 	f.t.Helper()
@@ -121,7 +121,7 @@ func (f *fixture) configure(config string) {
 
 func (f *fixture) login(name string) (string, *auth.Principal) {
 	f.t.Helper()
-	token, principal, err := f.Login(f.t.Context(), auth.Login{Username: name, Password: password, Eauth: "pam"})
+	token, principal, err := f.Logins.Login(f.t.Context(), auth.Login{Username: name, Password: password, Eauth: "pam"})
 	if err != nil {
 		f.t.Fatal(err)
 	}

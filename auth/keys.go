@@ -1,17 +1,20 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
+	"log/slog"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
+	"saltgate/internal/base/seal"
 	"saltgate/internal/base/validation"
+	"saltgate/internal/rules/rights"
 )
 
 const (
@@ -22,14 +25,14 @@ const (
 
 	defaultKeyLifetime = 90 * 24 * time.Hour
 	longestKeyName     = 100
-	mostKeysPerUser    = 200
+	maxKeysPerUser     = 200
 )
 
 // The reasons for which a request about keys is refused.
 var (
 	ErrKeyNotFound = errors.New("no API key that you may see has this id")
 	ErrNeedsLogin  = errors.New("this takes a login")
-	ErrTooManyKeys = fmt.Errorf("a user can have %d active API keys; revoke one first", mostKeysPerUser)
+	ErrTooManyKeys = fmt.Errorf("a user can have %d active API keys; revoke one first", maxKeysPerUser)
 )
 
 // Key is an API key, less its secret.
@@ -67,8 +70,8 @@ type KeyFilter struct {
 
 // KeyStore keeps API keys, and the last login of each user.
 type KeyStore interface {
-	// AddKey fails with [ErrTooManyKeys] if the owner has most active ones.
-	AddKey(ctx context.Context, key Key, most int) error
+	// AddKey fails with [ErrTooManyKeys] if the owner has limit active ones.
+	AddKey(ctx context.Context, key Key, limit int) error
 	Keys(ctx context.Context, filter KeyFilter) ([]Key, error)
 	RevokeKey(ctx context.Context, id string, at time.Time) error
 	TouchKey(ctx context.Context, id string, at time.Time) error
@@ -85,56 +88,119 @@ type KeyRequest struct {
 	Scope    *Scope
 }
 
-// CreateKey returns a new key and its token, which cannot be had again. It fails unless the
+// Keys makes, lists and revokes API keys. [Credentials] takes their tokens.
+type Keys struct {
+	users       *Users
+	cache       *credentialCache
+	store       KeyStore // nil if there are no API keys
+	secret      *seal.Key
+	maxLifetime time.Duration
+	log         *slog.Logger
+
+	sharedStore bool // other gateways may revoke a key
+}
+
+func newKeys(options Options, users *Users, cache *credentialCache) *Keys {
+	return &Keys{
+		users:       users,
+		cache:       cache,
+		store:       options.Keys,
+		secret:      options.Key,
+		maxLifetime: options.KeySettings.MaxLifetime,
+		log:         options.Log,
+		sharedStore: options.Cluster != nil,
+	}
+}
+
+func (k *Keys) enabled() bool { return k.store != nil }
+
+// Create returns a new key and its token, which cannot be had again. It fails unless the
 // key would work now, with [*validation.Error], [ErrNeedsLogin], [ErrNotSetUp] or [ErrNoRights].
-func (s *Sessions) CreateKey(ctx context.Context, owner *Principal, wanted KeyRequest) (Key, string, error) {
+func (k *Keys) Create(ctx context.Context, owner *Principal, wanted KeyRequest) (Key, string, error) {
 	if owner.Automated() || owner.isBearer() {
 		return Key{}, "", fmt.Errorf("%w: an API key or a provider's token cannot make keys, which would outlive it", ErrNeedsLogin)
 	}
 	if wanted.Lifetime == 0 {
-		wanted.Lifetime = min(defaultKeyLifetime, s.keySettings.MaxLifetime)
+		wanted.Lifetime = min(defaultKeyLifetime, k.maxLifetime)
 	}
-	if err := s.checkKeyRequest(wanted); err != nil {
+	if err := k.checkRequest(wanted); err != nil {
 		return Key{}, "", err
 	}
-	id, now := rand.Text()[:keyIDLength], time.Now().UTC().Truncate(time.Microsecond)
-	key := Key{ID: keyIDPrefix + id, Name: wanted.Name, User: owner.ID(), Scope: wanted.Scope, CreatedAt: now, ExpiresAt: now.Add(wanted.Lifetime).Truncate(time.Second)}
-	token := KeyPrefix + id + "_" + rand.Text()
-	var err error
-	if key.WithoutMasters, err = owner.withheld(); err != nil {
-		return Key{}, "", err
-	}
-	key.Hash = s.hashKey(key, token)
-
-	trial, err := s.keyPrincipal(ctx, key)
-	if err == nil {
-		err = trial.ready(ctx)
-	}
+	withoutMasters, err := mastersNotAdmitting(owner)
 	if err != nil {
 		return Key{}, "", err
 	}
-	if err := s.keys.AddKey(ctx, key, mostKeysPerUser); err != nil {
+	id := rand.Text()[:keyIDLength]
+	token := KeyPrefix + id + "_" + rand.Text()
+	now := time.Now().UTC().Truncate(time.Microsecond)
+	key := Key{
+		ID:             keyIDPrefix + id,
+		Name:           wanted.Name,
+		User:           owner.ID(),
+		Scope:          wanted.Scope,
+		CreatedAt:      now,
+		ExpiresAt:      now.Add(wanted.Lifetime).Truncate(time.Second),
+		WithoutMasters: withoutMasters,
+	}
+	key.Hash = k.hash(key, token)
+
+	trial, err := k.principalOf(ctx, key)
+	if err != nil {
+		return Key{}, "", err
+	}
+	if err := trial.checkCanRunJobs(ctx); err != nil {
+		return Key{}, "", err
+	}
+	if err := k.store.AddKey(ctx, key, maxKeysPerUser); err != nil {
 		return Key{}, "", err
 	}
 	return key, token, nil
 }
 
-func (s *Sessions) checkKeyRequest(wanted KeyRequest) error {
-	if strings.TrimSpace(wanted.Name) == "" || utf8.RuneCountInString(wanted.Name) > longestKeyName || strings.ContainsFunc(wanted.Name, unicode.IsControl) {
+func (k *Keys) checkRequest(wanted KeyRequest) error {
+	name := wanted.Name
+	if strings.TrimSpace(name) == "" || utf8.RuneCountInString(name) > longestKeyName || strings.ContainsFunc(name, unicode.IsControl) {
 		return validation.NewError("/name", fmt.Sprintf("name takes 1 to %d characters on one line.", longestKeyName))
 	}
-	if most := s.keySettings.MaxLifetime; wanted.Lifetime < time.Second || wanted.Lifetime > most {
-		return validation.NewError("/expires_in", fmt.Sprintf("expires_in must be from 1s to %v (the setting keys.max_lifetime).", most))
+	if wanted.Lifetime < time.Second || wanted.Lifetime > k.maxLifetime {
+		detail := fmt.Sprintf("expires_in must be from 1s to %v (the setting keys.max_lifetime).", k.maxLifetime)
+		return validation.NewError("/expires_in", detail)
 	}
-	if wanted.Scope == nil || slices.ContainsFunc(s.sites[1:], func(at *site) bool { return wanted.Scope.check(at.Config().Nodegroups) == nil }) {
+	if wanted.Scope == nil {
 		return nil
 	}
-	return wanted.Scope.check(s.sites[0].Config().Nodegroups)
+	// A nodegroup need be known to one master only.
+	var firstErr error
+	for _, master := range k.users.masters {
+		err := wanted.Scope.check(master.Config().Nodegroups)
+		if err == nil {
+			return nil
+		}
+		firstErr = cmp.Or(firstErr, err)
+	}
+	return firstErr
 }
 
-// Keys lists the keys that the viewer may see and revoke: all of them with full rights, itself
+// mastersNotAdmitting lists the masters that have not admitted a session. Saltgate vouches for a key's owner
+// without a password, so a key made in that session must not work there. It fails if one may yet admit the user.
+func mastersNotAdmitting(p *Principal) (names []string, err error) {
+	for _, there := range p.onEachMaster {
+		master := there.master()
+		switch {
+		case there.admission == rights.Admitted:
+		case there.admission == rights.Unasked && master.Config().Known():
+			return nil, fmt.Errorf("%w that every master has answered, or the key would lack %s for good; log in again while that is up",
+				ErrNeedsLogin, master.name)
+		default:
+			names = append(names, master.name)
+		}
+	}
+	return names, nil
+}
+
+// List returns the keys that the viewer may see and revoke: all of them with full rights, itself
 // for a narrowed key, and otherwise their own.
-func (s *Sessions) Keys(ctx context.Context, viewer *Principal, filter KeyFilter) ([]Key, error) {
+func (k *Keys) List(ctx context.Context, viewer *Principal, filter KeyFilter) ([]Key, error) {
 	if !viewer.FullRights() {
 		if filter.User != "" && filter.User != viewer.ID() {
 			return nil, nil
@@ -147,20 +213,20 @@ func (s *Sessions) Keys(ctx context.Context, viewer *Principal, filter KeyFilter
 		}
 		filter.ID = viewer.Credential()
 	}
-	return s.keys.Keys(ctx, filter)
+	return k.store.Keys(ctx, filter)
 }
 
-// RevokeKey ends a key and its streams. To revoke one twice is no error.
-func (s *Sessions) RevokeKey(ctx context.Context, by *Principal, id string) (Key, error) {
-	found, err := s.Keys(ctx, by, KeyFilter{ID: id, Limit: 1})
+// Revoke ends a key and its streams. To revoke one twice is no error.
+func (k *Keys) Revoke(ctx context.Context, by *Principal, id string) (Key, error) {
+	found, err := k.List(ctx, by, KeyFilter{ID: id, Limit: 1})
 	if err != nil {
 		return Key{}, err
 	}
 	if len(found) == 0 || found[0].ID != id {
 		return Key{}, ErrKeyNotFound
 	}
-	s.end(id, ErrTokenRevoked) // first, so that it holds even if the disk is full
-	if err := s.keys.RevokeKey(context.WithoutCancel(ctx), id, time.Now()); err != nil {
+	k.cache.end(id, ErrTokenRevoked) // first, so that it holds even if the disk is full
+	if err := k.store.RevokeKey(context.WithoutCancel(ctx), id, time.Now()); err != nil {
 		return Key{}, fmt.Errorf("revoke a key: %w", err)
 	}
 	return found[0], nil

@@ -95,17 +95,18 @@ func newKeyFixture(t testing.TB, acl string) keyFixture {
 }
 
 func (f keyFixture) sections(own, delegated string) {
-	f.configure(`{"saltgate_public_key": "` + auth.PublicKey(f.options.Key) + `", "external_auth": {"pam": ` + own + `, "saltgate_pam": ` + delegated + `}}`)
+	f.configure(`{"saltgate_public_key": "` + auth.PublicKey(f.options.Key) + `",
+		"external_auth": {"pam": ` + own + `, "saltgate_pam": ` + delegated + `}}`)
 }
 
 func (f keyFixture) key(scope *auth.Scope) (string, *auth.Principal) {
 	f.t.Helper()
 	_, owner := f.login("alice")
-	_, token, err := f.CreateKey(f.t.Context(), owner, auth.KeyRequest{Name: "ci", Scope: scope})
+	_, token, err := f.Keys.Create(f.t.Context(), owner, auth.KeyRequest{Name: "ci", Scope: scope})
 	if err != nil {
 		f.t.Fatal(err)
 	}
-	p, err := f.Authenticate(f.t.Context(), token)
+	p, err := f.Credentials.Authenticate(f.t.Context(), token)
 	if err != nil {
 		f.t.Fatal(err)
 	}
@@ -148,28 +149,30 @@ func TestKeyHasTheGroupsOfTheLastLoginForALimitedTime(t *testing.T) {
 		f := newKeyFixture(t, `{"ops%": [".*"]}`)
 		loginWith := func(groups ...string) {
 			f.master.template.Groups = groups
-			_, _, _ = f.Login(t.Context(), auth.Login{Username: "alice", Password: password})
+			_, _, _ = f.Logins.Login(t.Context(), auth.Login{Username: "alice", Password: password})
 		}
 		loginWith("ops")
 		token, held := f.key(nil)
-		if loginWith(); held.FullRights() {
+		loginWith()
+		if held.FullRights() {
 			t.Error("the key kept a group that a refused login lacked")
 		}
-		if loginWith("ops"); !held.FullRights() {
+		loginWith("ops")
+		if !held.FullRights() {
 			t.Error("the key did not regain the group")
 		}
 		f.restart()
 		time.Sleep(29 * day)
-		held, err := f.Authenticate(t.Context(), token)
+		held, err := f.Credentials.Authenticate(t.Context(), token)
 		if err != nil || !held.FullRights() {
 			t.Fatalf("after a restart and 29 days: %v", err)
 		}
 		time.Sleep(day)
-		if _, err := f.Authenticate(t.Context(), token); !errors.Is(err, auth.ErrNoRights) || held.FullRights() {
+		if _, err := f.Credentials.Authenticate(t.Context(), token); !errors.Is(err, auth.ErrNoRights) || held.FullRights() {
 			t.Errorf("after 30 days: %v", err)
 		}
 		time.Sleep(60 * day)
-		if _, err := f.Resume(t.Context(), held.Credential()); !errors.Is(err, auth.ErrTokenExpired) {
+		if _, err := f.Credentials.Resume(t.Context(), held.Credential()); !errors.Is(err, auth.ErrTokenExpired) {
 			t.Errorf("after 90 days: %v", err)
 		}
 	})
@@ -179,8 +182,9 @@ func TestKeyStopsOnceItsSectionGivesMoreThanItsOwnerHas(t *testing.T) {
 	f := newKeyFixture(t, `{"alice": [".*"]}`)
 	token, held := f.key(nil)
 	f.sections(`{"alice": ["test.*"]}`, `{"alice": [".*"]}`)
-	_, err := f.Authenticate(t.Context(), token)
-	if given := held.SaltToken(); !errors.Is(err, auth.ErrNotSetUp) || given == f.minter.live || given == "" || held.MayRunSomewhere("cmd.run") {
+	_, err := f.Credentials.Authenticate(t.Context(), token)
+	given := held.SaltToken()
+	if !errors.Is(err, auth.ErrNotSetUp) || given == f.minter.live || given == "" || held.MayRunSomewhere("cmd.run") {
 		t.Errorf("got %v and the Salt token %q", err, given)
 	}
 }
@@ -202,8 +206,8 @@ func TestSaltTokenOfAKeyStaysLive(t *testing.T) {
 
 		f.minter.down = true
 		f.restart()
-		_, err := f.Authenticate(t.Context(), token)
-		if _, resumed := f.Resume(t.Context(), held.Credential()); err != nil || !errors.Is(resumed, salt.ErrUnreachable) {
+		_, err := f.Credentials.Authenticate(t.Context(), token)
+		if _, resumed := f.Credentials.Resume(t.Context(), held.Credential()); err != nil || !errors.Is(resumed, salt.ErrUnreachable) {
 			t.Errorf("with the master down, Authenticate gave %v and Resume %v", err, resumed)
 		}
 	})
@@ -216,7 +220,7 @@ func TestEditedKeyIsNotValid(t *testing.T) {
 	row.Scope = nil
 	f.keys.keys[row.ID] = row
 	f.restart()
-	if _, err := f.Authenticate(t.Context(), token); !errors.Is(err, auth.ErrTokenInvalid) {
+	if _, err := f.Credentials.Authenticate(t.Context(), token); !errors.Is(err, auth.ErrTokenInvalid) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -228,7 +232,8 @@ func TestNameMayNotGainAnothersEntries(t *testing.T) {
 		"ops-lead": true, "a.b+c@example.com": true, "a.b@example.com": true, "new.comer@example.com": true,
 		"ops-l.ad": false, "ops*": false, "x|ops-lead": false, "ops-lead+": false, "op[s]-lead": false,
 	} {
-		if _, _, err := f.Login(t.Context(), auth.Login{Username: name, Password: password}); errors.Is(err, auth.ErrNoRights) == admitted {
+		_, _, err := f.Logins.Login(t.Context(), auth.Login{Username: name, Password: password})
+		if errors.Is(err, auth.ErrNoRights) == admitted {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
@@ -238,7 +243,7 @@ func FuzzKey(f *testing.F) {
 	f.Add("sgk_")
 	f.Add("sgk_AAAAAAAAAAAA_B")
 	f.Fuzz(func(t *testing.T, token string) {
-		if _, err := newKeyFixture(t, `{}`).Authenticate(t.Context(), token); !errors.Is(err, auth.ErrTokenInvalid) {
+		if _, err := newKeyFixture(t, `{}`).Credentials.Authenticate(t.Context(), token); !errors.Is(err, auth.ErrTokenInvalid) {
 			t.Errorf("got %v", err)
 		}
 	})

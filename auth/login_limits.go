@@ -11,6 +11,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"saltgate/internal/base/ratelimit"
+	"saltgate/internal/base/retry"
 	"saltgate/internal/base/waitqueue"
 )
 
@@ -37,15 +38,15 @@ const (
 // address from which that user has logged in has a budget of its own, which no stranger can
 // spend, and does not queue with strangers.
 type loginLimits struct {
-	perMinute int
-	slots     *waitqueue.Queue
-	door      *waitqueue.Queue // that strangers pass one at a time
-	wasted    *rate.Limiter    // the master's time that failures may take, in milliseconds
+	perMinute   int
+	slots       *waitqueue.Queue
+	loginQueue  *waitqueue.Queue // that strangers pass one at a time
+	failureTime *rate.Limiter    // the master's time that failures may take, in milliseconds
 
 	addresses *ratelimit.PerKey // all logins, by address
 	guessers  *ratelimit.PerKey // strangers' failures, by address
 	strangers *ratelimit.PerKey // strangers' failures, by name
-	familiar  *ratelimit.PerKey // the other failures, by address and name
+	known     *ratelimit.PerKey // the other failures, by address and name
 }
 
 func newLoginLimits(perMinute int) *loginLimits {
@@ -53,14 +54,14 @@ func newLoginLimits(perMinute int) *loginLimits {
 		perMinute = defaultLoginsPerMinute
 	}
 	return &loginLimits{
-		perMinute: perMinute,
-		slots:     waitqueue.New(concurrentLogins, queuedLogins, longestQueueing),
-		door:      waitqueue.New(1, queuedLogins, longestQueueing),
-		wasted:    rate.NewLimiter(failureShare*1000, int(failureBurst.Milliseconds())),
-		addresses: ratelimit.New(rememberedLimits, ratelimit.PerMinute(perMinute), perMinute),
-		guessers:  ratelimit.New(rememberedLimits, ratelimit.PerMinute(max(perMinute/10, 1)), max(perMinute/3, failuresPerMinute)),
-		strangers: ratelimit.New(rememberedLimits, ratelimit.PerMinute(failuresPerMinute), failuresPerMinute),
-		familiar:  ratelimit.New(rememberedLimits, ratelimit.PerMinute(failuresPerMinute), failuresPerMinute),
+		perMinute:   perMinute,
+		slots:       waitqueue.New(concurrentLogins, queuedLogins, longestQueueing),
+		loginQueue:  waitqueue.New(1, queuedLogins, longestQueueing),
+		failureTime: rate.NewLimiter(failureShare*1000, int(failureBurst.Milliseconds())),
+		addresses:   ratelimit.New(rememberedLimits, ratelimit.PerMinute(perMinute), perMinute),
+		guessers:    ratelimit.New(rememberedLimits, ratelimit.PerMinute(max(perMinute/10, 1)), max(perMinute/3, failuresPerMinute)),
+		strangers:   ratelimit.New(rememberedLimits, ratelimit.PerMinute(failuresPerMinute), failuresPerMinute),
+		known:       ratelimit.New(rememberedLimits, ratelimit.PerMinute(failuresPerMinute), failuresPerMinute),
 	}
 }
 
@@ -69,9 +70,9 @@ type attempt struct {
 	limits        *loginLimits
 	name, address string
 	// budgets are those that a failure counts against.
-	budgets   []*rate.Limiter
-	began     time.Time
-	holdsDoor bool
+	budgets []*rate.Limiter
+	began   time.Time
+	inQueue bool
 }
 
 func (l *loginLimits) begin(ctx context.Context, login Login) (*attempt, error) {
@@ -81,18 +82,19 @@ func (l *loginLimits) begin(ctx context.Context, login Login) (*attempt, error) 
 		}
 	}
 	// Many backends ignore case and outer spaces, which must not buy more guesses.
-	a := &attempt{limits: l, name: login.Eauth + ":" + strings.ToLower(strings.TrimSpace(login.Username)), address: network(login.Address)}
+	name := login.Eauth + ":" + strings.ToLower(strings.TrimSpace(login.Username))
+	a := &attempt{limits: l, name: name, address: network(login.Address)}
 	stranger := a.findBudgets()
 	err := a.check()
 	if err == nil && stranger {
-		err = a.passDoor(ctx)
+		err = a.waitInQueue(ctx)
 	}
 	if err == nil {
 		err = queueError(l.slots.Enter(ctx))
 	}
 	// While failures are rare, the next stranger need not wait for this one's outcome.
-	if err != nil || l.wasted.Tokens() > float64(l.wasted.Burst())/2 {
-		a.leaveDoor()
+	if err != nil || l.failureTime.Tokens() > float64(l.failureTime.Burst())/2 {
+		a.leaveQueue()
 	}
 	if err != nil {
 		return nil, err
@@ -108,7 +110,7 @@ func (l *loginLimits) begin(ctx context.Context, login Login) (*attempt, error) 
 
 func (a *attempt) findBudgets() (stranger bool) {
 	l := a.limits
-	if own, familiar := l.familiar.Lookup(a.pair()); familiar {
+	if own, known := l.known.Lookup(a.pair()); known {
 		a.budgets = []*rate.Limiter{own}
 		return false
 	}
@@ -122,38 +124,36 @@ func (a *attempt) findBudgets() (stranger bool) {
 func (a *attempt) check() error {
 	for _, budget := range a.budgets {
 		if budget.Tokens() < 1 {
-			return refusal(budget)
+			return rateLimitError(budget)
 		}
 	}
 	return nil
 }
 
-// passDoor waits until the master has had its rest from earlier failures.
-func (a *attempt) passDoor(ctx context.Context) error {
+// waitInQueue holds a stranger back until earlier failures are within their share of the master's time.
+func (a *attempt) waitInQueue(ctx context.Context) error {
 	l := a.limits
-	if err := l.door.Enter(ctx); err != nil {
+	if err := l.loginQueue.Enter(ctx); err != nil {
 		return queueError(err)
 	}
-	a.holdsDoor = true
-	if err := a.check(); err != nil || l.wasted.Tokens() > 0 {
+	a.inQueue = true
+	if err := a.check(); err != nil || l.failureTime.Tokens() > 0 {
 		return err
 	}
-	rest := time.Duration(-l.wasted.Tokens() / float64(l.wasted.Limit()) * float64(time.Second))
+	rest := time.Duration(-l.failureTime.Tokens() / float64(l.failureTime.Limit()) * float64(time.Second))
 	if rest > longestQueueing {
-		return refusal(l.wasted)
+		return rateLimitError(l.failureTime)
 	}
-	select {
-	case <-time.After(rest):
-		return nil
-	case <-ctx.Done():
+	if !retry.Sleep(ctx, rest) {
 		return queueError(ctx.Err())
 	}
+	return nil
 }
 
-func (a *attempt) leaveDoor() {
-	if a.holdsDoor {
-		a.holdsDoor = false
-		a.limits.door.Leave()
+func (a *attempt) leaveQueue() {
+	if a.inQueue {
+		a.inQueue = false
+		a.limits.loginQueue.Leave()
 	}
 }
 
@@ -169,7 +169,7 @@ func queueError(err error) error {
 func (l *loginLimits) allowAddress(address string) error {
 	if l.perMinute > 0 {
 		if limiter := l.addresses.For(network(address)); !limiter.Allow() {
-			return refusal(limiter)
+			return rateLimitError(limiter)
 		}
 	}
 	return nil
@@ -177,29 +177,29 @@ func (l *loginLimits) allowAddress(address string) error {
 
 func (a *attempt) done() {
 	a.limits.slots.Leave()
-	a.leaveDoor()
+	a.leaveQueue()
 }
 
 func (a *attempt) failed() {
 	for _, budget := range a.budgets {
 		budget.Reserve()
 	}
-	a.limits.wasted.ReserveN(time.Now(), int(min(time.Since(a.began), longestFailure).Milliseconds()))
+	a.limits.failureTime.ReserveN(time.Now(), int(min(time.Since(a.began), longestFailure).Milliseconds()))
 }
 
 func (a *attempt) succeeded() {
-	a.limits.familiar.For(a.pair())
+	a.limits.known.For(a.pair())
 }
 
 func (a *attempt) pair() string { return a.address + " " + a.name }
 
-// refusal rounds the wait up to whole seconds, which is what Retry-After takes.
-func refusal(limiter *rate.Limiter) error {
+// rateLimitError rounds the wait up to whole seconds, which is what Retry-After takes.
+func rateLimitError(limiter *rate.Limiter) error {
 	wait := time.Duration((1 - limiter.Tokens()) / float64(limiter.Limit()) * float64(time.Second))
 	return &RateLimitError{RetryAfter: max(time.Second, (wait + time.Second - 1).Truncate(time.Second))}
 }
 
-// network names the client behind an address. One IPv6 client commands a whole /64.
+// network names the client behind an address. One IPv6 client has a whole /64.
 func network(address string) string {
 	ip, err := netip.ParseAddr(address)
 	if withPort, portErr := netip.ParseAddrPort(address); portErr == nil {
@@ -208,7 +208,8 @@ func network(address string) string {
 	if err != nil {
 		return address[:min(len(address), longestName)]
 	}
-	if ip = ip.Unmap(); ip.Is4() {
+	ip = ip.Unmap()
+	if ip.Is4() {
 		return ip.String()
 	}
 	return netip.PrefixFrom(ip, 64).Masked().String()

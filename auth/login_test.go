@@ -21,7 +21,7 @@ func retryAfter(err error) time.Duration {
 }
 
 func (f *fixture) try(name, given, address string) error {
-	_, _, err := f.Login(f.t.Context(), auth.Login{Username: name, Password: given, Address: address})
+	_, _, err := f.Logins.Login(f.t.Context(), auth.Login{Username: name, Password: given, Address: address})
 	return err
 }
 
@@ -30,7 +30,7 @@ func TestTheBackendMayBeLeftOutOnlyIfThereIsOne(t *testing.T) {
 	wantError(t, "one backend", f.try("alice", password, ""), nil)
 	f.configure(`{"external_auth": {"pam": {}, "ldap": {}}}`)
 	for _, eauth := range []string{"", "pma"} {
-		_, _, err := f.Login(t.Context(), auth.Login{Username: "alice", Password: password, Eauth: eauth})
+		_, _, err := f.Logins.Login(t.Context(), auth.Login{Username: "alice", Password: password, Eauth: eauth})
 		if _, ok := errors.AsType[*auth.BackendError](err); !ok || !strings.Contains(err.Error(), "pam, ldap") {
 			t.Errorf("eauth %q gave %v", eauth, err)
 		}

@@ -6,9 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/url"
 	"slices"
-	"time"
 
+	"saltgate/auth/sso"
 	"saltgate/internal/salt"
 )
 
@@ -30,28 +31,86 @@ func (l Login) LogValue() slog.Value {
 	return slog.GroupValue(slog.String("username", l.Username), slog.String("eauth", l.Eauth), slog.String("address", l.Address))
 }
 
+// Logins checks a password or a single sign-on, within the limits on guessing, and starts a session.
+type Logins struct {
+	users    *Users
+	sessions *Sessions
+	provider *sso.Provider
+	limits   *loginLimits
+	mayLogIn func(username, address string) bool
+	log      *slog.Logger
+}
+
+func newLogins(options Options, users *Users, sessions *Sessions) *Logins {
+	return &Logins{
+		users:    users,
+		sessions: sessions,
+		provider: options.Provider,
+		limits:   newLoginLimits(options.LoginsPerMinute),
+		mayLogIn: options.MayLogIn,
+		log:      options.Log,
+	}
+}
+
 // Login checks a password with the master and starts a session, which lasts as long as its
 // Salt token. Besides the master's errors, such as [salt.ErrAuthentication], it fails with
 // [*BackendError], [*RateLimitError] or [ErrNoRights].
-func (s *Sessions) Login(ctx context.Context, login Login) (string, *Principal, error) {
-	token, err := s.checkPassword(ctx, login, s.askEach)
+func (l *Logins) Login(ctx context.Context, login Login) (string, *Principal, error) {
+	result, err := l.checkPassword(ctx, login, func(ctx context.Context, login Login) (loginResult, error) {
+		return logInOnEach(ctx, l.users.masters, login)
+	})
 	if err != nil {
 		return "", nil, err
 	}
-	return s.start(ctx, token)
+	return l.sessions.start(ctx, rand.Text(), result)
 }
 
-func (s *Sessions) chooseBackend(given string) (string, error) {
+// askMaster tries a login, whose backend has been chosen, on the master.
+type askMaster func(context.Context, Login) (loginResult, error)
+
+// checkPassword gets a Salt token through ask, within the limits on guessing.
+func (l *Logins) checkPassword(ctx context.Context, login Login, ask askMaster) (loginResult, error) {
+	eauth, err := l.chooseBackend(login.Eauth)
+	if err != nil {
+		return loginResult{}, err
+	}
+	login.Eauth = eauth
+	if l.mayLogIn != nil && !l.mayLogIn(login.Username, login.Address) {
+		return loginResult{}, fmt.Errorf("this name may not log in from this address: %w", salt.ErrAuthentication)
+	}
+	if login.Username == "" || len(login.Username) > longestName {
+		return loginResult{}, fmt.Errorf("a user name has 1 to %d bytes: %w", longestName, salt.ErrAuthentication)
+	}
+	attempt, err := l.limits.begin(ctx, login)
+	if err != nil {
+		return loginResult{}, err
+	}
+	defer attempt.done()
+	// A guesser who hangs up must still hold the slot and be charged. The pool bounds the wait.
+	result, err := ask(context.WithoutCancel(ctx), login)
+	if err == nil {
+		attempt.succeeded()
+		return result, nil
+	}
+	if errors.Is(err, salt.ErrAuthentication) {
+		attempt.failed()
+		// Not the name: people type their password into that field.
+		l.log.InfoContext(ctx, "login refused", "eauth", login.Eauth, "address", login.Address)
+	}
+	return loginResult{}, fmt.Errorf("log in: %w", err)
+}
+
+func (l *Logins) chooseBackend(given string) (string, error) {
 	var available []string
 	known := false
-	for _, at := range s.sites {
-		config := at.Config()
+	for _, master := range l.users.masters {
+		config := master.Config()
 		if config == nil || !config.Known() {
 			continue
 		}
 		known = true
 		for _, backend := range config.ExternalAuth {
-			if TakesPasswords(s.method, backend.Key) && !slices.Contains(available, backend.Key) {
+			if TakesPasswords(l.users.method, backend.Key) && !slices.Contains(available, backend.Key) {
 				available = append(available, backend.Key)
 			}
 		}
@@ -68,77 +127,47 @@ func (s *Sessions) chooseBackend(given string) (string, error) {
 	return "", &BackendError{Given: given, Available: available}
 }
 
-// checkPassword gets a Salt token through ask, within the limits on guessing.
-func (s *Sessions) checkPassword(ctx context.Context, login Login, ask func(ctx context.Context, eauth, username, password string) (proof, error)) (proof, error) {
-	var err error
-	if login.Eauth, err = s.chooseBackend(login.Eauth); err != nil {
-		return proof{}, err
+// KnownUser returns the ID of the user that a failed login names, or "" if the ACL does not
+// list them and they have never logged in: people type their password into that field.
+func (l *Logins) KnownUser(ctx context.Context, login Login) string {
+	eauth, err := l.chooseBackend(login.Eauth)
+	if err != nil || len(login.Username) > longestName {
+		return ""
 	}
-	if s.mayLogIn != nil && !s.mayLogIn(login.Username, login.Address) {
-		return proof{}, fmt.Errorf("this name may not log in from this address: %w", salt.ErrAuthentication)
+	id := eauth + ":" + login.Username
+	listsUser := func(master *saltMaster) bool { return master.Config().ExternalAuth.Map(eauth).Has(login.Username) }
+	if slices.ContainsFunc(l.users.masters, listsUser) || l.users.lastLogins.exists(ctx, id) {
+		return id
 	}
-	if login.Username == "" || len(login.Username) > longestName {
-		return proof{}, fmt.Errorf("a user name has 1 to %d bytes: %w", longestName, salt.ErrAuthentication)
-	}
-	attempt, err := s.limits.begin(ctx, login)
-	if err != nil {
-		return proof{}, err
-	}
-	defer attempt.done()
-	// A guesser who hangs up must still hold the slot and be charged. The pool bounds the wait.
-	token, err := ask(context.WithoutCancel(ctx), login.Eauth, login.Username, login.Password)
-	if err == nil {
-		attempt.succeeded()
-		return token, nil
-	}
-	if errors.Is(err, salt.ErrAuthentication) {
-		attempt.failed()
-		// Not the name: people type their password into that field.
-		s.log.InfoContext(ctx, "login refused", "eauth", login.Eauth, "address", login.Address)
-	}
-	return proof{}, fmt.Errorf("log in: %w", err)
+	return ""
 }
 
-// start opens a session for a Salt token, however that was obtained. It gives the token back
-// to the master if it fails.
-func (s *Sessions) start(ctx context.Context, token proof) (string, *Principal, error) {
-	return s.startAs(ctx, rand.Text(), token)
+// Provider returns the OpenID Connect provider, or nil if single sign-on is off.
+func (l *Logins) Provider() *sso.Provider { return l.provider }
+
+// SSOLogin is the outcome of [Logins.FinishSSO].
+type SSOLogin struct {
+	User        string
+	Token, Next string
+	Principal   *Principal
 }
 
-func (s *Sessions) startAs(ctx context.Context, session string, token proof) (string, *Principal, error) {
-	principal := s.provedPrincipal(session, token)
-	// Even if the login is refused next: whoever has lost a group must lose it for their keys too.
-	err := s.noteLogin(ctx, principal)
-	var signed string
-	if err == nil {
-		signed, err = s.save(ctx, principal, token)
+// FinishSSO starts a session for a browser that is back from the provider, as
+// [sso.Provider.Finish] describes. If it fails, User and Next are set as far as they are known.
+func (l *Logins) FinishSSO(ctx context.Context, answer url.Values, sealed, address string) (SSOLogin, error) {
+	if err := l.limits.allowAddress(address); err != nil {
+		return SSOLogin{}, err
 	}
+	user, next, err := l.provider.Finish(ctx, answer, sealed)
+	done := SSOLogin{Next: next}
 	if err != nil {
-		s.revoke(ctx, principal)
-		return "", nil, err
+		return done, err
 	}
-	if principal, err = s.remember(principal.session, principal); err != nil {
-		return "", nil, err
-	}
-	s.log.InfoContext(ctx, "login", "user", principal.ID())
-	return signed, principal, nil
-}
-
-func (s *Sessions) save(ctx context.Context, p *Principal, token proof) (string, error) {
-	if err := p.entitled(); err != nil {
-		return "", err
-	}
-	record := SessionRecord{ID: p.session, Eauth: p.Eauth(), Name: p.Name(), CreatedAt: time.Now(), ExpiresAt: p.ExpiresAt()}
-	var err error
-	if record.Sealed, err = sealProof(s.key, record, token); err != nil {
-		return "", err
-	}
-	signed, err := s.signer.sign(record)
+	token, err := ssoToken(user)
 	if err != nil {
-		return "", err
+		return done, err
 	}
-	if err := s.store.SaveSession(ctx, record); err != nil {
-		return "", fmt.Errorf("save session: %w", err)
-	}
-	return signed, nil
+	done.User = SSOBackend + ":" + user.Name
+	done.Token, done.Principal, err = l.sessions.start(ctx, rand.Text(), loginResult{Token: token})
+	return done, err
 }

@@ -49,10 +49,12 @@ func newCluster(t *testing.T, acl string) clusterFixture {
 	f.east, f.west = &member{fakeMaster: f.master, name: "east"}, &member{fakeMaster: new(fakeMaster), name: "west"}
 	f.west.config.Store(f.east.Config())
 	claimed := map[string]bool{}
-	f.options.Cluster = &auth.Cluster{Masters: []auth.ClusterMaster{f.east, f.west}, Claim: func(_ context.Context, id string, _ time.Time) (bool, error) {
-		defer func() { claimed[id] = true }()
-		return !claimed[id], nil
-	}}
+	claim := func(_ context.Context, id string, _ time.Time) (bool, error) {
+		first := !claimed[id]
+		claimed[id] = true
+		return first, nil
+	}
+	f.options.Cluster = &auth.Cluster{Masters: []auth.ClusterMaster{f.east, f.west}, Claim: claim}
 	f.restart()
 	return f
 }
@@ -92,11 +94,12 @@ func TestEachMasterDecidesALoginForItself(t *testing.T) {
 			c.fault(f)
 			token, p := f.login("alice")
 			f.wantRights(p, c.want)
-			p, err := auth.New(f.options).Authenticate(t.Context(), token)
+			p, err := auth.New(f.options).Credentials.Authenticate(t.Context(), token)
 			if err != nil {
 				t.Fatal(err)
 			}
-			if f.wantRights(p, c.want); p.At("west").Admission() != c.west || p.FullRights() != (c.want == "true true") {
+			f.wantRights(p, c.want)
+			if p.At("west").Admission() != c.west || p.FullRights() != (c.want == "true true") {
 				t.Errorf("on another gateway, west's admission is %v and full rights are %v", p.At("west").Admission(), p.FullRights())
 			}
 		})
@@ -107,10 +110,10 @@ func TestALoginThatNoMasterAdmits(t *testing.T) {
 	f := newCluster(t, aliceEverywhere)
 	f.east.refusal, f.west.refusal = salt.ErrUnreachable, salt.ErrUnreachable
 	login := auth.Login{Username: "alice", Password: password}
-	_, _, err := f.Login(t.Context(), login)
+	_, _, err := f.Logins.Login(t.Context(), login)
 	f.wantError(err, salt.ErrUnreachable)
 	f.west.refusal = salt.ErrAuthentication // a guess counts though another master is down
-	_, _, err = f.Login(t.Context(), login)
+	_, _, err = f.Logins.Login(t.Context(), login)
 	f.wantError(err, salt.ErrAuthentication)
 }
 
@@ -122,7 +125,7 @@ func TestAKeyHasNoRightWhereItsLoginWasNotAdmitted(t *testing.T) {
 
 	f.east.refusal = nil
 	f.login("alice")
-	p, err := auth.New(f.options).Authenticate(t.Context(), token)
+	p, err := auth.New(f.options).Credentials.Authenticate(t.Context(), token)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -131,12 +134,12 @@ func TestAKeyHasNoRightWhereItsLoginWasNotAdmitted(t *testing.T) {
 	widened := f.keys.keys[p.Credential()]
 	widened.WithoutMasters = nil
 	f.keys.keys[widened.ID] = widened
-	_, err = auth.New(f.options).Authenticate(t.Context(), token)
+	_, err = auth.New(f.options).Credentials.Authenticate(t.Context(), token)
 	f.wantError(err, auth.ErrTokenInvalid)
 
 	f.east.refusal = salt.ErrUnreachable
 	_, p = f.login("alice")
-	_, _, err = f.CreateKey(t.Context(), p, auth.KeyRequest{Name: "ci"})
+	_, _, err = f.Keys.Create(t.Context(), p, auth.KeyRequest{Name: "ci"})
 	f.wantError(err, auth.ErrNeedsLogin)
 }
 
@@ -172,24 +175,24 @@ func TestGatewaysShareSessionsAndTickets(t *testing.T) {
 		token, p := f.login("alice")
 		keyToken, key := f.key(nil)
 		for _, text := range []string{token, keyToken} {
-			_, err := other.Authenticate(t.Context(), text)
+			_, err := other.Credentials.Authenticate(t.Context(), text)
 			f.wantError(err, nil)
 		}
-		ticket, _, err := f.Ticket(p)
+		ticket, _, err := f.Tickets.Issue(p)
 		f.wantError(err, nil)
-		_, err = other.Redeem(t.Context(), ticket)
+		_, err = other.Tickets.Redeem(t.Context(), ticket)
 		f.wantError(err, nil)
-		_, err = f.Redeem(t.Context(), ticket)
+		_, err = f.Tickets.Redeem(t.Context(), ticket)
 		f.wantError(err, auth.ErrTokenInvalid)
 
-		ticket, _, _ = f.Ticket(p)
-		_, err = f.RevokeKey(t.Context(), p, key.Credential())
-		f.wantError(errors.Join(err, f.Logout(t.Context(), p)), nil)
+		ticket, _, _ = f.Tickets.Issue(p)
+		_, err = f.Keys.Revoke(t.Context(), p, key.Credential())
+		f.wantError(errors.Join(err, f.Sessions.Logout(t.Context(), p)), nil)
 		for _, text := range []string{token, keyToken} {
-			_, err = other.Authenticate(t.Context(), text)
+			_, err = other.Credentials.Authenticate(t.Context(), text)
 			f.wantError(err, auth.ErrTokenRevoked)
 		}
-		_, err = other.Redeem(t.Context(), ticket)
+		_, err = other.Tickets.Redeem(t.Context(), ticket)
 		f.wantError(err, auth.ErrTokenRevoked)
 		for _, m := range []*member{f.east, f.west} {
 			if _, revoked := m.revoked.Load(p.At(m.name).SaltToken()); !revoked {

@@ -1,41 +1,45 @@
 package auth
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"log/slog"
 	"slices"
-	"sync"
+	"strings"
 	"sync/atomic"
 	"time"
 
-	access "saltgate/internal/rules/rights"
-	"saltgate/internal/salt"
+	"saltgate/internal/rules/rights"
 )
 
-// Principal is a user who has proved who they are. Its rights follow the master's current
-// config, however long it is held. It is safe for concurrent use, and prints as its ID.
+// Principal is a user who has proved who they are, on one master. Its rights follow that master's
+// current config, however long it is held. It is safe for concurrent use, and prints as its ID.
 type Principal struct {
+	*holder
 	identity
-	id        string
-	session   string
-	expires   time.Time
-	grant     Grant
-	admission access.Admission
+	admission rights.Admission
 
-	key   *keyUse // nil unless it is an API key
-	scope *Scope
-
-	// Closures, which reflection cannot look into.
+	// These are closures so that reflection cannot print the secrets behind them.
 	ownToken func() string
-	site     func() *site
-	// everywhere gives the user on each master, in order.
-	everywhere func() []*Principal
+	master   func() *saltMaster
 
-	compiled atomic.Pointer[rights]
+	compiled atomic.Pointer[compiledACL]
+}
+
+// holder is the part of a principal that is the same on every master.
+type holder struct {
+	id         string
+	credential string
+	expires    time.Time
+	grant      Grant
+
+	groupsFrom *lastLoginCell // nil for a person
+	key        *activeKey     // nil unless it is an API key
+	scope      *Scope         // of that key
+
+	onEachMaster []*Principal // in the order of the masters
 }
 
 // identity is what the master's ACL goes by.
@@ -49,38 +53,12 @@ type identity struct {
 	section string
 }
 
-// as returns the identity, with the groups of a login if it is that of an API key.
-func (p *Principal) as(login *lastLogin) identity {
-	who := p.identity
+// withGroupsOf returns the identity with the groups of a last login, or as it is for nil.
+func (who identity) withGroupsOf(login *lastLogin) identity {
 	if login != nil {
 		who.groups = login.Groups
 	}
 	return who
-}
-
-func (s *Sessions) newPrincipal(session string, token salt.Token) *Principal {
-	return s.provedPrincipal(session, proof{Token: token})
-}
-
-func (s *Sessions) provedPrincipal(session string, shown proof) *Principal {
-	p := &Principal{
-		identity: identity{eauth: shown.Eauth, name: shown.Name},
-		id:       shown.Eauth + ":" + shown.Name,
-		session:  session,
-		expires:  shown.Expire.Truncate(time.Second).UTC(), // as a JWT holds it
-	}
-	p.place(s.sites[0], shown)
-	p.everywhere = sync.OnceValue(func() []*Principal { return s.spread(p, shown) })
-	if p.eauth == SSOBackend {
-		p.section = Section(s.method, SSOBackend)
-	}
-	for _, grant := range s.grants {
-		if grant.User == p.id {
-			p.grant.Read = append(p.grant.Read, grant.Read...)
-			p.grant.Fire = append(p.grant.Fire, grant.Fire...)
-		}
-	}
-	return p
 }
 
 // ID is "eauth:name". The same name under two backends is two users.
@@ -94,14 +72,32 @@ func (p *Principal) Eauth() string { return p.eauth }
 
 // Groups are the user's groups at the time of the login. An API key has those of its owner's
 // last login, until that is too long ago.
-func (p *Principal) Groups() []string { return slices.Clone(p.as(p.key.current(p.site())).groups) }
+func (p *Principal) Groups() []string {
+	return slices.Clone(p.withGroupsOf(p.groupsFrom.current(p.master())).groups)
+}
 
 // ExpiresAt is when the session ends.
 func (p *Principal) ExpiresAt() time.Time { return p.expires }
 
-// SaltToken is for requests to the master. It must not leave the server. For an API key or
-// a single sign-on it may wait for the master. If no token can be had, or none may be used, a
-// request with the result fails with [salt.ErrAuthentication], and [Sessions.Refused] says why.
+// Credential names the session, API key or provider's token behind the principal, for
+// [Credentials.Resume]. It is no secret.
+func (p *Principal) Credential() string { return p.credential }
+
+// Automated reports that the principal is an API key, or comes from [Users.ServicePrincipal].
+func (p *Principal) Automated() bool { return p.groupsFrom != nil }
+
+// Narrowed reports that the principal is an API key with a scope.
+func (p *Principal) Narrowed() bool { return p.scope != nil }
+
+// isBearer reports that the principal came with a provider's token.
+func (p *Principal) isBearer() bool { return strings.HasPrefix(p.credential, bearerPrefix) }
+
+// isDelegated reports that Saltgate mints the user's Salt tokens, since they gave it no password.
+func (p *Principal) isDelegated() bool { return p.section != "" }
+
+// SaltToken is for requests to the master. It must not leave the server. For an API key or a single
+// sign-on it may wait for the master. If no token can be had, or none may be used, a request with
+// the result fails with [salt.ErrAuthentication], and [Credentials.ExplainRefusal] says why.
 func (p *Principal) SaltToken() string {
 	token, err := p.saltToken(context.Background())
 	if err != nil || token == "" {
@@ -111,47 +107,15 @@ func (p *Principal) SaltToken() string {
 }
 
 func (p *Principal) saltToken(ctx context.Context) (string, error) {
-	r := p.rights()
+	acl := p.acl()
 	switch {
-	case r.refusal != nil:
-		return "", r.refusal
-	case p.section == "" || p.admission != access.Admitted:
+	case acl.refusal != nil:
+		return "", acl.refusal
+	case !p.isDelegated() || p.admission != rights.Admitted:
 		return p.ownToken(), nil
 	}
-	return p.site().delegation.token(ctx, p.as(r.login).acting())
+	return p.master().delegation.token(ctx, p.withGroupsOf(acl.login).delegated())
 }
-
-// entitled says why the user has no right at all, on any master, if so.
-func (p *Principal) entitled() error { return p.somewhere((*Principal).entitledHere) }
-
-func (p *Principal) entitledHere() error {
-	r := p.rights()
-	if r.refusal == nil && len(r.list) == 0 {
-		return fmt.Errorf("%w: its section %s has none for %s", ErrNoRights, cmp.Or(p.section, p.eauth), p.name)
-	}
-	return r.refusal
-}
-
-// ready says why a job in the principal's name could not be sent now, to any master, if so.
-func (p *Principal) ready(ctx context.Context) error {
-	return p.somewhere(func(there *Principal) error {
-		if err := there.entitledHere(); err != nil {
-			return err
-		}
-		_, err := there.saltToken(ctx)
-		return err
-	})
-}
-
-// Credential names the session, API key or provider's token behind the principal, for
-// [Sessions.Resume]. It is no secret.
-func (p *Principal) Credential() string { return p.session }
-
-// Automated reports that the principal is an API key.
-func (p *Principal) Automated() bool { return p.key != nil }
-
-// Narrowed reports that the principal is an API key with a scope.
-func (p *Principal) Narrowed() bool { return p.scope != nil }
 
 // Format prints the ID, whatever the verb.
 func (p *Principal) Format(state fmt.State, _ rune) { _, _ = io.WriteString(state, p.id) }

@@ -6,26 +6,23 @@ import (
 
 	"saltgate/internal/base/glob"
 	"saltgate/internal/base/value"
-	access "saltgate/internal/rules/rights"
+	"saltgate/internal/rules/rights"
 	"saltgate/internal/salt/target"
 )
 
 // userTagPrefix is where anyone with full rights may fire events.
 const userTagPrefix = "saltgate/user/"
 
-// rights returns the user's ACL under the master's present config. Callers that race after a
+// acl returns the user's ACL under the master's present config. Callers that race after a
 // change compile it more than once, which is harmless.
-func (p *Principal) rights() *rights {
-	config, login := p.site().Config(), p.key.current(p.site())
-	if p.admission != access.Admitted {
+func (p *Principal) acl() *compiledACL {
+	config, login := p.master().Config(), p.groupsFrom.current(p.master())
+	if p.admission != rights.Admitted {
 		config = nil
 	}
 	current := p.compiled.Load()
 	if current == nil || current.config != config || current.login != login {
-		current = compileRights(config, p.as(login))
-		if current.login = login; config != nil {
-			current.targets = p.scope.compileTargets(config.Nodegroups)
-		}
+		current = compileACL(config, p.identity, login, p.scope)
 		p.compiled.Store(current)
 	}
 	return current
@@ -34,91 +31,93 @@ func (p *Principal) rights() *rights {
 // Permissions lists the user's ACL entries in the form of salt-api's perms: texts first, in
 // order, and none twice. Unlike salt-api's, it holds only what the master applies.
 // It does not show a key's scope, which all the methods below respect.
-func (p *Principal) Permissions() []any { return sortedPermissions(p.rights().list) }
+func (p *Principal) Permissions() []any { return sortedPermissions(p.acl().list) }
 
 // MayRun reports whether the master would run the function with these arguments on the
 // minion. The keyword arguments may instead be the bus's trailing __kwarg__ map. A rule that
 // cannot be evaluated, such as one on pillar, denies; saltutil.find_job needs a rule too.
 func (p *Principal) MayRun(minion, function string, args []any, kwargs value.Map) bool {
-	return p.mayRun(newCall(function, args, kwargs), func(m *target.Matcher) bool { return p.covers(m, minion) })
+	return p.mayRun(newFunctionCall(function, args, kwargs), func(m *target.Matcher) bool { return p.covers(m, minion) })
 }
 
 // MayRunEverywhere is [Principal.MayRun] for any conceivable minion.
 func (p *Principal) MayRunEverywhere(function string, args []any, kwargs value.Map) bool {
-	return p.mayRun(newCall(function, args, kwargs), (*target.Matcher).MatchesAll)
+	return p.mayRun(newFunctionCall(function, args, kwargs), (*target.Matcher).MatchesAll)
 }
 
 // MayRunSomewhere is a cheap filter: if it is false, so is MayRun for all minions and arguments.
 func (p *Principal) MayRunSomewhere(function string) bool {
-	return p.mayRun(call{function: function, anyArguments: true}, func(*target.Matcher) bool { return true })
+	return p.mayRun(functionCall{function: function, anyArguments: true}, func(*target.Matcher) bool { return true })
 }
 
 // MayCall reports whether the master would run the function for the client "runner" or "wheel".
 func (p *Principal) MayCall(client, function string, args []any, kwargs value.Map) bool {
-	return p.scope.allowsCall(client, function) && p.rights().mayCall(client, newCall(function, args, kwargs))
+	return p.scope.allowsCall(client, function) && p.acl().mayCall(client, newFunctionCall(function, args, kwargs))
 }
 
 // MayCallWithSomeArgs is a cheap filter: if it is false, so is [Principal.MayCall] for all arguments.
 func (p *Principal) MayCallWithSomeArgs(client, function string) bool {
-	return p.scope.allowsCall(client, function) && p.rights().mayCall(client, call{function: function, anyArguments: true})
+	return p.scope.allowsCall(client, function) && p.acl().mayCall(client, functionCall{function: function, anyArguments: true})
 }
 
 // SeesAllJobs reports that the user may read any job from the master's cache anyway, through
 // @jobs, @runner or a rule for jobs.list_job.
 func (p *Principal) SeesAllJobs() bool {
-	return p.rights().allJobs && p.scope.allowsCall("runner", "jobs.list_job")
+	return p.acl().allJobs && p.scope.allowsCall("runner", "jobs.list_job")
 }
 
 // SeesAllMinions reports that the user has some right on every minion, or may list the keys.
 func (p *Principal) SeesAllMinions() bool {
-	r := p.rights()
-	return r.allMinions && p.inScope(r, (*target.Matcher).MatchesAll)
+	acl := p.acl()
+	return acl.allMinions && p.inScope(acl, (*target.Matcher).MatchesAll)
 }
 
 // SeesMinion reports that the user has some right on the minion, or may list the keys.
 func (p *Principal) SeesMinion(id string) bool {
-	r := p.rights()
+	acl := p.acl()
 	covers := func(m *target.Matcher) bool { return p.covers(m, id) }
-	return p.inScope(r, covers) && (r.allMinions || slices.ContainsFunc(r.local, func(rule localRule) bool { return covers(rule.minions) }))
+	ruleCovers := func(rule localRule) bool { return covers(rule.minions) }
+	return p.inScope(acl, covers) && (acl.allMinions || slices.ContainsFunc(acl.local, ruleCovers))
 }
 
 // FullRights reports that the user may run every function on all minions of every master, as with ".*". It
 // says nothing of runners and wheel. A narrowed key never has them.
 func (p *Principal) FullRights() bool {
-	return !p.Narrowed() && p.OnAll(func(there *Principal) bool { return there.rights().full })
+	return !p.Narrowed() && p.OnAll(func(there *Principal) bool { return there.acl().full })
 }
 
 // SeesTag reports whether the user may see a bus event that belongs to no job.
 func (p *Principal) SeesTag(tag string) bool {
-	r := p.rights()
+	acl := p.acl()
 	if !p.scope.allowsTag(tag) {
 		return false
 	}
-	return r.full || len(r.list) > 0 && slices.ContainsFunc(p.grant.Read, func(pattern string) bool { return glob.Match(pattern, tag) })
+	matchesTag := func(pattern string) bool { return glob.Match(pattern, tag) }
+	return acl.full || len(acl.list) > 0 && slices.ContainsFunc(p.grant.Read, matchesTag)
 }
 
 // MayFire reports whether the user may put an event with this tag on the bus.
 func (p *Principal) MayFire(tag string) bool {
-	r := p.rights()
+	acl := p.acl()
 	if !p.scope.allowsTag(tag) {
 		return false
 	}
 	under := func(prefix string) bool { return prefix != "" && strings.HasPrefix(tag, prefix) }
-	return r.full && under(userTagPrefix) || len(r.list) > 0 && slices.ContainsFunc(p.grant.Fire, under)
+	return acl.full && under(userTagPrefix) || len(acl.list) > 0 && slices.ContainsFunc(p.grant.Fire, under)
 }
 
-func (p *Principal) mayRun(c call, covers func(*target.Matcher) bool) bool {
-	r := p.rights()
-	return p.scope.allowsLocal(c.function) && r.mayRun(c, covers) && p.inScope(r, covers)
+func (p *Principal) mayRun(c functionCall, covers func(*target.Matcher) bool) bool {
+	acl := p.acl()
+	return p.scope.allowsLocal(c.function) && acl.mayRun(c, covers) && p.inScope(acl, covers)
 }
 
-func (p *Principal) inScope(r *rights, covers func(*target.Matcher) bool) bool {
+func (p *Principal) inScope(acl *compiledACL, covers func(*target.Matcher) bool) bool {
 	if p.scope.hasTargets() {
-		return slices.ContainsFunc(r.targets, covers)
+		return slices.ContainsFunc(acl.targets, covers)
 	}
 	return p.scope.concernsMinions()
 }
 
 func (p *Principal) covers(minions *target.Matcher, id string) bool {
-	return minions.MatchesAll() || minions.Match(id, func() (value.Map, bool) { return p.site().grains.of(id) }) == target.Yes
+	return minions.MatchesAll() || minions.Match(id, func() (value.Map, bool) { return p.master().grains.of(id) }) == target.Yes
 }

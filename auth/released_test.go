@@ -57,7 +57,7 @@ func (f keyFixture) loadReleased(file string) (held map[string]string) {
 
 func (f *fixture) holder(token string) *auth.Principal {
 	f.t.Helper()
-	p, err := f.Authenticate(f.t.Context(), token)
+	p, err := f.Credentials.Authenticate(f.t.Context(), token)
 	if err != nil {
 		f.t.Fatalf("%s: %v", token, err)
 	}
@@ -88,7 +88,7 @@ func TestReleasedSessionsAndKeysStillWork(t *testing.T) {
 		if !narrowed.MayRun("web1", "test.ping", nil, nil) || narrowed.MayRun("db1", "test.ping", nil, nil) {
 			t.Error("the narrowed key has lost its scope")
 		}
-		p, err := auth.NewHexTokens(f.Sessions, tokenMaster{}).Authenticate(t.Context(), held["salt token"])
+		p, err := f.SaltAPITokens(tokenMaster{}).Authenticate(t.Context(), held["salt token"])
 		if err != nil || !slices.Equal(p.Groups(), []string{"borrowed", "ops"}) {
 			t.Errorf("the session of a Salt token was not found: %v", err)
 		}
@@ -138,7 +138,7 @@ func TestReleasedCredentialsKeepTheirRightsOnEachMaster(t *testing.T) {
 		if groups := f.holder(held["key"]).At("west").Groups(); !slices.Equal(groups, []string{"ops", "west"}) {
 			t.Errorf("the last login gives a key the groups %v on west", groups)
 		}
-		p, err := f.Redeem(t.Context(), held["ticket"])
+		p, err := f.Tickets.Redeem(t.Context(), held["ticket"])
 		if err != nil || p.Credential() != f.holder(held["admitted"]).Credential() {
 			t.Errorf("the ticket gave %v, %v", p, err)
 		}

@@ -19,9 +19,9 @@ import (
 // salt-api's clients expect tokens of hex digits. Such a token names a session by its digest,
 // so the store cannot give it away.
 const (
-	hexPrefix = "h_"
-	// lentPrefix marks the session of a Salt token that its holder got from the master.
-	lentPrefix = "s_"
+	hexSessionPrefix = "h_"
+	// saltTokenPrefix marks the session of a Salt token that its holder got from the master.
+	saltTokenPrefix = "s_"
 
 	// The lengths of salt-api's session ids, and of Salt's tokens under the default hash_type.
 	SessionDigits = 40
@@ -33,117 +33,128 @@ func isHexToken(token string) bool {
 	return len(token) >= md5Digits && len(token) <= sha512Digits && strings.Trim(token, "0123456789abcdef") == ""
 }
 
-func hexID(prefix, token string) string {
+// digestID returns the id of the session that a token stands for.
+func digestID(prefix, token string) string {
 	digest := sha256.Sum256([]byte(token))
 	return prefix + base32.StdEncoding.EncodeToString(digest[:20])
 }
 
-// hexSession remembers nothing of a token that it does not know, which anyone can make up.
-func (s *Sessions) hexSession(ctx context.Context, token string) (*Principal, error) {
-	p, err := s.stored(ctx, hexID(hexPrefix, token))
-	switch {
-	case err != nil:
-		return nil, err
-	case p == nil:
-		return nil, ErrTokenInvalid
-	case !time.Now().Before(p.expires):
-		return nil, ErrTokenExpired
-	}
-	return p, nil
-}
-
-// TokenMaster is what [HexTokens] needs from the Salt master. [salt.Master] documents the methods.
+// TokenMaster is what [SaltAPITokens] needs from the Salt master. [salt.Master] documents the methods.
 type TokenMaster interface {
 	LoginFor(ctx context.Context, eauth, username, password string, lifetime time.Duration) (salt.Token, error)
 	LookupToken(ctx context.Context, token string) (salt.Token, error)
 }
 
-// HexTokens gives sessions tokens of salt-api's shape, and takes Salt's own tokens as well.
-type HexTokens struct {
-	*Sessions
-	tokens TokenMaster
-	// strange bounds the look-ups of tokens that are new to us, which anyone can cause.
-	strange *rate.Limiter
+// SaltAPITokens gives sessions tokens of salt-api's shape, and takes Salt's own tokens as well.
+// The sessions are the same as those of /v1.
+type SaltAPITokens struct {
+	auth   *Service
+	master TokenMaster
+	// lookups bounds the look-ups of tokens that are new to us, which anyone can cause.
+	lookups *rate.Limiter
 }
 
-// NewHexTokens returns a view of the sessions, which stay the same ones.
-func NewHexTokens(sessions *Sessions, master TokenMaster) HexTokens {
+// SaltAPITokens returns the tokens of a salt-api that serves this master.
+func (s *Service) SaltAPITokens(master TokenMaster) *SaltAPITokens {
 	const lookupsPerSecond = 50
-	return HexTokens{sessions, master, rate.NewLimiter(lookupsPerSecond, 4*lookupsPerSecond)}
+	return &SaltAPITokens{auth: s, master: master, lookups: rate.NewLimiter(lookupsPerSecond, 4*lookupsPerSecond)}
 }
 
-// HexLogin is a session that has just begun.
-type HexLogin struct {
+// SaltAPILogin is a session that has just begun.
+type SaltAPILogin struct {
 	Token         string
 	User          *Principal
 	Start, Expire time.Time
 }
 
-// Login is [Sessions.Login] for a token of so many digits. A lifetime above zero is a wish
+// Login is [Logins.Login] for a token of so many digits. A lifetime above zero is a wish
 // that the master may ignore.
-func (h HexTokens) Login(ctx context.Context, login Login, digits int, lifetime time.Duration) (HexLogin, error) {
-	token, err := h.checkPassword(ctx, login, func(ctx context.Context, eauth, username, password string) (proof, error) {
-		token, err := h.tokens.LoginFor(ctx, eauth, username, password, lifetime)
-		return proof{Token: token}, err
+func (t *SaltAPITokens) Login(ctx context.Context, login Login, digits int, lifetime time.Duration) (SaltAPILogin, error) {
+	result, err := t.auth.Logins.checkPassword(ctx, login, func(ctx context.Context, login Login) (loginResult, error) {
+		token, err := t.master.LoginFor(ctx, login.Eauth, login.Username, login.Password, lifetime)
+		return loginResult{Token: token}, err
 	})
 	if err != nil {
-		return HexLogin{}, err
+		return SaltAPILogin{}, err
 	}
 	random := make([]byte, digits/2)
 	rand.Read(random)
-	done := HexLogin{Token: hex.EncodeToString(random), Start: token.Start, Expire: token.Expire}
-	_, done.User, err = h.startAs(ctx, hexID(hexPrefix, done.Token), token)
+	done := SaltAPILogin{Token: hex.EncodeToString(random), Start: result.Start, Expire: result.Expire}
+	_, done.User, err = t.auth.Sessions.start(ctx, digestID(hexSessionPrefix, done.Token), result)
 	return done, err
 }
 
-// Authenticate is [Sessions.Authenticate], but asks the master about a token that may be one
+// Authenticate is [Credentials.Authenticate], but asks the master about a token that may be one
 // of Salt's. It does so each time, since the holder can revoke it there. For that it can also
 // fail as a login does.
-func (h HexTokens) Authenticate(ctx context.Context, token string) (*Principal, error) {
-	p, err := h.Sessions.Authenticate(ctx, token)
+func (t *SaltAPITokens) Authenticate(ctx context.Context, token string) (*Principal, error) {
+	p, err := t.auth.Credentials.Authenticate(ctx, token)
 	if !errors.Is(err, ErrTokenInvalid) || !isHexToken(token) {
 		return p, err
 	}
-	id := hexID(lentPrefix, token)
-	if p, err = h.stored(ctx, id); err != nil {
+	id := digestID(saltTokenPrefix, token)
+	p, err = t.auth.Sessions.find(ctx, id)
+	if err != nil {
 		return nil, err
-	} else if p != nil {
-		return p, h.Recheck(ctx, p)
 	}
+	if p != nil {
+		return p, t.Recheck(ctx, p)
+	}
+	found, err := t.lookUp(ctx, token)
+	if err != nil {
+		return nil, err
+	}
+	return t.auth.Sessions.adopt(ctx, id, found)
+}
+
+// lookUp asks the master about a token that is new to us.
+func (t *SaltAPITokens) lookUp(ctx context.Context, token string) (salt.Token, error) {
+	users := t.auth.Users
 	// Dashboards keep sending the session ids of the salt-api that was here before.
-	if len(token) == SessionDigits && h.sites[0].Config().HashType != "sha1" {
-		return nil, ErrTokenInvalid
+	if len(token) == SessionDigits && users.masters[0].Config().HashType != "sha1" {
+		return salt.Token{}, ErrTokenInvalid
 	}
-	if !h.strange.Allow() {
-		return nil, &RateLimitError{RetryAfter: time.Second}
+	if !t.lookups.Allow() {
+		return salt.Token{}, &RateLimitError{RetryAfter: time.Second}
 	}
-	found, err := h.tokens.LookupToken(ctx, token)
-	if errors.Is(err, salt.ErrAuthentication) {
-		return nil, ErrTokenInvalid
-	} else if err != nil {
-		return nil, fmt.Errorf("look up a Salt token: %w", err)
+	found, err := t.master.LookupToken(ctx, token)
+	switch {
+	case errors.Is(err, salt.ErrAuthentication):
+		return salt.Token{}, ErrTokenInvalid
+	case err != nil:
+		return salt.Token{}, fmt.Errorf("look up a Salt token: %w", err)
+	case !TakesPasswords(users.method, found.Eauth):
+		// A token that was minted for Saltgate's own use never leaves it, and is no login.
+		return salt.Token{}, ErrTokenInvalid
 	}
-	// A token that was minted for Saltgate's own use never leaves it, and is no login.
-	if !TakesPasswords(h.method, found.Eauth) {
-		return nil, ErrTokenInvalid
-	}
-	p = h.newPrincipal(id, found)
-	if _, err := h.save(ctx, p, proof{Token: found}); err != nil {
-		return nil, err
-	}
-	return h.remember(id, p)
+	return found, nil
 }
 
 // Recheck ends the session of a Salt token that the master no longer knows, and fails with
 // [ErrTokenExpired] then. For other sessions it does nothing.
-func (h HexTokens) Recheck(ctx context.Context, p *Principal) error {
-	if !strings.HasPrefix(p.session, lentPrefix) {
+func (t *SaltAPITokens) Recheck(ctx context.Context, p *Principal) error {
+	if !strings.HasPrefix(p.credential, saltTokenPrefix) {
 		return nil
 	}
-	_, err := h.tokens.LookupToken(ctx, p.ownToken())
+	_, err := t.master.LookupToken(ctx, p.ownToken())
 	if errors.Is(err, salt.ErrAuthentication) {
-		h.Expire(ctx, p)
+		t.auth.Sessions.Expire(ctx, p)
 		return ErrTokenExpired
 	}
 	return err
+}
+
+// Logout is [Sessions.Logout].
+func (t *SaltAPITokens) Logout(ctx context.Context, p *Principal) error {
+	return t.auth.Sessions.Logout(ctx, p)
+}
+
+// KnownUser is [Logins.KnownUser].
+func (t *SaltAPITokens) KnownUser(ctx context.Context, login Login) string {
+	return t.auth.Logins.KnownUser(ctx, login)
+}
+
+// ExplainRefusal is [Credentials.ExplainRefusal].
+func (t *SaltAPITokens) ExplainRefusal(ctx context.Context, p *Principal) error {
+	return t.auth.Credentials.ExplainRefusal(ctx, p)
 }

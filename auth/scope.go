@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	mostPatterns   = 100
+	maxPatterns    = 100
 	longestPattern = 1000
 )
 
@@ -38,8 +38,9 @@ func (s *Scope) check(nodegroups value.Map) error {
 		patterns []string
 	}{{"functions", s.Functions}, {"targets", s.Targets}, {"tags", s.Tags}} {
 		unfit := func(pattern string) bool { return pattern == "" || len(pattern) > longestPattern }
-		if list.patterns != nil && len(list.patterns) == 0 || len(list.patterns) > mostPatterns || slices.ContainsFunc(list.patterns, unfit) {
-			return validation.NewError("/scope/"+list.name, fmt.Sprintf("%s takes 1 to %d patterns of 1 to %d bytes.", list.name, mostPatterns, longestPattern))
+		if list.patterns != nil && len(list.patterns) == 0 || len(list.patterns) > maxPatterns || slices.ContainsFunc(list.patterns, unfit) {
+			detail := fmt.Sprintf("%s takes 1 to %d patterns of 1 to %d bytes.", list.name, maxPatterns, longestPattern)
+			return validation.NewError("/scope/"+list.name, detail)
 		}
 	}
 	for i, expression := range s.Targets {

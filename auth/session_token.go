@@ -10,9 +10,6 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"saltgate/internal/base/seal"
-	"saltgate/internal/base/value"
-	access "saltgate/internal/rules/rights"
-	"saltgate/internal/salt"
 )
 
 const issuer = "saltgate"
@@ -31,7 +28,7 @@ type verifiedToken struct {
 }
 
 func newSigner(key *seal.Key) signer {
-	verified, _ := lru.New[[sha256.Size]byte, verifiedToken](rememberedSessions) // fails only for a size below 1
+	verified, _ := lru.New[[sha256.Size]byte, verifiedToken](cachedCredentials) // fails only for a size below 1
 	return signer{
 		secret: key.Derive("session jwt"), verified: verified,
 		parser: jwt.NewParser(jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Alg()}),
@@ -73,59 +70,4 @@ func (s signer) verify(token string) (string, error) {
 	}
 	s.verified.Add(digest, verifiedToken{claims.ID, claims.ExpiresAt.Time})
 	return claims.ID, nil
-}
-
-// sealLabel binds a sealed token to its row, so that an edit of the database cannot rename a user.
-func sealLabel(record SessionRecord) string {
-	return fmt.Sprintf("session %q %q %q", record.ID, record.Eauth, record.Name)
-}
-
-func tokenFields(token salt.Token) value.Map {
-	fields := value.MapOf("token", token.Token, "groups", token.Groups, "expire", token.Expire.Unix())
-	if token.HasAuthList {
-		fields = fields.With("auth_list", token.AuthList)
-	}
-	return fields
-}
-
-func tokenOf(fields value.Map, record SessionRecord) salt.Token {
-	expire, _ := fields.Int("expire")
-	return salt.Token{
-		Token: fields.Str("token"), Name: record.Name, Eauth: record.Eauth,
-		Start: record.CreatedAt, Expire: time.Unix(expire, 0), Groups: fields.Strings("groups"),
-		AuthList: fields.List("auth_list"), HasAuthList: fields.Has("auth_list"),
-	}
-}
-
-func sealProof(key *seal.Key, record SessionRecord, shown proof) ([]byte, error) {
-	fields := tokenFields(shown.Token)
-	for master, answer := range shown.byMaster {
-		fields = fields.With("masters", fields.Map("masters").With(master, tokenFields(answer.token).With("admission", int64(answer.Admission))))
-	}
-	plain, err := value.EncodeMsgpack(fields)
-	if err != nil {
-		return nil, fmt.Errorf("encode session: %w", err)
-	}
-	return key.Seal(plain, sealLabel(record)), nil
-}
-
-func unsealProof(key *seal.Key, record SessionRecord) (proof, error) {
-	plain, err := key.Unseal(record.Sealed, sealLabel(record))
-	if err != nil {
-		return proof{}, fmt.Errorf("unseal session: %w", err)
-	}
-	decoded, err := value.DecodeMsgpack(plain)
-	if err != nil {
-		return proof{}, fmt.Errorf("decode session: %w", err)
-	}
-	fields, _ := decoded.(value.Map)
-	shown := proof{Token: tokenOf(fields, record)}
-	if masters := fields.Map("masters"); masters != nil {
-		shown.byMaster = map[string]admission{}
-		for _, master := range masters {
-			said, _ := masters.Map(master.Key).Int("admission")
-			shown.byMaster[master.Key] = admission{access.Admission(said), tokenOf(masters.Map(master.Key), record)}
-		}
-	}
-	return shown, nil
 }

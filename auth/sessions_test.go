@@ -26,8 +26,8 @@ func wantError(t *testing.T, what string, got, want error) {
 	}
 }
 
-func (f *fixture) verdict(token string) error {
-	_, err := f.Authenticate(f.t.Context(), token)
+func (f *fixture) authError(token string) error {
+	_, err := f.Credentials.Authenticate(f.t.Context(), token)
 	return err
 }
 
@@ -37,7 +37,7 @@ func TestASessionSurvivesARestartAndIsReadOnce(t *testing.T) {
 	token, before := f.login("alice")
 	f.restart()
 	for range 3 {
-		after, err := f.Authenticate(t.Context(), token)
+		after, err := f.Credentials.Authenticate(t.Context(), token)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -71,20 +71,20 @@ func TestOnlyOurOwnTokensPass(t *testing.T) {
 		return signed
 	}
 	ours := f.options.Key.Derive("session jwt")
-	wantError(t, "our key and method", f.verdict(sign(jwt.SigningMethodHS256, ours)), nil)
+	wantError(t, "our key and method", f.authError(sign(jwt.SigningMethodHS256, ours)), nil)
 	for what, forged := range map[string]string{
 		"nothing": "", "a cut token": token[:len(token)-1], "a huge token": strings.Repeat("a", 1<<20),
 		"no signature":   sign(jwt.SigningMethodNone, jwt.UnsafeAllowNoneSignatureType),
 		"another method": sign(jwt.SigningMethodHS512, ours), "another key": sign(jwt.SigningMethodHS256, []byte("other")),
 	} {
-		wantError(t, what, f.verdict(forged), auth.ErrTokenInvalid)
+		wantError(t, what, f.authError(forged), auth.ErrTokenInvalid)
 	}
 	for id, record := range f.store.records {
 		record.Name = "bob"
 		f.store.records[id] = record
 	}
 	f.restart()
-	wantError(t, "a session renamed in the store", f.verdict(token), auth.ErrTokenInvalid)
+	wantError(t, "a session renamed in the store", f.authError(token), auth.ErrTokenInvalid)
 }
 
 func TestTheEndOfASessionEndsItsStreamsWithTheReason(t *testing.T) {
@@ -92,8 +92,8 @@ func TestTheEndOfASessionEndsItsStreamsWithTheReason(t *testing.T) {
 		end  func(context.Context, *fixture, *auth.Principal)
 		want error
 	}{
-		"logout": {func(ctx context.Context, f *fixture, p *auth.Principal) { _ = f.Logout(ctx, p) }, auth.ErrTokenRevoked},
-		"expire": {func(ctx context.Context, f *fixture, p *auth.Principal) { f.Expire(ctx, p) }, auth.ErrTokenExpired},
+		"logout": {func(ctx context.Context, f *fixture, p *auth.Principal) { _ = f.Sessions.Logout(ctx, p) }, auth.ErrTokenRevoked},
+		"expire": {func(ctx context.Context, f *fixture, p *auth.Principal) { f.Sessions.Expire(ctx, p) }, auth.ErrTokenExpired},
 		"time":   {func(context.Context, *fixture, *auth.Principal) { time.Sleep(lifetime - time.Hour) }, auth.ErrTokenExpired},
 	} {
 		t.Run(claim, func(t *testing.T) {
@@ -102,22 +102,23 @@ func TestTheEndOfASessionEndsItsStreamsWithTheReason(t *testing.T) {
 				token, p := f.login("alice")
 				time.Sleep(time.Hour)
 				otherToken, other := f.login("alice")
-				stream, cancel := f.Watch(t.Context(), p)
+				stream, cancel := f.Credentials.Watch(t.Context(), p)
 				defer cancel()
-				otherStream, cancel := f.Watch(t.Context(), other)
+				otherStream, cancel := f.Credentials.Watch(t.Context(), other)
 				defer cancel()
 
 				c.end(stream, f, p)
 				synctest.Wait()
-				late, cancel := f.Watch(t.Context(), p)
+				late, cancel := f.Credentials.Watch(t.Context(), p)
 				defer cancel()
-				_, _, ticketErr := f.Ticket(p)
+				_, _, ticketErr := f.Tickets.Issue(p)
 				wantError(t, "the stream", context.Cause(stream), c.want)
 				wantError(t, "a later stream", context.Cause(late), c.want)
-				wantError(t, "the token", f.verdict(token), c.want)
+				wantError(t, "the token", f.authError(token), c.want)
 				wantError(t, "a ticket", ticketErr, c.want)
-				wantError(t, "the user's other session", errors.Join(otherStream.Err(), f.verdict(otherToken)), nil)
-				if f.restart(); f.verdict(token) == nil {
+				wantError(t, "the user's other session", errors.Join(otherStream.Err(), f.authError(otherToken)), nil)
+				f.restart()
+				if f.authError(token) == nil {
 					t.Error("a restart brought the session back")
 				}
 			})
@@ -129,14 +130,14 @@ func TestLogoutRevokesTheSaltTokenButDoesNotHangWithTheMaster(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t, adminConfig)
 		_, p := f.login("alice")
-		wantError(t, "Logout", f.Logout(t.Context(), p), nil)
+		wantError(t, "Logout", f.Sessions.Logout(t.Context(), p), nil)
 		if _, revoked := f.master.revoked.Load(p.SaltToken()); !revoked {
 			t.Error("the Salt token lives on")
 		}
 		f.master.hangs = true
 		token, p := f.login("alice")
-		wantError(t, "Logout", f.Logout(t.Context(), p), nil)
-		wantError(t, "the token", f.verdict(token), auth.ErrTokenRevoked)
+		wantError(t, "Logout", f.Sessions.Logout(t.Context(), p), nil)
+		wantError(t, "the token", f.authError(token), auth.ErrTokenRevoked)
 	})
 }
 
@@ -144,59 +145,62 @@ func TestALogoutWinsOverAReadInFlight(t *testing.T) {
 	f := newFixture(t, adminConfig)
 	token, p := f.login("alice")
 	f.restart()
-	f.store.afterRead = func() { wantError(t, "Logout", f.Logout(t.Context(), p), nil) }
-	wantError(t, "the token", f.verdict(token), auth.ErrTokenRevoked)
+	f.store.afterRead = func() { wantError(t, "Logout", f.Sessions.Logout(t.Context(), p), nil) }
+	wantError(t, "the token", f.authError(token), auth.ErrTokenRevoked)
 }
 
-func TestAFailingStoreIsNotBlamedOnTheToken(t *testing.T) {
+func TestAFailingStoreSaysNothingAboutTheToken(t *testing.T) {
 	f := newFixture(t, adminConfig)
 	token, p := f.login("alice")
 	f.restart()
 	broken := errors.New("disk full")
 	f.store.err = broken
-	wantError(t, "Authenticate", f.verdict(token), broken)
-	_, _, err := f.Login(t.Context(), auth.Login{Username: "bob", Password: password})
+	wantError(t, "Authenticate", f.authError(token), broken)
+	_, _, err := f.Logins.Login(t.Context(), auth.Login{Username: "bob", Password: password})
 	wantError(t, "Login", err, broken)
 	f.store.err = nil
-	wantError(t, "Authenticate after the repair", f.verdict(token), nil)
+	wantError(t, "Authenticate after the repair", f.authError(token), nil)
 	f.store.err = broken
-	wantError(t, "Logout", f.Logout(t.Context(), p), broken)
-	wantError(t, "the token after a failed Logout", f.verdict(token), auth.ErrTokenRevoked)
+	wantError(t, "Logout", f.Sessions.Logout(t.Context(), p), broken)
+	wantError(t, "the token after a failed Logout", f.authError(token), auth.ErrTokenRevoked)
 }
 
-func TestTicketsWorkOnceBrieflyAndAreBounded(t *testing.T) {
+func TestTicketsWorkOnceAndBriefly(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t, adminConfig)
 		_, alice := f.login("alice")
 		_, bob := f.login("bob")
 		issue := func(p *auth.Principal) string {
-			ticket, expires, err := f.Ticket(p)
+			ticket, expires, err := f.Tickets.Issue(p)
 			if err != nil || time.Until(expires) != 30*time.Second {
 				t.Fatalf("Ticket gave %v, %v", expires, err)
 			}
 			return ticket
 		}
-		redeem := func(ticket string) error { _, err := f.Redeem(t.Context(), ticket); return err }
+		redeem := func(ticket string) error { _, err := f.Tickets.Redeem(t.Context(), ticket); return err }
 
 		first := issue(alice)
-		wantError(t, "a ticket as a token", f.verdict(first), auth.ErrTokenInvalid)
-		if p, err := f.Redeem(t.Context(), first); p != alice {
+		wantError(t, "a ticket as a token", f.authError(first), auth.ErrTokenInvalid)
+		if p, err := f.Tickets.Redeem(t.Context(), first); p != alice {
 			t.Errorf("Redeem = %v, %v", p, err)
 		}
 		wantError(t, "a second use", redeem(first), auth.ErrTokenInvalid)
 
-		for range 1000 {
-			issue(alice)
-		}
-		if _, _, err := f.Ticket(alice); retryAfter(err) == 0 {
-			t.Errorf("one ticket too many gave %v", err)
-		}
+		time.Sleep(29 * time.Second)
+		wantError(t, "a later ticket", redeem(issue(alice)), nil)
+		wantError(t, "a second use at the last moment", redeem(first), auth.ErrTokenInvalid)
+
 		old := issue(bob)
 		time.Sleep(30 * time.Second)
 		wantError(t, "an old ticket", redeem(old), auth.ErrTokenInvalid)
 
+		spent := issue(bob)
+		wantError(t, "a first use", redeem(spent), nil)
+		f.restart()
+		wantError(t, "a second use after a restart", redeem(spent), auth.ErrTokenInvalid)
+
 		last := issue(alice)
-		wantError(t, "Logout", f.Logout(t.Context(), alice), nil)
+		wantError(t, "Logout", f.Sessions.Logout(t.Context(), alice), nil)
 		wantError(t, "a ticket of an ended session", redeem(last), auth.ErrTokenRevoked)
 	})
 }
@@ -213,7 +217,8 @@ func TestNoSecretIsPrinted(t *testing.T) {
 		t.Fatal(err)
 	}
 	text := out.String()
-	if strings.Contains(text, p.SaltToken()) || strings.Contains(text, token) || strings.Contains(text, password) || !strings.Contains(text, "pam:alice") {
+	leaks := strings.Contains(text, p.SaltToken()) || strings.Contains(text, token) || strings.Contains(text, password)
+	if leaks || !strings.Contains(text, "pam:alice") {
 		t.Errorf("printed %s", text)
 	}
 }

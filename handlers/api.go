@@ -30,7 +30,7 @@ import (
 // Options configure [New]. All is required, except where a default is given.
 type Options struct {
 	Jobs     *jobs.Service
-	Sessions *auth.Sessions
+	Auth     *auth.Service
 	Fleet    *fleet.Fleet
 	Reactor  *reactor.Service
 	Audit    *audit.Trail
@@ -64,10 +64,10 @@ type Timing struct {
 
 // API is the handler of all routes.
 type API struct {
-	options  Options
-	jobs     *jobs.Service
-	sessions *auth.Sessions
-	log      *slog.Logger
+	options Options
+	jobs    *jobs.Service
+	auth    *auth.Service
+	log     *slog.Logger
 
 	router  *chi.Mux
 	handler http.Handler // the router, behind CORS
@@ -90,7 +90,7 @@ func New(options Options) *API {
 		options.Registry = prometheus.NewRegistry()
 	}
 	a := &API{
-		options: options, jobs: options.Jobs, sessions: options.Sessions, log: options.Log,
+		options: options, jobs: options.Jobs, auth: options.Auth, log: options.Log,
 		limits: newLimits(options.Limits), metrics: newMetrics(options),
 	}
 	a.draining, a.drain = context.WithCancel(context.Background())
@@ -113,6 +113,6 @@ func (a *API) watch(ctx context.Context, user *auth.Principal) (context.Context,
 	recordBeforeWait(ctx)
 	ctx, cancel := context.WithCancelCause(ctx)
 	stop := context.AfterFunc(a.draining, func() { cancel(jobs.ErrStopped) })
-	ctx, unwatch := a.sessions.Watch(ctx, user)
+	ctx, unwatch := a.auth.Credentials.Watch(ctx, user)
 	return ctx, func() { stop(); unwatch(); cancel(nil) }
 }

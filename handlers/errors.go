@@ -155,7 +155,7 @@ func (a *API) explain(c *call, err error) *problem.Problem {
 // that depended on it. Any other error is returned as it is.
 func (a *API) reasonFor(c *call, err error) error {
 	if c.user != nil && errors.Is(err, salt.ErrAuthentication) {
-		return a.sessions.Refused(context.WithoutCancel(c.ctx()), c.user)
+		return a.auth.Credentials.ExplainRefusal(context.WithoutCancel(c.ctx()), c.user)
 	}
 	return err
 }

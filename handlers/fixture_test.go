@@ -85,7 +85,7 @@ func start(t *testing.T, adjust []func(*handlers.Options)) *fixture {
 	f.master.bus, f.master.CacheDir = service.Listener(""), func() string { return dir }
 	options := handlers.Options{
 		Jobs: service, Fleet: fleet.New(service.Sighting, f.master), Health: f.master.Health, Limits: defaults.Limits, Version: "test", Log: log,
-		Sessions: auth.New(auth.Options{Master: f.master, Store: authstore.New(db), Key: key, LoginsPerMinute: 5, Log: log}),
+		Auth: auth.New(auth.Options{Master: f.master, Store: authstore.New(db), Key: key, LoginsPerMinute: 5, Log: log}),
 	}
 	for _, change := range adjust {
 		change(&options)

@@ -56,4 +56,6 @@ func TestStrangersCannotFillTheMemoryThroughAHook(t *testing.T) {
 
 type nobody struct{}
 
-func (nobody) Standing(context.Context, string, string) (*auth.Principal, error) { return nil, nil }
+func (nobody) ServicePrincipal(context.Context, string, string) (*auth.Principal, error) {
+	return nil, nil
+}

@@ -26,7 +26,7 @@ func (a *API) createKey(c *call) error {
 	if err != nil {
 		return err
 	}
-	key, token, err := a.sessions.CreateKey(c.ctx(), c.user, wanted)
+	key, token, err := a.auth.Keys.Create(c.ctx(), c.user, wanted)
 	if err != nil {
 		return err
 	}
@@ -83,7 +83,7 @@ func (a *API) listKeys(c *call) error {
 	if _, err := paging.APIKey.Parse(filter.Cursor); err != nil {
 		return err
 	}
-	keys, err := a.sessions.Keys(c.ctx(), c.user, filter)
+	keys, err := a.auth.Keys.List(c.ctx(), c.user, filter)
 	if err != nil {
 		return err
 	}
@@ -95,7 +95,7 @@ func (a *API) listKeys(c *call) error {
 }
 
 func (a *API) revokeKey(c *call) error {
-	key, err := a.sessions.RevokeKey(c.ctx(), c.user, c.param("id"))
+	key, err := a.auth.Keys.Revoke(c.ctx(), c.user, c.param("id"))
 	if err != nil {
 		return err
 	}

@@ -61,7 +61,7 @@ func (a *API) admit(c *call, access access) error {
 func (a *API) identify(c *call, access access) (*auth.Principal, error) {
 	// The ticket comes first, as a browser behind a proxy may add that proxy's Authorization.
 	if ticket := c.query.String("ticket"); access == byTicket && ticket != "" {
-		user, err := a.sessions.Redeem(c.ctx(), ticket)
+		user, err := a.auth.Tickets.Redeem(c.ctx(), ticket)
 		if errors.Is(err, auth.ErrTokenInvalid) {
 			return nil, problem.New(problem.TokenInvalid, "The ticket is unknown, spent or too old. Get a new one from POST /v1/tickets for each connection.")
 		}
@@ -77,7 +77,7 @@ func (a *API) identify(c *call, access access) (*auth.Principal, error) {
 	if token == "" {
 		return nil, problem.New(problem.TokenMissing, `Send the header "Authorization: Bearer TOKEN", with a token from POST /v1/login.`)
 	}
-	return a.sessions.Authenticate(c.ctx(), token)
+	return a.auth.Credentials.Authenticate(c.ctx(), token)
 }
 
 func (a *API) login(c *call) error {
@@ -102,9 +102,9 @@ func (a *API) login(c *call) error {
 	if err := requireOwnPage(c.r); asCookie && err != nil {
 		return err
 	}
-	token, user, err := a.sessions.Login(c.ctx(), login)
+	token, user, err := a.auth.Logins.Login(c.ctx(), login)
 	if errors.Is(err, salt.ErrAuthentication) || errors.Is(err, auth.ErrNoRights) {
-		witnessOf(c).User = a.sessions.KnownUser(c.ctx(), login)
+		witnessOf(c).User = a.auth.Logins.KnownUser(c.ctx(), login)
 	}
 	if errors.Is(err, salt.ErrAuthentication) {
 		return problem.New(problem.LoginFailed, "The master does not accept this name and password, or its external_auth does not list the user.")
@@ -122,7 +122,7 @@ func (a *API) logout(c *call) error {
 	if err := a.noFields(c); err != nil {
 		return err
 	}
-	if err := a.sessions.Logout(context.WithoutCancel(c.ctx()), c.user); err != nil {
+	if err := a.auth.Sessions.Logout(context.WithoutCancel(c.ctx()), c.user); err != nil {
 		return err
 	}
 	if len(c.r.CookiesNamed(sessionCookie)) > 0 {
@@ -138,7 +138,7 @@ func (a *API) ticket(c *call) error {
 	if err := a.noFields(c); err != nil {
 		return err
 	}
-	ticket, expires, err := a.sessions.Ticket(c.user)
+	ticket, expires, err := a.auth.Tickets.Issue(c.user)
 	if err != nil {
 		return err
 	}

@@ -25,7 +25,7 @@ func (a *API) getSSO(c *call) error {
 		Enabled bool   `json:"enabled"`
 		Name    string `json:"name"`
 	}
-	if provider := a.sessions.Provider(); provider != nil {
+	if provider := a.auth.Logins.Provider(); provider != nil {
 		reply.Enabled, reply.Name = true, provider.Settings().Name
 	}
 	return c.json(http.StatusOK, reply)
@@ -34,10 +34,10 @@ func (a *API) getSSO(c *call) error {
 // provider also has a browser shown any problem as a page, since no script is there to read it.
 func (a *API) provider(c *call) (*sso.Provider, error) {
 	c.back = web.Prefix
-	if a.sessions.Provider() == nil {
+	if a.auth.Logins.Provider() == nil {
 		return nil, problem.New(problem.NotSetUp, "Single sign-on is off. The setting sso.issuer turns it on.")
 	}
-	return a.sessions.Provider(), nil
+	return a.auth.Logins.Provider(), nil
 }
 
 func (a *API) beginSSO(c *call) error {
@@ -104,7 +104,7 @@ func (a *API) finishSSO(c *call) error {
 		sealed = cookie.Value
 		setAttemptCookie(c, answer.Get("state"), "", callback)
 	}
-	done, err := a.sessions.FinishSSO(c.ctx(), answer, sealed, a.clientAddress(c))
+	done, err := a.auth.Logins.FinishSSO(c.ctx(), answer, sealed, a.clientAddress(c))
 	c.back = cmp.Or(done.Next, c.back)
 	w := witnessOf(c)
 	if w.User = done.User; errors.Is(err, sso.ErrRefused) {

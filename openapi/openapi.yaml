@@ -96,7 +96,7 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Ticket"}
-              example: {ticket: 7QK2M4XW6ZP3JD5RVB2NHT4ACE, expires_at: "2026-03-01T10:15:30Z"}
+              example: {ticket: AfW3kq0ZrX8mT1vB...Qy7dLc, expires_at: "2026-03-01T10:15:30Z"}
         "4XX": {$ref: "#/components/responses/Problem"}
         "5XX": {$ref: "#/components/responses/Problem"}
 

@@ -57,7 +57,8 @@ func (c *metadataCache) refresh(ctx context.Context) {
 	fresh, err := c.fetch(ctx)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.failure, c.triedAt = err, time.Now(); err == nil {
+	c.failure, c.triedAt = err, time.Now()
+	if err == nil {
 		c.known, c.fetched = fresh, c.triedAt
 	}
 }

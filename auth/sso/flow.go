@@ -73,7 +73,7 @@ func (p *Provider) Begin(ctx context.Context, callback, next string) (Attempt, e
 }
 
 // Finish takes the query with which the browser came back, and the attempt that it kept.
-// If the attempt is sound, it returns next even with an error.
+// If the attempt is valid, it returns next even with an error.
 func (p *Provider) Finish(ctx context.Context, answer url.Values, sealed string) (user User, next string, err error) {
 	kept, ok := p.unseal(sealed, answer.Get("state"))
 	if !ok {

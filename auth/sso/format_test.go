@@ -23,7 +23,8 @@ func TestAReleasedAttemptStillOpens(t *testing.T) {
 	state, sealed, _ := strings.Cut(strings.TrimSpace(string(text)), "\n")
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t)
-		if f.key, err = seal.Read("testdata/test-only.key"); err != nil {
+		f.key, err = seal.Read("testdata/test-only.key")
+		if err != nil {
 			t.Fatal(err)
 		}
 		kept, ok := f.unseal(sealed, state)

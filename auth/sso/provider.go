@@ -95,7 +95,8 @@ func (p *Provider) fetch(ctx context.Context) (*metadata, error) {
 	if err := discovered.Claims(&document); err != nil {
 		return nil, err
 	}
-	for _, address := range []string{document.Keys, discovered.Endpoint().AuthURL, discovered.Endpoint().TokenURL, discovered.UserInfoEndpoint()} {
+	endpoint := discovered.Endpoint()
+	for _, address := range []string{document.Keys, endpoint.AuthURL, endpoint.TokenURL, discovered.UserInfoEndpoint()} {
 		if address != "" && !config.Confidential(address) {
 			return nil, fmt.Errorf("its endpoint %q is not HTTPS", address)
 		}

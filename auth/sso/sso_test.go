@@ -36,7 +36,8 @@ func newFixture(t testing.TB) *fixture {
 	}
 	f := &fixture{Provider: provider, private: ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)), keyID: "one"}
 	f.metadata.fetch = func(context.Context) (*metadata, error) {
-		if f.fetches++; f.down {
+		f.fetches++
+		if f.down {
 			return nil, errors.New("connection refused")
 		}
 		return &metadata{Provider: new(oidc.Provider), keys: []jose.JSONWebKey{{Key: f.private.Public(), KeyID: f.keyID}}}, nil
@@ -81,7 +82,8 @@ func TestTokensAreCheckedAsTheSpecificationSays(t *testing.T) {
 		if !errors.Is(err, c.bearer) || err == nil && (user.Name != "ada@example.com" || !slices.Equal(user.Groups, []string{"ops"})) {
 			t.Errorf("%s: as a bearer token it gave %+v, %v", c.claim, user, err)
 		}
-		if _, err := f.identify(t.Context(), f.metadata.known, new(oauth2.Token).WithExtra(map[string]any{"id_token": token}), "n"); !errors.Is(err, c.login) {
+		tokens := new(oauth2.Token).WithExtra(map[string]any{"id_token": token})
+		if _, err := f.identify(t.Context(), f.metadata.known, tokens, "n"); !errors.Is(err, c.login) {
 			t.Errorf("%s: in a login it gave %v", c.claim, err)
 		}
 	}

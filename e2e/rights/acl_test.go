@@ -194,21 +194,21 @@ func (w *world) testWhereWeAreStricter(t *testing.T) {
 		}
 	}
 	for _, name := range []string{"adm*", "ops-l.ad"} {
-		if _, _, err := w.sessions.Login(t.Context(), auth.Login{Username: name, Password: password}); !errors.Is(err, auth.ErrNoRights) {
+		if _, _, err := w.auth.Logins.Login(t.Context(), auth.Login{Username: name, Password: password}); !errors.Is(err, auth.ErrNoRights) {
 			t.Errorf("%s, a pattern of another's name, logged in: %v", name, err)
 		}
 	}
 }
 
 func (w *world) testSessions(t *testing.T) {
-	if _, _, err := w.sessions.Login(t.Context(), auth.Login{Username: "admin", Password: "wrong"}); !errors.Is(err, salt.ErrAuthentication) {
+	if _, _, err := w.auth.Logins.Login(t.Context(), auth.Login{Username: "admin", Password: "wrong"}); !errors.Is(err, salt.ErrAuthentication) {
 		t.Errorf("a wrong password gave %v", err)
 	}
 	p := w.login(t, "ops1")
 	if !slices.Equal(p.Groups(), []string{"ops"}) {
 		t.Errorf("Groups() = %v", p.Groups())
 	}
-	must(t, w.sessions.Logout(t.Context(), p))
+	must(t, w.auth.Sessions.Logout(t.Context(), p))
 	if _, err := w.master.LookupToken(t.Context(), p.SaltToken()); !errors.Is(err, salt.ErrAuthentication) {
 		t.Errorf("after a logout, the master's look-up of the token gave %v", err)
 	}

@@ -37,9 +37,9 @@ def groups(username: str, **kwargs: object) -> list[str]:
 `
 
 type world struct {
-	lab      *lab.Lab
-	master   *salt.Master
-	sessions *auth.Sessions
+	lab    *lab.Lab
+	master *salt.Master
+	auth   *auth.Service
 }
 
 func TestAgainstARealMaster(t *testing.T) {
@@ -91,7 +91,7 @@ func connect(t *testing.T, l *lab.Lab) *world {
 
 func (w *world) login(t *testing.T, name string) *auth.Principal {
 	t.Helper()
-	_, principal, err := w.sessions.Login(t.Context(), auth.Login{Username: name, Password: password})
+	_, principal, err := w.auth.Logins.Login(t.Context(), auth.Login{Username: name, Password: password})
 	must(t, err)
 	return principal
 }

@@ -34,7 +34,7 @@ type Master interface {
 // Options configure [New]. All is required, but for Origins.
 type Options struct {
 	Jobs   *jobs.Service
-	Tokens auth.HexTokens
+	Tokens *auth.SaltAPITokens
 	Master Master
 	Rest   salt.Rest
 	// OwnsPort means that Saltgate listens where salt-api did, so authorized_ips binds every path.

@@ -85,16 +85,16 @@ func (s *Server) authenticate(c *call, token string) error {
 
 // checkPassword starts a session for the fields username, password, eauth and token_expire.
 // Only a failure goes into the audit trail.
-func (s *Server) checkPassword(c *call, fields value.Map, digits int) (auth.HexLogin, error) {
+func (s *Server) checkPassword(c *call, fields value.Map, digits int) (auth.SaltAPILogin, error) {
 	if err := s.requireMaster(); err != nil {
-		return auth.HexLogin{}, err
+		return auth.SaltAPILogin{}, err
 	}
 	login := auth.Login{
 		Username: text(fields.Get("username")), Password: text(fields.Get("password")), Eauth: fields.Str("eauth"),
 		Address: c.Address().String(), Routine: true,
 	}
 	lifetime, _ := seconds(fields.Get("token_expire"))
-	done, err := auth.HexLogin{}, salt.ErrAuthentication
+	done, err := auth.SaltAPILogin{}, salt.ErrAuthentication
 	if login.Eauth != "" && s.Rest.MayLogIn(login.Username, login.Address) {
 		done, err = s.Tokens.Login(c.ctx(), login, digits, lifetime)
 	}
@@ -110,7 +110,7 @@ func (s *Server) checkPassword(c *call, fields value.Map, digits int) (auth.HexL
 		entry.User, err = s.Tokens.KnownUser(c.ctx(), login), errLoginFailed
 	}
 	c.record(entry, err)
-	return auth.HexLogin{}, err
+	return auth.SaltAPILogin{}, err
 }
 
 func (s *Server) endSession(c *call, user *auth.Principal) {

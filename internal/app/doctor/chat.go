@@ -51,7 +51,7 @@ func checkChat(ctx context.Context, cfg config.Config, saltConfig *salt.Config) 
 }
 
 // checkChatUsers reads the master's ACL. It does not open the database, so it knows no last login.
-func checkChatUsers(ctx context.Context, settings config.Chat, sessions *auth.Sessions) Result {
+func checkChatUsers(ctx context.Context, settings config.Chat, sessions *auth.Service) Result {
 	accounts := sessions.Accounts(chat.Owners(settings))
 	var without []string
 	for _, user := range settings.Users {

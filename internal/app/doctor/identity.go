@@ -39,7 +39,7 @@ func checkIdentity(ctx context.Context, cfg config.Config, saltConfig *salt.Conf
 	defer cancel()
 	sessions := auth.New(auth.Options{Master: master, Minter: master, Key: key})
 	for _, section := range sections {
-		token, err := sessions.Vouch(ctx, section, "saltgate-doctor")
+		token, err := sessions.Users.MintToken(ctx, section, "saltgate-doctor")
 		if err != nil {
 			return failed(Identity, err, setUp)
 		}

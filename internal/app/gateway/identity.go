@@ -7,7 +7,7 @@ import (
 )
 
 // newSessions calls neither the master nor the identity provider, so either may be down.
-func (p *parts) newSessions() (*auth.Sessions, error) {
+func (p *parts) newSessions() (*auth.Service, error) {
 	cfg, master := p.cfg, p.masters[0]
 	options := auth.Options{
 		Master: master, Store: authstore.New(p.db), Key: p.key, Grants: grants(cfg), LoginsPerMinute: cfg.Limits.LoginsPerMinute, Log: p.log,

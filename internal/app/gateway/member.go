@@ -90,7 +90,7 @@ func (p *parts) runAsMember(ctx context.Context, conn *wire.Conn, opts Options) 
 	p.member.Restored = p.jobs.MarkRestored
 	p.describeCluster()
 	defer background(ctx, p.member.Run)()
-	defer background(ctx, p.sessions.Follow)()
+	defer background(ctx, p.sessions.Credentials.FollowCluster)()
 	defer background(ctx, p.trail.Run)()
 	select {
 	case <-p.member.Mirrored():

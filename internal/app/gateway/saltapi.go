@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"sync"
 
-	"saltgate/auth"
 	"saltgate/handlers/saltapi"
 )
 
@@ -46,7 +45,7 @@ func (p *parts) newSaltAPI() (*saltapi.Server, error) {
 		p.log.Warn("anyone who reaches this gateway can fire salt/netapi/hook events, as rest_cherrypy has webhook_disable_auth")
 	}
 	return saltapi.New(saltapi.Options{
-		Jobs: p.jobs, Tokens: auth.NewHexTokens(p.sessions, master), Master: master, Rest: rest,
+		Jobs: p.jobs, Tokens: p.sessions.SaltAPITokens(master), Master: master, Rest: rest,
 		OwnsPort: p.cfg.SaltAPI.Replace, Limits: p.cfg.Limits, Origins: p.cfg.CORS.Origins, Version: p.api.Version, Log: p.log,
 	}), nil
 }

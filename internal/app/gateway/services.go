@@ -47,7 +47,7 @@ type parts struct {
 	shared *auth.Cluster
 
 	registry  *prometheus.Registry
-	sessions  *auth.Sessions
+	sessions  *auth.Service
 	accounts  *auth.Accounts
 	outbox    *webhook.Outbox
 	hooks     *webhook.Hooks
@@ -69,12 +69,12 @@ func (p *parts) assembleCore(version string) (err error) {
 		return err
 	}
 	var outboxErr, hooksErr error
-	p.outbox, outboxErr = webhook.NewOutbox(context.Background(), cfg.Webhooks, p.sessions, p.key, p.log)
-	p.hooks, hooksErr = webhook.NewHooks(context.Background(), cfg.Webhooks.Inbound, p.sessions)
+	p.outbox, outboxErr = webhook.NewOutbox(context.Background(), cfg.Webhooks, p.sessions.Users, p.key, p.log)
+	p.hooks, hooksErr = webhook.NewHooks(context.Background(), cfg.Webhooks.Inbound, p.sessions.Users)
 	if err := errors.Join(outboxErr, hooksErr); err != nil {
 		return err
 	}
-	var users credentials = p.sessions
+	var users credentials = p.sessions.Credentials
 	if cfg.Chat.On() {
 		p.accounts = p.sessions.Accounts(chat.Owners(cfg.Chat))
 		users = p.accounts
@@ -96,7 +96,7 @@ func (p *parts) assembleCore(version string) (err error) {
 	p.jobs.Match, p.jobs.Fire = p.fleet.Match, firer(p.reactions)
 	p.trail = audit.New(auditstore.New(p.db), cfg.Audit.Retention, p.log)
 	p.api = handlers.Options{
-		Jobs: p.jobs, Reactor: p.reactions, Fleet: p.fleet, Sessions: p.sessions, Audit: p.trail, Health: p.masters[0].Health,
+		Jobs: p.jobs, Reactor: p.reactions, Fleet: p.fleet, Auth: p.sessions, Audit: p.trail, Health: p.masters[0].Health,
 		Limits: cfg.Limits, Origins: cfg.CORS.Origins, TrustedProxies: cfg.TrustedProxies, Registry: p.registry, Version: version, Log: p.log,
 	}
 	return nil

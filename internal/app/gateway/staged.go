@@ -10,7 +10,7 @@ import (
 	"saltgate/jobs"
 )
 
-// credentials are [auth.Sessions], or [auth.Accounts] in front of them.
+// credentials are [auth.Credentials], or [auth.Accounts] in front of them.
 type credentials interface {
 	Resume(ctx context.Context, credential string) (*auth.Principal, error)
 }

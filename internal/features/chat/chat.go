@@ -95,7 +95,7 @@ type Service struct {
 	work    sync.WaitGroup
 }
 
-// Owners returns the users of the config's accounts, for [auth.Sessions.Accounts].
+// Owners returns the users of the config's accounts, for [auth.Service.Accounts].
 func Owners(settings config.Chat) map[string]auth.Owner {
 	owners := map[string]auth.Owner{}
 	for _, user := range settings.Users {

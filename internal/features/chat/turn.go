@@ -43,7 +43,7 @@ func (t *turn) take(ctx context.Context) Message {
 	}
 	answer, err := t.do(ctx, c)
 	if errors.Is(err, salt.ErrAuthentication) {
-		err = t.Accounts.Refused(ctx, t.user)
+		err = t.Accounts.ExplainRefusal(ctx, t.user)
 	}
 	if err != nil {
 		return t.refuse(ctx, err)

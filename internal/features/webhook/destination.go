@@ -37,7 +37,7 @@ func newDestination(ctx context.Context, settings config.Destination, users User
 	var urlErr, filterErr, userErr error
 	d.url, urlErr = settings.Address()
 	d.filter, filterErr = newFilter(settings)
-	d.user, userErr = users.Standing(ctx, settings.User, "webhook:"+settings.Name)
+	d.user, userErr = users.ServicePrincipal(ctx, settings.User, "webhook:"+settings.Name)
 	secrets, secretErr := settings.Secrets()
 	for _, secret := range secrets {
 		signer, err := standardSecret(secret)

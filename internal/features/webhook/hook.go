@@ -54,7 +54,7 @@ func newHook(ctx context.Context, settings config.Hook, users Users) (h *hook, e
 		}
 		h.verifiers = append(h.verifiers, verify)
 	}
-	h.user, err = users.Standing(ctx, h.User, credentialPrefix+h.Name)
+	h.user, err = users.ServicePrincipal(ctx, h.User, credentialPrefix+h.Name)
 	return h, err
 }
 

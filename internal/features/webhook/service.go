@@ -36,9 +36,9 @@ var (
 	ErrQueueFull        = errors.New("the queue of this destination is full (the setting webhooks.max_pending)")
 )
 
-// Users gives the rights of the users that the config names. [auth.Sessions] documents it.
+// Users gives the rights of the users that the config names. [auth.Users] documents it.
 type Users interface {
-	Standing(ctx context.Context, user, credential string) (*auth.Principal, error)
+	ServicePrincipal(ctx context.Context, user, credential string) (*auth.Principal, error)
 }
 
 // Options are what a [Service] is made of. All but Leader are required.

@@ -115,7 +115,7 @@ func newWorld(t *testing.T, adjust func(*config.Webhooks)) *world {
 		Master: master{config: &salt.Config{ExternalAuth: value.MapOf("pam", acl)}},
 		Store:  authstore.New(w.db), Keys: authstore.New(w.db), Key: key,
 		Grants: []auth.Grant{{User: "pam:tester", Read: []string{"open/*"}}},
-	})
+	}).Users
 	w.settings.Outbound = []config.Destination{destination("a")}
 	if adjust != nil {
 		adjust(&w.settings)
@@ -208,7 +208,7 @@ func (w *world) commit(news ...events.Event) {
 }
 
 func (w *world) user(name string) *auth.Principal {
-	return must(w.users.Standing(context.Background(), "pam:"+name, "test"))
+	return must(w.users.ServicePrincipal(context.Background(), "pam:"+name, "test"))
 }
 
 func (w *world) log(q webhook.Query) []webhook.Delivery {
