@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
-	"os"
 	"strings"
 	"time"
+
+	"saltgate/internal/base/textfile"
 )
 
 // Identity says how the master learns who is behind an API key or a single sign-on.
@@ -49,7 +50,7 @@ func (s SSO) ClientSecret() (string, error) {
 	if s.ClientSecretFile == "" {
 		return "", nil
 	}
-	text, err := os.ReadFile(s.ClientSecretFile)
+	text, err := textfile.Read(s.ClientSecretFile)
 	if err != nil {
 		return "", fmt.Errorf("sso.client_secret_file: %w", err)
 	}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"saltgate/internal/base/textfile"
 )
 
 // TLS names the PEM files to serve HTTPS with. Cert and Key are both set, or neither.
@@ -35,12 +37,12 @@ func (t TLS) check() error {
 
 // Load reads the certificate, its chain and its key.
 func (t TLS) Load() (tls.Certificate, error) {
-	cert, certErr := os.ReadFile(t.Cert)
-	key, keyErr := os.ReadFile(t.Key)
+	cert, certErr := textfile.ReadPEM(t.Cert)
+	key, keyErr := textfile.ReadPEM(t.Key)
 	var chain []byte
 	var chainErr error
 	if t.Chain != "" {
-		chain, chainErr = os.ReadFile(t.Chain)
+		chain, chainErr = textfile.ReadPEM(t.Chain)
 	}
 	if err := errors.Join(certErr, keyErr, chainErr); err != nil {
 		return tls.Certificate{}, err
@@ -53,10 +55,10 @@ func (t TLS) LoadClientCA() (*x509.CertPool, error) {
 	pool, found := x509.NewCertPool(), false
 	if entries, err := os.ReadDir(t.ClientCA); err == nil {
 		for _, entry := range entries {
-			text, _ := os.ReadFile(filepath.Join(t.ClientCA, entry.Name()))
+			text, _ := textfile.ReadPEM(filepath.Join(t.ClientCA, entry.Name()))
 			found = pool.AppendCertsFromPEM(text) || found
 		}
-	} else if text, err := os.ReadFile(t.ClientCA); err == nil {
+	} else if text, err := textfile.ReadPEM(t.ClientCA); err == nil {
 		found = pool.AppendCertsFromPEM(text)
 	} else {
 		return nil, fmt.Errorf("load tls.client_ca: %w", err)

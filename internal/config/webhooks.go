@@ -4,11 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"saltgate/internal/base/textfile"
 )
 
 // Webhooks names the hooks that go out and come in.
@@ -74,7 +75,7 @@ func defaultWebhooks() Webhooks {
 func (d Destination) Address() (string, error) {
 	address := d.URL
 	if d.URLFile != "" {
-		text, err := os.ReadFile(d.URLFile)
+		text, err := textfile.Read(d.URLFile)
 		if err != nil {
 			return "", fmt.Errorf("url_file: %w", err)
 		}
@@ -98,7 +99,7 @@ func (h Hook) Secrets() ([]string, error) { return secretLines(h.Secret, h.Secre
 
 func secretLines(text, file string) (secrets []string, err error) {
 	if file != "" {
-		content, err := os.ReadFile(file)
+		content, err := textfile.Read(file)
 		if err != nil {
 			return nil, fmt.Errorf("secret_file: %w", err)
 		}

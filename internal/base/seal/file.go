@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"saltgate/internal/base/textfile"
 )
 
 const keySize = 32
@@ -31,10 +33,11 @@ func Open(path string) (*Key, error) {
 
 // Read is [Open] for a key that must be there.
 func Read(path string) (*Key, error) {
-	text, err := os.ReadFile(path)
+	raw, err := os.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("read key file: %w", err)
 	}
+	text, _ := textfile.Clean(raw) // what is no text is no key either
 	secret, err := hex.DecodeString(string(bytes.TrimSpace(text)))
 	if err != nil || len(secret) != keySize {
 		return nil, fmt.Errorf("%w %s: it should hold %d hexadecimal digits; restore it from a backup, "+

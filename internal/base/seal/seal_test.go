@@ -101,3 +101,22 @@ func TestDeriveIsStableAndTheKeyIsNeverPrinted(t *testing.T) {
 		t.Errorf("the key shows in %s", printed)
 	}
 }
+
+// The golden file holds "a secret" as the first release sealed it: with a key, then with its sub-key "east".
+func TestWhatTheFirstReleaseSealedStillOpens(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "key")
+	if err := os.WriteFile(path, []byte("\ufeff"+strings.Repeat("ab", 32)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	golden, err := os.ReadFile("testdata/sealed.golden")
+	if err != nil {
+		t.Fatal(err)
+	}
+	key, lines := open(t, path), strings.Fields(string(golden))
+	for i, key := range []*seal.Key{key, key.Sub("east")} {
+		sealed, _ := hex.DecodeString(lines[i])
+		if plain, err := key.Unseal(sealed, "row 1"); err != nil || string(plain) != "a secret" {
+			t.Errorf("line %d opens as %q, %v", i+1, plain, err)
+		}
+	}
+}

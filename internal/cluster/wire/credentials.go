@@ -6,25 +6,25 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nkeys"
 
+	"saltgate/internal/base/textfile"
 	"saltgate/internal/config"
 )
 
 // credentials checks each file. The client reads the certificate and the creds again at each connect.
 func credentials(settings config.NATS) (options []nats.Option, err error) {
 	if settings.CredsFile != "" {
-		if err := checkCreds(settings.CredsFile); err != nil {
+		if _, _, err := readCreds(settings.CredsFile); err != nil {
 			return nil, fmt.Errorf("nats.creds_file: %w", err)
 		}
-		options = append(options, nats.UserCredentials(settings.CredsFile))
+		options = append(options, credsOption(settings.CredsFile))
 	}
 	if settings.User != "" {
-		password, err := os.ReadFile(settings.PasswordFile)
+		password, err := textfile.Read(settings.PasswordFile)
 		if err != nil {
 			return nil, fmt.Errorf("nats.password_file: %w", err)
 		}
@@ -35,7 +35,7 @@ func credentials(settings config.NATS) (options []nats.Option, err error) {
 	}
 	secure := &tls.Config{MinVersion: tls.VersionTLS12}
 	if settings.CA != "" {
-		authorities, err := os.ReadFile(settings.CA)
+		authorities, err := textfile.ReadPEM(settings.CA)
 		if err != nil {
 			return nil, fmt.Errorf("nats.ca: %w", err)
 		}
@@ -46,22 +46,42 @@ func credentials(settings config.NATS) (options []nats.Option, err error) {
 	}
 	options = append(options, nats.Secure(secure))
 	if settings.Cert != "" {
-		if _, err := tls.LoadX509KeyPair(settings.Cert, settings.Key); err != nil {
+		pair := config.TLS{Cert: settings.Cert, Key: settings.Key}
+		if _, err := pair.Load(); err != nil {
 			return nil, fmt.Errorf("nats.cert and key: %w", err)
 		}
-		options = append(options, nats.ClientCert(settings.Cert, settings.Key))
+		options = append(options, nats.ClientTLSConfig(pair.Load, nil))
 	}
 	return options, nil
 }
 
-// checkCreds wants both halves. Without the first, the client would send the seed in its place.
-func checkCreds(path string) error {
-	content, err := os.ReadFile(path)
+// credsOption is [nats.UserCredentials] for a file in any encoding that [textfile.Read] takes.
+func credsOption(path string) nats.Option {
+	readJWT := func() (string, error) {
+		token, _, err := readCreds(path)
+		return token, err
+	}
+	sign := func(nonce []byte) ([]byte, error) {
+		_, key, err := readCreds(path)
+		if err != nil {
+			return nil, err
+		}
+		defer key.Wipe()
+		return key.Sign(nonce)
+	}
+	return nats.UserJWT(readJWT, sign)
+}
+
+// readCreds wants both halves. Without the first, the client would send the seed in its place.
+func readCreds(path string) (token string, key nkeys.KeyPair, err error) {
+	content, err := textfile.Read(path)
 	if err != nil {
-		return err
+		return "", nil, err
 	}
-	if _, err := nkeys.ParseDecoratedUserNKey(content); err != nil || !bytes.Contains(content, []byte("BEGIN NATS USER JWT")) {
-		return errors.New(path + " must hold a user's JWT and seed, as `nsc generate creds` writes them")
+	key, err = nkeys.ParseDecoratedUserNKey(content)
+	if err != nil || !bytes.Contains(content, []byte("BEGIN NATS USER JWT")) {
+		return "", nil, errors.New(path + " must hold a user's JWT and seed, as `nsc generate creds` writes them")
 	}
-	return nil
+	token, err = nkeys.ParseDecoratedJWT(content)
+	return token, key, err
 }
