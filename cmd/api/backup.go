@@ -34,14 +34,16 @@ func (c *backupCommand) Run(ctx context.Context, term console) error {
 	if info, err := os.Stat(target); err == nil && info.IsDir() || strings.HasSuffix(target, "/") {
 		target = filepath.Join(target, time.Now().UTC().Format("saltgate-20060102T150405Z.db"))
 	}
-	if err := store.Backup(ctx, source, target); ctx.Err() != nil && err != nil {
+	err = store.Backup(ctx, source, target)
+	if ctx.Err() != nil && err != nil {
 		// Not the context's own error, which would pass for a clean exit.
 		return errors.New("interrupted; no backup was made")
 	} else if err != nil {
 		return fmt.Errorf("back up the database: %w", err)
 	}
 	fmt.Fprintln(term.out, target)
-	fmt.Fprintf(term.err, "The copy does not hold the key %s. A restore needs it, so keep a copy of it, apart from the backups.\n", cfg.KeyPath())
+	fmt.Fprintf(term.err, "The copy does not hold the key %s. A restore needs it, so keep a copy of it, apart from the backups.\n",
+		cfg.KeyPath())
 	return nil
 }
 

@@ -25,7 +25,8 @@ func TestBackupNamesItsFileAndTheKey(t *testing.T) {
 	}
 	defer db.Close()
 	code, file, said := backup(backups)
-	if _, err := os.Stat(file); code != 0 || err != nil || filepath.Dir(file) != backups || !strings.Contains(said, filepath.Join(data, "saltgate.key")) {
+	_, err = os.Stat(file)
+	if code != 0 || err != nil || filepath.Dir(file) != backups || !strings.Contains(said, filepath.Join(data, "saltgate.key")) {
 		t.Errorf("into a folder: exit %d, %v, %s", code, err, said)
 	}
 	for target, want := range map[string]string{file: "replaces nothing", backups + "/missing/": "cannot write in " + backups + "/missing"} {

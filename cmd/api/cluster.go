@@ -1,13 +1,13 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -22,14 +22,21 @@ import (
 )
 
 type connectCommand struct {
-	Config     string `env:"SALTGATE_CONFIG" required:"" placeholder:"FILE" help:"A YAML file with cluster.connector, cluster.nats and key_file."`
+	Config     string `env:"SALTGATE_CONFIG" placeholder:"FILE" help:"${connector_config_help}"`
 	SaltConfig string `env:"SALTGATE_SALT_CONFIG" placeholder:"DIR" help:"The master's config folder. Default: /etc/salt."`
 	LogLevel   string `env:"SALTGATE_LOG_LEVEL" placeholder:"LEVEL" help:"debug, info, warn or error. Default: info."`
 }
 
 func (c *connectCommand) Run(ctx context.Context, term console) error {
 	gctune.Limit()
-	cfg, err := settingFlags{Config: c.Config, SaltConfig: c.SaltConfig, LogLevel: c.LogLevel}.load()
+	path, err := findConfig(c.Config, connectorConfig)
+	if err != nil {
+		return err
+	}
+	if path == "" {
+		return errors.New("name the connector's config with --config, or put it at " + filepath.Join(packagedConfigDir, connectorConfig))
+	}
+	cfg, err := settingFlags{Config: path, SaltConfig: c.SaltConfig, LogLevel: c.LogLevel}.load()
 	if err != nil {
 		return err
 	}
@@ -53,7 +60,7 @@ func (c *connectCommand) Run(ctx context.Context, term console) error {
 	}
 	defer conn.Close()
 	if err := notifyReady(); err != nil {
-		log.Warn("cannot tell systemd that the connector has begun", "error", err)
+		log.Warn("cannot tell systemd that the connector has started", "error", err)
 	}
 	return connector.Run(ctx, connector.Options{Name: name, Master: masterhost.NewLocal(saltConfig, log), Conn: conn, Key: key, Log: log})
 }
@@ -72,12 +79,15 @@ func (c *clusterInitCommand) Run(term console) error {
 	if err != nil {
 		return err
 	}
-	_, absent := os.Stat(cfg.KeyPath())
+	done := "Kept"
+	if _, err := os.Stat(cfg.KeyPath()); err != nil {
+		done = "Made"
+	}
 	if _, err := seal.Open(cfg.KeyPath()); err != nil {
 		return err
 	}
-	did := map[bool]string{true: "Made"}[absent != nil]
-	fmt.Fprintf(term.out, "%s %s. Copy it to every gateway, and keep a copy apart from the database's backups.\n", cmp.Or(did, "Kept"), cfg.KeyPath())
+	fmt.Fprintf(term.out, "%s %s. Copy it to every gateway, and keep a copy apart from the database's backups.\n",
+		done, cfg.KeyPath())
 	return nil
 }
 
@@ -99,7 +109,8 @@ func (c *clusterKeyCommand) Run(term console) error {
 		return err
 	}
 	if masters := cfg.Cluster.Masters; len(masters) > 0 && !slices.Contains(masters, c.Master) {
-		fmt.Fprintf(term.err, "The gateways hear only %s. Check the name %q, or add it to cluster.masters.\n", strings.Join(masters, ", "), c.Master)
+		fmt.Fprintf(term.err, "The gateways connect only to %s. Check the name %q, or add it to cluster.masters.\n",
+			strings.Join(masters, ", "), c.Master)
 	}
 	fmt.Fprintln(term.out, hex.EncodeToString(key.Derive(connector.KeyPurpose(c.Master))))
 	return nil

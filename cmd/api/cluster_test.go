@@ -6,7 +6,8 @@ import (
 )
 
 func TestAKeyForAMasterThatIsNotListedComesWithAWarning(t *testing.T) {
-	file := writeConfig(t, "data: "+t.TempDir()+"\ncluster: {postgres: postgres://db/saltgate, masters: [east], nats: {urls: [tls://nats:4222]}}")
+	file := writeConfig(t, "data: "+t.TempDir()+
+		"\ncluster: {postgres: postgres://db/saltgate, masters: [east], nats: {urls: [tls://nats:4222]}}")
 	cluster := func(args ...string) (printed, warned string) {
 		var out, complaints strings.Builder
 		if code := run(t.Context(), append([]string{"cluster"}, append(args, "--config", file)...), console{&out, &complaints}); code != 0 {

@@ -68,7 +68,8 @@ func (c *companionWriteCommand) Run(term console) error {
 		fmt.Fprintln(term.out, "For the reactor engine, run `salt-run saltutil.sync_engines`, then restart the master.")
 	}
 	if c.Eauth {
-		fmt.Fprintln(term.out, "For the eauth module, add its folder _auth to the master's auth_dirs, with the line from `saltgate companion key`, then restart the master.")
+		fmt.Fprintln(term.out, "For the eauth module, add its folder _auth to the master's auth_dirs, "+
+			"with the line from `saltgate companion key`, then restart the master.")
 	}
 	return nil
 }

@@ -19,6 +19,7 @@ import (
 	"saltgate/auth"
 	"saltgate/companion"
 	"saltgate/internal/app/gateway"
+	"saltgate/internal/base/retry"
 	"saltgate/internal/config"
 	"saltgate/internal/features/reactor"
 	"saltgate/internal/lab"
@@ -26,8 +27,8 @@ import (
 )
 
 type demoCommand struct {
-	Listen      string `env:"SALTGATE_LISTEN" placeholder:"ADDR" help:"Host and port, on loopback. Default: 127.0.0.1:8080 if it is free, or else any free port."`
-	SaltVersion string `env:"SALTGATE_SALT_VERSION" placeholder:"VERSION" default:"${salt_version}" help:"The release of Salt to install from PyPI. Default: ${salt_version}."`
+	Listen      string `env:"SALTGATE_LISTEN" placeholder:"ADDR" help:"${demo_listen_help}"`
+	SaltVersion string `env:"SALTGATE_SALT_VERSION" placeholder:"VERSION" default:"${salt_version}" help:"${demo_salt_help}"`
 }
 
 func (c *demoCommand) Run(ctx context.Context, term console) (err error) {
@@ -37,7 +38,8 @@ func (c *demoCommand) Run(ctx context.Context, term console) (err error) {
 	if c.Listen != "" {                    // Refused now, and not after minutes of installing.
 		cfg.Listen = c.Listen
 		if cfg.Validate() != nil {
-			return fmt.Errorf("--listen: got %q, want a port on loopback, such as 127.0.0.1:9000; the demo runs commands as you, and has no TLS", c.Listen)
+			return fmt.Errorf("--listen: got %q, want a port on loopback, such as 127.0.0.1:9000; "+
+				"the demo runs commands as you, and has no TLS", c.Listen)
 		}
 		if err := checkFree(c.Listen); err != nil {
 			return fmt.Errorf("--listen: %w", err)
@@ -82,7 +84,13 @@ func (c *demoCommand) Run(ctx context.Context, term console) (err error) {
 	if c.Listen == "" && checkFree(cfg.Listen) != nil {
 		cfg.Listen = "127.0.0.1:0"
 	}
-	return serveDemo(ctx, cfg, term, demoGuide{Salt: cluster.Version(), SaltConfig: cfg.SaltConfig, SaltCall: strings.Join(cluster.Call(ctx, "db1").Args, " "), Admin: admin, Limited: limited})
+	return serveDemo(ctx, cfg, term, demoGuide{
+		Salt:       cluster.Version(),
+		SaltConfig: cfg.SaltConfig,
+		SaltCall:   strings.Join(cluster.Call(ctx, "db1").Args, " "),
+		Admin:      admin,
+		Limited:    limited,
+	})
 }
 
 // demoRules maps tags that the admin may fire to the lab's rule files, both working and broken.
@@ -107,27 +115,37 @@ func serveDemo(ctx context.Context, cfg config.Config, term console, guide demoG
 			Ready:   func(url string) { ready <- url },
 		})
 	})
-	group.Go(func() (err error) {
+	group.Go(func() error {
 		select {
 		case guide.URL = <-ready:
 		case <-ctx.Done():
 			return nil
 		}
-		if guide.Token, err = logIn(ctx, guide.URL, guide.Admin); ctx.Err() != nil {
+		token, err := prepareDemo(ctx, guide)
+		if ctx.Err() != nil {
 			return nil
-		} else if err != nil {
-			return fmt.Errorf("log in to the demo: %w", err)
 		}
-		awaitEngine(ctx, cfg.SaltConfig)
-		sync := guide.URL + "/v1/companion/sync?fail=true"
-		if _, err := request(ctx, http.MethodPost, sync, guide.Token, `{"target":["web2","db1"]}`); ctx.Err() != nil {
-			return nil
-		} else if err != nil {
-			return fmt.Errorf("deliver the companion: %w", err)
+		if err != nil {
+			return err
 		}
+		guide.Token = token
 		return guide.print(term.out)
 	})
 	return group.Wait()
+}
+
+// prepareDemo logs the admin in, and delivers the companion. It returns the admin's token.
+func prepareDemo(ctx context.Context, guide demoGuide) (string, error) {
+	token, err := logIn(ctx, guide.URL, guide.Admin)
+	if err != nil {
+		return "", fmt.Errorf("log in to the demo: %w", err)
+	}
+	awaitEngine(ctx, guide.SaltConfig)
+	_, err = request(ctx, http.MethodPost, guide.URL+"/v1/companion/sync?fail=true", token, `{"target":["web2","db1"]}`)
+	if err != nil {
+		return "", fmt.Errorf("deliver the companion: %w", err)
+	}
+	return token, nil
 }
 
 // awaitEngine gives the traced engine time to start, since it misses what is fired before.
@@ -148,7 +166,7 @@ func checkFree(address string) error {
 	return listener.Close()
 }
 
-// logIn waits until the gateway hears the master, and returns a token for the user.
+// logIn waits until the gateway is connected to the master, and returns a token for the user.
 func logIn(ctx context.Context, url string, user lab.User) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
@@ -157,10 +175,8 @@ func logIn(ctx context.Context, url string, user lab.User) (string, error) {
 		if err == nil {
 			break
 		}
-		select {
-		case <-ctx.Done():
+		if !retry.Sleep(ctx, 100*time.Millisecond) {
 			return "", err
-		case <-time.After(100 * time.Millisecond):
 		}
 	}
 	reply, err := request(ctx, http.MethodPost, url+"/v1/login", "", loginBody(user))

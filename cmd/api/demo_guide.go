@@ -21,24 +21,52 @@ type demoExample struct {
 
 func demoExamples(saltCall string) []demoExample {
 	return []demoExample{
-		{Title: "Watch a state run advance, minion by minion", Job: `{"target":"web*","function":"state.apply","args":["steps"]}`},
-		{Title: "A state fails, and takes another with it", Job: `{"target":"web1","function":"state.apply","args":["failing"]}`},
-		{Title: `A result that Salt cannot encode, where Salt itself says only "Minion did not return"`, Job: `{"target":"web*","function":"fault.unencodable"}`},
-		{Title: "The same in a highstate: the state at fault, and the rest of the result", Job: `{"target":"db1","function":"state.highstate"}`},
+		{
+			Title: "Watch a state run advance, minion by minion",
+			Job:   `{"target":"web*","function":"state.apply","args":["steps"]}`,
+		},
+		{
+			Title: "A state fails, and takes another with it",
+			Job:   `{"target":"web1","function":"state.apply","args":["failing"]}`,
+		},
+		{
+			Title: `A result that Salt cannot encode, where Salt itself says only "Minion did not return"`,
+			Job:   `{"target":"web*","function":"fault.unencodable"}`,
+		},
+		{
+			Title: "The same in a highstate: the state at fault, and the rest of the result",
+			Job:   `{"target":"db1","function":"state.highstate"}`,
+		},
 		{
 			Title: "A command that prints much and then hangs, with a password in it",
-			Job:   `{"target":"web2","function":"cmd.run","args":["seq 20; sh -c \"sleep 600; true\" p4 --p4Passwd hunter2"],"stall_after":4,"timeout":10,"on_timeout":"kill"}`,
+			Job: `{"target":"web2","function":"cmd.run","args":["seq 20; sh -c \"sleep 600; true\" p4 --p4Passwd hunter2"],` +
+				`"stall_after":4,"timeout":10,"on_timeout":"kill"}`,
 		},
 		{
 			Title: "A salt-call that returns, and then never exits. Ctrl-C ends the watching",
 			Job:   `{"target":"web1","function":"cmd.run_bg","args":["` + saltCall + ` fault.hang_at_exit"]}`,
 			Then:  "/v1/events?type=minion.warning",
 		},
-		{Title: "A state that hangs, and a deadline that ends it", Job: `{"target":"db1","function":"state.apply","args":["stuck"],"stall_after":5,"timeout":20,"on_timeout":"kill"}`},
-		{Title: "Three ways for a minion not to answer", Job: `{"target":["web1","offline1","pending1","nosuch"],"target_type":"list","function":"test.ping"}`},
-		{Title: "An event, its reactor rule, and what each minion made of it", Event: `{"tag":"saltgate/user/echo","data":{"n":7}}`},
-		{Title: "An event starts an orchestration, and one step fails on one minion", Event: `{"tag":"saltgate/user/orch/step_fails"}`},
-		{Title: "A broken rule, with its file and line. Try also missing, bad_yaml, bad_type, no_minions and nothing", Event: `{"tag":"saltgate/user/bad_jinja"}`},
+		{
+			Title: "A state that hangs, and a deadline that ends it",
+			Job:   `{"target":"db1","function":"state.apply","args":["stuck"],"stall_after":5,"timeout":20,"on_timeout":"kill"}`,
+		},
+		{
+			Title: "Three ways for a minion not to answer",
+			Job:   `{"target":["web1","offline1","pending1","nosuch"],"target_type":"list","function":"test.ping"}`,
+		},
+		{
+			Title: "An event, its reactor rule, and what each minion made of it",
+			Event: `{"tag":"saltgate/user/echo","data":{"n":7}}`,
+		},
+		{
+			Title: "An event starts an orchestration, and one step fails on one minion",
+			Event: `{"tag":"saltgate/user/orch/step_fails"}`,
+		},
+		{
+			Title: "A broken rule, with its file and line. Try also missing, bad_yaml, bad_type, no_minions and nothing",
+			Event: `{"tag":"saltgate/user/bad_jinja"}`,
+		},
 		{Title: "What each event caused", Path: "/v1/reactions"},
 		{Title: "The jobs so far", Path: "/v1/jobs"},
 		{Title: "Every event, live", Path: "/v1/events"},

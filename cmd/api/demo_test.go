@@ -69,7 +69,8 @@ func TestDemoLinesWorkAsPastedAndNothingIsLeft(t *testing.T) {
 
 	watch := exec.CommandContext(ctx, "sh", "-c", find(`^(export TOKEN=.+)`)+"\nexec "+find(`^(curl .*hang_at_exit.*)`))
 	watched, err := watch.StdoutPipe()
-	if err = errors.Join(err, watch.Start()); err != nil {
+	err = errors.Join(err, watch.Start())
+	if err != nil {
 		t.Fatal(err)
 	}
 	giveUp, warned := time.AfterFunc(2*time.Minute, func() { _ = watch.Process.Kill() }), false
@@ -77,7 +78,8 @@ func TestDemoLinesWorkAsPastedAndNothingIsLeft(t *testing.T) {
 		warned = strings.Contains(lines.Text(), "lingering_process")
 	}
 	giveUp.Reset(0)
-	if _ = watch.Wait(); !warned {
+	_ = watch.Wait()
+	if !warned {
 		t.Error("the salt-call that never exits gave no warning")
 	}
 

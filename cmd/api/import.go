@@ -13,9 +13,9 @@ import (
 )
 
 type importCommand struct {
-	Config   string `env:"SALTGATE_CONFIG" placeholder:"FILE" help:"Saltgate's own YAML file, as for serve."`
+	Config   string `env:"SALTGATE_CONFIG" placeholder:"FILE" help:"${config_help}"`
 	Data     string `env:"SALTGATE_DATA" placeholder:"DIR" help:"The folder of the SQLite database, as for serve."`
-	Postgres string `env:"SALTGATE_POSTGRES" required:"" placeholder:"URL" help:"An empty database, as postgres://USER:PASSWORD@HOST/DATABASE."`
+	Postgres string `env:"SALTGATE_POSTGRES" required:"" placeholder:"URL" help:"${import_postgres_help}"`
 }
 
 func (c *importCommand) Run(ctx context.Context, term console) error {
@@ -45,7 +45,9 @@ func (c *importCommand) Run(ctx context.Context, term console) error {
 	for _, count := range counts {
 		fmt.Fprintf(term.out, "%10d %s\n", count.Rows, count.Table)
 	}
-	fmt.Fprintf(term.err, "The history is in PostgreSQL, and %s is unchanged. Do not serve that file again: its open jobs would go on twice.\n", source)
-	fmt.Fprintf(term.err, "Copy the key %s to every gateway. Without it they cannot read sessions, API keys' logins or sealed requests.\n", cfg.KeyPath())
+	fmt.Fprintf(term.err, "The history is in PostgreSQL, and %s is unchanged. "+
+		"Do not serve that file again: its open jobs would go on twice.\n", source)
+	fmt.Fprintf(term.err, "Copy the key %s to every gateway. "+
+		"Without it they cannot read sessions, API keys' logins or sealed requests.\n", cfg.KeyPath())
 	return nil
 }

@@ -10,6 +10,12 @@ import (
 	"testing"
 )
 
+// TestMain keeps the tests from the config of a Saltgate that is installed on this machine.
+func TestMain(m *testing.M) {
+	packagedConfigDir = "testdata/not-installed"
+	m.Run()
+}
+
 func writeConfig(t *testing.T, text string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "saltgate.yaml")
@@ -29,9 +35,15 @@ func TestFlagsBeatTheEnvironmentWhichBeatsTheFile(t *testing.T) {
 		want  string
 	}{
 		{"the file alone", nil, nil, "/file/saltgate.key true [http://file]"},
-		{"empty variables are not set", map[string]string{"DATA": "", "ALLOW_PLAIN_HTTP": "", "CORS_ORIGIN": ""}, nil, "/file/saltgate.key true [http://file]"},
+		{
+			"empty variables are not set", map[string]string{"DATA": "", "ALLOW_PLAIN_HTTP": "", "CORS_ORIGIN": ""}, nil,
+			"/file/saltgate.key true [http://file]",
+		},
 		{"the environment", environment, nil, "/env/saltgate.key false [http://env http://two]"},
-		{"flags", environment, []string{"--data=/flag", "--allow-plain-http", "--cors-origin=http://flag"}, "/flag/saltgate.key true [http://flag]"},
+		{
+			"flags", environment, []string{"--data=/flag", "--allow-plain-http", "--cors-origin=http://flag"},
+			"/flag/saltgate.key true [http://flag]",
+		},
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
@@ -48,6 +60,38 @@ func TestFlagsBeatTheEnvironmentWhichBeatsTheFile(t *testing.T) {
 				t.Errorf("got %s, %v; want %s", got, err, test.want)
 			}
 		})
+	}
+}
+
+func TestEachCommandReadsThePackagedConfigUnlessAnotherIsNamed(t *testing.T) {
+	before := packagedConfigDir
+	t.Cleanup(func() { packagedConfigDir = before })
+	packagedConfigDir = filepath.Dir(writeConfig(t, "packaged_typo: 1"))
+	if err := os.WriteFile(filepath.Join(packagedConfigDir, connectorConfig), []byte("connector_typo: 1"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	named := writeConfig(t, "named_typo: 1")
+	for command, packagedKey := range map[string]string{
+		"serve": "packaged_typo", "doctor": "packaged_typo", "backup x": "packaged_typo", "import --postgres=x": "packaged_typo",
+		"cluster init": "packaged_typo", "cluster key east": "packaged_typo", "companion key": "packaged_typo",
+		"connect": "connector_typo",
+	} {
+		for flags, want := range map[string]string{"": packagedKey, " --config " + named: "named_typo"} {
+			var output strings.Builder
+			run(t.Context(), strings.Fields(command+flags), console{&output, &output})
+			if !strings.Contains(output.String(), "line 1: "+want) {
+				t.Errorf("%s%s did not read the file with %s:\n%s", command, flags, want, &output)
+			}
+		}
+	}
+}
+
+func TestThePackagedUnitsReadTheDefaultFiles(t *testing.T) {
+	for unit, file := range map[string]string{"saltgate": gatewayConfig, "saltgate-connector": connectorConfig} {
+		text, err := os.ReadFile("../../deploy/package/" + unit + ".service")
+		if want := " --config /etc/saltgate/" + file + "\n"; err != nil || !strings.Contains(string(text), want) {
+			t.Errorf("%s.service lacks %q (%v)", unit, want, err)
+		}
 	}
 }
 
@@ -69,6 +113,7 @@ func TestMistakesEndWithAReasonAndACode(t *testing.T) {
 		{"a bad level lists the good ones", []string{"serve", "--log-level=loud"}, exitFailed, "want debug, info"},
 		{"plain HTTP stays on loopback", []string{"serve", "--listen=:0"}, exitFailed, "--allow-plain-http"},
 		{"serve names the missing master config", []string{"serve"}, exitFailed, "nowhere"},
+		{"a connector needs a config", []string{"connect"}, exitFailed, "--config"},
 		{"doctor reports a bad file", []string{"doctor", "--config", typo}, exitFailed, "FAILED   settings"},
 		{"doctor fails without a master", []string{"doctor"}, exitFailed, "FAILED   master config"},
 		{"the demo stays on loopback", []string{"demo", "--listen=:0", "--salt-version=none"}, exitFailed, "want a port on loopback"},

@@ -45,7 +45,8 @@ func requireClientCerts(own *config.TLS, rest salt.Rest) error {
 	case rest.ClientCA == "" || own.Cert == "":
 		return errors.New("rest_cherrypy asks clients for certificates, which needs ssl_ca_certs, and TLS in place of disable_ssl")
 	default:
-		if own.ClientCA = rest.ClientCA; len(own.ClientNames) == 0 {
+		own.ClientCA = rest.ClientCA
+		if len(own.ClientNames) == 0 {
 			own.ClientNames = rest.ClientNames
 		}
 	}

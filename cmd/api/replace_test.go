@@ -25,7 +25,8 @@ import (
 // masterWith writes the config of a master that is not running. DIR in it stands for its folder.
 func masterWith(t *testing.T, rest string) (dir string) {
 	dir = t.TempDir()
-	text := strings.ReplaceAll("root_dir: DIR\ninterface: 127.0.0.1\nret_port: "+freePort(t)+"\nexternal_auth: {pam: {a: ['.*']}}\nrest_cherrypy: "+rest, "DIR", dir)
+	text := strings.ReplaceAll("root_dir: DIR\ninterface: 127.0.0.1\nret_port: "+freePort(t)+
+		"\nexternal_auth: {pam: {a: ['.*']}}\nrest_cherrypy: "+rest, "DIR", dir)
 	harness.Must(t, os.WriteFile(filepath.Join(dir, "master"), []byte(text), 0o600))
 	return dir
 }
@@ -58,7 +59,8 @@ func writeChain(t *testing.T, dir string) *x509.CertPool {
 		harness.Must(t, os.WriteFile(filepath.Join(dir, name+".crt"), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), 0o600))
 		harness.Must(t, os.WriteFile(filepath.Join(dir, name+".key"), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}), 0o600))
 		parent, _ = x509.ParseCertificate(der)
-		if parentKey = key; name == "root" {
+		parentKey = key
+		if name == "root" {
 			roots.AddCert(parent)
 		}
 	}
@@ -135,12 +137,15 @@ func TestClientCertificatesAreCheckedAsSaltAPIsSettingsSay(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			port, elsewhere := freePort(t), t.TempDir()
-			dir := masterWith(t, "{host: 127.0.0.1, port: "+port+", ssl_crt: DIR/leaf.crt, ssl_key: DIR/leaf.key, ssl_chain: DIR/middle.crt, "+c.rest+"}")
+			dir := masterWith(t, "{host: 127.0.0.1, port: "+port+
+				", ssl_crt: DIR/leaf.crt, ssl_key: DIR/leaf.key, ssl_chain: DIR/middle.crt, "+c.rest+"}")
 			roots := writeChain(t, dir)
 			writeChain(t, elsewhere)
 			replace(t, dir, c.own)
 			answers := func(dir, name string) bool {
-				pair, _ := config.TLS{Cert: filepath.Join(dir, name+".crt"), Key: filepath.Join(dir, name+".key"), Chain: filepath.Join(dir, "middle.crt")}.Load()
+				pair, _ := config.TLS{
+					Cert: filepath.Join(dir, name+".crt"), Key: filepath.Join(dir, name+".key"), Chain: filepath.Join(dir, "middle.crt"),
+				}.Load()
 				offer := func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &pair, nil }
 				transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, GetClientCertificate: offer}, DisableKeepAlives: true}
 				request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, "https://127.0.0.1:"+port+"/healthz", nil)
@@ -181,8 +186,11 @@ func TestWhatCannotBeTakenOverIsNamed(t *testing.T) {
 func TestDoctorNamesIgnoredSettings(t *testing.T) {
 	var out bytes.Buffer
 	dir := masterWith(t, "{port: 8000, thread_pool: 5, webhook_ulr: /x, app: DIR/gone.html, root_prefix: /a}")
-	run(t.Context(), []string{"doctor", "--salt-config", dir, "--data", t.TempDir(), "--listen", "127.0.0.1:0"}, console{out: &out, err: io.Discard})
-	for _, want := range []string{"thread_pool is ignored", "webhook_ulr is ignored (unknown)", "app cannot be served", "without --replace-salt-api"} {
+	args := []string{"doctor", "--salt-config", dir, "--data", t.TempDir(), "--listen", "127.0.0.1:0"}
+	run(t.Context(), args, console{out: &out, err: io.Discard})
+	for _, want := range []string{
+		"thread_pool is ignored", "webhook_ulr is ignored (unknown)", "app cannot be served", "without --replace-salt-api",
+	} {
 		if !strings.Contains(out.String(), want) || strings.Contains(out.String(), "root_prefix") {
 			t.Errorf("want %q, and no word of root_prefix, in:\n%s", want, &out)
 		}

@@ -5,19 +5,31 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"saltgate/internal/config"
 )
 
+// packagedConfigDir holds the files that the package's systemd units read. Tests change it.
+var packagedConfigDir = "/etc/saltgate"
+
+// The files in packagedConfigDir.
+const (
+	gatewayConfig   = "saltgate.yaml"
+	connectorConfig = "connector.yaml"
+)
+
 // settingFlags have no defaults of their own, so that what is not given leaves the file's value.
 type settingFlags struct {
-	Config         string   `env:"SALTGATE_CONFIG" placeholder:"FILE" help:"Saltgate's own YAML file; none is needed."`
+	Config         string   `env:"SALTGATE_CONFIG" placeholder:"FILE" help:"${config_help}"`
 	SaltConfig     string   `env:"SALTGATE_SALT_CONFIG" placeholder:"DIR" help:"The master's config folder. Default: /etc/salt."`
 	Listen         string   `env:"SALTGATE_LISTEN" placeholder:"ADDR" help:"Host and port. Default: 127.0.0.1:8080."`
-	ReplaceSaltAPI *bool    `name:"replace-salt-api" env:"SALTGATE_REPLACE_SALT_API" help:"Take over salt-api's address and certificate, from rest_cherrypy in the master's config."`
-	Data           string   `env:"SALTGATE_DATA" placeholder:"DIR" help:"The database's folder. Default: /var/lib/saltgate for root, or else ~/.local/state/saltgate."`
+	ReplaceSaltAPI *bool    `name:"replace-salt-api" env:"SALTGATE_REPLACE_SALT_API" help:"${replace_help}"`
+	Data           string   `env:"SALTGATE_DATA" placeholder:"DIR" help:"${data_help}"`
 	Postgres       string   `env:"SALTGATE_POSTGRES" placeholder:"URL" help:"The database of a cluster."`
 	TLSCert        string   `env:"SALTGATE_TLS_CERT" placeholder:"FILE" help:"The certificate chain, in PEM."`
 	TLSKey         string   `env:"SALTGATE_TLS_KEY" placeholder:"FILE" help:"The certificate's key, in PEM."`
@@ -26,15 +38,33 @@ type settingFlags struct {
 	LogLevel       string   `env:"SALTGATE_LOG_LEVEL" placeholder:"LEVEL" help:"debug, info, warn or error. Default: info."`
 }
 
+// findConfig returns the file that was named, or else the packaged one if it exists, or else "".
+// So a command that is run by hand sees the same settings as the service.
+func findConfig(named, packagedName string) (string, error) {
+	if named != "" {
+		return named, nil
+	}
+	packaged := filepath.Join(packagedConfigDir, packagedName)
+	_, err := os.Stat(packaged)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	if err != nil {
+		return "", fmt.Errorf("%w; run this as the service's user, or name another file with --config (/dev/null for none)", err)
+	}
+	return packaged, nil
+}
+
 // load lays the flags over the file, and the file over the defaults.
 func (f settingFlags) load() (config.Config, error) {
-	cfg := config.Default()
-	var err error
-	if f.Config != "" {
-		if cfg, err = config.Load(f.Config); err != nil {
-			return cfg, err
-		}
+	path, err := findConfig(f.Config, gatewayConfig)
+	if err != nil {
+		return config.Config{}, err
 	}
+	return config.Load(path, f.apply)
+}
+
+func (f settingFlags) apply(cfg *config.Config) error {
 	cfg.SaltConfig = cmp.Or(f.SaltConfig, cfg.SaltConfig)
 	cfg.Listen = cmp.Or(f.Listen, cfg.Listen)
 	cfg.Data = cmp.Or(f.Data, cfg.Data)
@@ -51,25 +81,27 @@ func (f settingFlags) load() (config.Config, error) {
 		}
 	}
 	if f.LogLevel != "" {
-		if cfg.Log.Level, err = config.ParseLevel(f.LogLevel); err != nil {
-			return cfg, fmt.Errorf("--log-level: got %q, %w", f.LogLevel, err)
+		level, err := config.ParseLevel(f.LogLevel)
+		if err != nil {
+			return fmt.Errorf("--log-level: got %q, %w", f.LogLevel, err)
 		}
+		cfg.Log.Level = level
 	}
 	if f.ReplaceSaltAPI != nil {
 		cfg.SaltAPI.Replace = *f.ReplaceSaltAPI
 	}
 	if cfg.SaltAPI.Replace {
 		if cfg.Cluster.On() {
-			return cfg, errors.New("--replace-salt-api needs the master on this machine; in a cluster, set listen and tls")
+			return errors.New("--replace-salt-api needs the master on this machine; in a cluster, set listen and tls")
 		}
 		if f.Listen != "" {
-			return cfg, errors.New("--replace-salt-api takes the address from the master's config; leave --listen (SALTGATE_LISTEN) out")
+			return errors.New("--replace-salt-api takes the address from the master's config; leave --listen (SALTGATE_LISTEN) out")
 		}
-		if err := replaceSaltAPI(&cfg); err != nil {
-			return cfg, fmt.Errorf("--replace-salt-api: %w", err)
+		if err := replaceSaltAPI(cfg); err != nil {
+			return fmt.Errorf("--replace-salt-api: %w", err)
 		}
 	}
-	return cfg, cfg.Validate()
+	return nil
 }
 
 func newLogger(settings config.Log, w io.Writer) *slog.Logger {

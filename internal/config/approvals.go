@@ -24,16 +24,16 @@ type ApprovalRule struct {
 	Approvers  []string `key:"approvers"` // "eauth:name" or "group%"
 }
 
-func (a Approvals) check() (faults []error) {
+func (a Approvals) check() (found problems) {
 	if slices.Contains(a.Exempt, "") {
-		faults = append(faults, errors.New("approvals.exempt: a pattern is empty"))
+		found.add("approvals.exempt: a pattern is empty")
 	}
 	for i, rule := range a.Rules {
 		if err := rule.check(); err != nil {
-			faults = append(faults, fmt.Errorf("approvals.rules[%d]: %w", i, err))
+			found.add("approvals.rules[%d]: %w", i, err)
 		}
 	}
-	return faults
+	return found
 }
 
 func (r ApprovalRule) check() error {

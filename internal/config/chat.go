@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"regexp"
 	"strings"
 )
@@ -85,37 +84,40 @@ var (
 	chatChannel = regexp.MustCompile(`^([CGD][A-Z0-9]{2,30}|[a-z0-9]{26}|\*)$`)
 )
 
-func (c Chat) check() (faults []error) {
+func (c Chat) check() (found problems) {
 	if (c.On() || c.URL != "") && !isBaseURL(c.URL) {
-		faults = append(faults, fmt.Errorf(`chat.url: got %q, want the address at which people reach this gateway, such as "https://salt.example.com"`, c.URL))
+		found.add(`chat.url: got %q, want the address at which people reach this gateway, `+
+			`such as "https://salt.example.com"`, c.URL)
 	}
-	addresses := [][2]string{{"slack.api_url", c.Slack.APIURL}, {"slack.hooks_url", c.Slack.HooksURL}}
-	if c.Mattermost != (Mattermost{}) {
-		addresses = append(addresses, [2]string{"mattermost.url", c.Mattermost.URL})
-		if !c.Mattermost.On() {
-			faults = append(faults, errors.New("chat.mattermost.token_file: name the file that holds the slash command's token"))
+	checkURL := func(setting, address string) {
+		if !isBaseURL(address) || !Confidential(address) {
+			found.add(`%s: got %q, want a URL such as "https://chat.example.com"; http is for loopback only`, setting, address)
 		}
 	}
-	for _, address := range addresses {
-		if !isBaseURL(address[1]) || !Confidential(address[1]) {
-			faults = append(faults, fmt.Errorf(`chat.%s: got %q, want a URL such as "https://chat.example.com"; http is for loopback only`, address[0], address[1]))
+	checkURL("chat.slack.api_url", c.Slack.APIURL)
+	checkURL("chat.slack.hooks_url", c.Slack.HooksURL)
+	if c.Mattermost != (Mattermost{}) {
+		checkURL("chat.mattermost.url", c.Mattermost.URL)
+		if !c.Mattermost.On() {
+			found.add("chat.mattermost.token_file: name the file that holds the slash command's token")
 		}
 	}
 	if c.Slack.BotTokenFile != "" && !c.Slack.On() {
-		faults = append(faults, errors.New("chat.slack: also set app_token_file for Socket Mode, or signing_secret_file for HTTP"))
+		found.add("chat.slack: also set app_token_file for Socket Mode, or signing_secret_file for HTTP")
 	}
 	for i, channel := range c.PublicChannels {
 		if !chatChannel.MatchString(channel) {
-			faults = append(faults, fmt.Errorf(`chat.public_channels[%d]: got %q, want a channel's id, not its name, or "*"; the command whoami shows it`, i, channel))
+			found.add(`chat.public_channels[%d]: got %q, want a channel's id, not its name, or "*"; `+
+				`the command whoami shows it`, i, channel)
 		}
 	}
 	taken := map[string]bool{}
 	for i, user := range c.Users {
 		if err := user.check(taken); err != nil {
-			faults = append(faults, fmt.Errorf("chat.users[%d]: %w", i, err))
+			found.add("chat.users[%d]: %w", i, err)
 		}
 	}
-	return faults
+	return found
 }
 
 func (u ChatUser) check(taken map[string]bool) error {
@@ -136,10 +138,4 @@ func (u ChatUser) check(taken map[string]bool) error {
 		taken[account] = true
 	}
 	return nil
-}
-
-func isBaseURL(address string) bool {
-	parsed, err := url.Parse(address)
-	return err == nil && (parsed.Scheme == "https" || parsed.Scheme == "http") && parsed.Host != "" &&
-		parsed.User == nil && !strings.ContainsAny(address, "?# ")
 }

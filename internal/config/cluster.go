@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"net/url"
 	"regexp"
 	"slices"
@@ -40,7 +39,8 @@ func (c Cluster) On() bool { return c.Postgres != "" }
 
 // UsesTLS reports whether a connection without TLS is refused.
 func (n NATS) UsesTLS() bool {
-	return n.CA != "" || n.Cert != "" || slices.ContainsFunc(n.URLs, func(address string) bool { return strings.HasPrefix(address, "tls://") })
+	isTLS := func(address string) bool { return strings.HasPrefix(address, "tls://") }
+	return n.CA != "" || n.Cert != "" || slices.ContainsFunc(n.URLs, isTLS)
 }
 
 // masterName fits into a subject of NATS.
@@ -54,56 +54,60 @@ func CheckMasterName(name string) error {
 	return nil
 }
 
-func (c Cluster) check() (faults []error) {
+func (c Cluster) check() (found problems) {
 	for i, name := range c.Masters {
 		if err := CheckMasterName(name); err != nil {
-			faults = append(faults, fmt.Errorf("cluster.masters[%d]: %w", i, err))
+			found.add("cluster.masters[%d]: %w", i, err)
 		} else if slices.Contains(c.Masters[:i], name) {
-			faults = append(faults, fmt.Errorf("cluster.masters[%d]: %q is listed twice", i, name))
+			found.add("cluster.masters[%d]: %q is listed twice", i, name)
 		}
 	}
 	if err := CheckMasterName(c.Connector); c.Connector != "" && err != nil {
-		faults = append(faults, fmt.Errorf("cluster.connector: %w", err))
+		found.add("cluster.connector: %w", err)
 	}
 	switch {
 	case c.On() && c.Connector != "":
-		faults = append(faults, errors.New("cluster: a connector has no database, so give it a file of its own without cluster.postgres"))
+		found.add("cluster: a connector has no database, so give it a file of its own without cluster.postgres")
 	case c.On() && len(c.Masters) == 0:
-		faults = append(faults, errors.New("cluster.masters: name each master as its connector does, such as [east, west]"))
+		found.add("cluster.masters: name each master as its connector does, such as [east, west]")
 	case !c.On() && len(c.Masters) > 0:
-		faults = append(faults, errors.New("cluster.postgres: a gateway for cluster.masters needs a database, such as postgres://saltgate@db/saltgate"))
+		found.add("cluster.postgres: a gateway for cluster.masters needs a database, such as postgres://saltgate@db/saltgate")
 	}
 	switch used := c.On() || c.Connector != ""; {
 	case used && len(c.NATS.URLs) == 0:
-		faults = append(faults, errors.New("cluster.nats.urls: name the NATS servers, such as [tls://nats.example.com:4222]"))
+		found.add("cluster.nats.urls: name the NATS servers, such as [tls://nats.example.com:4222]")
 	case !used && len(c.NATS.URLs) > 0 && len(c.Masters) == 0:
-		faults = append(faults, errors.New("cluster: set postgres and masters for a gateway, or connector for a connector"))
+		found.add("cluster: set postgres and masters for a gateway, or connector for a connector")
 	}
-	return append(faults, c.NATS.check()...)
+	return append(found, c.NATS.check()...)
 }
 
-// check never quotes a URL, which may hold a password.
-func (n NATS) check() (faults []error) {
+func (n NATS) check() (found problems) {
 	for i, address := range n.URLs {
-		fault := func(text string) { faults = append(faults, fmt.Errorf("cluster.nats.urls[%d]: %s", i, text)) }
-		parsed, err := url.Parse(address)
-		if err != nil || parsed.Scheme != "nats" && parsed.Scheme != "tls" || parsed.Hostname() == "" || strings.Contains(address, ",") {
-			fault(`want one server, such as "tls://nats.example.com:4222"`)
-			continue
-		}
-		ip, err := netip.ParseAddr(parsed.Hostname())
-		switch onLoopback := parsed.Hostname() == "localhost" || err == nil && ip.IsLoopback(); {
-		case parsed.User != nil:
-			fault("put the user and password in cluster.nats.user and password_file")
-		case !onLoopback && !n.UsesTLS() && !n.AllowPlain:
-			fault("this is not loopback, so the login would cross the network in the clear; write tls://, or set cluster.nats.allow_plain")
+		if err := n.checkURL(address); err != nil {
+			found.add("cluster.nats.urls[%d]: %w", i, err)
 		}
 	}
 	if (n.Cert == "") != (n.Key == "") {
-		faults = append(faults, errors.New("cluster.nats: set both cert and key, or neither"))
+		found.add("cluster.nats: set both cert and key, or neither")
 	}
 	if (n.User == "") != (n.PasswordFile == "") {
-		faults = append(faults, errors.New("cluster.nats: set both user and password_file, or neither"))
+		found.add("cluster.nats: set both user and password_file, or neither")
 	}
-	return faults
+	return found
+}
+
+// checkURL never quotes the URL, which may hold a password.
+func (n NATS) checkURL(address string) error {
+	parsed, err := url.Parse(address)
+	switch {
+	case err != nil, parsed.Scheme != "nats" && parsed.Scheme != "tls", parsed.Hostname() == "", strings.Contains(address, ","):
+		return errors.New(`want one server, such as "tls://nats.example.com:4222"`)
+	case parsed.User != nil:
+		return errors.New("put the user and password in cluster.nats.user and password_file")
+	case !isLoopback(parsed.Hostname()) && !n.UsesTLS() && !n.AllowPlain:
+		return errors.New("this is not loopback, so the login would cross the network in the clear; " +
+			"write tls://, or set cluster.nats.allow_plain")
+	}
+	return nil
 }

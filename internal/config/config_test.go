@@ -20,11 +20,7 @@ func load(t *testing.T, text string) (Config, error) {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	config, err := Load(path)
-	if err != nil {
-		return config, err
-	}
-	return config, config.Validate()
+	return Load(path)
 }
 
 func diff(want, got Config) string {
@@ -87,10 +83,17 @@ func TestFileChangesOnlyWhatItNames(t *testing.T) {
 func TestMistakesAreNamed(t *testing.T) {
 	tests := []struct{ name, text, want string }{
 		{"a typo gets the near key", "history: {retension: 1d}", "history.retension: unknown key; did you mean history.retention?"},
-		{"a typo in a list has its index", "events: {grants: [{user: 'a:b'}, {usr: x}]}", "events.grants[1].usr: unknown key; did you mean events.grants[1].user?"},
+		{
+			"a typo in a list has its index", "events: {grants: [{user: 'a:b'}, {usr: x}]}",
+			"events.grants[1].usr: unknown key; did you mean events.grants[1].user?",
+		},
+		{"an unknown key has its line", "# mine\nlog:\n  levle: info", "saltgate.yaml: line 3: log.levle: unknown key"},
+		{"a range has its line", "\nlimits.streams: 0", "saltgate.yaml: line 2: limits.streams: got 0"},
+		{"a rule has its line", "approvals:\n  rules:\n  - tags: a\n  - clients: ssh", "saltgate.yaml: line 4: approvals.rules[1]: "},
+		{"a missing key has its section's line", "\ncluster:\n  connector: east", "saltgate.yaml: line 2: cluster.nats.urls: "},
 		{"a lost indent gets the right section", "jobs:\nstall_after: 5", "did you mean jobs.stall_after?"},
 		{"a key like no other gets the list", "tls: {zzz: 1}", "tls.zzz: unknown key; the keys here are cert, key"},
-		{"the second fault is named too", "zzz: 1\nlimits: {streams: 0}", "limits.streams: got 0, want at least 1"},
+		{"the second problem is named too", "zzz: 1\nlimits: {streams: 0}", "limits.streams: got 0, want at least 1"},
 		{"both spellings of a key clash", "log.level: info\nlog: {level: debug}", "log.level: set twice"},
 		{"a section is not a value", "tls: true", "tls: got true, want a section with the keys cert, key"},
 		{"a value is not a list", "jobs: {timeout: [1]}", "jobs.timeout: got a list, want seconds"},
@@ -120,6 +123,20 @@ func TestMistakesAreNamed(t *testing.T) {
 				t.Errorf("error = %v\nwant one with %q", err, test.want)
 			}
 		})
+	}
+}
+
+func TestTheFileIsNotBlamedForAnOverride(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "saltgate.yaml")
+	if err := os.WriteFile(path, []byte("listen: 127.0.0.1:80\nlog.format: xml"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	_, err := Load(path, func(c *Config) error {
+		c.Listen, c.Log.Format = "80", "json"
+		return nil
+	})
+	if err == nil || !strings.HasPrefix(err.Error(), `listen: got "80"`) || strings.Contains(err.Error(), "xml") {
+		t.Errorf("got %v, want only the override's problem, without the file", err)
 	}
 }
 

@@ -16,23 +16,23 @@ import (
 	"saltgate/internal/base/value"
 )
 
-// A decoder lays a file's values over a Config. It goes on after a fault, so that one run
+// A decoder lays a file's values over a Config. It goes on after a problem, so that one run
 // names them all.
 type decoder struct {
-	dir    string          // that paths are relative to
-	seen   map[string]bool // settings that have been given a value
-	faults []error
+	dir   string          // that paths are relative to
+	seen  map[string]bool // settings that have been given a value
+	found problems
 }
 
-func decode(settings value.Map, dir string) (Config, error) {
+func decode(settings value.Map, dir string) (Config, problems) {
 	config := Default()
 	d := decoder{dir: dir, seen: map[string]bool{}}
 	d.section("", settings, reflect.ValueOf(&config).Elem())
-	return config, errors.Join(append(d.faults, config.checkRanges()...)...)
+	return config, append(d.found, config.checkRanges()...)
 }
 
 func (d *decoder) failf(path, format string, args ...any) {
-	d.faults = append(d.faults, fmt.Errorf("%s: %w", path, fmt.Errorf(format, args...)))
+	d.found.add("%s: %w", path, fmt.Errorf(format, args...))
 }
 
 func (d *decoder) section(prefix string, settings value.Map, target reflect.Value) {

@@ -1,9 +1,7 @@
 package config
 
 import (
-	"errors"
 	"fmt"
-	"net/netip"
 	"net/url"
 	"strings"
 	"time"
@@ -57,36 +55,30 @@ func (s SSO) ClientSecret() (string, error) {
 	return strings.TrimSpace(string(text)), nil
 }
 
-func (i Identity) check() []error {
+func (i Identity) check() problems {
 	if i.Eauth != "saltgate" && i.Eauth != "sharedsecret" {
-		return []error{fmt.Errorf("identity.eauth: got %q, want saltgate or sharedsecret", i.Eauth)}
+		return problems{fmt.Errorf("identity.eauth: got %q, want saltgate or sharedsecret", i.Eauth)}
 	}
 	return nil
 }
 
-func (s SSO) check() (faults []error) {
+func (s SSO) check() (found problems) {
 	if (s.Issuer == "") != (s.ClientID == "") {
-		faults = append(faults, errors.New("sso: set both sso.issuer and sso.client_id, or neither"))
+		found.add("sso: set both sso.issuer and sso.client_id, or neither")
 	}
 	if s.Issuer != "" && !Confidential(s.Issuer) {
-		faults = append(faults, fmt.Errorf(`sso.issuer: got %q, want a URL such as "https://id.example.com"; http is for loopback only`, s.Issuer))
+		found.add(`sso.issuer: got %q, want a URL such as "https://id.example.com"; http is for loopback only`, s.Issuer)
 	}
-	if back, err := url.Parse(s.RedirectURL); s.RedirectURL != "" &&
-		(err != nil || back.Host == "" || back.Scheme != "https" && back.Scheme != "http" || back.RequestURI() != CallbackPath || back.Fragment != "") {
-		faults = append(faults, fmt.Errorf(`sso.redirect_url: got %q, want a URL such as "https://salt.example.com%s"`, s.RedirectURL, CallbackPath))
+	if s.RedirectURL != "" && !isCallbackURL(s.RedirectURL) {
+		found.add(`sso.redirect_url: got %q, want a URL such as "https://salt.example.com%s"`, s.RedirectURL, CallbackPath)
 	}
 	if s.UsernameClaim == "" {
-		faults = append(faults, errors.New("sso.username_claim: name a claim, such as email or sub"))
+		found.add("sso.username_claim: name a claim, such as email or sub")
 	}
-	return faults
+	return found
 }
 
-// Confidential reports that nobody on the network can read or change what is sent to a URL.
-func Confidential(address string) bool {
+func isCallbackURL(address string) bool {
 	parsed, err := url.Parse(address)
-	if err != nil || parsed.Host == "" {
-		return false
-	}
-	ip, err := netip.ParseAddr(parsed.Hostname())
-	return parsed.Scheme == "https" || parsed.Scheme == "http" && (parsed.Hostname() == "localhost" || err == nil && ip.IsLoopback())
+	return err == nil && isWebURL(parsed) && parsed.RequestURI() == CallbackPath && parsed.Fragment == ""
 }

@@ -8,21 +8,19 @@ import (
 func TestApprovalsAndIdentityAreValidated(t *testing.T) {
 	for text, want := range map[string]string{
 		`approvals: {rules: [{clients: runner, approvers: ["ops%", "pam:a"]}, {tags: ["deploy/*"]}, {min_minions: 5}]}`: "",
-		`approvals: {rules: [{approvers: ["pam:a"]}]}`:                                                                  "no condition",
-		`approvals: {rules: [{tags: [a], functions: [b]}]}`:                                                             "no other condition",
-		`approvals: {rules: [{clients: [ssh]}]}`:                                                                        "want local",
-		`approvals: {rules: [{clients: [wheel], min_minions: 2}]}`:                                                      "only match the client local",
-		`approvals: {rules: [{min_minions: 2, approvers: [alice]}]}`:                                                    "pam:alice",
-		`identity: {eauth: pam}`:                                                                                        "want saltgate or sharedsecret",
-		`sso: {issuer: "https://id.example.com"}`:                                                                       "set both",
-		`sso: {issuer: "http://id.example.com", client_id: a}`:                                                          "loopback only",
-		`sso: {issuer: "http://127.0.0.1:5556/dex", client_id: a}`:                                                      "",
-		`sso: {redirect_url: "https://salt.example.com/v1/sso/callback?a"}`:                                             "/sso/callback",
+
+		`approvals: {rules: [{approvers: ["pam:a"]}]}`:                      "no condition",
+		`approvals: {rules: [{tags: [a], functions: [b]}]}`:                 "no other condition",
+		`approvals: {rules: [{clients: [ssh]}]}`:                            "want local",
+		`approvals: {rules: [{clients: [wheel], min_minions: 2}]}`:          "only match the client local",
+		`approvals: {rules: [{min_minions: 2, approvers: [alice]}]}`:        "pam:alice",
+		`identity: {eauth: pam}`:                                            "want saltgate or sharedsecret",
+		`sso: {issuer: "https://id.example.com"}`:                           "set both",
+		`sso: {issuer: "http://id.example.com", client_id: a}`:              "loopback only",
+		`sso: {issuer: "http://127.0.0.1:5556/dex", client_id: a}`:          "",
+		`sso: {redirect_url: "https://salt.example.com/v1/sso/callback?a"}`: "/sso/callback",
 	} {
-		got, err := load(t, text)
-		if err == nil {
-			err = got.Validate()
-		}
+		_, err := load(t, text)
 		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}

@@ -11,9 +11,9 @@ type SaltAPI struct {
 
 func defaultSaltAPI() SaltAPI { return SaltAPI{Enabled: true} }
 
-func (s SaltAPI) check() []error {
+func (s SaltAPI) check() problems {
 	if s.Replace && !s.Enabled {
-		return []error{errors.New("salt_api.replace: it needs salt_api.enabled, or salt-api's clients would find nothing at its address")}
+		return problems{errors.New("salt_api.replace: it needs salt_api.enabled, or salt-api's clients would find nothing at its address")}
 	}
 	return nil
 }

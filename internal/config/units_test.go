@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"testing"
@@ -32,7 +33,8 @@ func FuzzDecode(f *testing.F) {
 			return
 		}
 		for _, setting := range Default().settings() {
-			config, err := decode(value.Map{{Key: setting.path, Value: given}}, "/")
+			config, found := decode(value.Map{{Key: setting.path, Value: given}}, "/")
+			err := errors.Join(found...)
 			if err != nil && fmt.Sprintf("%.*s", len(setting.path), err) != setting.path {
 				t.Errorf("the error for %s does not start with it: %v", setting.path, err)
 			}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/netip"
 	"net/url"
 	"reflect"
 	"slices"
@@ -12,33 +11,45 @@ import (
 	"strings"
 )
 
+// problems lists what is wrong with settings. Each starts with its setting's name and a colon,
+// by which [Load] finds its line.
+type problems []error
+
+func (p *problems) add(format string, args ...any) { *p = append(*p, fmt.Errorf(format, args...)) }
+
 // Validate names every setting that is out of range, malformed or at odds with another.
-// Call it once flags have been laid over the file. It looks at no file and no socket.
-func (c Config) Validate() error {
-	faults := c.checkRanges()
+// It looks at no file and no socket.
+func (c Config) Validate() error { return errors.Join(c.check()...) }
+
+func (c Config) check() problems {
+	found := c.checkRanges()
 	if c.SaltConfig == "" {
-		faults = append(faults, errors.New("salt_config: name the master's config folder, such as /etc/salt"))
+		found.add("salt_config: name the master's config folder, such as /etc/salt")
 	}
 	if c.Data == "" {
-		faults = append(faults, errors.New("data: name a folder for Saltgate's database"))
+		found.add("data: name a folder for Saltgate's database")
 	}
-	faults = append(faults, c.TLS.check())
+	if err := c.TLS.check(); err != nil {
+		found = append(found, err)
+	}
 	if c.Log.Format != "text" && c.Log.Format != "json" {
-		faults = append(faults, fmt.Errorf("log.format: got %q, want text or json", c.Log.Format))
+		found.add("log.format: got %q, want text or json", c.Log.Format)
 	}
-	faults = append(faults, c.checkListen())
+	if err := c.checkListen(); err != nil {
+		found = append(found, err)
+	}
 	for i, origin := range c.CORS.Origins {
 		if err := checkOrigin(origin); err != nil {
-			faults = append(faults, fmt.Errorf("cors.origins[%d]: got %q, %w", i, origin, err))
+			found.add("cors.origins[%d]: got %q, %w", i, origin, err)
 		}
 	}
 	for i, grant := range c.Events.Grants {
 		if err := grant.check(); err != nil {
-			faults = append(faults, fmt.Errorf("events.grants[%d].%w", i, err))
+			found.add("events.grants[%d].%w", i, err)
 		}
 	}
-	return errors.Join(slices.Concat(faults, c.Approvals.check(), c.Identity.check(), c.SSO.check(),
-		c.Chat.check(), c.Webhooks.check(), c.SaltAPI.check(), c.Cluster.check())...)
+	return slices.Concat(found, c.Approvals.check(), c.Identity.check(), c.SSO.check(),
+		c.Chat.check(), c.Webhooks.check(), c.SaltAPI.check(), c.Cluster.check())
 }
 
 func (c Config) checkListen() error {
@@ -49,11 +60,10 @@ func (c Config) checkListen() error {
 	if err != nil {
 		return fmt.Errorf(`listen: got %q, want a host and a port, such as "127.0.0.1:8080" or "[::]:8443"`, c.Listen)
 	}
-	address, err := netip.ParseAddr(host)
-	onLoopback := strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
-	if !onLoopback && c.TLS.Cert == "" && !c.AllowPlainHTTP {
+	if !isLoopback(host) && c.TLS.Cert == "" && !c.AllowPlainHTTP {
 		return fmt.Errorf("listen: %s is not loopback, so passwords would cross the network in the clear; "+
-			"set tls.cert and tls.key (--tls-cert, --tls-key), or allow_plain_http (--allow-plain-http) behind a proxy that ends TLS", c.Listen)
+			"set tls.cert and tls.key (--tls-cert, --tls-key), "+
+			"or allow_plain_http (--allow-plain-http) behind a proxy that ends TLS", c.Listen)
 	}
 	return nil
 }
@@ -107,17 +117,17 @@ func appendSettings(settings []setting, prefix string, section reflect.Value) []
 	return settings
 }
 
-func (c Config) checkRanges() []error {
-	var faults []error
+func (c Config) checkRanges() problems {
+	var found problems
 	for _, s := range c.settings() {
 		if bound, ok := s.bound("min"); ok && s.value.Int() < bound {
-			faults = append(faults, fmt.Errorf("%s: got %v, want at least %s", s.path, s.value, s.tag.Get("min")))
+			found.add("%s: got %v, want at least %s", s.path, s.value, s.tag.Get("min"))
 		}
 		if bound, ok := s.bound("max"); ok && s.value.Int() > bound {
-			faults = append(faults, fmt.Errorf("%s: got %v, want at most %s", s.path, s.value, s.tag.Get("max")))
+			found.add("%s: got %v, want at most %s", s.path, s.value, s.tag.Get("max"))
 		}
 	}
-	return faults
+	return found
 }
 
 func (s setting) bound(name string) (int64, bool) {

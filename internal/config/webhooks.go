@@ -63,10 +63,12 @@ var webhookName = regexp.MustCompile(`^[A-Za-z0-9][\w-]{0,63}$`)
 
 func defaultWebhooks() Webhooks {
 	return Webhooks{
-		Timeout: 15 * time.Second, MaxPending: 10_000, MaxPayload: 20_000, Retention: 7 * day, MaxLog: 50_000, Remember: 365 * day,
+		Timeout: 15 * time.Second, MaxPending: 10_000, MaxPayload: 20_000,
+		Retention: 7 * day, MaxLog: 50_000, Remember: 365 * day,
 		// The schedule that Standard Webhooks gives as its example.
 		Retries: []time.Duration{
-			5 * time.Second, 5 * time.Minute, 30 * time.Minute, 2 * time.Hour, 5 * time.Hour, 10 * time.Hour, 14 * time.Hour, 20 * time.Hour, 24 * time.Hour,
+			5 * time.Second, 5 * time.Minute, 30 * time.Minute, 2 * time.Hour,
+			5 * time.Hour, 10 * time.Hour, 14 * time.Hour, 20 * time.Hour, 24 * time.Hour,
 		},
 	}
 }
@@ -83,7 +85,7 @@ func (d Destination) Address() (string, error) {
 	}
 	parsed, err := url.Parse(address)
 	switch {
-	case err != nil || parsed.Hostname() == "" || parsed.Scheme != "https" && parsed.Scheme != "http":
+	case err != nil || parsed.Hostname() == "" || !isWebURL(parsed):
 		return "", errors.New(`url: want a URL such as "https://ci.example.com/salt"`)
 	case !Confidential(address) && !d.AllowPlainHTTP:
 		return "", errors.New("url: results would cross the network in the clear; use https, or set allow_plain_http on this destination")
@@ -106,7 +108,8 @@ func secretLines(text, file string) (secrets []string, err error) {
 		text = string(content)
 	}
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			secrets = append(secrets, line)
 		}
 	}
@@ -124,66 +127,66 @@ func (h Hook) BaseTag() string {
 	return strings.TrimRight(h.Tag, "/")
 }
 
-func (w Webhooks) check() (faults []error) {
+func (w Webhooks) check() (found problems) {
 	if len(w.Retries) == 0 || slices.Min(w.Retries) < 10*time.Millisecond || slices.Max(w.Retries) > 30*day {
-		faults = append(faults, errors.New("webhooks.retries: want a list of pauses from 10ms to 30d, such as [5s, 5m, 1h]"))
+		found.add("webhooks.retries: want a list of pauses from 10ms to 30d, such as [5s, 5m, 1h]")
 	}
 	for i, d := range w.Outbound {
 		taken := slices.ContainsFunc(w.Outbound[:i], func(other Destination) bool { return other.Name == d.Name })
 		for _, err := range append(checkEndpoint(d.Name, taken, d.User, d.Secret, d.SecretFile), d.check()...) {
-			faults = append(faults, fmt.Errorf("webhooks.outbound[%d]: %w", i, err))
+			found.add("webhooks.outbound[%d]: %w", i, err)
 		}
 	}
 	for i, h := range w.Inbound {
 		taken := slices.ContainsFunc(w.Inbound[:i], func(other Hook) bool { return other.Name == h.Name })
 		for _, err := range append(checkEndpoint(h.Name, taken, h.User, h.Secret, h.SecretFile), h.check()...) {
-			faults = append(faults, fmt.Errorf("webhooks.inbound[%d]: %w", i, err))
+			found.add("webhooks.inbound[%d]: %w", i, err)
 		}
 	}
-	return faults
+	return found
 }
 
-func checkEndpoint(name string, taken bool, user, secret, secretFile string) (faults []error) {
+func checkEndpoint(name string, taken bool, user, secret, secretFile string) (found problems) {
 	if !webhookName.MatchString(name) {
-		faults = append(faults, fmt.Errorf(`name: got %q, want up to 64 letters, digits, "-" and "_"`, name))
+		found.add(`name: got %q, want up to 64 letters, digits, "-" and "_"`, name)
 	} else if taken {
-		faults = append(faults, fmt.Errorf("name: %s is used twice", name))
+		found.add("name: %s is used twice", name)
 	}
 	if err := (Grant{User: user}).check(); err != nil {
-		faults = append(faults, err)
+		found = append(found, err)
 	}
 	if (secret == "") == (secretFile == "") {
-		faults = append(faults, errors.New("set either secret or secret_file"))
+		found.add("set either secret or secret_file")
 	}
-	return faults
+	return found
 }
 
-func (d Destination) check() (faults []error) {
+func (d Destination) check() (found problems) {
 	if d.Name == "deliveries" {
-		faults = append(faults, errors.New("name: deliveries is the path of the log; choose another"))
+		found.add("name: deliveries is the path of the log; choose another")
 	}
 	if (d.URL == "") == (d.URLFile == "") {
-		faults = append(faults, errors.New("set either url or url_file"))
+		found.add("set either url or url_file")
 	} else if d.URL != "" {
 		if _, err := d.Address(); err != nil {
-			faults = append(faults, err)
+			found = append(found, err)
 		}
 	}
 	if slices.Contains(slices.Concat(d.Functions, d.Tags), "") {
-		faults = append(faults, errors.New(`a pattern is empty; "*" matches everything`))
+		found.add(`a pattern is empty; "*" matches everything`)
 	}
-	return faults
+	return found
 }
 
-func (h Hook) check() (faults []error) {
+func (h Hook) check() (found problems) {
 	if !slices.Contains([]string{SchemeGitHub, SchemeGitLab, SchemeStandard}, h.Scheme) {
-		faults = append(faults, fmt.Errorf("scheme: got %q, want github, gitlab or standard", h.Scheme))
+		found.add("scheme: got %q, want github, gitlab or standard", h.Scheme)
 	}
 	if tag := h.BaseTag(); tag == "" || len(tag) > 190 || strings.ContainsAny(tag, "*? \t\n") {
-		faults = append(faults, fmt.Errorf(`tag: got %q, want up to 190 bytes without wildcards or spaces, such as "saltgate/user/deploy"`, h.Tag))
+		found.add(`tag: got %q, want up to 190 bytes without wildcards or spaces, such as "saltgate/user/deploy"`, h.Tag)
 	}
 	if slices.Contains(h.Events, "") {
-		faults = append(faults, errors.New(`events: a pattern is empty; "*" matches everything`))
+		found.add(`events: a pattern is empty; "*" matches everything`)
 	}
-	return faults
+	return found
 }

@@ -7,7 +7,8 @@ import (
 )
 
 func TestMistakesInWebhooksAreNamedWithoutTheirSecrets(t *testing.T) {
-	const out, in = `{name: a, url: "https://b.test", secret: hunter2, user: "pam:c"}`, `{name: a, scheme: github, secret: hunter2, user: "pam:c"}`
+	const out = `{name: a, url: "https://b.test", secret: hunter2, user: "pam:c"}`
+	const in = `{name: a, scheme: github, secret: hunter2, user: "pam:c"}`
 	for _, test := range []struct{ section, old, wrong, want string }{
 		{out, "name: a", "name: a/b", "outbound[0]: name"},
 		{out, "name: a", "name: deliveries", "the path of the log"},
