@@ -52,7 +52,11 @@ func (s SSO) ClientSecret() (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("sso.client_secret_file: %w", err)
 	}
-	return strings.TrimSpace(string(text)), nil
+	secret := strings.TrimSpace(string(text))
+	if secret == "" {
+		return "", fmt.Errorf("sso.client_secret_file: %s is empty; for a public client, leave the setting out", s.ClientSecretFile)
+	}
+	return secret, nil
 }
 
 func (i Identity) check() problems {

@@ -56,6 +56,19 @@ func TestASecretInAnotherEncodingIsRefusedWithItsLine(t *testing.T) {
 	}
 }
 
+func TestAnEmptyFileIsNamed(t *testing.T) {
+	path := saveOnWindows(t, unicode.UTF8BOM, "\n")
+	_, hookErr := Hook{SecretFile: path}.Secrets()
+	_, ssoErr := SSO{ClientSecretFile: path}.ClientSecret()
+	_, urlErr := Destination{URLFile: path}.Address()
+	_, tlsErr := TLS{Cert: path, Key: path}.Load()
+	for i, err := range []error{hookErr, ssoErr, urlErr, tlsErr} {
+		if err == nil || !strings.Contains(err.Error(), path) {
+			t.Errorf("case %d: got %v, want an error that names the file", i, err)
+		}
+	}
+}
+
 func TestCertificatesReadAlikeHoweverTheyWereSaved(t *testing.T) {
 	public, private, _ := ed25519.GenerateKey(nil)
 	template := &x509.Certificate{SerialNumber: big.NewInt(1)}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"saltgate/internal/base/textfile"
 )
@@ -47,7 +48,11 @@ func (t TLS) Load() (tls.Certificate, error) {
 	if err := errors.Join(certErr, keyErr, chainErr); err != nil {
 		return tls.Certificate{}, err
 	}
-	return tls.X509KeyPair(append(append(cert, '\n'), chain...), key)
+	pair, err := tls.X509KeyPair(slices.Concat(cert, []byte("\n"), chain), key)
+	if err != nil {
+		return pair, fmt.Errorf("%s and %s: %w", t.Cert, t.Key, err)
+	}
+	return pair, nil
 }
 
 // LoadClientCA reads the clients' authorities. In a folder, it passes over what holds no certificate.

@@ -75,20 +75,21 @@ func defaultWebhooks() Webhooks {
 
 // Address returns the URL. It may hold a secret, so no error quotes it.
 func (d Destination) Address() (string, error) {
-	address := d.URL
+	address, source := d.URL, "url"
 	if d.URLFile != "" {
 		text, err := textfile.Read(d.URLFile)
 		if err != nil {
 			return "", fmt.Errorf("url_file: %w", err)
 		}
-		address = strings.TrimSpace(string(text))
+		address, source = strings.TrimSpace(string(text)), "url_file: "+d.URLFile
 	}
 	parsed, err := url.Parse(address)
 	switch {
 	case err != nil || parsed.Hostname() == "" || !isWebURL(parsed):
-		return "", errors.New(`url: want a URL such as "https://ci.example.com/salt"`)
+		return "", fmt.Errorf(`%s: want a URL such as "https://ci.example.com/salt"`, source)
 	case !Confidential(address) && !d.AllowPlainHTTP:
-		return "", errors.New("url: results would cross the network in the clear; use https, or set allow_plain_http on this destination")
+		return "", fmt.Errorf("%s: results would cross the network in the clear; "+
+			"use https, or set allow_plain_http on this destination", source)
 	}
 	return address, nil
 }
@@ -112,6 +113,9 @@ func secretLines(text, file string) (secrets []string, err error) {
 		if line != "" {
 			secrets = append(secrets, line)
 		}
+	}
+	if secrets == nil && file != "" {
+		return nil, fmt.Errorf("secret_file: %s is empty", file)
 	}
 	if secrets == nil {
 		return nil, errors.New("the secret is empty")
@@ -182,7 +186,7 @@ func (h Hook) check() (found problems) {
 	if !slices.Contains([]string{SchemeGitHub, SchemeGitLab, SchemeStandard}, h.Scheme) {
 		found.add("scheme: got %q, want github, gitlab or standard", h.Scheme)
 	}
-	if tag := h.BaseTag(); tag == "" || len(tag) > 190 || strings.ContainsAny(tag, "*? \t\n") {
+	if tag := h.BaseTag(); h.Tag != "" && (tag == "" || len(tag) > 190 || strings.ContainsAny(tag, "*? \t\n")) {
 		found.add(`tag: got %q, want up to 190 bytes without wildcards or spaces, such as "saltgate/user/deploy"`, h.Tag)
 	}
 	if slices.Contains(h.Events, "") {

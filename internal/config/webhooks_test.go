@@ -30,6 +30,10 @@ func TestMistakesInWebhooksAreNamedWithoutTheirSecrets(t *testing.T) {
 			t.Errorf("with %s: got %v, want %q and no secret", test.wrong, err, test.want)
 		}
 	}
+	_, err := load(t, "webhooks.inbound: ["+strings.Replace(in, "name: a", "name: a b", 1)+"]")
+	if err == nil || strings.Contains(err.Error(), "tag:") {
+		t.Errorf("got %v, want a bad name reported, and not the tag that is made from it", err)
+	}
 	if _, err := load(t, "webhooks.retries: []"); err == nil {
 		t.Error("an empty schedule was taken")
 	}

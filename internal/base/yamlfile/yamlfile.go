@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"go.yaml.in/yaml/v4"
 	"go.yaml.in/yaml/v4/plugin/loaderlimits"
@@ -106,34 +105,6 @@ func onlyDocument(text []byte, maxDepth int) (*yaml.Node, error) {
 		}
 		root = top
 	}
-}
-
-// explain puts a syntax error as "line N: what is wrong".
-func explain(err error, text []byte) error {
-	syntax, ok := errors.AsType[*yaml.LoadError](err)
-	if !ok {
-		return err
-	}
-	line, start, message := syntax.Mark.Line, syntax.ContextMark.Line, syntax.Message
-	switch {
-	case syntax.Stage == yaml.ReaderStage: // it counts bytes, not lines
-		line = 1 + bytes.Count(text[:min(syntax.Mark.Index, len(text))], []byte("\n"))
-	case strings.Contains(message, "incompatible YAML document"):
-		message = "only YAML 1.1 is read; remove this %YAML line"
-	case strings.Contains(syntax.ContextMsg, "alias"), strings.HasPrefix(message, "unknown anchor"):
-		message = "no anchor has this name; quote a value that starts with *"
-	case strings.Contains(message, "tab character"):
-		message = "a tab cannot indent YAML; use spaces"
-	case strings.Contains(message, "cannot start any token"):
-		message = "a value cannot start with this character; quote the value, and indent with spaces"
-	case start == 0 || start == line:
-	case syntax.Stage == yaml.ScannerStage: // such as an open quote, which is noticed only later
-		line = start
-		message += " " + syntax.ContextMsg
-	default:
-		message += fmt.Sprintf(" %s that starts on line %d", syntax.ContextMsg, start)
-	}
-	return fmt.Errorf("line %d: %s", line, message)
 }
 
 func errorAt(node *yaml.Node, message string) error {

@@ -88,7 +88,10 @@ func TestErrorsNameFileAndLine(t *testing.T) {
 	}
 	for _, c := range []struct{ name, yaml, want string }{
 		{"an open quote", "secret: hunter2\nb: 'x\n", "line 2"},
-		{"a tab", "secret: hunter2\nb:\n\tc: 1\n", "line 3"},
+		{"a tab", "secret: hunter2\nb:\n\tc: 1\n", "line 3: a tab"},
+		{"a no-break space", "a: 1\nb:\u00a0hunter2\nc: 1\n", "line 2: a no-break space"},
+		{"a no-break space on the first line", "b:\u00a0hunter2\nc: 1\n", "line 1: a no-break space"},
+		{"a right without quotes", "a:\n- @runner\n", "line 2: a value that starts with a sign"},
 		{"a repeated key", "a: 1\nb: 2\na: 3\n", "line 3"},
 		{"an unknown anchor", "a: 1\nb: *x\n", "line 2: no anchor"},
 		{"an anchor within itself", "a: &x [*x]\n", "line 1: an alias cannot"},
