@@ -98,26 +98,26 @@ func (s servers) join(t *testing.T) *cluster.Member {
 	t.Cleanup(conn.Close)
 	m, err := cluster.Join(t.Context(), cluster.Options{
 		Settings: config.Default().Cluster, Buffer: s.buffer, DB: s.db.SQL(), Conn: conn, Key: s.key, Log: log,
-		Answering: s.db.Answering,
+		DBAvailable: s.db.Available,
 	})
 	must(t, err)
 	var running sync.WaitGroup
-	running.Go(func() { m.Run(t.Context()) })
+	running.Go(func() { m.Run(t.Context(), nil) })
 	t.Cleanup(running.Wait)
-	<-m.Mirrored()
+	<-m.CaughtUp()
 	return m
 }
 
-// lead returns once the member leads. It does so until resign is called, which gives how its term ended.
+// lead returns once the member is the leader. It stays so until resign is called, which gives how its term ended.
 func lead(t *testing.T, m *cluster.Member) (resign func() error) {
 	ctx, cancel := context.WithCancel(t.Context())
 	began, ended := make(chan struct{}), make(chan error, 1)
 	go func() {
-		ended <- m.Contend(ctx, func(ctx context.Context, _ cluster.Term) error {
+		ended <- m.Campaign(ctx, cluster.Candidate{Lead: func(ctx context.Context, _ cluster.Term) error {
 			close(began)
 			<-ctx.Done()
 			return nil
-		})
+		}})
 	}()
 	<-began
 	resign = sync.OnceValue(func() error { cancel(); return <-ended })

@@ -152,17 +152,17 @@ func TestALeaderThatWasReplacedCanCommitNothing(t *testing.T) {
 	b := backEnd{old, next.Events, next.Settle, s.db}
 	r, resign := b.after(t, ""), lead(t, old)
 	b.commit(t, numbered(1, 1)...)
-	if err := commit.New(s.db, next).Commit(t.Context(), b.change(2, []byte("early"))); !errors.Is(err, cluster.ErrDeposed) {
+	if err := commit.New(s.db, next).Commit(t.Context(), b.change(2, []byte("early"))); !errors.Is(err, cluster.ErrReplaced) {
 		t.Errorf("a member that never led got %v", err)
 	}
 	vacate(t, s.db.SQL())
 	lead(t, next)
 	for _, change := range []commit.Change{b.change(3, []byte("late")), {Events: numbered(4, 1)}} {
-		if err := b.try(t, change); !errors.Is(err, cluster.ErrDeposed) {
+		if err := b.try(t, change); !errors.Is(err, cluster.ErrReplaced) {
 			t.Errorf("the old leader got %v", err)
 		}
 	}
-	if err := resign(); !errors.Is(err, cluster.ErrDeposed) {
+	if err := resign(); !errors.Is(err, cluster.ErrReplaced) {
 		t.Errorf("its term ended with %v", err)
 	}
 	b.journal = next

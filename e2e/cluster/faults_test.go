@@ -102,7 +102,7 @@ func testLeaderStopped(t *testing.T, w *world) {
 	job = c.Job(job.ID)
 	harness.WantSuccess(t, job, "")
 	m.WantOnce(t, eastMinions...)
-	if log := next.Log(); !strings.Contains(log[strings.LastIndex(log, "now leads"):], "vacant=true") {
+	if log := next.Log(); !strings.Contains(log[strings.LastIndex(log, "is now the leader"):], "vacant=true") {
 		t.Error("the next leader waited out the lease")
 	}
 	leader.Start(t)

@@ -7,6 +7,7 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 
 	"saltgate/events"
+	"saltgate/internal/base/seal"
 )
 
 const eventsLabel = "events"
@@ -36,7 +37,8 @@ type packedEvent struct {
 	Subject []byte `msgpack:"o,omitempty"`
 }
 
-func (m *Member) sealEvents(all []events.Event) ([]byte, error) {
+// sealEvents returns the events as the outbox and JetStream hold them, or nil if there are none.
+func sealEvents(key *seal.Key, all []events.Event) ([]byte, error) {
 	if len(all) == 0 {
 		return nil, nil
 	}
@@ -44,12 +46,16 @@ func (m *Member) sealEvents(all []events.Event) ([]byte, error) {
 		kind   string
 		shared *byte
 	}
-	b, groups, now := batch{Events: make([]packedEvent, len(all))}, map[identity]int{}, time.Now()
+	b := batch{Events: make([]packedEvent, len(all))}
+	groups := map[identity]int{}
+	now := time.Now()
 	for i, e := range all {
 		if e.Time.IsZero() {
 			e.Time = now
 		}
-		b.Events[i] = packedEvent{Type: e.Type, Time: e.Time.UnixMicro(), Tag: e.Tag, Job: e.Job, Minion: e.Minion, Master: e.Master, Data: e.Data}
+		b.Events[i] = packedEvent{
+			Type: e.Type, Time: e.Time.UnixMicro(), Tag: e.Tag, Job: e.Job, Minion: e.Minion, Master: e.Master, Data: e.Data,
+		}
 		if e.Subject == nil {
 			continue
 		}
@@ -58,23 +64,24 @@ func (m *Member) sealEvents(all []events.Event) ([]byte, error) {
 			return nil, fmt.Errorf("the subject of %s, a %T, cannot go to another gateway", e.Type, e.Subject)
 		}
 		kind, shared, own := subject.Pack()
-		key := identity{kind: kind}
+		id := identity{kind: kind}
 		if len(shared) > 0 {
-			key.shared = &shared[0]
+			id.shared = &shared[0]
 		}
-		if groups[key] == 0 {
+		if groups[id] == 0 {
 			b.Groups = append(b.Groups, group{kind, shared})
-			groups[key] = len(b.Groups)
+			groups[id] = len(b.Groups)
 		}
-		b.Events[i].Group, b.Events[i].Subject = groups[key], own
+		b.Events[i].Group, b.Events[i].Subject = groups[id], own
 	}
 	packed, err := msgpack.Marshal(b)
-	return m.Key.Seal(packed, eventsLabel), err
+	return key.Seal(packed, eventsLabel), err
 }
 
-func (m *Member) openEvents(sealed []byte) ([]events.Event, error) {
+// openEvents reverses [sealEvents].
+func openEvents(key *seal.Key, unpackers map[string]events.Unpacker, sealed []byte) ([]events.Event, error) {
 	var b batch
-	packed, err := m.Key.Unseal(sealed, eventsLabel)
+	packed, err := key.Unseal(sealed, eventsLabel)
 	if err == nil {
 		err = msgpack.Unmarshal(packed, &b)
 	}
@@ -83,7 +90,7 @@ func (m *Member) openEvents(sealed []byte) ([]events.Event, error) {
 	}
 	subjects := make([]func([]byte) (any, error), len(b.Groups))
 	for i, g := range b.Groups {
-		unpack := m.Unpackers[g.Kind]
+		unpack := unpackers[g.Kind]
 		if unpack == nil {
 			return nil, fmt.Errorf("they are of a newer Saltgate, and about a %s", g.Kind)
 		}
@@ -93,7 +100,9 @@ func (m *Member) openEvents(sealed []byte) ([]events.Event, error) {
 	}
 	all := make([]events.Event, len(b.Events))
 	for i, e := range b.Events {
-		all[i] = events.Event{Type: e.Type, Time: time.UnixMicro(e.Time), Tag: e.Tag, Job: e.Job, Minion: e.Minion, Master: e.Master, Data: e.Data}
+		all[i] = events.Event{
+			Type: e.Type, Time: time.UnixMicro(e.Time), Tag: e.Tag, Job: e.Job, Minion: e.Minion, Master: e.Master, Data: e.Data,
+		}
 		if e.Group > 0 {
 			if all[i].Subject, err = subjects[e.Group-1](e.Subject); err != nil {
 				return nil, err

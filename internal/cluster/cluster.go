@@ -1,6 +1,6 @@
 // Package cluster makes one gateway a member of several that share PostgreSQL and NATS.
 //
-// A row in PostgreSQL says who leads. Each of the leader's commits checks that row, and writes its
+// A row in PostgreSQL says who is the leader. Each of its commits checks that row, and writes its
 // events to an outbox, in the transaction that changes the jobs. So a leader that was replaced
 // can change nothing, and events are never lost or doubled between two leaders. The leader moves
 // the outbox to JetStream, from which every member fills its own log. What cannot be in a
@@ -22,14 +22,19 @@ import (
 	"time"
 
 	"saltgate/events"
+	"saltgate/internal/base/retry"
 	"saltgate/internal/base/seal"
 	"saltgate/internal/cluster/connector"
 	"saltgate/internal/cluster/wire"
 	"saltgate/internal/config"
 )
 
-// queryTime bounds the small statements on the cluster's own tables.
-const queryTime = 5 * time.Second
+const (
+	// queryTimeout bounds the small statements on the cluster's own tables.
+	queryTimeout = 5 * time.Second
+	// slowQueryTimeout bounds those that carry events, or may wait for a large commit.
+	slowQueryTimeout = 30 * time.Second
+)
 
 // Options are what a [Member] is made of. All are required.
 type Options struct {
@@ -37,11 +42,11 @@ type Options struct {
 	// Buffer is the bytes of events that a log keeps.
 	Buffer int64
 	DB     *sql.DB
-	// Answering returns a context that ends when the database is found not to answer.
-	Answering func() context.Context
-	Conn      *wire.Conn
-	Key       *seal.Key
-	// Errors are those that a caller must be able to tell, when the leader has done its work.
+	// DBAvailable is [store.DB.Available].
+	DBAvailable func() context.Context
+	Conn        *wire.Conn
+	Key         *seal.Key
+	// Errors are those that a caller must be able to tell apart, when the leader has done its work.
 	Errors []error
 	Log    *slog.Logger
 }
@@ -53,42 +58,47 @@ type Member struct {
 	Events *events.Log
 	// Masters are in the order of the settings.
 	Masters []*connector.Remote
-	// Unpackers read the subjects of events. Set them before [Member.Run].
-	Unpackers map[string]events.Unpacker
-	// Restored keeps the open jobs of a database that has gone back in time from being sent again. Set it before [Member.Contend].
-	Restored func(context.Context) error
 
-	name, epoch string
-	stream, bus wire.Stream
-	handlers    map[string]wire.Handler
-	mirrored    chan struct{} // closed once the log has what the stream held at the start
+	name string
+	// epoch is the cluster's random id. It starts the id of each event.
+	epoch                  string
+	eventStream, busStream wire.Stream
+	handlers               map[string]wire.Handler
+	caughtUp               chan struct{}
 
-	leading atomic.Bool
-	seen    atomic.Pointer[lease]  // the last that was read; nil while the database does not answer
-	tenure  atomic.Pointer[tenure] // nil until this member leads
-	journal journal
+	serving    atomic.Bool                // it is the leader, and takes the other members' work
+	lastLease  atomic.Pointer[lease]      // nil while the database does not answer
+	leadership atomic.Pointer[leadership] // nil until this member becomes the leader
+	journal    journal
 }
 
-// Join enters the cluster, and founds it if the database has none. It fails for a key that is not the cluster's.
+// Join enters the cluster, and creates it if the database has none. It fails for a key that is not the cluster's.
 func Join(ctx context.Context, o Options) (*Member, error) {
-	host, _ := os.Hostname()
-	m := &Member{
-		Options: o, name: host + "/" + rand.Text()[:8], handlers: map[string]wire.Handler{}, mirrored: make(chan struct{}),
-		journal: journal{wake: make(chan struct{}, 1)},
-		stream:  wire.Stream{Name: "SALTGATE_EVENTS", Subjects: eventsSubject, Bytes: max(2*o.Buffer, 64<<20), Replicas: o.Settings.Replicas},
-		bus: wire.Stream{
-			Name: "SALTGATE_BUS", Subjects: connector.BusSubjects, Bytes: o.Settings.BusBuffer, Age: 24 * time.Hour, Replicas: o.Settings.Replicas,
-		},
-	}
-	ctx, cancel := context.WithTimeout(ctx, 2*queryTime)
+	ctx, cancel := context.WithTimeout(ctx, 2*queryTimeout)
 	defer cancel()
-	if err := m.found(ctx); err != nil {
+	epoch, err := ensureCluster(ctx, o.DB, o.Key)
+	if err != nil {
 		return nil, err
 	}
-	m.Events = events.NewMirror(m.epoch, o.Buffer)
+	host, _ := os.Hostname()
+	replicas := o.Settings.Replicas
+	m := &Member{
+		Options:     o,
+		Events:      events.NewMirror(epoch, o.Buffer),
+		name:        host + "/" + rand.Text()[:8],
+		epoch:       epoch,
+		eventStream: wire.Stream{Name: "SALTGATE_EVENTS", Subjects: eventsSubject, Bytes: max(2*o.Buffer, 64<<20), Replicas: replicas},
+		busStream: wire.Stream{
+			Name: "SALTGATE_BUS", Subjects: connector.BusSubjects, Bytes: o.Settings.BusBuffer, Age: 24 * time.Hour, Replicas: replicas,
+		},
+		handlers: map[string]wire.Handler{},
+		caughtUp: make(chan struct{}),
+		journal:  journal{wake: make(chan struct{}, 1)},
+	}
 	for _, name := range o.Settings.Masters {
 		remote, err := connector.NewRemote(ctx, connector.RemoteOptions{
-			Name: name, Conn: o.Conn, Key: o.Key.Sub(connector.KeyPurpose(name)), Bus: m.bus, Store: memory{o.DB}, CheckLease: m.CheckLease, Log: o.Log,
+			Name: name, Conn: o.Conn, Key: o.Key.Sub(connector.KeyPurpose(name)), Bus: m.busStream,
+			Store: masterStore{o.DB}, CheckLease: m.CheckLease, Log: o.Log,
 		})
 		if err != nil {
 			return nil, err
@@ -101,58 +111,78 @@ func Join(ctx context.Context, o Options) (*Member, error) {
 // KeyCheck is what the database keeps of a cluster's key, to tell it from others.
 func KeyCheck(key *seal.Key) string { return hex.EncodeToString(key.Derive("cluster check")[:8]) }
 
-func (m *Member) found(ctx context.Context) error {
-	ours, theirs := KeyCheck(m.Key), ""
-	_, err := m.DB.ExecContext(ctx, `INSERT INTO cluster (only_row, epoch, key_check, holder, term, beat, position, relayed, last_commit, places)
-		VALUES (true, $1, $2, '', 0, 0, 0, 0, '', '{}') ON CONFLICT DO NOTHING`, strings.ToLower(rand.Text()[:8]), ours)
+// ensureCluster adds the cluster's row if there is none, and checks the key against it.
+func ensureCluster(ctx context.Context, db *sql.DB, key *seal.Key) (epoch string, err error) {
+	const create = `INSERT INTO cluster (only_row, epoch, key_check, holder, term, beat, position, relayed, last_commit, places)
+		VALUES (true, $1, $2, '', 0, 0, 0, 0, '', '{}') ON CONFLICT DO NOTHING`
+	var stored string
+	_, err = db.ExecContext(ctx, create, strings.ToLower(rand.Text()[:8]), KeyCheck(key))
 	if err == nil {
-		err = m.DB.QueryRowContext(ctx, `SELECT epoch, key_check FROM cluster`).Scan(&m.epoch, &theirs)
+		err = db.QueryRowContext(ctx, `SELECT epoch, key_check FROM cluster`).Scan(&epoch, &stored)
 	}
 	if err != nil {
-		return fmt.Errorf("join the cluster: %w", err)
+		return "", fmt.Errorf("join the cluster: %w", err)
 	}
-	if ours != theirs {
-		return errors.New("this gateway's key file is not that of the cluster: copy the file from another gateway")
+	if stored != KeyCheck(key) {
+		return "", errors.New("this gateway's key file is not that of the cluster: copy the file from another gateway")
 	}
-	return nil
+	return epoch, nil
 }
 
-// Run hears the connectors and fills the log until ctx ends.
-func (m *Member) Run(ctx context.Context) {
+// Run watches the connectors and fills the log until ctx ends. unpackers read the events' subjects, by their kind.
+func (m *Member) Run(ctx context.Context, unpackers map[string]events.Unpacker) {
 	var running sync.WaitGroup
 	for _, remote := range m.Masters {
 		running.Go(func() { remote.Watch(ctx) })
 	}
-	m.mirror(ctx)
+	m.mirror(ctx, unpackers)
 	running.Wait()
 }
 
-// Mirrored is closed once the log holds what JetStream did when this member started.
-func (m *Member) Mirrored() <-chan struct{} { return m.mirrored }
+// Name is this gateway's, for as long as it runs.
+func (m *Member) Name() string { return m.name }
 
 // Problem says why this member cannot do its work, or is nil. It is cheap.
-func (m *Member) Problem() error { return m.problem(m.seen.Load()) }
+func (m *Member) Problem() error { return m.problem(m.lastLease.Load()) }
 
-func (m *Member) problem(seen *lease) error {
+func (m *Member) problem(last *lease) error {
 	if err := m.Conn.Problem(); err != nil {
 		return err
 	}
-	if seen == nil || m.Answering().Err() != nil {
+	if last == nil || m.DBAvailable().Err() != nil {
 		return errors.New("PostgreSQL does not answer")
 	}
 	return nil
 }
 
-// memory implements [connector.Memory].
-type memory struct{ db *sql.DB }
+// keepTrying calls attempt until it succeeds or ctx ends. It logs one failure, unless a server is
+// known to be down, which has been logged already.
+func (m *Member) keepTrying(ctx context.Context, warning string, attempt func() error) {
+	var outage retry.Outage
+	for ctx.Err() == nil {
+		err := attempt()
+		if err == nil {
+			return
+		}
+		if ctx.Err() == nil && m.Problem() == nil && outage.Began(err) {
+			m.Log.Warn(warning, "error", err)
+		}
+		wire.Pause(ctx)
+	}
+}
 
-func (m memory) SaveMaster(ctx context.Context, name string, sealed []byte) error {
-	_, err := m.db.ExecContext(ctx, `INSERT INTO masters (name, sealed) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET sealed = excluded.sealed`, name, sealed)
+// masterStore implements [connector.Store].
+type masterStore struct{ db *sql.DB }
+
+func (s masterStore) SaveMaster(ctx context.Context, name string, sealed []byte) error {
+	const save = `INSERT INTO masters (name, sealed) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET sealed = excluded.sealed`
+	_, err := s.db.ExecContext(ctx, save, name, sealed)
 	return err
 }
 
-func (m memory) Master(ctx context.Context, name string) (sealed []byte, err error) {
-	if err = m.db.QueryRowContext(ctx, `SELECT sealed FROM masters WHERE name = $1`, name).Scan(&sealed); errors.Is(err, sql.ErrNoRows) {
+func (s masterStore) Master(ctx context.Context, name string) (sealed []byte, err error) {
+	err = s.db.QueryRowContext(ctx, `SELECT sealed FROM masters WHERE name = $1`, name).Scan(&sealed)
+	if errors.Is(err, sql.ErrNoRows) {
 		return nil, nil
 	}
 	return sealed, err

@@ -38,7 +38,8 @@ type world struct {
 }
 
 func newWorld(t *testing.T) *world {
-	if t.Parallel(); testing.Short() {
+	t.Parallel()
+	if testing.Short() {
 		t.Skip("needs PostgreSQL and NATS")
 	}
 	db, err := store.OpenPostgres(t.Context(), services.PostgresDatabase(t))
@@ -61,12 +62,11 @@ func (w *world) join() *Member {
 	must(w.t, err)
 	w.t.Cleanup(conn.Close)
 	m, err := Join(w.t.Context(), Options{
-		Settings: config.Default().Cluster, Buffer: 1 << 20, DB: w.db.SQL(), Conn: conn, Key: w.key, Log: log, Answering: w.db.Answering,
+		Settings: config.Default().Cluster, Buffer: 1 << 20, DB: w.db.SQL(), Conn: conn, Key: w.key, Log: log, DBAvailable: w.db.Available,
 	})
 	must(w.t, err)
-	m.Restored = func(context.Context) error { w.restores.Add(1); return nil }
-	w.background(m.Run)
-	<-m.Mirrored()
+	w.background(func(ctx context.Context) { m.Run(ctx, nil) })
+	<-m.CaughtUp()
 	return m
 }
 
@@ -76,21 +76,27 @@ func (w *world) lead(m *Member) (term context.Context, resign func()) {
 	began, ended := make(chan context.Context), make(chan struct{})
 	w.background(func(context.Context) {
 		defer close(ended)
-		_ = m.Contend(ctx, func(ctx context.Context, term Term) error {
-			began <- ctx
-			return term.Serve(ctx)
+		_ = m.Campaign(ctx, Candidate{
+			MarkRestored: func(context.Context) error {
+				w.restores.Add(1)
+				return nil
+			},
+			Lead: func(ctx context.Context, term Term) error {
+				began <- ctx
+				return term.Serve(ctx)
+			},
 		})
 	})
 	return <-began, func() { cancel(); <-ended }
 }
 
-// leadFrozen gives the member a term in which it sends no beat. Its last was as long ago as a lease lasts.
+// leadFrozen gives the member a term in which it sends no heartbeat. Its last was as long ago as a lease lasts.
 func (w *world) leadFrozen(m *Member) (term context.Context) {
-	number, _, _ := m.awaitTurn(w.t.Context())
-	term, depose := context.WithCancelCause(w.t.Context())
-	t := &tenure{term: number, depose: depose, over: term.Done()}
-	t.renewed.Store(new(time.Now().Add(-leaseTime)))
-	m.tenure.Store(t)
+	number, _, _ := m.awaitLease(w.t.Context())
+	term, end := context.WithCancelCause(w.t.Context())
+	own := &leadership{term: number, end: end, ended: term.Done()}
+	own.renewed.Store(new(time.Now().Add(-leaseTime)))
+	m.leadership.Store(own)
 	return term
 }
 
@@ -114,7 +120,7 @@ func TestALeaderThatWakesFindsOutBeforeItActs(t *testing.T) {
 	term := w.leadFrozen(m)
 	must(t, m.CheckLease(term))
 	w.exec(`UPDATE cluster SET term = term + 1`)
-	if err := m.CheckLease(term); !errors.Is(err, ErrDeposed) || !errors.Is(err, leader.ErrNoLeader) || term.Err() == nil {
+	if err := m.CheckLease(term); !errors.Is(err, ErrReplaced) || !errors.Is(err, leader.ErrNoLeader) || term.Err() == nil {
 		t.Errorf("got %v, and its term ended with %v", err, term.Err())
 	}
 }
@@ -128,7 +134,7 @@ func TestALeaderThatIsReplacedWritesNothing(t *testing.T) {
 	}
 	must(t, write(m))
 	w.exec(`UPDATE cluster SET term = term + 1`)
-	if err := write(m); !errors.Is(err, ErrDeposed) {
+	if err := write(m); !errors.Is(err, ErrReplaced) {
 		t.Errorf("got %v", err)
 	}
 	must(t, write(follower))
@@ -156,14 +162,14 @@ func TestTheOutcomeOfACommitWhoseAnswerWasLost(t *testing.T) {
 	}
 }
 
-func TestWorkThatALeaderLosesWithItsLeadIsAskedForAgain(t *testing.T) {
+func TestWorkThatALeaderLosesWithItsTermIsAskedForAgain(t *testing.T) {
 	w := newWorld(t)
 	first, follower := w.join(), w.join()
 	var tries atomic.Int64
 	work := func(context.Context, struct{}) (int64, error) {
 		switch tries.Add(1) {
 		case 1:
-			return 0, fmt.Errorf("commit: %w", ErrDeposed)
+			return 0, fmt.Errorf("commit: %w", ErrReplaced)
 		case 2:
 			return 0, fmt.Errorf("commit: %w", leader.ErrUnknown)
 		}

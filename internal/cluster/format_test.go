@@ -47,8 +47,7 @@ func frozenEvents() []events.Event {
 func TestABatchOfTheFirstReleaseOpens(t *testing.T) {
 	sealed, err := os.ReadFile("testdata/batch.sealed")
 	must(t, err)
-	m := &Member{Options: Options{Key: fixedKey(t)}, Unpackers: map[string]events.Unpacker{"kind": unpackSubjects}}
-	got, err := m.openEvents(sealed)
+	got, err := openEvents(fixedKey(t), map[string]events.Unpacker{"kind": unpackSubjects}, sealed)
 	must(t, err)
 	ignore := cmp.Options{cmpopts.IgnoreUnexported(events.Event{}), cmpopts.IgnoreFields(events.Event{}, "SubjectBytes")}
 	if diff := cmp.Diff(frozenEvents(), got, ignore); diff != "" {
@@ -59,7 +58,7 @@ func TestABatchOfTheFirstReleaseOpens(t *testing.T) {
 func TestWhatGatewaysShareIsFrozen(t *testing.T) {
 	key := fixedKey(t)
 	m := &Member{Options: Options{Key: key}, epoch: "epoch"}
-	sealed, err := m.sealEvents(frozenEvents())
+	sealed, err := sealEvents(key, frozenEvents())
 	must(t, err)
 	batch, err := key.Unseal(sealed, "events")
 	must(t, err)
@@ -67,7 +66,7 @@ func TestWhatGatewaysShareIsFrozen(t *testing.T) {
 	wiretest.CheckLines(t, "testdata/cluster.golden", []string{
 		fmt.Sprintf("batch = %q", batch),
 		"key check = " + KeyCheck(key),
-		"message id = " + m.messageID(42),
+		"message id = " + messageID(m.epoch, 42),
 		"events subject = " + eventsSubject,
 		"inbox = " + Inbox,
 		"leader's subject = " + endpoint.Subject,

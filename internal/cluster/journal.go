@@ -15,46 +15,43 @@ import (
 	"saltgate/internal/store/commit"
 )
 
-const (
-	// commitTime bounds a statement that may have to wait for a large commit.
-	commitTime = 30 * time.Second
-	settleTime = 5 * time.Second
-)
+// settleTimeout is how long the log may take to catch up, beyond a change of leader.
+const settleTimeout = 5 * time.Second
 
 // journal is the leader's state of writing.
 type journal struct {
-	wake chan struct{} // holds a token while the outbox has news
+	wake chan struct{} // tells the relay that the outbox has new rows
 
 	mu sync.Mutex // guards closed, and is held for a whole commit
 	// closed means that the outcome of a commit was never learned, so no other may follow it.
 	closed bool
 }
 
-// Begin implements [commit.Journal]. The commit fails with [ErrDeposed] unless this member is the
+// Begin implements [commit.Journal]. The commit fails with [ErrReplaced] unless this member is the
 // leader, and with [leader.ErrUnknown] if its term ended before it learned whether the commit was made.
 func (m *Member) Begin(ctx context.Context, change commit.Change) (commit.Entry, error) {
-	sealed, err := m.sealEvents(change.Events)
+	sealed, err := sealEvents(m.Key, change.Events)
 	if err != nil {
 		return commit.Entry{}, err
 	}
-	j, t := &m.journal, m.tenure.Load()
+	j, own := &m.journal, m.leadership.Load()
 	j.mu.Lock()
-	if t == nil || j.closed {
+	if own == nil || j.closed {
 		j.mu.Unlock()
-		return commit.Entry{}, ErrDeposed
+		return commit.Entry{}, ErrReplaced
 	}
-	id, entered := rand.Text(), false
+	id, recorded := rand.Text(), false
 	write := func(tx *store.Tx) error {
-		err := enter(tx, t.term, id, change, sealed)
-		entered = err == nil
+		err := recordCommit(tx, own.term, id, change, sealed)
+		recorded = err == nil
 		return err
 	}
 	finish := func(err error) error {
 		defer j.mu.Unlock()
-		if errors.Is(err, ErrDeposed) {
-			t.depose(ErrDeposed)
-		} else if err != nil && entered {
-			err = m.outcome(ctx, t, id, err)
+		if errors.Is(err, ErrReplaced) {
+			own.end(ErrReplaced)
+		} else if err != nil && recorded {
+			err = m.findOutcome(ctx, own, id, err)
 		}
 		j.closed = errors.Is(err, leader.ErrUnknown)
 		if err != nil {
@@ -69,9 +66,9 @@ func (m *Member) Begin(ctx context.Context, change commit.Change) (commit.Entry,
 	return commit.Entry{Write: write, Finish: finish}, nil
 }
 
-// enter is a commit's part of its transaction. The lock on the cluster's row keeps the next
-// leader out until that has ended. The server ends it if this process is frozen meanwhile.
-func enter(tx *store.Tx, term int64, id string, change commit.Change, sealed []byte) error {
+// recordCommit checks the term, and puts the events into the outbox. The lock on the cluster's row keeps
+// the next leader out until the transaction has ended. The server ends it if this process is frozen meanwhile.
+func recordCommit(tx *store.Tx, term int64, id string, change commit.Change, sealed []byte) error {
 	places := []byte("{}")
 	if change.Places != nil {
 		places, _ = json.Marshal(change.Places) // texts always encode
@@ -87,39 +84,45 @@ func enter(tx *store.Tx, term int64, id string, change commit.Change, sealed []b
 		SELECT position FROM ours`,
 		[]any{int64(len(change.Events)), id, string(places), term, sealed}, &position)
 	if errors.Is(err, sql.ErrNoRows) {
-		return ErrDeposed
+		return ErrReplaced
 	}
 	return err
 }
 
-// outcome returns nil for a commit that failed and yet has taken effect, as when only its answer was
-// lost. It waits for the database, because to try again would double the events if so.
-func (m *Member) outcome(ctx context.Context, t *tenure, id string, failure error) error {
+// findOutcome returns nil for a commit that failed and yet has taken effect, as when only its answer
+// was lost. It waits for the database, because to try again would double the events if so.
+func (m *Member) findOutcome(ctx context.Context, own *leadership, id string, failure error) error {
+	ctx = context.WithoutCancel(ctx)
 	for {
-		var last string
-		var term int64
-		query, cancel := context.WithTimeout(context.WithoutCancel(ctx), queryTime)
-		err := m.DB.QueryRowContext(query, `SELECT last_commit, term FROM cluster FOR UPDATE`).Scan(&last, &term)
-		switch cancel(); {
+		last, term, err := m.lastCommit(ctx)
+		switch {
 		case err != nil:
 		case last == id:
 			return nil
-		case term == t.term:
+		case term == own.term:
 			return failure
-		default: // the next leader's commits have covered the trace
-			t.depose(ErrDeposed)
+		default: // the next leader's commits may have overwritten our id
+			own.end(ErrReplaced)
 		}
 		select {
-		case <-t.over:
+		case <-own.ended:
 			return fmt.Errorf("%w: its term ended in a commit: %s", leader.ErrUnknown, failure.Error())
-		case <-time.After(beatEvery):
+		case <-time.After(pollInterval):
 		}
 	}
 }
 
+// lastCommit waits for a commit that is still in progress.
+func (m *Member) lastCommit(ctx context.Context) (id string, term int64, err error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	err = m.DB.QueryRowContext(ctx, `SELECT last_commit, term FROM cluster FOR UPDATE`).Scan(&id, &term)
+	return id, term, err
+}
+
 // Settle implements [commit.Journal].
 func (m *Member) Settle(ctx context.Context) error {
-	wait, cancel := context.WithTimeout(ctx, leaseTime+settleTime)
+	wait, cancel := context.WithTimeout(ctx, leaseTime+settleTimeout)
 	defer cancel()
 	var position uint64
 	err := m.DB.QueryRowContext(wait, `SELECT position FROM cluster`).Scan(&position)

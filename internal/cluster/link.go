@@ -21,11 +21,11 @@ func (m *Member) endpoint(term int64) wire.Endpoint {
 }
 
 // Here implements [leader.Link].
-func (m *Member) Here() bool { return m.leading.Load() }
+func (m *Member) Here() bool { return m.serving.Load() }
 
 // Ask implements [leader.Link].
 func (m *Member) Ask(ctx context.Context, op string, arguments, result any) error {
-	l := m.seen.Load()
+	l := m.lastLease.Load()
 	if err := m.problem(l); err != nil {
 		return fmt.Errorf("%w: %w", leader.ErrCutOff, err)
 	}
@@ -33,7 +33,8 @@ func (m *Member) Ask(ctx context.Context, op string, arguments, result any) erro
 	if err != nil {
 		return err
 	}
-	switch packed, err = wire.Call[[]byte](ctx, m.Conn, m.endpoint(l.term), op, packed); {
+	packed, err = wire.Call[[]byte](ctx, m.Conn, m.endpoint(l.term), op, packed)
+	switch {
 	case errors.Is(err, wire.ErrNotSent):
 		return fmt.Errorf("%w: %w", leader.ErrNoLeader, err)
 	case errors.Is(err, wire.ErrNoAnswer):
@@ -44,7 +45,7 @@ func (m *Member) Ask(ctx context.Context, op string, arguments, result any) erro
 	return err
 }
 
-// Answer implements [leader.Link]. It must come before [Member.Contend].
+// Answer implements [leader.Link]. It must come before [Member.Campaign].
 func (m *Member) Answer(op string, serve func(context.Context, func(any) error) (any, error)) {
 	m.handlers[op] = wire.Handle(func(ctx context.Context, packed []byte) ([]byte, error) {
 		result, failure := serve(ctx, func(arguments any) error { return wire.Unpack(packed, arguments) })
@@ -54,6 +55,6 @@ func (m *Member) Answer(op string, serve func(context.Context, func(any) error) 
 }
 
 func (m *Member) serve(ctx context.Context, term int64) error {
-	m.leading.Store(true)
+	m.serving.Store(true)
 	return m.Conn.Serve(ctx, m.endpoint(term), m.handlers)
 }

@@ -44,9 +44,9 @@ func newWatch(config *pgconn.Config, patience time.Duration) *watch {
 // server does not answer, calls fail at once, where each would otherwise wait out its own time.
 func (db *DB) Watch(ctx context.Context) { db.watch.run(ctx) }
 
-// Answering returns a context that ends when [DB.Watch] finds that PostgreSQL does not answer,
+// Available returns a context that ends when [DB.Watch] finds that PostgreSQL does not answer,
 // with [ErrUnavailable] as its cause. Once it answers again, there is a new one.
-func (db *DB) Answering() context.Context { return db.watch.current() }
+func (db *DB) Available() context.Context { return db.watch.current() }
 
 func (w *watch) current() context.Context {
 	w.mu.Lock()

@@ -35,12 +35,12 @@ func TestCallsDoNotWaitForAServerThatIsFoundToHang(t *testing.T) {
 	for _, when := range []string{"in flight", "made later"} {
 		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Second)
 		err := db.Commit(ctx, jobs.Batch{Changes: []jobs.Change{endedJob("refused", 1)}})
-		if cancel(); !errors.Is(err, store.ErrUnavailable) || db.handle.Answering().Err() == nil || strings.Contains(err.Error(), services.PostgresPassword) {
+		if cancel(); !errors.Is(err, store.ErrUnavailable) || db.handle.Available().Err() == nil || strings.Contains(err.Error(), services.PostgresPassword) {
 			t.Fatalf("a call %s gave %v", when, err)
 		}
 	}
 	server.Start(t)
-	for db.handle.Answering().Err() != nil {
+	for db.handle.Available().Err() != nil {
 		retry.Sleep(t.Context(), store.WatchEvery)
 	}
 	commitJobs(t, db, endedJob("after", 1))

@@ -21,7 +21,7 @@ func runAlone(ctx context.Context, cfg config.Config, opts Options) (err error) 
 	if err != nil {
 		return err
 	}
-	lock, err := claim(cfg.Data)
+	lock, err := lockDataFolder(cfg.Data)
 	if err != nil {
 		return err
 	}
@@ -42,16 +42,27 @@ func runAlone(ctx context.Context, cfg config.Config, opts Options) (err error) 
 	defer func() { err = errors.Join(err, db.Close()) }()
 
 	master := masterhost.NewLocal(saltConfig, opts.Log)
-	p := &parts{cfg: cfg, log: opts.Log, db: db, key: key, masters: []masterhost.Master{master}, events: events.NewLog(cfg.Events.Buffer)}
-	p.journal, p.leaderDB = commit.Local(p.events), db
-	if err := p.assembleCore(opts.Version); err != nil {
+	eventLog := events.NewLog(cfg.Events.Buffer)
+	p := &platform{
+		cfg: cfg, log: opts.Log, version: opts.Version, key: key,
+		db: db, leaderDB: db, journal: commit.Local(eventLog), events: eventLog,
+		masters: []masterhost.Master{master}, health: master.Health, metrics: master.Metrics(),
+	}
+	s, err := newServices(context.WithoutCancel(ctx), p)
+	if err != nil {
 		return err
 	}
-	p.registry.MustRegister(master.Metrics())
-	if err := p.addFeatures(); err != nil {
+	api, err := newAPI(p, s)
+	if err != nil {
 		return err
 	}
-	defer background(ctx, p.trail.Run)()
-	hear := func(ctx context.Context) { master.Run(ctx, p.jobs.Listener(master.Name())) }
-	return p.own(ctx, hear, func(ctx context.Context) error { return p.serve(ctx, server, opts.Ready) })
+
+	s.reportRestart(ctx, p.log)
+	stopAudit := background(ctx, s.audit.Run)
+	defer stopAudit()
+	return s.runAsLeader(ctx, p.log, leaderRun{
+		followBuses: func(ctx context.Context) { master.Run(ctx, s.jobs.Listener(master.Name())) },
+		await:       p.awaitMasters,
+		serve:       func(ctx context.Context) error { return server.serve(ctx, api, opts.Ready) },
+	})
 }

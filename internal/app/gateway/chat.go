@@ -2,44 +2,70 @@ package gateway
 
 import (
 	"context"
+	"log/slog"
 
+	"saltgate/auth"
 	"saltgate/handlers"
+	"saltgate/internal/config"
+	"saltgate/internal/features/audit"
 	"saltgate/internal/features/chat"
 	"saltgate/internal/features/chat/mattermost"
 	"saltgate/internal/features/chat/slack"
 	"saltgate/internal/store/chatstore"
+	"saltgate/jobs"
 )
 
-// addChat calls no platform, so either may be down.
-func (p *parts) addChat() (err error) {
-	settings, routes := p.cfg.Chat, &p.api.Chat
-	if routes.URL = settings.URL; !settings.On() {
+// chatOwners is empty while chat is off, so that no job that waits goes on in an account's name.
+func chatOwners(settings config.Chat) map[string]auth.Owner {
+	if !settings.On() {
 		return nil
 	}
+	return chat.Owners(settings)
+}
+
+// newChat calls neither Slack nor Mattermost, so either may be down.
+func newChat(p *platform, accounts *auth.Accounts, jobService *jobs.Service, trail *audit.Trail) (handlers.ChatOptions, error) {
+	settings := p.cfg.Chat
+	if !settings.On() {
+		return handlers.ChatOptions{URL: settings.URL}, nil
+	}
+	var slackApp *slack.App
+	var mattermostServer *mattermost.Server
+	var err error
 	platforms := map[string]chat.Platform{}
 	if settings.Slack.On() {
-		if routes.Slack, err = slack.New(settings.Slack); err != nil {
-			return err
+		slackApp, err = slack.New(settings.Slack)
+		if err != nil {
+			return handlers.ChatOptions{}, err
 		}
-		platforms[slack.Name] = routes.Slack
+		platforms[slack.Name] = slackApp
 	}
 	if settings.Mattermost.On() {
-		if routes.Mattermost, err = mattermost.New(settings, p.key); err != nil {
-			return err
+		mattermostServer, err = mattermost.New(settings, p.key)
+		if err != nil {
+			return handlers.ChatOptions{}, err
 		}
-		platforms[mattermost.Name] = routes.Mattermost
+		platforms[mattermost.Name] = mattermostServer
 	}
-	routes.Service, err = chat.New(chat.Options{
-		Settings: settings, Platforms: platforms, Accounts: p.accounts, Jobs: p.jobs, Store: chatstore.New(p.leaderDB), Key: p.key,
-		Audit: p.trail.Record, Explain: handlers.Explain, Log: p.log, Leader: p.leader,
+	service, err := chat.New(chat.Options{
+		Settings: settings, Platforms: platforms, Accounts: accounts, Jobs: jobService, Store: chatstore.New(p.leaderDB),
+		Key: p.key, Audit: trail.Record, Explain: handlers.Explain, Log: p.log, Leader: p.leader,
 	})
-	if err != nil {
-		return err
+	return handlers.ChatOptions{Service: service, Slack: slackApp, Mattermost: mattermostServer, URL: settings.URL}, err
+}
+
+// startChat runs chat, if it is on, until stop is called.
+func startChat(ctx context.Context, parts handlers.ChatOptions, log *slog.Logger) (stop func()) {
+	if parts.Service == nil {
+		return func() {}
 	}
-	// Workers stop in reverse, so the socket closes before the service that it feeds.
-	p.workers = append(p.workers, routes.Service.Run)
-	if app := routes.Slack; app != nil && app.TakesSocket() {
-		p.workers = append(p.workers, func(ctx context.Context) { app.Listen(ctx, routes.Service.Handle, p.log) })
+	stopService := background(ctx, parts.Service.Run)
+	if parts.Slack == nil || !parts.Slack.TakesSocket() {
+		return stopService
 	}
-	return nil
+	stopSocket := background(ctx, func(ctx context.Context) { parts.Slack.Listen(ctx, parts.Service.Handle, log) })
+	return func() {
+		stopSocket() // before the service that it feeds
+		stopService()
+	}
 }

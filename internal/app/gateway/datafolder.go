@@ -11,8 +11,8 @@ import (
 	"saltgate/internal/store"
 )
 
-// claim makes the data folder ours alone. The kernel lifts the lock when the process dies.
-func claim(dir string) (*flock.Flock, error) {
+// lockDataFolder makes the data folder ours alone. The kernel lifts the lock when the process dies.
+func lockDataFolder(dir string) (*flock.Flock, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("make the data folder (choose another with --data): %w", err)
 	}

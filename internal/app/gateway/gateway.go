@@ -1,4 +1,7 @@
 // Package gateway puts Saltgate's parts together, and starts and stops them in order.
+//
+// alone.go and member.go each prepare a [platform]: for a gateway that stands alone, and for one of
+// a cluster. services.go builds the services on it, api.go the routes, and lifecycle.go runs them.
 package gateway
 
 import (

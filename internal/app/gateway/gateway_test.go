@@ -122,7 +122,7 @@ func TestTheDataFolderIsPrivateAndServesOneGateway(t *testing.T) {
 	start(t, cfg)
 }
 
-func TestAStartThatCannotWorkSaysHowToMendIt(t *testing.T) {
+func TestAStartThatCannotWorkSaysHowToFixIt(t *testing.T) {
 	taken := must(net.Listen("tcp", "127.0.0.1:0"))
 	defer taken.Close()
 	for advice, change := range map[string]func(*config.Config){

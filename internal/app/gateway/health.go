@@ -5,43 +5,51 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"saltgate/handlers"
 	"saltgate/internal/base/metric"
+	"saltgate/internal/cluster"
 	"saltgate/internal/salt"
 )
 
+// connected reports whether a master's bus is connected, and it answers requests.
+func connected(health salt.Health) bool { return health.BusConnected && health.MasterAnswers }
+
 // clusterHealth is good while one master is, or a load balancer would drop every gateway for one master's outage.
-func (p *parts) clusterHealth() (sum salt.Health) {
+func clusterHealth(member *cluster.Member) (sum salt.Health) {
 	var problems []string
-	for _, master := range p.masters {
+	anyConnected := false
+	for _, master := range member.Masters {
 		health := master.Health()
-		sum.Events, sum.CorruptFrames, sum.Reconnects = sum.Events+health.Events, sum.CorruptFrames+health.CorruptFrames, sum.Reconnects+health.Reconnects
+		sum.Events += health.Events
+		sum.CorruptFrames += health.CorruptFrames
+		sum.Reconnects += health.Reconnects
 		if health.LastEvent.After(sum.LastEvent) {
 			sum.LastEvent = health.LastEvent
 		}
-		if health.BusConnected && health.MasterAnswers {
-			sum.BusConnected, sum.MasterAnswers = true, true
-		}
+		anyConnected = anyConnected || connected(health)
 		problems = append(problems, health.Problem)
 	}
-	if err := p.member.Problem(); err != nil {
-		sum.BusConnected, sum.MasterAnswers, sum.Problem = false, false, err.Error()
-	} else if !sum.BusConnected {
+	switch err := member.Problem(); {
+	case err != nil:
+		sum.Problem = err.Error()
+	case !anyConnected:
 		sum.Problem = "no master can be reached: " + strings.Join(problems, "; ")
+	default:
+		sum.BusConnected, sum.MasterAnswers = true, true
 	}
 	return sum
 }
 
-func clusterMetrics(leads func() bool, masters []handlers.Master) (set metric.Set) {
-	set.Read(prometheus.GaugeValue, "cluster_leader", "1 on the gateway that leads.", func() float64 {
-		if leads() {
+func clusterMetrics(member *cluster.Member) (set metric.Set) {
+	set.Read(prometheus.GaugeValue, "cluster_leader", "1 on the gateway that is the leader.", func() float64 {
+		if member.Here() {
 			return 1
 		}
 		return 0
 	})
-	set.Read(prometheus.GaugeValue, "cluster_masters_lost", "Masters whose bus is not heard, or that do not answer.", func() (lost float64) {
-		for _, master := range masters {
-			if health := master.Health(); !health.BusConnected || !health.MasterAnswers {
+	const lostHelp = "Masters whose bus is not connected, or that do not answer."
+	set.Read(prometheus.GaugeValue, "cluster_masters_lost", lostHelp, func() (lost float64) {
+		for _, master := range member.Masters {
+			if !connected(master.Health()) {
 				lost++
 			}
 		}

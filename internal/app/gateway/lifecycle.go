@@ -4,61 +4,71 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
-	"saltgate/handlers"
+	"saltgate/internal/base/retry"
 )
 
-// masterPatience is how long the start waits for the master, so that a client who
+// masterTimeout is how long the start waits for the masters, so that a client who
 // comes right after the first log line is not refused.
-const masterPatience = 3 * time.Second
+const masterTimeout = 3 * time.Second
 
-// own tracks jobs and reactions for as long as within runs. It stops the parts from the outside
-// in: a request in flight still needs the jobs service, and that needs the bus.
-func (p *parts) own(ctx context.Context, hear func(context.Context), within func(context.Context) error) error {
+// leaderRun is what differs between the leader of a cluster and a gateway that stands alone, which is its own leader.
+type leaderRun struct {
+	// followBuses feeds the masters' events to the jobs service until its context ends.
+	followBuses func(context.Context)
+	// await, which may be nil, returns when it is time to serve.
+	await func(context.Context)
+	// serve takes requests until its context ends, and returns when they are answered.
+	serve func(context.Context) error
+}
+
+// runAsLeader tracks jobs and reactions, and runs chat and webhooks, for as long as run.serve runs. It stops
+// the services from the outside in: a request in flight still needs the jobs service, and that needs the bus.
+func (s *services) runAsLeader(ctx context.Context, log *slog.Logger, run leaderRun) error {
 	group, ctx := errgroup.WithContext(ctx)
 	jobsCtx, stopJobs := context.WithCancel(context.WithoutCancel(ctx))
 	busCtx, stopBus := context.WithCancel(context.WithoutCancel(ctx))
 	group.Go(func() error {
-		hear(busCtx)
+		run.followBuses(busCtx)
 		return nil
 	})
-	// Reactions stop with the bus, after the jobs service has told them its last.
-	group.Go(func() error { return p.reactions.Run(busCtx) })
+	// Reactions stop with the bus, after the last change of a job has reached them.
+	group.Go(func() error { return s.reactions.Run(busCtx) })
 	group.Go(func() error {
 		defer stopBus()
-		if err := p.jobs.Run(jobsCtx); err != nil && !errors.Is(err, context.Canceled) {
+		if err := s.jobs.Run(jobsCtx); err != nil && !errors.Is(err, context.Canceled) {
 			return fmt.Errorf("track jobs: %w", err)
 		}
 		return nil
 	})
 	group.Go(func() error {
 		defer stopJobs()
-		if p.member == nil { // which has waited already
-			p.awaitMasters(ctx)
+		if run.await != nil {
+			run.await(ctx)
 		}
 		if ctx.Err() != nil {
 			return nil
 		}
-		for _, work := range p.workers {
-			defer background(ctx, work)()
-		}
-		return within(ctx)
+		stopChat := startChat(ctx, s.chat, log)
+		defer stopChat()
+		stopWebhooks := background(ctx, s.webhooks.Run)
+		defer stopWebhooks()
+		return run.serve(ctx)
 	})
 	return group.Wait()
 }
 
-func (p *parts) serve(ctx context.Context, server *server, ready func(url string)) error {
-	return server.serve(ctx, handlers.New(p.api), func() {
-		p.log.Info("listening", "url", server.url)
-		if ready != nil {
-			ready(server.url)
-		}
-	})
+// reportRestart only logs a failure, since a full disk must not keep the gateway from serving.
+func (s *services) reportRestart(ctx context.Context, log *slog.Logger) {
+	if err := s.webhooks.ReportRestart(context.WithoutCancel(ctx)); err != nil {
+		log.Error("cannot tell the webhooks' receivers of the restart", "error", err)
+	}
 }
 
 // background runs work until stop is called, even after ctx has ended. stop waits for it.
@@ -66,22 +76,25 @@ func background(ctx context.Context, work func(context.Context)) (stop func()) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
 	running.Go(func() { work(ctx) })
-	return func() { cancel(); running.Wait() }
+	return func() {
+		cancel()
+		running.Wait()
+	}
 }
 
-func (p *parts) awaitMasters(ctx context.Context) {
-	wait, cancel := context.WithTimeout(ctx, masterPatience)
+// awaitMasters returns when all masters are connected, or after [masterTimeout].
+func (p *platform) awaitMasters(ctx context.Context) {
+	wait, cancel := context.WithTimeout(ctx, masterTimeout)
 	defer cancel()
 	for _, master := range p.masters {
-		for health := master.Health(); !health.BusConnected || !health.MasterAnswers; health = master.Health() {
-			if wait.Err() == nil {
-				time.Sleep(10 * time.Millisecond)
-				continue
-			}
-			if ctx.Err() == nil {
-				p.log.Warn(strings.TrimSpace("the master "+master.Name())+" is out of reach; serving anyway", "problem", health.Problem)
-			}
-			break
+		health := master.Health()
+		for !connected(health) && wait.Err() == nil {
+			retry.Sleep(wait, 10*time.Millisecond)
+			health = master.Health()
+		}
+		if !connected(health) && ctx.Err() == nil {
+			name := strings.TrimSpace("the master " + master.Name())
+			p.log.Warn(name+" is out of reach; serving anyway", "problem", health.Problem)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -12,18 +13,21 @@ import (
 	"saltgate/auth"
 	"saltgate/events"
 	"saltgate/handlers"
+	"saltgate/internal/base/retry"
 	"saltgate/internal/base/seal"
 	"saltgate/internal/cluster"
 	"saltgate/internal/cluster/wire"
 	"saltgate/internal/config"
 	"saltgate/internal/features/reactor"
+	"saltgate/internal/masterhost"
+	"saltgate/internal/salt"
 	"saltgate/internal/store"
 	"saltgate/internal/store/chatstore"
 	"saltgate/jobs"
 )
 
-// errLeadOver means that a gateway's lead has ended before its time. What it held in memory is then of no use.
-var errLeadOver = errors.New("this gateway no longer leads")
+// errTermOver means that a gateway has stopped being the leader before its time. What it held in memory is then of no use.
+var errTermOver = errors.New("this gateway is no longer the leader")
 
 // runInCluster serves as one of several gateways. It needs no master on its machine, and no data folder.
 func runInCluster(ctx context.Context, cfg config.Config, opts Options) error {
@@ -31,74 +35,115 @@ func runInCluster(ctx context.Context, cfg config.Config, opts Options) error {
 	if err != nil {
 		return err
 	}
-	db, err := awaitPostgres(ctx, cfg, opts)
+	db, err := awaitPostgres(ctx, cfg.Cluster.Postgres, opts.Log)
 	if db == nil {
 		return err
 	}
 	defer db.Close()
-	defer background(ctx, db.Watch)()
+	stopWatch := background(ctx, db.Watch)
+	defer stopWatch()
 	conn, err := wire.Dial(cfg.Cluster.NATS, "saltgate gateway", cluster.Inbox, opts.Log)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
+
+	memberOptions := cluster.Options{
+		Settings: cfg.Cluster, Buffer: cfg.Events.Buffer, DB: db.SQL(), DBAvailable: db.Available,
+		Conn: conn, Key: key, Errors: handlers.KnownErrors(), Log: opts.Log,
+	}
 	for ctx.Err() == nil {
-		p := &parts{cfg: cfg, log: opts.Log, db: db, key: key}
-		switch err := p.runAsMember(ctx, conn, opts); {
-		case errors.Is(err, errLeadOver), errors.Is(err, store.ErrUnavailable) && !errors.Is(err, store.ErrNewer):
-			opts.Log.Warn("joining the cluster again", "reason", err)
-			wire.Pause(ctx)
-		default:
+		member, err := cluster.Join(context.WithoutCancel(ctx), memberOptions)
+		if err == nil {
+			err = runMember(ctx, member, memberPlatform(cfg, opts, db, member), opts.Ready)
+		} else {
+			err = store.Classify(err)
+		}
+		if !errors.Is(err, errTermOver) && !isOutage(err) {
 			return err
 		}
+		opts.Log.Warn("joining the cluster again", "reason", err)
+		wire.Pause(ctx)
 	}
 	return nil
 }
 
-// ClusterKey never makes one, since a gateway with a key of its own could read nothing of the others'.
+// ClusterKey reads the cluster's key. It never makes one, since a gateway with a key of its own could
+// read nothing of the others'.
 func ClusterKey(cfg config.Config) (*seal.Key, error) {
 	key, err := seal.Read(cfg.KeyPath())
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("there is no key at %s: copy it from another gateway, or for a new cluster make it with `saltgate cluster init`", cfg.KeyPath())
+		return nil, fmt.Errorf("there is no key at %s: copy it from another gateway, "+
+			"or for a new cluster make it with `saltgate cluster init`", cfg.KeyPath())
 	}
 	return key, err
 }
 
+// isOutage reports an error of the database's that waiting can fix.
+func isOutage(err error) bool {
+	return errors.Is(err, store.ErrUnavailable) && !errors.Is(err, store.ErrNewer)
+}
+
 // awaitPostgres returns neither a database nor an error if ctx ends first.
-func awaitPostgres(ctx context.Context, cfg config.Config, opts Options) (*store.DB, error) {
-	for told := false; ctx.Err() == nil; wire.Pause(ctx) {
-		db, err := store.OpenPostgres(ctx, cfg.Cluster.Postgres)
-		if ctx.Err() == nil && (!errors.Is(err, store.ErrUnavailable) || errors.Is(err, store.ErrNewer)) || err == nil {
-			return db, err
+func awaitPostgres(ctx context.Context, url string, log *slog.Logger) (*store.DB, error) {
+	var outage retry.Outage
+	for ctx.Err() == nil {
+		db, err := store.OpenPostgres(ctx, url)
+		switch {
+		case err == nil:
+			return db, nil
+		case ctx.Err() != nil:
+			return nil, nil
+		case !isOutage(err):
+			return nil, err
+		case outage.Began(err):
+			log.Warn("waiting for PostgreSQL", "error", err)
 		}
-		if !told && ctx.Err() == nil {
-			told = true
-			opts.Log.Warn("waiting for PostgreSQL", "error", err)
-		}
+		wire.Pause(ctx)
 	}
 	return nil, nil
 }
 
-func (p *parts) runAsMember(ctx context.Context, conn *wire.Conn, opts Options) (err error) {
-	if err := p.join(ctx, conn); err != nil {
+func memberPlatform(cfg config.Config, opts Options, db *store.DB, member *cluster.Member) *platform {
+	var masters []masterhost.Master
+	authCluster := &auth.Cluster{Claim: chatstore.New(db).Claim}
+	apiCluster := &handlers.Cluster{Gateways: func() (string, string) { return member.Name(), member.Leader() }}
+	for _, remote := range member.Masters {
+		masters = append(masters, remote)
+		authCluster.Masters = append(authCluster.Masters, remote)
+		apiCluster.Masters = append(apiCluster.Masters, remote)
+	}
+	return &platform{
+		cfg: cfg, log: opts.Log, version: opts.Version, key: member.Key,
+		db: db, leaderDB: db.WithFence(member.Fence), journal: member, events: member.Events,
+		masters: masters, health: func() salt.Health { return clusterHealth(member) }, metrics: clusterMetrics(member),
+		leader: member, authCluster: authCluster, apiCluster: apiCluster,
+	}
+}
+
+// runMember serves until ctx ends, or until the member's term as the leader does.
+func runMember(ctx context.Context, member *cluster.Member, p *platform, ready func(url string)) error {
+	s, err := newServices(context.WithoutCancel(ctx), p)
+	if err != nil {
 		return err
 	}
-	if err := p.assembleCore(opts.Version); err != nil {
-		return err
-	}
-	p.member.Unpackers = map[string]events.Unpacker{jobs.SubjectKind: jobs.UnpackSubjects, reactor.SubjectKind: p.reactions.UnpackSubjects}
-	p.member.Restored = p.jobs.MarkRestored
-	p.describeCluster()
-	defer background(ctx, p.member.Run)()
-	defer background(ctx, p.sessions.Credentials.FollowCluster)()
-	defer background(ctx, p.trail.Run)()
+	unpackers := map[string]events.Unpacker{jobs.SubjectKind: jobs.UnpackSubjects, reactor.SubjectKind: s.reactions.UnpackSubjects}
+	stopMember := background(ctx, func(ctx context.Context) { member.Run(ctx, unpackers) })
+	defer stopMember()
+	stopAuth := background(ctx, s.auth.Credentials.FollowCluster)
+	defer stopAuth()
+	stopAudit := background(ctx, s.audit.Run)
+	defer stopAudit()
+
 	select {
-	case <-p.member.Mirrored():
+	case <-member.CaughtUp():
 	case <-ctx.Done():
 		return nil
 	}
 	p.awaitMasters(ctx)
-	if err := p.addFeatures(); err != nil {
+	s.reportRestart(ctx, p.log)
+	api, err := newAPI(p, s)
+	if err != nil {
 		return err
 	}
 	server, err := listen(p.cfg, p.log)
@@ -107,60 +152,34 @@ func (p *parts) runAsMember(ctx context.Context, conn *wire.Conn, opts Options) 
 	}
 	defer server.listener.Close()
 
-	// The lead ends after the last request, which may need it.
+	// A leader resigns after its last request, which may need it.
 	group, ctx := errgroup.WithContext(ctx)
-	leadCtx, resign := context.WithCancel(context.WithoutCancel(ctx))
-	group.Go(func() error { return p.contend(leadCtx) })
+	campaignCtx, resign := context.WithCancel(context.WithoutCancel(ctx))
+	group.Go(func() error { return campaign(campaignCtx, member, s) })
 	group.Go(func() error {
 		defer resign()
-		return p.serve(ctx, server, opts.Ready)
+		return server.serve(ctx, api, ready)
 	})
 	return group.Wait()
 }
 
-func (p *parts) join(ctx context.Context, conn *wire.Conn) (err error) {
-	p.member, err = cluster.Join(context.WithoutCancel(ctx), cluster.Options{
-		Settings: p.cfg.Cluster, Buffer: p.cfg.Events.Buffer, DB: p.db.SQL(), Conn: conn, Key: p.key, Errors: handlers.KnownErrors(), Log: p.log,
-		Answering: p.db.Answering,
-	})
-	if err != nil {
-		return store.Classify(err)
-	}
-	p.events, p.journal, p.leader = p.member.Events, p.member, p.member
-	p.leaderDB = p.db.WithFence(p.member.Fence)
-	p.shared = &auth.Cluster{Claim: chatstore.New(p.db).Claim}
-	for _, remote := range p.member.Masters {
-		p.masters, p.shared.Masters = append(p.masters, remote), append(p.shared.Masters, remote)
-	}
-	return nil
-}
-
-// contend follows until this gateway's turn comes, and then owns the open jobs.
-func (p *parts) contend(ctx context.Context) error {
-	stopShadow := background(ctx, p.jobs.Shadow)
+// campaign follows until this gateway becomes the leader, and then tracks the open jobs.
+func campaign(ctx context.Context, member *cluster.Member, s *services) error {
+	stopShadow := background(ctx, s.jobs.Shadow)
 	defer stopShadow()
-	err := p.member.Contend(ctx, func(ctx context.Context, term cluster.Term) error {
+	lead := func(ctx context.Context, term cluster.Term) error {
 		stopShadow()
-		hear := func(ctx context.Context) {
+		followBuses := func(ctx context.Context) {
 			var buses sync.WaitGroup
-			for _, remote := range p.member.Masters {
-				buses.Go(func() { remote.Follow(ctx, p.jobs.Listener(remote.Name()), term.Places[remote.Name()]) })
+			for _, remote := range member.Masters {
+				buses.Go(func() { remote.Follow(ctx, s.jobs.Listener(remote.Name()), term.Places[remote.Name()]) })
 			}
 			buses.Wait()
 		}
-		return p.own(ctx, hear, term.Serve)
-	})
-	if err != nil {
-		return fmt.Errorf("%w: %w", errLeadOver, err)
+		return s.runAsLeader(ctx, member.Log, leaderRun{followBuses: followBuses, serve: term.Serve})
+	}
+	if err := member.Campaign(ctx, cluster.Candidate{MarkRestored: s.jobs.MarkRestored, Lead: lead}); err != nil {
+		return fmt.Errorf("%w: %w", errTermOver, err)
 	}
 	return nil
-}
-
-func (p *parts) describeCluster() {
-	about := &handlers.Cluster{Gateways: func() (string, string) { return p.member.Name(), p.member.Leader() }}
-	for _, master := range p.masters {
-		about.Masters = append(about.Masters, master)
-	}
-	p.api.Cluster, p.api.Health = about, p.clusterHealth
-	p.registry.MustRegister(clusterMetrics(p.member.Here, about.Masters))
 }

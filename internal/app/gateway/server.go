@@ -57,9 +57,9 @@ func listen(cfg config.Config, log *slog.Logger) (*server, error) {
 	return s, nil
 }
 
-// serve calls ready once it serves, and returns when ctx has ended and the requests have.
+// serve calls ready, which may be nil, once it serves. It returns when ctx has ended and the requests have.
 // It sets no timeout for whole requests, which would end streams: the API has its own.
-func (s *server) serve(ctx context.Context, api *handlers.API, ready func()) error {
+func (s *server) serve(ctx context.Context, api *handlers.API, ready func(url string)) error {
 	httpServer := &http.Server{
 		Handler: api, TLSConfig: s.tls, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: headerBytes,
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
@@ -74,7 +74,10 @@ func (s *server) serve(ctx context.Context, api *handlers.API, ready func()) err
 			serveErr = httpServer.Serve(s.listener)
 		}
 	}()
-	ready()
+	s.log.Info("listening", "url", s.url)
+	if ready != nil {
+		ready(s.url)
+	}
 	var err error
 	select {
 	case <-ctx.Done():

@@ -12,14 +12,13 @@ import (
 	"saltgate/handlers"
 	"saltgate/internal/base/leader"
 	"saltgate/internal/base/seal"
-	"saltgate/internal/cluster"
 	"saltgate/internal/config"
 	"saltgate/internal/features/audit"
-	"saltgate/internal/features/chat"
 	"saltgate/internal/features/fleet"
 	"saltgate/internal/features/reactor"
 	"saltgate/internal/features/webhook"
 	"saltgate/internal/masterhost"
+	"saltgate/internal/salt"
 	"saltgate/internal/store"
 	"saltgate/internal/store/auditstore"
 	"saltgate/internal/store/commit"
@@ -29,93 +28,113 @@ import (
 	"saltgate/jobs"
 )
 
-// parts are what a gateway is made of. None runs until [parts.own].
-type parts struct {
+// platform is what the services stand on. It holds all that differs between a gateway that stands
+// alone and one of a cluster.
+type platform struct {
 	cfg     config.Config
 	log     *slog.Logger
-	db      *store.DB
+	version string
 	key     *seal.Key
-	masters []masterhost.Master
 
-	journal commit.Journal
-	// leaderDB is db for the leader's own tables. In a cluster it refuses the writes of one that was replaced.
+	db *store.DB
+	// leaderDB is db for the tables that the leader looks after. It refuses the writes of one that was replaced.
 	leaderDB *store.DB
+	journal  commit.Journal
+	events   *events.Log
+
+	masters []masterhost.Master
+	health  func() salt.Health
+	metrics prometheus.Collector
 
 	// These are nil for a gateway that stands alone.
-	member *cluster.Member
-	leader leader.Link
-	shared *auth.Cluster
+	leader      leader.Link
+	authCluster *auth.Cluster
+	apiCluster  *handlers.Cluster
+}
 
-	registry  *prometheus.Registry
-	sessions  *auth.Service
-	accounts  *auth.Accounts
-	outbox    *webhook.Outbox
-	hooks     *webhook.Hooks
-	events    *events.Log
+// services are what a gateway is made of.
+type services struct {
+	auth      *auth.Service
+	audit     *audit.Trail
 	reactions *reactor.Service
 	jobs      *jobs.Service
 	fleet     *fleet.Fleet
-	trail     *audit.Trail
-
-	api handlers.Options
-	// workers run on the gateway that owns the open jobs, from before its first request until after its last.
-	workers []func(context.Context)
+	webhooks  *webhook.Service
+	chat      handlers.ChatOptions // without a Service if chat is off
 }
 
-// assembleCore makes what the features stand on.
-func (p *parts) assembleCore(version string) (err error) {
+// newServices builds each service from those before it. It starts none, and calls no master.
+func newServices(ctx context.Context, p *platform) (*services, error) {
 	cfg := p.cfg
-	if p.sessions, err = p.newSessions(); err != nil {
-		return err
+
+	// Who may do what.
+	identity, err := newAuth(p)
+	if err != nil {
+		return nil, err
 	}
-	var outboxErr, hooksErr error
-	p.outbox, outboxErr = webhook.NewOutbox(context.Background(), cfg.Webhooks, p.sessions.Users, p.key, p.log)
-	p.hooks, hooksErr = webhook.NewHooks(context.Background(), cfg.Webhooks.Inbound, p.sessions.Users)
+	accounts := identity.Accounts(chatOwners(cfg.Chat))
+	trail := audit.New(auditstore.New(p.db), cfg.Audit.Retention, p.log)
+
+	// The parts of webhooks that jobs depend on.
+	outbox, outboxErr := webhook.NewOutbox(ctx, cfg.Webhooks, identity.Users, p.key, p.log)
+	hooks, hooksErr := webhook.NewHooks(ctx, cfg.Webhooks.Inbound, identity.Users)
 	if err := errors.Join(outboxErr, hooksErr); err != nil {
-		return err
+		return nil, err
 	}
-	var users credentials = p.sessions.Credentials
-	if cfg.Chat.On() {
-		p.accounts = p.sessions.Accounts(chat.Owners(cfg.Chat))
-		users = p.accounts
-	}
-	committer := commit.New(p.db, p.journal, webhookstore.Participant(p.outbox))
-	p.registry = prometheus.NewRegistry()
-	p.reactions = reactor.New(reactor.Options{
-		Masters: as[reactor.Master](p.masters), Leader: p.leader,
-		Store: reactionstore.New(p.leaderDB, committer), Events: p.events, Log: p.log, Retention: cfg.History.Retention, Keep: cfg.History.MaxJobs,
-	})
-	p.jobs = jobs.New(jobs.Options{
-		Masters: as[jobs.Master](p.masters), Leader: p.leader,
-		Store: jobstore.New(p.leaderDB, committer), Events: p.events, Observer: p.reactions, Key: p.key, Log: p.log, Settings: jobSettings(cfg),
-		Resume: p.hooks.Resumer(resumer(users)),
-	})
-	p.reactions.Jobs, p.reactions.Hints = p.jobs, p.jobs
-	p.registry.MustRegister(p.reactions.Metrics())
-	p.fleet = fleet.New(p.jobs.Sighting, as[fleet.Master](p.masters)...)
-	p.jobs.Match, p.jobs.Fire = p.fleet.Match, firer(p.reactions)
-	p.trail = audit.New(auditstore.New(p.db), cfg.Audit.Retention, p.log)
-	p.api = handlers.Options{
-		Jobs: p.jobs, Reactor: p.reactions, Fleet: p.fleet, Auth: p.sessions, Audit: p.trail, Health: p.masters[0].Health,
-		Limits: cfg.Limits, Origins: cfg.CORS.Origins, TrustedProxies: cfg.TrustedProxies, Registry: p.registry, Version: version, Log: p.log,
-	}
-	return nil
-}
 
-// as gives a package the masters as it knows them.
-func as[T any](masters []masterhost.Master) []T {
-	all := make([]T, len(masters))
-	for i, master := range masters {
-		all[i] = master.(T)
-	}
-	return all
-}
+	// Every commit of jobs or reactions has these participants.
+	committer := commit.New(p.db, p.journal, webhookstore.Participant(outbox))
 
-func (p *parts) addFeatures() error {
-	for _, add := range []func() error{p.addChat, p.addWebhooks, p.addSaltAPI} {
-		if err := add(); err != nil {
-			return err
-		}
+	// Jobs, and the services that follow them. Each package knows the masters by an interface of its own.
+	var jobMasters []jobs.Master
+	var reactorMasters []reactor.Master
+	var fleetMasters []fleet.Master
+	for _, master := range p.masters {
+		jobMasters = append(jobMasters, master)
+		reactorMasters = append(reactorMasters, master)
+		fleetMasters = append(fleetMasters, master)
 	}
-	return nil
+	reactions := reactor.New(reactor.Options{
+		Masters:   reactorMasters,
+		Store:     reactionstore.New(p.leaderDB, committer),
+		Events:    p.events,
+		Leader:    p.leader,
+		Log:       p.log,
+		Retention: cfg.History.Retention,
+		Keep:      cfg.History.MaxJobs,
+	})
+	jobService := jobs.New(jobs.Options{
+		Masters:  jobMasters,
+		Store:    jobstore.New(p.leaderDB, committer),
+		Events:   p.events,
+		Leader:   p.leader,
+		Log:      p.log,
+		Key:      p.key,
+		Settings: jobSettings(cfg),
+		Observer: reactions,
+		Resume:   hooks.Resumer(resumer(accounts)),
+	})
+	minions := fleet.New(jobService.Sighting, fleetMasters...)
+	reactions.Jobs, reactions.Hints = jobService, jobService
+	jobService.Match, jobService.Fire = minions.Match, firer(reactions)
+
+	// The features that submit jobs.
+	webhooks := webhook.New(webhook.Options{
+		Outbox:  outbox,
+		Hooks:   hooks,
+		Store:   webhookstore.New(p.leaderDB),
+		Jobs:    jobService,
+		Reactor: reactions,
+		Leader:  p.leader,
+		Log:     p.log,
+		Version: p.version,
+	})
+	chatParts, err := newChat(p, accounts, jobService, trail)
+	if err != nil {
+		return nil, err
+	}
+
+	return &services{
+		auth: identity, audit: trail, reactions: reactions, jobs: jobService, fleet: minions, webhooks: webhooks, chat: chatParts,
+	}, nil
 }

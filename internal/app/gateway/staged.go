@@ -10,15 +10,10 @@ import (
 	"saltgate/jobs"
 )
 
-// credentials are [auth.Credentials], or [auth.Accounts] in front of them.
-type credentials interface {
-	Resume(ctx context.Context, credential string) (*auth.Principal, error)
-}
-
-// resumer lets a job that is sent later act as whoever submitted it.
-func resumer(sessions credentials) func(context.Context, string) (jobs.Viewer, error) {
+// resumer lets a job that is sent later act as whoever submitted it: a session, an API key or a chat account.
+func resumer(accounts *auth.Accounts) func(context.Context, string) (jobs.Viewer, error) {
 	return func(ctx context.Context, credential string) (jobs.Viewer, error) {
-		user, err := sessions.Resume(ctx, credential)
+		user, err := accounts.Resume(ctx, credential)
 		switch {
 		case errors.Is(err, auth.ErrTokenExpired), errors.Is(err, auth.ErrTokenRevoked), errors.Is(err, auth.ErrTokenInvalid):
 			return nil, errors.Join(jobs.ErrCredentialOver, err)

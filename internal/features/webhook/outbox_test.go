@@ -31,10 +31,10 @@ func TestAJobAndItsDeliveryAreStoredTogetherOrNotAtAll(t *testing.T) {
 	}
 }
 
-func TestARestartIsAdmittedButNotTheFirstStart(t *testing.T) {
+func TestARestartIsReportedButNotTheFirstStart(t *testing.T) {
 	run(t, nil, func(w *world) {
 		for _, wanted := range []string{"", "gap"} {
-			want(w, "error", w.AdmitRestart(w.Context()), nil)
+			want(w, "error", w.ReportRestart(w.Context()), nil)
 			want(w, "taken", taken(w.after(0)), wanted)
 			w.restart()
 		}

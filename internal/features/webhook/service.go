@@ -83,9 +83,9 @@ func New(o Options) *Service {
 	return s
 }
 
-// AdmitRestart queues a gap for each destination that an earlier run has served, since Salt
+// ReportRestart queues a gap for each destination that an earlier run has served, since Salt
 // replays nothing of the time between. A cluster loses nothing by one gateway's restart.
-func (s *Service) AdmitRestart(ctx context.Context) error {
+func (s *Service) ReportRestart(ctx context.Context) error {
 	if len(s.Outbox.destinations) == 0 {
 		return nil
 	}
