@@ -88,7 +88,8 @@ func (e endpoint) socket(path string) func() (feed, error) {
 		var message bytes.Buffer
 		return feed{close: conn.Close, next: func() ([]byte, error) {
 			_, reader, err := conn.NextReader()
-			if message.Reset(); err == nil {
+			message.Reset()
+			if err == nil {
 				_, err = message.ReadFrom(reader)
 			}
 			return message.Bytes(), err
@@ -130,7 +131,8 @@ func gather(b *testing.B, clients int, open func() (feed, error)) *audience {
 	opening.SetLimit(connections)
 	for i := range feeds {
 		opening.Go(func() (err error) {
-			if feeds[i], err = open(); err == nil {
+			feeds[i], err = open()
+			if err == nil {
 				reading.Go(func() error { return a.read(feeds[i], &ages[i], &leaving) })
 			}
 			return err

@@ -99,7 +99,8 @@ func (f *fleet) submit(body string) (id string, published replay.Job) {
 
 // await returns once the job's end is on disk.
 func (f *fleet) await(id string) (job jobs.Job) {
-	if f.admin.get("/v1/jobs/"+id+"?wait=true", &job); !job.Ended {
+	f.admin.get("/v1/jobs/"+id+"?wait=true", &job)
+	if !job.Ended {
 		f.b.Fatalf("the job has not ended: %+v", job.Counts)
 	}
 	return job

@@ -83,7 +83,8 @@ func (h *servedHistory) dated(path string) string {
 func (h *servedHistory) timer(b *testing.B, l listing) func() time.Duration {
 	var page paging.Page[jobs.Job]
 	path := h.dated("/v1/jobs?" + l.query)
-	if h.readers[l.user].get(path, &page); len(page.Items) != l.items || (page.Next != nil) != (l.items == fullPage) {
+	h.readers[l.user].get(path, &page)
+	if len(page.Items) != l.items || (page.Next != nil) != (l.items == fullPage) {
 		b.Fatalf("in %d days, %+v has %d jobs and the cursor %v", h.days, l, len(page.Items), page.Next)
 	}
 	return h.readers[l.user].timer(path)
@@ -98,7 +99,8 @@ func (h *servedHistory) prune(b *testing.B) time.Duration {
 	defer db.Close()
 	began := time.Now()
 	deleted, err := jobsIn(db).Prune(b.Context(), h.first, rareJobs+h.days*jobsPerDay-surplus, began)
-	if harness.Must(b, err); deleted != surplus {
+	harness.Must(b, err)
+	if deleted != surplus {
 		b.Fatalf("pruned %d jobs, want %d", deleted, surplus)
 	}
 	return time.Since(began)

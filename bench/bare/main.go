@@ -59,7 +59,8 @@ func socket(w http.ResponseWriter, r *http.Request) {
 	}
 	defer conn.Close()
 	for err == nil {
-		if _, _, err = conn.ReadMessage(); err == nil {
+		_, _, err = conn.ReadMessage()
+		if err == nil {
 			err = conn.WriteMessage(websocket.TextMessage, *body.Load())
 		}
 	}

@@ -143,7 +143,8 @@ func (f *fixture) concurrent(t *testing.T) {
 				Credentials: f.limited, Target: "web1", Function: "test.echo", Args: []any{i},
 				Accepted: func(p salt.Published) { f.heard.accepted(p.JID) },
 			})
-			if jids[i] = published.JID; err != nil {
+			jids[i] = published.JID
+			if err != nil {
 				t.Error(err)
 			}
 		})

@@ -58,7 +58,8 @@ func hookOutcome(t *testing.T, c *harness.Client, id, delivery string) {
 	t.Helper()
 	var r reactor.Reaction
 	reply := c.Get("/v1/reactions/" + id + "?wait=true").Want(http.StatusOK)
-	if reply.Into(&r); r.Status != diagnose.Succeeded || len(r.Jobs) != 1 || !strings.Contains(string(r.Jobs[0].Minions[0].Result), delivery) {
+	reply.Into(&r)
+	if r.Status != diagnose.Succeeded || len(r.Jobs) != 1 || !strings.Contains(string(r.Jobs[0].Minions[0].Result), delivery) {
 		t.Errorf("the reaction is %s", reply.Body)
 	}
 }
@@ -106,7 +107,8 @@ func testHooks(t *testing.T, s *site) {
 		t.Errorf("a retry got %+v, after %+v", again, held)
 	}
 	var reactions paging.Page[reactor.Reaction]
-	if admin.Get("/v1/reactions?tag=saltgate/user/hook/*").Into(&reactions); len(reactions.Items) != 1 {
+	admin.Get("/v1/reactions?tag=saltgate/user/hook/*").Into(&reactions)
+	if len(reactions.Items) != 1 {
 		t.Errorf("before the approval, the reactions are %s", harness.Show(reactions))
 	}
 	g.Login(t, operator).Post("/v1/jobs/"+held.Job+"/approve", "").Problem(http.StatusForbidden, "forbidden")

@@ -34,7 +34,8 @@ func slackEnvelope(t *testing.T, conn *websocket.Conn, kind string, attempt int,
 		Payload json.RawMessage
 	}
 	harness.Must(t, conn.SetReadDeadline(time.Now().Add(harness.Timeout)))
-	if harness.Must(t, conn.ReadJSON(&ack)); ack.ID != "dbdd0ef3-"+kind {
+	harness.Must(t, conn.ReadJSON(&ack))
+	if ack.ID != "dbdd0ef3-"+kind {
 		t.Fatalf("got the acknowledgement %+v", ack)
 	}
 	return string(ack.Payload)

@@ -214,7 +214,8 @@ func readSlack(t *testing.T, raw string) message {
 		text, _ := object["text"].(string)
 		switch kind := object["type"]; kind {
 		case "text", "link":
-			if m.Text += text; text == "" {
+			m.Text += text
+			if text == "" {
 				t.Errorf("Slack would refuse an empty text in %.2000s", raw)
 			}
 		case "button":

@@ -78,14 +78,16 @@ func testLeaderFrozen(t *testing.T, w *world) {
 	job = c.Job(job.ID)
 	frozen.Thaw()
 	harness.Eventually(t, "it follows", func() bool { return strings.Contains(frozen.Log(), "joining the cluster again") })
-	if w.AwaitHealthy(t); w.Leader(t) != next {
+	w.AwaitHealthy(t)
+	if w.Leader(t) != next {
 		t.Error("the frozen gateway leads again")
 	}
 	c = c.Through(frozen)
 	harness.WantSuccess(t, c.Run(eastPing), "true") // after which anything that it had sent has run
 	harness.WantSuccess(t, job, "")
 	handed.WantOnce(t, eastMinions...)
-	if m.WantOnce(t, eastMinions...); c.Job(job.ID).Revision != job.Revision {
+	m.WantOnce(t, eastMinions...)
+	if c.Job(job.ID).Revision != job.Revision {
 		t.Errorf("the job has changed since its end: %s", harness.Show(c.Job(job.ID)))
 	}
 	wantWhole(t, c, read, job)
@@ -168,7 +170,8 @@ func testConnectorLost(t *testing.T, w *world) {
 	harness.Eventually(t, "the connector names it", func() bool { return strings.Contains(wrong.Log(), "saltgate cluster key west") })
 	job := c.Run(before.Job(ownMinions, "none", ""))
 	harness.WantError(t, harness.Minion(t, job, westMinion).Error, diagnose.MasterLost, "executed=no")
-	if before.WantOnce(t, eastMinions...); job.Counts.Succeeded != 2 {
+	before.WantOnce(t, eastMinions...)
+	if job.Counts.Succeeded != 2 {
 		t.Errorf("got %s", harness.Show(job))
 	}
 	c.Post("/v1/jobs", before.Job(minions, "none", `,"masters":["west"]`)).Want(http.StatusServiceUnavailable)
@@ -190,7 +193,8 @@ func testConnectorLost(t *testing.T, w *world) {
 		return len(missed) > 0
 	})
 	job = c.Wait(missed[0].ID)
-	if harness.WantSuccess(t, job, `"unheard"`); harness.Only(t, job).Master != "west" {
+	harness.WantSuccess(t, job, `"unheard"`)
+	if harness.Only(t, job).Master != "west" {
 		t.Errorf("got %s", harness.Show(job))
 	}
 }
@@ -208,7 +212,8 @@ func testMasterLost(t *testing.T, w *world) {
 	m := harness.NewJournal(t)
 	job := c.Run(m.Job([]string{eastMinion, westMinion}, "none", ""))
 	harness.WantError(t, harness.Minion(t, job, westMinion).Error, diagnose.MasterLost, "executed=no")
-	if m.WantOnce(t, eastMinion); job.Counts.Succeeded != 1 {
+	m.WantOnce(t, eastMinion)
+	if job.Counts.Succeeded != 1 {
 		t.Errorf("got %s", harness.Show(job))
 	}
 	late := w.Follower(t).Login(t, harness.Limited)

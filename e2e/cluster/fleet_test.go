@@ -93,7 +93,8 @@ func startFleet(t *testing.T) fleet {
 		&f.lower: {Minions: []string{deepMinion}, Version: lab.Salt3006},
 	} {
 		starts.Go(func() (err error) {
-			if *into, err = lab.Start(t.Context(), options); err == nil {
+			*into, err = lab.Start(t.Context(), options)
+			if err == nil {
 				t.Cleanup(func() { harness.Must(t, (*into).Close()) })
 			}
 			return err

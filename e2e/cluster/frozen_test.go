@@ -118,7 +118,8 @@ func testFrozen(t *testing.T, w *world, part freezable) {
 
 	read := stream.Until(endOf(rollout.ID))
 	w.AwaitHealthy(t)
-	if rollout = c.Job(rollout.ID); rollout.Status == diagnose.Succeeded {
+	rollout = c.Job(rollout.ID)
+	if rollout.Status == diagnose.Succeeded {
 		wantWhole(t, c.Through(w.Leader(t)), read, rollout)
 	}
 	harness.WantSuccess(t, rollout, "")
@@ -166,7 +167,8 @@ func testPostgresFrozenInCommit(t *testing.T, w *world) {
 	release()
 	w.AwaitHealthy(t)
 	harness.Eventually(t, "the leader takes jobs again", func() bool { return c.Post("/v1/jobs?wait=true", eastPing).Status == http.StatusOK })
-	if m.WantOnce(t); len(c.List("limit=1000")) != len(before)+1 {
+	m.WantOnce(t)
+	if len(c.List("limit=1000")) != len(before)+1 {
 		t.Errorf("the job that was never sent is listed: %s", harness.Show(c.List("limit=2")))
 	}
 }

@@ -37,7 +37,8 @@ var jobTests = suite{
 				t.Errorf("east refused: %s", harness.Show(share))
 			}
 		}
-		if m.WantOnce(t, eastMinions...); job.Status != diagnose.Failed || len(job.Masters) != 2 || job.Counts.Succeeded != 2 {
+		m.WantOnce(t, eastMinions...)
+		if job.Status != diagnose.Failed || len(job.Masters) != 2 || job.Counts.Succeeded != 2 {
 			t.Errorf("got %s", harness.Show(job))
 		}
 		c.Post("/v1/jobs", m.Job(ownMinions, "none", `,"masters":["west"]`)).Want(http.StatusForbidden)
@@ -61,7 +62,8 @@ var jobTests = suite{
 		c.Started(job)
 		harness.Eventually(t, "the command runs", func() bool { return harness.Running("sleep 7414") })
 		c.Post("/v1/jobs/"+job.ID+"/cancel", "").Want(http.StatusAccepted)
-		if job = c.Wait(job.ID); harness.Only(t, job).Status != diagnose.Canceled || harness.Running("sleep 7414") {
+		job = c.Wait(job.ID)
+		if harness.Only(t, job).Status != diagnose.Canceled || harness.Running("sleep 7414") {
 			t.Errorf("got %s", harness.Show(job))
 		}
 		c.Post("/v1/jobs/"+job.ID+"/cancel", "").Problem(http.StatusConflict, "job_ended")
@@ -70,12 +72,14 @@ var jobTests = suite{
 		c := w.admin(t)
 		sleeper := c.Submit(`{"client":"runner","function":"test.sleep","args":[300]}`)
 		job := c.Run(`{"client":"runner","function":"config.get","args":["order_masters"],"masters":["west"]}`)
-		if harness.WantSuccess(t, job, ""); string(job.Result) != "true" {
+		harness.WantSuccess(t, job, "")
+		if string(job.Result) != "true" {
 			t.Errorf("west's runner gave %s", harness.Show(job))
 		}
 		process := "jid=" + *sleeper.JID
 		harness.Eventually(t, "the runner runs", func() bool { return harness.Running(process) })
-		if job = c.Cancel(sleeper.ID); job.Status != diagnose.Canceled || job.MayBeRunning || harness.Running(process) {
+		job = c.Cancel(sleeper.ID)
+		if job.Status != diagnose.Canceled || job.MayBeRunning || harness.Running(process) {
 			t.Errorf("got %s", harness.Show(job))
 		}
 	},

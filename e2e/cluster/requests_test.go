@@ -66,7 +66,8 @@ var requestTests = suite{
 			})
 		}
 		requests.Wait()
-		if m.WantOnce(t, eastMinion); ids[0] == "" || len(slices.Compact(ids)) != 1 {
+		m.WantOnce(t, eastMinion)
+		if ids[0] == "" || len(slices.Compact(ids)) != 1 {
 			t.Errorf("got the jobs %q", ids)
 		}
 		c.Post("/v1/jobs", eastPing, "Idempotency-Key", "once").Want(http.StatusUnprocessableEntity)
@@ -94,7 +95,8 @@ var requestTests = suite{
 			Want(http.StatusOK).Into(&login)
 		reply := w.Follower(t).Undescribed(t).Post("/", "client=local&fun=test.ping&timeout=60&tgt="+eastMinion, append(form, "X-Auth-Token", login.Return[0].Token)...)
 		var got struct{ Return []map[string]bool }
-		if reply.Want(http.StatusOK).Into(&got); len(got.Return) != 1 || !got.Return[0][eastMinion] {
+		reply.Want(http.StatusOK).Into(&got)
+		if len(got.Return) != 1 || !got.Return[0][eastMinion] {
 			t.Errorf("got %s", reply.Body)
 		}
 	},

@@ -23,7 +23,8 @@ var syndicTests = map[string]func(*testing.T, *harness.Client){
 	"a job that outlasts syndic_wait is probed and waited for": func(t *testing.T, admin *harness.Client) {
 		job := admin.For(t).Run(`{"target": %q, "function": "test.sleep", "args": [%d], "connect_timeout": 60}`, deepMinion, syndicWait+5)
 		// A syndic does not pass on the request for a start event, so only a probe can have seen the start.
-		if harness.WantSuccess(t, job, "true"); harness.Only(t, job).StartedAt == nil {
+		harness.WantSuccess(t, job, "true")
+		if harness.Only(t, job).StartedAt == nil {
 			t.Errorf("the job was never seen running: %s", harness.Show(job))
 		}
 	},
@@ -36,7 +37,8 @@ var syndicTests = map[string]func(*testing.T, *harness.Client){
 		job := c.Submit(`{"target": %q, "function": "cmd.run", "args": ["sleep 7413"], "connect_timeout": 60}`, deepMinion)
 		c.Until(job.ID, func(j jobs.Job) bool { return j.Counts.Running == 1 })
 		harness.Eventually(t, "the command runs", func() bool { return harness.Running("sleep 7413") })
-		if job = c.Cancel(job.ID); harness.Only(t, job).Status != diagnose.Canceled || harness.Running("sleep 7413") {
+		job = c.Cancel(job.ID)
+		if harness.Only(t, job).Status != diagnose.Canceled || harness.Running("sleep 7413") {
 			t.Errorf("got %s", harness.Show(job))
 		}
 	},
@@ -60,7 +62,8 @@ var syndicTests = map[string]func(*testing.T, *harness.Client){
 	},
 	"a list may name the minion beneath": func(t *testing.T, admin *harness.Client) {
 		job := admin.For(t).Run(`{"target": [%q, %q], "target_type": "list", "function": "test.ping", "connect_timeout": 60}`, deepMinion, westMinion)
-		if harness.WantSuccess(t, job, "true"); harness.Minion(t, job, deepMinion).Status != diagnose.Succeeded || len(job.Minions) != 2 {
+		harness.WantSuccess(t, job, "true")
+		if harness.Minion(t, job, deepMinion).Status != diagnose.Succeeded || len(job.Minions) != 2 {
 			t.Errorf("got %s", harness.Show(job))
 		}
 	},

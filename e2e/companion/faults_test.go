@@ -121,7 +121,8 @@ func testLingering(t *testing.T, s *stack) {
 		harness.WantSuccess(t, job, "true")
 		harness.WantError(t, harness.Warning(job.Minions[0], diagnose.LingeringProcess), diagnose.LingeringProcess, `"pid":`, shows)
 		job = c.Cancel(job.ID)
-		if harness.WantSuccess(t, job, "true"); lingers(job) || job.Minions[0].Termination.Outcome != diagnose.Terminated {
+		harness.WantSuccess(t, job, "true")
+		if lingers(job) || job.Minions[0].Termination.Outcome != diagnose.Terminated {
 			t.Errorf("a cancel must end the process: %s", harness.Show(job))
 		}
 	}

@@ -34,7 +34,8 @@ func testOutput(t *testing.T, s *stack) {
 	heard := map[string]string{}
 	var id string
 	for _, e := range readToEnd(c.Follow(`{"target":"web1","function":"state.apply","args":["talk"]}`)) {
-		if id = e.Job; e.Type == events.TypeMinionOutput {
+		id = e.Job
+		if e.Type == events.TypeMinionOutput {
 			piece := harness.Data[jobs.Output](t, e)
 			heard[piece.State+" "+piece.Stream] += piece.Text
 		}
@@ -43,7 +44,8 @@ func testOutput(t *testing.T, s *stack) {
 		t.Errorf("got the output %q", heard)
 	}
 	var kept jobs.Minion
-	if c.Get("/v1/jobs/" + id + "/minions/web1").Want(http.StatusOK).Into(&kept); !strings.Contains(harness.Show(kept.Output), "three") {
+	c.Get("/v1/jobs/" + id + "/minions/web1").Want(http.StatusOK).Into(&kept)
+	if !strings.Contains(harness.Show(kept.Output), "three") {
 		t.Errorf("the history kept %s", harness.Show(kept.Output))
 	}
 }
@@ -67,7 +69,8 @@ func testFlood(t *testing.T, s *stack) {
 
 func testLargeResult(t *testing.T, s *stack) {
 	job := s.admin.For(t).Run(`{"target":"web1","function":"fault.large"}`)
-	if harness.WantSuccess(t, job, `{"blob":"`+strings.Repeat("x", 3<<20)+`"}`); len(job.Minions[0].Warnings) > 0 {
+	harness.WantSuccess(t, job, `{"blob":"`+strings.Repeat("x", 3<<20)+`"}`)
+	if len(job.Minions[0].Warnings) > 0 {
 		t.Errorf("got the warnings %s", harness.Show(job.Minions[0].Warnings))
 	}
 }
@@ -86,7 +89,8 @@ func testMixedFleet(t *testing.T, s *stack) {
 			job = c.Job(e.Job)
 		}
 	}
-	if harness.WantSuccess(t, job, ""); !midway["web2"] || !midway["stock1"] || len(job.SaltJobs) != 1 {
+	harness.WantSuccess(t, job, "")
+	if !midway["web2"] || !midway["stock1"] || len(job.SaltJobs) != 1 {
 		t.Errorf("want progress from both, each in its own way, after one publish: %v", midway)
 	}
 }

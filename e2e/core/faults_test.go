@@ -157,7 +157,8 @@ func testStuckBusyAndQueued(t *testing.T, s *stack) {
 	}
 	// It has waited for longer than a vanished job takes to be called no_return.
 	after := c.Wait(queued.ID)
-	if harness.WantSuccess(t, after, ""); len(after.Minions[0].Warnings) > 0 {
+	harness.WantSuccess(t, after, "")
+	if len(after.Minions[0].Warnings) > 0 {
 		t.Errorf("a queued run that ran has no warning left: %s", harness.Show(after))
 	}
 }
@@ -197,7 +198,8 @@ func testMinionRestarts(t *testing.T, s *stack) {
 		}
 	}
 	job = c.Job(job.ID)
-	if harness.WantSuccess(t, job, "true"); harness.Warning(job.Minions[0], diagnose.LateReturn) == nil || job.Revision <= lost.Revision {
+	harness.WantSuccess(t, job, "true")
+	if harness.Warning(job.Minions[0], diagnose.LateReturn) == nil || job.Revision <= lost.Revision {
 		t.Errorf("want a late_return warning and a higher revision: %s", harness.Show(job))
 	}
 }
@@ -234,7 +236,8 @@ func testBlackout(t *testing.T, s *stack) {
 	})
 	harness.WantError(t, refused.Error, diagnose.MinionBlackout, "executed=no")
 	// Each probe now gets an error text, which says nothing of the job.
-	if harness.WantSuccess(t, c.Wait(slow.ID), "true"); len(c.Job(slow.ID).Minions[0].Warnings) > 0 {
+	harness.WantSuccess(t, c.Wait(slow.ID), "true")
+	if len(c.Job(slow.ID).Minions[0].Warnings) > 0 {
 		t.Errorf("the job was doubted: %s", harness.Show(c.Job(slow.ID)))
 	}
 }
@@ -259,7 +262,8 @@ func testHealthyJobs(t *testing.T, s *stack) {
 	c.Post("/v1/jobs", `{"target":"web1","function":"test.arg","args":["a=b"]}`).Problem(http.StatusBadRequest, "invalid_request")
 
 	large := c.Run(`{"target":"web1","function":"fault.large"}`)
-	if harness.WantSuccess(t, large, ""); harness.Warning(large.Minions[0], diagnose.ResultTrimmed) == nil {
+	harness.WantSuccess(t, large, "")
+	if harness.Warning(large.Minions[0], diagnose.ResultTrimmed) == nil {
 		t.Errorf("want result_trimmed: %s", harness.Show(large))
 	}
 }

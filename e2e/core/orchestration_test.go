@@ -39,7 +39,8 @@ func testOrchestrations(t *testing.T, s *stack) {
 	if step := slow.Steps[0]; step.Status != diagnose.Running || step.Certainty != diagnose.Inferred || c.Job(step.Job).ParentCertainty != diagnose.Inferred {
 		t.Errorf("a stock master shows a running step only by inference: %s", harness.Show(step))
 	}
-	if slow = c.Cancel(slow.ID); slow.Status != diagnose.Canceled || slow.Termination.Outcome != diagnose.Terminated || harness.Running("jid="+*slow.JID) {
+	slow = c.Cancel(slow.ID)
+	if slow.Status != diagnose.Canceled || slow.Termination.Outcome != diagnose.Terminated || harness.Running("jid="+*slow.JID) {
 		t.Errorf("the cancel gave %s", harness.Show(slow))
 	}
 }
@@ -51,7 +52,8 @@ func testRunnerEnds(t *testing.T, s *stack) {
 
 	overdue = c.Wait(overdue.ID)
 	harness.WantError(t, overdue.Error, diagnose.Timeout, confirmed)
-	if overdue = c.Cancel(overdue.ID); overdue.MayBeRunning || harness.Running("jid="+*overdue.JID) {
+	overdue = c.Cancel(overdue.ID)
+	if overdue.MayBeRunning || harness.Running("jid="+*overdue.JID) {
 		t.Errorf("a cancel after the deadline must end it: %s", harness.Show(overdue))
 	}
 	c.Post("/v1/jobs/"+overdue.ID+"/cancel", "").Problem(http.StatusConflict, "job_ended")

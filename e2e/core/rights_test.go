@@ -60,7 +60,8 @@ func testRights(t *testing.T, s *stack) {
 
 	// The owner can cancel, though Salt does not let them signal.
 	own := limited.Started(limited.Submit(`{"target":"web2","function":"test.sleep","args":[60]}`))
-	if own = limited.Cancel(own.ID); own.Status != diagnose.Canceled {
+	own = limited.Cancel(own.ID)
+	if own.Status != diagnose.Canceled {
 		t.Errorf("the owner's cancel gave %s", harness.Show(own))
 	}
 	stream.Until(endOf(own.ID))

@@ -48,7 +48,8 @@ func testProgress(t *testing.T, s *stack) {
 		}
 	}
 	dry := c.Run(`{"target":"web1","function":"state.apply","args":["steps"],"kwargs":{"test":true}}`)
-	if harness.WantSuccess(t, dry, ""); dry.Counts.Changed != 1 {
+	harness.WantSuccess(t, dry, "")
+	if dry.Counts.Changed != 1 {
 		t.Errorf("a dry run counts what it would change: %s", harness.Show(dry.Counts))
 	}
 }
@@ -56,11 +57,13 @@ func testProgress(t *testing.T, s *stack) {
 func testRunnersAndWheels(t *testing.T, s *stack) {
 	c := s.admin.For(t)
 	run := c.Run(`{"client":"runner","function":"test.arg","args":["1"],"kwargs":{"n":2}}`)
-	if harness.WantSuccess(t, run, ""); !strings.HasPrefix(string(run.Result), `{"args":["1"],"kwargs":{"n":2`) {
+	harness.WantSuccess(t, run, "")
+	if !strings.HasPrefix(string(run.Result), `{"args":["1"],"kwargs":{"n":2`) {
 		t.Errorf("the runner got %s", run.Result)
 	}
 	keys := c.Run(`{"client":"wheel","function":"key.list_all"}`)
-	if harness.WantSuccess(t, keys, ""); !strings.Contains(string(keys.Result), `"minions_pre":["pending1"]`) {
+	harness.WantSuccess(t, keys, "")
+	if !strings.Contains(string(keys.Result), `"minions_pre":["pending1"]`) {
 		t.Errorf("the wheel gave %s", keys.Result)
 	}
 	for _, f := range []fault{

@@ -149,7 +149,8 @@ func (s *server) hardening(t *testing.T) {
 	runner := s.job(t, "/v1/jobs", `{"client":"runner","function":"test.sleep","args":[300]}`)
 	process := "grep -qsa 'jid[=]" + *runner.JID + "' /proc/[0-9]*/cmdline" // the brackets keep it from finding itself
 	s.await(t, process)
-	if runner = s.job(t, "/v1/jobs/"+runner.ID+"/cancel?wait=true", "{}"); runner.Status != diagnose.Canceled {
+	runner = s.job(t, "/v1/jobs/"+runner.ID+"/cancel?wait=true", "{}")
+	if runner.Status != diagnose.Canceled {
 		t.Errorf("the runner was not canceled: %s", harness.Show(runner))
 	}
 	s.await(t, "! "+process)
@@ -226,7 +227,8 @@ func (s *server) applyState(t *testing.T) {
 	wantIn(t, s.call(t, "/v1/jobs?wait=true&fail=true", `{"target":"web1","function":"saltgate.version"}`), `"active":true`)
 
 	again := s.job(t, "/v1/jobs?wait=true", `{"target":"web1","function":"state.apply","args":["saltgate,saltgate.companion"]}`)
-	if harness.WantSuccess(t, again, ""); again.Counts.Changed != 0 {
+	harness.WantSuccess(t, again, "")
+	if again.Counts.Changed != 0 {
 		t.Errorf("a second run changed something: %s", harness.Show(again))
 	}
 

@@ -155,7 +155,8 @@ func testWebSocket(t *testing.T, s *site) {
 	harness.Must(t, conn.WriteMessage(websocket.TextMessage, []byte(`{"op":"submit","ref":"a","job":`+job+`}`)))
 	var e events.Event
 	for e.Type != events.TypeJobEnded {
-		if harness.Must(t, conn.ReadJSON(&e)); e.Type == "reply" {
+		harness.Must(t, conn.ReadJSON(&e))
+		if e.Type == "reply" {
 			release()
 		}
 	}

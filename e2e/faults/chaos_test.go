@@ -140,7 +140,8 @@ func (c *chaos) submit(o *order, cancelAfter time.Duration) {
 	if a.status == 0 || a.refused() {
 		a = c.caller.persist("POST /v1/jobs", o.body, "Idempotency-Key", o.name)
 	}
-	if o.id = a.job().ID; a.status != http.StatusAccepted {
+	o.id = a.job().ID
+	if a.status != http.StatusAccepted {
 		c.t.Errorf("%s got %d: %s", o.name, a.status, a.body)
 		return
 	}

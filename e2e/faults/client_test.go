@@ -77,7 +77,8 @@ func (c *caller) do(line, body string, headers ...string) answer {
 	}
 	defer response.Body.Close()
 	a := answer{status: response.StatusCode, header: response.Header}
-	if a.body, err = io.ReadAll(response.Body); err != nil {
+	a.body, err = io.ReadAll(response.Body)
+	if err != nil {
 		return answer{}
 	}
 	if a.status != http.StatusNoContent && !json.Valid(a.body) || a.status == http.StatusInternalServerError || a.refused() && a.header.Get("Retry-After") == "" {

@@ -47,7 +47,8 @@ func testLoginFlood(t *testing.T, l *lab.Lab) {
 				if err != nil {
 					continue
 				}
-				switch _ = response.Body.Close(); {
+				_ = response.Body.Close()
+				switch {
 				case response.StatusCode == http.StatusUnauthorized:
 					checked.Add(1)
 				case response.StatusCode == http.StatusTooManyRequests && response.Header.Get("Retry-After") != "":
@@ -101,7 +102,8 @@ func testOverload(t *testing.T, l *lab.Lab) {
 			harness.Must(t, l.StartMaster(t.Context()))
 		}
 		r := <-results
-		if codes[fmt.Sprint(r.status, r.code())]++; !r.refused() && r.status != http.StatusAccepted {
+		codes[fmt.Sprint(r.status, r.code())]++
+		if !r.refused() && r.status != http.StatusAccepted {
 			t.Errorf("%s got %d: %s", r.name, r.status, r.body)
 		}
 		ids[r.name] = r.job().ID

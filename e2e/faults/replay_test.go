@@ -63,7 +63,8 @@ func TestSilentMinionsAndOpenJobsAreProbedWithinTheLimit(t *testing.T) {
 		load.persist("POST /v1/jobs", fmt.Sprintf(`{"target":%q,"function":"test.sleep"}`, replay.MinionID(n)))
 	})
 	for range sized(1, 10) {
-		if crowd = load.do("GET /v1/jobs/"+crowd.ID+"?wait=110", "").job(); crowd.Ended {
+		crowd = load.do("GET /v1/jobs/"+crowd.ID+"?wait=110", "").job()
+		if crowd.Ended {
 			break
 		}
 	}

@@ -92,7 +92,8 @@ func (c *chaos) stallClients() func() {
 		conn, err := dial("tcp", strings.TrimPrefix(c.gateway.URL, "http://"))
 		harness.Must(c.t, err)
 		_, err = fmt.Fprintf(conn, "%sHost: localhost\r\nAuthorization: Bearer %s\r\n\r\n", request, c.caller.token)
-		if harness.Must(c.t, err); strings.HasPrefix(request, "GET") {
+		harness.Must(c.t, err)
+		if strings.HasPrefix(request, "GET") {
 			_, err = conn.Read(make([]byte, 1)) // it has subscribed
 			harness.Must(c.t, err)
 		}

@@ -24,7 +24,8 @@ func (c *chaos) judge() {
 		for _, o := range c.orders {
 			listed := client.List("label=name=" + o.name)
 			if o.id == "" {
-				if verdicts["refused"]++; len(listed)+c.marks.runs(o.name, steady)+c.marks.runs(o.name, frail) > 0 {
+				verdicts["refused"]++
+				if len(listed)+c.marks.runs(o.name, steady)+c.marks.runs(o.name, frail) > 0 {
 					wrong = append(wrong, o.name+" was refused, yet it ran or is in the history")
 				}
 				continue

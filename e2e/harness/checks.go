@@ -76,7 +76,8 @@ func Warning(m jobs.Minion, code diagnose.Code) *diagnose.Finding {
 func WantVerdictWithin(t testing.TB, job jobs.Job, since time.Time, limit time.Duration) {
 	t.Helper()
 	took := job.EndedAt.Sub(since)
-	if t.Logf("verdict after %.1f s", took.Seconds()); took > limit {
+	t.Logf("verdict after %.1f s", took.Seconds())
+	if took > limit {
 		t.Errorf("the verdict took %v, and is promised within %v", took, limit)
 	}
 }

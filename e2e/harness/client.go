@@ -131,7 +131,8 @@ func (r Reply) Want(status int) Reply {
 func (r Reply) Problem(status int, code string) Reply {
 	r.t.Helper()
 	var problem struct{ Code string }
-	if r.Want(status).Into(&problem); problem.Code != code {
+	r.Want(status).Into(&problem)
+	if problem.Code != code {
 		r.t.Fatalf("got %s, want the code %s", r.Body, code)
 	}
 	return r
@@ -272,7 +273,8 @@ func (s *Stream) Next() (e events.Event, ok bool) {
 func (s *Stream) find(match func(events.Event) bool) (read []events.Event, ok bool) {
 	s.t.Helper()
 	for e, more := s.Next(); more; e, more = s.Next() {
-		if read = append(read, e); match(e) {
+		read = append(read, e)
+		if match(e) {
 			return read, true
 		}
 	}

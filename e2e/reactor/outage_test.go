@@ -39,7 +39,8 @@ func stopInBurst(t *testing.T, w *world, tag string, signal syscall.Signal, allQ
 	harness.Must(t, w.lab.StartMaster(t.Context()))
 	outcomes := map[string]int{}
 	for _, r := range fired {
-		switch r = w.wait(t, r); {
+		r = w.wait(t, r)
+		switch {
 		case r.Status == diagnose.Succeeded:
 			outcomes["succeeded"]++
 		case r.Error != nil && r.Error.Code == diagnose.MasterLost:
@@ -49,7 +50,8 @@ func stopInBurst(t *testing.T, w *world, tag string, signal syscall.Signal, allQ
 			t.Errorf("want its outcome or master_lost: %s", harness.Show(r))
 		}
 	}
-	if t.Log(outcomes); outcomes["master_lost"] == 0 {
+	t.Log(outcomes)
+	if outcomes["master_lost"] == 0 {
 		t.Error("the stop cut nothing short")
 	}
 	return outcomes
@@ -72,7 +74,8 @@ func masterKilled(t *testing.T, w *world) {
 func queueOverflows(t *testing.T, w *world) {
 	ran := 0
 	for _, r := range w.burst(t, "fault/slow", 0, 5) {
-		if r = w.wait(t, r); r.Status == diagnose.Succeeded {
+		r = w.wait(t, r)
+		if r.Status == diagnose.Succeeded {
 			ran++
 		} else {
 			harness.WantError(t, r.Error, diagnose.QueueFull)
@@ -96,7 +99,8 @@ func engineTerminated(t *testing.T, w *world) {
 	harness.Must(t, syscall.Kill(engine, syscall.SIGTERM))
 	for executed, fired := range map[diagnose.Executed]reactor.Reaction{diagnose.Maybe: running, diagnose.No: waiting} {
 		r := w.wait(t, fired)
-		if harness.WantError(t, r.Error, diagnose.MasterLost, "was stopped"); r.Error.Executed != executed {
+		harness.WantError(t, r.Error, diagnose.MasterLost, "was stopped")
+		if r.Error.Executed != executed {
 			t.Errorf("want executed %s: %s", executed, harness.Show(r))
 		}
 	}

@@ -49,7 +49,8 @@ func stockTests() map[string]func(*testing.T, *world) {
 		tests["silence is unknown: "+tag] = func(t *testing.T, w *world) {
 			var r reactor.Reaction
 			w.admin.For(t).Post("/v1/events?fail=true", `{"tag":"fault/`+tag+`"}`).Want(http.StatusFailedDependency).Into(&r)
-			if want(t, r, diagnose.Unknown, diagnose.Inferred, 0); r.Note == "" {
+			want(t, r, diagnose.Unknown, diagnose.Inferred, 0)
+			if r.Note == "" {
 				t.Error("no note says why")
 			}
 		}
@@ -77,7 +78,8 @@ func stockBurst(t *testing.T, w *world) {
 		}
 	}
 	started := w.admin.For(t).List("function=state.orchestrate&limit=1000&" + since)
-	if t.Logf("%d orchestrations started; reactions: %v", len(started), statuses); len(reactions) != 50 || len(started) == 0 {
+	t.Logf("%d orchestrations started; reactions: %v", len(started), statuses)
+	if len(reactions) != 50 || len(started) == 0 {
 		t.Fatalf("%d reactions and %d orchestrations", len(reactions), len(started))
 	}
 	for _, job := range started {

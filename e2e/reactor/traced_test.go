@@ -47,7 +47,8 @@ func tracedTests() map[string]func(*testing.T, *world) {
 	} {
 		tests[fault.name] = func(t *testing.T, w *world) {
 			r := w.run(t, "fault/"+fault.name)
-			if want(t, r, fault.status, diagnose.Confirmed, fault.jobs); fault.code != "" {
+			want(t, r, fault.status, diagnose.Confirmed, fault.jobs)
+			if fault.code != "" {
 				harness.WantError(t, r.Error, fault.code, fault.texts...)
 			}
 			switch fault.name {
@@ -166,7 +167,8 @@ func rights(t *testing.T, w *world) {
 	}
 	list := tester.Get("/v1/reactions")
 	var page paging.Page[reactor.Reaction]
-	if list.Into(&page); len(page.Items) != 1 {
+	list.Into(&page)
+	if len(page.Items) != 1 {
 		t.Errorf("want only their own: %s", list.Body)
 	}
 	whole := harness.Show(w.get(t, own.ID, ""))

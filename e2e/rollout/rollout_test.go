@@ -102,7 +102,8 @@ func testFailingCanary(t *testing.T, s *stack) {
 		t.Errorf("%v ran in %s", j.begun(), harness.Show(job))
 	}
 	rest := c.Post("/v1/jobs/"+job.ID+"/rerun?wait=true", `{"only":"error_budget_spent"}`).Want(http.StatusOK).Job()
-	if harness.WantSuccess(t, rest, ""); !slices.Equal(j.begun(), allOnce) {
+	harness.WantSuccess(t, rest, "")
+	if !slices.Equal(j.begun(), allOnce) {
 		t.Errorf("a rerun of the skipped ran %v", j.begun())
 	}
 }
@@ -122,7 +123,8 @@ func paused(j jobs.Job) bool { return j.Phase == jobs.PhasePaused }
 func testCancel(t *testing.T, s *stack) {
 	c, j := s.admin.For(t), newJournal(t)
 	job := c.Until(c.Submit("%s", j.job(`"web*"`, "true", "none", `{"batch":1,"pause":"10m"}`)).ID, paused)
-	if job = c.Cancel(job.ID); job.Status != diagnose.Canceled || job.Counts.Skipped != 3 || len(j.begun()) != 1 {
+	job = c.Cancel(job.ID)
+	if job.Status != diagnose.Canceled || job.Counts.Skipped != 3 || len(j.begun()) != 1 {
 		t.Errorf("%v ran in %s", j.begun(), harness.Show(job))
 	}
 }
@@ -140,7 +142,8 @@ func testLogout(t *testing.T, s *stack) {
 	owner.Until(job.ID, func(j jobs.Job) bool { return j.JID != nil })
 	owner.Post("/v1/logout", "").Want(http.StatusNoContent)
 	job = s.admin.For(t).Wait(job.ID)
-	if harness.WantError(t, job.Error, diagnose.CredentialsExpired); job.Counts.Skipped == 0 || job.Counts.Skipped+len(j.begun()) != 4 {
+	harness.WantError(t, job.Error, diagnose.CredentialsExpired)
+	if job.Counts.Skipped == 0 || job.Counts.Skipped+len(j.begun()) != 4 {
 		t.Errorf("%v ran in %s", j.begun(), harness.Show(job))
 	}
 }
@@ -192,7 +195,8 @@ func testApproval(t *testing.T, s *stack) {
 		t.Errorf("the job must wait, with nothing published: %s", harness.Show(listed))
 	}
 	job = reviewer.Post(approve+"?wait=true", `{"comment":"fine"}`).Want(http.StatusOK).Job()
-	if harness.WantSuccess(t, job, ""); job.Counts.Total != 4 || job.Approval.User != second.Name || job.User != harness.Admin.Name {
+	harness.WantSuccess(t, job, "")
+	if job.Counts.Total != 4 || job.Approval.User != second.Name || job.User != harness.Admin.Name {
 		t.Errorf("got %s", harness.Show(job))
 	}
 	if published := bus.Await(events.TypeSalt); published.Job != job.ID {
@@ -202,7 +206,8 @@ func testApproval(t *testing.T, s *stack) {
 
 	again := wantWaiting(t, c.Post("/v1/jobs/"+job.ID+"/rerun", "").Want(http.StatusAccepted).Job())
 	reviewer.Post("/v1/jobs/"+again.ID+"/deny", `{"comment":"once is enough"}`).Want(http.StatusAccepted)
-	if again = c.Wait(again.ID); again.JID != nil || again.Status != diagnose.Failed {
+	again = c.Wait(again.ID)
+	if again.JID != nil || again.Status != diagnose.Failed {
 		t.Errorf("a denied job ran: %s", harness.Show(again))
 	}
 	harness.WantError(t, again.Error, diagnose.ApprovalDenied, "once is enough")
@@ -226,7 +231,8 @@ func testNoWayRound(t *testing.T, s *stack) {
 	}
 	runner := wantWaiting(t, c.Submit(`{"client":"runner","function":"salt.execute","args":["web1","test.echo"],"kwargs":{"arg":["approved"]}}`))
 	s.gateway.Login(t, harness.Limited).Post("/v1/jobs/"+runner.ID+"/approve", "").Want(http.StatusNotFound)
-	if runner = reviewer.Post("/v1/jobs/"+runner.ID+"/approve?wait=true", "").Want(http.StatusOK).Job(); string(runner.Result) != `{"web1":"approved"}` {
+	runner = reviewer.Post("/v1/jobs/"+runner.ID+"/approve?wait=true", "").Want(http.StatusOK).Job()
+	if string(runner.Result) != `{"web1":"approved"}` {
 		t.Errorf("got %s", harness.Show(runner))
 	}
 

@@ -171,7 +171,8 @@ func (f *feed) next() value.Map {
 	var lines [3]string
 	for i := range lines {
 		var err error
-		if lines[i], err = f.lines.ReadString('\n'); err == io.EOF && i == 0 {
+		lines[i], err = f.lines.ReadString('\n')
+		if err == io.EOF && i == 0 {
 			return nil
 		} else if err != nil {
 			f.t.Fatalf("read the stream: %v", err)

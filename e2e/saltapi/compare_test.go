@@ -67,7 +67,8 @@ func normal(v any, sorted bool) any {
 			case "start", "expire", "duration", "start_time", "pid":
 				e.Value = fmt.Sprintf("%T", e.Value)
 			case "Metadata", "metadata": // a listed difference
-				if e.Value = v.Map(e.Key).Without("saltgate"); len(v.Map(e.Key).Without("saltgate")) == 0 {
+				e.Value = v.Map(e.Key).Without("saltgate")
+				if len(v.Map(e.Key).Without("saltgate")) == 0 {
 					continue
 				}
 			}
@@ -99,7 +100,8 @@ func shown(r reply, pick func(any) any) string {
 		m, _ := r.value().(value.Map)
 		body = m.With("return", fmt.Sprintf("%T", m.Get("return")))
 	case r.status < http.StatusBadRequest:
-		if body = r.value(); pick != nil {
+		body = r.value()
+		if pick != nil {
 			body = pick(body)
 		}
 	}

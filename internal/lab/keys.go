@@ -33,7 +33,8 @@ func NewKeyPair() (KeyPair, error) {
 // first connects. It makes a new pair in place of the zero value, and returns the public key.
 func (d *daemon) giveKeyPair(name string, key KeyPair) (public string, err error) {
 	if key == (KeyPair{}) {
-		if key, err = NewKeyPair(); err != nil {
+		key, err = NewKeyPair()
+		if err != nil {
 			return "", err
 		}
 	}

@@ -39,7 +39,8 @@ func (l *Lab) prepareMaster() error {
 		// Files that a test writes are served at once.
 		"fileserver_list_cache_time": 0,
 	})
-	if l.masterConfig["external_auth"], err = l.writeUsers(); err != nil {
+	l.masterConfig["external_auth"], err = l.writeUsers()
+	if err != nil {
 		return err
 	}
 	if l.options.Reactor {

@@ -27,7 +27,8 @@ func startReaper(python string, number uint64, dir string) (*reaper, error) {
 	r := &reaper{cmd: exec.Command(python, "-I", "-S", "-c", string(script), strconv.FormatUint(number, 10), dir)}
 	r.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	r.cmd.Stderr = &r.output
-	if r.input, err = r.cmd.StdinPipe(); err != nil {
+	r.input, err = r.cmd.StdinPipe()
+	if err != nil {
 		return nil, err
 	}
 	if err := r.cmd.Start(); err != nil {

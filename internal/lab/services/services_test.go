@@ -63,7 +63,8 @@ func TestNATSKeepsItsStreamsAndBindsItsUsers(t *testing.T) {
 		t.Errorf("a stranger got %v", err)
 	}
 	conn, js := connect(admin)
-	if t.Log("NATS", conn.ConnectedServerVersion()); !conn.TLSRequired() {
+	t.Log("NATS", conn.ConnectedServerVersion())
+	if !conn.TLSRequired() {
 		t.Error("the server does not ask for TLS")
 	}
 	_, err := js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "kept", Subjects: []string{"a.*", "b.*"}})
