@@ -143,7 +143,8 @@ func gather(b *testing.B, clients int, open func() (feed, error)) *audience {
 }
 
 func (a *audience) read(f feed, ages *[]time.Duration, leaving *atomic.Bool) error {
-	for greeted := false; ; {
+	greeted := false
+	for {
 		text, err := f.next()
 		if err != nil && leaving.Load() {
 			return nil
@@ -166,9 +167,10 @@ func (a *audience) read(f feed, ages *[]time.Duration, leaving *atomic.Bool) err
 // greet returns once every client has had an event from the bus.
 func (a *audience) greet(b *testing.B, source bareClient) {
 	b.Helper()
-	for deadline := time.Now().Add(harness.Timeout); a.greeted.Load() < int64(a.clients); {
+	deadline := time.Now().Add(harness.Timeout)
+	for a.greeted.Load() < int64(a.clients) {
 		if time.Now().After(deadline) {
-			b.Fatalf("only %d of %d clients hear the bus", a.greeted.Load(), a.clients)
+			b.Fatalf("only %d of %d clients get events from the bus", a.greeted.Load(), a.clients)
 		}
 		harness.Must(b, source.Fire(b.Context(), greeting, value.Map{}))
 		waitFor(2*time.Second, &a.greeted, a.clients)
@@ -184,7 +186,8 @@ func (a *audience) await(b *testing.B, events int) {
 }
 
 func waitFor(limit time.Duration, counter *atomic.Int64, want int) bool {
-	for deadline := time.Now().Add(limit); counter.Load() < int64(want) && time.Now().Before(deadline); {
+	deadline := time.Now().Add(limit)
+	for counter.Load() < int64(want) && time.Now().Before(deadline) {
 		time.Sleep(10 * time.Millisecond)
 	}
 	return counter.Load() == int64(want)

@@ -18,7 +18,8 @@ import (
 func commandResult(minion int) (result value.Map, retcode int) {
 	var out strings.Builder
 	for line := 0; out.Len() < 960; line++ {
-		fmt.Fprintf(&out, "Dec 25 03:55:%02d %s app[%d]: served /items/%d in %d ms\n", line, replay.MinionID(minion), 1000+minion, minion*31+line, line*7)
+		fmt.Fprintf(&out, "Dec 25 03:55:%02d %s app[%d]: served /items/%d in %d ms\n", line,
+			replay.MinionID(minion), 1000+minion, minion*31+line, line*7)
 	}
 	if minion%100 == 50 {
 		retcode = 1
@@ -46,8 +47,14 @@ func loadBigJob(b *testing.B) {
 	}
 	rate := func(c bigJobCost, n int) table.Figure { return table.PerSecond(float64(n) / c.returns.Seconds()) }
 	report(b,
-		table.Row{Load: load + "returns tracked and stored", Saltgate: rate(full, minions), Peer: peer, Against: rate(tenth, few), Target: table.AtLeast(20_000)},
-		table.Row{Load: "The same: peak memory", Saltgate: table.Megabytes(full.memory), Peer: peer, Against: table.Megabytes(tenth.memory), Target: table.AtMost(500)},
+		table.Row{
+			Load: load + "returns tracked and stored", Saltgate: rate(full, minions), Peer: peer,
+			Against: rate(tenth, few), Target: table.AtLeast(20_000),
+		},
+		table.Row{
+			Load: "The same: peak memory", Saltgate: table.Megabytes(full.memory), Peer: peer,
+			Against: table.Megabytes(tenth.memory), Target: table.AtMost(500),
+		},
 		table.Row{Load: "The same: CPU for each minion", Saltgate: each(full.cpu, minions), Peer: peer, Against: each(tenth.cpu, few)},
 		table.Row{Load: "The same: submit, for each minion", Saltgate: each(full.submit, minions), Peer: peer, Against: each(tenth.submit, few)},
 	)
@@ -82,7 +89,10 @@ func runBigJob(b *testing.B, minions int) (cost bigJobCost, reads []table.Row) {
 
 	read := func(load string, as *reader, rounds int, target table.Target) table.Row {
 		times := measure.InTurns(rounds, as.timer("/v1/jobs/"+id), as.timer("/v1/jobs/"+small))
-		return table.Row{Load: load, Saltgate: table.Milliseconds(times[0]), Peer: "2 minions", Against: table.Milliseconds(times[1]), Target: target}
+		return table.Row{
+			Load: load, Saltgate: table.Milliseconds(times[0]), Peer: "2 minions", Against: table.Milliseconds(times[1]),
+			Target: target,
+		}
 	}
 	reads = []table.Row{
 		read("The same: its summary read", f.admin, 301, table.RatioAtMost(10)),

@@ -115,7 +115,8 @@ func rereader(b *testing.B, e endpoint, path string) func() float64 {
 // submitter puts off the probes of its jobs, which would fall into another's turn.
 func submitter(b *testing.B, e endpoint, master *salt.Config) func() float64 {
 	return func() float64 {
-		_, perSecond := hammerSubmits(b, master, 1500*time.Millisecond, submitsTo(b, e, `{"target":"away","function":"test.ping","connect_timeout":240}`))
+		_, perSecond := hammerSubmits(b, master, 1500*time.Millisecond,
+			submitsTo(b, e, `{"target":"away","function":"test.ping","connect_timeout":240}`))
 		return perSecond
 	}
 }

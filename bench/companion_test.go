@@ -22,7 +22,10 @@ func BenchmarkCompanion(b *testing.B) {
 	}
 	for _, version := range []string{lab.Salt3008, lab.Salt3006} {
 		runPart(b, version, func(b *testing.B) {
-			l := harness.StartLab(b, lab.Options{Version: version, Minions: []string{"with", "without"}, Files: map[string]string{"many.sls": states.String()}})
+			l := harness.StartLab(b, lab.Options{
+				Version: version, Minions: []string{"with", "without"},
+				Files: map[string]string{"many.sls": states.String()},
+			})
 			measuredBuild(b).Output(b, "companion", "write", l.FileRoot())
 			c := startGateway(b, l, "", "").login(b)
 			harness.WantSuccess(b, c.Post("/v1/companion/sync?wait=true", `{"target":"with"}`).Want(http.StatusOK).Job(), "")

@@ -119,7 +119,8 @@ func (f *fleet) verify(id string, want func(minion int) json.RawMessage) {
 
 func (f *fleet) readBack(id string, want func(minion int) json.RawMessage) {
 	read := 0
-	for cursor := new(""); cursor != nil; {
+	cursor := new("")
+	for cursor != nil {
 		var page paging.Page[jobs.Minion]
 		f.admin.get("/v1/jobs/"+id+"/minions?limit=500&cursor="+*cursor, &page)
 		for _, m := range page.Items {

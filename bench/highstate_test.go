@@ -31,7 +31,8 @@ func loadHighstate(b *testing.B) {
 	few := max(minions/10, 1)
 	tenth, burst, full := runHighstate(b, few, perSecond), runHighstate(b, minions, 0), runHighstate(b, minions, perSecond)
 
-	load := fmt.Sprintf("Highstates of 200 states from %s minions, %v in all (replayed): peak memory at %d/s", count(minions), table.Megabytes(full.results), perSecond)
+	load := fmt.Sprintf("Highstates of 200 states from %s minions, %v in all (replayed): peak memory at %d/s",
+		count(minions), table.Megabytes(full.results), perSecond)
 	peer := count(few) + " minions"
 	each := func(c highstateCost, n int) table.Figure { return table.Milliseconds(c.cpu / time.Duration(n)) }
 	atOnce := "The same: peak memory if all come at once"
@@ -39,7 +40,10 @@ func loadHighstate(b *testing.B) {
 		atOnce += ", and some from the job cache"
 	}
 	report(b,
-		table.Row{Load: load, Saltgate: table.Megabytes(full.memory), Peer: peer, Against: table.Megabytes(tenth.memory), Target: table.RatioAtMost(2)},
+		table.Row{
+			Load: load, Saltgate: table.Megabytes(full.memory), Peer: peer, Against: table.Megabytes(tenth.memory),
+			Target: table.RatioAtMost(2),
+		},
 		table.Row{Load: "The same: CPU for each minion", Saltgate: each(full, minions), Peer: peer, Against: each(tenth, few)},
 		table.Row{Load: atOnce, Saltgate: table.Megabytes(burst.memory)},
 	)

@@ -67,10 +67,12 @@ func historicJob(n int, at time.Time, random *rand.Rand) jobs.Change {
 	jid := at.Format("20060102150405") + "000000"
 	job := jobs.Job{
 		ID: historyID(0, n), JID: &jid, Status: diagnose.Succeeded, Ended: true, Revision: 4, Client: jobs.ClientLocal, TargetType: "glob",
-		Function: pick("test.ping", "state.apply", "cmd.run", "pkg.install", "state.sls", "service.restart", "test.version", "grains.items", "disk.usage"),
-		User:     fmt.Sprintf("user%02d", random.IntN(40)), Eauth: "file", Origin: pick(jobs.OriginAPI, jobs.OriginSaltAPI, jobs.OriginChat),
+		Function: pick("test.ping", "state.apply", "cmd.run", "pkg.install", "state.sls", "service.restart",
+			"test.version", "grains.items", "disk.usage"),
+		User: fmt.Sprintf("user%02d", random.IntN(40)), Eauth: "file", Origin: pick(jobs.OriginAPI, jobs.OriginSaltAPI, jobs.OriginChat),
 		Labels:   map[string]string{"team": pick("web", "data", "infra"), "ticket": fmt.Sprintf("DAY000-%d", n)},
-		SaltJobs: []jobs.SaltJob{{Master: "salt", JID: jid}}, CreatedAt: at, StartedAt: &at, EndedAt: new(at.Add(time.Second)), Deadline: new(at.Add(time.Hour)),
+		SaltJobs: []jobs.SaltJob{{Master: "salt", JID: jid}}, CreatedAt: at, StartedAt: &at,
+		EndedAt: new(at.Add(time.Second)), Deadline: new(at.Add(time.Hour)),
 	}
 	minions := []string{fmt.Sprintf("%s%03d", pick("web", "db"), random.IntN(50))}
 	var cause diagnose.Code
@@ -79,20 +81,26 @@ func historicJob(n int, at time.Time, random *rand.Rand) jobs.Change {
 		job.Function, job.User, job.Origin, job.Parent = "system.reboot", "auditor", jobs.OriginOrchestration, new("j_PARENT")
 		job.Labels, minions, cause = map[string]string{"audit": "yes"}, []string{"vault1"}, diagnose.MinionLost
 	case roll < 10:
-		job.Client, job.Function, job.User, job.Eauth, job.Origin, minions = jobs.ClientRunner, "state.orchestrate", "Reactor", "", jobs.OriginReactor, []string{""}
+		job.Client, job.Function, minions = jobs.ClientRunner, "state.orchestrate", []string{""}
+		job.User, job.Eauth, job.Origin = "Reactor", "", jobs.OriginReactor
 	case roll < 25:
 		minions = append(minions, "lb1")
 	case roll < 40 && !strings.HasPrefix(job.Function, "test."):
 		cause = diagnose.Code(pick(string(diagnose.StateFailed), string(diagnose.NonzeroExit), string(diagnose.Timeout)))
 	}
 	job.Target.Expression = strings.Join(minions, ",")
-	job.Request = jobs.Request{Client: job.Client, Target: job.Target, TargetType: "glob", Function: job.Function, Args: jobs.Args{"nginx"}, Timeout: jobs.Seconds(time.Hour), Labels: job.Labels}
+	job.Request = jobs.Request{
+		Client: job.Client, Target: job.Target, TargetType: "glob", Function: job.Function, Args: jobs.Args{"nginx"},
+		Timeout: jobs.Seconds(time.Hour), Labels: job.Labels,
+	}
 	var problem *diagnose.Finding
 	job.Counts = jobs.Counts{Total: len(minions), Succeeded: len(minions)}
 	if cause != "" {
 		problem = diagnose.NewFinding(cause, diagnose.Confirmed, diagnose.Yes, "It went wrong.")
 		job.Status, job.Counts = diagnose.Failed, jobs.Counts{Total: 1, Failed: 1}
-		job.Causes = []jobs.Cause{{Code: cause, Message: problem.Message, Hint: problem.Hint, Certainty: problem.Certainty, Count: 1, Minions: minions}}
+		job.Causes = []jobs.Cause{
+			{Code: cause, Message: problem.Message, Hint: problem.Hint, Certainty: problem.Certainty, Count: 1, Minions: minions},
+		}
 	}
 	if cause == diagnose.MinionLost {
 		job.Status, job.Counts = diagnose.Unknown, jobs.Counts{Total: 1, Unknown: 1}
@@ -103,7 +111,10 @@ func historicJob(n int, at time.Time, random *rand.Rand) jobs.Change {
 	}
 	for _, id := range minions {
 		outcome := jobs.Outcome{Retcode: new(0), ResultBytes: 4, Error: problem}
-		change.Parts = append(change.Parts, jobs.Part{Minion: jobs.Minion{ID: id, Status: job.Status, EndedAt: job.EndedAt, Outcome: outcome}, Returned: true, Result: json.RawMessage("true")})
+		change.Parts = append(change.Parts, jobs.Part{
+			Minion: jobs.Minion{ID: id, Status: job.Status, EndedAt: job.EndedAt, Outcome: outcome}, Returned: true,
+			Result: json.RawMessage("true"),
+		})
 	}
 	return change
 }
@@ -125,11 +136,13 @@ func (h history) copyDays(b *testing.B) {
 		}
 		shift, later := day*jobsPerDay, h.day(day).Sub(h.first).Microseconds()
 		firstDay := fmt.Sprintf("BETWEEN %d AND %d", rareJobs+1, rareJobs+jobsPerDay)
-		run(`INSERT INTO jobs SELECT position + %d, %s, %s, owner, user, origin, client, function, status, parent, created_at + %d, ended_at + %[4]d, unsettled, NULL, %s
+		run(`INSERT INTO jobs SELECT position + %d, %s, %s, owner, user, origin, client, function, status, parent,
+			created_at + %d, ended_at + %[4]d, unsettled, NULL, %s
 			FROM jobs WHERE position %s`, shift, moved("id"), moved("jid"), later, moved("record"), firstDay)
 		run(`INSERT INTO listing SELECT job + %d, kind, created_at + %d FROM listing WHERE job %s`, shift, later, firstDay)
 		run(`INSERT INTO marks SELECT job + %d, %s FROM marks WHERE job %s`, shift, moved("mark"), firstDay)
-		run(`INSERT INTO parts SELECT job + %d, minion, status, rank, cause, changed, extra, result + 2 * %[1]d, record FROM parts WHERE job %s`, shift, firstDay)
+		run(`INSERT INTO parts SELECT job + %d, minion, status, rank, cause, changed, extra, result + 2 * %[1]d, record
+			FROM parts WHERE job %s`, shift, firstDay)
 		run(`INSERT INTO results SELECT id + 2 * %d, job + %[1]d, record, result FROM results WHERE job %s`, shift, firstDay)
 	}
 	run(`REPLACE INTO spans SELECT job / 1024, min(created_at), max(created_at) FROM listing GROUP BY 1`)

@@ -39,10 +39,12 @@ func listings() []listing {
 			all = append(all, listing{user.Name, query, items})
 		}
 	}
-	add(harness.Admin, fullPage, "", "status=failed", "function=cmd.run", "function=state.*", "user=user07", "minion=web007", "origin=chat", "client=runner",
+	add(harness.Admin, fullPage, "", "status=failed", "function=cmd.run", "function=state.*",
+		"user=user07", "minion=web007", "origin=chat", "client=runner",
 		"cause=timeout", "label=team=data", "label=ticket", "since={last}", "until={second}", "since={middle}&until={after}",
 		"status=failed&function=state.*&label=team=web", "minion=lb1&function=test.*&until={second}")
-	add(harness.Admin, rareJobs, "status=unknown", "function=system.reboot", "function=sys*", "user=auditor", "minion=vault1", "origin=orchestration",
+	add(harness.Admin, rareJobs, "status=unknown", "function=system.reboot", "function=sys*",
+		"user=auditor", "minion=vault1", "origin=orchestration",
 		"cause=minion_lost", "label=audit", "parent=j_PARENT", "label=audit=yes&client=local")
 	add(harness.Admin, 1, "label=ticket&label=ticket=DAY000-500")
 	add(harness.Admin, 0, "phase=paused", "client=wheel", "user=nobody", "since={after}", "function=test.ping&status=failed",
@@ -132,7 +134,10 @@ func formatOf(b *testing.B, master *replay.Master, build harness.Build) (format 
 func loadHistory(b *testing.B, master *replay.Master) {
 	long, short := serveHistory(b, master, sized(100)), serveHistory(b, master, 1)
 	row := func(load string, times ...time.Duration) table.Row {
-		return table.Row{Load: load, Saltgate: table.Milliseconds(times[0]), Peer: count(jobsPerDay) + " jobs", Against: table.Milliseconds(times[1])}
+		return table.Row{
+			Load: load, Saltgate: table.Milliseconds(times[0]), Peer: count(jobsPerDay) + " jobs",
+			Against: table.Milliseconds(times[1]),
+		}
 	}
 	page := func(l listing) table.Row {
 		r := row(fmt.Sprintf("`?%s` as %s", l.query, l.user), measure.InTurns(21, long.timer(b, l), short.timer(b, l))...)

@@ -67,7 +67,7 @@ type bareClient struct {
 	credentials salt.Credentials
 }
 
-// newBareClient logs in as [harness.Admin]. It does not hear the bus until it listens.
+// newBareClient logs in as [harness.Admin]. It gets no events until it listens.
 func newBareClient(b *testing.B, l *lab.Lab) bareClient {
 	b.Helper()
 	config, err := salt.LoadConfig(l.ConfigDir())
@@ -85,21 +85,21 @@ func (c bareClient) submit(ctx context.Context, minion, function string) (string
 	return published.JID, err
 }
 
-// listen returns once the bus is heard. hear must not block.
-func (c bareClient) listen(b *testing.B, hear func(salt.Event)) {
+// listen returns once it is connected to the bus. handle must not block.
+func (c bareClient) listen(b *testing.B, handle func(salt.Event)) {
 	b.Helper()
 	var running sync.WaitGroup
 	b.Cleanup(running.Wait)
-	running.Go(func() { c.Run(b.Context(), listener{b, hear}) })
-	harness.Eventually(b, "the bare client hears the bus", func() bool { return c.Health().BusConnected })
+	running.Go(func() { c.Run(b.Context(), listener{b, handle}) })
+	harness.Eventually(b, "the bare client is connected to the bus", func() bool { return c.Health().BusConnected })
 }
 
 type listener struct {
-	b    *testing.B
-	hear func(salt.Event)
+	b      *testing.B
+	handle func(salt.Event)
 }
 
-func (l listener) Event(e salt.Event)         { l.hear(e) }
+func (l listener) Event(e salt.Event)         { l.handle(e) }
 func (listener) Connected()                   {}
 func (l listener) Disconnected(reason string) { l.FrameSkipped(reason) }
 func (l listener) FrameSkipped(reason string) { l.b.Errorf("the bare client lost events: %s", reason) }

@@ -57,13 +57,14 @@ func loadPing(b *testing.B) {
 		return timed(func() any {
 			jid, err := bare.submit(b.Context(), "web1", function)
 			harness.Must(b, err)
-			for patience := time.After(harness.Timeout); ; {
+			timeout := time.After(harness.Timeout)
+			for {
 				select {
 				case e := <-returns:
 					if e.Data.Str("jid") == jid {
 						return e.Data.Get("return")
 					}
-				case <-patience:
+				case <-timeout:
 					return "nothing"
 				}
 			}

@@ -56,8 +56,14 @@ func loadRead(b *testing.B) {
 	report(b,
 		table.Row{Load: load, Saltgate: own, Peer: peerHandler, Against: table.PerSecond(rates[1]), Target: table.RatioAtLeast(0.5)},
 		table.Row{Load: load, Saltgate: own, Peer: peerSaltAPI, Against: table.PerSecond(slow), Target: table.RatioAtLeast(3000)},
-		table.Row{Load: load, Saltgate: perCPUSecond(ownWork.reads / ownWork.seconds), Peer: peerHandler, Against: perCPUSecond(bareWork.reads / bareWork.seconds)},
-		table.Row{Load: "Reads by jid, which go to the database", Saltgate: table.PerSecond(rates[2]), Peer: peerSaltAPI, Against: table.PerSecond(slow)})
+		table.Row{
+			Load: load, Saltgate: perCPUSecond(ownWork.reads / ownWork.seconds), Peer: peerHandler,
+			Against: perCPUSecond(bareWork.reads / bareWork.seconds),
+		},
+		table.Row{
+			Load: "Reads by jid, which go to the database", Saltgate: table.PerSecond(rates[2]), Peer: peerSaltAPI,
+			Against: table.PerSecond(slow),
+		})
 }
 
 // hammerReads checks each reply.

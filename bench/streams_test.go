@@ -18,11 +18,11 @@ import (
 var grant = fmt.Sprintf(`events: {grants: [{user: "file:%s", read: ["bench/*"]}]}`, harness.Limited.Name)
 
 // startBus starts a master without minions, and a client that fires events on its bus.
-func startBus(b *testing.B, hear func(salt.Event)) (*lab.Lab, bareClient) {
+func startBus(b *testing.B, handle func(salt.Event)) (*lab.Lab, bareClient) {
 	b.Helper()
 	l := harness.StartLab(b, lab.Options{})
 	source := newBareClient(b, l)
-	source.listen(b, hear)
+	source.listen(b, handle)
 	return l, source
 }
 
@@ -86,7 +86,7 @@ func recordStream(b *testing.B, g *gateway, source bareClient, fired int) (recor
 	return recorded
 }
 
-// transports are the ways to hear a stream, with the paths of Saltgate and of the bare handler.
+// transports are the ways to read a stream, with the paths of Saltgate and of the bare handler.
 var transports = []struct {
 	name, path, barePath string
 	opener               func(b *testing.B, e endpoint, path string) func() (feed, error)

@@ -27,7 +27,7 @@ func loadSubmit(b *testing.B) {
 	api, _ := startSaltAPI(b, l)
 	bare := newBareClient(b, l)
 
-	direct := func() func() (string, error) {
+	direct := func() submitFunc {
 		own := bareClient{salt.New(bare.Config(), nil), bare.credentials} // with a connection of its own
 		b.Cleanup(own.Close)
 		return func() (string, error) { return own.submit(b.Context(), "away", "test.ping") }
@@ -53,7 +53,7 @@ func loadSubmit(b *testing.B) {
 			return perSecond
 		},
 		func() float64 {
-			_, perSecond := hammerSubmits(b, bare.Config(), round, func() func() (string, error) {
+			_, perSecond := hammerSubmits(b, bare.Config(), round, func() submitFunc {
 				c := api.caller(b, http.MethodPost, "/", `[{"client":"local_async","tgt":"away","fun":"test.ping"}]`)
 				return func() (string, error) {
 					reply, err := c.call(http.StatusOK)
@@ -80,8 +80,11 @@ func loadSubmit(b *testing.B) {
 // submitted holds the jids of all loads, which are times.
 var submitted sync.Map
 
+// A submitFunc makes one job, on a connection of its own.
+type submitFunc = func() (jid string, err error)
+
 // hammerSubmits checks that each submit made a job of its own in the master's cache.
-func hammerSubmits(b *testing.B, master *salt.Config, duration time.Duration, connect func() (submit func() (jid string, err error))) (int, float64) {
+func hammerSubmits(b *testing.B, master *salt.Config, duration time.Duration, connect func() submitFunc) (int, float64) {
 	return hammer(b, sized(duration), func() func() error {
 		submit := connect()
 		return func() error {
@@ -95,8 +98,8 @@ func hammerSubmits(b *testing.B, master *salt.Config, duration time.Duration, co
 }
 
 // submitsTo connects to a gateway, for [hammerSubmits].
-func submitsTo(b *testing.B, e endpoint, body string) func() func() (string, error) {
-	return func() func() (string, error) {
+func submitsTo(b *testing.B, e endpoint, body string) func() submitFunc {
+	return func() submitFunc {
 		c := e.caller(b, http.MethodPost, "/v1/jobs", body)
 		return func() (string, error) {
 			var job struct{ JID string }

@@ -51,10 +51,13 @@ func (m *Master) Stream(ctx context.Context, count int, perSecond float64, next 
 		return time.Until(began.Add(time.Duration(float64(n) / perSecond * float64(time.Second))))
 	}
 	var frames []byte
-	for n := 0; n < count && ctx.Err() == nil; {
+	n := 0
+	for n < count && ctx.Err() == nil {
 		time.Sleep(due(n))
-		for frames = frames[:0]; n < count && len(frames) < writeBytes && due(n) <= 0; n++ {
+		frames = frames[:0]
+		for n < count && len(frames) < writeBytes && due(n) <= 0 {
 			frames = append(frames, next(n)...)
+			n++
 		}
 		m.Send(frames)
 	}
@@ -69,7 +72,8 @@ func (m *Master) serveReader(conn net.Conn) {
 
 // serveFirer passes on what is fired, such as heartbeats.
 func (m *Master) serveFirer(conn net.Conn) {
-	for frames := frame.NewReader(conn); ; {
+	frames := frame.NewReader(conn)
+	for {
 		fired, err := frames.Next()
 		if err != nil {
 			return

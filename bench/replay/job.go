@@ -23,7 +23,8 @@ func readCaptures(t testing.TB) captures {
 		raw, err := os.ReadFile(filepath.Join(dir, name))
 		must(t, err)
 		byKind := map[string]value.Map{}
-		for frames := frame.NewReader(bytes.NewReader(raw)); ; {
+		frames := frame.NewReader(bytes.NewReader(raw))
+		for {
 			next, err := frames.Next()
 			if err != nil {
 				return byKind
@@ -96,7 +97,8 @@ func (j Job) Return(minion string, result any, retcode int) []byte {
 		captured = j.master.frames.state
 	}
 	return Event("salt/job/"+j.JID+"/ret/"+minion, j.marked(fill(captured["ret"],
-		"id", minion, "success", retcode == 0, "return", result, "retcode", retcode, "jid", j.JID, "fun", j.Function, "fun_args", j.Args, "user", j.User)))
+		"id", minion, "success", retcode == 0, "return", result, "retcode", retcode, "jid", j.JID,
+		"fun", j.Function, "fun_args", j.Args, "user", j.User)))
 }
 
 // Answer sends the same successful result from each of the job's minions.
@@ -111,7 +113,8 @@ func (j Job) Cache(minion string, result any, retcode int) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, "return.p"), pack(value.MapOf("return", result, "retcode", retcode, "success", retcode == 0)), 0o600)
+	return os.WriteFile(filepath.Join(dir, "return.p"),
+		pack(value.MapOf("return", result, "retcode", retcode, "success", retcode == 0)), 0o600)
 }
 
 // States returns the result of a state run that succeeded, made of the captured states

@@ -28,11 +28,11 @@ func TestTheAdapterTakesItForAMaster(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	adapter, heard := salt.New(config, nil), listener{make(chan struct{}), make(chan salt.Event, 100)}
+	adapter, bus := salt.New(config, nil), listener{make(chan struct{}), make(chan salt.Event, 100)}
 	var running sync.WaitGroup
 	t.Cleanup(running.Wait)
-	running.Go(func() { adapter.Run(t.Context(), heard) })
-	<-heard.connected
+	running.Go(func() { adapter.Run(t.Context(), bus) })
+	<-bus.connected
 
 	if _, err := adapter.Login(t.Context(), "file", "ann", "wrong"); !errors.Is(err, salt.ErrAuthentication) {
 		t.Errorf("a wrong password gave %v", err)
@@ -41,12 +41,14 @@ func TestTheAdapterTakesItForAMaster(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	published, err := adapter.Publish(t.Context(), salt.Publication{Credentials: salt.Credentials{Token: token.Token}, Target: "web00001*", Function: "state.apply"})
+	published, err := adapter.Publish(t.Context(), salt.Publication{
+		Credentials: salt.Credentials{Token: token.Token}, Target: "web00001*", Function: "state.apply",
+	})
 	if err != nil || len(published.Minions) != 2 || m.Publishes("state.*") != 1 {
 		t.Fatalf("got %v, %v after %d publishes", published, err, m.Publishes("*"))
 	}
 	for _, want := range []string{"new", "publish", "ret/web000010", "ret/web000011"} {
-		e := <-heard.events
+		e := <-bus.events
 		if e.Tag != "salt/job/"+published.JID+"/"+want {
 			t.Errorf("got the event %s, want %s", e.Tag, want)
 		}

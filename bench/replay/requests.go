@@ -37,7 +37,8 @@ func (m *Master) Publishes(pattern string) (count int) {
 
 // serveRequests speaks the tcp transport.
 func (m *Master) serveRequests(conn net.Conn) {
-	for frames := frame.NewReader(conn); ; {
+	frames := frame.NewReader(conn)
+	for {
 		request, err := frames.Next()
 		if err != nil {
 			return

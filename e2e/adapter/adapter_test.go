@@ -23,7 +23,7 @@ import (
 func TestSalt3008(t *testing.T) {
 	f := start(t, lab.Options{Version: lab.Salt3008})
 	f.runCommon(t, "bare")
-	t.Run("a publisher that outlives its master is left for the new one", f.deafBus)
+	t.Run("a publisher that outlives its master is left for the new one", f.orphanedPublisher)
 }
 
 func TestOlder3006(t *testing.T) {
@@ -59,14 +59,14 @@ func (f *fixture) runCommon(t *testing.T, readFraming string) {
 }
 
 func (f *fixture) fire(t *testing.T) {
-	from := f.heard.position()
+	from := f.received.position()
 	long := strings.Repeat("x", 300_000)
 	for i := range 20 {
 		check(t, f.master.Fire(t.Context(), "test/fire", value.MapOf("n", i, "long", long)))
 	}
 	f.flush(t)
 	next := int64(0)
-	for _, e := range f.heard.since(from) {
+	for _, e := range f.received.since(from) {
 		if n, _ := e.Data.Int("n"); e.Tag == "test/fire" && n == next && e.Data.Str("long") == long && e.Data.Str("_stamp") != "" {
 			next++
 		}
@@ -141,7 +141,7 @@ func (f *fixture) concurrent(t *testing.T) {
 		wg.Go(func() {
 			published, err := f.master.Publish(t.Context(), salt.Publication{
 				Credentials: f.limited, Target: "web1", Function: "test.echo", Args: []any{i},
-				Accepted: func(p salt.Published) { f.heard.accepted(p.JID) },
+				Accepted: func(p salt.Published) { f.received.accepted(p.JID) },
 			})
 			jids[i] = published.JID
 			if err != nil {
@@ -151,14 +151,14 @@ func (f *fixture) concurrent(t *testing.T) {
 	}
 	wg.Wait()
 	for i, jid := range jids {
-		wantJSON(t, "return", f.heard.await(t, 0, "salt/job/"+jid+"/ret/web1").Data.Get("return"), fmt.Sprint(i))
+		wantJSON(t, "return", f.received.await(t, 0, "salt/job/"+jid+"/ret/web1").Data.Get("return"), fmt.Sprint(i))
 		f.wantAcceptedFirst(t, jid)
 	}
 }
 
 func (f *fixture) wantAcceptedFirst(t *testing.T, jid string) {
 	t.Helper()
-	entries := f.heard.since(0)
+	entries := f.received.since(0)
 	first := entries[slices.IndexFunc(entries, func(e salt.Event) bool { return strings.Contains(e.Tag, jid) })]
 	if first.Tag != "[accepted "+jid+"]" {
 		t.Errorf("%s came before Accepted", first.Tag)
@@ -172,7 +172,7 @@ func (f *fixture) tap(t *testing.T) func() []byte {
 	t.Cleanup(func() { _ = conn.Close() })
 	var raw bytes.Buffer
 	readToMark := func(mark string) {
-		eventually(t, "the tap to hear "+mark, func() bool {
+		eventually(t, "the tap to read "+mark, func() bool {
 			check(t, f.master.Fire(t.Context(), mark, nil))
 			check(t, conn.SetReadDeadline(time.Now().Add(100*time.Millisecond)))
 			_, _ = io.Copy(&raw, conn)
@@ -224,12 +224,12 @@ func (f *fixture) refusals(t *testing.T) {
 }
 
 func (f *fixture) foreignLeak(t *testing.T) {
-	from := f.heard.position()
+	from := f.received.position()
 	// Its exit status does not tell of a refusal; the event does.
 	_, _ = f.lab.Run(t.Context(), "salt", "-a", "file", "--username", "limited", "--password", "limited-password", "web1", "cmd.run", "true")
 	var refused value.Map
 	eventually(t, "the refused load", func() bool {
-		for _, e := range f.heard.since(from) {
+		for _, e := range f.received.since(from) {
 			if salt.ParseTag(e.Tag).Kind == "error" {
 				refused = e.Data
 			}
@@ -247,10 +247,10 @@ func awkwardKeywords() value.Map {
 func (f *fixture) runner(t *testing.T) {
 	jid, err := f.master.Runner(t.Context(), salt.Call{
 		Credentials: f.admin, Function: "test.raw_arg", Args: []any{"1", "a=b", int64(2)},
-		Kwargs: awkwardKeywords().Without("eauth"), Accepted: f.heard.accepted,
+		Kwargs: awkwardKeywords().Without("eauth"), Accepted: f.received.accepted,
 	})
 	check(t, err)
-	ret := f.heard.await(t, 0, "salt/run/"+jid+"/ret").Data
+	ret := f.received.await(t, 0, "salt/run/"+jid+"/ret").Data
 	const result = `{"args":["1","a=b",2],"kwargs":{"cmd":"ping","fun":"test.sleep","key":"010","token":"1","user":"root"}}`
 	wantJSON(t, "ret", []any{ret.Get("user"), ret.Get("return")}, `["admin",`+result+`]`)
 	f.wantAcceptedFirst(t, jid)
@@ -259,23 +259,28 @@ func (f *fixture) runner(t *testing.T) {
 }
 
 func (f *fixture) wheel(t *testing.T) {
-	rawBus, from := f.tap(t), f.heard.position()
-	result, err := f.master.Wheel(t.Context(), salt.Call{Credentials: f.admin, Function: "key.name_match", Args: []any{"web*"}, Accepted: f.heard.accepted})
+	rawBus, from := f.tap(t), f.received.position()
+	result, err := f.master.Wheel(t.Context(), salt.Call{
+		Credentials: f.admin, Function: "key.name_match", Args: []any{"web*"}, Accepted: f.received.accepted,
+	})
 	check(t, err)
 	wantJSON(t, "result", []any{result.Return, result.Success}, `[{"minions":["web1"]},true]`)
-	f.heard.await(t, 0, "salt/wheel/"+result.JID+"/ret")
+	f.received.await(t, 0, "salt/wheel/"+result.JID+"/ret")
 	f.wantAcceptedFirst(t, result.JID)
 
-	result, err = f.master.Wheel(t.Context(), salt.Call{Credentials: f.admin, Function: "key.list_all", Args: []any{"1"}, Kwargs: awkwardKeywords(), Accepted: f.heard.accepted})
+	result, err = f.master.Wheel(t.Context(), salt.Call{
+		Credentials: f.admin, Function: "key.list_all", Args: []any{"1"}, Kwargs: awkwardKeywords(),
+		Accepted: f.received.accepted,
+	})
 	check(t, err)
-	started := f.heard.await(t, 0, "salt/wheel/"+result.JID+"/new").Data
+	started := f.received.await(t, 0, "salt/wheel/"+result.JID+"/new").Data
 	wantJSON(t, "new", []any{started.Get("fun"), started.Get("user")}, `["wheel.key.list_all","admin"]`)
 	arguments, err := value.EncodeMsgpack([]any{"1", awkwardKeywords()})
 	check(t, err)
 	if !bytes.Contains(rawBus(), arguments) {
 		t.Error("the master did not announce the arguments as typed")
 	}
-	for _, e := range f.heard.since(from) {
+	for _, e := range f.received.since(from) {
 		if tag := salt.ParseTag(e.Tag); tag.Family == "wheel" {
 			f.wantAcceptedFirst(t, tag.JID) // so no call showed under a second jid
 		}
@@ -286,14 +291,14 @@ func (f *fixture) wheel(t *testing.T) {
 	if dump, _ := result.Return.(value.Map); !dump.Has("external_auth") {
 		t.Errorf("the caller's config dump is not whole: %.200v", result.Return)
 	}
-	wantJSON(t, "the dump on the bus", f.heard.await(t, 0, "salt/wheel/"+result.JID+"/ret").Data.Get("return"), `"********"`)
+	wantJSON(t, "the dump on the bus", f.received.await(t, 0, "salt/wheel/"+result.JID+"/ret").Data.Get("return"), `"********"`)
 }
 
 func (f *fixture) lookups(t *testing.T) {
 	check(t, errors.Join(f.lab.AddPendingKey("new1"), f.lab.AddOfflineMinion("old1")))
 	published, _ := f.run(t, salt.Publication{Target: "web1", Function: "test.echo", Args: []any{"kept"}})
 	f.awaitCached(t, published.JID, "web1")
-	from := f.heard.position()
+	from := f.received.position()
 
 	job, err := f.master.Lookup(t.Context(), "jobs.lookup_jid", value.MapOf("jid", published.JID))
 	check(t, err)
@@ -308,7 +313,7 @@ func (f *fixture) lookups(t *testing.T) {
 	wantJSON(t, "Grains()", grains.Get("saltversion"), `"`+f.lab.Version()+`"`)
 
 	f.flush(t)
-	for _, e := range f.heard.since(from) {
+	for _, e := range f.received.since(from) {
 		if family := salt.ParseTag(e.Tag).Family; family == "run" || family == "wheel" {
 			t.Errorf("the listener saw %s", e.Tag)
 		}
@@ -329,7 +334,8 @@ func (f *fixture) tokens(t *testing.T) {
 	doomed := f.login(t, "admin")
 	token, err := f.master.LookupToken(t.Context(), doomed.Token)
 	check(t, err)
-	if token.Name != "admin" || token.Eauth != "file" || time.Since(token.Start).Abs() > time.Hour || token.Expire.Sub(token.Start).Round(time.Minute) != 12*time.Hour {
+	if token.Name != "admin" || token.Eauth != "file" || time.Since(token.Start).Abs() > time.Hour ||
+		token.Expire.Sub(token.Start).Round(time.Minute) != 12*time.Hour {
 		t.Errorf("LookupToken() = %s of %s, from %v to %v", token.Name, token.Eauth, token.Start, token.Expire)
 	}
 	check(t, f.master.RevokeToken(t.Context(), doomed.Token))
@@ -339,7 +345,7 @@ func (f *fixture) tokens(t *testing.T) {
 		t.Error("the token was on the bus")
 	}
 
-	// With the tokens out of its sight, an adapter falls back on runners.
+	// With the tokens where it cannot read them, an adapter falls back on runners.
 	doomed = f.login(t, "admin")
 	key, err := os.ReadFile(f.master.Config().KeyFile())
 	check(t, err)
@@ -355,7 +361,8 @@ func (f *fixture) tokens(t *testing.T) {
 
 func (f *fixture) wantDead(t *testing.T, c salt.Credentials) {
 	t.Helper()
-	if _, err := f.master.Publish(t.Context(), salt.Publication{Credentials: c, Target: "web1", Function: "test.ping"}); !errors.Is(err, salt.ErrAuthentication) {
+	_, err := f.master.Publish(t.Context(), salt.Publication{Credentials: c, Target: "web1", Function: "test.ping"})
+	if !errors.Is(err, salt.ErrAuthentication) {
 		t.Errorf("Publish() with a revoked token: %v", err)
 	}
 }
@@ -375,7 +382,7 @@ func (f *fixture) nothingLeaked(t *testing.T) {
 
 func (f *fixture) wantNotDelivered(t *testing.T, what, text string) {
 	t.Helper()
-	for _, e := range f.heard.since(0) {
+	for _, e := range f.received.since(0) {
 		if strings.Contains(e.Tag+string(value.JSON(e.Data)), text) {
 			t.Errorf("%s was delivered in %s", what, e.Tag)
 		}

@@ -16,7 +16,7 @@ import (
 	"saltgate/internal/salt"
 )
 
-const patience = 90 * time.Second
+const timeout = 90 * time.Second
 
 // recorder keeps, in order, what the adapter told its listener. Calls other than
 // Event are kept as events with a tag in brackets.
@@ -64,18 +64,20 @@ func (r *recorder) await(t *testing.T, start int, tag string) (found salt.Event)
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
+	deadline := time.Now().Add(timeout)
+	for !holds() {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}
+		time.Sleep(20 * time.Millisecond)
 	}
 }
 
 // fixture is a lab with a running adapter.
 type fixture struct {
-	lab    *lab.Lab
-	master *salt.Master
-	heard  *recorder
+	lab      *lab.Lab
+	master   *salt.Master
+	received *recorder
 
 	admin, limited salt.Credentials
 }
@@ -96,8 +98,8 @@ func start(t *testing.T, options lab.Options) *fixture {
 	cfg, err := salt.LoadConfig(l.ConfigDir())
 	check(t, err)
 
-	f := &fixture{lab: l, heard: &recorder{}}
-	f.master = runAdapter(t, cfg, f.heard)
+	f := &fixture{lab: l, received: &recorder{}}
+	f.master = runAdapter(t, cfg, f.received)
 	f.admin, f.limited = f.login(t, "admin"), f.login(t, "limited")
 	return f
 }
@@ -134,18 +136,18 @@ func (f *fixture) login(t *testing.T, user string) salt.Credentials {
 // run publishes a job and returns web1's return event.
 func (f *fixture) run(t *testing.T, p salt.Publication) (salt.Published, value.Map) {
 	t.Helper()
-	p.Accepted = func(p salt.Published) { f.heard.accepted(p.JID) }
+	p.Accepted = func(p salt.Published) { f.received.accepted(p.JID) }
 	published, err := f.master.Publish(t.Context(), p)
 	check(t, err)
-	return published, f.heard.await(t, 0, "salt/job/"+published.JID+"/ret/web1").Data
+	return published, f.received.await(t, 0, "salt/job/"+published.JID+"/ret/web1").Data
 }
 
 // flush returns once all that reached the bus before has been delivered.
 func (f *fixture) flush(t *testing.T) {
 	t.Helper()
-	from := f.heard.position()
+	from := f.received.position()
 	check(t, f.master.Fire(t.Context(), "test/flush", nil))
-	f.heard.await(t, from, "test/flush")
+	f.received.await(t, from, "test/flush")
 }
 
 func check(t *testing.T, err error) {

@@ -5,22 +5,20 @@ package adapter_test
 import (
 	"errors"
 	"net"
-	"os"
-	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 
+	"saltgate/internal/lab/process"
 	"saltgate/internal/salt"
 )
 
 // restart stops the minion first, to save waiting for it to reconnect.
 func (f *fixture) restart(t *testing.T) {
 	check(t, f.lab.StopMinion(t.Context(), "web1", syscall.SIGKILL))
-	from := f.heard.position()
+	from := f.received.position()
 	check(t, f.lab.StopMaster(t.Context(), syscall.SIGKILL))
-	f.heard.await(t, from, "[disconnected]")
+	f.received.await(t, from, "[disconnected]")
 
 	// The pool holds connections that died while idle.
 	if _, err := f.master.Publish(t.Context(), salt.Publication{Target: "web1", Function: "test.ping"}); !errors.Is(err, salt.ErrUnreachable) {
@@ -34,32 +32,34 @@ func (f *fixture) restart(t *testing.T) {
 	check(t, f.lab.SetMasterConfig(map[string]any{"nodegroups": map[string]any{"later": "web1"}}))
 	check(t, f.lab.StartMaster(t.Context()))
 	f.wantRecovered(t, from)
-	published, err := f.master.Publish(t.Context(), salt.Publication{Credentials: f.admin, Target: "later", TargetType: "nodegroup", Function: "test.ping"})
+	published, err := f.master.Publish(t.Context(), salt.Publication{
+		Credentials: f.admin, Target: "later", TargetType: "nodegroup", Function: "test.ping",
+	})
 	check(t, err)
 	wantJSON(t, "the new nodegroup", published.Minions, `["web1"]`)
 }
 
 // wantRecovered uses the master's key, which 3006 replaces at each start.
 func (f *fixture) wantRecovered(t *testing.T, from int) {
-	f.heard.await(t, from, "[connected]")
+	f.received.await(t, from, "[connected]")
 	awaitHealth(t, f.master)
 	published, err := f.master.Publish(t.Context(), salt.Publication{Target: "web1", Function: "test.ping"})
 	check(t, err)
-	f.heard.await(t, from, "salt/job/"+published.JID+"/new")
+	f.received.await(t, from, "salt/job/"+published.JID+"/new")
 	f.flush(t)
 	if got := f.master.Health().Reconnects; got != 1 {
 		t.Errorf("Reconnects = %d, want 1", got)
 	}
 }
 
-func (f *fixture) deafBus(t *testing.T) {
+func (f *fixture) orphanedPublisher(t *testing.T) {
 	check(t, f.lab.StopMinion(t.Context(), "web1", syscall.SIGKILL))
-	from := f.heard.position()
+	from := f.received.position()
 	publisher, main := f.publisherPID(t), f.lab.MasterPID()
 	if main == 0 {
 		t.Fatal("the master is not running")
 	}
-	for _, pid := range family(main) {
+	for _, pid := range append([]int{main}, process.Descendants(main)...) {
 		if pid != publisher {
 			_ = syscall.Kill(pid, syscall.SIGKILL) // It may just have ended.
 		}
@@ -67,7 +67,7 @@ func (f *fixture) deafBus(t *testing.T) {
 	eventually(t, "the master's end", func() bool { return f.lab.MasterPID() == 0 && !f.master.Health().MasterAnswers })
 	check(t, f.lab.StartMaster(t.Context()))
 
-	if reason := f.heard.await(t, from, "[disconnected]").Data.Str("detail"); !strings.Contains(reason, "deaf") {
+	if reason := f.received.await(t, from, "[disconnected]").Data.Str("detail"); !strings.Contains(reason, "deaf") {
 		t.Errorf("Disconnected(%q), want a deaf bus", reason)
 	}
 	f.wantRecovered(t, from)
@@ -86,23 +86,4 @@ func (f *fixture) publisherPID(t *testing.T) int {
 	}))
 	check(t, err)
 	return int(peer.Pid)
-}
-
-// family lists a process and its descendants, parents first.
-func family(root int) []int {
-	children := map[int][]int{}
-	paths, _ := filepath.Glob("/proc/[0-9]*/stat")
-	for _, path := range paths {
-		stat, _ := os.ReadFile(path)
-		if fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:])); len(fields) > 1 {
-			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
-			parent, _ := strconv.Atoi(fields[1])
-			children[parent] = append(children[parent], pid)
-		}
-	}
-	pids := []int{root}
-	for i := 0; i < len(pids); i++ {
-		pids = append(pids, children[pids[i]]...)
-	}
-	return pids
 }

@@ -47,18 +47,18 @@ func TestMain(m *testing.M) { harness.Main(m) }
 // stage is what the JavaScript side learns, through SALTGATE_STAGE.
 type stage struct {
 	Chromium, Gateway, Scratch string
-	// Neighbour is another origin on the gateway's host. It also takes the tests' orders.
+	// Neighbour is another origin on the gateway's host. It also takes the tests' commands.
 	Neighbour      string
 	Admin, Limited lab.User
 	// Provider is the OpenID Connect provider, on another site. Its users have one password.
 	Provider, ProviderPassword string
 	FleetSize                  int
 
-	orders chan order
+	commands chan command
 }
 
-// order is something that only the Go side can do. A test's own goroutine carries it out.
-type order struct {
+// command is something that only the Go side can do. A test's own goroutine carries it out.
+type command struct {
 	name string
 	done chan struct{}
 }
@@ -66,7 +66,7 @@ type order struct {
 func TestDashboard(t *testing.T) {
 	s := &stage{
 		Chromium: findTools(t), Scratch: t.TempDir(), Admin: harness.Admin, Limited: harness.Limited, FleetSize: fleetSize,
-		orders: make(chan order),
+		commands: make(chan command),
 	}
 	files := companion.Files(companion.Master)
 	files["release.sls"] = strings.ReplaceAll(releaseStates, "SCRATCH", s.Scratch)
@@ -98,7 +98,10 @@ func TestDashboard(t *testing.T) {
 	}
 	// The files of one row run side by side. Two state runs must not meet on a minion, a
 	// restart disturbs everyone, and the fleet stays once it is there.
-	for _, row := range [][]string{{"units", "session", "approvals", "jobs"}, {"pages", "reactions", "identity"}, {"masters", "rollouts"}, {"restart"}, {"large"}} {
+	for _, row := range [][]string{
+		{"units", "session", "approvals", "jobs"}, {"pages", "reactions", "identity"}, {"masters", "rollouts"},
+		{"restart"}, {"large"},
+	} {
 		var group sync.WaitGroup
 		for _, name := range row {
 			group.Go(func() {
@@ -143,13 +146,13 @@ func (s *stage) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, "<!doctype html><title>Another origin</title>")
 		return
 	}
-	o := order{strings.TrimPrefix(r.URL.Path, "/"), make(chan struct{})}
+	c := command{strings.TrimPrefix(r.URL.Path, "/"), make(chan struct{})}
 	select {
-	case s.orders <- o:
+	case s.commands <- c:
 	case <-r.Context().Done():
 	}
 	select {
-	case <-o.done:
+	case <-c.done:
 	case <-r.Context().Done():
 	}
 }
@@ -177,13 +180,13 @@ func (s *stage) run(t *testing.T, file string, actions map[string]func(*testing.
 		select {
 		case <-exited:
 			return
-		case o := <-s.orders:
-			act, known := actions[o.name]
+		case c := <-s.commands:
+			act, known := actions[c.name]
 			if !known {
-				t.Fatalf("unknown order %q", o.name)
+				t.Fatalf("unknown command %q", c.name)
 			}
 			act(t)
-			close(o.done)
+			close(c.done)
 		}
 	}
 }

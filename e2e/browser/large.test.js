@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { audit, browserTest, button, cell, hasStatus, openJob, order, region, shows, stage } from "./stage.js";
+import { audit, browserTest, button, cell, command, hasStatus, openJob, region, shows, stage } from "./stage.js";
 
 const MAX_ELEMENTS = 2500;
 
@@ -9,7 +9,7 @@ browserTest("a job with 10,000 minions keeps the document small, and every minio
     const elements = await page.evaluate(() => document.querySelectorAll("*").length);
     assert.ok(elements < MAX_ELEMENTS, `the document has ${elements} elements`);
   };
-  await order("add-fleet");
+  await command("add-fleet");
   await openJob(page, { target: "*", function: "test.ping", connect_timeout: 4, timeout: 6 });
   await button(page, "All 10,003").waitFor();
   await isSmall();

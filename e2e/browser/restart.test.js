@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { audit, browserTest, cell, hasStatus, openJob, order, region, scratch, shows } from "./stage.js";
+import { audit, browserTest, cell, command, hasStatus, openJob, region, scratch, shows } from "./stage.js";
 
 const OUTAGE = /ERR_CONNECTION_|ERR_EMPTY_RESPONSE|WebSocket connection|status of 503/;
 
@@ -14,13 +14,13 @@ browserTest("pages catch up by themselves with what happened while the gateway w
   await events.goto("/ui/events");
   await events.getByText("Waiting for events").or(events.getByRole("listitem")).first().waitFor();
 
-  await order("stop-gateway");
+  await command("stop-gateway");
   try {
     await shows(page.getByRole("main"), "The connection to the gateway is lost");
     await audit(page, "disconnected");
     scratch("restart-gate", "");
   } finally {
-    await order("start-gateway");
+    await command("start-gateway");
   }
 
   await hasStatus(page, "Succeeded");

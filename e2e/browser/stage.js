@@ -80,7 +80,7 @@ export async function openJob(page, request) {
 }
 
 /** @param {"stop-gateway" | "start-gateway" | "add-fleet"} name */
-export async function order(name) {
+export async function command(name) {
   await fetch(`${stage.Neighbour}/${name}`, { method: "POST" });
 }
 

@@ -23,7 +23,8 @@ func chatMarkdown(t *testing.T, w *chatWorld) {
 		return message{Text: reply.Body}.want(t, texts...).job()
 	}
 	const get, post = http.MethodGet, http.MethodPost
-	failed := call(post, "/v1/jobs?fail=true", `{"target": "db1", "function": "no.such"}`, http.StatusFailedDependency, "**Failed:** `no.such` on `db1`", "`function_unavailable`")
+	failed := call(post, "/v1/jobs?fail=true", `{"target": "db1", "function": "no.such"}`,
+		http.StatusFailedDependency, "**Failed:** `no.such` on `db1`", "`function_unavailable`")
 	call(get, "/v1/jobs/"+failed, "", http.StatusOK, "`function_unavailable`", "]("+chatURL+"/ui/jobs/"+failed+")")
 	call(post, "/v1/jobs/"+failed+"/rerun?wait=true", "", http.StatusOK, "**Failed:**")
 	open := call(post, "/v1/jobs", `{"target": "db1", "function": "test.sleep", "args": [300]}`, http.StatusAccepted, "**Running:**")
@@ -49,5 +50,6 @@ func chatExampleBot(t *testing.T, w *chatWorld) {
 	if err != nil {
 		t.Fatalf("%v:\n%s", err, out)
 	}
-	message{Text: string(out)}.want(t, "Job 1: a minion succeeded.", "**Succeeded:**", "web1: hello there", "Say: TARGET", "Job 2 was refused: forbidden.")
+	message{Text: string(out)}.want(t, "Job 1: a minion succeeded.", "**Succeeded:**",
+		"web1: hello there", "Say: TARGET", "Job 2 was refused: forbidden.")
 }

@@ -21,10 +21,8 @@ const (
 	chatPassword     = "hunter2-4be1c07f"
 )
 
-func init() { suites["chat"] = testChat }
-
 type chatWorld struct {
-	*site
+	*sharedLab
 	standIn *standIn
 	gateway *harness.Gateway
 	config  string
@@ -33,7 +31,7 @@ type chatWorld struct {
 
 func (w *chatWorld) admin(t *testing.T) *harness.Client { return w.session.For(t) }
 
-func chatConfig(t *testing.T, s *site, standIn string) string {
+func chatConfig(t *testing.T, s *sharedLab, standIn string) string {
 	dir := t.TempDir()
 	for name, secret := range map[string]string{
 		"signing": slackSigningSecret, "app": slackAppToken, "bot": slackBotToken, "token": mattermostToken, "mmbot": mattermostBotToken,
@@ -59,13 +57,18 @@ chat:
   aliases:
     - {name: fleet, run: "web1%[5]s cmd.run 'echo disk full >&2; exit 3'"}
     - {name: greet, params: [who, hosts=web1], run: "$hosts test.echo 'hello $who'", help: Say hello}
-  slack: {signing_secret_file: %[6]s/signing, app_token_file: %[6]s/app, bot_token_file: %[6]s/bot, api_url: %[7]s/slack/api, hooks_url: %[7]s/slack/hooks}
+  slack:
+    signing_secret_file: %[6]s/signing
+    app_token_file: %[6]s/app
+    bot_token_file: %[6]s/bot
+    api_url: %[7]s/slack/api
+    hooks_url: %[7]s/slack/hooks
   mattermost: {url: %[7]s/mattermost, token_file: %[6]s/token, bot_token_file: %[6]s/mmbot}
 `, s.keyFile, chatURL, users.String(), strings.Join([]string{slackPublic, uninvited, mattermostPublic}, ", "), fleet.String(), dir, standIn)
 }
 
-func testChat(t *testing.T, s *site) {
-	w := &chatWorld{site: s, standIn: startStandIn(t)}
+func testChat(t *testing.T, s *sharedLab) {
+	w := &chatWorld{sharedLab: s, standIn: startStandIn(t)}
 	w.config = chatConfig(t, s, w.standIn.URL)
 	w.gateway = harness.StartGateway(t, s.Lab, w.config)
 	w.session = w.gateway.Login(t, harness.Admin)
@@ -110,7 +113,7 @@ func (w *chatWorld) trail(t *testing.T, query string) []audit.Entry {
 func (w *chatWorld) testDoctor(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "saltgate.yaml")
 	harness.Must(t, os.WriteFile(file, []byte(strings.Replace(w.config, "file:tester", "file:testre", 1)), 0o600))
-	report := saltgate(t, "doctor", "--config", file, "--salt-config", w.ConfigDir(), "--data", t.TempDir(), "--listen", "127.0.0.1:0")
+	report := harness.Output(t, "doctor", "--config", file, "--salt-config", w.ConfigDir(), "--data", t.TempDir(), "--listen", "127.0.0.1:0")
 	if !regexp.MustCompile(`warning +chat .*no rights to file:testre,`).MatchString(report) {
 		t.Errorf("got:\n%s", report)
 	}
@@ -160,7 +163,10 @@ func (w *chatWorld) testNoSecrets(t *testing.T) {
 		t.Fatal("there is no database or no message")
 	}
 	for place, text := range texts {
-		for _, secret := range []string{chatPassword, slackSigningSecret, slackAppToken, slackBotToken, mattermostToken, mattermostBotToken, "/hooks/"} {
+		for _, secret := range []string{
+			chatPassword, slackSigningSecret, slackAppToken, slackBotToken, mattermostToken, mattermostBotToken,
+			"/hooks/",
+		} {
 			if strings.Contains(text, secret) {
 				t.Errorf("%s holds %s", place, secret)
 			}

@@ -14,7 +14,8 @@ import (
 
 func chatRunsAsUser(t *testing.T, w *chatWorld) {
 	end := w.end(t, w.inSlack(t, asOperator, "", "web* state.apply failing"))
-	end.want(t, "Failed: state.apply failing on web*", "state_failed (confirmed) on web1", `State "root-cause" failed`, "disk full", "by operator")
+	end.want(t, "Failed: state.apply failing on web*", "state_failed (confirmed) on web1",
+		`State "root-cause" failed`, "disk full", "by operator")
 	job := w.admin(t).Job(end.job())
 	if end.Public || job.Origin != "chat" || job.User != "operator" || !strings.Contains(end.Raw, chatURL+"/ui/jobs/"+job.ID) {
 		t.Errorf("got the message %s for %s", end.Raw, harness.Show(job))
@@ -22,7 +23,8 @@ func chatRunsAsUser(t *testing.T, w *chatWorld) {
 	line := "User operator Published command state.apply with jid " + *job.JID
 	harness.Eventually(t, "the master logs: "+line, func() bool { return strings.Contains(w.Logs("master"), line) })
 	entries := w.trail(t, "subject="+job.ID)
-	if len(entries) != 1 || entries[0].Action != audit.JobSubmit || entries[0].Credential != "chat:slack/T0WORKSPACE/U0OPERATOR=file:operator" {
+	if len(entries) != 1 || entries[0].Action != audit.JobSubmit ||
+		entries[0].Credential != "chat:slack/T0WORKSPACE/U0OPERATOR=file:operator" {
 		t.Errorf("the audit trail has %+v", entries)
 	}
 	w.inSlack(t, asOperator, "", "status "+*job.JID).want(t, "disk full")
@@ -39,7 +41,8 @@ func chatRefusedByMaster(t *testing.T, w *chatWorld) {
 	if made := w.admin(t).List("user=tester&function=state.apply"); len(made) > 0 {
 		t.Errorf("a job was made: %s", harness.Show(made))
 	}
-	if entries := w.trail(t, "user=file:tester&action=job.submit&outcome=refused"); len(entries) != 1 || entries[0].Detail != "state.apply on web*" {
+	entries := w.trail(t, "user=file:tester&action=job.submit&outcome=refused")
+	if len(entries) != 1 || entries[0].Detail != "state.apply on web*" {
 		t.Errorf("the audit trail has %+v", entries)
 	}
 	w.inSlack(t, asStranger, "", "web1 test.ping").want(t, "no Salt user yet", "slack: T0WORKSPACE/U0STRANGER")
@@ -65,7 +68,8 @@ func chatForged(t *testing.T, w *chatWorld) {
 	} {
 		w.post(t, forged).Problem(http.StatusUnauthorized, "signature_invalid")
 	}
-	if entries := w.trail(t, "action=request&outcome=refused"); !slices.ContainsFunc(entries, func(e audit.Entry) bool { return e.Code == "signature_invalid" }) {
+	entries := w.trail(t, "action=request&outcome=refused")
+	if !slices.ContainsFunc(entries, func(e audit.Entry) bool { return e.Code == "signature_invalid" }) {
 		t.Errorf("the audit trail has %+v", entries)
 	}
 	elsewhere := w.slackForm("elsewhere", asAdmin, "", text)
@@ -93,7 +97,8 @@ func chatForged(t *testing.T, w *chatWorld) {
 
 // The master knows 4,999 of the alias's minions by no key.
 func chatLargeFailure(t *testing.T, w *chatWorld) {
-	end := w.end(t, w.inMattermost(t, asAdmin, "", "fleet")).want(t, "5000 minions: 5000 failed", "`unknown_minion`", "and 4994 more", "disk full")
+	end := w.end(t, w.inMattermost(t, asAdmin, "", "fleet")).want(t, "5000 minions: 5000 failed",
+		"`unknown_minion`", "and 4994 more", "disk full")
 	t.Logf("%d characters:\n%s", len([]rune(end.Text)), end.Text)
 	if len([]rune(end.Text)) > 4000 {
 		t.Errorf("the message has %d characters", len([]rune(end.Text)))
@@ -102,7 +107,8 @@ func chatLargeFailure(t *testing.T, w *chatWorld) {
 }
 
 func chatText(t *testing.T, w *chatWorld) {
-	answer := w.inSlack(t, asTester, "", "—timeout 5m web1 test.arg “a &amp; b” &lt;x&gt; <http://db.example.com|db.example.com> n=2 pillar={a: [1]}")
+	answer := w.inSlack(t, asTester, "",
+		"—timeout 5m web1 test.arg “a &amp; b” &lt;x&gt; <http://db.example.com|db.example.com> n=2 pillar={a: [1]}")
 	w.end(t, answer).want(t, `"args":["a & b","<x>","db.example.com"]`, `"n":2`)
 	if job := w.admin(t).Job(answer.job()); job.Request.Timeout != jobs.Seconds(5*time.Minute) {
 		t.Errorf("got %s", harness.Show(job.Request))
@@ -116,7 +122,8 @@ func chatText(t *testing.T, w *chatWorld) {
 }
 
 func chatPublic(t *testing.T, w *chatWorld) {
-	answer := w.inSlack(t, asOperator, slackPublic, `db1 cmd.run "echo '&lt;!channel&gt; @here'; echo $((6*7000+42))" password=`+chatPassword+" python_shell=true")
+	answer := w.inSlack(t, asOperator, slackPublic,
+		`db1 cmd.run "echo '&lt;!channel&gt; @here'; echo $((6*7000+42))" password=`+chatPassword+" python_shell=true")
 	end := w.standIn.await(t, slackPublic, answer.job(), ", took ").want(t, "password=", "********")
 	if !end.Public || end.has("42042") {
 		t.Errorf("the channel got %s", end.Raw)
@@ -131,7 +138,7 @@ func chatPublic(t *testing.T, w *chatWorld) {
 	}
 	private := w.end(t, w.inSlack(t, asOperator, slackPublic, "db1 test.ping --private"))
 	if told := w.standIn.all(func(m message) bool { return m.Public && (m.has(sensitive.job()) || m.has(private.job())) }); len(told) > 0 {
-		t.Errorf("the channel heard %s", harness.Show(told))
+		t.Errorf("the channel got %s", harness.Show(told))
 	}
 }
 
@@ -149,11 +156,11 @@ func chatProgress(t *testing.T, w *chatWorld) {
 func chatFallback(t *testing.T, w *chatWorld) {
 	const text = "web1 test.sleep 1"
 	busy, expired := w.slackCommand(asAdmin, uninvited, text), w.mattermostCommand(asAdmin, "", text, mattermostToken, time.Now())
-	w.standIn.trouble(busy.id, http.StatusTooManyRequests, http.StatusBadGateway)
-	w.standIn.trouble(expired.id, http.StatusNotFound)
+	w.standIn.failWith(busy.id, http.StatusTooManyRequests, http.StatusBadGateway)
+	w.standIn.failWith(expired.id, http.StatusNotFound)
 	w.post(t, busy).Want(http.StatusOK)
 	w.post(t, expired).Want(http.StatusOK)
-	harness.Eventually(t, "the channel hears by the reply URL", func() bool {
+	harness.Eventually(t, "the channel is told through the reply URL", func() bool {
 		return len(w.standIn.all(func(m message) bool { return m.To == busy.id && m.Public && m.has("Succeeded") })) == 1
 	})
 	w.standIn.await(t, "bot__"+asAdmin.mattermost, "Succeeded", "test.sleep 1")
@@ -166,7 +173,8 @@ func chatMattermost(t *testing.T, w *chatWorld) {
 		return mattermostPress(who, mattermostPublic, end.Buttons["Rerun failed"])
 	}
 	w.ask(t, press(asTester)).want(t, "job_not_found")
-	w.post(t, mattermostPress(asAdmin, "otherotherotherotherother0", end.Buttons["Rerun failed"])).Problem(http.StatusUnauthorized, "signature_invalid")
+	w.post(t, mattermostPress(asAdmin, "otherotherotherotherother0", end.Buttons["Rerun failed"])).
+		Problem(http.StatusUnauthorized, "signature_invalid")
 	first := press(asAdmin)
 	w.post(t, first).Want(http.StatusOK)
 	rerun := w.standIn.await(t, mattermostPublic, "**Failed:**", "by admin").job()
@@ -176,5 +184,6 @@ func chatMattermost(t *testing.T, w *chatWorld) {
 		t.Errorf("the reruns are %s", harness.Show(reruns))
 	}
 	// A button that only the operator got is of no use to anyone else.
-	w.post(t, mattermostPress(asAdmin, mattermostPublic, w.end(t, answer).Buttons["Rerun failed"])).Problem(http.StatusUnauthorized, "signature_invalid")
+	w.post(t, mattermostPress(asAdmin, mattermostPublic, w.end(t, answer).Buttons["Rerun failed"])).
+		Problem(http.StatusUnauthorized, "signature_invalid")
 }

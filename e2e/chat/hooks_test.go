@@ -39,8 +39,6 @@ approvals:
 `
 )
 
-func init() { suites["hooks"] = testHooks }
-
 func hookFromGitHub(c *harness.Client, secret, event, delivery, body string) harness.Reply {
 	mac := hmac.New(sha256.New, []byte(secret))
 	mac.Write([]byte(body))
@@ -64,7 +62,7 @@ func hookOutcome(t *testing.T, c *harness.Client, id, delivery string) {
 	}
 }
 
-func testHooks(t *testing.T, s *site) {
+func testHooks(t *testing.T, s *sharedLab) {
 	r := newReceiver(t)
 	r.start(t)
 	g := harness.StartGateway(t, s.Lab, fmt.Sprintf(hookConfig, hookSecret, receiverSecret, r.address))
@@ -78,7 +76,9 @@ func testHooks(t *testing.T, s *site) {
 	sender.Post("/v1/hooks/lab", `{"object_kind": "push"}`, "X-Gitlab-Token", hookSecret).Problem(http.StatusForbidden, "forbidden")
 	sender.Post("/v1/hooks/none", "{}").Problem(http.StatusNotFound, "webhook_not_found")
 	fired := hookReceipt(hookFromGitHub(sender, hookSecret, "push", "delivery-5c1e", push), http.StatusAccepted)
-	if e := bus.Await("salt"); e.Tag != "saltgate/user/hook/app/push" || !strings.Contains(string(e.Data), `"user":"é & +"`) || strings.Contains(string(e.Data), "sha256") {
+	e := bus.Await("salt")
+	if e.Tag != "saltgate/user/hook/app/push" || !strings.Contains(string(e.Data), `"user":"é & +"`) ||
+		strings.Contains(string(e.Data), "sha256") {
 		t.Errorf("the first event on the bus is %s %s", e.Tag, e.Data)
 	}
 	hookOutcome(t, tester, fired.Reaction, "delivery-5c1e")
@@ -93,14 +93,16 @@ func testHooks(t *testing.T, s *site) {
 		now := time.Now()
 		signature, err := signer.Sign(id, now, []byte(body))
 		harness.Must(t, err)
-		return hookReceipt(sender.Post("/v1/hooks/prod", body, "webhook-id", id, "webhook-timestamp", strconv.FormatInt(now.Unix(), 10), "webhook-signature", signature), status)
+		return hookReceipt(sender.Post("/v1/hooks/prod", body, "webhook-id", id, "webhook-timestamp",
+			strconv.FormatInt(now.Unix(), 10), "webhook-signature", signature), status)
 	}
 	held := release(http.StatusAccepted)
 
 	g.Kill()
 	g.Start(t)
 	bus = admin.Stream("/v1/events?tag=saltgate/user/hook/*")
-	if again := hookReceipt(hookFromGitHub(sender, hookSecret, "push", "another-id", push), http.StatusOK); !again.Replayed || again.Reaction != fired.Reaction {
+	again := hookReceipt(hookFromGitHub(sender, hookSecret, "push", "another-id", push), http.StatusOK)
+	if !again.Replayed || again.Reaction != fired.Reaction {
 		t.Errorf("a replay got %+v", again)
 	}
 	if again := release(http.StatusOK); again.Job != held.Job || admin.Job(held.Job).Phase != jobs.PhaseAwaitingApproval {

@@ -3,12 +3,8 @@
 package chat
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"saltgate/e2e/harness"
@@ -26,11 +22,8 @@ hook:
     - arg: [{{ data['delivery'] | json }}]
 `
 
-// suites run side by side, each with gateways of its own. A file adds one from its init.
-var suites = map[string]func(*testing.T, *site){}
-
-// site is the lab, with the minions web1 and db1.
-type site struct {
+// sharedLab is the lab, with the minions web1 and db1.
+type sharedLab struct {
 	*lab.Lab
 	// keyFile is the key_file of a gateway whose word the master takes under saltgate_file.
 	keyFile string
@@ -38,41 +31,27 @@ type site struct {
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-func TestSite(t *testing.T) {
-	if testing.Short() {
-		t.Skip("needs real Salt")
-	}
-	dir := t.TempDir()
-	s := &site{keyFile: filepath.Join(dir, "saltgate.key")}
-	s.Lab = harness.StartLab(t, lab.Options{Minions: []string{"web1", "db1"}, MasterConfig: masterConfig(t, dir)})
-	harness.Together(t, "with", s, suites)
+func TestChatAndWebhooks(t *testing.T) {
+	harness.NeedSalt(t)
+	harness.Together(t, "with", startLab(t), map[string]func(*testing.T, *sharedLab){
+		"chat": testChat, "hooks": testHooks, "webhooks": testWebhooks, // each has a gateway of its own
+	})
 }
 
-func masterConfig(t *testing.T, dir string) map[string]any {
-	saltgate(t, "companion", "write", "--eauth", dir)
-	_, publicKey, _ := strings.Cut(strings.TrimSpace(saltgate(t, "companion", "key", "--data", dir)), ": ")
-	var passwords strings.Builder
-	own := map[string]any{"^filename": filepath.Join(dir, "users"), "^hashtype": "sha256"}
+func startLab(t *testing.T) *sharedLab {
+	dir := t.TempDir()
+	rule := filepath.Join(dir, "hook.sls")
+	harness.Must(t, os.WriteFile(rule, []byte(hookRule), 0o600))
+	config := harness.EauthModule(t, dir)
+	config["log_level_logfile"] = "info"
+	config["reactor"] = []any{map[string]any{"saltgate/user/hook/*": []string{rule}}}
 	delegated := map[string]any{}
 	for _, user := range []lab.User{harness.Admin, harness.Limited, operator} {
-		fmt.Fprintf(&passwords, "%s:%x\n", user.Name, sha256.Sum256([]byte(user.Password)))
-		own[user.Name], delegated[user.Name] = user.ACL, user.ACL
+		delegated[user.Name] = user.ACL
 	}
-	harness.Must(t, os.WriteFile(filepath.Join(dir, "users"), []byte(passwords.String()), 0o600))
-	harness.Must(t, os.WriteFile(filepath.Join(dir, "hook.sls"), []byte(hookRule), 0o600))
-	return map[string]any{
-		"auth_dirs": []string{filepath.Join(dir, "_auth")}, "saltgate_public_key": publicKey, "log_level_logfile": "info",
-		"external_auth": map[string]any{"file": own, "saltgate_file": delegated},
-		"reactor":       []any{map[string]any{"saltgate/user/hook/*": []string{filepath.Join(dir, "hook.sls")}}},
-	}
-}
-
-// saltgate runs one of the binary's commands.
-func saltgate(t *testing.T, args ...string) string {
-	t.Helper()
-	out, err := exec.CommandContext(t.Context(), harness.Binary(t), args...).CombinedOutput()
-	if err != nil {
-		t.Fatalf("saltgate %v: %v\n%s", args, err, out)
-	}
-	return string(out)
+	l := harness.StartLab(t, lab.Options{
+		Minions: []string{"web1", "db1"}, Users: []lab.User{operator},
+		MasterConfig: config, ExternalAuth: map[string]any{"saltgate_file": delegated},
+	})
+	return &sharedLab{Lab: l, keyFile: filepath.Join(dir, "saltgate.key")}
 }

@@ -106,7 +106,8 @@ func (w *chatWorld) mattermostCommand(who person, channel, text, token string, a
 func mattermostPress(who person, channel, context string) chatRequest {
 	return chatRequest{rand.Text(), "/v1/chat/mattermost/actions", fmt.Sprintf(
 		`{"user_id": %q, "user_name": "admin", "channel_id": %q, "team_id": "tsb8crrn5tgqtedpkt81b4tcya", "post_id": "gqrnh3675jfxzftnjyjfe4udeh",
-		"trigger_id": %q, "type": "button", "data_source": "", "context": %s}`, who.mattermost, channel, mattermostTrigger(who, time.Now()), context,
+		"trigger_id": %q, "type": "button", "data_source": "", "context": %s}`, who.mattermost,
+		channel, mattermostTrigger(who, time.Now()), context,
 	), []string{"Content-Type", "application/json"}}
 }
 

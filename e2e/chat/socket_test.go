@@ -27,7 +27,8 @@ func (s *standIn) socket(t *testing.T) *websocket.Conn {
 func slackEnvelope(t *testing.T, conn *websocket.Conn, kind string, attempt int, payload any) string {
 	t.Helper()
 	harness.Must(t, conn.WriteJSON(map[string]any{
-		"type": kind, "envelope_id": "dbdd0ef3-" + kind, "payload": payload, "accepts_response_payload": kind == "slash_commands", "retry_attempt": attempt,
+		"type": kind, "envelope_id": "dbdd0ef3-" + kind, "payload": payload,
+		"accepts_response_payload": kind == "slash_commands", "retry_attempt": attempt,
 	}))
 	var ack struct {
 		ID      string `json:"envelope_id"`

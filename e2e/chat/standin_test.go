@@ -66,12 +66,12 @@ type standIn struct {
 
 	mu       sync.Mutex // guards the rest
 	messages []message
-	// troubles has the statuses with which a reply URL answers before it takes a message.
-	troubles map[string][]int
+	// failures has the statuses with which a reply URL answers before it takes a message.
+	failures map[string][]int
 }
 
 func startStandIn(t *testing.T) *standIn {
-	s := &standIn{t: t, sockets: make(chan *websocket.Conn, 8), troubles: map[string][]int{}}
+	s := &standIn{t: t, sockets: make(chan *websocket.Conn, 8), failures: map[string][]int{}}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /slack/hooks/{id}", s.replyURL(readSlack))
 	mux.HandleFunc("POST /slack/api/{method}", s.slackAPI)
@@ -114,27 +114,29 @@ func (s *standIn) all(match func(message) bool) []message {
 // await returns the first message to a reply URL or a channel that has the texts.
 func (s *standIn) await(t *testing.T, to string, texts ...string) message {
 	t.Helper()
-	for deadline := time.Now().Add(harness.Timeout); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+	deadline := time.Now().Add(harness.Timeout)
+	for time.Now().Before(deadline) {
 		if found := s.all(func(m message) bool { return m.To == to && m.has(texts...) }); len(found) > 0 {
 			return found[0]
 		}
+		time.Sleep(50 * time.Millisecond)
 	}
 	t.Fatalf("no message to %s has %q in %s", to, texts, harness.Show(s.all(func(m message) bool { return m.To == to })))
 	return message{}
 }
 
-func (s *standIn) trouble(id string, statuses ...int) {
+func (s *standIn) failWith(id string, statuses ...int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.troubles[id] = statuses
+	s.failures[id] = statuses
 }
 
 func (s *standIn) replyURL(read func(*testing.T, string) message) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		id := r.PathValue("id")
 		s.mu.Lock()
-		statuses := s.troubles[id]
-		s.troubles[id] = statuses[min(1, len(statuses)):]
+		statuses := s.failures[id]
+		s.failures[id] = statuses[min(1, len(statuses)):]
 		s.mu.Unlock()
 		switch {
 		case len(statuses) > 0:
@@ -257,7 +259,10 @@ func readMattermost(t *testing.T, raw string) message {
 		Props         struct{ Attachments attachments }
 	}
 	err := json.Unmarshal([]byte(raw), &sent)
-	m := message{Public: sent.ResponseType == "in_channel", Text: sent.Text + sent.Message + sent.EphemeralText, Buttons: map[string]string{}, Raw: raw}
+	m := message{
+		Public: sent.ResponseType == "in_channel", Text: sent.Text + sent.Message + sent.EphemeralText,
+		Buttons: map[string]string{}, Raw: raw,
+	}
 	if err != nil || len([]rune(m.Text)) > 16_383 || mattermostMention.MatchString(m.Text) {
 		t.Errorf("Mattermost would refuse or mention by this message (%v): %.2000s", err, raw)
 	}

@@ -24,8 +24,6 @@ import (
 
 const receiverSecret = "whsec_c2FsdGdhdGUncyB0ZXN0IG9mIHdlYmhvb2tzLCAzMis="
 
-func init() { suites["webhooks"] = testWebhooks }
-
 // receiver verifies each request with the standard's own library. It is down until it is started.
 type receiver struct {
 	address string
@@ -87,7 +85,7 @@ func receiverDeliveries(c *harness.Client, query string) (page paging.Page[webho
 	return page
 }
 
-func testWebhooks(t *testing.T, s *site) {
+func testWebhooks(t *testing.T, s *sharedLab) {
 	r := newReceiver(t)
 	config := "webhooks:\n  retries: [50ms, 1h]\n  outbound:\n"
 	for name, rest := range map[string]string{
@@ -95,7 +93,8 @@ func testWebhooks(t *testing.T, s *site) {
 		"causes":  `user: "file:admin", causes: [nonzero_exit], functions: [cmd.*]`,
 		"limited": `user: "file:tester"`,
 	} {
-		config += fmt.Sprintf("    - {name: %s, url: \"http://bot:url-Pw-41c7@%s/%[1]s\", secret: %[3]q, %s}\n", name, r.address, receiverSecret, rest)
+		config += fmt.Sprintf("    - {name: %s, url: \"http://bot:url-Pw-41c7@%s/%[1]s\", secret: %[3]q, %s}\n",
+			name, r.address, receiverSecret, rest)
 	}
 	g := harness.StartGateway(t, s.Lab, config)
 	admin := g.Login(t, harness.Admin)
@@ -165,10 +164,12 @@ func testWebhooks(t *testing.T, s *site) {
 	r.await(t, func(m receiverMessage) bool { return m.Type == "ping" })
 
 	first := receiverDeliveries(admin, "destination=all&limit=2&job="+both.ID)
-	if rest := receiverDeliveries(admin, "destination=all&limit=2&job="+both.ID+"&cursor="+*first.Next); first.Items[0].Type != "job.ended" || len(rest.Items) != 1 || rest.Next != nil {
+	rest := receiverDeliveries(admin, "destination=all&limit=2&job="+both.ID+"&cursor="+*first.Next)
+	if first.Items[0].Type != "job.ended" || len(rest.Items) != 1 || rest.Next != nil {
 		t.Errorf("the pages are %s and %s", harness.Show(first), harness.Show(rest))
 	}
-	shown := g.Log() + admin.Get("/v1/webhooks").Want(http.StatusOK).Body + admin.Get("/v1/webhooks/deliveries/"+again.id).Want(http.StatusOK).Body
+	shown := g.Log() + admin.Get("/v1/webhooks").Want(http.StatusOK).Body
+	shown += admin.Get("/v1/webhooks/deliveries/" + again.id).Want(http.StatusOK).Body
 	for _, m := range r.messages(func(receiverMessage) bool { return true }) {
 		shown += m.body
 	}

@@ -44,13 +44,13 @@ func testCluster(t *testing.T, f fleet) {
 		}},
 		{"the leader is killed in a rollout", testLeaderKilled},
 		{"a frozen leader is replaced and changes nothing", testLeaderFrozen},
-		{"SIGTERM hands over the lead", testLeaderStopped},
+		{"SIGTERM makes the other gateway the leader", testLeaderStopped},
 		{"a restart of NATS loses nothing", func(t *testing.T, w *world) { testServerKilled(t, w, w.NATS) }},
 		{"a restart of PostgreSQL loses nothing", func(t *testing.T, w *world) { testServerKilled(t, w, w.Postgres) }},
 		{"a connector is lost", testConnectorLost},
 		{"each job's webhook was sent once", testWebhooks},
 		{"no secret is stored in the clear", testSecrets},
-		{"JetStream needs no backup", func(t *testing.T, w *world) { testServerKilled(t, w, forgetful{w.NATS}) }},
+		{"JetStream needs no backup", func(t *testing.T, w *world) { testServerKilled(t, w, emptiedNATS{w.NATS}) }},
 		{"a master is lost", testMasterLost},
 	} {
 		if !t.Run(stage.name, func(t *testing.T) { w.AwaitHealthy(t); stage.run(t, w) }) {
@@ -69,7 +69,7 @@ type world struct {
 	receiver   receiver
 }
 
-// admin calls the gateway that does not lead.
+// admin calls the gateway that is not the leader.
 func (w *world) admin(t *testing.T) *harness.Client { return w.session.For(t).Through(w.Follower(t)) }
 
 // receiver notes the webhooks that it is sent.

@@ -16,9 +16,9 @@ import (
 	"saltgate/jobs"
 )
 
-// wantWhole checks all that a client read while a job ran, in one stream or in several: there is no gap,
+// wantCompleteStream checks all that a client read while a job ran, in one stream or in several: there is no gap,
 // each step shows once, and it is what the gateway of c gives for the same stretch.
-func wantWhole(t *testing.T, c *harness.Client, read []events.Event, job jobs.Job) {
+func wantCompleteStream(t *testing.T, c *harness.Client, read []events.Event, job jobs.Job) {
 	t.Helper()
 	counts := map[string]int{}
 	for _, e := range read {
@@ -56,13 +56,13 @@ func testLeaderKilled(t *testing.T, w *world) {
 	m.AwaitStart(t, eastMinion) // the second of three
 	read := stream.Until(func(e events.Event) bool { return e.Type == events.TypeMinionEnded && e.Job == job.ID })
 	leader.Kill()
-	m.Release(t) // so the return comes while nobody leads
+	m.Release(t) // so the return comes while there is no leader
 	read = append(read, other.Stream("/v1/events?after="+read[len(read)-1].ID).Until(endOf(job.ID))...)
 	job = other.Job(job.ID)
 	harness.WantSuccess(t, job, "")
 	m.WantOnce(t, ownMinions...)
 	leader.Start(t)
-	wantWhole(t, other.Through(leader), read, job)
+	wantCompleteStream(t, other.Through(leader), read, job)
 }
 
 func testLeaderFrozen(t *testing.T, w *world) {
@@ -80,7 +80,7 @@ func testLeaderFrozen(t *testing.T, w *world) {
 	harness.Eventually(t, "it follows", func() bool { return strings.Contains(frozen.Log(), "joining the cluster again") })
 	w.AwaitHealthy(t)
 	if w.Leader(t) != next {
-		t.Error("the frozen gateway leads again")
+		t.Error("the frozen gateway is the leader again")
 	}
 	c = c.Through(frozen)
 	harness.WantSuccess(t, c.Run(eastPing), "true") // after which anything that it had sent has run
@@ -90,7 +90,7 @@ func testLeaderFrozen(t *testing.T, w *world) {
 	if c.Job(job.ID).Revision != job.Revision {
 		t.Errorf("the job has changed since its end: %s", harness.Show(c.Job(job.ID)))
 	}
-	wantWhole(t, c, read, job)
+	wantCompleteStream(t, c, read, job)
 }
 
 func testLeaderStopped(t *testing.T, w *world) {
@@ -108,7 +108,7 @@ func testLeaderStopped(t *testing.T, w *world) {
 		t.Error("the next leader waited out the lease")
 	}
 	leader.Start(t)
-	wantWhole(t, c.Through(leader), read, job)
+	wantCompleteStream(t, c.Through(leader), read, job)
 }
 
 type server interface {
@@ -116,10 +116,10 @@ type server interface {
 	Start(testing.TB)
 }
 
-// forgetful comes back with an empty disk.
-type forgetful struct{ *services.NATS }
+// emptiedNATS comes back with an empty disk.
+type emptiedNATS struct{ *services.NATS }
 
-func (f forgetful) Start(t testing.TB) {
+func (f emptiedNATS) Start(t testing.TB) {
 	harness.Must(t, os.RemoveAll(f.Data()))
 	f.NATS.Start(t)
 }
@@ -143,7 +143,7 @@ func testServerKilled(t *testing.T, w *world, s server) {
 	harness.WantSuccess(t, job, "")
 	m.WantOnce(t, eastMinions...)
 	refused.WantOnce(t)
-	wantWhole(t, c.Through(w.Leader(t)), read, job)
+	wantCompleteStream(t, c.Through(w.Leader(t)), read, job)
 	if after := c.List("limit=1000"); len(after) != len(before)+1 {
 		t.Errorf("there were %d jobs, and with one more there are %d", len(before), len(after))
 	}
@@ -156,7 +156,7 @@ func testConnectorLost(t *testing.T, w *world) {
 	c.Until(open.ID, func(j jobs.Job) bool { return j.Counts.Succeeded == 1 && j.Counts.Running == 1 })
 	w.Connectors["west"].Kill()
 	during.Release(t)
-	_, err := w.fleet.west.Run(t.Context(), "salt", "--async", westMinion, "test.echo", "unheard")
+	_, err := w.fleet.west.Run(t.Context(), "salt", "--async", westMinion, "test.echo", "missed")
 	harness.Must(t, err)
 
 	// A connector with the wrong key leaves the master as lost as none does.
@@ -193,7 +193,7 @@ func testConnectorLost(t *testing.T, w *world) {
 		return len(missed) > 0
 	})
 	job = c.Wait(missed[0].ID)
-	harness.WantSuccess(t, job, `"unheard"`)
+	harness.WantSuccess(t, job, `"missed"`)
 	if harness.Only(t, job).Master != "west" {
 		t.Errorf("got %s", harness.Show(job))
 	}

@@ -3,10 +3,9 @@ package cluster_test
 import (
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -46,8 +45,7 @@ var (
 
 // identity returns a master's settings for users and their API keys, given the rights that only it grants.
 func identity(t *testing.T, dir string) func(rights map[string]any) map[string]any {
-	saltgate(t, "companion", "write", "--eauth", dir)
-	_, publicKey, _ := strings.Cut(strings.TrimSpace(saltgate(t, "companion", "key", "--data", dir)), ": ")
+	eauth := harness.EauthModule(t, dir)
 	var passwords []byte
 	for _, user := range []lab.User{harness.Admin, harness.Limited, regional, western} {
 		passwords = fmt.Appendf(passwords, "%s:%x\n", user.Name, sha256.Sum256([]byte(user.Password)))
@@ -56,27 +54,15 @@ func identity(t *testing.T, dir string) func(rights map[string]any) map[string]a
 	return func(rights map[string]any) map[string]any {
 		rights["^filename"], rights["^hashtype"] = filepath.Join(dir, "users"), "sha256"
 		rights[harness.Admin.Name], rights[harness.Limited.Name] = harness.Admin.ACL, harness.Limited.ACL
-		return map[string]any{
-			"auth_dirs": []string{filepath.Join(dir, "_auth")}, "saltgate_public_key": publicKey,
-			"external_auth": map[string]any{"file": rights, "saltgate_file": map[string]any{harness.Admin.Name: harness.Admin.ACL}},
-		}
+		settings := maps.Clone(eauth)
+		settings["external_auth"] = map[string]any{"file": rights, "saltgate_file": map[string]any{harness.Admin.Name: harness.Admin.ACL}}
+		return settings
 	}
-}
-
-func saltgate(t *testing.T, args ...string) string {
-	t.Helper()
-	out, err := exec.CommandContext(t.Context(), harness.Binary(t), args...).CombinedOutput()
-	if err != nil {
-		t.Fatalf("saltgate %v: %v\n%s", args, err, out)
-	}
-	return string(out)
 }
 
 func startFleet(t *testing.T) fleet {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("needs real Salt")
-	}
+	harness.NeedSalt(t)
 	key, err := lab.NewKeyPair()
 	harness.Must(t, err)
 	dir := t.TempDir()
@@ -87,7 +73,10 @@ func startFleet(t *testing.T) fleet {
 	west["order_masters"], west["syndic_wait"] = true, syndicWait
 	var starts errgroup.Group
 	for into, options := range map[**lab.Lab]lab.Options{
-		&f.east: {Minions: []string{eastMinion}, MasterKey: key, MasterConfig: east, MinionConfig: map[string]any{"max_event_size": 16 << 20}, Reactor: true},
+		&f.east: {
+			Minions: []string{eastMinion}, MasterKey: key, MasterConfig: east,
+			MinionConfig: map[string]any{"max_event_size": 16 << 20}, Reactor: true,
+		},
 		&f.west: {Minions: []string{westMinion}, MasterKey: key, MasterConfig: west},
 		// The salt-syndic of 3008.4 hangs on ZeroMQ as it starts, at its second event to the master.
 		&f.lower: {Minions: []string{deepMinion}, Version: lab.Salt3006},

@@ -26,7 +26,9 @@ func startLong(t *testing.T, replicas int) *world {
 		t.Skip("needs -long")
 	}
 	w := &world{east: harness.NamedMaster{Name: "east", Master: harness.StartLab(t, lab.Options{Minions: eastMinions})}}
-	w.Cluster = harness.StartCluster(t, harness.ClusterOptions{Masters: []harness.NamedMaster{w.east}, Gateways: 2, Replicas: replicas, Config: w.receiver.start(t)})
+	w.Cluster = harness.StartCluster(t, harness.ClusterOptions{
+		Masters: []harness.NamedMaster{w.east}, Gateways: 2, Replicas: replicas, Config: w.receiver.start(t),
+	})
 	w.session = w.Leader(t).Login(t, harness.Admin)
 	return w
 }
@@ -103,7 +105,8 @@ func testFrozen(t *testing.T, w *world, part freezable) {
 	// These come before anyone can know. All are answered while the part is still frozen.
 	for _, await := range submitAll() {
 		reply := await()
-		if unconfirmed := strings.Contains(reply.Body, string(diagnose.SubmitUnconfirmed)); !unconfirmed && reply.Status != http.StatusGatewayTimeout {
+		unconfirmed := strings.Contains(reply.Body, string(diagnose.SubmitUnconfirmed))
+		if !unconfirmed && reply.Status != http.StatusGatewayTimeout {
 			reply.Want(http.StatusServiceUnavailable)
 		}
 	}
@@ -120,7 +123,7 @@ func testFrozen(t *testing.T, w *world, part freezable) {
 	w.AwaitHealthy(t)
 	rollout = c.Job(rollout.ID)
 	if rollout.Status == diagnose.Succeeded {
-		wantWhole(t, c.Through(w.Leader(t)), read, rollout)
+		wantCompleteStream(t, c.Through(w.Leader(t)), read, rollout)
 	}
 	harness.WantSuccess(t, rollout, "")
 	c.Until(overdue.ID, func(j jobs.Job) bool { return j.Status == diagnose.Succeeded })
@@ -194,8 +197,11 @@ func testLeaderFrozenInCommit(t *testing.T, w *world) {
 			if more == "" {
 				harness.WantError(t, job.Error, diagnose.SubmitUnconfirmed)
 				m.WantOnce(t)
-			} else if m.WantOnce(t, eastMinions...); answer.Status == http.StatusServiceUnavailable {
-				t.Errorf("the rollout ran, and its owner was told %s", answer.Body)
+			} else {
+				m.WantOnce(t, eastMinions...)
+				if answer.Status == http.StatusServiceUnavailable {
+					t.Errorf("the rollout ran, and its owner was told %s", answer.Body)
+				}
 			}
 			if c.Job(job.ID).Revision != job.Revision {
 				t.Errorf("the job has changed since its end: %s", harness.Show(c.Job(job.ID)))

@@ -45,7 +45,8 @@ var jobTests = suite{
 	},
 	"a user of one master runs and sees only its part": func(t *testing.T, w *world) {
 		c := w.Follower(t).Login(t, western)
-		whole := w.admin(t).Submit(`{"target":%s,"target_type":"list","function":"test.ping","connect_timeout":60}`, harness.Show([]string{eastMinion, westMinion}))
+		whole := w.admin(t).Submit(`{"target":%s,"target_type":"list","function":"test.ping","connect_timeout":60}`,
+			harness.Show([]string{eastMinion, westMinion}))
 		m := harness.NewJournal(t)
 		harness.WantSuccess(t, c.Run(m.Job([]string{bothMinion, westMinion}, "none", "")), "")
 		m.WantOnce(t, bothMinion, westMinion)

@@ -25,7 +25,7 @@ func TestLongThreeNATSServers(t *testing.T) {
 			job = c.Job(job.ID)
 			harness.WantSuccess(t, job, "")
 			m.WantOnce(t, eastMinions...)
-			wantWhole(t, c.Through(w.Leader(t)), read, job)
+			wantCompleteStream(t, c.Through(w.Leader(t)), read, job)
 		})
 		broker.Start(t)
 		w.AwaitHealthy(t)

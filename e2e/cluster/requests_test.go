@@ -33,7 +33,8 @@ var requestTests = suite{
 		}
 		harness.Eventually(t, "both masters answer", func() bool { return len(list(w.admin(t), "").Masters) == 2 })
 		c := w.Follower(t).Login(t, regional)
-		if all, west := list(c, ""), list(c, "master=west"); !slices.Contains(all.Items, "cmd.run") || !slices.Equal(west.Items, []string{"test.ping"}) {
+		all, west := list(c, ""), list(c, "master=west")
+		if !slices.Contains(all.Items, "cmd.run") || !slices.Equal(west.Items, []string{"test.ping"}) {
 			t.Errorf("got %d functions, and on west %.200q", len(all.Items), west.Items)
 		}
 		c.Get("/v1/functions/cmd.run?master=west").Problem(http.StatusNotFound, "function_not_found")
@@ -91,9 +92,11 @@ var requestTests = suite{
 	"a client of salt-api is served": func(t *testing.T, w *world) {
 		form := []string{"Content-Type", "application/x-www-form-urlencoded"}
 		var login struct{ Return []struct{ Token string } }
-		w.Leader(t).Undescribed(t).Post("/login", fmt.Sprintf("username=%s&password=%s&eauth=file", harness.Admin.Name, harness.Admin.Password), form...).
+		w.Leader(t).Undescribed(t).Post("/login",
+			fmt.Sprintf("username=%s&password=%s&eauth=file", harness.Admin.Name, harness.Admin.Password), form...).
 			Want(http.StatusOK).Into(&login)
-		reply := w.Follower(t).Undescribed(t).Post("/", "client=local&fun=test.ping&timeout=60&tgt="+eastMinion, append(form, "X-Auth-Token", login.Return[0].Token)...)
+		reply := w.Follower(t).Undescribed(t).Post("/", "client=local&fun=test.ping&timeout=60&tgt="+eastMinion,
+			append(form, "X-Auth-Token", login.Return[0].Token)...)
 		var got struct{ Return []map[string]bool }
 		reply.Want(http.StatusOK).Into(&got)
 		if len(got.Return) != 1 || !got.Return[0][eastMinion] {
@@ -121,7 +124,9 @@ func wantRefused(t *testing.T, connector *harness.Process, text string) {
 	t.Helper()
 	connector.Start(t)
 	defer connector.Kill()
-	harness.Eventually(t, "the connector exits, or serves", func() bool { return connector.Exited() || strings.Contains(connector.Log(), "serving") })
+	harness.Eventually(t, "the connector exits, or serves", func() bool {
+		return connector.Exited() || strings.Contains(connector.Log(), "serving")
+	})
 	if !connector.Exited() || !strings.Contains(connector.Log(), text) {
 		t.Errorf("want it to exit with %q:\n%s", text, connector.Log())
 	}

@@ -15,9 +15,13 @@ import (
 func testSecrets(t *testing.T, w *world) {
 	const argument, label = "hush-90be17", "label-3fa6c2"
 	c := w.Follower(t).Login(t, harness.Admin)
-	job := c.Run(`{"target":%q,"function":"test.echo","args":[%q],"sensitive":true,"labels":{"plain":%q},"connect_timeout":60%s}`, eastMinion, argument, label, onEast)
+	job := c.Run(`{"target":%q,"function":"test.echo","args":[%q],"sensitive":true,
+		"labels":{"plain":%q},"connect_timeout":60%s}`, eastMinion, argument, label, onEast)
 	harness.WantSuccess(t, job, `"`+argument+`"`)
-	secrets := []string{argument, harness.Admin.Password, regional.Password, c.Token, w.session.Token, strings.TrimSpace(w.ConnectorKey(t, "east"))}
+	secrets := []string{
+		argument, harness.Admin.Password, regional.Password, c.Token, w.session.Token,
+		strings.TrimSpace(w.ConnectorKey(t, "east")),
+	}
 	saltTokens, _ := filepath.Glob(filepath.Join(filepath.Dir(w.east.ConfigDir()), "cache", "tokens", "*"))
 	for _, file := range saltTokens {
 		secrets = append(secrets, strings.TrimSuffix(filepath.Base(file), ".p"))

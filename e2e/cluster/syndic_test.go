@@ -43,7 +43,8 @@ var syndicTests = map[string]func(*testing.T, *harness.Client){
 		}
 	},
 	"a list is not judged before the syndic has spoken": func(t *testing.T, admin *harness.Client) {
-		job := admin.For(t).Run(`{"target": [%q, "typo"], "target_type": "list", "function": "test.sleep", "args": [%d], "connect_timeout": 60}`, deepMinion, syndicWait+5)
+		job := admin.For(t).Run(`{"target": [%q, "typo"], "target_type": "list",
+			"function": "test.sleep", "args": [%d], "connect_timeout": 60}`, deepMinion, syndicWait+5)
 		harness.WantError(t, harness.Minion(t, job, "typo").Error, diagnose.UnknownMinion)
 		if m := harness.Minion(t, job, deepMinion); m.Status != diagnose.Succeeded || len(m.Warnings) > 0 {
 			t.Errorf("got %s", harness.Show(m))
@@ -52,16 +53,20 @@ var syndicTests = map[string]func(*testing.T, *harness.Client){
 	"the syndic's copies show no secret and no probe": func(t *testing.T, admin *harness.Client) {
 		c := admin.For(t)
 		stream := c.Stream("/v1/events?type=salt&type=job.ended")
-		job := c.Submit(`{"target": %q, "function": "cmd.run", "args": ["sleep 8 # hush-5d1c"], "sensitive": true, "connect_timeout": 60}`, deepMinion)
+		job := c.Submit(`{"target": %q, "function": "cmd.run", "args": ["sleep 8 # hush-5d1c"],
+			"sensitive": true, "connect_timeout": 60}`, deepMinion)
 		stream.Until(func(e events.Event) bool { return e.Type == "job.ended" && e.Job == job.ID })
-		for text, want := range map[string]bool{"syndic/" + syndicID + "/salt/job/" + *job.JID + "/new": true, "hush-5d1c": false, "saltutil.running": false} {
+		for text, want := range map[string]bool{
+			"syndic/" + syndicID + "/salt/job/" + *job.JID + "/new": true, "hush-5d1c": false, "saltutil.running": false,
+		} {
 			if strings.Contains(stream.Text.String(), text) != want {
 				t.Errorf("%q shows in the stream: %v", text, !want)
 			}
 		}
 	},
 	"a list may name the minion beneath": func(t *testing.T, admin *harness.Client) {
-		job := admin.For(t).Run(`{"target": [%q, %q], "target_type": "list", "function": "test.ping", "connect_timeout": 60}`, deepMinion, westMinion)
+		job := admin.For(t).Run(`{"target": [%q, %q], "target_type": "list", "function": "test.ping", "connect_timeout": 60}`,
+			deepMinion, westMinion)
 		harness.WantSuccess(t, job, "true")
 		if harness.Minion(t, job, deepMinion).Status != diagnose.Succeeded || len(job.Minions) != 2 {
 			t.Errorf("got %s", harness.Show(job))

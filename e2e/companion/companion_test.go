@@ -85,9 +85,7 @@ func testCompanion(t *testing.T, version string) {
 
 // The companion's own unit tests need a Python that has Salt.
 func TestPython(t *testing.T) {
-	if testing.Short() {
-		t.Skip("needs real Salt")
-	}
+	harness.NeedSalt(t)
 	venv, err := lab.Install(t.Context(), lab.Salt3008, nil)
 	harness.Must(t, err)
 	command := exec.Command(filepath.Join(venv, "bin", "python"), "-B", "-m", "unittest", "discover", "-s", "companion/tests")
@@ -99,10 +97,7 @@ func TestPython(t *testing.T) {
 
 func testDelivery(t *testing.T, s *stack) {
 	c := s.admin.For(t)
-	out, err := exec.Command(harness.Binary(t), "companion", "write", s.lab.FileRoot()).CombinedOutput()
-	if err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
+	harness.Output(t, "companion", "write", s.lab.FileRoot())
 	job := c.Post("/v1/companion/sync?wait=true", `{"target":["web1","web2","odd1"]}`).Want(http.StatusOK).Job()
 	harness.WantSuccess(t, job, "")
 	var minion struct{ Companion string }

@@ -80,11 +80,15 @@ func testHangs(t *testing.T, s *stack) {
 		"deadlock":  {`"function":"fault.deadlock"`, "", []string{"lock.acquire()", "fault.py"}},
 		"full pipe": {`"function":"fault.full_pipe"`, "", []string{confirmed, "full pipe", "head -c"}},
 		"stuck":     {`"function":"state.apply","args":["stuck"]`, "", []string{`in state "never-ends"`, "tail -f /dev/null"}},
-		"held pipe": {`"function":"cmd.run","args":["sleep 7011 & echo hi"]`, "sleep 7011", []string{confirmed, "holds the output pipe", "sleep 7011"}},
+		"held pipe": {
+			`"function":"cmd.run","args":["sleep 7011 & echo hi"]`, "sleep 7011",
+			[]string{confirmed, "holds the output pipe", "sleep 7011"},
+		},
 		"stopped":   {`"function":"cmd.run","args":["sleep 2; kill -STOP $PPID"]`, "", []string{confirmed, "stopped"}},
 		"for input": {`"function":"cmd.run","args":["sleep 7012 | cat"]`, "sleep 7012", []string{"cat"}},
 		"much output, then nothing, with a password": {
-			`"function":"cmd.run","args":["seq 300000; sh -c 'sleep 7013; true' p4 --p4Passwd hunter2-x9"]`, "sleep 7013", []string{"sleep 7013", "--p4Passwd ********"},
+			`"function":"cmd.run","args":["seq 300000; sh -c 'sleep 7013; true' p4 --p4Passwd hunter2-x9"]`,
+			"sleep 7013", []string{"sleep 7013", "--p4Passwd ********"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -92,7 +96,8 @@ func testHangs(t *testing.T, s *stack) {
 			job := s.admin.For(t).Run(`{"target":"web1",%s,"timeout":14,"stall_after":3,"on_timeout":"kill"}`, tt.job)
 			m := harness.Only(t, job)
 			harness.WantError(t, m.Error, diagnose.Hung, tt.shows...)
-			if m.Termination == nil || m.Termination.Outcome != diagnose.Terminated || harness.Running("jid="+*job.JID) || tt.process != "" && harness.Running(tt.process) {
+			if m.Termination == nil || m.Termination.Outcome != diagnose.Terminated ||
+				harness.Running("jid="+*job.JID) || tt.process != "" && harness.Running(tt.process) {
 				t.Errorf("the deadline must end the whole tree: %s", harness.Show(m))
 			}
 			if strings.Contains(harness.Show(m), "hunter2") {
@@ -145,7 +150,8 @@ func testCancel(t *testing.T, s *stack) {
 	harness.Eventually(t, "the orphan runs", func() bool { return harness.Running("sleep 7021") })
 	c.Started(job)
 	m := harness.Only(t, c.Cancel(job.ID))
-	if m.Status != diagnose.Canceled || m.Termination.Signal != "KILL" || !strings.Contains(harness.Show(m.Termination), `"sleep 7021"`) || harness.Running("sleep 702") {
+	if m.Status != diagnose.Canceled || m.Termination.Signal != "KILL" ||
+		!strings.Contains(harness.Show(m.Termination), `"sleep 7021"`) || harness.Running("sleep 702") {
 		t.Errorf("a cancel must end the orphan too, and list it: %s", harness.Show(m))
 	}
 }
@@ -176,7 +182,9 @@ func testDeadlineWithoutMaster(t *testing.T, s *stack) {
 	c := s.admin.For(t)
 	job := c.Started(c.Submit(`{"target":"web1","function":"cmd.run","args":["sleep 7031"],"timeout":3,"on_timeout":"kill"}`))
 	harness.Must(t, s.lab.StopMaster(t.Context(), syscall.SIGSTOP))
-	harness.Eventually(t, "the minion ends the job by itself", func() bool { return !harness.Running("sleep 7031") && !harness.Running("jid="+*job.JID) })
+	harness.Eventually(t, "the minion ends the job by itself", func() bool {
+		return !harness.Running("sleep 7031") && !harness.Running("jid="+*job.JID)
+	})
 	harness.Must(t, s.lab.StartMaster(t.Context()))
 	job = c.Until(job.ID, func(j jobs.Job) bool { return j.Ended && !j.Minions[0].MayBeRunning })
 	harness.WantError(t, job.Minions[0].Error, diagnose.Timeout, "ended on TERM")

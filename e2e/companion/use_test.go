@@ -31,17 +31,17 @@ func readToEnd(stream *harness.Stream) []events.Event {
 
 func testOutput(t *testing.T, s *stack) {
 	c := s.admin.For(t)
-	heard := map[string]string{}
+	output := map[string]string{}
 	var id string
 	for _, e := range readToEnd(c.Follow(`{"target":"web1","function":"state.apply","args":["talk"]}`)) {
 		id = e.Job
 		if e.Type == events.TypeMinionOutput {
 			piece := harness.Data[jobs.Output](t, e)
-			heard[piece.State+" "+piece.Stream] += piece.Text
+			output[piece.State+" "+piece.Stream] += piece.Text
 		}
 	}
-	if len(heard) != 2 || heard["loud stdout"] != "one\nthree\n" || heard["loud stderr"] != "two\n" {
-		t.Errorf("got the output %q", heard)
+	if len(output) != 2 || output["loud stdout"] != "one\nthree\n" || output["loud stderr"] != "two\n" {
+		t.Errorf("got the output %q", output)
 	}
 	var kept jobs.Minion
 	c.Get("/v1/jobs/" + id + "/minions/web1").Want(http.StatusOK).Into(&kept)
@@ -54,7 +54,8 @@ func testOutput(t *testing.T, s *stack) {
 func testFlood(t *testing.T, s *stack) {
 	const size = 100_000_000
 	// The companion streams nothing of a job that ends within a second, as the flood alone can.
-	stream := s.admin.For(t).Follow(`{"target":"web2","function":"cmd.run","args":["sleep 2; yes 0123456789012345678901234567890123456789 | head -c %d"]}`, size)
+	const command = "sleep 2; yes 0123456789012345678901234567890123456789 | head -c"
+	stream := s.admin.For(t).Follow(`{"target":"web2","function":"cmd.run","args":["%s %d"]}`, command, size)
 	var shown, omitted int64
 	for _, e := range readToEnd(stream) {
 		if e.Type == events.TypeMinionOutput {
@@ -99,7 +100,8 @@ func testMixedFleet(t *testing.T, s *stack) {
 func testOddMinion(t *testing.T, s *stack) {
 	c := s.admin.For(t)
 	harness.WantSuccess(t, c.Run(`{"target":"odd1","function":"cmd.run","args":["echo a; sleep 1.5; echo b"]}`), `"a\nb"`)
-	harness.WantError(t, harness.Only(t, c.Run(`{"target":"odd1","function":"fault.a_decimal"}`)).Error, diagnose.EncodeFailure, `"path":"price"`)
+	harness.WantError(t, harness.Only(t, c.Run(`{"target":"odd1","function":"fault.a_decimal"}`)).Error,
+		diagnose.EncodeFailure, `"path":"price"`)
 	job := c.Run(`{"target":"odd1","function":"cmd.run","args":["sleep 7041"],"timeout":5,"on_timeout":"kill"}`)
 	m := harness.Only(t, c.Until(job.ID, func(j jobs.Job) bool { return j.Minions[0].Retcode != nil && !j.Minions[0].MayBeRunning }))
 	if m.Status != diagnose.Failed || harness.Running("sleep 7041") {
@@ -151,7 +153,8 @@ func testHealthyJobs(t *testing.T, s *stack) {
 			if job.Status != diagnose.Succeeded || len(job.Minions) != 2 {
 				return fmt.Errorf("a healthy job gave %s", harness.Show(job))
 			}
-			if without, with := job.Minions[0].Result, job.Minions[1].Result; timings.ReplaceAllString(string(with), "") != timings.ReplaceAllString(string(without), "") {
+			without, with := job.Minions[0].Result, job.Minions[1].Result
+			if timings.ReplaceAllString(string(with), "") != timings.ReplaceAllString(string(without), "") {
 				return fmt.Errorf("%s gave %.1000s with the companion, and %.1000s without", call, with, without)
 			}
 			return nil

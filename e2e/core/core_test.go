@@ -56,8 +56,14 @@ func TestCore(t *testing.T) {
 		"blackout":               testBlackout,
 		"ignored target":         testIgnoredTarget,
 		"then": inTurn(
-			suite{"hangs": testHangs, "stopped process": testStoppedProcess, "quiet job": testQuietJobIsOnlyWarnedOf, "silent minions": testSilentMinions},
-			suite{"state errors": testStateErrors, "lost results": testLostResults, "killed by another job": testKilledByAnother, "cancel": testCancel},
+			suite{
+				"hangs": testHangs, "stopped process": testStoppedProcess, "quiet job": testQuietJobIsOnlyWarnedOf,
+				"silent minions": testSilentMinions,
+			},
+			suite{
+				"state errors": testStateErrors, "lost results": testLostResults,
+				"killed by another job": testKilledByAnother, "cancel": testCancel,
+			},
 			suite{
 				"returned errors": testReturnedErrors, "healthy jobs": testHealthyJobs, "progress": testProgress, "runners": testRunnersAndWheels,
 				"runner ends": testRunnerEnds, "outside jobs": testOutsideJobs, "idempotency": testIdempotency, "fleet": testFleet,
@@ -66,7 +72,8 @@ func TestCore(t *testing.T) {
 		),
 	})
 	// These watch the whole bus or stop the gateway, so each has the lab to itself.
-	inTurn(suite{"orchestrations": testOrchestrations}, suite{"rights": testRights}, suite{"secrets": testSecrets}, suite{"resume": testResume})(t, s)
+	inTurn(suite{"orchestrations": testOrchestrations}, suite{"rights": testRights},
+		suite{"secrets": testSecrets}, suite{"resume": testResume})(t, s)
 	t.Run("gateway killed", func(t *testing.T) { testGatewayKilled(t, s) })
 	t.Run("master restarts", func(t *testing.T) { testMasterRestarts(t, s) })
 }

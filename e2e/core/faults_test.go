@@ -55,7 +55,10 @@ func testReturnedErrors(t *testing.T, s *stack) {
 		{"missing argument", `"function":"test.echo"`, diagnose.InvalidArguments, []string{confirmed, "'text'", "executed=no"}},
 		{"unknown keyword", `"function":"test.echo","args":["a"],"kwargs":{"colour":1}`, diagnose.InvalidArguments, []string{"colour"}},
 		{"exception", `"function":"test.exception","args":["boom"]`, diagnose.Exception, []string{"Exception: boom", "Traceback"}},
-		{"a TypeError inside is no bad argument", `"function":"test.raise_exception","args":["TypeError","inner"]`, diagnose.Exception, []string{inferred, "inner"}},
+		{
+			"a TypeError inside is no bad argument", `"function":"test.raise_exception","args":["TypeError","inner"]`,
+			diagnose.Exception, []string{inferred, "inner"},
+		},
 		{"exit code", `"function":"cmd.run","args":["exit 3"]`, diagnose.NonzeroExit, []string{"code 3"}},
 		{"a command's own timeout", `"function":"cmd.run","args":["sleep 30"],"kwargs":{"timeout":1}`, diagnose.Timeout, []string{"own timeout"}},
 		{"a command that prints ERROR", `"function":"cmd.run","args":["echo ERROR: no disk; exit 1"]`, diagnose.NonzeroExit, []string{"no disk"}},
@@ -65,10 +68,19 @@ func testReturnedErrors(t *testing.T, s *stack) {
 func testStateErrors(t *testing.T, s *stack) {
 	c := s.admin.For(t)
 	checkFaults(t, c, "db1", onReturn, []fault{
-		{"render", `"function":"state.apply","args":["bad_render"]`, diagnose.RenderFailed, []string{`"sls":"bad_render"`, `"line":3`, "executed=no"}},
+		{
+			"render", `"function":"state.apply","args":["bad_render"]`, diagnose.RenderFailed,
+			[]string{`"sls":"bad_render"`, `"line":3`, "executed=no"},
+		},
 		{"missing file", `"function":"state.apply","args":["nosuch"]`, diagnose.RenderFailed, []string{"No matching sls"}},
-		{"first failing state", `"function":"state.apply","args":["failing"]`, diagnose.StateFailed, []string{`State "root-cause"`, "disk full", `"failed_dependants":1`}},
-		{"encode through state.apply", `"function":"state.apply","args":["encode"]`, diagnose.EncodeFailure, []string{confirmed, "Handle", "executed=yes", `after "first"`}},
+		{
+			"first failing state", `"function":"state.apply","args":["failing"]`, diagnose.StateFailed,
+			[]string{`State "root-cause"`, "disk full", `"failed_dependants":1`},
+		},
+		{
+			"encode through state.apply", `"function":"state.apply","args":["encode"]`, diagnose.EncodeFailure,
+			[]string{confirmed, "Handle", "executed=yes", `after "first"`},
+		},
 	})
 	harness.Must(t, s.lab.WritePillar("db1.sls", "highstate: [encode]"))
 	checkFaults(t, c, "db1", soon, []fault{
@@ -94,14 +106,18 @@ func testDeaths(t *testing.T, s *stack) {
 	for _, function := range []string{"fault.crash", "fault.killed"} {
 		t.Run(function, func(t *testing.T) {
 			t.Parallel()
-			fault{job: `"function":"` + function + `"`, code: diagnose.NoReturn, shows: []string{inferred}}.check(t, s.admin.For(t), "web2", 45*time.Second)
+			fault{
+				job: `"function":"` + function + `"`, code: diagnose.NoReturn, shows: []string{inferred},
+			}.check(t, s.admin.For(t), "web2", 45*time.Second)
 		})
 	}
 }
 
 // A master of 3008 splits a glob at its commas, and its minions do not.
 func testIgnoredTarget(t *testing.T, s *stack) {
-	fault{job: `"function":"test.ping"`, code: diagnose.NotMatched, shows: []string{confirmed, "commas"}}.check(t, s.admin.For(t), "web2,nosuch", 0)
+	fault{
+		job: `"function":"test.ping"`, code: diagnose.NotMatched, shows: []string{confirmed, "commas"},
+	}.check(t, s.admin.For(t), "web2,nosuch", 0)
 }
 
 func testHangs(t *testing.T, s *stack) {
@@ -120,7 +136,8 @@ func testHangs(t *testing.T, s *stack) {
 				t.Errorf("the job must be left running until after its deadline: %s", harness.Show(job))
 			}
 			c.Post("/v1/jobs/"+job.ID+"/rerun", `{"only":"failed"}`).Problem(http.StatusConflict, "nothing_to_rerun")
-			if m := harness.Only(t, c.Cancel(job.ID)); m.Termination == nil || m.Termination.Outcome != diagnose.Terminated || m.MayBeRunning || m.Error.Code != f.code {
+			m := harness.Only(t, c.Cancel(job.ID))
+			if m.Termination == nil || m.Termination.Outcome != diagnose.Terminated || m.MayBeRunning || m.Error.Code != f.code {
 				t.Errorf("a cancel after the deadline must end it and keep the cause: %s", harness.Show(m))
 			}
 		})
@@ -144,7 +161,10 @@ func testStuckBusyAndQueued(t *testing.T, s *stack) {
 	first := stream.Await(events.TypeMinionProgress)
 	stuck := c.Job(first.Job)
 	queued := c.Submit(`{"target":"app1","function":"state.apply","args":["with_set"],"kwargs":{"queue":true}}`)
-	fault{job: `"function":"state.apply","args":["steps"]`, code: diagnose.StateBusy, shows: []string{"executed=no", "blocking_jid"}}.check(t, c, "app1", onReturn)
+	fault{
+		job: `"function":"state.apply","args":["steps"]`, code: diagnose.StateBusy,
+		shows: []string{"executed=no", "blocking_jid"},
+	}.check(t, c, "app1", onReturn)
 
 	warning := harness.Data[jobs.Warning](t, stream.Await(events.TypeMinionWarning))
 	harness.WantError(t, warning.Finding, diagnose.Stalled, "tail -f /dev/null")
@@ -251,8 +271,14 @@ func testHealthyJobs(t *testing.T, s *stack) {
 		"a process that stays":      {`"function":"fault.linger","args":[20]`, `true`},
 		"a command with a variable": {`"function":"cmd.run","args":["FOO=1 printenv FOO"]`, `"1"`},
 		"a text like a keyword":     {`"function":"test.echo","args":["a=b"]`, `"a=b"`},
-		"awkward values":            {`"function":"fault.awkward"`, `{"bytes":{"$base64":"//4A"},"when":"2024-02-29T12:30:01.000250","nan":"NaN","big":9223372036854775809,"7":"int key"}`},
-		"arguments arrive as typed": {`"function":"test.arg_clean","args":["1","true",9007199254740993,1.0],"kwargs":{"z":"007","a":{"y":1,"x":null}}`, `{"args":["1","true",9007199254740993,1.0],"kwargs":{"z":"007","a":{"y":1,"x":null}}}`},
+		"awkward values": {
+			`"function":"fault.awkward"`,
+			`{"bytes":{"$base64":"//4A"},"when":"2024-02-29T12:30:01.000250","nan":"NaN","big":9223372036854775809,"7":"int key"}`,
+		},
+		"arguments arrive as typed": {
+			`"function":"test.arg_clean","args":["1","true",9007199254740993,1.0],"kwargs":{"z":"007","a":{"y":1,"x":null}}`,
+			`{"args":["1","true",9007199254740993,1.0],"kwargs":{"z":"007","a":{"y":1,"x":null}}}`,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			harness.WantSuccess(t, s.admin.For(t).Run(`{"target":"web1",%s}`, tt.job), tt.result)
@@ -293,7 +319,8 @@ func testCancel(t *testing.T, s *stack) {
 			}
 			job = c.Wait(job.ID)
 			m := harness.Only(t, job)
-			if job.Status != diagnose.Canceled || m.Error != nil || m.Termination == nil || m.Termination.Signal != tt.signal || harness.Running(tt.mark) {
+			if job.Status != diagnose.Canceled || m.Error != nil || m.Termination == nil ||
+				m.Termination.Signal != tt.signal || harness.Running(tt.mark) {
 				t.Errorf("want it canceled by %s, with nothing left (left: %v): %s", tt.signal, harness.Running(tt.mark), harness.Show(job))
 			}
 			c.Post("/v1/jobs/"+job.ID+"/cancel", "").Problem(http.StatusConflict, "job_ended")

@@ -29,14 +29,16 @@ func testOrchestrations(t *testing.T, s *stack) {
 		t.Fatalf("got the steps %s", harness.Show(job.Steps))
 	}
 	child := c.Job(job.Steps[0].Job)
-	if child.Origin != jobs.OriginOrchestration || *child.Parent != job.ID || child.ParentCertainty != diagnose.Confirmed || child.Counts.Failed != 1 {
+	if child.Origin != jobs.OriginOrchestration || *child.Parent != job.ID ||
+		child.ParentCertainty != diagnose.Confirmed || child.Counts.Failed != 1 {
 		t.Errorf("got the child %s", harness.Show(child))
 	}
 	harness.WantError(t, c.Run(orchestrate, "bad_render", "").Error, diagnose.RenderFailed, `"line":3`)
 
 	slow := c.Submit(orchestrate, "slow", "")
 	slow = c.Until(slow.ID, func(j jobs.Job) bool { return len(j.Steps) == 1 && j.Steps[0].Job != "" })
-	if step := slow.Steps[0]; step.Status != diagnose.Running || step.Certainty != diagnose.Inferred || c.Job(step.Job).ParentCertainty != diagnose.Inferred {
+	step := slow.Steps[0]
+	if step.Status != diagnose.Running || step.Certainty != diagnose.Inferred || c.Job(step.Job).ParentCertainty != diagnose.Inferred {
 		t.Errorf("a stock master shows a running step only by inference: %s", harness.Show(step))
 	}
 	slow = c.Cancel(slow.ID)
@@ -58,8 +60,8 @@ func testRunnerEnds(t *testing.T, s *stack) {
 	}
 	c.Post("/v1/jobs/"+overdue.ID+"/cancel", "").Problem(http.StatusConflict, "job_ended")
 
-	process, sight := masterproc.List().Find("", *doomed.JID, 0)
-	if sight != masterproc.Own {
+	process, found := masterproc.List().Find("", *doomed.JID, 0)
+	if found != masterproc.Own {
 		t.Fatal("the runner's process is not there")
 	}
 	harness.Must(t, process.Signal(9))

@@ -67,7 +67,8 @@ func testGatewayKilled(t *testing.T, s *stack) {
 	if first, _ := c.Stream("/v1/events?after=" + cursor).Next(); first.Type != events.TypeGap {
 		t.Errorf("a stream cannot resume over a restart, and must say so; got %s", first.Type)
 	}
-	if m := harness.Only(t, c.Wait(overdue.ID)); m.Error == nil || m.Error.Code != diagnose.Timeout || m.Termination == nil || m.Termination.Outcome != diagnose.Terminated {
+	m := harness.Only(t, c.Wait(overdue.ID))
+	if m.Error == nil || m.Error.Code != diagnose.Timeout || m.Termination == nil || m.Termination.Outcome != diagnose.Terminated {
 		t.Errorf("the deadline must outlive the gateway: %s", harness.Show(m))
 	}
 	outlasting.open(t)
@@ -75,10 +76,11 @@ func testGatewayKilled(t *testing.T, s *stack) {
 	missed.wantOnce(t, c)
 	outlasting.wantOnce(t, c)
 
-	// Jobs that began and ended unheard are in the history too, with their own times.
+	// Jobs that began and ended while no gateway ran are in the history too, with their own times.
 	fromCLI := awaitListed(t, c, "origin=master&function=cmd.retcode")
 	harness.WantError(t, harness.Minion(t, fromCLI, "web2").Error, diagnose.NonzeroExit, "code 4")
-	if fromCLI.Counts.Failed != 2 || fromCLI.Target.Expression != "web*" || fromCLI.User == "" || !fromCLI.EndedAt.Before(back) || strings.Contains(harness.Show(fromCLI), "hunter2") {
+	if fromCLI.Counts.Failed != 2 || fromCLI.Target.Expression != "web*" || fromCLI.User == "" ||
+		!fromCLI.EndedAt.Before(back) || strings.Contains(harness.Show(fromCLI), "hunter2") {
 		t.Errorf("the CLI's job came back as %s", harness.Show(fromCLI))
 	}
 	harness.WantSuccess(t, awaitListed(t, c, "origin=minion&function=test.rand_str&minion=app1"), "")

@@ -98,8 +98,10 @@ func testSecrets(t *testing.T, s *stack) {
 	seen := ""
 	for _, body := range []string{
 		`{"target":"web1","function":"state.apply","args":["p4"]}`,
-		`{"target":"web1","function":"test.arg","args":["https://deploy:url-Secret-94@git.example.com/x"],"kwargs":{"password":"kw-Secret-95","pillar":{"x":"given-Secret-96"}}}`,
-		`{"target":"web1","function":"cmd.run","args":["sleep 30; echo --password hung-Secret-97"],"timeout":4,"stall_after":1,"on_timeout":"kill"}`,
+		`{"target":"web1","function":"test.arg","args":["https://deploy:url-Secret-94@git.example.com/x"],
+			"kwargs":{"password":"kw-Secret-95","pillar":{"x":"given-Secret-96"}}}`,
+		`{"target":"web1","function":"cmd.run","args":["sleep 30; echo --password hung-Secret-97"],
+			"timeout":4,"stall_after":1,"on_timeout":"kill"}`,
 	} {
 		job := c.Run("%s", body)
 		seen += c.Get("/v1/jobs/"+job.ID).Body + c.Get("/v1/jobs/"+job.ID, "Accept", "text/plain").Body
@@ -129,7 +131,10 @@ func testSecrets(t *testing.T, s *stack) {
 	for _, file := range tokenFiles {
 		secrets = append(secrets, strings.TrimSuffix(filepath.Base(file), ".p"))
 	}
-	places := map[string]string{"replies": seen + c.Get("/v1/jobs?limit=200").Body, "the stream": stream.Text.String(), "the log": s.gateway.Log()}
+	places := map[string]string{
+		"replies": seen + c.Get("/v1/jobs?limit=200").Body, "the stream": stream.Text.String(),
+		"the log": s.gateway.Log(),
+	}
 	stored, _ := filepath.Glob(filepath.Join(s.gateway.Data, "saltgate.db*"))
 	for _, file := range stored {
 		text, _ := os.ReadFile(file)

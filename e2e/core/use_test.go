@@ -34,14 +34,16 @@ func testProgress(t *testing.T, s *stack) {
 		seen[e.Minion] = append(seen[e.Minion], step)
 	}
 	want := []string{"minion.started", "1/5 step-1", "2/5 step-2", "3/5 step-3", "4/5 step-4", "5/5 step-5", "minion.ended"}
-	if !slices.Equal(seen["web1"], want) || !slices.Equal(seen["web2"], want) || !slices.Equal(seen[""], []string{"job.snapshot", "job.started", "job.ended"}) {
+	if !slices.Equal(seen["web1"], want) || !slices.Equal(seen["web2"], want) ||
+		!slices.Equal(seen[""], []string{"job.snapshot", "job.started", "job.ended"}) {
 		t.Errorf("got the events %v", seen)
 	}
 	if _, more := stream.Next(); more {
 		t.Error("the stream went on after the job's end")
 	}
 
-	text := c.Post("/v1/jobs", `{"target":"web*","function":"state.apply","args":["failing"]}`, "Accept", "text/plain").Want(http.StatusOK).Body
+	text := c.Post("/v1/jobs", `{"target":"web*","function":"state.apply","args":["failing"]}`, "Accept", "text/plain").
+		Want(http.StatusOK).Body
 	for _, part := range []string{"[1/3] good", "state_failed", "root-cause", "web1, web2"} {
 		if !strings.Contains(text, part) {
 			t.Errorf("%q is missing from:\n%s", part, text)
@@ -166,11 +168,13 @@ func testFleet(t *testing.T, s *stack) {
 		t.Errorf("got the documentation %s", doc)
 	}
 	var preview struct{ Minions []string }
-	c.Post("/v1/targets/preview", `{"target":"N@front and G@kernel:Linux and not web2","target_type":"compound"}`).Want(http.StatusOK).Into(&preview)
+	c.Post("/v1/targets/preview", `{"target":"N@front and G@kernel:Linux and not web2","target_type":"compound"}`).
+		Want(http.StatusOK).Into(&preview)
 	if !slices.Equal(preview.Minions, []string{"web1"}) {
 		t.Errorf("the preview gave %v", preview.Minions)
 	}
-	c.Post("/v1/jobs", `{"target":"nosuch","target_type":"nodegroup","function":"test.ping"}`).Problem(http.StatusBadRequest, "invalid_request")
+	c.Post("/v1/jobs", `{"target":"nosuch","target_type":"nodegroup","function":"test.ping"}`).
+		Problem(http.StatusBadRequest, "invalid_request")
 }
 
 func testWebSocket(t *testing.T, s *stack) {
@@ -181,7 +185,8 @@ func testWebSocket(t *testing.T, s *stack) {
 	defer response.Body.Close()
 	defer socket.Close()
 	harness.Must(t, socket.SetReadDeadline(time.Now().Add(harness.Timeout)))
-	harness.Must(t, socket.WriteMessage(websocket.TextMessage, []byte(`{"op":"submit","ref":"a","job":{"target":"db1","function":"test.echo","args":["hi"]}}`)))
+	harness.Must(t, socket.WriteMessage(websocket.TextMessage,
+		[]byte(`{"op":"submit","ref":"a","job":{"target":"db1","function":"test.echo","args":["hi"]}}`)))
 	var types []string
 	for !slices.Contains(types, events.TypeJobEnded) {
 		var frame struct {

@@ -160,7 +160,8 @@ func (s *server) hardening(t *testing.T) {
 func (s *server) connect(t *testing.T) {
 	s.want(t, "inactive", "systemctl is-active saltgate-connector || true")
 	s.run(t, `systemd-run --unit nats /usr/sbin/nats-server --addr 127.0.0.1
-		sed -i 's/^#cluster.connector:/cluster.connector:/; s|^#cluster.nats.urls:.*|cluster.nats.urls: [nats://127.0.0.1:4222]|' /etc/saltgate/connector.yaml
+		sed -i 's/^#cluster.connector:/cluster.connector:/' /etc/saltgate/connector.yaml
+		sed -i 's|^#cluster.nats.urls:.*|cluster.nats.urls: [nats://127.0.0.1:4222]|' /etc/saltgate/connector.yaml
 		saltgate cluster key east --config /etc/saltgate/saltgate.yaml | install -m 640 -g salt /dev/stdin /etc/saltgate/connector.key
 		systemctl enable --now saltgate-connector`)
 	s.want(t, "salt", userOf, "saltgate-connector")
@@ -201,7 +202,8 @@ func (s *server) upgrade(t *testing.T) {
 func (s *server) wantRemoved(t *testing.T) {
 	t.Helper()
 	s.run(t, "cd /var/lib/saltgate; ls saltgate.db saltgate.key")
-	s.want(t, "inactive\ninactive", "find /usr/bin /etc/systemd/system -name saltgate -o -name 'saltgate*.service'; systemctl is-active saltgate saltgate-connector || true")
+	s.want(t, "inactive\ninactive", `find /usr/bin /etc/systemd/system -name saltgate -o -name 'saltgate*.service'
+		systemctl is-active saltgate saltgate-connector || true`)
 }
 
 func (s *server) remove(t *testing.T) {
@@ -217,7 +219,8 @@ func (s *server) applyState(t *testing.T) {
 		cp "$1" /srv/salt/saltgate/saltgate.deb
 		install -D /srv/salt/saltgate/pillar.example /srv/pillar/saltgate.sls
 		echo 'base: {web1: [saltgate]}' >/srv/pillar/top.sls`, s.current.file(t, "*.deb"))
-	if said, err := s.try(t, "salt-run fileserver.clear_file_list_cache; salt web1 state.apply saltgate.companion"); err == nil || !strings.Contains(said, "Failed:    1") {
+	said, err := s.try(t, "salt-run fileserver.clear_file_list_cache; salt web1 state.apply saltgate.companion")
+	if err == nil || !strings.Contains(said, "Failed:    1") {
 		t.Errorf("with no companion in the file root, its state did not fail:\n%s", said)
 	}
 	s.run(t, `salt-run state.orchestrate saltgate.rollout pillar='{"gateway": "web1"}'`)

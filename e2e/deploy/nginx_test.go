@@ -146,7 +146,8 @@ func testWebSocket(t *testing.T, s *site) {
 	var ticket struct{ Ticket string }
 	s.gateway.Login(t, harness.Admin).Post("/v1/tickets", "").Into(&ticket)
 	dialer := websocket.Dialer{TLSClientConfig: s.tls}
-	conn, response, err := dialer.DialContext(t.Context(), "wss://"+s.address+"/v1/ws?ticket="+ticket.Ticket, http.Header{"Origin": {"https://" + s.address}})
+	conn, response, err := dialer.DialContext(t.Context(), "wss://"+s.address+"/v1/ws?ticket="+ticket.Ticket,
+		http.Header{"Origin": {"https://" + s.address}})
 	harness.Must(t, err)
 	defer response.Body.Close()
 	defer conn.Close()

@@ -29,9 +29,9 @@ type chaos struct {
 	caller  *caller
 	marks   marks
 
-	orders  []*order
-	outages []outage
-	clients sync.WaitGroup
+	requests []*jobRequest
+	outages  []outage
+	clients  sync.WaitGroup
 }
 
 // The seed fixes the jobs, the faults and the delays between them, but not how long Salt takes.
@@ -51,7 +51,7 @@ func testChaos(t *testing.T, l *lab.Lab, seed uint64) {
 	c.random.Shuffle(len(plan), func(i, j int) { plan[i], plan[j] = plan[j], plan[i] })
 	for len(plan) > 0 {
 		together := 1
-		if len(plan) > 1 && plan[0].victim == theMaster && plan[1].victim != theMaster && plan[1].victim != theClients {
+		if len(plan) > 1 && plan[0].part == theMaster && plan[1].part != theMaster && plan[1].part != theClients {
 			together += c.random.IntN(2)
 		}
 		c.round(plan[:together])
@@ -59,15 +59,15 @@ func testChaos(t *testing.T, l *lab.Lab, seed uint64) {
 	}
 	c.round([]fault{stallClients})
 	c.clients.Wait()
-	harness.Eventually(t, "no job is open, the stalled streams have been cut, and their ballast is counted", func() bool {
+	harness.Eventually(t, "no job is open, the stalled streams have been cut, and the large events are counted", func() bool {
 		metrics := scrape(t, c.gateway)
 		return metrics["saltgate_jobs_open"] == 0 && metrics[`saltgate_streams_closed_total{reason="slow_client"}`] >= 2 &&
-			metrics[`saltgate_reactions_ended_total{status="unknown"}`] >= ballast
+			metrics[`saltgate_reactions_ended_total{status="unknown"}`] >= largeEvents
 	})
 	c.judge()
 	stopWatching()
 	<-watched
-	for _, o := range c.orders {
+	for _, o := range c.requests {
 		// A gateway that is killed between its commit and its streams tells only the job's own.
 		if o.id != "" && (o.ends != 1 || ends[o.id] > 1) {
 			t.Errorf("%s had job.ended %d times on its own stream, and %d times on that of all events", o.name, o.ends, ends[o.id])
@@ -75,23 +75,23 @@ func testChaos(t *testing.T, l *lab.Lab, seed uint64) {
 	}
 }
 
-// round starts jobs, strikes while they are on their way, starts more, and mends.
+// round starts jobs, injects faults while they are on their way, starts more, and ends the faults.
 func (c *chaos) round(faults []fault) {
-	c.order(sized(3, 5))
+	c.startJobs(sized(3, 5))
 	time.Sleep(c.upTo(1500 * time.Millisecond))
-	var mends []func()
+	var repairs []func()
 	for _, f := range faults {
 		c.t.Logf("%s: %s", time.Now().UTC().Format("15:04:05.000"), f.name)
-		from, mend := time.Now(), f.strike(c)
-		mends = append(mends, func() {
-			mend()
+		from, repair := time.Now(), f.inject(c)
+		repairs = append(repairs, func() {
+			repair()
 			c.outages = append(c.outages, outage{f, from, time.Now()})
 		})
 	}
-	c.order(sized(1, 3))
+	c.startJobs(sized(1, 3))
 	time.Sleep(c.upTo(sized(time.Second, 12*time.Second)))
-	for _, mend := range mends {
-		mend()
+	for _, repair := range repairs {
+		repair()
 	}
 }
 
@@ -99,8 +99,8 @@ func (c *chaos) upTo(limit time.Duration) time.Duration {
 	return time.Duration(c.random.Int64N(int64(limit)))
 }
 
-// order is a job that a client asks for.
-type order struct {
+// jobRequest is a job that a client asks for.
+type jobRequest struct {
 	name, body string
 	minions    []string
 	fails      bool // by its own exit code
@@ -112,10 +112,10 @@ type order struct {
 	ends int
 }
 
-func (c *chaos) order(count int) {
+func (c *chaos) startJobs(count int) {
 	for range count {
-		o := &order{
-			name: fmt.Sprint("job", len(c.orders)), minions: [][]string{{steady}, {steady, frail}, {steady, frail}}[c.random.IntN(3)],
+		o := &jobRequest{
+			name: fmt.Sprint("job", len(c.requests)), minions: [][]string{{steady}, {steady, frail}, {steady, frail}}[c.random.IntN(3)],
 			fails: c.random.IntN(5) == 0, canceled: c.random.IntN(8) == 0, once: c.random.IntN(4) == 0,
 		}
 		command := fmt.Sprintf("sleep %.1f; %t", c.upTo(sized(3*time.Second, 8*time.Second)).Seconds()*float64(c.random.IntN(2)), !o.fails)
@@ -123,7 +123,7 @@ func (c *chaos) order(count int) {
 		// Without a deadline, a return that Salt has lost is waited for for half a minute or more.
 		timeout := sized(10, []int{10, 60, 3600}[c.random.IntN(3)])
 		o.body = fmt.Sprintf(`{"target":%s,"timeout":%d,%s%s}`, harness.Show(o.minions), timeout, c.marks.job(o.name, command), rollout)
-		c.orders = append(c.orders, o)
+		c.requests = append(c.requests, o)
 		submitAfter, cancelAfter := c.upTo(time.Second), c.upTo(2*time.Second)
 		c.clients.Go(func() {
 			time.Sleep(submitAfter)
@@ -132,7 +132,7 @@ func (c *chaos) order(count int) {
 	}
 }
 
-func (c *chaos) submit(o *order, cancelAfter time.Duration) {
+func (c *chaos) submit(o *jobRequest, cancelAfter time.Duration) {
 	a := c.caller.do("POST /v1/jobs", o.body, "Idempotency-Key", o.name)
 	if a.refused() && o.once {
 		return

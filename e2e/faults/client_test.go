@@ -15,6 +15,7 @@ import (
 
 	"saltgate/e2e/harness"
 	"saltgate/events"
+	"saltgate/internal/base/retry"
 	"saltgate/jobs"
 )
 
@@ -81,7 +82,8 @@ func (c *caller) do(line, body string, headers ...string) answer {
 	if err != nil {
 		return answer{}
 	}
-	if a.status != http.StatusNoContent && !json.Valid(a.body) || a.status == http.StatusInternalServerError || a.refused() && a.header.Get("Retry-After") == "" {
+	if a.status != http.StatusNoContent && !json.Valid(a.body) || a.status == http.StatusInternalServerError ||
+		a.refused() && a.header.Get("Retry-After") == "" {
 		c.t.Errorf("%s got %d, with %v: %.500s", line, a.status, a.header, a.body)
 	}
 	return a
@@ -89,10 +91,12 @@ func (c *caller) do(line, body string, headers ...string) answer {
 
 // persist repeats a request until it is neither lost nor refused.
 func (c *caller) persist(line, body string, headers ...string) answer {
-	for end := time.Now().Add(2 * harness.Timeout); time.Now().Before(end) && c.t.Context().Err() == nil; time.Sleep(100 * time.Millisecond) {
+	end := time.Now().Add(2 * harness.Timeout)
+	for time.Now().Before(end) && c.t.Context().Err() == nil {
 		if a := c.do(line, body, headers...); a.status != 0 && !a.refused() {
 			return a
 		}
+		time.Sleep(100 * time.Millisecond)
 	}
 	c.t.Errorf("%s was never taken", line)
 	return answer{}
@@ -101,21 +105,33 @@ func (c *caller) persist(line, body string, headers ...string) answer {
 // follow reads a stream, and resumes it whenever it breaks, until ctx ends or it ends after
 // an event for which see returned true. path has a query.
 func (c *caller) follow(ctx context.Context, path string, see func(events.Event) (last bool)) {
-	for cursor, over := "", false; !over && ctx.Err() == nil; {
-		response, err := c.open(ctx, "GET "+path+"&after="+cursor, "", "Accept", "application/x-ndjson")
-		if err == nil {
-			for lines := bufio.NewReader(response.Body); response.StatusCode == http.StatusOK; {
-				var e events.Event
-				if line, err := lines.ReadBytes('\n'); err != nil || json.Unmarshal(line, &e) != nil {
-					break
-				}
-				cursor, over = e.ID, see(e) || over
-			}
-			_ = response.Body.Close()
+	cursor, over := "", false
+	for {
+		c.readStream(ctx, path+"&after="+cursor, func(e events.Event) {
+			cursor = e.ID
+			over = see(e) || over
+		})
+		if over || !retry.Sleep(ctx, 100*time.Millisecond) {
+			return
 		}
-		if !over {
-			time.Sleep(100 * time.Millisecond)
+	}
+}
+
+// readStream returns when the stream ends or breaks, or if it cannot be opened.
+func (c *caller) readStream(ctx context.Context, path string, see func(events.Event)) {
+	response, err := c.open(ctx, "GET "+path, "", "Accept", "application/x-ndjson")
+	if err != nil {
+		return
+	}
+	defer response.Body.Close()
+	lines := bufio.NewReader(response.Body)
+	for response.StatusCode == http.StatusOK {
+		var e events.Event
+		line, err := lines.ReadBytes('\n')
+		if err != nil || json.Unmarshal(line, &e) != nil {
+			return
 		}
+		see(e)
 	}
 }
 

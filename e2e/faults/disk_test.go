@@ -59,7 +59,7 @@ func wantOnce(t *testing.T, c *harness.Client, m marks, ids map[string]string) {
 }
 
 func testFullDisk(t *testing.T, l *lab.Lab) {
-	g, m := harness.StartGateway(t, l, alone+"log: {level: warn}"), newMarks(t)
+	g, m := harness.StartGateway(t, l, ignoreOthers+"log: {level: warn}"), newMarks(t)
 	c := g.Login(t, harness.Admin)
 	startGated := func(name string) (id string, finish func()) {
 		command, open := m.gate(t, name)
@@ -80,19 +80,22 @@ func testFullDisk(t *testing.T, l *lab.Lab) {
 		"/v1/login":  fmt.Sprintf(`{"username":%q,"password":%q}`, harness.Admin.Name, harness.Admin.Password),
 		"/v1/events": `{"tag":"saltgate/user/refused"}`,
 	} {
-		if reply := c.Post(path, body).Problem(http.StatusServiceUnavailable, "storage_failed"); !strings.Contains(reply.Body, "disk may be full") {
+		reply := c.Post(path, body).Problem(http.StatusServiceUnavailable, "storage_failed")
+		if !strings.Contains(reply.Body, "disk may be full") {
 			t.Errorf("%s does not name the disk: %s", path, reply.Body)
 		}
 	}
 	ids["refused"] = ""
-	if reply := c.Post("/v1/jobs/"+doomed+"/cancel", "").Problem(http.StatusServiceUnavailable, "storage_failed"); !strings.Contains(reply.Body, "has taken effect") {
+	reply := c.Post("/v1/jobs/"+doomed+"/cancel", "").Problem(http.StatusServiceUnavailable, "storage_failed")
+	if !strings.Contains(reply.Body, "has taken effect") {
 		t.Errorf("the cancel goes on, and must say so: %s", reply.Body)
 	}
 	if c.Job(during).Ended {
 		t.Error("a client was told what is not on disk")
 	}
 	metrics := scrape(t, g)
-	if metrics["saltgate_store_commit_failures_total"] == 0 || metrics["saltgate_audit_lost_total"] == 0 || !strings.Contains(g.Log(), "cannot write to the database") {
+	if metrics["saltgate_store_commit_failures_total"] == 0 || metrics["saltgate_audit_lost_total"] == 0 ||
+		!strings.Contains(g.Log(), "cannot write to the database") {
 		t.Error("the metrics or the log do not tell of it")
 	}
 	limitFiles(t, g, unix.RLIM_INFINITY)

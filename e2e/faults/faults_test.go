@@ -57,7 +57,8 @@ func newMarks(t *testing.T) marks { return marks(t.TempDir()) }
 // job returns the fields of a request that runs a shell command between two marks, and prints its name.
 func (m marks) job(name, command string) string {
 	file := fmt.Sprintf("%s/%s.{{ grains.id }}", m, name)
-	script := fmt.Sprintf("date +%%s%%N >> %[1]s.start; %[2]s; code=$?; date +%%s%%N >> %[1]s.end; echo %[3]s; exit $code", file, command, name)
+	script := fmt.Sprintf("date +%%s%%N >> %[1]s.start; %[2]s; code=$?; date +%%s%%N >> %[1]s.end; echo %[3]s; exit $code",
+		file, command, name)
 	return fmt.Sprintf(`"function":"cmd.run","args":[%q],"kwargs":{"template":"jinja","python_shell":true},"labels":{"name":%q}`, script, name)
 }
 
@@ -82,8 +83,8 @@ func (m marks) gate(t *testing.T, name string) (command string, open func()) {
 
 func onSteady(fields string) string { return fmt.Sprintf(`{"target":%q,%s}`, steady, fields) }
 
-// alone is config that keeps a gateway from probing the jobs of the others on its master.
-const alone = "history: {ignore_functions: ['*']}\n"
+// ignoreOthers is config that keeps a gateway from probing the jobs of the others on its master.
+const ignoreOthers = "history: {ignore_functions: ['*']}\n"
 
 // succeeded is for a job whose return may replace an earlier verdict, on a slow machine.
 func succeeded(job jobs.Job) bool { return job.Status == diagnose.Succeeded }

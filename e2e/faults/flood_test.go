@@ -30,7 +30,7 @@ func medianPing(c *harness.Client, count int) time.Duration {
 
 // Each guess comes from a new address and under a new name, so no limit of those applies.
 func testLoginFlood(t *testing.T, l *lab.Lab) {
-	g := harness.StartGateway(t, l, alone+"trusted_proxies: [127.0.0.1]")
+	g := harness.StartGateway(t, l, ignoreOthers+"trusted_proxies: [127.0.0.1]")
 	c, guesser, pings := g.Login(t, harness.Admin), newCaller(t, g), sized(3, 101)
 	before := medianPing(c, pings)
 
@@ -40,7 +40,8 @@ func testLoginFlood(t *testing.T, l *lab.Lab) {
 	began := time.Now()
 	for range 130 {
 		flood.Go(func() {
-			for ; flooding.Err() == nil; time.Sleep(sized(time.Second, 100*time.Millisecond)) {
+			for flooding.Err() == nil {
+				time.Sleep(sized(time.Second, 100*time.Millisecond))
 				n := tries.Add(1)
 				response, err := guesser.open(flooding, "POST /v1/login", fmt.Sprintf(`{"username":"user%d","password":"guess"}`, n),
 					"X-Forwarded-For", fmt.Sprintf("2001:db8:%x:%x::1", n>>16, n&0xffff))

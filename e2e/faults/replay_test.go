@@ -25,7 +25,8 @@ func startReplay(t *testing.T, minions int, config string) (*replay.Master, *har
 		t.Skip("runs the binary")
 	}
 	master := replay.Start(t, replay.Options{Minions: minions, Users: []lab.User{harness.Admin}})
-	return master, harness.StartGateway(t, master, config+"\nlog: {level: warn}\nlimits: {requests_per_second: 1000000, logins_per_minute: 1000000}")
+	return master, harness.StartGateway(t, master,
+		config+"\nlog: {level: warn}\nlimits: {requests_per_second: 1000000, logins_per_minute: 1000000}")
 }
 
 // inParallel calls work once for each number below count.
@@ -75,9 +76,11 @@ func TestSilentMinionsAndOpenJobsAreProbedWithinTheLimit(t *testing.T) {
 		metrics := scrape(t, g)
 		return metrics[`saltgate_job_causes_total{cause="unreachable"}`] == float64(1+small) &&
 			metrics[`saltgate_minion_causes_total{cause="unreachable"}`] == float64(minions+small) &&
-			metrics[`saltgate_probes_total{kind="liveness"}`] == float64(probes.Load()) && metrics["saltgate_probed_minions_total"] == float64(asked.Load())
+			metrics[`saltgate_probes_total{kind="liveness"}`] == float64(probes.Load()) &&
+			metrics["saltgate_probed_minions_total"] == float64(asked.Load())
 	})
-	t.Logf("%d silent minions and %d more jobs took %d probes to %d minions, in %.0f s", minions, small, probes.Load(), asked.Load(), time.Since(began).Seconds())
+	t.Logf("%d silent minions and %d more jobs took %d probes to %d minions, in %.0f s", minions,
+		small, probes.Load(), asked.Load(), time.Since(began).Seconds())
 }
 
 // visit makes one of a hundred requests, among which are those that fail and those that are abandoned.
@@ -123,7 +126,8 @@ func visit(c *caller, n int, job string) {
 type footprint struct{ goroutines, descriptors, series, heap, resident float64 }
 
 func (f footprint) String() string {
-	return fmt.Sprintf("%.0f goroutines, %.0f descriptors, %.0f series, %.1f MB of live heap, %.0f MB resident", f.goroutines, f.descriptors, f.series, f.heap/1e6, f.resident/1e6)
+	return fmt.Sprintf("%.0f goroutines, %.0f descriptors, %.0f series, %.1f MB of live heap, %.0f MB resident",
+		f.goroutines, f.descriptors, f.series, f.heap/1e6, f.resident/1e6)
 }
 
 // measure waits for two collections, the second of which has emptied the pools.
@@ -131,10 +135,14 @@ func measure(t *testing.T, g *harness.Gateway, c *caller) footprint {
 	c.client.CloseIdleConnections()
 	const collections = "go_gc_duration_seconds_count"
 	metrics := scrape(t, g)
-	for first := metrics[collections]; metrics[collections] < first+2; {
+	first := metrics[collections]
+	for metrics[collections] < first+2 {
 		metrics = scrape(t, g)
 	}
-	return footprint{metrics["go_goroutines"], metrics["process_open_fds"], float64(len(metrics)), metrics["go_gc_heap_live_bytes"], metrics["process_resident_memory_bytes"]}
+	return footprint{
+		metrics["go_goroutines"], metrics["process_open_fds"], float64(len(metrics)),
+		metrics["go_gc_heap_live_bytes"], metrics["process_resident_memory_bytes"],
+	}
 }
 
 func TestRequestsLeaveNothingBehind(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 )
 
 func testShutdown(t *testing.T, l *lab.Lab) {
-	g, m := harness.StartGateway(t, l, alone), newMarks(t)
+	g, m := harness.StartGateway(t, l, ignoreOthers), newMarks(t)
 	c, load := g.Login(t, harness.Admin), newCaller(t, g)
 	command, open := m.gate(t, "open")
 	job := c.Started(c.Submit(onSteady(m.job("open", command))))
@@ -96,7 +96,8 @@ func wantCloseFrame(t *testing.T, conn *websocket.Conn) {
 	for {
 		var next events.Event
 		if err := conn.ReadJSON(&next); err != nil {
-			if !websocket.IsCloseError(err, websocket.CloseGoingAway) || last.Type != events.TypeStreamClosed || !strings.Contains(string(last.Data), `"shutdown"`) {
+			if !websocket.IsCloseError(err, websocket.CloseGoingAway) || last.Type != events.TypeStreamClosed ||
+				!strings.Contains(string(last.Data), `"shutdown"`) {
 				t.Errorf("a WebSocket ended with %v after %s", err, harness.Show(last))
 			}
 			return

@@ -18,10 +18,11 @@ func (c *chaos) judge() {
 	config, err := salt.LoadConfig(c.lab.ConfigDir())
 	harness.Must(c.t, err)
 	master, client := salt.New(config, nil), c.gateway.Login(c.t, harness.Admin)
-	for end := time.Now().Add(harness.Timeout / 2); ; time.Sleep(time.Second) {
+	end := time.Now().Add(harness.Timeout / 2)
+	for {
 		var wrong []string
 		verdicts := map[string]int{}
-		for _, o := range c.orders {
+		for _, o := range c.requests {
 			listed := client.List("label=name=" + o.name)
 			if o.id == "" {
 				verdicts["refused"]++
@@ -35,33 +36,34 @@ func (c *chaos) judge() {
 				wrong = append(wrong, fmt.Sprintf("%s has not ended, or made %d jobs: %s", o.name, len(listed), harness.Show(job)))
 			}
 			for _, id := range o.minions {
-				m := partOf(job, id)
-				verdicts[word(m)]++
+				m := minionOf(job, id)
+				verdicts[verdictName(m)]++
 				if why := c.wrongVerdict(o, job, m, c.cached(master, job, m)); why != "" {
 					wrong = append(wrong, fmt.Sprintf("%s on %s %s: %s", o.name, id, why, harness.Show(job)))
 				}
 			}
 		}
 		if len(wrong) > 0 && time.Now().Before(end) {
+			time.Sleep(time.Second)
 			continue
 		}
 		for _, text := range wrong {
 			c.t.Error(text)
 		}
-		c.t.Logf("%d jobs, %d faults; verdicts: %v", len(c.orders), len(c.outages), verdicts)
+		c.t.Logf("%d jobs, %d faults; verdicts: %v", len(c.requests), len(c.outages), verdicts)
 		return
 	}
 }
 
-// partOf gives a minion that the job does not list the job's own verdict.
-func partOf(job jobs.Job, id string) jobs.Minion {
+// minionOf gives a minion that the job does not list the job's own verdict.
+func minionOf(job jobs.Job, id string) jobs.Minion {
 	if i := slices.IndexFunc(job.Minions, func(m jobs.Minion) bool { return m.ID == id }); i >= 0 {
 		return job.Minions[i]
 	}
 	return jobs.Minion{ID: id, Status: job.Status, Outcome: job.Outcome}
 }
 
-func word(m jobs.Minion) string {
+func verdictName(m jobs.Minion) string {
 	if m.Error == nil {
 		return string(m.Status)
 	}
@@ -77,17 +79,17 @@ func (c *chaos) cached(master *salt.Master, job jobs.Job, m jobs.Minion) bool {
 	})
 }
 
-// struck reports whether a fault held one of the victims while the job was open.
-func (c *chaos) struck(job jobs.Job, victims ...string) bool {
+// wasDown reports whether a fault affected one of the parts while the job was open.
+func (c *chaos) wasDown(job jobs.Job, parts ...string) bool {
 	return slices.ContainsFunc(c.outages, func(o outage) bool {
-		return slices.Contains(victims, o.victim) && o.until.After(job.CreatedAt) && (job.EndedAt == nil || o.from.Before(*job.EndedAt))
+		return slices.Contains(parts, o.part) && o.until.After(job.CreatedAt) && (job.EndedAt == nil || o.from.Before(*job.EndedAt))
 	})
 }
 
 // wrongVerdict says how a minion's verdict departs from the truth, or returns "".
-func (c *chaos) wrongVerdict(o *order, job jobs.Job, m jobs.Minion, cached bool) string {
+func (c *chaos) wrongVerdict(o *jobRequest, job jobs.Job, m jobs.Minion, cached bool) string {
 	runs, ends := c.marks.runs(o.name, m.ID), c.marks.read(o.name, m.ID, "end")
-	healthy, returned := !c.struck(job, m.ID), string(m.Result) == strconv.Quote(o.name)
+	healthy, returned := !c.wasDown(job, m.ID), string(m.Result) == strconv.Quote(o.name)
 	switch e := m.Error; {
 	case runs > 1:
 		return fmt.Sprintf("ran %d times", runs)
@@ -103,17 +105,18 @@ func (c *chaos) wrongVerdict(o *order, job jobs.Job, m jobs.Minion, cached bool)
 		return unless(o.fails && returned || o.canceled, "did not fail by itself")
 	case cached:
 		return "lacks a return that the master has"
-	case healthy && !c.struck(job, theMaster, theGateway) && e.Code != diagnose.Timeout:
+	case healthy && !c.wasDown(job, theMaster, theGateway) && e.Code != diagnose.Timeout:
 		return unless(e.Certainty != diagnose.Confirmed, "has a confirmed cause, though nothing went wrong")
 	case e.Certainty != diagnose.Confirmed || !healthy:
 		return ""
 	case e.Code == diagnose.MasterLost:
-		return unless(c.struck(job, theMaster), "blames a master that was there")
+		return unless(c.wasDown(job, theMaster), "blames a master that was there")
 	case e.Code == diagnose.SubmitUnconfirmed:
 		return ""
 	case e.Code == diagnose.Timeout:
 		// Its process outlives the mark, and the last probe comes up to 2 s before the deadline.
-		return unless(len(ends) == 0 || m.EndedAt.Sub(ends[0]) < 10*time.Second || c.struck(job, theMaster), "had ended long before its deadline")
+		recent := len(ends) == 0 || m.EndedAt.Sub(ends[0]) < 10*time.Second
+		return unless(recent || c.wasDown(job, theMaster), "had ended long before its deadline")
 	}
 	return "is healthy, and has a wrong confirmed cause"
 }

@@ -51,7 +51,9 @@ func (b browser) visit(method, address string, form url.Values) page {
 func (b browser) authorize(start, user string) *url.URL {
 	b.t.Helper()
 	form := b.visit(http.MethodGet, start, nil)
-	sent := b.visit(http.MethodPost, form.url.String(), url.Values{"id": {form.url.Query().Get("authRequestID")}, "username": {user}, "password": {provider.Password}})
+	sent := b.visit(http.MethodPost, form.url.String(), url.Values{
+		"id": {form.url.Query().Get("authRequestID")}, "username": {user}, "password": {provider.Password},
+	})
 	if sent.location == nil {
 		b.t.Fatalf("the login at %s ended with %d", form.url, sent.status)
 	}

@@ -73,9 +73,7 @@ func masterConfig(t *testing.T, dir string) map[string]any {
 }
 
 func TestIdentity(t *testing.T) {
-	if testing.Short() {
-		t.Skip("needs real Salt")
-	}
+	harness.NeedSalt(t)
 	dir := t.TempDir()
 	w := &world{provider: provider.Start(t), secrets: []string{sharedSecret, provider.ClientSecret, harness.Admin.Password}}
 	w.lab = harness.StartLab(t, lab.Options{
@@ -104,16 +102,10 @@ func TestIdentity(t *testing.T) {
 	t.Run("a doubtful sign-on is refused", w.testRefusedSignOn)
 	t.Run("the provider's JWT is a bearer token", w.testBearer)
 	t.Run("sharedsecret carries the name too", w.testSharedSecret)
-	t.Run("the audit trail has each deed and refusal", w.testAudit)
+	t.Run("the audit trail has each action and refusal", w.testAudit)
 	t.Run("doctor checks the set-up", w.testDoctor)
 	t.Run("credentials outlast the gateway and the master", w.testOutages)
 	t.Run("no key or claim is in a log or the database", w.testNoSecrets)
-}
-
-func as(t *testing.T, g *harness.Gateway, token string) *harness.Client {
-	c := g.Anonymous(t)
-	c.Token = token
-	return c
 }
 
 // wantRunsAs checks a job, and the name under which the master logged it.
@@ -147,14 +139,16 @@ func trail(c *harness.Client, query string) []audit.Entry {
 func (w *world) testDoctor(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "saltgate.yaml")
 	harness.Must(t, os.WriteFile(file, []byte(w.config), 0o600))
-	report := harness.Output(t, "doctor", "--config", file, "--salt-config", w.lab.ConfigDir(), "--data", t.TempDir(), "--listen", "127.0.0.1:0")
+	report := harness.Output(t, "doctor", "--config", file, "--salt-config", w.lab.ConfigDir(),
+		"--data", t.TempDir(), "--listen", "127.0.0.1:0")
 	for _, line := range []string{`ok +identity .*saltgate_sso, saltgate_file`, `ok +single sign-on`} {
 		if !regexp.MustCompile(line).MatchString(report) {
 			t.Errorf("no %q in:\n%s", line, report)
 		}
 	}
 	// The master does not know the other gateway's key.
-	out, err := exec.CommandContext(t.Context(), harness.Binary(t), "doctor", "--salt-config", w.lab.ConfigDir(), "--data", w.shared.Data, "--listen", "127.0.0.1:0").Output()
+	out, err := exec.CommandContext(t.Context(), harness.Binary(t), "doctor", "--salt-config",
+		w.lab.ConfigDir(), "--data", w.shared.Data, "--listen", "127.0.0.1:0").Output()
 	if err == nil || !regexp.MustCompile(`FAILED +identity .*saltgate_public_key`).Match(out) {
 		t.Errorf("with another key: %v\n%s", err, out)
 	}
@@ -165,7 +159,7 @@ func (w *world) testOutages(t *testing.T) {
 	key, _ := w.newKey(t, w.gateway, admin, `{"name": "lasting"}`)
 	revoked, id := w.newKey(t, w.gateway, admin, `{"name": "gone"}`)
 	admin.Do(http.MethodDelete, "/v1/keys/"+id, "").Want(http.StatusNoContent)
-	signedOn, loggedOut := w.signOn(t, w.gateway, ada), as(t, w.gateway, w.jwt(t, "script", ada))
+	signedOn, loggedOut := w.signOn(t, w.gateway, ada), w.gateway.WithToken(t, w.jwt(t, "script", ada))
 	loggedOut.Post("/v1/logout", "").Want(http.StatusNoContent)
 	waiting := key.Follow(`{"target": "web1", "function": "test.sleep", "args": [30]}`).Await("minion.started").Job
 

@@ -29,11 +29,12 @@ func (w *world) newKey(t *testing.T, g *harness.Gateway, owner *harness.Client, 
 	var key struct{ ID, Token string }
 	owner.Post("/v1/keys", body).Want(http.StatusCreated).Into(&key)
 	w.secrets = append(w.secrets, key.Token[strings.LastIndex(key.Token, "_")+1:])
-	return as(t, g, key.Token), key.ID
+	return g.WithToken(t, key.Token), key.ID
 }
 
 func keyIDs(c *harness.Client) (ids []string) {
-	for cursor := ""; ; {
+	cursor := ""
+	for {
 		var page paging.Page[auth.Key]
 		c.Get("/v1/keys?limit=1" + cursor).Want(http.StatusOK).Into(&page)
 		for _, key := range page.Items {
@@ -53,7 +54,7 @@ func (w *world) testKey(t *testing.T) {
 	w.wantRunsAs(t, key, "tester")
 	w.wantMasterRefuses(t, key, whoami)
 	key.Post("/v1/keys", `{"name": "child"}`).Problem(http.StatusForbidden, "forbidden")
-	as(t, w.gateway, key.Token+"A").Get("/v1/me").Problem(http.StatusUnauthorized, "token_invalid")
+	w.gateway.WithToken(t, key.Token+"A").Get("/v1/me").Problem(http.StatusUnauthorized, "token_invalid")
 
 	if got := [][]string{keyIDs(tester), keyIDs(admin)}; !cmp.Equal(got, [][]string{{id}, {id, admins}}) {
 		t.Errorf("the owner and the admin list %v", got)
@@ -90,14 +91,16 @@ func (w *world) testScope(t *testing.T) {
 		t.Errorf("the refused requests published %d jobs", now-published)
 	}
 	entries := trail(key, "")
-	if len(entries) == 0 || slices.ContainsFunc(entries, func(e audit.Entry) bool { return e.Credential != id }) || !slices.Equal(keyIDs(key), []string{id}) {
+	ofAnother := func(e audit.Entry) bool { return e.Credential != id }
+	if len(entries) == 0 || slices.ContainsFunc(entries, ofAnother) || !slices.Equal(keyIDs(key), []string{id}) {
 		t.Errorf("the key sees the keys %v and the entries %+v", keyIDs(key), entries)
 	}
 }
 
 func (w *world) dial(t *testing.T, c *harness.Client) *websocket.Conn {
 	t.Helper()
-	socket, response, err := websocket.DefaultDialer.DialContext(t.Context(), "ws"+w.gateway.URL[4:]+"/v1/ws", http.Header{"Authorization": {"Bearer " + c.Token}})
+	socket, response, err := websocket.DefaultDialer.DialContext(t.Context(), "ws"+w.gateway.URL[4:]+"/v1/ws",
+		http.Header{"Authorization": {"Bearer " + c.Token}})
 	harness.Must(t, err)
 	t.Cleanup(func() { _, _ = response.Body.Close(), socket.Close() })
 	harness.Must(t, socket.SetReadDeadline(time.Now().Add(harness.Timeout)))
@@ -159,8 +162,8 @@ func (w *world) testModule(keyFile string) func(*testing.T) {
 		master := salt.New(config, slog.New(slog.DiscardHandler))
 		defer master.Close()
 		claim := func(purpose, section, name string, life time.Duration) string {
-			signed, err := jwt.NewWithClaims(jwt.SigningMethodEdDSA, jwt.MapClaims{"aud": section, "sub": name, "groups": []string{"web"}, "exp": time.Now().Add(life).Unix()}).
-				SignedString(ed25519.NewKeyFromSeed(key.Derive(purpose)))
+			claims := jwt.MapClaims{"aud": section, "sub": name, "groups": []string{"web"}, "exp": time.Now().Add(life).Unix()}
+			signed, err := jwt.NewWithClaims(jwt.SigningMethodEdDSA, claims).SignedString(ed25519.NewKeyFromSeed(key.Derive(purpose)))
 			harness.Must(t, err)
 			return signed
 		}
@@ -201,7 +204,8 @@ func (w *world) testAudit(t *testing.T) {
 	w.secrets = append(w.secrets, mistyped)
 	since := "since=" + time.Now().UTC().Format(time.RFC3339Nano)
 	for _, name := range []string{mistyped, "tester"} {
-		w.gateway.Anonymous(t).Post("/v1/login", fmt.Sprintf(`{"username": %q, "password": "wrong", "eauth": "file"}`, name)).Want(http.StatusUnauthorized)
+		w.gateway.Anonymous(t).Post("/v1/login", fmt.Sprintf(`{"username": %q, "password": "wrong", "eauth": "file"}`, name)).
+			Want(http.StatusUnauthorized)
 	}
 	tester, admin := w.gateway.Login(t, harness.Limited), w.gateway.Login(t, harness.Admin)
 	job := tester.Run(ping)

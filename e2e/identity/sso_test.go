@@ -24,7 +24,7 @@ func (w *world) signOn(t *testing.T, g *harness.Gateway, user string) *harness.C
 	if me := b.visit(http.MethodGet, g.URL+"/v1/me", nil); me.status != http.StatusOK || len(cookies) != 1 {
 		t.Fatalf("/v1/me gave %d, with %d cookies", me.status, len(cookies))
 	}
-	return as(t, g, cookies[0].Value)
+	return g.WithToken(t, cookies[0].Value)
 }
 
 func (w *world) testSignOn(t *testing.T) {
@@ -66,17 +66,20 @@ func (w *world) testRefusedSignOn(t *testing.T) {
 	if got := own.visit(http.MethodGet, owns.String(), nil).status; got != http.StatusUnauthorized {
 		t.Errorf("another login's code got %d", got)
 	}
-	for _, next := range []string{"https://example.invalid/ui/", "//example.invalid/", `/ui/..\..\/example.invalid`, "/ui/..//example.invalid", "/v1/me"} {
+	for _, next := range []string{
+		"https://example.invalid/ui/", "//example.invalid/", `/ui/..\..\/example.invalid`, "/ui/..//example.invalid",
+		"/v1/me",
+	} {
 		w.gateway.Anonymous(t).Get("/v1/sso/login?next="+url.QueryEscape(next)).Problem(http.StatusBadRequest, "invalid_parameter")
 	}
 }
 
 func (w *world) testBearer(t *testing.T) {
-	script := as(t, w.gateway, w.jwt(t, "script", ada))
+	script := w.gateway.WithToken(t, w.jwt(t, "script", ada))
 	w.wantRunsAs(t, script, ada)
 	w.wantMasterRefuses(t, script, whoami)
 	script.Post("/v1/keys", `{"name": "for ever"}`).Problem(http.StatusForbidden, "forbidden")
 	for _, token := range []string{w.jwt(t, "other", ada), w.jwt(t, "script", "unverified@example.com"), script.Token + "AAAA"} {
-		as(t, w.gateway, token).Get("/v1/me").Problem(http.StatusUnauthorized, "token_invalid")
+		w.gateway.WithToken(t, token).Get("/v1/me").Problem(http.StatusUnauthorized, "token_invalid")
 	}
 }

@@ -78,7 +78,8 @@ func Start(t *testing.T) *Provider {
 func (p *Provider) Config(t *testing.T) string {
 	secret := filepath.Join(t.TempDir(), "secret")
 	harness.Must(t, os.WriteFile(secret, []byte(ClientSecret+"\n"), 0o600))
-	return fmt.Sprintf("sso: {issuer: %q, client_id: saltgate, client_secret_file: %q, name: Example ID, audiences: [script]}\n", p.URL, secret)
+	const config = "sso: {issuer: %q, client_id: saltgate, client_secret_file: %q, name: Example ID, audiences: [script]}\n"
+	return fmt.Sprintf(config, p.URL, secret)
 }
 
 // Open lets users sign on to the gateways. groups has each user's address, which counts as
@@ -86,7 +87,10 @@ func (p *Provider) Config(t *testing.T) string {
 func (p *Provider) Open(t *testing.T, groups map[string][]string, gateways ...*harness.Gateway) {
 	users := map[string]*storage.User{}
 	for address := range groups {
-		users[address] = &storage.User{ID: address, Username: address, Password: Password, Email: address, EmailVerified: !strings.HasPrefix(address, "unverified")}
+		users[address] = &storage.User{
+			ID: address, Username: address, Password: Password, Email: address,
+			EmailVerified: !strings.HasPrefix(address, "unverified"),
+		}
 	}
 	text, err := json.Marshal(users)
 	harness.Must(t, err)
@@ -102,6 +106,7 @@ func (p *Provider) Open(t *testing.T, groups map[string][]string, gateways ...*h
 	for _, id := range []string{"script", "other"} {
 		clients[id] = storage.WebClient(id, ClientSecret, p.URL+ScriptCallback)
 	}
-	var handler http.Handler = exampleop.SetupServer(p.URL, directory{storage.NewStorageWithClients(store, clients), groups}, slog.New(slog.DiscardHandler), false)
+	var handler http.Handler = exampleop.SetupServer(p.URL, directory{storage.NewStorageWithClients(store, clients), groups},
+		slog.New(slog.DiscardHandler), false)
 	p.handler.Store(&handler)
 }

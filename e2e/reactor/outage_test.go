@@ -11,6 +11,7 @@ import (
 
 	"saltgate/e2e/harness"
 	"saltgate/internal/features/reactor"
+	"saltgate/internal/lab/process"
 	"saltgate/internal/rules/diagnose"
 )
 
@@ -92,7 +93,7 @@ func engineTerminated(t *testing.T, w *world) {
 	harness.Eventually(t, "the second call is queued", func() bool { return len(w.get(t, waiting.ID, "").Steps) > 0 })
 	jid := *w.get(t, running.ID, "").Jobs[0].JID
 	engine := reactor.Inspect(w.saltConfig(t)).PID
-	family := descendants(engine)
+	family := process.Descendants(engine) // its dispatcher, and then that one's call
 	if len(family) < 2 {
 		t.Fatalf("the engine %d has no dispatcher with a call for %s: %v", engine, jid, family)
 	}
@@ -105,20 +106,11 @@ func engineTerminated(t *testing.T, w *world) {
 		}
 	}
 	for _, pid := range family[:2] {
-		if _, err := os.Stat("/proc/" + pid); err == nil {
-			t.Errorf("process %s was not ended and reaped", pid)
+		if _, err := os.Stat(fmt.Sprint("/proc/", pid)); err == nil {
+			t.Errorf("process %d was not ended and reaped", pid)
 		}
 	}
 	w.awaitMode(t, reactor.Traced) // The master starts another.
-}
-
-// descendants lists a process's children, each followed by its own.
-func descendants[T int | string](pid T) (all []string) {
-	children, _ := os.ReadFile(fmt.Sprintf("/proc/%v/task/%[1]v/children", pid))
-	for child := range strings.FieldsSeq(string(children)) {
-		all = append(append(all, child), descendants(child)...)
-	}
-	return all
 }
 
 func gatewayDies(t *testing.T, w *world) {

@@ -4,7 +4,6 @@ package reactor_test
 import (
 	"fmt"
 	"net/http"
-	"os/exec"
 	"strings"
 	"sync"
 	"syscall"
@@ -134,9 +133,7 @@ func (w *world) saltConfig(t *testing.T) *salt.Config {
 }
 
 func install(t *testing.T, w *world) {
-	if out, err := exec.Command(harness.Binary(t), "companion", "write", "--reactor", w.lab.FileRoot()).CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	harness.Output(t, "companion", "write", "--reactor", w.lab.FileRoot())
 	out, err := w.lab.Run(t.Context(), "salt-run", "saltutil.sync_engines")
 	if err != nil || !strings.Contains(string(out), "engines.reactor") {
 		t.Fatalf("sync_engines: %v\n%s", err, out)
@@ -151,7 +148,8 @@ func want(t *testing.T, r reactor.Reaction, status diagnose.Status, certainty di
 		t.Fatalf("want %s, %s, with %d jobs; got %s", status, certainty, jobCount, harness.Show(r))
 	}
 	for _, job := range r.Jobs {
-		if job.Parent == nil && (job.Reaction == nil || *job.Reaction != jobs.ReactionLink{ID: r.ID, Certainty: certainty} || job.Origin != jobs.OriginReactor) {
+		if job.Parent == nil && (job.Reaction == nil || *job.Reaction != jobs.ReactionLink{ID: r.ID, Certainty: certainty} ||
+			job.Origin != jobs.OriginReactor) {
 			t.Errorf("a job does not lead back to %s: %s", r.ID, harness.Show(job))
 		}
 	}

@@ -18,7 +18,8 @@ import (
 func stockTests() map[string]func(*testing.T, *world) {
 	tests := map[string]func(*testing.T, *world){
 		"the mode and the rules are listed": func(t *testing.T, w *world) {
-			if state := w.state(t); state.Mode != reactor.Stock || len(state.Rules) != 15 || state.Rules[0].Files[0] != "salt://reactor/rules/local.sls" {
+			state := w.state(t)
+			if state.Mode != reactor.Stock || len(state.Rules) != 15 || state.Rules[0].Files[0] != "salt://reactor/rules/local.sls" {
 				t.Error(harness.Show(state))
 			}
 		},
@@ -38,7 +39,10 @@ func stockTests() map[string]func(*testing.T, *world) {
 			harness.WantError(t, r.Error, diagnose.FunctionUnavailable)
 		},
 		"nobody fires the tags of Salt, of traces or of reports": func(t *testing.T, w *world) {
-			for _, tag := range []string{"salt/job/1/ret/web1", "saltgate/reactor/1/matched", "saltgate/job/1/web1", "fault/salt/reactors/manage/list", "other/x"} {
+			for _, tag := range []string{
+				"salt/job/1/ret/web1", "saltgate/reactor/1/matched", "saltgate/job/1/web1",
+				"fault/salt/reactors/manage/list", "other/x",
+			} {
 				w.admin.For(t).Post("/v1/events", `{"tag":"`+tag+`"}`).Problem(http.StatusForbidden, "forbidden")
 			}
 			w.admin.For(t).Post("/v1/events", `{"tag":"fault/local","data":{"user":"root"}}`).Problem(http.StatusBadRequest, "invalid_request")
@@ -83,7 +87,8 @@ func stockBurst(t *testing.T, w *world) {
 		t.Fatalf("%d reactions and %d orchestrations", len(reactions), len(started))
 	}
 	for _, job := range started {
-		if !linked[job.ID] || job.Reaction == nil || job.Reaction.Certainty != diagnose.Inferred || job.Status == diagnose.Failed && job.Error == nil {
+		if !linked[job.ID] || job.Reaction == nil || job.Reaction.Certainty != diagnose.Inferred ||
+			job.Status == diagnose.Failed && job.Error == nil {
 			t.Errorf("want it in a reaction, as inferred, with its error: %s", harness.Show(job))
 		}
 	}

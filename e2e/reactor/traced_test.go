@@ -93,7 +93,8 @@ func oddRules(t *testing.T, w *world) {
 	} {
 		harness.Must(t, w.lab.WriteFile("reactor/rules/nothing.sls", rule.source))
 		r := w.run(t, "fault/nothing")
-		if rule.code == "" && !r.Fine() || rule.code != "" && (r.Error == nil || r.Error.Code != rule.code || !strings.Contains(r.Error.Message, rule.text)) {
+		if rule.code == "" && !r.Fine() || rule.code != "" && (r.Error == nil || r.Error.Code != rule.code ||
+			!strings.Contains(r.Error.Message, rule.text)) {
 			t.Errorf("%q: want %q with %q, got %s: %s", rule.source, rule.code, rule.text, r.Status, harness.Show(r.Error))
 		}
 	}
@@ -112,7 +113,8 @@ func canceled(t *testing.T, w *world) {
 }
 
 func addedRule(t *testing.T, w *world) {
-	w.admin.For(t).Run(`{"client":"runner","function":"reactor.add","kwargs":{"event":"fault/added","reactors":["salt://reactor/rules/local.sls"]}}`)
+	w.admin.For(t).Run(`{"client":"runner","function":"reactor.add",
+		"kwargs":{"event":"fault/added","reactors":["salt://reactor/rules/local.sls"]}}`)
 	harness.Eventually(t, "the rule is listed", func() bool { return strings.Contains(harness.Show(w.state(t)), "fault/added") })
 	want(t, w.run(t, "fault/added"), diagnose.Succeeded, diagnose.Confirmed, 1)
 }
@@ -129,8 +131,9 @@ func minionEvents(t *testing.T, w *world) {
 	genuine := seen[len(seen)-1]
 	// With a list of events, the master passes each on with no mark of its sender.
 	forged := strings.ReplaceAll(string(genuine.Data), "fault/nothing", "fault/forged")
-	harness.WantSuccess(t, admin.Run(`{"target":"web1","function":"event.fire","args":[{"events":[{"tag":%q,"data":%s},{"tag":%[1]q,"data":%[3]s}],"tag":null,"data":null,"pretag":null},"fire_master"]}`,
-		genuine.Tag, forged, genuine.Data), "")
+	const fireBoth = `{"target":"web1","function":"event.fire","args":[
+		{"events":[{"tag":%q,"data":%s},{"tag":%[1]q,"data":%[3]s}],"tag":null,"data":null,"pretag":null},"fire_master"]}`
+	harness.WantSuccess(t, admin.Run(fireBoth, genuine.Tag, forged, genuine.Data), "")
 	stream.Until(func(e events.Event) bool { return strings.Contains(string(e.Data), "fault/forged") })
 
 	updates := admin.Stream("/v1/events?type=reaction.updated")
@@ -162,7 +165,8 @@ func rights(t *testing.T, w *world) {
 		}
 		return r.Ended
 	})
-	if own.Status != diagnose.Failed || !own.Partial || len(own.Jobs) > 0 || own.User != "tester" || !strings.Contains(string(own.Event), `"user":"tester"`) {
+	if own.Status != diagnose.Failed || !own.Partial || len(own.Jobs) > 0 || own.User != "tester" ||
+		!strings.Contains(string(own.Event), `"user":"tester"`) {
 		t.Errorf("want a failure with hidden jobs: %s", reply.Body)
 	}
 	list := tester.Get("/v1/reactions")
@@ -184,7 +188,8 @@ func tracedBurst(t *testing.T, w *world) {
 		r := w.wait(t, fired)
 		want(t, r, diagnose.Succeeded, diagnose.Confirmed, 2)
 		parent, child := r.Jobs[0], r.Jobs[1]
-		if parent.Function != "state.orchestrate" || child.Parent == nil || *child.Parent != parent.ID || child.ParentCertainty != diagnose.Confirmed {
+		if parent.Function != "state.orchestrate" || child.Parent == nil || *child.Parent != parent.ID ||
+			child.ParentCertainty != diagnose.Confirmed {
 			t.Fatalf("not an orchestration and its child: %s", harness.Show(r))
 		}
 		harness.WantSuccess(t, child, fmt.Sprintf(`"pillar-%d get-%[1]d"`, 200+i))

@@ -36,7 +36,8 @@ func TestRandomTargetsAgainstSaltsOwnCode(t *testing.T) {
 
 	var questions []any
 	for range 20_000 {
-		pattern := compose(`a b a b 1 - _ . * a+ ? | ( ) ( ) [ ] [^ ^ $ { } {,2} {2} \d \w \Z \b \. \_ \x61 \z (?: (?= (?! (?<=a) [[:alpha:]]`, "", 1, 6)
+		pattern := compose(`a b a b 1 - _ . * a+ ? | ( ) ( ) [ ] [^ ^ $ { } {,2} {2}
+			\d \w \Z \b \. \_ \x61 \z (?: (?= (?! (?<=a) [[:alpha:]]`, "", 1, 6)
 		questions = append(questions, []any{"pcre", pattern, compose("a b a 1 - _ [ {", "", 0, 4) + strings.Repeat("\n", random.IntN(5)/4)})
 	}
 	for range 5_000 {

@@ -42,7 +42,8 @@ func (w *world) testRedaction(t *testing.T) {
 	must(t, w.lab.WriteFile("leaky.sls", leakyStates))
 	result := w.run(t, "state.apply", "leaky", pillar)
 	masked := redact.New("state.apply", []any{"leaky", pillar}, nil).Value(result)
-	want := strings.NewReplacer("hunter2-p4", redact.Mask, "hunter2-db", redact.Mask, "hunter2-pillar", redact.Mask).Replace(string(value.JSON(result)))
+	want := strings.NewReplacer("hunter2-p4", redact.Mask, "hunter2-db", redact.Mask, "hunter2-pillar", redact.Mask).
+		Replace(string(value.JSON(result)))
 	if diff := cmp.Diff(want, string(value.JSON(masked))); diff != "" || strings.Count(want, redact.Mask) < 12 {
 		t.Errorf("the secrets, and nothing else, should be masked in %s\n%s", want, diff)
 	}

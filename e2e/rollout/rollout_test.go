@@ -89,7 +89,8 @@ func testWindow(t *testing.T, s *stack) {
 	if !slices.Equal(j.lines()[:2], []string{"+web1", "-web1"}) || most != 2 || !slices.Equal(j.begun(), allOnce) {
 		t.Errorf("want the canary alone, then two at a time: %v", j.lines())
 	}
-	if last := harness.Minion(t, job, "web4").JID; len(job.SaltJobs) < 3 || c.Job(last).ID != job.ID || len(c.List("origin=master&function=cmd.run")) > 0 {
+	last := harness.Minion(t, job, "web4").JID
+	if len(job.SaltJobs) < 3 || c.Job(last).ID != job.ID || len(c.List("origin=master&function=cmd.run")) > 0 {
 		t.Errorf("all publishes must belong to the one job: %s", harness.Show(job))
 	}
 }
@@ -98,7 +99,8 @@ func testFailingCanary(t *testing.T, s *stack) {
 	c, j := s.admin.For(t), newJournal(t)
 	job := c.Run("%s", j.job(`"web*"`, "true", "web1", `{"canary":1,"batch":4,"max_errors":3}`))
 	harness.WantError(t, job.Error, diagnose.ErrorBudgetSpent, "canary")
-	if want := (jobs.Counts{Total: 4, Failed: 1, Skipped: 3}); job.Status != diagnose.Failed || job.Counts != want || !slices.Equal(j.begun(), []string{"+web1"}) {
+	want := jobs.Counts{Total: 4, Failed: 1, Skipped: 3}
+	if job.Status != diagnose.Failed || job.Counts != want || !slices.Equal(j.begun(), []string{"+web1"}) {
 		t.Errorf("%v ran in %s", j.begun(), harness.Show(job))
 	}
 	rest := c.Post("/v1/jobs/"+job.ID+"/rerun?wait=true", `{"only":"error_budget_spent"}`).Want(http.StatusOK).Job()
@@ -131,8 +133,10 @@ func testCancel(t *testing.T, s *stack) {
 
 func testWholeTarget(t *testing.T, s *stack) {
 	limited := s.gateway.Login(t, harness.Limited)
-	limited.Post("/v1/jobs", `{"target":["web1","db0"],"function":"test.ping","rollout":{"batch":1}}`).Problem(http.StatusForbidden, "forbidden")
-	harness.WantSuccess(t, limited.Run(`{"target":"G@kernel:Linux and web[12]","target_type":"compound","function":"test.ping","rollout":{"batch":1}}`), "true")
+	limited.Post("/v1/jobs", `{"target":["web1","db0"],"function":"test.ping","rollout":{"batch":1}}`).
+		Problem(http.StatusForbidden, "forbidden")
+	harness.WantSuccess(t, limited.Run(`{"target":"G@kernel:Linux and web[12]","target_type":"compound",
+		"function":"test.ping","rollout":{"batch":1}}`), "true")
 	harness.WantError(t, limited.Run(`{"target":"webnone*","function":"test.ping","rollout":{}}`).Error, diagnose.NoMinionsMatched)
 }
 
@@ -165,7 +169,10 @@ func testGatewayKilled(t *testing.T, s *stack) {
 	// A kill between noting a publish and sending it leaves that minion unknown, and stops the rollout.
 	if m := job.Minions[0]; m.Error != nil {
 		harness.WantError(t, m.Error, diagnose.SubmitUnconfirmed)
-	} else if harness.WantSuccess(t, job, ""); !slices.Equal(j.begun(), allOnce) {
+		return
+	}
+	harness.WantSuccess(t, job, "")
+	if !slices.Equal(j.begun(), allOnce) {
 		t.Errorf("%v ran", j.begun())
 	}
 }
@@ -191,7 +198,8 @@ func testApproval(t *testing.T, s *stack) {
 	bus := c.Stream("/v1/events?type=salt")
 	ping := c.Run(`{"target":"web1","function":"test.ping"}`)
 	bus.Until(func(e events.Event) bool { return e.Job == ping.ID && strings.Contains(e.Tag, "/ret/") })
-	if listed := c.List("phase=awaiting_approval"); strings.Contains(bus.Text.String(), "test.fib") || len(listed) != 1 || len(c.List("origin=master&function=test.fib")) > 0 {
+	listed := c.List("phase=awaiting_approval")
+	if strings.Contains(bus.Text.String(), "test.fib") || len(listed) != 1 || len(c.List("origin=master&function=test.fib")) > 0 {
 		t.Errorf("the job must wait, with nothing published: %s", harness.Show(listed))
 	}
 	job = reviewer.Post(approve+"?wait=true", `{"comment":"fine"}`).Want(http.StatusOK).Job()
@@ -229,7 +237,8 @@ func testNoWayRound(t *testing.T, s *stack) {
 			t.Errorf("got %s", harness.Show(job))
 		}
 	}
-	runner := wantWaiting(t, c.Submit(`{"client":"runner","function":"salt.execute","args":["web1","test.echo"],"kwargs":{"arg":["approved"]}}`))
+	runner := wantWaiting(t, c.Submit(`{"client":"runner","function":"salt.execute",
+		"args":["web1","test.echo"],"kwargs":{"arg":["approved"]}}`))
 	s.gateway.Login(t, harness.Limited).Post("/v1/jobs/"+runner.ID+"/approve", "").Want(http.StatusNotFound)
 	runner = reviewer.Post("/v1/jobs/"+runner.ID+"/approve?wait=true", "").Want(http.StatusOK).Job()
 	if string(runner.Result) != `{"web1":"approved"}` {

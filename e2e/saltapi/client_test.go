@@ -210,7 +210,9 @@ func (f *feed) untilText(text string) {
 
 func (f *feed) awaitEnd() {
 	f.t.Helper()
-	for event := f.next(); event != nil; {
-		event = f.next()
+	for {
+		if f.next() == nil {
+			return
+		}
 	}
 }

@@ -117,7 +117,8 @@ func shown(r reply, pick func(any) any) string {
 }
 
 func members(archive []byte) (files value.Map) {
-	for r := tar.NewReader(bytes.NewReader(archive)); ; {
+	r := tar.NewReader(bytes.NewReader(archive))
+	for {
 		header, err := r.Next()
 		if err != nil {
 			return files

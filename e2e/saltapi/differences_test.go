@@ -18,19 +18,45 @@ func listedDifferences(t *testing.T, s *stage) {
 		real, ours int
 		says       string // in ours
 	}{
-		{"bytes and dates", local(`"tgt": "web2", "fun": "fault.awkward"`), 500, 200, `"bytes":{"$base64":"//4A"},"when":"2024-02-29T12:30:01.000250"`},
-		{"one allowed function in a list", local(`"tgt": "web1", "fun": ["test.ping", "test.true"], "arg": [[], []]`).by(half.Name), 200, 401, "does not let half"},
-		{"a list on a minion outside the ACL", local(`"tgt": "web2", "fun": ["saltutil.find_job", "test.ping"], "arg": [["1"], []]`).by(half.Name), 200, 401, ""},
+		{
+			"bytes and dates", local(`"tgt": "web2", "fun": "fault.awkward"`), 500, 200,
+			`"bytes":{"$base64":"//4A"},"when":"2024-02-29T12:30:01.000250"`,
+		},
+		{
+			"one allowed function in a list",
+			local(`"tgt": "web1", "fun": ["test.ping", "test.true"], "arg": [[], []]`).by(half.Name), 200, 401,
+			"does not let half",
+		},
+		{
+			"a list on a minion outside the ACL",
+			local(`"tgt": "web2", "fun": ["saltutil.find_job", "test.ping"], "arg": [["1"], []]`).by(half.Name), 200,
+			401, "",
+		},
 		{"find_job", local(`"tgt": "web2", "fun": "saltutil.find_job", "arg": ["1"]`).by(half.Name), 200, 401, ""},
-		{"a chosen jid", ask{body: `{"client": "local_async", "jid": "20260101000000000001", "tgt": "nobody", "fun": "test.ping"}`}, 200, 400, "jid"},
-		{"a list with no arguments", ask{body: `{"client": "local_async", "tgt": "nobody", "fun": ["test.ping"]}`}, 200, 400, "for each function"},
+		{
+			"a chosen jid",
+			ask{body: `{"client": "local_async", "jid": "20260101000000000001", "tgt": "nobody", "fun": "test.ping"}`},
+			200, 400, "jid",
+		},
+		{
+			"a list with no arguments", ask{body: `{"client": "local_async", "tgt": "nobody", "fun": ["test.ping"]}`},
+			200, 400, "for each function",
+		},
 		{"an unknown nodegroup", local(`"tgt": "nope", "tgt_type": "nodegroup", "fun": "test.ping"`), 500, 400, "nope"},
 		{"a user with no rights", ask{path: "/login", as: none, body: "{" + credentials(bare) + "}"}, 200, 401, ""},
 		{"run outside api_acl", local(`"tgt": "nobody", "fun": "test.ping", ` + credentials(far)).to("/run"), 200, 401, ""},
 		{"preflight", ask{method: "OPTIONS", path: "/login", as: none, headers: preflight}, 500, 200, ""},
 		{"bad YAML", ask{body: "a: [", kind: asYAML}, 500, 400, "Invalid YAML"},
-		{"a key with bad credentials", ask{path: "/keys", as: none, body: `{"mid": "x", "username": "y", "password": "z", "eauth": "file"}`}, 500, 401, ""},
-		{"the cookie from another page", ask{body: `[]`, as: none, headers: []string{"Cookie", "session_id=$TOKEN", "Origin", "https://evil.example"}}, 200, 401, ""},
+		{
+			"a key with bad credentials",
+			ask{path: "/keys", as: none, body: `{"mid": "x", "username": "y", "password": "z", "eauth": "file"}`}, 500,
+			401, "",
+		},
+		{
+			"the cookie from another page",
+			ask{body: `[]`, as: none, headers: []string{"Cookie", "session_id=$TOKEN", "Origin", "https://evil.example"}},
+			200, 401, "",
+		},
 		{"a wheel with full_return", wheel(`"fun": "key.name_match", "match": "web1", "full_return": false`), 200, 200, `"success":true`},
 		{"wheel_async outside the ACL", ask{body: `{"client": "wheel_async", "fun": "key.list_all"}`, as: half.Name}, 200, 401, ""},
 		{"a POST with no Accept", ask{body: `[]`, accept: none}, 200, 200, `{"return":[]}`},

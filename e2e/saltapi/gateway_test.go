@@ -38,7 +38,8 @@ func (s *stage) stored(t *testing.T) []byte {
 func jobsAreTracked(t *testing.T, s *stage) {
 	const secret = "tracked-Pw-7719"
 	v1 := s.v1(t)
-	r := s.ours.want(t, local(`"tgt": "web2", "fun": "cmd.run", "arg": ["echo password=`+secret+`; exit 3", "python_shell=true"]`), http.StatusOK, secret)
+	failing := local(`"tgt": "web2", "fun": "cmd.run", "arg": ["echo password=` + secret + `; exit 3", "python_shell=true"]`)
+	r := s.ours.want(t, failing, http.StatusOK, secret)
 	job := v1.Job(r.job())
 	if job.Origin != jobs.OriginSaltAPI || job.User != admin.Name || !job.Ended || job.Deadline != nil {
 		t.Errorf("the job is %s", harness.Show(job))
@@ -60,16 +61,19 @@ func jobsAreTracked(t *testing.T, s *stage) {
 	harness.WantSuccess(t, again, `{"test.true":true,"test.echo":"x"}`)
 
 	const nested = "nested-Pw-2284"
-	r = s.ours.want(t, local(`"tgt": "web1", "fun": ["test.arg_clean"], "arg": [["password=`+nested+`"]], "ret_kwargs": {"password": "`+nested+`"}`), http.StatusOK, nested)
-	if job := v1.Get("/v1/jobs/" + r.job()).Want(http.StatusOK); strings.Contains(job.Body, nested) || bytes.Contains(s.stored(t), []byte(nested)) {
-		t.Errorf("a secret among several functions is kept: %s", job.Body)
+	const call = `"tgt": "web1", "fun": ["test.arg_clean"], "arg": [["password=%[1]s"]], "ret_kwargs": {"password": %[1]q}`
+	r = s.ours.want(t, local(fmt.Sprintf(call, nested)), http.StatusOK, nested)
+	shown := v1.Get("/v1/jobs/" + r.job()).Want(http.StatusOK).Body
+	if strings.Contains(shown, nested) || bytes.Contains(s.stored(t), []byte(nested)) {
+		t.Errorf("a secret among several functions is kept: %s", shown)
 	}
 }
 
 func configDumpIsNotKept(t *testing.T, s *stage) {
 	stream := s.ours.listen(t, ask{})
 	r := s.ours.want(t, wheel(`"fun": "config.values"`), http.StatusOK)
-	if config := r.first().Map("data").Map("return"); config.Map("external_auth").Map("file").Str("^hashtype") != "sha256" || len(config) < 200 {
+	config := r.first().Map("data").Map("return")
+	if config.Map("external_auth").Map("file").Str("^hashtype") != "sha256" || len(config) < 200 {
 		t.Errorf("the reply is not the whole config: %.500s", r.body)
 	}
 	if job := s.v1(t).Job(r.job()); string(job.Result) != `"********"` || job.Status != diagnose.Succeeded {
@@ -77,7 +81,8 @@ func configDumpIsNotKept(t *testing.T, s *stage) {
 	}
 	s.awaitListener(t, stream)
 	const inDump = "tcp_master_publish_pull"
-	if read := stream.read.String(); strings.Contains(read, inDump) || !strings.Contains(read, "wheel.config.values") || !bytes.Contains(r.body, []byte(inDump)) {
+	read := stream.read.String()
+	if strings.Contains(read, inDump) || !strings.Contains(read, "wheel.config.values") || !bytes.Contains(r.body, []byte(inDump)) {
 		t.Error("the stream must have the job, and not the config")
 	}
 }
@@ -102,21 +107,27 @@ func saltTokensWork(t *testing.T, s *stage) {
 		t.Fatalf("the token's files are %q", files)
 	}
 	harness.Must(t, os.Remove(files[0]))
-	_, stop := s.knock(t)
+	_, stop := s.keepFiring(t)
 	defer stop()
 	stream.awaitEnd()
 	s.ours.want(t, ask{method: "POST", path: "/hook", as: salts}, http.StatusUnauthorized)
 }
 
 func batchStops(t *testing.T, s *stage) {
-	r := s.ours.want(t, ask{body: `{"client": "local_batch", "tgt": "web*", "fun": "test.retcode", "batch": 1, "failhard": true}`}, http.StatusOK)
+	r := s.ours.want(t, ask{
+		body: `{"client": "local_batch", "tgt": "web*", "fun": "test.retcode", "batch": 1, "failhard": true}`,
+	}, http.StatusOK)
 	if counts := s.v1(t).Job(r.job()).Counts; counts.Failed != 1 || counts.Skipped != 1 || strings.Count(string(r.body), "web") != 1 {
 		t.Errorf("the counts are %+v, and the reply %s", counts, r.body)
 	}
 }
 
 func approvalsHold(t *testing.T, s *stage) {
-	gateway := harness.StartGateway(t, s.lab, `approvals: {exempt: ["salt/netapi/hook/open"], rules: [{functions: [test.echo], min_minions: 2}, {functions: [wheel.key.gen_accept]}]}`)
+	gateway := harness.StartGateway(t, s.lab, `
+approvals:
+  exempt: ["salt/netapi/hook/open"]
+  rules: [{functions: [test.echo], min_minions: 2}, {functions: [wheel.key.gen_accept]}]
+`)
 	strict := &server{name: "strict", url: gateway.URL}
 	strict.tokens = map[string]string{admin.Name: strict.login(t, admin, "")}
 	const echo = `"tgt": "web*", "fun": "test.echo", "arg": ["held"]`
@@ -160,7 +171,10 @@ func limitsBind(t *testing.T, s *stage) {
 
 func stoppedMaster(t *testing.T, s *stage) {
 	s.gateway.AwaitReady(t, false)
-	for _, a := range []ask{local(ping), runner(`"fun": "test.arg"`), {path: "/login", body: `{$LOGIN}`}, {path: "/hook", body: `{}`}, {path: "/keys"}} {
+	for _, a := range []ask{
+		local(ping), runner(`"fun": "test.arg"`), {path: "/login", body: `{$LOGIN}`}, {path: "/hook", body: `{}`},
+		{path: "/keys"},
+	} {
 		s.ours.want(t, a, http.StatusServiceUnavailable, "Salt Master is not available.")
 	}
 }

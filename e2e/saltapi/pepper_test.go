@@ -20,7 +20,8 @@ func pepper(t *testing.T, s *stage) {
 		defer func() { <-s.turns }()
 		// -S hides Salt, which pepper would take seconds to import, only to print with it.
 		cmd := s.lab.Python(t.Context(), append([]string{
-			"-S", filepath.Join(dir, "bin", "pepper"), "-u", s.ours.url, "-a", "file", "--non-interactive", "--username", admin.Name, "--password", password,
+			"-S", filepath.Join(dir, "bin", "pepper"), "-u", s.ours.url, "-a", "file", "--non-interactive",
+			"--username", admin.Name, "--password", password,
 		}, strings.Fields(args)...)...)
 		cmd.Env = append(cmd.Env, "PYTHONPATH="+dir+":"+setuptools, "HOME="+home, "no_proxy=*")
 		output, err := cmd.CombinedOutput()

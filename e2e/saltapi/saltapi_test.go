@@ -41,7 +41,9 @@ func newStage(t *testing.T, version string) *stage {
 		MasterConfig: map[string]any{
 			"nodegroups":                 map[string]any{"front": "L@web1"},
 			"token_expire_user_override": true,
-			"netapi_enable_clients":      []string{"local", "local_async", "local_batch", "local_subset", "runner", "runner_async", "wheel", "wheel_async"},
+			"netapi_enable_clients": []string{
+				"local", "local_async", "local_batch", "local_subset", "runner", "runner_async", "wheel", "wheel_async",
+			},
 			// Neither server may give up on a minion that is only slow.
 			"timeout": 60, "gather_job_timeout": 30,
 		},

@@ -32,14 +32,20 @@ func sessionCases() []same {
 		{name: "login in a list", ask: login(`[{` + credentials(tester) + `}]`), says: "test.*"},
 		{name: "login by form", ask: form(loginForm).to("/login").by(none)},
 		{name: "login in YAML", ask: ask{path: "/login", as: none, body: `{$LOGIN}`, kind: "text/yaml", accept: asYAML}},
-		{name: "login as SaltGUI", ask: ask{path: "/login", body: `{$LOGIN}`, kind: "text/plain;charset=UTF-8", headers: []string{"X-Auth-Token", ""}}},
+		{
+			name: "login as SaltGUI",
+			ask:  ask{path: "/login", body: `{$LOGIN}`, kind: "text/plain;charset=UTF-8", headers: []string{"X-Auth-Token", ""}},
+		},
 		{name: "login with a trailing slash", ask: login(`{$LOGIN}`).to("/login/")},
 		{name: "login for a minute", ask: login(`{$LOGIN, "token_expire": 60}`), pick: func(v any) any {
 			expire, _ := at("return", "expire")(v).(float64)
 			start, _ := at("return", "start")(v).(float64)
 			return int64(expire - start + 0.5)
 		}},
-		{name: "wrong password", ask: login(`{"username": "second", "password": "x", "eauth": "file"}`), status: 401, says: "Could not authenticate"},
+		{
+			name: "wrong password", ask: login(`{"username": "second", "password": "x", "eauth": "file"}`), status: 401,
+			says: "Could not authenticate",
+		},
 		{name: "outside api_acl", ask: login(`{` + credentials(far) + `}`), status: 401},
 		{name: "unknown backend", ask: login(`{"username": "a", "password": "x", "eauth": "nope"}`), status: 401},
 		{name: "no backend", ask: login(`{"username": "admin", "password": "` + admin.Password + `"}`), status: 401},
@@ -106,27 +112,58 @@ func localCases() []same {
 	return []same{
 		{name: "ping", ask: local(`"tgt": "web*", "fun": "test.ping", "batch": null, "expr_form": "pcre"`), says: "web2"},
 		{name: "no match", ask: local(`"tgt": "nobody", "fun": "test.ping"`)},
-		{name: "list with an unknown id", ask: local(`"tgt": ["web1", "nobody"], "tgt_type": "list", "fun": "test.ping", "full_return": true`), says: "No response"},
+		{
+			name: "list with an unknown id",
+			ask:  local(`"tgt": ["web1", "nobody"], "tgt_type": "list", "fun": "test.ping", "full_return": true`),
+			says: "No response",
+		},
 		{name: "unknown target type", ask: local(ping + `, "tgt_type": "nope"`)},
-		{name: "nodegroup in a compound", ask: local(`"tgt": "N@front and G@role:web", "tgt_type": "compound", "fun": "test.ping"`), says: "web1"},
+		{
+			name: "nodegroup in a compound",
+			ask:  local(`"tgt": "N@front and G@role:web", "tgt_type": "compound", "fun": "test.ping"`), says: "web1",
+		},
 		{name: "grain with a delimiter", ask: local(`"tgt": "id|web2", "tgt_type": "grain", "delimiter": "|", "fun": "test.ping"`), says: "web2"},
-		{name: "arguments", says: "hunter2", ask: local(argTypes + `, "arg": ["1", 2, "n=3", "password=hunter2", {"b": 1, "a": 1.0}, 20260101120000123456, "é"],
+		{name: "arguments", says: "hunter2", ask: local(argTypes +
+			`, "arg": ["1", 2, "n=3", "password=hunter2", {"b": 1, "a": 1.0}, 20260101120000123456, "é"],
 			"kwarg": {"z": null, "l": [true]}`)},
 		{name: "a bare argument", ask: local(`"tgt": "web1", "fun": "test.echo", "arg": "hi", "full_return": true`), says: "hi"},
-		{name: "form", says: "1_000", ask: form("client=local&tgt=web1&fun=test.arg_clean&arg=5&arg=yes&arg=None&arg=a:+b&arg=[1,+x]&arg=1_000&arg=%23c&arg=1+%23c" +
+		{name: "form", says: "1_000", ask: form("client=local&tgt=web1&fun=test.arg_clean" +
+			"&arg=5&arg=yes&arg=None&arg=a:+b&arg=[1,+x]&arg=1_000&arg=%23c&arg=1+%23c" +
 			"&arg=2024-01-02&arg=010&arg=1.50&arg=&arg='q'&arg=50%&arg=---&arg=*&arg=k%3D1&kwarg={m:+2}&full_return=false")},
 		{name: "YAML", says: "12:30", ask: ask{kind: asYAML, accept: asYAML, body: "- client: local\n  tgt: web1\n  fun: test.arg_clean\n" +
 			`  arg: ["no", no, "12:30", "1e3", 1.0e+21, "a\nb", "", {k: [[], {}]}, "- x", ~]`}},
-		{name: "two commands", ask: ask{body: `[{"client": "local", "tgt": "web2,nobody,web2", "tgt_type": "list", "fun": "test.true"}, {"client": "local_async", "tgt": "x", "fun": "a.b"}]`}},
-		{name: "several functions", ask: local(`"tgt": "web1", "fun": ["test.ping", "test.echo"], "arg": [[], ["x"]], "full_return": true`), says: "test.echo"},
-		{name: "a failing command", ask: local(`"tgt": "web1", "fun": "cmd.run", "arg": ["echo no; exit 3"], "full_return": true`), says: "retcode"},
-		{name: "a state", ask: local(`"tgt": "web2", "fun": "state.apply", "arg": ["hello", "concurrent=true"], "full_return": true`), says: "highstate"},
+		{
+			name: "two commands",
+			ask: ask{
+				body: `[{"client": "local", "tgt": "web2,nobody,web2", "tgt_type": "list", "fun": "test.true"},
+					{"client": "local_async", "tgt": "x", "fun": "a.b"}]`,
+			},
+		},
+		{
+			name: "several functions",
+			ask:  local(`"tgt": "web1", "fun": ["test.ping", "test.echo"], "arg": [[], ["x"]], "full_return": true`),
+			says: "test.echo",
+		},
+		{
+			name: "a failing command",
+			ask:  local(`"tgt": "web1", "fun": "cmd.run", "arg": ["echo no; exit 3"], "full_return": true`),
+			says: "retcode",
+		},
+		{
+			name: "a state",
+			ask:  local(`"tgt": "web2", "fun": "state.apply", "arg": ["hello", "concurrent=true"], "full_return": true`),
+			says: "highstate",
+		},
 		{name: "a sensitive function", ask: local(`"tgt": "web2", "fun": "config.get", "arg": ["role"]`), says: `"web"`},
 		{name: "longer than the timeout", ask: local(`"tgt": "web1", "fun": "test.sleep", "arg": [2], "timeout": 1`), says: "true"},
 		{name: "within the ACL", ask: local(ping).by(tester.Name)},
 		{name: "outside the ACL", ask: local(`"tgt": "web1", "fun": "cmd.run", "arg": ["id"]`).by(tester.Name), status: 401},
 		{name: "async", ask: ask{body: `{"client": "local_async", ` + ping + `}`}, says: "minions"},
-		{name: "batch", ask: ask{body: `{"client": "local_batch", "tgt": "web*", "fun": "test.echo", "arg": ["b"], "batch": "50%", "batch_wait": "0"}`}, says: "web2"},
+		{
+			name: "batch",
+			ask:  ask{body: `{"client": "local_batch", "tgt": "web*", "fun": "test.echo", "arg": ["b"], "batch": "50%", "batch_wait": "0"}`},
+			says: "web2",
+		},
 		{name: "batch with no match", ask: ask{body: `{"client": "local_batch", "tgt": "nobody", "fun": "test.ping"}`}},
 		{name: "subset", ask: ask{body: `{"client": "local_subset", "sub": 1, ` + ping + `}`}, says: "web1"},
 		{name: "grains of one minion", ask: ask{path: "/minions/web1"}, says: "saltversion", pick: at("return", "web1", "role")},
@@ -137,7 +174,11 @@ func localCases() []same {
 
 func masterCases() []same {
 	return []same{
-		{name: "runner", says: "hunter2", ask: runner(`"fun": "test.arg", "arg": ["1", "a=2", "b=x", "password=hunter2"], "kwarg": {"b": "y", "c": 1}, "c": "top", "full_return": true`)},
+		{
+			name: "runner", says: "hunter2",
+			ask: runner(`"fun": "test.arg", "arg": ["1", "a=2", "b=x", "password=hunter2"],
+				"kwarg": {"b": "y", "c": 1}, "c": "top", "full_return": true`),
+		},
 		{name: "runner drops strange keys", ask: runner(`"fun": "test.sleep", "s_time": 0, "tgt": "*", "batch": null`), says: "true"},
 		{name: "runner that times out", ask: runner(`"fun": "test.sleep", "s_time": 5, "timeout": 0.2`), status: 504},
 		{name: "runner async", ask: ask{body: `{"client": "runner_async", "fun": "test.arg"}`}, says: "salt/run/"},
@@ -148,7 +189,10 @@ func masterCases() []same {
 		{name: "wheel", ask: wheel(`"fun": "key.name_match", "match": "web*"`), says: "web2"},
 		{name: "wheel with arg and kwarg", ask: wheel(`"fun": "key.name_match", "arg": ["web1"], "kwarg": {}`), says: "web1"},
 		{name: "wheel tolerates match", ask: wheel(`"fun": "key.finger_master", "match": "x"`), says: "master.pub"},
-		{name: "wheel with kwarg alone", ask: wheel(`"fun": "key.name_match", "kwarg": {"match": "web1"}`), pick: at("return", "data", "success")},
+		{
+			name: "wheel with kwarg alone", ask: wheel(`"fun": "key.name_match", "kwarg": {"match": "web1"}`),
+			pick: at("return", "data", "success"),
+		},
 		{name: "wheel async", ask: ask{body: `{"client": "wheel_async", "fun": "key.name_match", "match": "x"}`}, says: "salt/wheel/"},
 		{name: "wheel outside the ACL", ask: wheel(`"fun": "key.list_all"`).by(tester.Name), status: 401},
 		{name: "keys", ask: ask{path: "/keys"}, says: "minions_pre"},
@@ -163,7 +207,8 @@ func sameReplies(t *testing.T, s *stage) {
 	s.compareAll(t, cases)
 
 	// Each server reads a job that Saltgate sent.
-	jid := s.ours.want(t, local(`"tgt": "web2", "fun": "test.echo", "arg": ["kept"], "full_return": true`), http.StatusOK).first().Map("web2").Str("jid")
+	jid := s.ours.want(t, local(`"tgt": "web2", "fun": "test.echo", "arg": ["kept"], "full_return": true`), http.StatusOK).
+		first().Map("web2").Str("jid")
 	harness.Eventually(t, "the job cache has the return", func() bool { return len(s.ours.do(t, ask{path: "/jobs/" + jid}).first()) > 0 })
 	s.compareAll(t, []same{
 		{name: "one job", ask: ask{path: "/jobs/" + jid}, says: "kept"},
@@ -193,7 +238,11 @@ func silentMinions(t *testing.T, s *stage) {
 		{name: "not expected", ask: local(dead + `, "expect_minions": false`), says: "false"},
 		{name: "in a batch", ask: ask{body: `{"client": "local_batch", ` + dead + `}`}},
 		{name: "in a subset", ask: ask{body: `{"client": "local_subset", ` + dead + `}`}},
-		{name: "a new key", ask: form("mid=new-$SERVER&username=admin&eauth=file&password=" + admin.Password).to("/keys").by(none), says: "PRIVATE KEY"},
+		{
+			name: "a new key",
+			ask:  form("mid=new-$SERVER&username=admin&eauth=file&password=" + admin.Password).to("/keys").by(none),
+			says: "PRIVATE KEY",
+		},
 	})
 }
 

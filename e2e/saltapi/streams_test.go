@@ -17,9 +17,9 @@ import (
 
 const hookTag = "salt/netapi/hook/"
 
-// knock fires a hook event again and again until stop is called, for salt-api's streams, which
+// keepFiring fires a hook event again and again until stop is called, for salt-api's streams, which
 // give no sign when they have begun to listen.
-func (s *stage) knock(t *testing.T) (tag string, stop func()) {
+func (s *stage) keepFiring(t *testing.T) (tag string, stop func()) {
 	name, done, stopped := rand.Text(), make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)
@@ -36,7 +36,7 @@ func (s *stage) knock(t *testing.T) (tag string, stop func()) {
 }
 
 func (s *stage) awaitListener(t *testing.T, f *feed) {
-	tag, stop := s.knock(t)
+	tag, stop := s.keepFiring(t)
 	defer stop()
 	f.until(tag)
 }
@@ -80,12 +80,15 @@ func (s socket) until(tag string) value.Map {
 // sameEvents runs before any job returns bytes, which would end salt-api's streams.
 func sameEvents(t *testing.T, s *stage) {
 	realFeed, realSocket := s.real.listen(t, ask{}), s.real.dial(t, s.real.tokens[admin.Name])
-	tag, stop := s.knock(t)
+	tag, stop := s.keepFiring(t)
 	realFeed.until(tag)
 	realSocket.until(tag)
 	stop()
-	sources := []func(string) value.Map{realFeed.until, realSocket.until, s.ours.listen(t, ask{}).until, s.ours.dial(t, s.ours.tokens[admin.Name]).until}
-	heard := func(tag string) value.Map {
+	sources := []func(string) value.Map{
+		realFeed.until, realSocket.until, s.ours.listen(t, ask{}).until,
+		s.ours.dial(t, s.ours.tokens[admin.Name]).until,
+	}
+	sameInAll := func(tag string) value.Map {
 		want := sources[0](tag)
 		for i, source := range sources[1:] {
 			if diff := cmp.Diff(string(value.JSON(want)), string(value.JSON(source(tag)))); diff != "" {
@@ -95,8 +98,8 @@ func sameEvents(t *testing.T, s *stage) {
 		return want.Map("data")
 	}
 	jid := s.ours.want(t, ask{body: `{"client": "local_async", "metadata": {"ticket": 7}, ` + ping + `}`}, http.StatusOK).first().Str("jid")
-	heard("salt/job/" + jid + "/new")
-	if ticket, _ := heard("salt/job/" + jid + "/ret/web1").Map("metadata").Int("ticket"); ticket != 7 {
+	sameInAll("salt/job/" + jid + "/new")
+	if ticket, _ := sameInAll("salt/job/" + jid + "/ret/web1").Map("metadata").Int("ticket"); ticket != 7 {
 		t.Error("the return lacks the caller's metadata")
 	}
 

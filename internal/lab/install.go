@@ -44,7 +44,7 @@ var versionPattern = regexp.MustCompile(`^\d{4}\.\d+(rc\d+)?$`)
 // Install returns the folder of a virtual environment that holds the given release of
 // Salt, and makes it first if need be. Environments are kept in $SALTGATE_LAB_CACHE, or
 // else in the user's cache folder, and several processes may ask for one at once.
-// progress, which may be nil, hears only of steps that take time.
+// progress, which may be nil, is told only of steps that take time.
 func Install(ctx context.Context, version string, progress io.Writer) (string, error) {
 	if !versionPattern.MatchString(version) {
 		return "", fmt.Errorf("%q is not a release of Salt; try %s, %s or %s", version, Salt3008, Salt3007, Salt3006)
@@ -131,8 +131,13 @@ func build(ctx context.Context, python, venv, version string) error {
 		},
 		{
 			// Jobs are probed through psutil, which not every release asks for on every Python.
-			[]string{inside, "-m", "pip", "install", "--quiet", "--no-input", "--disable-pip-version-check", "--prefer-binary", "salt==" + version, "psutil"},
-			"pip failed; check that it reaches PyPI and that this release exists. Salt 3008 also needs a C and C++ compiler and Python's headers (on Debian and Ubuntu, build-essential and python3-dev)",
+			[]string{
+				inside, "-m", "pip", "install", "--quiet", "--no-input", "--disable-pip-version-check", "--prefer-binary",
+				"salt==" + version, "psutil",
+			},
+			"pip failed; check that it reaches PyPI and that this release exists. " +
+				"Salt 3008 also needs a C and C++ compiler and Python's headers " +
+				"(on Debian and Ubuntu, build-essential and python3-dev)",
 		},
 		{
 			[]string{inside, "-c", "import psutil, zmq, salt.master, salt.minion, salt.cli.daemons"},

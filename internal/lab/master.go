@@ -35,7 +35,10 @@ func (l *Lab) prepareMaster() error {
 		"file_roots":              map[string]any{"base": []string{l.FileRoot()}},
 		"pillar_roots":            map[string]any{"base": []string{l.PillarRoot()}},
 		"key_logfile":             filepath.Join(l.master.root, "key.log"),
-		"netapi_enable_clients":   []string{"local", "local_async", "local_batch", "local_subset", "runner", "runner_async", "wheel", "wheel_async", "ssh"},
+		"netapi_enable_clients": []string{
+			"local", "local_async", "local_batch", "local_subset", "runner", "runner_async", "wheel", "wheel_async",
+			"ssh",
+		},
 		// Files that a test writes are served at once.
 		"fileserver_list_cache_time": 0,
 	})

@@ -192,7 +192,8 @@ func (p *Process) Stop(ctx context.Context, signal syscall.Signal) error {
 		p.askToStop(ctx, signal)
 	}
 	p.Pause()
-	for left := p.PIDs(); len(left) > 0 || p.Running(); {
+	left := p.PIDs()
+	for len(left) > 0 || p.Running() {
 		signalAll(syscall.SIGKILL, left...)
 		if !retry.Sleep(ctx, time.Millisecond) {
 			return fmt.Errorf("stop %s: %w", p.Name(), context.Cause(ctx))

@@ -60,7 +60,8 @@ func StartNATS(t testing.TB, options NATSOptions) *NATS {
 		n.URL, n.CAFile = "tls://"+s.Address(), s.path(authorityFile)
 		verify := ""
 		if options.VerifyClients {
-			n.ClientCert, n.ClientKey, verify = s.path(clientCertificateFile), s.path(clientKeyFile), fmt.Sprintf(", verify: true, ca_file: %q", n.CAFile)
+			n.ClientCert, n.ClientKey = s.path(clientCertificateFile), s.path(clientKeyFile)
+			verify = fmt.Sprintf(", verify: true, ca_file: %q", n.CAFile)
 		}
 		config += fmt.Sprintf("tls: {cert_file: %q, key_file: %q, timeout: 30%s}\n", s.path(certificateFile), s.path(keyFile), verify)
 	}

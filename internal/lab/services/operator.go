@@ -41,7 +41,10 @@ func (n *NATS) operator(t testing.TB, users []NATSUser) string {
 		must(t, n.write(user.Name+".creds", creds))
 	}
 	claims := jwt.NewAccountClaims(accountID)
-	claims.Limits.JetStreamLimits = jwt.JetStreamLimits{DiskStorage: jwt.NoLimit, MemoryStorage: jwt.NoLimit, Streams: jwt.NoLimit, Consumer: jwt.NoLimit}
+	claims.Limits.JetStreamLimits = jwt.JetStreamLimits{
+		DiskStorage: jwt.NoLimit, MemoryStorage: jwt.NoLimit, Streams: jwt.NoLimit, Consumer: jwt.NoLimit,
+	}
 	return fmt.Sprintf("operator: %q\nsystem_account: %q\nresolver: MEMORY\nresolver_preload: {%s: %q, %s: %q}\n",
-		sign(jwt.NewOperatorClaims(operatorID), operator), systemID, systemID, sign(jwt.NewAccountClaims(systemID), operator), accountID, sign(claims, operator))
+		sign(jwt.NewOperatorClaims(operatorID), operator), systemID, systemID, sign(jwt.NewAccountClaims(systemID),
+			operator), accountID, sign(claims, operator))
 }

@@ -112,12 +112,14 @@ func TestNothingOutlivesAKilledTest(t *testing.T) {
 	if err := json.Unmarshal(line, &left); err != nil || len(left.PIDs) < 2 {
 		t.Fatalf("the child printed %s", line)
 	}
-	for deadline := time.Now().Add(timeout); ; time.Sleep(20 * time.Millisecond) {
+	deadline := time.Now().Add(timeout)
+	for {
 		if _, err := os.Stat(left.Dir); err != nil && !slices.ContainsFunc(left.PIDs, process.Alive) {
 			return
 		}
 		if time.Now().After(deadline) {
 			t.Fatalf("some of %+v is left", left)
 		}
+		time.Sleep(20 * time.Millisecond)
 	}
 }

@@ -13,17 +13,17 @@ import (
 	"saltgate/e2e/harness"
 )
 
-// What a fault strikes.
+// What a fault affects.
 const (
 	theGateway = "gateway"
 	theMaster  = "master"
 	theClients = "clients"
 )
 
-// A fault returns the function that mends it.
+// A fault's inject returns the function that ends it.
 type fault struct {
-	name, victim string
-	strike       func(c *chaos) (mend func())
+	name, part string
+	inject     func(c *chaos) (repair func())
 }
 
 var (
@@ -74,8 +74,8 @@ func stopMinion(signal syscall.Signal) func(*chaos) func() {
 	}
 }
 
-// ballast is a number of large events.
-const ballast = 7
+// largeEvents is enough to fill the buffers of a socket.
+const largeEvents = 7
 
 // stallClients opens streams that nobody reads, and then puts more on the bus than sockets buffer.
 func (c *chaos) stallClients() func() {
@@ -98,8 +98,8 @@ func (c *chaos) stallClients() func() {
 			harness.Must(c.t, err)
 		}
 	}
-	for range ballast {
-		c.caller.persist("POST /v1/events", fmt.Sprintf(`{"tag":"saltgate/user/ballast","data":{"text":%q}}`, strings.Repeat("-", 900<<10)))
+	for range largeEvents {
+		c.caller.persist("POST /v1/events", fmt.Sprintf(`{"tag":"saltgate/user/large","data":{"text":%q}}`, strings.Repeat("-", 900<<10)))
 	}
 	return func() {}
 }
