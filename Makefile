@@ -67,12 +67,14 @@ test-older:
 # All that CI runs.
 test-all: test test-slow test-upgrade test-older test-deploy
 
-# What is too slow for CI: parts of a cluster that freeze, the long form of the fault test, and
-# the suites that take any release of Salt. SEED gives the fault test other jobs and faults.
+# What is too slow for CI: parts of a cluster that freeze, the long form of the fault test, the
+# promised times to a verdict, which need an idle machine, and the suites that take any release of
+# Salt. SEED gives the fault test other jobs and faults.
 test-long:
 	@status=0; set -x; \
 	$(TEST) -run '^TestLong|Replicas' -p 1 ./e2e/cluster ./internal/cluster/wire -long || status=1; \
 	$(TEST) ./e2e/faults -long $(if $(SEED),-seed $(SEED)) || status=1; \
+	$(TEST) -skip '$(OWN_TARGET)' -p 1 $(ALONE) -timed || status=1; \
 	for release in 3006 3007; do $(TEST) -p 1 ./e2e/identity ./e2e/rights -salt $$release || status=1; done; \
 	exit $$status
 

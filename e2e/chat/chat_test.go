@@ -45,9 +45,8 @@ func chatConfig(t *testing.T, s *sharedLab, standIn string) string {
 	for i := range 4999 {
 		fmt.Fprintf(&fleet, ",node%04d.example.com", i)
 	}
-	return fmt.Sprintf(`
+	return harness.AllowSlowMinions + fmt.Sprintf(`
 key_file: %[1]s
-jobs: {connect_timeout: 90s} # many jobs start at once, and the machine may be busy
 approvals: {rules: [{functions: [test.fib]}]}
 chat:
   url: %[2]s

@@ -24,7 +24,7 @@ import (
 
 const (
 	hookSecret = "hook-Pw-6b1f09c4e7a2"
-	hookConfig = `
+	hookConfig = harness.AllowSlowMinions + `
 webhooks:
   inbound:
     - {name: app, scheme: github, secret: %[1]s, user: "file:tester"}

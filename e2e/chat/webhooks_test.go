@@ -40,10 +40,7 @@ type receiverMessage struct {
 }
 
 func newReceiver(t *testing.T) *receiver {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	harness.Must(t, err)
-	harness.Must(t, listener.Close())
-	return &receiver{address: listener.Addr().String()}
+	return &receiver{address: harness.ReserveAddress(t)}
 }
 
 func (r *receiver) start(t *testing.T) {
@@ -87,7 +84,7 @@ func receiverDeliveries(c *harness.Client, query string) (page paging.Page[webho
 
 func testWebhooks(t *testing.T, s *sharedLab) {
 	r := newReceiver(t)
-	config := "webhooks:\n  retries: [50ms, 1h]\n  outbound:\n"
+	config := harness.AllowSlowMinions + "webhooks:\n  retries: [50ms, 1h]\n  outbound:\n"
 	for name, rest := range map[string]string{
 		"all":     `user: "file:admin", types: [job.ended, minion.ended]`,
 		"causes":  `user: "file:admin", causes: [nonzero_exit], functions: [cmd.*]`,

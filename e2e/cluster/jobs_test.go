@@ -59,7 +59,7 @@ var jobTests = suite{
 	},
 	"a wait sees the end, and a cancel ends the process": func(t *testing.T, w *world) {
 		c := w.admin(t)
-		job := c.Submit(`{"target":%q,"function":"cmd.run","args":["sleep 7414"],"connect_timeout":60%s}`, eastMinion, onEast)
+		job := c.Submit(`{"target":%q,"function":"cmd.run","args":["sleep $((7414))"],"connect_timeout":60%s}`, eastMinion, onEast)
 		c.Started(job)
 		harness.Eventually(t, "the command runs", func() bool { return harness.Running("sleep 7414") })
 		c.Post("/v1/jobs/"+job.ID+"/cancel", "").Want(http.StatusAccepted)

@@ -34,7 +34,7 @@ var syndicTests = map[string]func(*testing.T, *harness.Client){
 	},
 	"a cancel ends the process": func(t *testing.T, admin *harness.Client) {
 		c := admin.For(t)
-		job := c.Submit(`{"target": %q, "function": "cmd.run", "args": ["sleep 7413"], "connect_timeout": 60}`, deepMinion)
+		job := c.Submit(`{"target": %q, "function": "cmd.run", "args": ["sleep $((7413))"], "connect_timeout": 60}`, deepMinion)
 		c.Until(job.ID, func(j jobs.Job) bool { return j.Counts.Running == 1 })
 		harness.Eventually(t, "the command runs", func() bool { return harness.Running("sleep 7413") })
 		job = c.Cancel(job.ID)

@@ -53,7 +53,7 @@ func testCompanion(t *testing.T, version string) {
 	harness.Must(t, l.AddMinion(t.Context(), "odd1", map[string]any{
 		"multiprocessing": false, "module_executors": []string{"splay", "direct_call"}, "splaytime": 1,
 	}))
-	gateway := harness.StartGateway(t, l, "")
+	gateway := harness.StartGateway(t, l, harness.AllowSlowMinions)
 	s := &stack{l, gateway, gateway.Login(t, harness.Admin)}
 	if !t.Run("delivery", func(t *testing.T) { testDelivery(t, s) }) {
 		return

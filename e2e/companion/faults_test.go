@@ -1,6 +1,9 @@
 package companion
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -65,11 +68,17 @@ func testDeaths(t *testing.T, s *stack) {
 	}
 	t.Run("a kill by Salt names its sender", func(t *testing.T) {
 		c := s.admin.For(t)
-		job := c.Submit(`{"target":"web1","function":"cmd.run","args":["echo go; sleep 300"]}`)
-		c.Stream("/v1/jobs/" + job.ID + "/events").Await(events.TypeMinionOutput)
+		job := startWatched(c, "web1")
 		killer := c.Run(`{"target":"web1","function":"saltutil.kill_job","args":[%q]}`, *job.JID)
 		harness.WantError(t, harness.Only(t, c.Wait(job.ID)).Error, diagnose.Killed, *killer.JID)
 	})
+}
+
+// startWatched starts a long job, and returns once the companion reports on it.
+func startWatched(c *harness.Client, minion string) jobs.Job {
+	stream := c.Follow(`{"target":%q,"function":"cmd.run","args":["echo go; sleep 300"]}`, minion)
+	defer stream.Close()
+	return c.Job(stream.Await(events.TypeMinionOutput).Job)
 }
 
 func testHangs(t *testing.T, s *stack) {
@@ -108,12 +117,19 @@ func testHangs(t *testing.T, s *stack) {
 }
 
 func testStallClears(t *testing.T, s *stack) {
-	stream := s.admin.For(t).Follow(`{"target":"web2","function":"cmd.run","args":["sleep 7; for i in 1 2 3 4 5 6 7 8; do echo $i; sleep 0.5; done"],"stall_after":2}`)
-	for _, cleared := range []bool{false, true} {
-		if w := harness.Data[jobs.Warning](t, stream.Await(events.TypeMinionWarning)); w.Code != diagnose.Stalled || w.Cleared != cleared {
+	pipe, gate := harness.NewPipe(t), filepath.Join(t.TempDir(), "open")
+	command := fmt.Sprintf("cat %s; until [ -e %s ]; do echo busy; sleep 0.3; done", pipe, gate)
+	stream := s.admin.For(t).Follow(`{"target":"web2","function":"cmd.run","args":[%q],"stall_after":2}`, command)
+	wantWarning := func(cleared bool) {
+		w := harness.Data[jobs.Warning](t, stream.Await(events.TypeMinionWarning))
+		if w.Code != diagnose.Stalled || w.Cleared != cleared {
 			t.Errorf("got %s, want stalled with cleared=%v", harness.Show(w), cleared)
 		}
 	}
+	wantWarning(false)
+	pipe.Release(t)
+	wantWarning(true)
+	harness.Must(t, os.WriteFile(gate, nil, 0o600))
 	harness.WantSuccess(t, harness.Data[jobs.Job](t, stream.Await(events.TypeJobEnded)), "")
 }
 
@@ -146,7 +162,7 @@ func testLingering(t *testing.T, s *stack) {
 
 func testCancel(t *testing.T, s *stack) {
 	c := s.admin.For(t)
-	job := c.Submit(`{"target":"web2","function":"cmd.run","args":["(trap '' TERM; setsid sleep 7021 &) >/dev/null 2>&1; sleep 7022"]}`)
+	job := c.Submit(`{"target":"web2","function":"cmd.run","args":["(trap '' TERM; setsid sleep $((7021)) &) >/dev/null 2>&1; sleep 7022"]}`)
 	harness.Eventually(t, "the orphan runs", func() bool { return harness.Running("sleep 7021") })
 	c.Started(job)
 	m := harness.Only(t, c.Cancel(job.ID))
@@ -158,8 +174,7 @@ func testCancel(t *testing.T, s *stack) {
 
 func testRestartIsNoKill(t *testing.T, s *stack) {
 	c := s.admin.For(t)
-	job := c.Submit(`{"target":"web2","function":"cmd.run","args":["echo go; sleep 300"]}`)
-	c.Stream("/v1/jobs/" + job.ID + "/events").Await(events.TypeMinionOutput)
+	job := startWatched(c, "web2")
 	harness.Must(t, s.lab.StopMinion(t.Context(), "web2", syscall.SIGKILL))
 	harness.Must(t, s.lab.StartMinion(t.Context(), "web2"))
 	harness.WantError(t, harness.Only(t, c.Wait(job.ID)).Error, diagnose.MinionRestarted)
@@ -180,7 +195,7 @@ func testAlwaysOn(t *testing.T, s *stack) {
 
 func testDeadlineWithoutMaster(t *testing.T, s *stack) {
 	c := s.admin.For(t)
-	job := c.Started(c.Submit(`{"target":"web1","function":"cmd.run","args":["sleep 7031"],"timeout":3,"on_timeout":"kill"}`))
+	job := c.Started(c.Submit(`{"target":"web1","function":"cmd.run","args":["sleep $((7031))"],"timeout":8,"on_timeout":"kill"}`))
 	harness.Must(t, s.lab.StopMaster(t.Context(), syscall.SIGSTOP))
 	harness.Eventually(t, "the minion ends the job by itself", func() bool {
 		return !harness.Running("sleep 7031") && !harness.Running("jid="+*job.JID)

@@ -25,7 +25,7 @@ func start(t *testing.T, options lab.Options) *stack {
 	options.MasterConfig["state_events"], options.MasterConfig["reactor"] = nil, nil
 	l := harness.StartLab(t, options)
 	harness.Must(t, errors.Join(l.AddOfflineMinion("offline1"), l.AddPendingKey("pending1")))
-	gateway := harness.StartGateway(t, l, "")
+	gateway := harness.StartGateway(t, l, harness.AllowSlowMinions)
 	return &stack{l, gateway, gateway.Login(t, harness.Admin)}
 }
 
@@ -65,15 +65,22 @@ func TestCore(t *testing.T) {
 				"killed by another job": testKilledByAnother, "cancel": testCancel,
 			},
 			suite{
-				"returned errors": testReturnedErrors, "healthy jobs": testHealthyJobs, "progress": testProgress, "runners": testRunnersAndWheels,
-				"runner ends": testRunnerEnds, "outside jobs": testOutsideJobs, "idempotency": testIdempotency, "fleet": testFleet,
+				"healthy jobs": testHealthyJobs, "progress": testProgress, "runners": testRunnersAndWheels,
+				"runner ends": testRunnerEnds, "outside jobs": testOutsideJobs, "idempotency": testIdempotency,
 				"WebSocket": testWebSocket, "probes off": testProbesOff,
+			},
+			// For an unknown function, and for the list of functions, a minion loads every module.
+			suite{
+				"returned errors": testReturnedErrors, "fleet": testFleet,
+				"salt-api": testSaltAPIRoutes, "dashboard": testDashboardIsServed, "cluster": testClusterFailover,
 			},
 		),
 	})
 	// These watch the whole bus or stop the gateway, so each has the lab to itself.
-	inTurn(suite{"orchestrations": testOrchestrations}, suite{"rights": testRights},
-		suite{"secrets": testSecrets}, suite{"resume": testResume})(t, s)
+	t.Run("orchestrations", func(t *testing.T) { testOrchestrations(t, s) })
+	t.Run("rights", func(t *testing.T) { testRights(t, s) })
+	t.Run("secrets", func(t *testing.T) { testSecrets(t, s) })
+	t.Run("resume", func(t *testing.T) { testResume(t, s) })
 	t.Run("gateway killed", func(t *testing.T) { testGatewayKilled(t, s) })
 	t.Run("master restarts", func(t *testing.T) { testMasterRestarts(t, s) })
 }

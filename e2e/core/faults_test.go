@@ -39,8 +39,8 @@ func checkFaults(t *testing.T, c *harness.Client, minion string, within time.Dur
 }
 
 const (
-	// onReturn is for a verdict that comes with the return, whose time is Salt's.
-	onReturn  = 0
+	// anyTime is for a verdict whose time is mostly Salt's, as when it comes with the return.
+	anyTime   = 0
 	soon      = 15 * time.Second
 	confirmed = "certainty=confirmed"
 	inferred  = "certainty=inferred"
@@ -50,7 +50,7 @@ const (
 )
 
 func testReturnedErrors(t *testing.T, s *stack) {
-	checkFaults(t, s.admin, "web1", onReturn, []fault{
+	checkFaults(t, s.admin, "web1", anyTime, []fault{
 		{"unknown function", `"function":"nosuch.fn"`, diagnose.FunctionUnavailable, []string{confirmed, "executed=no"}},
 		{"missing argument", `"function":"test.echo"`, diagnose.InvalidArguments, []string{confirmed, "'text'", "executed=no"}},
 		{"unknown keyword", `"function":"test.echo","args":["a"],"kwargs":{"colour":1}`, diagnose.InvalidArguments, []string{"colour"}},
@@ -67,7 +67,7 @@ func testReturnedErrors(t *testing.T, s *stack) {
 
 func testStateErrors(t *testing.T, s *stack) {
 	c := s.admin.For(t)
-	checkFaults(t, c, "db1", onReturn, []fault{
+	checkFaults(t, c, "db1", anyTime, []fault{
 		{
 			"render", `"function":"state.apply","args":["bad_render"]`, diagnose.RenderFailed,
 			[]string{`"sls":"bad_render"`, `"line":3`, "executed=no"},
@@ -83,11 +83,11 @@ func testStateErrors(t *testing.T, s *stack) {
 		},
 	})
 	harness.Must(t, s.lab.WritePillar("db1.sls", "highstate: [encode]"))
-	checkFaults(t, c, "db1", soon, []fault{
+	checkFaults(t, c, "db1", anyTime, []fault{
 		{"encode in a highstate", `"function":"state.highstate"`, diagnose.EncodeFailure, []string{confirmed, "Handle", "log_file"}},
 	})
 	harness.Must(t, s.lab.WritePillar("db1.sls", "broken: {{ nosuch }}"))
-	checkFaults(t, c, "db1", onReturn, []fault{
+	checkFaults(t, c, "db1", anyTime, []fault{
 		{"pillar", `"function":"state.apply","args":["failing"]`, diagnose.PillarFailed, []string{"db1", "executed=no"}},
 	})
 	harness.Must(t, s.lab.WritePillar("db1.sls", "{}"))
@@ -117,7 +117,7 @@ func testDeaths(t *testing.T, s *stack) {
 func testIgnoredTarget(t *testing.T, s *stack) {
 	fault{
 		job: `"function":"test.ping"`, code: diagnose.NotMatched, shows: []string{confirmed, "commas"},
-	}.check(t, s.admin.For(t), "web2,nosuch", 0)
+	}.check(t, s.admin.For(t), "web2,nosuch", anyTime)
 }
 
 func testHangs(t *testing.T, s *stack) {
@@ -164,7 +164,7 @@ func testStuckBusyAndQueued(t *testing.T, s *stack) {
 	fault{
 		job: `"function":"state.apply","args":["steps"]`, code: diagnose.StateBusy,
 		shows: []string{"executed=no", "blocking_jid"},
-	}.check(t, c, "app1", onReturn)
+	}.check(t, c, "app1", anyTime)
 
 	warning := harness.Data[jobs.Warning](t, stream.Await(events.TypeMinionWarning))
 	harness.WantError(t, warning.Finding, diagnose.Stalled, "tail -f /dev/null")
@@ -206,8 +206,10 @@ func testMinionRestarts(t *testing.T, s *stack) {
 	}
 
 	// A minion that freezes is lost, until its late return says otherwise.
-	job = c.Started(c.Submit(`{"target":"frail1","function":"test.sleep","args":[6]}`))
+	held := harness.NewJournal(t)
+	job = c.Started(c.Submit(held.Job([]string{"frail1"}, "*", "")))
 	harness.Must(t, s.lab.StopMinion(t.Context(), "frail1", syscall.SIGSTOP))
+	held.Release(t)
 	lost := c.Wait(job.ID)
 	harness.WantError(t, harness.Only(t, lost).Error, diagnose.MinionLost, inferred)
 	stream := c.Stream("/v1/events?type=job.*")
@@ -217,8 +219,8 @@ func testMinionRestarts(t *testing.T, s *stack) {
 			t.Error("job.ended came a second time")
 		}
 	}
-	job = c.Job(job.ID)
-	harness.WantSuccess(t, job, "true")
+	job = c.Until(job.ID, func(j jobs.Job) bool { return j.Status == diagnose.Succeeded })
+	harness.WantSuccess(t, job, `""`)
 	if harness.Warning(job.Minions[0], diagnose.LateReturn) == nil || job.Revision <= lost.Revision {
 		t.Errorf("want a late_return warning and a higher revision: %s", harness.Show(job))
 	}
@@ -226,7 +228,8 @@ func testMinionRestarts(t *testing.T, s *stack) {
 
 func testSilentMinions(t *testing.T, s *stack) {
 	c := s.admin.For(t)
-	job := c.Run(`{"target":["web1","offline1","pending1","nosuch"],"target_type":"list","function":"test.ping"}`)
+	job := c.Run(`{"target":["web1","offline1","pending1","nosuch"],"target_type":"list","function":"test.ping",
+		"connect_timeout":10}`)
 	harness.WantError(t, harness.Minion(t, job, "offline1").Error, diagnose.Unreachable, inferred)
 	harness.WantError(t, harness.Minion(t, job, "pending1").Error, diagnose.KeyNotAccepted, "pending", "executed=no")
 	harness.WantError(t, harness.Minion(t, job, "nosuch").Error, diagnose.UnknownMinion, "executed=no")
@@ -295,9 +298,11 @@ func testHealthyJobs(t *testing.T, s *stack) {
 }
 
 func testQuietJobIsOnlyWarnedOf(t *testing.T, s *stack) {
-	stream := s.admin.For(t).Follow(`{"target":"web2","function":"test.sleep","args":[16],"stall_after":3}`)
+	pipe := harness.NewPipe(t)
+	stream := s.admin.For(t).Follow(`{"target":"web2","function":"file.read","args":[%q],"stall_after":3}`, pipe)
 	warning := harness.Data[jobs.Warning](t, stream.Await(events.TypeMinionWarning))
 	harness.WantError(t, warning.Finding, diagnose.Stalled, inferred)
+	pipe.Release(t)
 	m := harness.Data[jobs.Minion](t, stream.Await(events.TypeMinionEnded))
 	if m.Status != diagnose.Succeeded || len(m.Warnings) > 0 {
 		t.Errorf("a slow job that ends well has succeeded: %s", harness.Show(m))
@@ -306,15 +311,16 @@ func testQuietJobIsOnlyWarnedOf(t *testing.T, s *stack) {
 
 func testCancel(t *testing.T, s *stack) {
 	for name, tt := range map[string]struct{ command, mark, signal string }{
-		"TERM is enough":            {"sleep 6021", "sleep 6021", "TERM"},
-		"a child that ignores TERM": {"trap '' TERM; sleep 6022; true", "sleep 6022", "KILL"},
+		"TERM is enough":            {"sleep $((6021))", "sleep 6021", "TERM"},
+		"a child that ignores TERM": {"trap '' TERM; sleep $((6022)); true", "sleep 6022", "KILL"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c := s.admin.For(t)
 			job := c.Submit(`{"target":"web1","function":"cmd.run","args":[%q]}`, tt.command)
 			harness.Eventually(t, "the command runs", func() bool { return harness.Running(tt.mark) })
-			if asked := c.Post("/v1/jobs/"+job.ID+"/cancel", "").Want(http.StatusAccepted).Job(); asked.Phase != jobs.PhaseCanceling {
+			asked := c.Post("/v1/jobs/"+job.ID+"/cancel", "").Want(http.StatusAccepted).Job()
+			if asked.Phase != jobs.PhaseCanceling {
 				t.Errorf("want the phase canceling: %s", harness.Show(asked))
 			}
 			job = c.Wait(job.ID)

@@ -3,6 +3,7 @@ package core
 import (
 	"net/http"
 	"slices"
+	"syscall"
 	"testing"
 
 	"saltgate/e2e/harness"
@@ -60,10 +61,9 @@ func testRunnerEnds(t *testing.T, s *stack) {
 	}
 	c.Post("/v1/jobs/"+overdue.ID+"/cancel", "").Problem(http.StatusConflict, "job_ended")
 
-	process, found := masterproc.List().Find("", *doomed.JID, 0)
-	if found != masterproc.Own {
-		t.Fatal("the runner's process is not there")
-	}
-	harness.Must(t, process.Signal(9))
+	harness.Eventually(t, "the runner's process is there, and is killed", func() bool {
+		runner, found := masterproc.List().Find("", *doomed.JID, 0)
+		return found == masterproc.Own && runner.Signal(syscall.SIGKILL) == nil
+	})
 	harness.WantError(t, c.Wait(doomed.ID).Error, diagnose.ProcessDied, confirmed)
 }

@@ -1,10 +1,8 @@
 package core
 
 import (
-	"fmt"
+	"crypto/rand"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -19,32 +17,32 @@ import (
 // gated is a job that counts its runs, and ends when the test lets it.
 type gated struct {
 	jobs.Job
-	body string
-	runs tally
-	gate string
+	journal           harness.Journal
+	minion, body, key string
 }
 
 func startGated(t *testing.T, c *harness.Client, minion string) gated {
-	g := gated{runs: newTally(t), gate: filepath.Join(t.TempDir(), "open")}
-	command := fmt.Sprintf("%s; until [ -e %s ]; do sleep 0.2; done; echo finished", g.runs.command(), g.gate)
-	g.body = fmt.Sprintf(`{"target":%q,"function":"cmd.run","args":[%q]}`, minion, command)
-	g.Job = c.Started(c.Post("/v1/jobs", g.body, "Idempotency-Key", g.gate).Want(http.StatusAccepted).Job())
+	g := gated{journal: harness.NewJournal(t), minion: minion, key: rand.Text()}
+	g.body = g.journal.Job([]string{minion}, "*", "")
+	g.Job = c.Started(c.Post("/v1/jobs", g.body, "Idempotency-Key", g.key).Want(http.StatusAccepted).Job())
 	return g
 }
 
-func (g gated) open(t *testing.T) { harness.Must(t, os.WriteFile(g.gate, nil, 0o600)) }
+func (g gated) open(t *testing.T) { g.journal.Release(t) }
 
 // finish lets the job end, and waits until its process has sent the return and gone.
 func (g gated) finish(t *testing.T) {
 	g.open(t)
-	harness.Eventually(t, "the job's process is gone", func() bool { return !harness.Running("jid=" + *g.JID) })
+	harness.AwaitProcessGone(t, *g.JID)
 }
 
 func (g gated) wantOnce(t *testing.T, c *harness.Client) {
 	t.Helper()
-	if again := c.Post("/v1/jobs", g.body, "Idempotency-Key", g.gate).Job(); again.ID != g.ID || g.runs.runs() != 1 {
-		t.Errorf("a retry gave the job %s for %s, which ran %d times", again.ID, g.ID, g.runs.runs())
+	again := c.Post("/v1/jobs", g.body, "Idempotency-Key", g.key).Job()
+	if again.ID != g.ID {
+		t.Errorf("a retry gave the job %s for %s", again.ID, g.ID)
 	}
+	g.journal.WantOnce(t, g.minion)
 }
 
 func testGatewayKilled(t *testing.T, s *stack) {
@@ -63,7 +61,7 @@ func testGatewayKilled(t *testing.T, s *stack) {
 
 	// The same session still works.
 	harness.WantSuccess(t, c.Wait(acknowledged.ID), `"just in time"`)
-	harness.WantSuccess(t, c.Wait(missed.ID), `"finished"`)
+	harness.WantSuccess(t, c.Wait(missed.ID), `""`)
 	if first, _ := c.Stream("/v1/events?after=" + cursor).Next(); first.Type != events.TypeGap {
 		t.Errorf("a stream cannot resume over a restart, and must say so; got %s", first.Type)
 	}
@@ -72,7 +70,7 @@ func testGatewayKilled(t *testing.T, s *stack) {
 		t.Errorf("the deadline must outlive the gateway: %s", harness.Show(m))
 	}
 	outlasting.open(t)
-	harness.WantSuccess(t, c.Wait(outlasting.ID), `"finished"`)
+	harness.WantSuccess(t, c.Wait(outlasting.ID), `""`)
 	missed.wantOnce(t, c)
 	outlasting.wantOnce(t, c)
 
@@ -103,12 +101,12 @@ func testMasterRestarts(t *testing.T, s *stack) {
 	s.gateway.AwaitReady(t, true)
 	after.open(t)
 
-	harness.WantSuccess(t, c.Wait(after.ID), `"finished"`)
+	harness.WantSuccess(t, c.Wait(after.ID), `""`)
 	// Whether a return outlives the outage is Salt's luck.
 	if job := c.Wait(during.ID); job.Status == diagnose.Unknown {
 		harness.WantError(t, harness.Only(t, job).Error, diagnose.MasterLost)
 	} else {
-		harness.WantSuccess(t, job, `"finished"`)
+		harness.WantSuccess(t, job, `""`)
 	}
 	during.wantOnce(t, c)
 	after.wantOnce(t, c)

@@ -36,7 +36,7 @@ func testRights(t *testing.T, s *stack) {
 	hidden := admin.Run(`{"target":"web1","function":"cmd.run","args":["echo not-for-tester"]}`)
 	elsewhere := admin.Run(`{"target":"db1","function":"test.echo","args":["not-for-tester"]}`)
 	mixed := admin.Run(`{"target":["web1","db1","pending1"],"function":"test.echo","args":["shared"]}`)
-	sleeping := admin.Started(admin.Submit(`{"target":"web1","function":"test.sleep","args":[60]}`))
+	sleeping := admin.Started(admin.Submit(`{"target":"web1","function":"test.sleep","args":[300]}`))
 	_, err := s.lab.Run(t.Context(), "salt-run", "event.send", "custom/not-for-tester", "{}")
 	harness.Must(t, err)
 
@@ -59,7 +59,7 @@ func testRights(t *testing.T, s *stack) {
 	}
 
 	// The owner can cancel, though Salt does not let them signal.
-	own := limited.Started(limited.Submit(`{"target":"web2","function":"test.sleep","args":[60]}`))
+	own := limited.Started(limited.Submit(`{"target":"web2","function":"test.sleep","args":[300]}`))
 	own = limited.Cancel(own.ID)
 	if own.Status != diagnose.Canceled {
 		t.Errorf("the owner's cancel gave %s", harness.Show(own))

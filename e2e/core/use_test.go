@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -113,34 +111,22 @@ func wantNoNoise(t *testing.T, c *harness.Client) {
 	}
 }
 
-// tally is a command that counts its runs in a file.
-type tally string
-
-func newTally(t *testing.T) tally { return tally(filepath.Join(t.TempDir(), "runs")) }
-
-func (f tally) command() string { return "echo run >> " + string(f) }
-
-func (f tally) runs() int {
-	text, _ := os.ReadFile(string(f))
-	return strings.Count(string(text), "run")
-}
-
 func testIdempotency(t *testing.T, s *stack) {
-	c, runs := s.admin.For(t), newTally(t)
-	body := fmt.Sprintf(`{"target":"db1","function":"cmd.run","args":[%q],"labels":{"ticket":"OPS-7"}}`, runs.command())
+	c, runs := s.admin.For(t), harness.NewJournal(t)
+	body := runs.Job([]string{"db1"}, "none", `,"labels":{"ticket":"OPS-7"}`)
 	ids := make([]string, 8)
 	var group sync.WaitGroup
 	for i := range ids {
 		group.Go(func() { ids[i] = c.Post("/v1/jobs?wait=true", body, "Idempotency-Key", "once").Job().ID })
 	}
 	group.Wait()
-	if len(slices.Compact(ids)) != 1 || runs.runs() != 1 || len(c.List("label=ticket=OPS-7")) != 1 {
-		t.Errorf("got the jobs %v and %d runs, want one of each", ids, runs.runs())
+	if len(slices.Compact(ids)) != 1 || len(runs.Starts()) != 1 || len(c.List("label=ticket=OPS-7")) != 1 {
+		t.Errorf("got the jobs %v and %d runs, want one of each", ids, len(runs.Starts()))
 	}
 	c.Post("/v1/jobs", `{"target":"db1","function":"test.ping"}`, "Idempotency-Key", "once").Want(http.StatusUnprocessableEntity)
 	c.Post("/v1/jobs/"+ids[0]+"/rerun?wait=true", "").Want(http.StatusOK)
-	if runs.runs() != 2 {
-		t.Errorf("a rerun made it %d runs, want 2", runs.runs())
+	if len(runs.Starts()) != 2 {
+		t.Errorf("a rerun made it %d runs, want 2", len(runs.Starts()))
 	}
 }
 
@@ -159,7 +145,12 @@ func testFleet(t *testing.T, s *stack) {
 	}
 	limited := s.gateway.Login(t, harness.Limited)
 	var functions paging.Page[string]
-	limited.Get("/v1/functions").Want(http.StatusOK).Into(&functions)
+	var reply harness.Reply
+	harness.Eventually(t, "a minion has loaded its modules in time", func() bool {
+		reply = limited.Get("/v1/functions")
+		return !strings.Contains(reply.Body, `"code":"no_minion_answered"`)
+	})
+	reply.Want(http.StatusOK).Into(&functions)
 	if !slices.Contains(functions.Items, "test.ping") || slices.Contains(functions.Items, "cmd.run") {
 		t.Errorf("a user of test.* is offered %v", functions.Items)
 	}
@@ -209,7 +200,7 @@ func testWebSocket(t *testing.T, s *stack) {
 // A second gateway stands beside the same master, with no probes.
 func testProbesOff(t *testing.T, s *stack) {
 	c := harness.StartGateway(t, s.lab, "probes: false").Login(t, harness.Admin)
-	job := c.Run(`{"target":"db1","function":"fault.unencodable","timeout":6}`)
+	job := c.Run(`{"target":"db1","function":"fault.unencodable","timeout":10}`)
 	harness.WantError(t, harness.Only(t, job).Error, diagnose.Timeout, inferred)
 }
 

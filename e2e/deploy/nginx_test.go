@@ -59,11 +59,8 @@ http {
 }`
 
 func (s *site) startNginx(t *testing.T) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	harness.Must(t, err)
-	harness.Must(t, listener.Close())
 	dir := t.TempDir()
-	s.address, s.log = listener.Addr().String(), filepath.Join(dir, "saltgate.log")
+	s.address, s.log = harness.ReserveAddress(t), filepath.Join(dir, "saltgate.log")
 	run(t, "env", "-C", dir, "openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=test",
 		"-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "salt.example.com.key", "-out", "salt.example.com.pem")
 	s.tls = &tls.Config{RootCAs: x509.NewCertPool()}

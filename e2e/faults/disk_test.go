@@ -66,7 +66,7 @@ func testFullDisk(t *testing.T, l *lab.Lab) {
 		job := c.Started(c.Submit(onSteady(m.job(name, command))))
 		return job.ID, func() {
 			open()
-			harness.Eventually(t, "the job's process is gone", func() bool { return !harness.Running("jid=" + *job.JID) })
+			harness.AwaitProcessGone(t, *job.JID)
 		}
 	}
 

@@ -21,6 +21,10 @@ type Gateway struct {
 	Data string // its data folder
 }
 
+// AllowSlowMinions is config for a suite with bursts of jobs, in which the default of 10 s makes
+// healthy minions unreachable on a busy machine. A job for an offline minion sets its own limit.
+const AllowSlowMinions = "jobs: {connect_timeout: 90s}\n"
+
 // Master is a Salt master on this machine, such as a lab.
 type Master interface{ ConfigDir() string }
 

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -68,4 +69,25 @@ func (j Journal) WantOnce(t testing.TB, minions ...string) {
 func AwaitProcessGone(t testing.TB, jid string) {
 	t.Helper()
 	Eventually(t, "the processes of job "+jid+" are gone", func() bool { return !Running("jid=" + jid) })
+}
+
+// A Pipe is the path of a named pipe. A job that reads it shows no activity at all, unlike one that
+// a [Journal] holds, until the test releases it.
+type Pipe string
+
+// NewPipe makes one in a folder of the test.
+func NewPipe(t testing.TB) Pipe {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "pipe")
+	Must(t, syscall.Mkfifo(path, 0o600))
+	return Pipe(path)
+}
+
+// Release waits for a reader, and gives it the end of the file.
+func (p Pipe) Release(t testing.TB) {
+	t.Helper()
+	Eventually(t, "a job reads the pipe", func() bool {
+		writer, err := os.OpenFile(string(p), os.O_WRONLY|syscall.O_NONBLOCK, 0)
+		return err == nil && writer.Close() == nil
+	})
 }

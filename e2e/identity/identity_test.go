@@ -79,7 +79,7 @@ func TestIdentity(t *testing.T) {
 	w.lab = harness.StartLab(t, lab.Options{
 		Version: lab.Release(*saltVersion), Minions: []string{"web1", "db1"}, MasterConfig: masterConfig(t, dir),
 	})
-	signOn := w.provider.Config(t)
+	signOn := harness.AllowSlowMinions + w.provider.Config(t)
 	w.config = signOn + fmt.Sprintf("key_file: %s/saltgate.key\n", dir)
 	w.gateway = harness.StartGateway(t, w.lab, w.config)
 	w.shared = harness.StartGateway(t, w.lab, signOn+"identity: {eauth: sharedsecret}\n")

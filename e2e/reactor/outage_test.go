@@ -15,18 +15,11 @@ import (
 	"saltgate/internal/rules/diagnose"
 )
 
+// awaitJob waits until one of the reactions has a job, which may have ended since.
 func (w *world) awaitJob(t *testing.T, fired ...reactor.Reaction) {
 	t.Helper()
-	harness.Eventually(t, "a job has started", func() bool {
-		for _, r := range w.list(t, "status=running") {
-			for _, ours := range fired {
-				if r.ID == ours.ID && len(r.Jobs) > 0 {
-					return true
-				}
-			}
-		}
-		return false
-	})
+	hasJob := func(r reactor.Reaction) bool { return len(w.get(t, r.ID, "").Jobs) > 0 }
+	harness.Eventually(t, "a job has started", func() bool { return slices.ContainsFunc(fired, hasJob) })
 }
 
 // stopInBurst stops the master while some calls run and others wait, and starts it again.
@@ -72,19 +65,28 @@ func masterKilled(t *testing.T, w *world) {
 	w.awaitMode(t, reactor.Traced)
 }
 
+// holdCalls makes each call for the tag fault/nothing run until release is called.
+func (w *world) holdCalls(t *testing.T) (release func()) {
+	gate := filepath.Join(t.TempDir(), "closed")
+	harness.Must(t, os.WriteFile(gate, nil, 0o600))
+	const rule = "wait:\n  runner.salt.cmd:\n    - arg: [cmd.shell, 'while [ -e %s ]; do sleep 0.1; done']\n"
+	harness.Must(t, w.lab.WriteFile("reactor/rules/nothing.sls", fmt.Sprintf(rule, gate)))
+	return func() { harness.Must(t, os.Remove(gate)) }
+}
+
+// The master has one thread for calls, and room for one more in its queue.
 func queueOverflows(t *testing.T, w *world) {
-	ran := 0
-	for _, r := range w.burst(t, "fault/slow", 0, 5) {
-		r = w.wait(t, r)
-		if r.Status == diagnose.Succeeded {
-			ran++
-		} else {
-			harness.WantError(t, r.Error, diagnose.QueueFull)
-		}
+	release := w.holdCalls(t)
+	running := w.fire(t, "fault/nothing", 0)
+	w.awaitJob(t, running)
+	queued := w.fire(t, "fault/nothing", 1)
+	harness.Eventually(t, "the second call is queued", func() bool { return len(w.get(t, queued.ID, "").Steps) > 0 })
+	for _, r := range w.burst(t, "fault/nothing", 2, 3) {
+		harness.WantError(t, w.wait(t, r).Error, diagnose.QueueFull)
 	}
-	if ran != 2 {
-		t.Errorf("%d of 5 ran, want 2", ran)
-	}
+	release()
+	want(t, w.wait(t, running), diagnose.Succeeded, diagnose.Confirmed, 1)
+	want(t, w.wait(t, queued), diagnose.Succeeded, diagnose.Confirmed, 1)
 }
 
 func engineTerminated(t *testing.T, w *world) {
@@ -114,10 +116,12 @@ func engineTerminated(t *testing.T, w *world) {
 }
 
 func gatewayDies(t *testing.T, w *world) {
-	fired := w.fire(t, "fault/slow", 0)
+	release := w.holdCalls(t)
+	fired := w.fire(t, "fault/nothing", 0)
 	w.awaitJob(t, fired)
 	w.gateway.Kill()
 	w.gateway.Start(t)
+	release()
 	if mode := w.state(t).Mode; mode != reactor.Traced {
 		t.Errorf("a gateway that starts after the master finds the mode %s", mode)
 	}

@@ -20,7 +20,7 @@ import (
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-const config = `
+const config = harness.AllowSlowMinions + `
 events:
   grants:
     - {user: "file:admin", fire: [fault/, salt/, saltgate/]}

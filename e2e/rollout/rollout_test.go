@@ -27,7 +27,7 @@ type stack struct {
 
 var second = lab.User{Name: "reviewer", Password: "reviewer-Pw-71c0", ACL: harness.Admin.ACL}
 
-const policy = `
+const policy = harness.AllowSlowMinions + `
 approvals:
   rules:
     - functions: [test.fib]
@@ -79,7 +79,9 @@ var allOnce = []string{"+web1", "+web2", "+web3", "+web4"}
 
 func testWindow(t *testing.T, s *stack) {
 	c, j := s.admin.For(t), newJournal(t)
-	job := c.Run("%s", j.job(`"web*"`, "sleep 2", "none", `{"canary":1,"batch":"50%"}`))
+	// Those after the canary wait for each other. Their sleep gives a third the time to start wrongly.
+	meet := fmt.Sprintf("until [ $m = web1 ] || [ $(grep -c + %s) -ge 3 ]; do sleep 0.1; done; sleep 1", j)
+	job := c.Run("%s", j.job(`"web*"`, meet, "none", `{"canary":1,"batch":"50%"}`))
 	harness.WantSuccess(t, job, "")
 	running, most := 0, 0
 	for _, line := range j.lines() {
@@ -112,7 +114,7 @@ func testFailingCanary(t *testing.T, s *stack) {
 
 func testErrorBudget(t *testing.T, s *stack) {
 	j := newJournal(t)
-	job := s.admin.For(t).Run("%s", j.job(`"*"`, "true", "web2", `{"batch":1,"max_errors":1}`))
+	job := s.admin.For(t).Run("%s", j.job(`"*"`, "true", "web2", `{"batch":1,"max_errors":1},"connect_timeout":15`))
 	harness.WantError(t, harness.Minion(t, job, "db0").Error, diagnose.Unreachable)
 	harness.WantError(t, job.Error, diagnose.ErrorBudgetSpent, `"errors":2`)
 	if !slices.Equal(j.begun(), []string{"+web1", "+web2"}) || job.Counts.Skipped != 2 {
@@ -141,14 +143,16 @@ func testWholeTarget(t *testing.T, s *stack) {
 }
 
 func testLogout(t *testing.T, s *stack) {
-	owner, j := s.gateway.Login(t, harness.Admin), newJournal(t)
-	job := owner.Submit("%s", j.job(`"web*"`, "sleep 3", "none", `{"batch":1}`))
-	owner.Until(job.ID, func(j jobs.Job) bool { return j.JID != nil })
+	owner, held := s.gateway.Login(t, harness.Admin), harness.NewJournal(t)
+	job := owner.Submit(held.Job([]string{"web1", "web2"}, "web1", `,"rollout":{"batch":1}`))
+	held.AwaitStart(t, "web1")
 	owner.Post("/v1/logout", "").Want(http.StatusNoContent)
+	held.Release(t)
 	job = s.admin.For(t).Wait(job.ID)
 	harness.WantError(t, job.Error, diagnose.CredentialsExpired)
-	if job.Counts.Skipped == 0 || job.Counts.Skipped+len(j.begun()) != 4 {
-		t.Errorf("%v ran in %s", j.begun(), harness.Show(job))
+	held.WantOnce(t, "web1")
+	if job.Counts.Succeeded != 1 || job.Counts.Skipped != 1 {
+		t.Errorf("want the rest skipped: %s", harness.Show(job))
 	}
 }
 
@@ -207,8 +211,9 @@ func testApproval(t *testing.T, s *stack) {
 	if job.Counts.Total != 4 || job.Approval.User != second.Name || job.User != harness.Admin.Name {
 		t.Errorf("got %s", harness.Show(job))
 	}
-	if published := bus.Await(events.TypeSalt); published.Job != job.ID {
-		t.Errorf("the first event after the approval is %s", published.Tag)
+	seen := bus.Until(func(e events.Event) bool { return strings.Contains(string(e.Data), "test.fib") })
+	if published := seen[len(seen)-1]; published.Job != job.ID || published.Time.Before(*job.Approval.DecidedAt) {
+		t.Errorf("the first event of the function is %s, at %v", published.Tag, published.Time)
 	}
 	reviewer.Post(approve, "").Problem(http.StatusConflict, "not_awaiting_approval")
 

@@ -113,7 +113,9 @@ func (h *history) addCallers(t *testing.T) {
 	tester.Post("/v1/jobs", `{"target":"*","function":"cmd.run","args":["id"]}`).Want(http.StatusForbidden)
 	harness.WantSuccess(t, tester.Run(`{"target":"web1","function":"test.ping"}`), "true")
 
-	for name, scope := range map[string]string{"key": `{}`, "narrow key": `{"functions":["test.ping"],"targets":["web1"]}`, "revoked key": `{}`} {
+	for name, scope := range map[string]string{
+		"key": `{}`, "narrow key": `{"functions":["test.ping"],"targets":["web1"]}`, "revoked key": `{}`,
+	} {
 		var key struct{ ID, Token string }
 		body := strings.Replace(fmt.Sprintf(`{"name":%q,"expires_in":%d,"scope":%s}`, name, century, scope), `,"scope":{}`, "", 1)
 		h.admin.Post("/v1/keys", body).Want(http.StatusCreated).Into(&key)
@@ -169,7 +171,8 @@ func (h *history) addCompanionJobs(t *testing.T) {
 	harness.Must(t, err)
 	harness.WantSuccess(t, h.admin.Post("/v1/companion/sync?wait=true", `{"target":"web2"}`).Want(http.StatusOK).Job(), "")
 	h.run(t, diagnose.Failed, `{"target":"web2","function":"state.apply","args":["encode"]}`)
-	h.run(t, diagnose.Failed, `{"target":"web2","function":"cmd.run","args":["echo live output; sleep 300"],"timeout":5,"stall_after":2,"on_timeout":"kill"}`)
+	h.run(t, diagnose.Failed, `{"target":"web2","function":"cmd.run","args":["echo live output; sleep 300"],
+		"timeout":5,"stall_after":2,"on_timeout":"kill"}`)
 }
 
 func (h *history) addReactions(*testing.T) {

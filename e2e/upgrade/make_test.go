@@ -60,7 +60,8 @@ func inspect(t *testing.T, path string) (format int) {
 	harness.Must(t, json.Unmarshal(names, &tables))
 	for _, table := range tables {
 		var rows int
-		if harness.Must(t, db.QueryRow("SELECT count(*) FROM "+table).Scan(&rows)); rows == 0 {
+		harness.Must(t, db.QueryRow("SELECT count(*) FROM "+table).Scan(&rows))
+		if rows == 0 {
 			t.Errorf("the table %s is empty: add its kind of record to makeHistory", table)
 		}
 	}
@@ -90,7 +91,8 @@ func record(t *testing.T, g *harness.Gateway, h *history) replies {
 			Items []struct{ ID any }
 			Next  *string
 		}
-		if get(caller, path).Want(http.StatusOK).Into(&page); page.Next != nil {
+		get(caller, path).Want(http.StatusOK).Into(&page)
+		if page.Next != nil {
 			t.Fatalf("%s has more than one page", path)
 		}
 		for _, item := range page.Items {

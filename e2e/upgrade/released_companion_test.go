@@ -61,7 +61,7 @@ func diagnoseFaults(t *testing.T, c *harness.Client) map[string]verdict {
 // cancelAfterOutput needs the companion for the live output, and to find the orphan.
 func cancelAfterOutput(t *testing.T, c *harness.Client) jobs.Minion {
 	const orphan = "sleep 8021"
-	const command = "(setsid sleep $((8000+21)) &) >/dev/null 2>&1; echo live; sleep 300"
+	const command = "(setsid sleep $((8021)) &) >/dev/null 2>&1; echo live; sleep 300"
 	stream := c.Follow(`{"target":%q,"function":"cmd.run","args":[%q]}`, withCompanion, command)
 	defer stream.Close()
 	output := stream.Await(events.TypeMinionOutput)

@@ -15,7 +15,7 @@ const withCompanion = "app1"
 
 var allMinions = []string{withCompanion, "web1", "web2"}
 
-const releasedSettings = `
+const releasedSettings = harness.AllowSlowMinions + `
 approvals:
   rules: [{functions: [test.fib]}]
   exempt: [fault/*]

@@ -134,7 +134,8 @@ func serve(t *testing.T, fixture string) *harness.Gateway {
 	cfg, err := config.Load(file)
 	harness.Must(t, err)
 	cfg.SaltConfig, cfg.Data, cfg.Listen = t.TempDir(), t.TempDir(), "127.0.0.1:0"
-	master := fmt.Sprintf("%snetapi_enable_clients: [local]\nroot_dir: %s\ninterface: 127.0.0.1\nret_port: %d\n", load(t, filepath.Join(fixture, masterFile)), cfg.SaltConfig, port)
+	master := fmt.Sprintf("%snetapi_enable_clients: [local]\nroot_dir: %s\ninterface: 127.0.0.1\nret_port: %d\n",
+		load(t, filepath.Join(fixture, masterFile)), cfg.SaltConfig, port)
 	save(t, filepath.Join(cfg.SaltConfig, "master"), []byte(master))
 	save(t, filepath.Join(cfg.Data, "saltgate.db"), unpack(t, filepath.Join(fixture, databaseFile)))
 	save(t, cfg.KeyPath(), load(t, filepath.Join(fixture, keyFile)))
