@@ -16,7 +16,7 @@ import (
 const loopback = process.Loopback
 
 // commonConfig keeps a daemon inside its own folder, and on loopback.
-func (l *Lab) commonConfig(d *daemon) (map[string]any, error) {
+func (d *daemon) commonConfig(transport string, master ports) (map[string]any, error) {
 	account, err := user.Current()
 	if err != nil {
 		return nil, fmt.Errorf("running Salt needs a user with a name in /etc/passwd: %w", err)
@@ -30,12 +30,12 @@ func (l *Lab) commonConfig(d *daemon) (map[string]any, error) {
 		"sock_dir":          filepath.Join(d.root, "run"),
 		"pidfile":           d.pidFile(),
 		"log_file":          d.logFile(),
-		"transport":         l.options.Transport,
-		"publish_port":      l.ports.publish,
+		"transport":         transport,
+		"publish_port":      master.publish,
 		// The master needs these two as well: a "caller" reaction reads its config as a
 		// minion's, and would look up the host "salt".
 		"master":      loopback,
-		"master_port": l.ports.request,
+		"master_port": master.request,
 
 		"ipv6":                   false,
 		"enable_fqdns_grains":    false,
@@ -46,12 +46,12 @@ func (l *Lab) commonConfig(d *daemon) (map[string]any, error) {
 
 // writeConfig writes one setting a line, and leaves out those that are nil. Values are
 // JSON, which every YAML parser reads alike. Every config gets the stand-ins.
-func (l *Lab) writeConfig(path string, settings map[string]any) error {
+func (d *daemon) writeConfig(name string, settings map[string]any) error {
 	if _, set := settings["module_dirs"]; set {
 		return errors.New("the lab keeps module_dirs for its stand-ins; put modules in Options.Files")
 	}
 	settings = maps.Clone(settings)
-	settings["module_dirs"] = []string{l.standInDir()}
+	settings["module_dirs"] = []string{d.env.standInDir()}
 	var text strings.Builder
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
 		if settings[key] == nil {
@@ -63,7 +63,7 @@ func (l *Lab) writeConfig(path string, settings map[string]any) error {
 		}
 		fmt.Fprintf(&text, "%s: %s\n", key, encoded)
 	}
-	return writeFile(path, text.String())
+	return writeFile(filepath.Join(d.configDir(), name), text.String())
 }
 
 type ports struct {

@@ -3,9 +3,7 @@ package lab
 import (
 	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strconv"
 	"syscall"
 	"time"
 
@@ -25,20 +23,21 @@ const stopGrace = 10 * time.Second
 // A daemon is the master, a minion, a syndic or salt-api, running or not.
 type daemon struct {
 	*process.Process
+	env     environment
 	program string
 	root    string // its root_dir
 	mark    uint64
 }
 
-func (l *Lab) newDaemon(name, program, folder string, number int) *daemon {
-	d := &daemon{program: program, root: filepath.Join(l.dir, folder), mark: l.mark(number)}
-	d.Process = process.New(process.Options{
+func (e environment) newDaemon(name, program, folder string, mark uint64) *daemon {
+	root := filepath.Join(e.dir, folder)
+	supervisor := process.New(process.Options{
 		Name:    name,
-		LogFile: filepath.Join(d.root, "output"),
+		LogFile: filepath.Join(root, "output"),
 		Grace:   stopGrace,
-		Members: func() []int { return marked(d.mark) },
+		Members: func() []int { return marked(mark) },
 	})
-	return d
+	return &daemon{Process: supervisor, env: e, program: program, root: root, mark: mark}
 }
 
 func (d *daemon) configDir() string { return filepath.Join(d.root, "etc") }
@@ -48,24 +47,8 @@ func (d *daemon) pidFile() string   { return filepath.Join(d.root, "pid") }
 // canAnswer is false for a daemon that is stopped or paused.
 func (d *daemon) canAnswer() bool { return d.Running() && !d.Paused() }
 
-// command prepares a program of the virtual environment. Its own session keeps a
-// terminal's Ctrl-C from it, so that the lab's owner decides the order of stopping.
-func (l *Lab) command(ctx context.Context, mark uint64, program string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, filepath.Join(l.venv, "bin", program), args...)
-	cmd.Dir = l.dir
-	cmd.Env = append(withoutPythonSettings(os.Environ()),
-		"SALTGATE_LAB_MARK="+strconv.FormatUint(mark, 10),
-		"PATH="+l.standInProgramDir()+string(os.PathListSeparator)+os.Getenv("PATH"),
-		"PYTHONPATH="+filepath.Join(l.dir, "python"),
-		"TMPDIR="+filepath.Join(l.dir, "tmp"),
-	)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cmd.WaitDelay = time.Second
-	return cmd
-}
-
 // launch starts a daemon, or lets a paused one go on. It does not wait for an answer.
-func (l *Lab) launch(d *daemon) error {
+func (d *daemon) launch() error {
 	if d.Paused() {
 		d.Resume()
 		return nil
@@ -75,7 +58,7 @@ func (l *Lab) launch(d *daemon) error {
 		_ = os.Remove(d.pidFile())
 		_ = os.Remove(filepath.Join(d.root, "process_responsibility_pid"))
 	}
-	return d.Start(l.command(context.Background(), d.mark, d.program, "--config-dir", d.configDir()))
+	return d.Start(d.env.command(context.Background(), d.mark, d.program, "--config-dir", d.configDir()))
 }
 
 // stop only pauses the daemon if the signal is SIGSTOP.

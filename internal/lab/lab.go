@@ -66,9 +66,8 @@ type User struct {
 
 // A Lab is a master and its minions. Its methods may be called from several goroutines.
 type Lab struct {
+	environment
 	options Options
-	venv    string
-	dir     string
 	number  uint64
 	ports   ports
 	files   map[string]string // the file root as it was at the start
@@ -136,13 +135,19 @@ func newLab(venv string, options Options) (*Lab, error) {
 	if err != nil {
 		return nil, fmt.Errorf("make the lab's folder: %w", err)
 	}
-	l := &Lab{options: options, venv: venv, dir: dir, number: 1<<45 + rand.Uint64N(1<<45), minions: map[string]*daemon{}}
-	l.master = l.newDaemon("master", "salt-master", "master", 1)
-	reaper, err := startReaper(filepath.Join(venv, "bin", "python"), l.number, dir)
+	number := 1<<45 + rand.Uint64N(1<<45)
+	reaper, err := startReaper(filepath.Join(venv, "bin", "python"), number, dir)
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
-	l.close = sync.OnceValue(reaper.reap)
+	l := &Lab{
+		environment: environment{venv: venv, dir: dir},
+		options:     options,
+		number:      number,
+		close:       sync.OnceValue(reaper.reap),
+		minions:     map[string]*daemon{},
+	}
+	l.master = l.newDaemon("master", "salt-master", "master", l.mark(1))
 	return l, nil
 }
 
@@ -155,7 +160,7 @@ func (l *Lab) start(ctx context.Context) error {
 	if err := l.prepareMaster(); err != nil {
 		return err
 	}
-	if err := l.launch(l.master); err != nil {
+	if err := l.master.launch(); err != nil {
 		return err
 	}
 	var minions []*daemon
@@ -164,7 +169,7 @@ func (l *Lab) start(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := l.launch(minion); err != nil {
+		if err := minion.launch(); err != nil {
 			return err
 		}
 		minions = append(minions, minion)

@@ -167,7 +167,7 @@ func TestLab(t *testing.T) {
 	})
 }
 
-func TestMasterThatCannotStartIsReportedInItsOwnWords(t *testing.T) {
+func TestMasterThatCannotStartIsReportedWithItsOutput(t *testing.T) {
 	needSalt(t)
 	_, err := Start(t.Context(), Options{MasterConfig: map[string]any{"user": "no-such-user"}})
 	wantError(t, err, "master exited")

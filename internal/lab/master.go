@@ -18,7 +18,7 @@ func (l *Lab) prepareMaster() error {
 	if err != nil {
 		return err
 	}
-	l.masterConfig, err = l.commonConfig(l.master)
+	l.masterConfig, err = l.master.commonConfig(l.options.Transport, l.ports)
 	if err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func (l *Lab) SetMasterConfig(settings map[string]any) error {
 	l.lifecycle.Lock()
 	defer l.lifecycle.Unlock()
 	maps.Copy(l.masterConfig, settings)
-	return l.writeConfig(filepath.Join(l.ConfigDir(), "master"), l.masterConfig)
+	return l.master.writeConfig("master", l.masterConfig)
 }
 
 // MasterPID is the id of the master's main process, or 0 if that is not running.
@@ -112,7 +112,7 @@ func (l *Lab) StopMaster(ctx context.Context, signal syscall.Signal) error {
 func (l *Lab) StartMaster(ctx context.Context) error {
 	l.lifecycle.Lock()
 	defer l.lifecycle.Unlock()
-	if err := l.launch(l.master); err != nil {
+	if err := l.master.launch(); err != nil {
 		return err
 	}
 	return l.awaitAnswers(ctx, l.runningMinions()...)

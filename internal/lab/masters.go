@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"path/filepath"
 
 	"saltgate/internal/lab/process"
 )
@@ -59,7 +58,7 @@ func (l *Lab) AddSyndic(ctx context.Context, id string, top *Lab) error {
 		"syndic_pidfile":     syndic.pidFile(),
 		"syndic_log_file":    syndic.logFile(),
 	})
-	if err := l.writeConfig(filepath.Join(syndic.configDir(), "master"), config); err != nil {
+	if err := syndic.writeConfig("master", config); err != nil {
 		return err
 	}
 	if err := l.StartMinion(ctx, id); err != nil {

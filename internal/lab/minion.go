@@ -44,7 +44,7 @@ func (l *Lab) StartMinion(ctx context.Context, id string) error {
 	}
 	l.lifecycle.Lock()
 	defer l.lifecycle.Unlock()
-	if err := l.launch(minion); err != nil {
+	if err := minion.launch(); err != nil {
 		return err
 	}
 	if !l.master.canAnswer() || minion.program != minionProgram {
@@ -121,7 +121,7 @@ func (l *Lab) register(id, program string) (*daemon, error) {
 	}
 	// The folder has a number for a name, since an id may be too long for a socket's path.
 	number := len(l.minions) + 1
-	l.minions[id] = l.newDaemon(id, program, "m"+strconv.Itoa(number), 1+number)
+	l.minions[id] = l.newDaemon(id, program, "m"+strconv.Itoa(number), l.mark(1+number))
 	return l.minions[id], nil
 }
 
@@ -136,7 +136,7 @@ func (l *Lab) prepareMinion(id string, extra map[string]any) (*daemon, error) {
 // configureMinion writes a minion's files, and has the given labs' masters accept its key.
 func (l *Lab) configureMinion(minion *daemon, extra map[string]any, masters ...*Lab) error {
 	id := minion.Name()
-	config, err := l.commonConfig(minion)
+	config, err := minion.commonConfig(l.options.Transport, l.ports)
 	if err != nil {
 		return err
 	}
@@ -157,7 +157,7 @@ func (l *Lab) configureMinion(minion *daemon, extra map[string]any, masters ...*
 	if config["master"] == nil {
 		return fmt.Errorf("minion %q needs its setting \"master\", or it looks up the host \"salt\"", id)
 	}
-	if err := l.writeConfig(filepath.Join(minion.configDir(), "minion"), config); err != nil {
+	if err := minion.writeConfig("minion", config); err != nil {
 		return err
 	}
 	public, err := minion.giveKeyPair("minion", KeyPair{})

@@ -24,7 +24,7 @@ func (l *Lab) StartSaltAPI(ctx context.Context, settings map[string]any) (*SaltA
 		return nil, err
 	}
 	// It has the last of the lab's marks, which no minion will reach.
-	d := l.newDaemon("salt-api", "salt-api", "api", marksPerLab-1)
+	d := l.newDaemon("salt-api", "salt-api", "api", l.mark(marksPerLab-1))
 	rest := map[string]any{"host": loopback, "port": port, "disable_ssl": true}
 	maps.Copy(rest, settings)
 	if err := l.SetMasterConfig(map[string]any{"rest_cherrypy": rest}); err != nil {
@@ -35,10 +35,10 @@ func (l *Lab) StartSaltAPI(ctx context.Context, settings map[string]any) (*SaltA
 	defer l.lifecycle.Unlock()
 	own := maps.Clone(l.masterConfig)
 	own["api_pidfile"], own["api_logfile"] = filepath.Join(l.master.root, "api.pid"), filepath.Join(l.master.root, "api.log")
-	if err := l.writeConfig(filepath.Join(d.configDir(), "master"), own); err != nil {
+	if err := d.writeConfig("master", own); err != nil {
 		return nil, err
 	}
-	if err := l.launch(d); err != nil {
+	if err := d.launch(); err != nil {
 		return nil, err
 	}
 	api := &SaltAPI{URL: "http://" + process.Address(port), PID: d.PID()}

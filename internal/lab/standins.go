@@ -17,16 +17,16 @@ import (
 // They guard against accidents only. A job can still run /sbin/reboot or systemctl.
 var powerPrograms = []string{"halt", "init", "kexec", "poweroff", "reboot", "shutdown", "telinit"}
 
-func (l *Lab) standInDir() string { return filepath.Join(l.dir, "standins") }
+func (e environment) standInDir() string { return filepath.Join(e.dir, "standins") }
 
-func (l *Lab) standInProgramDir() string { return filepath.Join(l.standInDir(), "bin") }
+func (e environment) standInProgramDir() string { return filepath.Join(e.standInDir(), "bin") }
 
-func (l *Lab) writeStandIns() error {
-	if err := writeAll(l.standInDir(), embeddedFiles("standins", "")); err != nil {
+func (e environment) writeStandIns() error {
+	if err := writeAll(e.standInDir(), embeddedFiles("standins", "")); err != nil {
 		return err
 	}
 	for _, name := range powerPrograms {
-		path := filepath.Join(l.standInProgramDir(), name)
+		path := filepath.Join(e.standInProgramDir(), name)
 		script := fmt.Sprintf("#!/bin/sh\necho \"The lab's stand-in for %s did nothing.\"\n", name)
 		if err := writeFile(path, script); err != nil {
 			return err

@@ -89,8 +89,8 @@ func testStandIns(t *testing.T, l *Lab) {
 }
 
 func TestSettingsCannotRemoveTheStandIns(t *testing.T) {
-	l := &Lab{dir: t.TempDir()}
+	minion := environment{dir: t.TempDir()}.newDaemon("web1", minionProgram, "m1", 0)
 	for _, dirs := range []any{nil, []string{"/elsewhere"}} {
-		wantError(t, l.writeConfig(filepath.Join(l.dir, "minion"), map[string]any{"module_dirs": dirs}), "stand-ins")
+		wantError(t, minion.writeConfig("minion", map[string]any{"module_dirs": dirs}), "stand-ins")
 	}
 }
