@@ -80,14 +80,18 @@ func (s *site) startNginx(t *testing.T) {
 	args := []string{"-e", "stderr", "-c", save(t, filepath.Join(dir, "nginx.conf"), strings.ReplaceAll(surroundings, "DIR", dir))}
 	run(t, "nginx", append(args, "-t")...)
 
-	nginx := exec.Command("nginx", args...)
-	nginx.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	harness.Must(t, nginx.Start())
-	t.Cleanup(func() { _, _ = nginx.Process.Kill(), nginx.Wait() })
-	harness.Eventually(t, "nginx listens", func() bool {
+	nginx := harness.NewSupervisor(t, "proxy nginx")
+	harness.Must(t, nginx.Start(exec.Command("nginx", args...)))
+	t.Cleanup(func() { harness.Must(t, nginx.Stop(context.Background(), syscall.SIGKILL)) })
+	ctx, cancel := context.WithTimeout(t.Context(), harness.Timeout)
+	defer cancel()
+	harness.Must(t, nginx.Await(ctx, func(context.Context) error {
 		conn, err := net.Dial("tcp", s.address)
-		return err == nil && conn.Close() == nil
-	})
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	}))
 }
 
 // open calls nginx from 127.0.0.2, so that the client's address differs from the proxy's.
