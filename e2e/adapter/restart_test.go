@@ -67,7 +67,7 @@ func (f *fixture) orphanedPublisher(t *testing.T) {
 	eventually(t, "the master's end", func() bool { return f.lab.MasterPID() == 0 && !f.master.Health().MasterAnswers })
 	check(t, f.lab.StartMaster(t.Context()))
 
-	if reason := f.received.await(t, from, "[disconnected]").Data.Str("detail"); !strings.Contains(reason, "deaf") {
+	if reason := f.received.await(t, from, "[disconnected]").Data.Str("detail"); !strings.Contains(reason, "went silent") {
 		t.Errorf("Disconnected(%q), want a deaf bus", reason)
 	}
 	f.wantRecovered(t, from)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"log/slog"
 	"net"
 	"os"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"saltgate/internal/base/retry"
 	"saltgate/internal/base/value"
 	"saltgate/internal/salt/channel"
 	"saltgate/internal/salt/frame"
@@ -25,47 +27,58 @@ const (
 	slowestRedial = 500 * time.Millisecond // nothing is replayed, so a slow return loses events
 )
 
+// eventBus keeps a connection to the master's event bus, and passes what arrives to the gate.
+type eventBus struct {
+	log      *slog.Logger
+	dial     channel.Dialer
+	config   *liveConfig
+	secrets  *secrets
+	gate     *gate
+	health   *healthMonitor
+	instance string // tells our heartbeats from another Saltgate's
+
+	session atomic.Pointer[session] // nil while the bus is not open
+}
+
 // session is one connection to the bus.
 type session struct {
-	master *Master
+	bus    *eventBus
 	config *Config
 	conn   net.Conn
-	socket fs.FileInfo     // the socket's file when we dialled; nil on tcp
+	socket fs.FileInfo     // the socket's file when we dialed; nil on tcp
 	ended  <-chan struct{} // closed with the connection
 
-	reads    atomic.Uint64 // counts reads that brought bytes
-	announce sync.Once
-	heard    bool // set under announce
+	reads        atomic.Uint64 // counts reads that brought bytes
+	announce     sync.Once
+	wasConnected bool // set under announce
 
 	framingFound chan struct{} // closed once framing is set
 	framing      frame.Framing // for writing
 	writer       chan net.Conn // holds the connection for Fire, or nil; taking it is the lock
 }
 
-func (m *Master) keepListening(ctx context.Context) {
+func (b *eventBus) keepListening(ctx context.Context) {
 	var lastProblem string
 	for wait := firstRedial; ; wait = min(2*wait, slowestRedial) {
-		heard, err := m.listenOnce(ctx)
+		wasConnected, err := b.listenOnce(ctx)
 		problem := explainBusError(err)
-		m.health.update(func(h *healthState) { h.BusConnected, h.busProblem = false, problem })
+		b.health.update(func(h *healthState) { h.BusConnected, h.busProblem = false, problem })
 		if ctx.Err() != nil {
 			return
 		}
-		if heard {
+		if wasConnected {
 			wait = firstRedial
-			m.gate.tell(func(l Listener) { l.Disconnected(problem) })
-			nudge(m.pingNow)
+			b.gate.notify(func(l Listener) { l.Disconnected(problem) })
+			b.health.pingSoon()
 		}
-		select {
-		case <-ctx.Done():
+		if !retry.Sleep(ctx, wait) {
 			return
-		case <-time.After(wait):
 		}
-		configErr := m.reloadConfig()
-		if heard || problem != lastProblem {
-			m.log.WarnContext(ctx, "not hearing the Salt event bus", "reason", problem)
+		configErr := b.config.reload()
+		if wasConnected || problem != lastProblem {
+			b.log.WarnContext(ctx, "not connected to the Salt event bus", "reason", problem)
 			if configErr != nil {
-				m.log.WarnContext(ctx, "keeping the last good Salt config", "error", configErr)
+				b.log.WarnContext(ctx, "keeping the last good Salt config", "error", configErr)
 			}
 		}
 		lastProblem = problem
@@ -83,11 +96,11 @@ func explainBusError(err error) string {
 }
 
 // listenOnce reads the bus until that fails, and tells whether Connected was called.
-func (m *Master) listenOnce(ctx context.Context) (heard bool, err error) {
+func (b *eventBus) listenOnce(ctx context.Context) (wasConnected bool, err error) {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	s := &session{
-		master: m, config: m.Config(), ended: ctx.Done(),
+		bus: b, config: b.config.get(), ended: ctx.Done(),
 		framingFound: make(chan struct{}), writer: make(chan net.Conn, 1),
 	}
 	s.writer <- nil
@@ -95,26 +108,26 @@ func (m *Master) listenOnce(ctx context.Context) (heard bool, err error) {
 	if network == "unix" {
 		s.socket, _ = os.Stat(address) // before the dial, so that a swap in between is noticed
 	}
-	if s.conn, err = m.dialSocket(ctx, network, address); err != nil {
+	if s.conn, err = b.dialSocket(ctx, network, address); err != nil {
 		return false, fmt.Errorf("open the event bus: %w", err)
 	}
-	m.session.Store(s)
+	b.session.Store(s)
 	channel.Interrupt(ctx, s.conn)
 
 	var wg sync.WaitGroup
 	wg.Go(func() { end(s.watch(ctx)) })
 	end(s.readAll())
 	wg.Wait()
-	m.session.Store(nil)
+	b.session.Store(nil)
 	closeConn(s.conn)
 	closeConn(<-s.writer)
-	return s.heard, context.Cause(ctx)
+	return s.wasConnected, context.Cause(ctx)
 }
 
-func (m *Master) dialSocket(ctx context.Context, network, address string) (net.Conn, error) {
+func (b *eventBus) dialSocket(ctx context.Context, network, address string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, socketTimeout)
 	defer cancel()
-	return m.dial(ctx, network, address)
+	return b.dial(ctx, network, address)
 }
 
 func closeConn(c net.Conn) {
@@ -133,7 +146,7 @@ func (s *session) Read(p []byte) (int, error) {
 }
 
 func (s *session) readAll() error {
-	m, frames := s.master, frame.NewReader(s)
+	b, frames := s.bus, frame.NewReader(s)
 	for {
 		next, err := frames.Next()
 		if err == nil {
@@ -142,11 +155,11 @@ func (s *session) readAll() error {
 		switch {
 		case err == nil:
 		case errors.Is(err, frame.ErrCorrupt):
-			s.connected()
-			m.health.update(func(h *healthState) { h.CorruptFrames++ })
-			m.gate.tell(func(l Listener) { l.FrameSkipped(err.Error()) })
+			s.markConnected()
+			b.health.update(func(h *healthState) { h.CorruptFrames++ })
+			b.gate.notify(func(l Listener) { l.FrameSkipped(err.Error()) })
 		case errors.Is(err, frame.ErrOutOfStep):
-			m.health.update(func(h *healthState) { h.CorruptFrames++ })
+			b.health.update(func(h *healthState) { h.CorruptFrames++ })
 			return fmt.Errorf("read the event bus: %w", err)
 		default:
 			return fmt.Errorf("read the event bus: %w", err)
@@ -159,9 +172,9 @@ func (s *session) receive(f frame.Frame) error {
 	if err != nil {
 		return err
 	}
-	m := s.master
+	b := s.bus
 	isHeartbeat := strings.HasPrefix(event.Tag, heartbeatPrefix)
-	m.health.update(func(h *healthState) {
+	b.health.update(func(h *healthState) {
 		h.LastEvent, h.ReadFraming = event.Received, string(f.Framing)
 		if !isHeartbeat {
 			h.Events++
@@ -170,27 +183,28 @@ func (s *session) receive(f frame.Frame) error {
 	if isHeartbeat {
 		s.noteHeartbeat(event.Tag)
 	}
-	s.connected()
+	s.markConnected()
 	if !isHeartbeat {
-		m.gate.pass(m.secrets.event(event))
+		b.gate.pass(b.secrets.maskEvent(event))
 	}
 	return nil
 }
 
-// connected tells the listener, once. A dial that succeeds is too early: the
-// publisher may not have accepted us yet, or may be a leftover that hears nothing.
-func (s *session) connected() {
+// markConnected tells the listener, once. A dial that succeeds is too early: the
+// publisher may not have accepted us yet, or may be a leftover that gets no events.
+func (s *session) markConnected() {
 	s.announce.Do(func() {
-		m := s.master
-		s.heard = true
-		m.health.update(func(h *healthState) {
-			if h.everHeard {
+		b := s.bus
+		s.wasConnected = true
+		b.health.update(func(h *healthState) {
+			if h.connections > 0 {
 				h.Reconnects++
 			}
-			h.BusConnected, h.everHeard = true, true
+			h.connections++
+			h.BusConnected = true
 		})
-		m.gate.tell(Listener.Connected)
-		nudge(m.pingNow)
+		b.gate.notify(Listener.Connected)
+		b.health.pingSoon()
 	})
 }
 

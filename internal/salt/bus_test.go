@@ -27,7 +27,7 @@ type fakeMaster struct {
 
 	mu        sync.Mutex
 	readers   []net.Conn
-	deaf      bool
+	silent    bool
 	forbidden bool
 }
 
@@ -67,9 +67,9 @@ func eachFrame(c net.Conn, handle func(frame.Frame)) {
 }
 
 func (f *fakeMaster) forward(fired frame.Frame) {
-	var deaf bool
-	f.set(func() { deaf = f.deaf })
-	if fired.Framing == f.takes && !deaf {
+	var silent bool
+	f.set(func() { silent = f.silent })
+	if fired.Framing == f.takes && !silent {
 		raw, _ := frame.Encode(frame.Bare, nil, fired.Body)
 		f.send(raw)
 	}
@@ -133,27 +133,27 @@ func TestEitherWriteFramingIsFound(t *testing.T) {
 	}
 }
 
-func TestADeafBusIsReopened(t *testing.T) {
+func TestASilentBusIsReopened(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := &fakeMaster{takes: frame.Prefixed}
 		m, j := f.run(t)
-		f.set(func() { f.deaf = true })
+		f.set(func() { f.silent = true })
 		pass(2 * time.Minute)
 		j.expect(t, "[disconnected]")
-		if h := m.Health(); h.BusConnected || !strings.Contains(h.Problem, "deaf") {
+		if h := m.Health(); h.BusConnected || !strings.Contains(h.Problem, "silent") {
 			t.Errorf("Health() = %+v", h)
 		}
-		f.set(func() { f.deaf = false })
+		f.set(func() { f.silent = false })
 		pass(15 * time.Second)
 		j.expect(t, "[connected]")
 	})
 }
 
-func TestABusyMasterIsNotDeaf(t *testing.T) {
+func TestABusyMasterIsNotTakenForSilent(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := &fakeMaster{takes: frame.Prefixed}
 		_, j := f.run(t)
-		f.set(func() { f.deaf = true }) // heartbeats are stuck behind a backlog
+		f.set(func() { f.silent = true }) // heartbeats are stuck behind a backlog
 		raw, _ := encodeEvent(frame.Bare, "slow", nil)
 		for piece := range slices.Chunk(raw, 8) {
 			pass(25 * time.Second)
@@ -164,7 +164,7 @@ func TestABusyMasterIsNotDeaf(t *testing.T) {
 	})
 }
 
-func TestABusThatWeMayOnlyReadIsHeard(t *testing.T) {
+func TestABusThatWeMayOnlyReadIsConnected(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := &fakeMaster{forbidden: true}
 		m, j := f.run(t)
@@ -275,7 +275,7 @@ func FuzzEvent(f *testing.F) {
 		}
 		s := newSecrets()
 		s.rememberKey(testKey)
-		if e = s.event(e); strings.Contains(e.Tag+string(value.JSON(e.Data)), testKey) {
+		if e = s.maskEvent(e); strings.Contains(e.Tag+string(value.JSON(e.Data)), testKey) {
 			t.Errorf("the key survived in %s", value.JSON(e.Data))
 		}
 	})

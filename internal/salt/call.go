@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	ownUser    = "saltgate" // the name on the adapter's own requests
-	twinSuffix = "_saltgate"
+	ownUser         = "saltgate" // the name on the adapter's own requests
+	duplicateSuffix = "_saltgate"
 
 	lookupStartTimeout = 20 * time.Second
 	lookupTimeout      = 2 * time.Minute
@@ -27,7 +27,7 @@ type Call struct {
 	Args        []any     `wire:"Args"`
 	Kwargs      value.Map `wire:"Kwargs"`
 	// Flat has the master match a wheel's Kwargs to its parameters, as it does for salt-api:
-	// it then tolerates "match", and refuses other strangers itself. Args must be empty.
+	// it then tolerates "match", and refuses other unknown keywords itself. Args must be empty.
 	Flat bool `wire:"Flat"`
 	// Accepted, if set, runs before the Listener gets any event of the job, under the Listener's rules.
 	Accepted func(jid string)
@@ -43,23 +43,23 @@ type WheelResult struct {
 
 // Runner starts a runner and returns its jid. The result is the event
 // salt/run/<jid>/ret. For an unknown function, 3008 fires no event at all.
-func (m *Master) Runner(ctx context.Context, c Call) (jid string, err error) {
-	return m.runner(ctx, c, nil)
+func (r *requestChannel) Runner(ctx context.Context, c Call) (jid string, err error) {
+	return r.runner(ctx, c, nil)
 }
 
-func (m *Master) runner(ctx context.Context, c Call, hidden chan Event) (string, error) {
+func (r *requestChannel) runner(ctx context.Context, c Call, hidden chan Event) (string, error) {
 	// Given both arg and kwarg, Salt calls the function with them unparsed.
-	jid, _, err := m.call(ctx, c, &flight{family: "run", function: "runner." + c.Function, hidden: hidden},
+	jid, _, err := r.call(ctx, c, &pendingRequest{family: "run", function: "runner." + c.Function, hidden: hidden},
 		value.MapOf("cmd", "runner", "fun", c.Function, "kwarg", value.MapOf("arg", c.Args, "kwarg", c.Kwargs)))
 	return jid, err
 }
 
 // Wheel runs a wheel function to its end, which must come within a minute.
-func (m *Master) Wheel(ctx context.Context, c Call) (WheelResult, error) {
-	return m.wheel(ctx, c, nil)
+func (r *requestChannel) Wheel(ctx context.Context, c Call) (WheelResult, error) {
+	return r.wheel(ctx, c, nil)
 }
 
-func (m *Master) wheel(ctx context.Context, c Call, hidden chan Event) (WheelResult, error) {
+func (r *requestChannel) wheel(ctx context.Context, c Call, hidden chan Event) (WheelResult, error) {
 	if c.Kwargs.Has("arg") || c.Kwargs.Has("kwarg") {
 		// The master would check an ACL's argument rules against these, not the real arguments.
 		return WheelResult{}, fmt.Errorf("%w: a wheel function takes no keyword named arg or kwarg", ErrInvalid)
@@ -71,8 +71,8 @@ func (m *Master) wheel(ctx context.Context, c Call, hidden chan Event) (WheelRes
 		}
 		arguments = c.Kwargs
 	}
-	jid, reply, err := m.call(ctx, c, &flight{family: "wheel", function: "wheel." + c.Function, hidden: hidden},
-		append(value.MapOf("cmd", "wheel", "fun", c.Function, "__jid__", twinJID()), arguments...))
+	jid, reply, err := r.call(ctx, c, &pendingRequest{family: "wheel", function: "wheel." + c.Function, hidden: hidden},
+		append(value.MapOf("cmd", "wheel", "fun", c.Function, "__jid__", duplicateJID()), arguments...))
 	data := reply.Map("data")
 	return WheelResult{JID: jid, Return: data.Get("return"), Success: data.Bool("success"), Data: data}, err
 }
@@ -83,35 +83,37 @@ func IsReservedWheelKeyword(keyword string) bool {
 	return strings.HasPrefix(keyword, "__") || slices.Contains(own, keyword)
 }
 
-// twinJID names a wheel call's twin. 3006 and 3007 announce each call twice: under
+// duplicateJID names a wheel call's duplicate. 3006 and 3007 announce each call twice: under
 // the jid of the reply, and under a second one that the load may choose. Marked,
-// the twin can be dropped and does not pass for someone else's job. 3008 has none.
-func twinJID() string {
-	return strings.Replace(time.Now().UTC().Format("20060102150405.000000"), ".", "", 1) + twinSuffix
+// the duplicate can be dropped and does not pass for someone else's job. 3008 has none.
+func duplicateJID() string {
+	return strings.Replace(time.Now().UTC().Format("20060102150405.000000"), ".", "", 1) + duplicateSuffix
 }
 
-func (t Tag) isTwin() bool { return t.Family == "wheel" && strings.HasSuffix(t.JID, twinSuffix) }
+func (t Tag) isDuplicate() bool {
+	return t.Family == "wheel" && strings.HasSuffix(t.JID, duplicateSuffix)
+}
 
-func (m *Master) call(ctx context.Context, c Call, f *flight, load value.Map) (jid string, reply value.Map, err error) {
-	authority, err := m.authority(c.Credentials)
+func (r *requestChannel) call(ctx context.Context, c Call, req *pendingRequest, load value.Map) (jid string, reply value.Map, err error) {
+	auth, err := r.authFields(c.Credentials)
 	if err != nil {
 		return "", nil, err
 	}
-	if f.user = authority.Str("user"); strings.HasPrefix(f.user, "sudo_") {
-		f.user = m.Config().User
+	if req.user = auth.Str("user"); strings.HasPrefix(req.user, "sudo_") {
+		req.user = r.config.get().User
 	}
 	lane := channel.Jobs
-	if f.hidden != nil {
+	if req.hidden != nil {
 		lane = channel.Background
 	}
-	if reply, err = m.send(ctx, lane, f, append(load, authority...)); err != nil {
+	if reply, err = r.send(ctx, lane, req, append(load, auth...)); err != nil {
 		return "", nil, err
 	}
 	if jid = ParseTag(reply.Str("tag") + "/new").JID; jid == "" {
-		m.gate.abandon(f, true)
+		r.gate.abandon(req, true)
 		return "", nil, errNoJID
 	}
-	m.gate.accept(f, jid, func() {
+	r.gate.accept(req, jid, func() {
 		if c.Accepted != nil {
 			c.Accepted(jid)
 		}
@@ -119,15 +121,21 @@ func (m *Master) call(ctx context.Context, c Call, f *flight, load value.Map) (j
 	return jid, reply, nil
 }
 
+// lookups runs functions on the master for Saltgate's own needs, hidden from the Listener.
+type lookups struct {
+	bus      *eventBus
+	requests *requestChannel
+}
+
 // Lookup runs a runner with the master's key and waits for its return, which is
 // masked and trimmed like any event. The Listener sees none of its events.
-func (m *Master) Lookup(ctx context.Context, function string, kwargs value.Map) (any, error) {
-	s, health := m.session.Load(), m.Health()
+func (l *lookups) Lookup(ctx context.Context, function string, kwargs value.Map) (any, error) {
+	s, health := l.bus.session.Load(), l.bus.health.get()
 	if s == nil || !health.BusConnected {
 		return nil, fmt.Errorf("runner %s: %w: %s", function, ErrUnreachable, health.Problem)
 	}
 	events := make(chan Event, 2)
-	_, err := m.runner(ctx, Call{Credentials: Credentials{User: ownUser}, Function: function, Kwargs: kwargs}, events)
+	_, err := l.requests.runner(ctx, Call{Credentials: Credentials{User: ownUser}, Function: function, Kwargs: kwargs}, events)
 	var result any
 	if err == nil {
 		result, err = awaitReturn(ctx, events, s.ended)
@@ -139,19 +147,19 @@ func (m *Master) Lookup(ctx context.Context, function string, kwargs value.Map) 
 }
 
 func awaitReturn(ctx context.Context, events <-chan Event, busEnded <-chan struct{}) (any, error) {
-	patience := time.NewTimer(lookupStartTimeout)
-	defer patience.Stop()
-	complaint := "it never started, which is how 3008 treats an unknown function"
+	timeout := time.NewTimer(lookupStartTimeout)
+	defer timeout.Stop()
+	reason := "it never started, which is how 3008 treats an unknown function"
 	for {
 		select {
 		case event := <-events:
 			if ParseTag(event.Tag).Kind == "ret" {
 				return outcome(event.Data.Get("return"), event.Data.Bool("success"))
 			}
-			complaint = "it did not return in time"
-			patience.Reset(lookupTimeout)
-		case <-patience.C:
-			return nil, fmt.Errorf("%w: %s", ErrUnconfirmed, complaint)
+			reason = "it did not return in time"
+			timeout.Reset(lookupTimeout)
+		case <-timeout.C:
+			return nil, fmt.Errorf("%w: %s", ErrUnconfirmed, reason)
 		case <-busEnded:
 			return nil, fmt.Errorf("%w: the event bus closed", ErrUnconfirmed)
 		case <-ctx.Done():
@@ -176,8 +184,8 @@ func outcome(result any, success bool) (any, error) {
 }
 
 // ownWheel is [Master.Lookup] for a wheel function without arguments.
-func (m *Master) ownWheel(ctx context.Context, function string) (any, error) {
-	reply, err := m.wheel(ctx, Call{Credentials: Credentials{User: ownUser}, Function: function}, make(chan Event))
+func (l *lookups) ownWheel(ctx context.Context, function string) (any, error) {
+	reply, err := l.requests.wheel(ctx, Call{Credentials: Credentials{User: ownUser}, Function: function}, make(chan Event))
 	var result any
 	if err == nil {
 		result, err = outcome(reply.Return, reply.Success)
@@ -190,8 +198,8 @@ func (m *Master) ownWheel(ctx context.Context, function string) (any, error) {
 
 // Connected lists, sorted, the minions that have a connection to the master.
 // Salt matches addresses to cached grains for this, so NAT misleads it.
-func (m *Master) Connected(ctx context.Context) ([]string, error) {
-	result, err := m.ownWheel(ctx, "minions.connected")
+func (l *lookups) Connected(ctx context.Context) ([]string, error) {
+	result, err := l.ownWheel(ctx, "minions.connected")
 	ids := textList(result)
 	slices.Sort(ids)
 	return ids, err

@@ -20,9 +20,9 @@ type Credentials struct {
 
 // key reads the master's key anew each time, as 3006 replaces it at every start.
 // While the file is missing, the last one serves.
-func (m *Master) key() (string, error) {
-	raw, err := os.ReadFile(m.Config().KeyFile())
-	if key := m.secrets.rememberKey(string(raw)); key != "" {
+func (c *liveConfig) key() (string, error) {
+	raw, err := os.ReadFile(c.get().KeyFile())
+	if key := c.secrets.rememberKey(string(raw)); key != "" {
 		return key, nil
 	}
 	return "", fmt.Errorf("%w: cannot read its key; start the master, and run Saltgate as its user: %w",
@@ -44,14 +44,14 @@ func (c *Config) keyUser(wanted string) string {
 	return name
 }
 
-// authority returns the fields by which a load proves its right.
-func (m *Master) authority(c Credentials) (value.Map, error) {
+// authFields returns the fields by which a load proves its right.
+func (r *requestChannel) authFields(c Credentials) (value.Map, error) {
 	if c.Token != "" {
-		m.secrets.addToken(c.Token) // it may date from before our start
+		r.secrets.addToken(c.Token) // it may date from before our start
 		return value.MapOf("token", c.Token), checkToken(c.Token)
 	}
-	key, err := m.key()
-	return value.MapOf("key", key, "user", m.Config().keyUser(c.User)), err
+	key, err := r.config.key()
+	return value.MapOf("key", key, "user", r.config.get().keyUser(c.User)), err
 }
 
 // checkToken keeps anything but a plain token from the master, which uses it as

@@ -28,9 +28,9 @@ var (
 )
 
 // fieldsOf returns a reply's fields, or the refusal that it holds.
-func (m *Master) fieldsOf(reply any) (value.Map, error) {
+func (r *requestChannel) fieldsOf(reply any) (value.Map, error) {
 	if text, ok := reply.(string); ok && text != "" {
-		return nil, fmt.Errorf("%w: the master says: %s", ErrInvalid, m.secrets.text(text))
+		return nil, fmt.Errorf("%w: the master says: %s", ErrInvalid, r.secrets.maskText(text))
 	}
 	fields, _ := reply.(value.Map)
 	if fields.Get("error") == nil {
@@ -48,5 +48,5 @@ func (m *Master) fieldsOf(reply any) (value.Map, error) {
 	case message == "":
 		message = fmt.Sprint(fields.Get("error"))
 	}
-	return nil, fmt.Errorf("%w: the master says: %s", ErrInvalid, m.secrets.text(message))
+	return nil, fmt.Errorf("%w: the master says: %s", ErrInvalid, r.secrets.maskText(message))
 }

@@ -17,13 +17,13 @@ const fireTimeout = 10 * time.Second
 
 // Fire puts an event on the bus, with a _stamp of now. Events arrive in the order
 // fired. Salt does not acknowledge them: nil means that the master's socket took it.
-func (m *Master) Fire(ctx context.Context, tag string, data value.Map) error {
+func (b *eventBus) Fire(ctx context.Context, tag string, data value.Map) error {
 	if tag == "" || strings.Contains(tag, "\n") {
 		return fmt.Errorf("%w: a tag must be one line of text", ErrInvalid)
 	}
-	s := m.session.Load()
+	s := b.session.Load()
 	if s == nil {
-		return fmt.Errorf("%w: %s", ErrUnreachable, m.Health().Problem)
+		return fmt.Errorf("%w: %s", ErrUnreachable, b.health.get().Problem)
 	}
 	ctx, cancel := context.WithTimeout(ctx, fireTimeout)
 	defer cancel()
@@ -54,8 +54,7 @@ func (s *session) takeWriter(ctx context.Context) (net.Conn, error) {
 		case <-s.ended:
 			return nil, net.ErrClosed
 		case <-ctx.Done():
-			problem := "the event bus takes no events"
-			s.master.health.update(func(h *healthState) { problem = cmp.Or(h.fireProblem, problem) })
+			problem := cmp.Or(s.bus.health.snapshot().fireProblem, "the event bus takes no events")
 			return nil, fmt.Errorf("%s: %w", problem, ctx.Err())
 		}
 	}
@@ -70,7 +69,7 @@ func (s *session) write(ctx context.Context, conn net.Conn, message []byte) (net
 		closeConn(conn)
 		network, address := s.config.FireAddress()
 		var err error
-		if conn, err = s.master.dial(ctx, network, address); err != nil {
+		if conn, err = s.bus.dial(ctx, network, address); err != nil {
 			return nil, err
 		}
 	}

@@ -12,13 +12,13 @@ import (
 )
 
 const (
-	maxHeldBytes = 64 << 20
-	knownJIDs    = 1 << 14
-	maxOrphans   = 64
+	maxHeldBytes  = 64 << 20
+	knownJIDs     = 1 << 14
+	maxUnanswered = 64
 )
 
-// flight is a request that was sent and will start a job.
-type flight struct {
+// pendingRequest is a request that was sent and will start a job.
+type pendingRequest struct {
 	family   string
 	function string // as events name it
 	user     string // as events name it; needed of hidden requests only
@@ -32,7 +32,7 @@ type flight struct {
 type heldJob struct {
 	jid, family    string
 	function, user string // empty until an event tells
-	candidates     []*flight
+	candidates     []*pendingRequest
 	events         []Event
 }
 
@@ -42,14 +42,14 @@ type heldJob struct {
 type gate struct {
 	log *slog.Logger
 
-	mu        sync.Mutex // guards the rest, and is held while the listener runs
-	listener  Listener
-	flights   []*flight
-	orphans   []*flight  // hidden requests that got no reply, and whose job has not shown yet
-	held      []*heldJob // oldest first
-	heldByJID map[string]*heldJob
-	heldBytes int
-	known     *simplelru.LRU[string, chan Event] // jids that need no hold, with flight.hidden
+	mu         sync.Mutex // guards the rest, and is held while the listener runs
+	listener   Listener
+	pending    []*pendingRequest
+	unanswered []*pendingRequest // hidden requests that got no reply, and whose job has not shown yet
+	held       []*heldJob        // oldest first
+	heldByJID  map[string]*heldJob
+	heldBytes  int
+	known      *simplelru.LRU[string, chan Event] // jids that need no hold, with pendingRequest.hidden
 }
 
 func newGate(log *slog.Logger) *gate {
@@ -63,7 +63,7 @@ func (g *gate) listen(l Listener) {
 	g.listener = l
 }
 
-func (g *gate) tell(call func(Listener)) {
+func (g *gate) notify(call func(Listener)) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.listener != nil {
@@ -74,7 +74,7 @@ func (g *gate) tell(call func(Listener)) {
 // pass delivers, holds or hides an event.
 func (g *gate) pass(event Event) {
 	tag := ParseTag(event.Tag)
-	if tag.isTwin() {
+	if tag.isDuplicate() {
 		return
 	}
 	g.mu.Lock()
@@ -86,7 +86,7 @@ func (g *gate) pass(event Event) {
 	job := g.heldByJID[tag.JID]
 	if job == nil {
 		// Only a request that is in flight by now can have caused this event.
-		job = &heldJob{jid: tag.JID, family: tag.Family, candidates: slices.Clone(g.flights)}
+		job = &heldJob{jid: tag.JID, family: tag.Family, candidates: slices.Clone(g.pending)}
 		g.held, g.heldByJID[job.jid] = append(g.held, job), job
 	}
 	job.add(tag, event)
@@ -95,7 +95,7 @@ func (g *gate) pass(event Event) {
 		g.releaseUnclaimedLocked(job)
 	}
 	for g.heldBytes > maxHeldBytes {
-		g.log.Warn("too many events await the master's reply; releasing a job's early", "jid", g.held[0].jid)
+		g.log.Warn("too many events await the master's reply; passing on those of one job early", "jid", g.held[0].jid)
 		g.releaseUnclaimedLocked(g.held[0])
 	}
 }
@@ -105,45 +105,46 @@ func (j *heldJob) add(tag Tag, event Event) {
 	if j.function == "" && tag.Family == j.family && (tag.Kind == "new" || tag.Kind == "publish" || tag.Kind == "ret") {
 		j.function, j.user = event.Data.Str("fun"), event.Data.Str("user")
 	}
-	j.candidates = slices.DeleteFunc(j.candidates, func(f *flight) bool {
-		return f.family != j.family || j.function != "" && f.function != j.function
+	j.candidates = slices.DeleteFunc(j.candidates, func(req *pendingRequest) bool {
+		return req.family != j.family || j.function != "" && req.function != j.function
 	})
 }
 
-func (g *gate) takeOff(f *flight) {
+// begin notes a request just before it is sent.
+func (g *gate) begin(req *pendingRequest) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.flights = append(g.flights, f)
+	g.pending = append(g.pending, req)
 }
 
-// accept ends a flight that started the job jid.
-func (g *gate) accept(f *flight, jid string, accepted func()) {
+// accept ends a request that started the job jid.
+func (g *gate) accept(req *pendingRequest, jid string, accepted func()) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	accepted()
-	g.known.Add(jid, f.hidden)
+	g.known.Add(jid, req.hidden)
 	if job := g.heldByJID[jid]; job != nil {
-		g.releaseLocked(job, f.hidden)
+		g.releaseLocked(job, req.hidden)
 	}
-	g.landLocked(f)
+	g.endLocked(req)
 }
 
-// abandon ends a flight without a jid. If it may have run, its events may yet come.
-func (g *gate) abandon(f *flight, mayHaveRun bool) {
+// abandon ends a request without a jid. If it may have run, its events may yet come.
+func (g *gate) abandon(req *pendingRequest, mayHaveRun bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if f.hidden != nil && mayHaveRun && len(g.orphans) < maxOrphans {
-		f.abandoned = time.Now()
-		g.orphans = append(g.orphans, f)
+	if req.hidden != nil && mayHaveRun && len(g.unanswered) < maxUnanswered {
+		req.abandoned = time.Now()
+		g.unanswered = append(g.unanswered, req)
 	}
-	g.landLocked(f)
+	g.endLocked(req)
 }
 
-func (g *gate) landLocked(f *flight) {
-	isLanding := func(other *flight) bool { return other == f }
-	g.flights = slices.DeleteFunc(g.flights, isLanding)
+func (g *gate) endLocked(req *pendingRequest) {
+	isThis := func(other *pendingRequest) bool { return other == req }
+	g.pending = slices.DeleteFunc(g.pending, isThis)
 	for _, job := range slices.Clone(g.held) {
-		if job.candidates = slices.DeleteFunc(job.candidates, isLanding); len(job.candidates) == 0 {
+		if job.candidates = slices.DeleteFunc(job.candidates, isThis); len(job.candidates) == 0 {
 			g.releaseUnclaimedLocked(job)
 		}
 	}
@@ -152,13 +153,13 @@ func (g *gate) landLocked(f *flight) {
 // releaseUnclaimedLocked delivers a job that no reply named, unless it looks
 // just like a hidden request whose reply never came.
 func (g *gate) releaseUnclaimedLocked(job *heldJob) {
-	g.orphans = slices.DeleteFunc(g.orphans, func(f *flight) bool { return time.Since(f.abandoned) > channel.ReplyTimeout })
+	g.unanswered = slices.DeleteFunc(g.unanswered, func(req *pendingRequest) bool { return time.Since(req.abandoned) > channel.ReplyTimeout })
 	var hidden chan Event
-	if i := slices.IndexFunc(g.orphans, func(f *flight) bool {
-		return f.family == job.family && f.function == job.function && f.user == job.user
+	if i := slices.IndexFunc(g.unanswered, func(req *pendingRequest) bool {
+		return req.family == job.family && req.function == job.function && req.user == job.user
 	}); i >= 0 {
-		hidden = g.orphans[i].hidden
-		g.orphans = slices.Delete(g.orphans, i, i+1)
+		hidden = g.unanswered[i].hidden
+		g.unanswered = slices.Delete(g.unanswered, i, i+1)
 	}
 	g.known.Add(job.jid, hidden)
 	g.releaseLocked(job, hidden)

@@ -57,8 +57,8 @@ func TestOnlyWhatMayBeOursIsHeld(t *testing.T) {
 	const ours, other = "20260101000000000001", "20260101000000000002"
 	g, j := openGate()
 	g.pass(event("salt/job/old/new", "test.ping"))
-	f := &flight{family: "job", function: "test.ping"}
-	g.takeOff(f)
+	req := &pendingRequest{family: "job", function: "test.ping"}
+	g.begin(req)
 	for _, e := range []Event{
 		event(ours, ""), event(other, ""), event("salt/job/"+ours+"/new", "test.ping"), event("salt/job/twin/new", "test.ping"),
 		event("salt/job/old/ret/web1", "test.ping"), event("salt/auth", ""), event("salt/run/r/new", "test.ping"),
@@ -67,16 +67,16 @@ func TestOnlyWhatMayBeOursIsHeld(t *testing.T) {
 		g.pass(e)
 	}
 	j.expect(t, "salt/job/old/new", "salt/job/old/ret/web1", "salt/auth", "salt/run/r/new", other, "salt/job/"+other+"/new")
-	g.accept(f, ours, func() { j.note("[accepted]") })
+	g.accept(req, ours, func() { j.note("[accepted]") })
 	j.expect(t, "[accepted]", ours, "salt/job/"+ours+"/new", "salt/job/"+ours+"/ret/web1", "salt/job/twin/new")
 }
 
 func TestALaterRequestDoesNotProlongAHold(t *testing.T) {
 	g, j := openGate()
-	first := &flight{family: "job", function: "test.ping"}
-	g.takeOff(first)
+	first := &pendingRequest{family: "job", function: "test.ping"}
+	g.begin(first)
 	g.pass(event("salt/job/1/new", "test.ping"))
-	g.takeOff(&flight{family: "job", function: "test.ping"})
+	g.begin(&pendingRequest{family: "job", function: "test.ping"})
 	g.pass(event("salt/job/1/ret/web1", "test.ping"))
 	j.expect(t)
 	g.abandon(first, true)
@@ -85,7 +85,7 @@ func TestALaterRequestDoesNotProlongAHold(t *testing.T) {
 
 func TestAHoldIsBoundedInBytes(t *testing.T) {
 	g, j := openGate()
-	g.takeOff(&flight{family: "job", function: "test.ping"})
+	g.begin(&pendingRequest{family: "job", function: "test.ping"})
 	g.pass(Event{Tag: "salt/job/1/new", Size: maxHeldBytes})
 	j.expect(t)
 	g.pass(Event{Tag: "salt/job/2/new", Size: 1})
@@ -94,12 +94,12 @@ func TestAHoldIsBoundedInBytes(t *testing.T) {
 
 func TestAHiddenRequestWithoutAReplyHidesOneJob(t *testing.T) {
 	g, j := openGate()
-	f := &flight{family: "run", function: "runner.jobs.list_job", user: ownUser, hidden: make(chan Event)}
-	g.takeOff(f)
-	g.abandon(f, true)
-	g.pass(Event{Tag: "salt/run/1/new", Data: value.MapOf("fun", f.function, "user", "alice")})
+	req := &pendingRequest{family: "run", function: "runner.jobs.list_job", user: ownUser, hidden: make(chan Event)}
+	g.begin(req)
+	g.abandon(req, true)
+	g.pass(Event{Tag: "salt/run/1/new", Data: value.MapOf("fun", req.function, "user", "alice")})
 	for _, tag := range []string{"salt/run/2/new", "salt/run/2/ret", "salt/run/3/new"} {
-		g.pass(event(tag, f.function))
+		g.pass(event(tag, req.function))
 	}
 	j.expect(t, "salt/run/1/new", "salt/run/3/new")
 }
@@ -112,23 +112,23 @@ func TestAnyInterleavingKeepsTheOrder(t *testing.T) {
 		var scripts [][]func()
 		for n := range rapid.IntRange(1, 6).Draw(t, "jobs") {
 			jid, kind := fmt.Sprint("j", n), rapid.SampledFrom([]string{"ours", "hidden", "foreign"}).Draw(t, "kind")
-			f := &flight{family: "run", function: rapid.SampledFrom([]string{"a", "b"}).Draw(t, "function")}
+			req := &pendingRequest{family: "run", function: rapid.SampledFrom([]string{"a", "b"}).Draw(t, "function")}
 			tags := []string{"salt/run/" + jid + "/new", "salt/job/" + jid + "/prog/m/0", "salt/run/" + jid + "/ret"}
 			var script []func()
 			for _, tag := range tags {
-				script = append(script, func() { g.pass(event(tag, f.function)) })
+				script = append(script, func() { g.pass(event(tag, req.function)) })
 			}
 			switch kind {
 			case "ours":
 				want[jid] = append([]string{"[accepted]/" + jid}, tags...)
 			case "hidden":
-				f.hidden, want[jid] = make(chan Event), []string{"[accepted]/" + jid}
+				req.hidden, want[jid] = make(chan Event), []string{"[accepted]/" + jid}
 			default:
 				want[jid] = tags
 			}
 			if kind != "foreign" {
-				script = slices.Insert(script, rapid.IntRange(0, len(tags)).Draw(t, "reply"), func() { g.accept(f, jid, func() { j.note("[accepted]/" + jid) }) })
-				script = slices.Insert(script, 0, func() { g.takeOff(f) })
+				script = slices.Insert(script, rapid.IntRange(0, len(tags)).Draw(t, "reply"), func() { g.accept(req, jid, func() { j.note("[accepted]/" + jid) }) })
+				script = slices.Insert(script, 0, func() { g.begin(req) })
 			}
 			scripts = append(scripts, script)
 		}
@@ -144,7 +144,7 @@ func TestAnyInterleavingKeepsTheOrder(t *testing.T) {
 				t.Fatalf("got %q, want %q", got, lines)
 			}
 		}
-		if g.heldBytes != 0 || len(g.held)+len(g.heldByJID)+len(g.flights) != 0 {
+		if g.heldBytes != 0 || len(g.held)+len(g.heldByJID)+len(g.pending) != 0 {
 			t.Fatalf("%d bytes of %d jobs are still held", g.heldBytes, len(g.held))
 		}
 	})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"saltgate/internal/base/retry"
 	"saltgate/internal/base/value"
 	"saltgate/internal/salt/channel"
 )
@@ -19,7 +20,7 @@ const (
 	pingTimeout       = 20 * time.Second
 )
 
-// Health is the state of the links to the master.
+// Health is the state of the connections to the master.
 type Health struct {
 	BusConnected  bool      `wire:"BusHeard"`
 	MasterAnswers bool      `wire:"MasterAnswers"`
@@ -34,69 +35,78 @@ type Health struct {
 	WriteFraming string `wire:"WriteFraming"`
 }
 
+// healthMonitor collects what the bus and the pings find.
+type healthMonitor struct {
+	pingNow chan struct{} // asks for a ping ahead of its time
+
+	mu    sync.Mutex // guards state
+	state healthState
+}
+
 type healthState struct {
-	mu sync.Mutex // guards the rest
 	Health
 	busProblem, pingProblem, fireProblem string
-	everHeard                            bool
+	connections                          int // to the bus, so far
 }
 
-func (h *healthState) update(change func(*healthState)) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	change(h)
+func newHealthMonitor() *healthMonitor { return &healthMonitor{pingNow: make(chan struct{}, 1)} }
+
+func (m *healthMonitor) update(change func(*healthState)) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	change(&m.state)
 }
 
-// Health returns what [Master.Run] last saw. It sends nothing, and a [Listener] may call it.
-func (m *Master) Health() (health Health) {
-	m.health.update(func(h *healthState) {
-		health = h.Health
-		switch {
-		case !h.BusConnected:
-			health.Problem = cmp.Or(h.busProblem, "the event bus has not been heard yet")
-		case !h.MasterAnswers:
-			health.Problem = cmp.Or(h.pingProblem, "the master has not answered yet")
-		default:
-			health.Problem = h.fireProblem
-		}
-	})
+func (m *healthMonitor) snapshot() healthState {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.state
+}
+
+func (m *healthMonitor) get() Health {
+	state := m.snapshot()
+	health := state.Health
+	switch {
+	case !health.BusConnected:
+		health.Problem = cmp.Or(state.busProblem, "the event bus is not connected yet")
+	case !health.MasterAnswers:
+		health.Problem = cmp.Or(state.pingProblem, "the master has not answered yet")
+	default:
+		health.Problem = state.fireProblem
+	}
 	return health
 }
 
 // Metrics returns the figures of the requests to the master.
-func (m *Master) Metrics() prometheus.Collector { return m.pool.Metrics() }
+func (r *requestChannel) Metrics() prometheus.Collector { return r.pool.Metrics() }
 
 // Ping asks one of the master's workers for a sign of life.
-func (m *Master) Ping(ctx context.Context) error {
+func (r *requestChannel) Ping(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
-	echo, err := m.ask(ctx, channel.Health, value.MapOf("cmd", "ping"))
+	echo, err := r.ask(ctx, channel.Health, value.MapOf("cmd", "ping"))
 	if err == nil && echo.Str("cmd") != "ping" {
 		err = fmt.Errorf("%w: a ping was not echoed", ErrUnconfirmed)
 	}
 	return err
 }
 
-func (m *Master) keepPinging(ctx context.Context) {
+func (m *healthMonitor) keepPinging(ctx context.Context, ping func(context.Context) error) {
 	for ctx.Err() == nil {
 		wait, problem := pingInterval, ""
-		if err := m.Ping(ctx); err != nil {
+		if err := ping(ctx); err != nil {
 			wait, problem = pingRetryInterval, err.Error()
 		}
-		m.health.update(func(h *healthState) { h.MasterAnswers, h.pingProblem = problem == "", problem })
-		select {
-		case <-ctx.Done():
-		case <-m.pingNow:
-		case <-time.After(wait):
-		}
+		m.update(func(h *healthState) { h.MasterAnswers, h.pingProblem = problem == "", problem })
+		retry.SleepOrWake(ctx, wait, m.pingNow)
 	}
-	m.health.update(func(h *healthState) { h.MasterAnswers = false })
+	m.update(func(h *healthState) { h.MasterAnswers = false })
 }
 
-// nudge signals a channel of capacity one without waiting.
-func nudge(c chan<- struct{}) {
+// pingSoon ends the wait for the next ping. It does not block.
+func (m *healthMonitor) pingSoon() {
 	select {
-	case c <- struct{}{}:
+	case m.pingNow <- struct{}{}:
 	default:
 	}
 }

@@ -20,35 +20,35 @@ const (
 	watchTick = 250 * time.Millisecond
 	// Silence is counted in ticks, so that a pause of our own is not blamed on the master.
 	ticksPerHeartbeat = 20
-	ticksUntilDeaf    = 140 // 35 s, in which six heartbeats went unheard
+	ticksUntilSilent  = 140 // 35 s, in which six heartbeats did not come back
 )
 
-// watch returns when the bus has gone deaf, which gives no error on the
+// watch returns when the bus has gone silent, which gives no error on the
 // connection. Any byte counts as life, so a master that is working through a
-// backlog is left alone, and a lively bus gets no heartbeats.
+// backlog is left alone, and a busy bus gets no heartbeats.
 func (s *session) watch(ctx context.Context) error {
-	pulse := pulse{session: s, preferred: frame.Prefixed}
-	if last := s.master.Health().WriteFraming; last != "" {
-		pulse.preferred = frame.Framing(last)
+	heartbeats := heartbeatSender{session: s, preferred: frame.Prefixed}
+	if last := s.bus.health.get().WriteFraming; last != "" {
+		heartbeats.preferred = frame.Framing(last)
 	}
-	defer func() { closeConn(pulse.conn) }()
+	defer func() { closeConn(heartbeats.conn) }()
 	ticker := time.NewTicker(watchTick)
 	defer ticker.Stop()
 	var lastReads uint64
 	for age, silence := 0, 0; ; age, silence = age+1, silence+1 {
 		if s.socketReplaced() {
-			return errors.New("the event bus went deaf: a new master replaced its socket")
+			return errors.New("the event bus went silent: a new master replaced its socket")
 		}
-		if reads := s.reads.Load(); reads != lastReads || pulse.forbidden {
+		if reads := s.reads.Load(); reads != lastReads || heartbeats.forbidden {
 			lastReads, silence = reads, 0
 		}
-		if silence >= ticksUntilDeaf {
-			return errors.New("the event bus went deaf: heartbeats are not echoed")
+		if silence >= ticksUntilSilent {
+			return errors.New("the event bus went silent: heartbeats are not echoed")
 		}
 		if framing, found := s.writeFraming(); !found {
-			pulse.search(ctx, age)
+			heartbeats.findFraming(ctx, age)
 		} else if silence > 0 && silence%ticksPerHeartbeat == 0 {
-			pulse.beat(ctx, framing)
+			heartbeats.send(ctx, framing)
 		}
 		select {
 		case <-ctx.Done():
@@ -68,18 +68,18 @@ func (s *session) socketReplaced() bool {
 	return err == nil && !os.SameFile(s.socket, now)
 }
 
-// pulse fires a session's heartbeats.
-type pulse struct {
+// heartbeatSender fires a session's heartbeats.
+type heartbeatSender struct {
 	session   *session
 	preferred frame.Framing
-	conn      net.Conn // stays open until the next beat, so that the master reads it all
+	conn      net.Conn // stays open until the next heartbeat, so that the master reads it all
 	forbidden bool     // we may not fire, so silence proves nothing
 }
 
-// search tries the framings in turn: the one for reading does not tell, and the
+// findFraming tries the framings in turn: the one for reading does not tell, and the
 // master drops a wrong frame without an answer. It may log one, so the likely
 // framing gets the first second, and later tries are spaced out.
-func (p *pulse) search(ctx context.Context, age int) {
+func (h *heartbeatSender) findFraming(ctx context.Context, age int) {
 	const eagerTicks, ticksPerTurn = 2 * ticksPerHeartbeat, 4
 	turn := age / ticksPerTurn
 	if age >= eagerTicks {
@@ -92,45 +92,45 @@ func (p *pulse) search(ctx context.Context, age int) {
 	}
 	switch {
 	case turn%2 == 0:
-		p.beat(ctx, p.preferred)
-	case p.preferred == frame.Bare:
-		p.beat(ctx, frame.Prefixed)
+		h.send(ctx, h.preferred)
+	case h.preferred == frame.Bare:
+		h.send(ctx, frame.Prefixed)
 	default:
-		p.beat(ctx, frame.Bare)
+		h.send(ctx, frame.Bare)
 	}
 }
 
-// beat uses a new connection, as an old one could lead to the same leftover
+// send uses a new connection, as an old one could lead to the same leftover
 // publisher that we are listening to.
-func (p *pulse) beat(ctx context.Context, framing frame.Framing) {
-	s, m := p.session, p.session.master
-	closeConn(p.conn)
-	p.conn = nil
+func (h *heartbeatSender) send(ctx context.Context, framing frame.Framing) {
+	s, b := h.session, h.session.bus
+	closeConn(h.conn)
+	h.conn = nil
 	// The reactor skips events of this user, so that a rule on "*" does not answer each heartbeat.
-	message, err := encodeEvent(framing, heartbeatPrefix+m.instance+"/"+string(framing), value.MapOf("user", "Reactor"))
+	message, err := encodeEvent(framing, heartbeatPrefix+b.instance+"/"+string(framing), value.MapOf("user", "Reactor"))
 	if err == nil {
-		p.conn, err = s.write(ctx, nil, message)
+		h.conn, err = s.write(ctx, nil, message)
 	}
 	problem := ""
 	if err != nil {
 		problem = fmt.Sprintf("cannot fire events: %s", explainBusError(err))
 	}
-	m.health.update(func(h *healthState) { h.fireProblem = problem })
-	if p.forbidden = errors.Is(err, fs.ErrPermission); p.forbidden {
-		s.connected()
+	b.health.update(func(state *healthState) { state.fireProblem = problem })
+	if h.forbidden = errors.Is(err, fs.ErrPermission); h.forbidden {
+		s.markConnected()
 	}
 }
 
 // noteHeartbeat learns the framing for writing from our first echo. Only the bus reader calls it.
 func (s *session) noteHeartbeat(tag string) {
-	name, ours := strings.CutPrefix(tag, heartbeatPrefix+s.master.instance+"/")
+	name, ours := strings.CutPrefix(tag, heartbeatPrefix+s.bus.instance+"/")
 	framing := frame.Framing(name)
 	if _, found := s.writeFraming(); found || !ours || framing != frame.Bare && framing != frame.Prefixed {
 		return
 	}
 	s.framing = framing
 	close(s.framingFound)
-	s.master.health.update(func(h *healthState) { h.WriteFraming = name })
+	s.bus.health.update(func(h *healthState) { h.WriteFraming = name })
 }
 
 func (s *session) writeFraming() (frame.Framing, bool) {

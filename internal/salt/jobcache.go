@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"hash"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,9 +31,17 @@ type Return struct {
 	Time     time.Time `wire:"Time"`     // when it was stored; zero if the cache does not tell
 }
 
+// jobCache reads the master's job cache: from its files if it can, or else through a runner.
+type jobCache struct {
+	log     *slog.Logger
+	config  *liveConfig
+	secrets *secrets
+	lookups *lookups
+}
+
 // HasJobCache reports whether the master is set to keep returns.
-func (m *Master) HasJobCache() bool {
-	cfg := m.Config()
+func (c *jobCache) HasJobCache() bool {
+	cfg := c.config.get()
 	return cfg.JobCache || cfg.ExtJobCache != ""
 }
 
@@ -44,18 +53,18 @@ func (c *Config) JobCacheElsewhere() bool {
 // CachedReturns returns the results that the job cache holds of the given
 // minions, or of all if minions is nil. A runner's is under the master's
 // id. A return reaches the bus before the cache, so it may be missing for a moment.
-func (m *Master) CachedReturns(ctx context.Context, jid string, minions []string) (map[string]Return, error) {
-	if !m.HasJobCache() {
+func (c *jobCache) CachedReturns(ctx context.Context, jid string, minions []string) (map[string]Return, error) {
+	if !c.HasJobCache() {
 		return nil, ErrNoJobCache
 	}
-	cfg := m.Config()
+	cfg := c.config.get()
 	if dir, ok := cfg.jobDir(jid); ok && cfg.ExtJobCache == "" {
-		returns, err := m.returnsOnDisk(ctx, dir, jid, minions)
+		returns, err := c.returnsOnDisk(ctx, dir, jid, minions)
 		if !errors.Is(err, fs.ErrPermission) {
 			return returns, err
 		}
 	}
-	result, err := m.Lookup(ctx, "jobs.list_job", value.MapOf("jid", jid))
+	result, err := c.lookups.Lookup(ctx, "jobs.list_job", value.MapOf("jid", jid))
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +93,7 @@ func (c *Config) jobDir(jid string) (string, bool) {
 	return filepath.Join(c.CacheDir, "jobs", name[:2], name[2:]), true
 }
 
-func (m *Master) returnsOnDisk(ctx context.Context, dir, jid string, minions []string) (map[string]Return, error) {
+func (c *jobCache) returnsOnDisk(ctx context.Context, dir, jid string, minions []string) (map[string]Return, error) {
 	if minions == nil {
 		entries, err := os.ReadDir(dir)
 		if err != nil && !isAbsent(err) {
@@ -107,7 +116,7 @@ func (m *Master) returnsOnDisk(ctx context.Context, dir, jid string, minions []s
 		record, written, err := readPacked(filepath.Join(dir, id, "return.p"))
 		switch {
 		case err == nil:
-			result := newReturn(jid, m.secrets.scrub(record), written)
+			result := newReturn(jid, c.secrets.scrub(record), written)
 			if _, secret := secretParts(load.Str("fun"), load.Get("arg")); secret {
 				result.Value = Masked
 			}
@@ -115,7 +124,7 @@ func (m *Master) returnsOnDisk(ctx context.Context, dir, jid string, minions []s
 		case errors.Is(err, fs.ErrPermission):
 			return nil, fmt.Errorf("read the job cache: %w", err)
 		case !isAbsent(err): // one damaged file must not hide the other minions' results
-			m.log.WarnContext(ctx, "skipping a damaged return in the job cache", "error", err)
+			c.log.WarnContext(ctx, "skipping a damaged return in the job cache", "error", err)
 		}
 	}
 	return returns, nil
@@ -132,10 +141,12 @@ func newReturn(jid string, record any, written time.Time) Return {
 	}
 	// A runner or wheel stores its whole "ret" event as the return.
 	inner := fields.Map("return")
-	if function := inner.Str("fun"); inner.Str("jid") == jid && (strings.HasPrefix(function, "runner.") || strings.HasPrefix(function, "wheel.")) {
+	function := inner.Str("fun")
+	ranOnMaster := strings.HasPrefix(function, "runner.") || strings.HasPrefix(function, "wheel.")
+	if ranOnMaster && inner.Str("jid") == jid {
 		fields = inner
 	}
 	retcode, each := ReadRetcode(fields)
-	success, said := fields.Get("success").(bool)
-	return Return{Value: fields.Get("return"), Retcode: retcode, Retcodes: each, Success: success || !said && retcode == 0, Time: written}
+	success, reported := fields.Get("success").(bool)
+	return Return{Value: fields.Get("return"), Retcode: retcode, Retcodes: each, Success: success || !reported && retcode == 0, Time: written}
 }

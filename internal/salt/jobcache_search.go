@@ -32,9 +32,12 @@ type CachedJob struct {
 // FindPublished looks in the local job cache for a job stored since the given
 // time whose metadata matches. It settles whether a publish without a reply ran.
 // It fails with [ErrNoJobCache] if the master stores its loads elsewhere.
-func (m *Master) FindPublished(ctx context.Context, since time.Time, match func(metadata value.Map) bool) (published Published, found bool, err error) {
-	err = m.eachLoad(ctx, since, func(l storedLoad) bool {
-		if found = l.metadata() != nil && match(l.metadata()); found {
+func (c *jobCache) FindPublished(ctx context.Context, since time.Time, match func(metadata value.Map) bool) (Published, bool, error) {
+	var published Published
+	var found bool
+	err := c.eachLoad(ctx, since, func(l storedLoad) bool {
+		found = l.metadata() != nil && match(l.metadata())
+		if found {
 			published = l.published()
 		}
 		return !found
@@ -47,8 +50,8 @@ func (m *Master) FindPublished(ctx context.Context, since time.Time, match func(
 
 // EachCachedJob gives visit the jobs for minions that the local job cache got since the given
 // time, the one that changed last first, until it returns false. It fails like [Master.FindPublished].
-func (m *Master) EachCachedJob(ctx context.Context, since time.Time, visit func(CachedJob) bool) error {
-	return m.eachLoad(ctx, since, func(l storedLoad) bool {
+func (c *jobCache) EachCachedJob(ctx context.Context, since time.Time, visit func(CachedJob) bool) error {
+	return c.eachLoad(ctx, since, func(l storedLoad) bool {
 		command := l.fields.Str("cmd") // a runner's has none
 		if command != "publish" && command != "_return" {
 			return true
@@ -57,7 +60,7 @@ func (m *Master) EachCachedJob(ctx context.Context, since time.Time, visit func(
 		if job.ByMinion && l.fields.Has("id") { // its target is the minion's own word
 			job.Minions, job.Missing = []string{l.fields.Str("id")}, nil
 		}
-		m.secrets.scrub(l.fields)
+		c.secrets.scrub(l.fields)
 		for _, key := range []string{"fun", "arg", "fun_args", "tgt", "tgt_type", "user"} {
 			if field, found := l.fields.Lookup(key); found && (key != "user" || !job.ByMinion) {
 				job.Call = job.Call.With(key, field)
@@ -96,8 +99,8 @@ func (l storedLoad) published() Published {
 }
 
 // eachLoad goes on past a folder that it cannot read, and then returns the error.
-func (m *Master) eachLoad(ctx context.Context, since time.Time, visit func(storedLoad) bool) error {
-	cfg := m.Config()
+func (c *jobCache) eachLoad(ctx context.Context, since time.Time, visit func(storedLoad) bool) error {
+	cfg := c.config.get()
 	if cfg.MasterJobCache != "local_cache" { // job_cache: False stops returns only
 		return ErrNoJobCache
 	}

@@ -1,5 +1,5 @@
 // Package salt talks to a Salt master of release 3006, 3007 or 3008 in Salt's
-// own protocols: it hears and fires events, sends requests, and reads the
+// own protocols: it reads and fires events, sends requests, and reads the
 // master's caches. docs/salt-protocol.md has the wire facts.
 //
 // Two promises hold for whoever listens. Events come with credentials masked.
@@ -18,33 +18,33 @@ import (
 	"saltgate/internal/salt/channel"
 )
 
-// Listener hears the bus. Its calls, and those of every Accepted callback, come
-// one at a time. They must not block, and so must not send a request or call
-// [Master.Fire].
+// Listener gets what happens on the bus. Its calls, and those of every Accepted callback, come
+// one at a time. They must not block, and so must not send a request or call [Master.Fire].
 type Listener interface {
 	Event(Event)
-	// Connected says that the bus is being heard. Earlier events were missed.
+	// Connected says that events arrive from now on. Earlier ones were missed.
 	Connected()
 	// Disconnected follows a Connected, unless [Master.Run] is told to end.
 	Disconnected(reason string)
-	// FrameSkipped says that a corrupt frame was skipped.
+	// FrameSkipped says that a frame was corrupt, so an event is lost.
 	FrameSkipped(reason string)
 }
 
 // Master is one Salt master. It is safe for concurrent use. Requests work
 // without [Master.Run], except those that need the bus: Fire and Lookup.
+//
+// Most of its methods are those of its parts.
 type Master struct {
-	log      *slog.Logger
-	dial     channel.Dialer
-	pool     *channel.Pool
-	gate     *gate
-	secrets  *secrets
-	health   healthState
-	instance string        // tells our heartbeats from another Saltgate's
-	pingNow  chan struct{} // asks for a ping ahead of its time
+	*eventBus       // reads and fires events
+	*requestChannel // publishes jobs, starts runners and wheels, logs users in
+	*lookups        // runs functions on the master for Saltgate itself
+	*jobCache       // reads what the master keeps of jobs
+	*minionData     // reads keys and grains
 
-	config  atomic.Pointer[Config]
-	session atomic.Pointer[session] // nil while the bus is not open
+	log    *slog.Logger
+	config *liveConfig
+	health *healthMonitor
+	gate   *gate
 }
 
 // New returns a Master. It connects to nothing yet.
@@ -56,36 +56,28 @@ func newMaster(cfg *Config, log *slog.Logger, dial channel.Dialer) *Master {
 	if log == nil {
 		log = slog.New(slog.DiscardHandler)
 	}
-	m := &Master{
-		log: log, dial: dial, pool: channel.NewPool(dial), gate: newGate(log), secrets: newSecrets(),
-		instance: rand.Text(), pingNow: make(chan struct{}, 1),
+	secrets, gate, health := newSecrets(), newGate(log), newHealthMonitor()
+	config := newLiveConfig(cfg, secrets)
+	bus := &eventBus{log: log, dial: dial, config: config, secrets: secrets, gate: gate, health: health, instance: rand.Text()}
+	requests := &requestChannel{pool: channel.NewPool(dial), config: config, secrets: secrets, gate: gate}
+	lookups := &lookups{bus: bus, requests: requests}
+	return &Master{
+		eventBus:       bus,
+		requestChannel: requests,
+		lookups:        lookups,
+		jobCache:       &jobCache{log: log, config: config, secrets: secrets, lookups: lookups},
+		minionData:     &minionData{config: config, lookups: lookups},
+
+		log: log, config: config, health: health, gate: gate,
 	}
-	m.useConfig(cfg)
-	return m
 }
 
 // Config returns the last configuration that loaded. It is read again whenever
 // the bus is reopened, since that is when the master may have changed its own.
-func (m *Master) Config() *Config { return m.config.Load() }
+func (m *Master) Config() *Config { return m.config.get() }
 
-func (m *Master) useConfig(cfg *Config) {
-	m.config.Store(cfg)
-	m.secrets.addLiteral(cfg.Raw.Str("sharedsecret"))
-	_, _ = m.key() // so that it is masked; whoever needs it reports the error
-}
-
-func (m *Master) reloadConfig() error {
-	cfg := m.Config()
-	if cfg.Dir == "" {
-		return nil
-	}
-	fresh, err := LoadConfig(cfg.Dir)
-	if err == nil {
-		cfg = fresh
-	}
-	m.useConfig(cfg)
-	return err
-}
+// Health returns what [Master.Run] last saw. It sends nothing, and a [Listener] may call it.
+func (m *Master) Health() Health { return m.health.get() }
 
 // Run reads the bus and keeps [Master.Health] fresh until ctx ends, reconnecting
 // as often as it takes. Only one Run may be active.
@@ -94,19 +86,61 @@ func (m *Master) Run(ctx context.Context, l Listener) {
 	defer m.gate.listen(nil)
 	defer m.Close()
 	var wg sync.WaitGroup
-	wg.Go(func() { m.keepPinging(ctx) })
+	wg.Go(func() { m.health.keepPinging(ctx, m.Ping) })
 	m.keepListening(ctx)
 	wg.Wait()
 }
 
+// liveConfig holds the master's current configuration and key.
+type liveConfig struct {
+	current atomic.Pointer[Config]
+	secrets *secrets
+}
+
+func newLiveConfig(cfg *Config, secrets *secrets) *liveConfig {
+	c := &liveConfig{secrets: secrets}
+	c.set(cfg)
+	return c
+}
+
+func (c *liveConfig) get() *Config { return c.current.Load() }
+
+func (c *liveConfig) set(cfg *Config) {
+	c.current.Store(cfg)
+	c.secrets.addLiteral(cfg.Raw.Str("sharedsecret"))
+	_, _ = c.key() // so that it is masked; whoever needs it reports the error
+}
+
+// reload reads the files again. If they do not load, the last configuration stays.
+func (c *liveConfig) reload() error {
+	cfg := c.get()
+	if cfg.Dir == "" {
+		return nil
+	}
+	fresh, err := LoadConfig(cfg.Dir)
+	if err == nil {
+		cfg = fresh
+	}
+	c.set(cfg)
+	return err
+}
+
+// requestChannel sends requests to the master's workers, each at most once.
+type requestChannel struct {
+	pool    *channel.Pool
+	config  *liveConfig
+	secrets *secrets
+	gate    *gate
+}
+
 // Close closes idle connections. [Master.Run] does so as it ends.
-func (m *Master) Close() { m.pool.CloseIdle() }
+func (r *requestChannel) Close() { r.pool.CloseIdle() }
 
 // ask sends a load that starts no job.
-func (m *Master) ask(ctx context.Context, lane channel.Lane, load value.Map) (value.Map, error) {
-	reply, err := m.pool.Do(ctx, channel.Request{Endpoint: m.Config().endpoint(), Lane: lane, Load: load})
+func (r *requestChannel) ask(ctx context.Context, lane channel.Lane, load value.Map) (value.Map, error) {
+	reply, err := r.pool.Do(ctx, channel.Request{Endpoint: r.config.get().endpoint(), Lane: lane, Load: load})
 	if err != nil {
 		return nil, err
 	}
-	return m.fieldsOf(reply)
+	return r.fieldsOf(reply)
 }

@@ -47,14 +47,20 @@ func (k *Keys) lists() [4]keyList {
 	}
 }
 
+// minionData reads what the master knows of its minions.
+type minionData struct {
+	config  *liveConfig
+	lookups *lookups
+}
+
 // Keys lists the minions' keys: from disk if they are there, or else by asking the master.
-func (m *Master) Keys(ctx context.Context) (Keys, error) {
-	if cfg := m.Config(); cfg.KeysDriver == "localfs_key" {
+func (d *minionData) Keys(ctx context.Context) (Keys, error) {
+	if cfg := d.config.get(); cfg.KeysDriver == "localfs_key" {
 		if keys, err := readKeys(cfg.PKIDir); err == nil {
 			return keys, nil
 		}
 	}
-	result, err := m.ownWheel(ctx, "key.list_all")
+	result, err := d.lookups.ownWheel(ctx, "key.list_all")
 	byState, _ := result.(value.Map)
 	var keys Keys
 	for _, list := range keys.lists() {
@@ -82,8 +88,8 @@ func readKeys(pkiDir string) (Keys, error) {
 
 // Grains returns the grains that the master has cached on disk for a minion.
 // They may be stale, and other cache drivers give none.
-func (m *Master) Grains(id string) (value.Map, bool) {
-	cfg := m.Config()
+func (d *minionData) Grains(id string) (value.Map, bool) {
+	cfg := d.config.get()
 	if cfg.CacheDriver != "localfs" || !isFileName(id) {
 		return nil, false
 	}

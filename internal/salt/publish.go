@@ -65,8 +65,8 @@ func ReadAsKeyword(arg any) bool {
 }
 
 // Publish sends a job to minions, at most once.
-func (m *Master) Publish(ctx context.Context, p Publication) (Published, error) {
-	load, err := m.publishLoad(ctx, p)
+func (r *requestChannel) Publish(ctx context.Context, p Publication) (Published, error) {
+	load, err := r.publishLoad(ctx, p)
 	if err != nil {
 		return Published{}, err
 	}
@@ -74,15 +74,15 @@ func (m *Master) Publish(ctx context.Context, p Publication) (Published, error) 
 	if p.Background {
 		lane = channel.Background
 	}
-	f := &flight{family: "job", function: p.Function}
-	reply, err := m.send(ctx, lane, f, load)
+	req := &pendingRequest{family: "job", function: p.Function}
+	reply, err := r.send(ctx, lane, req, load)
 	if err != nil {
 		return Published{}, err
 	}
 	answer := reply.Map("load")
 	published := Published{JID: answer.Str("jid"), Minions: answer.Strings("minions"), Missing: answer.Strings("missing")}
 	if published.JID == "" {
-		m.gate.abandon(f, false)
+		r.gate.abandon(req, false)
 		if answer.Has("minions") && len(published.Minions) == 0 {
 			return Published{}, ErrNoMinions
 		}
@@ -90,7 +90,7 @@ func (m *Master) Publish(ctx context.Context, p Publication) (Published, error) 
 	}
 	slices.Sort(published.Minions)
 	slices.Sort(published.Missing)
-	m.gate.accept(f, published.JID, func() {
+	r.gate.accept(req, published.JID, func() {
 		if p.Accepted != nil {
 			p.Accepted(published)
 		}
@@ -100,28 +100,28 @@ func (m *Master) Publish(ctx context.Context, p Publication) (Published, error) 
 
 var errNoJID = fmt.Errorf("%w: its reply names no job", ErrUnconfirmed)
 
-// send sends a load that starts a job. Unless it fails, the caller must end the flight.
-func (m *Master) send(ctx context.Context, lane channel.Lane, f *flight, load value.Map) (value.Map, error) {
-	reply, err := m.pool.Do(ctx, channel.Request{
-		Endpoint: m.Config().endpoint(), Lane: lane, Load: load, Sending: func() { m.gate.takeOff(f) },
+// send sends a load that starts a job. Unless it fails, the caller must end the request at the gate.
+func (r *requestChannel) send(ctx context.Context, lane channel.Lane, req *pendingRequest, load value.Map) (value.Map, error) {
+	reply, err := r.pool.Do(ctx, channel.Request{
+		Endpoint: r.config.get().endpoint(), Lane: lane, Load: load, Sending: func() { r.gate.begin(req) },
 	})
 	var fields value.Map
 	if err == nil {
-		fields, err = m.fieldsOf(reply)
+		fields, err = r.fieldsOf(reply)
 	}
 	if err != nil {
-		m.gate.abandon(f, errors.Is(err, ErrUnconfirmed))
+		r.gate.abandon(req, errors.Is(err, ErrUnconfirmed))
 	}
 	if errors.Is(err, ErrAuthentication) && load.Has("key") && !load.Has("token") {
-		err = fmt.Errorf("%w: the key in %s", err, m.Config().KeyFile())
+		err = fmt.Errorf("%w: the key in %s", err, r.config.get().KeyFile())
 	}
 	return fields, err
 }
 
 // publishLoad has no jid key: with one, even an empty one, the master fires a
 // load that it refuses on the bus, token and all.
-func (m *Master) publishLoad(ctx context.Context, p Publication) (value.Map, error) {
-	cfg := m.Config()
+func (r *requestChannel) publishLoad(ctx context.Context, p Publication) (value.Map, error) {
+	cfg := r.config.get()
 	expression, targetType, err := p.wireTarget(cfg.Nodegroups)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
@@ -139,16 +139,16 @@ func (m *Master) publishLoad(ctx context.Context, p Publication) (value.Map, err
 	if cfg.OrderMasters {
 		load = load.With("to", int64(cfg.Timeout.Seconds()))
 	}
-	authority, err := m.authority(p.Credentials)
+	auth, err := r.authFields(p.Credentials)
 	if err != nil {
 		return nil, err
 	}
 	if p.Token == "" {
-		return append(load.With("kwargs", p.options()), authority...), nil
+		return append(load.With("kwargs", p.options()), auth...), nil
 	}
 	// The master's blacklist checks the load's user, not the token's.
 	if p.User == "" {
-		token, err := m.LookupToken(ctx, p.Token)
+		token, err := r.LookupToken(ctx, p.Token)
 		if errors.Is(err, ErrUnconfirmed) {
 			return nil, fmt.Errorf("%w: it did not say whose the token is", ErrUnreachable)
 		} else if err != nil {
@@ -156,7 +156,7 @@ func (m *Master) publishLoad(ctx context.Context, p Publication) (value.Map, err
 		}
 		p.User = token.Name
 	}
-	return load.With("user", p.User).With("kwargs", append(p.options(), authority...)), nil
+	return load.With("user", p.User).With("kwargs", append(p.options(), auth...)), nil
 }
 
 // wireTarget expands nodegroups, which the master accepts but no minion knows.

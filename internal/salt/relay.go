@@ -2,20 +2,20 @@ package salt
 
 import "saltgate/internal/base/value"
 
-// RelayListener hears a bus through a relay that keeps events until they are read. Events then
-// have a Position.
+// RelayListener gets the events of a bus through a relay that keeps them until they are read.
+// Events then have a Position.
 type RelayListener interface {
 	Listener
 	// Suspended says that the relay has fallen silent. What the bus carries meanwhile is still to come.
 	Suspended()
-	// Resumed says that the bus is heard up to the present.
+	// Resumed says that the relay has caught up with the bus.
 	Resumed()
 	// EventsDropped says that the relay has lost events.
 	EventsDropped(reason string)
 	// OrphanedPublish tells of a publish that the master took, and for whose answer nobody here waits.
 	// Its sender may have had that already, or have died first.
 	OrphanedPublish(metadata value.Map, p Published)
-	// Reached gives the position of news that is no event, once that has been told.
+	// Reached gives the position of a record that is no event, once that has been passed on.
 	Reached(position string)
 }
 

@@ -53,12 +53,25 @@ func readRest(master *settings) Rest {
 	block, isMap := master.raw.Get(restKey).(value.Map)
 	s := &settings{raw: block, section: restKey, origins: master.origins}
 	r := Rest{
-		DisableSSL: s.flag("disable_ssl", false), Cert: s.text("ssl_crt", ""), Key: s.text("ssl_key", ""), Chain: s.text("ssl_chain", ""),
-		ClientCerts: s.text("ssl_cert_reqs", "CERT_NONE"), ClientCA: s.text("ssl_ca_certs", ""), ClientNames: s.texts("ssl_allowed_cn"),
-		RootPrefix: s.text("root_prefix", "/"), AppPath: s.text("app_path", "/app"), StaticPath: s.text("static_path", "/static"),
-		WebhookURL: s.text("webhook_url", "/hook"), App: s.text("app", ""), Static: s.text("static", ""), Favicon: s.text("favicon", ""),
-		OpenWebhook: s.flag("webhook_disable_auth", false), OpenStats: s.flag("stats_disable_auth", false), Sessions: s.flag("enable_sessions", true),
-		authorizedIPs: s.texts("authorized_ips"), userIPs: map[string][]string{},
+		DisableSSL:    s.flag("disable_ssl", false),
+		Cert:          s.text("ssl_crt", ""),
+		Key:           s.text("ssl_key", ""),
+		Chain:         s.text("ssl_chain", ""),
+		ClientCerts:   s.text("ssl_cert_reqs", "CERT_NONE"),
+		ClientCA:      s.text("ssl_ca_certs", ""),
+		ClientNames:   s.texts("ssl_allowed_cn"),
+		RootPrefix:    s.text("root_prefix", "/"),
+		AppPath:       s.text("app_path", "/app"),
+		StaticPath:    s.text("static_path", "/static"),
+		WebhookURL:    s.text("webhook_url", "/hook"),
+		App:           s.text("app", ""),
+		Static:        s.text("static", ""),
+		Favicon:       s.text("favicon", ""),
+		OpenWebhook:   s.flag("webhook_disable_auth", false),
+		OpenStats:     s.flag("stats_disable_auth", false),
+		Sessions:      s.flag("enable_sessions", true),
+		authorizedIPs: s.texts("authorized_ips"),
+		userIPs:       map[string][]string{},
 	}
 	if block.Get("port") != nil {
 		r.Address = net.JoinHostPort(strings.Trim(cmp.Or(s.text("host", ""), "0.0.0.0"), "[]"), strconv.Itoa(s.port("port", 0)))

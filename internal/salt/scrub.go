@@ -8,8 +8,8 @@ import (
 	"saltgate/internal/base/value"
 )
 
-// event masks the credentials in a freshly decoded event, in place.
-func (s *secrets) event(event Event) Event {
+// maskEvent masks the credentials in a freshly decoded event, in place.
+func (s *secrets) maskEvent(event Event) Event {
 	data, tag := event.Data, ParseTag(event.Tag)
 	mask(data, "tok")
 	if data.Has("id") || data.Has("cmd") { // a minion's load
@@ -26,7 +26,7 @@ func (s *secrets) event(event Event) Event {
 		mask(data, "key")
 	}
 	s.scrub(data)
-	event.Tag = s.text(event.Tag)
+	event.Tag = s.maskText(event.Tag)
 	return event
 }
 
@@ -35,11 +35,11 @@ func (s *secrets) event(event Event) Event {
 func (s *secrets) scrub(v any) any {
 	switch typed := v.(type) {
 	case string:
-		if masked := s.text(typed); masked != typed {
+		if masked := s.maskText(typed); masked != typed {
 			return masked
 		}
 	case []byte:
-		if masked := s.text(string(typed)); masked != string(typed) {
+		if masked := s.maskText(string(typed)); masked != string(typed) {
 			return []byte(masked)
 		}
 	case []any:
@@ -49,7 +49,7 @@ func (s *secrets) scrub(v any) any {
 	case value.Map:
 		maskByShape(typed)
 		for i, entry := range typed {
-			typed[i] = value.Entry{Key: s.text(entry.Key), Value: s.scrub(entry.Value)}
+			typed[i] = value.Entry{Key: s.maskText(entry.Key), Value: s.scrub(entry.Value)}
 		}
 	}
 	return v

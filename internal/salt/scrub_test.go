@@ -38,7 +38,7 @@ func TestScrub(t *testing.T) {
 			s.rememberKey(testKey)
 			s.rememberKey("the key after a restart")
 			s.addToken(token)
-			got := s.event(Event{Tag: c.tag, Data: data.(value.Map)})
+			got := s.maskEvent(Event{Tag: c.tag, Data: data.(value.Map)})
 			wantJSON(t, got.Data, regexp.MustCompile("<.*?>").ReplaceAllString(c.data, Masked))
 		})
 	}

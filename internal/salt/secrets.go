@@ -61,8 +61,8 @@ func (s *secrets) rememberKey(key string) string {
 	return s.key
 }
 
-// text masks the known secrets in a text.
-func (s *secrets) text(text string) string {
+// maskText masks the known secrets in a text.
+func (s *secrets) maskText(text string) string {
 	if len(text) < minLiteralLength {
 		return text
 	}

@@ -27,37 +27,37 @@ type Token struct {
 }
 
 // Login trades a password for a token, or fails with [ErrAuthentication].
-func (m *Master) Login(ctx context.Context, eauth, username, password string) (Token, error) {
-	return m.LoginFor(ctx, eauth, username, password, 0)
+func (r *requestChannel) Login(ctx context.Context, eauth, username, password string) (Token, error) {
+	return r.LoginFor(ctx, eauth, username, password, 0)
 }
 
 // LoginFor is [Master.Login] for a token of the given lifetime, if that is above zero and the
 // master's token_expire_user_override lets the user choose.
-func (m *Master) LoginFor(ctx context.Context, eauth, username, password string, lifetime time.Duration) (Token, error) {
+func (r *requestChannel) LoginFor(ctx context.Context, eauth, username, password string, lifetime time.Duration) (Token, error) {
 	load := value.MapOf("cmd", "mk_token", "eauth", eauth, "username", username, "password", password)
 	if lifetime > 0 {
 		load = load.With("token_expire", lifetime.Seconds())
 	}
-	return m.askToken(ctx, channel.Logins, load)
+	return r.askToken(ctx, channel.Logins, load)
 }
 
 // LookupToken fails with [ErrAuthentication] for a token that is unknown, expired or revoked.
-func (m *Master) LookupToken(ctx context.Context, token string) (Token, error) {
+func (r *requestChannel) LookupToken(ctx context.Context, token string) (Token, error) {
 	if err := checkToken(token); err != nil {
 		return Token{}, err
 	}
-	return m.askToken(ctx, channel.Jobs, value.MapOf("cmd", "get_token", "token", token))
+	return r.askToken(ctx, channel.Jobs, value.MapOf("cmd", "get_token", "token", token))
 }
 
-func (m *Master) askToken(ctx context.Context, lane channel.Lane, load value.Map) (Token, error) {
-	fields, err := m.ask(ctx, lane, load)
+func (r *requestChannel) askToken(ctx context.Context, lane channel.Lane, load value.Map) (Token, error) {
+	fields, err := r.ask(ctx, lane, load)
 	if err != nil {
 		return Token{}, err
 	}
 	if fields.Str("token") == "" {
 		return Token{}, ErrAuthentication
 	}
-	m.secrets.addToken(fields.Str("token"))
+	r.secrets.addToken(fields.Str("token"))
 	moment := func(name string) time.Time { return time.UnixMicro(int64(fields.Float(name) * 1e6)).UTC() }
 	return Token{
 		Token: fields.Str("token"), Name: fields.Str("name"), Eauth: fields.Str("eauth"),

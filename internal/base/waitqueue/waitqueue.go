@@ -12,17 +12,17 @@ import (
 // ErrBusy means that the queue was full, or that no place came free in time.
 var ErrBusy = errors.New("too many requests are waiting")
 
-// Queue serves its callers in the order of their coming. It is safe for concurrent use.
+// Queue serves its callers in the order in which they came. It is safe for concurrent use.
 type Queue struct {
-	places   chan struct{} // holds a value for each that is taken
-	length   int
-	patience time.Duration
-	waiting  atomic.Int64
+	places  chan struct{} // holds a value for each that is taken
+	length  int
+	timeout time.Duration
+	waiting atomic.Int64
 }
 
-// New returns a queue in which length callers can wait for one of the places, each for patience.
-func New(places, length int, patience time.Duration) *Queue {
-	return &Queue{places: make(chan struct{}, places), length: length, patience: patience}
+// New returns a queue in which length callers can wait for one of the places, each for up to timeout.
+func New(places, length int, timeout time.Duration) *Queue {
+	return &Queue{places: make(chan struct{}, places), length: length, timeout: timeout}
 }
 
 // Enter takes a place, which the caller must [Queue.Leave]. It fails with [ErrBusy] or the context's error.
@@ -36,7 +36,7 @@ func (q *Queue) Enter(ctx context.Context) error {
 	if q.waiting.Add(1) > int64(q.length) {
 		return ErrBusy
 	}
-	timer := time.NewTimer(q.patience)
+	timer := time.NewTimer(q.timeout)
 	defer timer.Stop()
 	select {
 	case q.places <- struct{}{}:

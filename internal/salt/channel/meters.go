@@ -9,15 +9,15 @@ import (
 	"saltgate/internal/base/metric"
 )
 
-// meters are the pool's figures for /metrics. docs/operations.md describes them.
-type meters struct {
+// metrics are the pool's figures for /metrics. docs/operations.md describes them.
+type metrics struct {
 	metric.Set
 	requests  metric.Family[prometheus.Counter]
 	durations metric.Family[prometheus.Observer]
 }
 
-func newMeters(p *Pool) *meters {
-	m, lane := &meters{}, metric.Label{Name: "lane"}
+func newMetrics(p *Pool) *metrics {
+	m, lane := &metrics{}, metric.Label{Name: "lane"}
 	for _, l := range lanes {
 		lane.Values = append(lane.Values, l.name)
 	}
@@ -31,7 +31,7 @@ func newMeters(p *Pool) *meters {
 }
 
 // Metrics returns the figures of the pool's requests.
-func (p *Pool) Metrics() prometheus.Collector { return p.meters.Set }
+func (p *Pool) Metrics() prometheus.Collector { return p.metrics.Set }
 
 func outcomeOf(err error) string {
 	switch {

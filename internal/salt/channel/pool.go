@@ -44,8 +44,8 @@ const (
 
 // lanes gives each lane its connections, and the requests that may wait for one.
 var lanes = [...]struct {
-	name          string
-	places, queue int
+	name               string
+	connections, queue int
 }{
 	Jobs:       {"jobs", 8, 1000},
 	Background: {"background", 3, 100},
@@ -58,21 +58,21 @@ type Dialer func(ctx context.Context, network, address string) (net.Conn, error)
 
 // Pool is safe for concurrent use.
 type Pool struct {
-	dial   Dialer
-	queues [len(lanes)]*waitqueue.Queue
-	meters *meters
+	dial    Dialer
+	queues  [len(lanes)]*waitqueue.Queue
+	metrics *metrics
 
 	mu   sync.Mutex // guards idle
-	idle []*conn    // never more than the lanes have places
+	idle []*conn    // never more than the lanes may use
 }
 
 // NewPool returns a pool that dials when it needs to.
 func NewPool(dial Dialer) *Pool {
 	p := &Pool{dial: dial}
 	for i, lane := range lanes {
-		p.queues[i] = waitqueue.New(lane.places, lane.queue, WaitTimeout)
+		p.queues[i] = waitqueue.New(lane.connections, lane.queue, WaitTimeout)
 	}
-	p.meters = newMeters(p)
+	p.metrics = newMetrics(p)
 	return p
 }
 
@@ -88,7 +88,7 @@ type Request struct {
 // may the master have acted on a request that failed.
 func (p *Pool) Do(ctx context.Context, request Request) (reply any, err error) {
 	lane, queue := lanes[request.Lane].name, p.queues[request.Lane]
-	defer func() { p.meters.requests.With(lane, outcomeOf(err)).Inc() }()
+	defer func() { p.metrics.requests.With(lane, outcomeOf(err)).Inc() }()
 	if err := queue.Enter(ctx); errors.Is(err, waitqueue.ErrBusy) {
 		return nil, ErrBusy
 	} else if err != nil {
@@ -97,7 +97,7 @@ func (p *Pool) Do(ctx context.Context, request Request) (reply any, err error) {
 	defer queue.Leave()
 	began := time.Now()
 	if reply, err = p.send(ctx, request); err == nil {
-		p.meters.durations.With(lane).Observe(time.Since(began).Seconds())
+		p.metrics.durations.With(lane).Observe(time.Since(began).Seconds())
 	}
 	return reply, err
 }

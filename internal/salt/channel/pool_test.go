@@ -106,7 +106,7 @@ func TestAFullLaneIsBusyAndHoldsUpNoOther(t *testing.T) {
 			defer pool.CloseIdle()
 			var wg sync.WaitGroup
 			defer wg.Wait()
-			places := lanes[full].places
+			places := lanes[full].connections
 			for range places {
 				wg.Go(func() { _, _ = pool.Do(t.Context(), request(full, "stall")) })
 			}
@@ -129,11 +129,11 @@ func TestARequestPastTheQueueIsRefusedAtOnce(t *testing.T) {
 		pool, began := NewPool(s.dial), time.Now()
 		var wg sync.WaitGroup
 		defer wg.Wait()
-		for range lanes[Jobs].places + lanes[Jobs].queue {
+		for range lanes[Jobs].connections + lanes[Jobs].queue {
 			wg.Go(func() { _, _ = pool.Do(t.Context(), request(Jobs, "stall")) })
 		}
 		synctest.Wait()
-		if _, err := pool.Do(t.Context(), request(Jobs, "echo")); !errors.Is(err, ErrBusy) || time.Since(began) > 0 || s.requests.Load() != int64(lanes[Jobs].places) {
+		if _, err := pool.Do(t.Context(), request(Jobs, "echo")); !errors.Is(err, ErrBusy) || time.Since(began) > 0 || s.requests.Load() != int64(lanes[Jobs].connections) {
 			t.Errorf("got %v after %v and %d requests", err, time.Since(began), s.requests.Load())
 		}
 	})

@@ -7,13 +7,13 @@ import (
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
 )
 
-// bare copies one msgpack value to raw. It counts the values still owed, where
+// bare copies one msgpack value to raw. It counts the values still to come, where
 // the library's Skip would recurse without limit and read without a size cap.
 func (r *Reader) bare(raw *bytes.Buffer) error {
 	if err := r.expectOpening(); err != nil {
 		return err
 	}
-	for owed := int64(1); owed > 0; owed-- {
+	for remaining := int64(1); remaining > 0; remaining-- {
 		code, err := r.number(raw, 1)
 		if err != nil {
 			return err
@@ -29,8 +29,11 @@ func (r *Reader) bare(raw *bytes.Buffer) error {
 		length += s.fixedLength
 		if s.valuesPerItem == 0 {
 			err = r.take(raw, length)
-		} else if owed += length * s.valuesPerItem; owed > MaxSize {
-			err = fmt.Errorf("%w: a frame declares more than %d values", ErrOutOfStep, MaxSize)
+		} else {
+			remaining += length * s.valuesPerItem
+			if remaining > MaxSize {
+				err = fmt.Errorf("%w: a frame declares more than %d values", ErrOutOfStep, MaxSize)
+			}
 		}
 		if err != nil {
 			return err

@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// tableLife lets the runners that are looked for at about the same time share one reading.
-const tableLife = 100 * time.Millisecond
+// tableMaxAge lets the runners that are looked for at about the same time share one reading.
+const tableMaxAge = 100 * time.Millisecond
 
 // Machine is the master's, wherever that is. An error means that it could not be asked.
 type Machine interface {
@@ -42,7 +42,7 @@ type LocalMachine struct {
 func (h *LocalMachine) FindRunner(_ context.Context, jid string, reported int) (found Found, _ error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if time.Since(h.read) > tableLife {
+	if time.Since(h.read) > tableMaxAge {
 		h.read, h.table = time.Now(), List()
 	}
 	found.Process, found.Status = h.table.Find(h.CacheDir(), jid, reported)

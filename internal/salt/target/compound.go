@@ -34,10 +34,10 @@ func parseCompound(words []string) (node, error) {
 	return root, err
 }
 
-func (p *compoundParser) sees(word string) bool { return len(p.words) > 0 && p.words[0] == word }
+func (p *compoundParser) nextIs(word string) bool { return len(p.words) > 0 && p.words[0] == word }
 
-func (p *compoundParser) takes(word string) bool {
-	if !p.sees(word) {
+func (p *compoundParser) accept(word string) bool {
+	if !p.nextIs(word) {
 		return false
 	}
 	p.previous, p.words = word, p.words[1:]
@@ -49,7 +49,7 @@ func (p *compoundParser) unexpected() error {
 	switch {
 	case len(p.words) == 0:
 		return errors.New(`the compound target has a "(" that is never closed; ` + spacingHint)
-	case p.sees(")"):
+	case p.nextIs(")"):
 		return errors.New(`the compound target has a ")" that closes nothing; ` + spacingHint)
 	}
 	return fmt.Errorf(`the compound target needs "and" or "or", in lower case, between %q and %q`, p.previous, p.words[0])
@@ -57,7 +57,7 @@ func (p *compoundParser) unexpected() error {
 
 func (p *compoundParser) alternatives() (node, error) {
 	var operands []node
-	for more := true; more; more = p.takes("or") {
+	for more := true; more; more = p.accept("or") {
 		operand, err := p.conjunction()
 		if err != nil {
 			return node{}, err
@@ -70,8 +70,8 @@ func (p *compoundParser) alternatives() (node, error) {
 // conjunction also reads "a not b", which Salt takes for "a and not b".
 func (p *compoundParser) conjunction() (node, error) {
 	var operands []node
-	for more := true; more; more = p.takes("and") || p.sees("not") {
-		negate := p.takes("not")
+	for more := true; more; more = p.accept("and") || p.nextIs("not") {
+		negate := p.accept("not")
 		operand, err := p.operand()
 		if err != nil {
 			return node{}, err
@@ -88,14 +88,14 @@ func (p *compoundParser) operand() (node, error) {
 	switch {
 	case len(p.words) == 0:
 		return node{}, fmt.Errorf("the compound target ends in %q; add what should follow it", p.previous)
-	case p.takes("("):
+	case p.accept("("):
 		return p.group()
 	case isOperator(p.words[0]) && p.previous == "":
 		return node{}, fmt.Errorf("the compound target cannot begin with %q", p.words[0])
 	case isOperator(p.words[0]):
 		return node{}, fmt.Errorf("the compound target needs an expression between %q and %q", p.previous, p.words[0])
 	}
-	p.takes(p.words[0])
+	p.accept(p.words[0])
 	return parseWord(p.previous)
 }
 
@@ -104,7 +104,7 @@ func (p *compoundParser) group() (node, error) {
 		return node{}, fmt.Errorf("the compound target nests more than %d parentheses", maxDepth)
 	}
 	inner, err := p.alternatives()
-	if err == nil && !p.takes(")") {
+	if err == nil && !p.accept(")") {
 		err = p.unexpected()
 	}
 	p.depth--

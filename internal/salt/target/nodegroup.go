@@ -74,7 +74,7 @@ func (e *expander) expand(words []string) ([]string, error) {
 
 func (e *expander) group(name string) ([]string, error) {
 	if slices.Contains(e.path, name) {
-		return nil, fmt.Errorf("nodegroup %q contains itself (%s > %s); mend nodegroups in the master's config",
+		return nil, fmt.Errorf("nodegroup %q contains itself (%s > %s); fix nodegroups in the master's config",
 			name, strings.Join(e.path, " > "), name)
 	}
 	words, err := e.definition(name)
@@ -109,7 +109,7 @@ func (e *expander) definition(name string) ([]string, error) {
 		}
 		return words, nil
 	}
-	return nil, fmt.Errorf("nodegroup %q is neither text nor a list; mend nodegroups in the master's config", name)
+	return nil, fmt.Errorf("nodegroup %q is neither text nor a list; fix nodegroups in the master's config", name)
 }
 
 // namesAsWord reads a group without operators, prefixes or stars as Salt does: as a list of

@@ -43,7 +43,7 @@ func Types() []string {
 	}
 }
 
-// Validate says what is wrong with a target, and how to mend it. It does not look nodegroups
+// Validate says what is wrong with a target, and how to fix it. It does not look nodegroups
 // up: [ExpandNodegroups] does.
 func Validate(expr, targetType string) error {
 	_, err := parse(expr, targetType)
