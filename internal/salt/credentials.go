@@ -2,8 +2,6 @@ package salt
 
 import (
 	"cmp"
-	"fmt"
-	"os"
 	"strings"
 
 	"saltgate/internal/base/value"
@@ -16,17 +14,6 @@ type Credentials struct {
 	// User is the token's owner, or the name in which to use the key. A master that
 	// runs as neither root nor salt shows the latter as sudo_<User>, or as its own user.
 	User string `wire:"User"`
-}
-
-// key reads the master's key anew each time, as 3006 replaces it at every start.
-// While the file is missing, the last one serves.
-func (c *liveConfig) key() (string, error) {
-	raw, err := os.ReadFile(c.get().KeyFile())
-	if key := c.secrets.rememberKey(string(raw)); key != "" {
-		return key, nil
-	}
-	return "", fmt.Errorf("%w: cannot read its key; start the master, and run Saltgate as its user: %w",
-		ErrUnreachable, cmp.Or(err, os.ErrNotExist))
 }
 
 // keyUser returns the name nearest to the wanted one that the master accepts

@@ -10,7 +10,6 @@ import (
 
 	"saltgate/internal/base/value"
 	"saltgate/internal/salt/channel"
-	"saltgate/internal/salt/frame"
 )
 
 const fireTimeout = 10 * time.Second
@@ -80,12 +79,4 @@ func (s *session) write(ctx context.Context, conn net.Conn, message []byte) (net
 		return nil, err
 	}
 	return conn, nil
-}
-
-func encodeEvent(framing frame.Framing, tag string, data value.Map) ([]byte, error) {
-	packed, err := value.EncodeMsgpack(data.With("_stamp", time.Now().UTC().Format("2006-01-02T15:04:05.000000")))
-	if err != nil {
-		return nil, err
-	}
-	return frame.Encode(framing, nil, append([]byte(tag+tagEnd), packed...))
 }

@@ -3,15 +3,10 @@ package salt
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"saltgate/internal/base/retry"
-	"saltgate/internal/base/value"
-	"saltgate/internal/salt/channel"
 )
 
 const (
@@ -75,20 +70,6 @@ func (m *healthMonitor) get() Health {
 		health.Problem = state.fireProblem
 	}
 	return health
-}
-
-// Metrics returns the figures of the requests to the master.
-func (r *requestChannel) Metrics() prometheus.Collector { return r.pool.Metrics() }
-
-// Ping asks one of the master's workers for a sign of life.
-func (r *requestChannel) Ping(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
-	defer cancel()
-	echo, err := r.ask(ctx, channel.Health, value.MapOf("cmd", "ping"))
-	if err == nil && echo.Str("cmd") != "ping" {
-		err = fmt.Errorf("%w: a ping was not echoed", ErrUnconfirmed)
-	}
-	return err
 }
 
 func (m *healthMonitor) keepPinging(ctx context.Context, ping func(context.Context) error) {

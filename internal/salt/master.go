@@ -12,9 +12,7 @@ import (
 	"log/slog"
 	"net"
 	"sync"
-	"sync/atomic"
 
-	"saltgate/internal/base/value"
 	"saltgate/internal/salt/channel"
 )
 
@@ -89,58 +87,4 @@ func (m *Master) Run(ctx context.Context, l Listener) {
 	wg.Go(func() { m.health.keepPinging(ctx, m.Ping) })
 	m.keepListening(ctx)
 	wg.Wait()
-}
-
-// liveConfig holds the master's current configuration and key.
-type liveConfig struct {
-	current atomic.Pointer[Config]
-	secrets *secrets
-}
-
-func newLiveConfig(cfg *Config, secrets *secrets) *liveConfig {
-	c := &liveConfig{secrets: secrets}
-	c.set(cfg)
-	return c
-}
-
-func (c *liveConfig) get() *Config { return c.current.Load() }
-
-func (c *liveConfig) set(cfg *Config) {
-	c.current.Store(cfg)
-	c.secrets.addLiteral(cfg.Raw.Str("sharedsecret"))
-	_, _ = c.key() // so that it is masked; whoever needs it reports the error
-}
-
-// reload reads the files again. If they do not load, the last configuration stays.
-func (c *liveConfig) reload() error {
-	cfg := c.get()
-	if cfg.Dir == "" {
-		return nil
-	}
-	fresh, err := LoadConfig(cfg.Dir)
-	if err == nil {
-		cfg = fresh
-	}
-	c.set(cfg)
-	return err
-}
-
-// requestChannel sends requests to the master's workers, each at most once.
-type requestChannel struct {
-	pool    *channel.Pool
-	config  *liveConfig
-	secrets *secrets
-	gate    *gate
-}
-
-// Close closes idle connections. [Master.Run] does so as it ends.
-func (r *requestChannel) Close() { r.pool.CloseIdle() }
-
-// ask sends a load that starts no job.
-func (r *requestChannel) ask(ctx context.Context, lane channel.Lane, load value.Map) (value.Map, error) {
-	reply, err := r.pool.Do(ctx, channel.Request{Endpoint: r.config.get().endpoint(), Lane: lane, Load: load})
-	if err != nil {
-		return nil, err
-	}
-	return r.fieldsOf(reply)
 }

@@ -98,26 +98,6 @@ func (r *requestChannel) Publish(ctx context.Context, p Publication) (Published,
 	return published, nil
 }
 
-var errNoJID = fmt.Errorf("%w: its reply names no job", ErrUnconfirmed)
-
-// send sends a load that starts a job. Unless it fails, the caller must end the request at the gate.
-func (r *requestChannel) send(ctx context.Context, lane channel.Lane, req *pendingRequest, load value.Map) (value.Map, error) {
-	reply, err := r.pool.Do(ctx, channel.Request{
-		Endpoint: r.config.get().endpoint(), Lane: lane, Load: load, Sending: func() { r.gate.begin(req) },
-	})
-	var fields value.Map
-	if err == nil {
-		fields, err = r.fieldsOf(reply)
-	}
-	if err != nil {
-		r.gate.abandon(req, errors.Is(err, ErrUnconfirmed))
-	}
-	if errors.Is(err, ErrAuthentication) && load.Has("key") && !load.Has("token") {
-		err = fmt.Errorf("%w: the key in %s", err, r.config.get().KeyFile())
-	}
-	return fields, err
-}
-
 // publishLoad has no jid key: with one, even an empty one, the master fires a
 // load that it refuses on the bus, token and all.
 func (r *requestChannel) publishLoad(ctx context.Context, p Publication) (value.Map, error) {

@@ -2,20 +2,7 @@ package salt
 
 import (
 	"strings"
-	"time"
-
-	"saltgate/internal/base/value"
 )
-
-// Event is one event from the master's bus, with credentials masked.
-type Event struct {
-	Tag      string
-	Data     value.Map
-	Size     int // bytes on the wire
-	Received time.Time
-	// Position is where a relay can go on after the event. It is empty without one.
-	Position string
-}
 
 // Tag is what an event's tag says about a job. It is zero for other events.
 // A minion can fire any tag, so it proves nothing about the sender.
