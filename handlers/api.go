@@ -1,17 +1,20 @@
 // Package handlers serves Saltgate's API over HTTP, SSE and WebSocket.
 //
-// To add a resource, write a file with its handlers, list them in routes.go, and
-// describe them in package openapi. A handler returns its errors: errors.go turns
-// them into problems.
+// To add a resource:
+//
+//  1. Write a file with a handler type, whose fields are the services that it needs. keys.go is a short one.
+//  2. Build it in routes.go, and add a row to the table there for each of its methods.
+//  3. Describe the routes in package openapi. A test compares the two.
+//
+// A handler's method gets a [call], and returns its errors: errors.go turns them into problems.
+// One that changes something calls [call.acted] as soon as it has, for the audit trail.
 package handlers
 
 import (
 	"cmp"
-	"context"
 	"log/slog"
 	"net/http"
 	"net/netip"
-	"sync"
 	"time"
 
 	"github.com/go-chi/chi/v5"
@@ -37,7 +40,7 @@ type Options struct {
 	Chat     ChatOptions
 	Webhooks WebhookOptions
 	SaltAPI  func() *saltapi.Server // nil, or a nil result, leaves its routes out
-	Cluster  *Cluster               // nil for a gateway that stands alone
+	Cluster  *Cluster               // nil for a gateway that is not part of a cluster
 	// Health reports on the master. It is called for each probe and scrape, so it must be cheap.
 	Health func() salt.Health
 
@@ -52,7 +55,7 @@ type Options struct {
 	Log      *slog.Logger
 }
 
-// Timing sets how patient the API is. Zero fields take the defaults.
+// Timing sets the API's timeouts. Zero fields take the defaults.
 type Timing struct {
 	// Heartbeat is the longest silence on a stream: 15 s.
 	Heartbeat time.Duration
@@ -62,21 +65,18 @@ type Timing struct {
 	Write time.Duration
 }
 
-// API is the handler of all routes.
+// API is the handler of all routes. It does what every request needs, and leaves the rest to the
+// handler of the resource.
 type API struct {
-	options Options
-	jobs    *jobs.Service
-	auth    *auth.Service
-	log     *slog.Logger
-
+	routes  []route
 	router  *chi.Mux
-	handler http.Handler // the router, behind CORS
-	limits  *limits
-	metrics *metrics
+	handler http.Handler // the router, behind salt-api's routes and CORS
 
-	draining context.Context
-	drain    context.CancelFunc
-	sockets  sync.WaitGroup
+	callOptions   *callOptions
+	authenticator authenticator
+	limits        *limits
+	streams       *streams
+	metrics       *metrics
 }
 
 // New returns the API. It starts no goroutine.
@@ -89,30 +89,32 @@ func New(options Options) *API {
 	if options.Registry == nil {
 		options.Registry = prometheus.NewRegistry()
 	}
+	metrics := newMetrics(options)
+	limits := newLimits(options.Limits, metrics.inFlight)
+	streams := newStreams(options, limits, metrics)
 	a := &API{
-		options: options, jobs: options.Jobs, auth: options.Auth, log: options.Log,
-		limits: newLimits(options.Limits), metrics: newMetrics(options),
+		routes: newRoutes(options, limits, streams, metrics),
+		callOptions: &callOptions{
+			limits:         options.Limits,
+			timing:         options.Timing,
+			trustedProxies: options.TrustedProxies,
+			trail:          options.Audit,
+			log:            options.Log,
+		},
+		authenticator: authenticator{credentials: options.Auth.Credentials, tickets: options.Auth.Tickets},
+		limits:        limits,
+		streams:       streams,
+		metrics:       metrics,
 	}
-	a.draining, a.drain = context.WithCancel(context.Background())
 	a.router = a.newRouter()
-	a.handler = a.withSaltAPI(a.withCORS(a.router))
+	a.handler = a.withSaltAPI(options.SaltAPI, withCORS(options.Origins, a.router))
 	return a
 }
 
 // Drain ends every stream and wait with the reason, and refuses new ones. Other
 // requests run to their end.
-func (a *API) Drain() { a.drain() }
+func (a *API) Drain() { a.streams.drain() }
 
 // Wait returns when all WebSockets are closed, which [http.Server.Shutdown] does
 // not wait for. Call it after that and [API.Drain].
-func (a *API) Wait() { a.sockets.Wait() }
-
-// watch returns a context that also ends with the user's session and with
-// [API.Drain]. [context.Cause] tells which.
-func (a *API) watch(ctx context.Context, user *auth.Principal) (context.Context, context.CancelFunc) {
-	recordBeforeWait(ctx)
-	ctx, cancel := context.WithCancelCause(ctx)
-	stop := context.AfterFunc(a.draining, func() { cancel(jobs.ErrStopped) })
-	ctx, unwatch := a.auth.Credentials.Watch(ctx, user)
-	return ctx, func() { stop(); unwatch(); cancel(nil) }
-}
+func (a *API) Wait() { a.streams.sockets.Wait() }

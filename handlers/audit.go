@@ -1,14 +1,17 @@
 package handlers
 
 import (
-	"net/http"
 	"time"
 
+	"saltgate/auth"
 	"saltgate/internal/base/paging"
 	"saltgate/internal/features/audit"
 )
 
-func (a *API) listAudit(c *call) error {
+// auditHandler serves the audit trail.
+type auditHandler struct{ trail *audit.Trail }
+
+func (h auditHandler) list(c *call) error {
 	q, now := c.query, time.Now()
 	filter := audit.Filter{
 		User: q.String("user"), Credential: q.String("credential"), Subject: q.String("subject"),
@@ -23,19 +26,31 @@ func (a *API) listAudit(c *call) error {
 		return err
 	}
 	filter.Before = before
-	if !c.user.FullRights() && !confine(&filter.User, c.user.ID()) || c.user.Narrowed() && !confine(&filter.Credential, c.user.Credential()) {
-		return sendPage(c, paging.Page[audit.Entry]{})
+	filter, visible := ownEntries(filter, c.user)
+	if !visible {
+		return sendPage(c, paging.Empty[audit.Entry]())
 	}
-	entries, err := a.options.Audit.List(c.ctx(), filter)
+	entries, err := h.trail.List(c.ctx(), filter)
 	if err != nil {
 		return err
 	}
-	return c.json(http.StatusOK, paging.Cut(entries, filter.Limit-1, func(e audit.Entry) string { return paging.AuditEntry.Format(e.ID) }))
+	return sendPage(c, paging.Cut(entries, filter.Limit-1, func(e audit.Entry) string { return paging.AuditEntry.Format(e.ID) }))
 }
 
-// confine sets a filter to the one value that the user may ask for, unless they asked for another.
-func confine(filter *string, own string) bool {
-	asked := *filter
-	*filter = own
-	return asked == "" || asked == own
+// ownEntries narrows a filter to what the user may see: all with full rights, its own entries for
+// a narrowed key, and otherwise the user's. It reports false if the filter asks for something else.
+func ownEntries(filter audit.Filter, user *auth.Principal) (narrowed audit.Filter, visible bool) {
+	if !user.FullRights() {
+		if filter.User != "" && filter.User != user.ID() {
+			return filter, false
+		}
+		filter.User = user.ID()
+	}
+	if user.Narrowed() {
+		if filter.Credential != "" && filter.Credential != user.Credential() {
+			return filter, false
+		}
+		filter.Credential = user.Credential()
+	}
+	return filter, true
 }

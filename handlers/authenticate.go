@@ -1,31 +1,56 @@
 package handlers
 
-import "saltgate/handlers/problem"
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
 
-// enter counts a request against its user's rate, and as in flight until [API.leave]. A request
-// of several commands calls it for each. Strangers are not counted, so that they cannot take
-// the places of users.
-func (a *API) enter(c *call) error {
-	user := c.user.ID()
-	if err := a.limits.allowRequest(user); err != nil || c.admitted != "" {
-		return err
-	}
-	switch limit := a.limits.settings.InFlight; a.limits.requests.add(user, limit/2, limit) {
-	case userIsFull:
-		return problem.Newf(problem.RateLimited, "A user can have %d requests in flight (half of the setting limits.in_flight).", limit/2)
-	case allAreFull:
-		return problem.Newf(problem.Overloaded, "The gateway has %d requests in flight (the setting limits.in_flight). Nothing was done.", limit)
-	}
-	c.admitted = user
-	a.metrics.inFlight.Inc()
-	return nil
+	"saltgate/auth"
+	"saltgate/handlers/problem"
+	"saltgate/internal/salt"
+)
+
+// authenticator finds out who sends a request.
+type authenticator struct {
+	credentials *auth.Credentials
+	tickets     *auth.Tickets
 }
 
-// leave is for a request that has ended, or that goes on as a stream or a wait.
-func (a *API) leave(c *call) {
-	if c.admitted != "" {
-		a.limits.requests.remove(c.admitted)
-		a.metrics.inFlight.Dec()
-		c.admitted = ""
+// identify takes a ticket if the route does, or else a bearer token, or else the session cookie.
+func (a authenticator) identify(c *call, access access) (*auth.Principal, error) {
+	// The ticket comes first, as a browser behind a proxy may add that proxy's Authorization.
+	if ticket := c.query.String("ticket"); access == byTicket && ticket != "" {
+		user, err := a.tickets.Redeem(c.ctx(), ticket)
+		if errors.Is(err, auth.ErrTokenInvalid) {
+			return nil, problem.New(problem.TokenInvalid,
+				"The ticket is unknown, spent or too old. Get a new one from POST /v1/tickets for each connection.")
+		}
+		return user, err
 	}
+	token, err := tokenOf(c.r)
+	if err != nil {
+		return nil, err
+	}
+	if token == "" {
+		return nil, problem.New(problem.TokenMissing, `Send the header "Authorization: Bearer TOKEN", with a token from POST /v1/login.`)
+	}
+	return a.credentials.Authenticate(c.ctx(), token)
+}
+
+func tokenOf(r *http.Request) (string, error) {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token), nil
+	}
+	return cookieToken(r)
+}
+
+// explainSaltRefusal finds out why the master would not take the user's Salt token, and ends a session
+// that depended on it. Any other error is returned as it is.
+func explainSaltRefusal(c *call, credentials *auth.Credentials, err error) error {
+	if c.user != nil && errors.Is(err, salt.ErrAuthentication) {
+		return credentials.ExplainRefusal(context.WithoutCancel(c.ctx()), c.user)
+	}
+	return err
 }

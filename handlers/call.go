@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"strconv"
 	"sync"
@@ -15,32 +17,47 @@ import (
 
 	"saltgate/auth"
 	"saltgate/handlers/request"
-	"saltgate/internal/base/value"
+	"saltgate/internal/base/paging"
+	"saltgate/internal/config"
+	"saltgate/internal/features/audit"
 )
 
 // writeChunk is how much a client must take within [Timing.Write]. A large reply
 // gets a new deadline for each, so a slow link is not taken for a dead one.
 const writeChunk = 64 << 10
 
+// callOptions are the same for every call.
+type callOptions struct {
+	limits         config.Limits
+	timing         Timing
+	trustedProxies []netip.Prefix
+	trail          *audit.Trail // nil records nothing
+	log            *slog.Logger
+}
+
 // call is one request and its response. As the ResponseWriter it puts a deadline on
 // every write, which the server cannot do: its own would also end a healthy stream.
 type call struct {
 	http.ResponseWriter
-	r            *http.Request
-	control      *http.ResponseController
-	writeTimeout time.Duration
+	r       *http.Request
+	control *http.ResponseController
+	options *callOptions
 
-	id     string
-	route  string          // the pattern; empty if none matched
-	query  *request.Query  // nil outside /v1
-	user   *auth.Principal // nil on a route for anyone
-	job    string          // for the log
-	code   string          // of the problem or the stream's end, for the log
-	status int             // 0 until the header is sent
-	held   bool            // it is a stream or a wait, so its duration says nothing of speed
+	id        string
+	route     string          // the pattern; empty if none matched
+	query     *request.Query  // nil outside /v1
+	user      *auth.Principal // nil on a route for anyone
+	job       string          // for the log
+	code      string          // of the problem or the stream's end, for the log
+	status    int             // 0 until the header is sent
+	longLived bool            // it is a stream or a wait, so its duration says nothing of speed
 
-	back     string // if set, a browser gets a refusal as a page that leads here
-	admitted string // the user for whom it counts among the requests in flight
+	backLink    string // if set, a browser gets a refusal as a page that leads here
+	inFlightFor string // the user for whom it counts among the requests in flight
+
+	// audit is the request's entry in the trail, so far. A handler may add what only it knows.
+	audit         audit.Entry
+	auditFinished bool
 }
 
 func (c *call) ctx() context.Context { return c.r.Context() }
@@ -53,6 +70,20 @@ func (c *call) param(name string) string {
 		return unescaped
 	}
 	return text
+}
+
+// clientIP is the address of the client, behind any trusted proxies.
+func (c *call) clientIP() netip.Addr { return request.ClientAddress(c.r, c.options.trustedProxies) }
+
+func (c *call) clientAddress() string { return c.clientIP().String() }
+
+// ownURL is a path on the address that the request came to.
+func (c *call) ownURL(path string) string {
+	own := url.URL{Scheme: "http", Host: c.r.Host, Path: path}
+	if c.r.TLS != nil {
+		own.Scheme = "https"
+	}
+	return own.String()
 }
 
 func (c *call) WriteHeader(status int) {
@@ -76,7 +107,7 @@ func (c *call) Write(data []byte) (written int, err error) {
 }
 
 // armWrite ignores its error, which means no connection, and so no need of a deadline.
-func (c *call) armWrite() { _ = c.control.SetWriteDeadline(time.Now().Add(c.writeTimeout)) }
+func (c *call) armWrite() { _ = c.control.SetWriteDeadline(time.Now().Add(c.options.timing.Write)) }
 
 // flush sends what was written. It lifts the deadline, which under HTTP/2 would
 // also fire on a stream that has nothing to send.
@@ -112,39 +143,11 @@ func (c *call) jsonAs(status int, contentType string, v any) error {
 	return nil
 }
 
-// text reads a body of at most limit bytes as UTF-8.
-func (c *call) text(limit int64) ([]byte, error) { return c.bodyRead(request.Text(c.r, limit)) }
-
-// raw reads a body of at most limit bytes exactly as it was sent.
-func (c *call) raw(limit int64) ([]byte, error) { return c.bodyRead(request.Raw(c.r, limit)) }
-
-func (c *call) bodyRead(text []byte, err error) ([]byte, error) {
-	if err != nil {
-		if c.r.ProtoMajor == 1 {
-			c.Header().Set("Connection", "close") // or the server would first wait for the rest
-		}
-		return nil, err
+func sendPage[T any](c *call, page paging.Page[T]) error {
+	if page.Items == nil {
+		page.Items = []T{}
 	}
-	_ = c.control.SetReadDeadline(time.Time{}) // see armWrite
-	return text, nil
-}
-
-// object reads the body as a JSON object, which is empty if there is no body.
-func (a *API) object(c *call) (value.Map, error) {
-	text, err := c.text(a.options.Limits.Body)
-	if err != nil {
-		return nil, err
-	}
-	return request.Object(text, a.options.Limits.Nesting)
-}
-
-// noFields refuses a body that says anything, as it would be ignored.
-func (a *API) noFields(c *call) error {
-	body, err := a.object(c)
-	if err != nil {
-		return err
-	}
-	return request.NewFields(body).Err()
+	return c.json(http.StatusOK, page)
 }
 
 // buffers are held only while writing, so that an idle stream has none.

@@ -23,13 +23,8 @@ type ChatOptions struct {
 	URL string
 }
 
-func (a *API) chatRoutes() []route {
-	return []route{
-		{http.MethodPost, "/v1/chat/slack", byAnyone, "", a.fromSlack},
-		{http.MethodPost, "/v1/chat/mattermost", byAnyone, "", a.fromMattermost},
-		{http.MethodPost, mattermost.ActionsPath, byAnyone, "", a.fromMattermostButton},
-	}
-}
+// chatHandler takes the requests of Slack and Mattermost.
+type chatHandler struct{ ChatOptions }
 
 // Explain tells a chat's user of an error what a caller of the API would learn.
 func Explain(err error) chat.Refusal {
@@ -37,50 +32,55 @@ func Explain(err error) chat.Refusal {
 	return chat.Refusal{Code: string(p.Code), Detail: p.Detail, Ours: p.Status >= http.StatusInternalServerError}
 }
 
-func (a *API) fromSlack(c *call) error {
-	app := a.options.Chat.Slack
-	r, err := a.readChat(c, app != nil && app.TakesHTTP(), "chat.slack.signing_secret_file", app.Read)
+func (h chatHandler) fromSlack(c *call) error {
+	app := h.Slack
+	r, err := readChat(c, app != nil && app.TakesHTTP(), "chat.slack.signing_secret_file", app.Read)
 	if err != nil {
 		return err
 	}
 	if r != nil {
-		if answer := a.options.Chat.Service.Handle(*r); !r.Pressed {
+		answer := h.Service.Handle(*r)
+		if !r.Pressed {
 			return c.json(http.StatusOK, slack.Response(answer))
 		}
 	}
 	return c.json(http.StatusOK, struct{}{})
 }
 
-func (a *API) fromMattermost(c *call) error {
-	server := a.options.Chat.Mattermost
-	r, err := a.readChat(c, server != nil, "chat.mattermost", func(header http.Header, body []byte) (*chat.Request, error) {
+func (h chatHandler) fromMattermost(c *call) error {
+	server := h.Mattermost
+	r, err := readChat(c, server != nil, "chat.mattermost", func(header http.Header, body []byte) (*chat.Request, error) {
 		return server.ReadCommand(c.ctx(), header, body)
 	})
 	if err != nil {
 		return err
 	}
-	return c.json(http.StatusOK, server.Response(r.Place, a.options.Chat.Service.Handle(*r)))
+	return c.json(http.StatusOK, server.Response(r.Place, h.Service.Handle(*r)))
 }
 
-func (a *API) fromMattermostButton(c *call) error {
-	server := a.options.Chat.Mattermost
-	r, err := a.readChat(c, server != nil, "chat.mattermost", func(_ http.Header, body []byte) (*chat.Request, error) { return server.ReadPress(c.ctx(), body) })
+func (h chatHandler) fromMattermostButton(c *call) error {
+	server := h.Mattermost
+	r, err := readChat(c, server != nil, "chat.mattermost", func(_ http.Header, body []byte) (*chat.Request, error) {
+		return server.ReadPress(c.ctx(), body)
+	})
 	if expired, ok := errors.AsType[*mattermost.ExpiredError](err); ok {
 		advice := card.Card{}.Line(card.Text("This button has expired. Give the command instead: "), card.Code(expired.Command))
 		return c.json(http.StatusOK, mattermost.PressResponse(chat.Message{Card: advice}))
 	} else if err != nil {
 		return err
 	}
-	return c.json(http.StatusOK, mattermost.PressResponse(a.options.Chat.Service.Handle(*r)))
+	return c.json(http.StatusOK, mattermost.PressResponse(h.Service.Handle(*r)))
 }
 
-// readChat returns a request that its platform has vouched for.
-func (a *API) readChat(c *call, on bool, setting string, read func(http.Header, []byte) (*chat.Request, error)) (*chat.Request, error) {
-	witnessOf(c).Action = "" // package chat records the command, so only a refusal is left to record
+// chatReader verifies a request as its platform says, and reads it.
+type chatReader func(header http.Header, body []byte) (*chat.Request, error)
+
+// readChat returns a request that is known to come from its platform.
+func readChat(c *call, on bool, setting string, read chatReader) (*chat.Request, error) {
 	if !on {
 		return nil, problem.Newf(problem.NotSetUp, "This route is off. Set %s, as docs/chat.md shows.", setting)
 	}
-	body, err := c.raw(min(a.options.Limits.Body, chatBytes))
+	body, err := c.raw(min(c.options.limits.Body, chatBytes))
 	if err != nil {
 		return nil, err
 	}
@@ -90,13 +90,13 @@ func (a *API) readChat(c *call, on bool, setting string, read func(http.Header, 
 		return nil, problem.New(problem.SignatureInvalid, sentence(err))
 	case errors.Is(err, chat.ErrMalformed):
 		// The sender knows the secret, so this is most likely a wrong setting, which the platform would not show.
-		a.log.Warn("a chat request was refused", "request", c.id, "route", c.route, "error", err)
+		c.options.log.Warn("a chat request was refused", "request", c.id, "route", c.route, "error", err)
 		return nil, problem.New(problem.InvalidRequest, sentence(err))
 	case errors.Is(err, chat.ErrUnverifiable):
-		a.log.Error("a chat request was refused", "request", c.id, "route", c.route, "error", err)
+		c.options.log.Error("a chat request was refused", "request", c.id, "route", c.route, "error", err)
 		return nil, problem.New(problem.ProviderUnreachable, sentence(err)).After(retryLater)
 	case r != nil:
-		r.Address, r.Trace = a.clientAddress(c), c.id
+		r.Address, r.Trace = c.clientAddress(), c.id
 	}
 	return r, err
 }

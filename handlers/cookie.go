@@ -2,11 +2,11 @@ package handlers
 
 import (
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
 	"saltgate/handlers/problem"
+	"saltgate/handlers/request"
 )
 
 // sessionCookie carries the dashboard's token, out of the reach of scripts.
@@ -35,22 +35,13 @@ func cookieToken(r *http.Request) (string, error) {
 	if len(cookies) == 0 {
 		return "", nil
 	}
-	return cookies[0].Value, requireOwnPage(r)
-}
-
-// requireOwnPage refuses a request that a browser makes for a page of another origin,
-// even one that CORS lists. SameSite is not enough: it takes other ports and sibling hosts
-// for the same site.
-func requireOwnPage(r *http.Request) error {
-	site, origin := r.Header.Get("Sec-Fetch-Site"), r.Header.Get("Origin")
-	// Browsers send Sec-Fetch-Site only over TLS and to loopback, and not always on a WebSocket.
-	if site == "same-origin" || site == "none" || site == "" && (origin == "" || sameHost(origin, r)) {
-		return nil
+	if !request.FromOwnPage(r) {
+		return "", errOtherPage()
 	}
-	return problem.New(problem.OriginNotAllowed, "The session cookie serves only Saltgate's own pages. Send a bearer token.")
+	return cookies[0].Value, nil
 }
 
-func sameHost(origin string, r *http.Request) bool {
-	parsed, err := url.Parse(origin)
-	return err == nil && strings.EqualFold(parsed.Host, r.Host)
+// errOtherPage is also for a page whose origin CORS lists.
+func errOtherPage() error {
+	return problem.New(problem.OriginNotAllowed, "The session cookie serves only Saltgate's own pages. Send a bearer token.")
 }

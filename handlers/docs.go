@@ -18,18 +18,18 @@ var docsFiles = []string{
 	"swagger-ui.css", "swagger-ui-bundle.js", "swagger-ui-standalone-preset.js", "favicon-16x16.png", "favicon-32x32.png",
 }
 
-// docs serves the description of the API, and Swagger UI from the binary.
-type docs struct {
+// docsHandler serves the description of the API, and Swagger UI from the binary.
+type docsHandler struct {
 	json func() ([]byte, error)
 	ui   http.Handler
 }
 
-func newDocs() docs {
-	return docs{json: sync.OnceValues(openapi.JSON), ui: v5emb.New("Saltgate", "/openapi.json", "/docs/")}
+func newDocsHandler() docsHandler {
+	return docsHandler{json: sync.OnceValues(openapi.JSON), ui: v5emb.New("Saltgate", "/openapi.json", "/docs/")}
 }
 
-func (d docs) description(c *call) error {
-	text, err := d.json()
+func (h docsHandler) description(c *call) error {
+	text, err := h.json()
 	if err != nil {
 		return err
 	}
@@ -37,17 +37,17 @@ func (d docs) description(c *call) error {
 	return nil
 }
 
-func (d docs) page(c *call) error {
+func (h docsHandler) page(c *call) error {
 	c.Header().Set("Content-Security-Policy", docsPolicy)
-	d.ui.ServeHTTP(c, c.r)
+	h.ui.ServeHTTP(c, c.r)
 	return nil
 }
 
-func (d docs) file(c *call) error {
+func (h docsHandler) file(c *call) error {
 	if !slices.Contains(docsFiles, c.param("file")) {
 		return notFound(c, nil)
 	}
 	c.Header().Set("Cache-Control", "no-cache") // the files have ETags
-	d.ui.ServeHTTP(c, c.r)
+	h.ui.ServeHTTP(c, c.r)
 	return nil
 }

@@ -1,10 +1,7 @@
 package handlers
 
 import (
-	"context"
 	"errors"
-	"net/http"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -13,9 +10,7 @@ import (
 	"saltgate/auth"
 	"saltgate/auth/sso"
 	"saltgate/events"
-	"saltgate/handlers/plaintext"
 	"saltgate/handlers/problem"
-	"saltgate/handlers/request"
 	"saltgate/internal/base/leader"
 	"saltgate/internal/base/paging"
 	"saltgate/internal/base/validation"
@@ -25,10 +20,9 @@ import (
 	"saltgate/internal/features/webhook"
 	"saltgate/internal/salt"
 	"saltgate/jobs"
-	"saltgate/web"
 )
 
-// retryLater is the advice for faults that take a restart or a person to mend.
+// retryLater is the advice for faults that take a restart or a person to fix.
 const retryLater = 5 * time.Second
 
 // sentinels maps errors to problems. With no detail, the error's own text is meant for the caller.
@@ -38,7 +32,8 @@ var sentinels = []struct {
 	detail string
 	retry  time.Duration
 }{
-	{leader.ErrUnknown, problem.OutcomeUnknown, "The gateway that leads was handed the request, and did not answer. Look whether it took effect, or send it again with the same Idempotency-Key.", 0},
+	{leader.ErrUnknown, problem.OutcomeUnknown, "The cluster's leader was sent the request, and did not answer. " +
+		"Check whether it took effect, or send it again with the same Idempotency-Key.", 0},
 	{leader.ErrNoLeader, problem.NoLeader, "Nothing was done. GET /readyz says what is wrong.", retryLater},
 
 	{auth.ErrTokenInvalid, problem.TokenInvalid, "This is not a token of this gateway. Get one from POST /v1/login.", 0},
@@ -66,11 +61,20 @@ var sentinels = []struct {
 	{jobs.ErrNothingToRerun, problem.NothingToRerun, "", 0},
 	{jobs.ErrTooManyJobs, problem.TooManyJobs, "", retryLater},
 	{waitqueue.ErrBusy, problem.Overloaded, "Too many requests are waiting for the database. Nothing was done.", 0},
-	{jobs.ErrUnsaved, problem.StorageFailed, "This has taken effect, but is not stored yet, so a restart would forget it. The gateway's log has the database's error; the disk may be full.", retryLater},
-	{jobs.ErrStorage, problem.StorageFailed, "Nothing was sent. The gateway's log has the database's error; the disk may be full.", retryLater},
+	{jobs.ErrUnsaved, problem.StorageFailed, "This has taken effect, but is not stored yet, so a restart would forget it. " +
+		"The gateway's log has the database's error; the disk may be full.", retryLater},
+	{jobs.ErrStorage, problem.StorageFailed,
+		"Nothing was sent. The gateway's log has the database's error; the disk may be full.", retryLater},
 	{jobs.ErrStopped, problem.ShuttingDown, "The gateway is shutting down. Try again when it is back.", retryLater},
 	{reactor.ErrNotFound, problem.ReactionNotFound, "No reaction that you may see has this id. GET /v1/reactions lists them.", 0},
 	{fleet.ErrNotFound, problem.MinionNotFound, "No minion that you may see has this id. GET /v1/minions lists them.", 0},
+
+	{webhook.ErrNotFound, problem.WebhookNotFound,
+		"No destination or hook that you may use has this name. The setting webhooks names them, and GET /v1/webhooks lists them.", 0},
+	{webhook.ErrDeliveryNotFound, problem.DeliveryNotFound,
+		"No delivery that you may see has this id. GET /v1/webhooks/deliveries lists them.", 0},
+	{webhook.ErrSignature, problem.SignatureInvalid, "", 0},
+	{webhook.ErrQueueFull, problem.RateLimited, "", retryLater},
 
 	{salt.ErrAuthentication, problem.TokenExpired, "The master no longer takes this session. Log in again.", 0},
 	{salt.ErrDenied, problem.Forbidden, "", 0},
@@ -83,7 +87,7 @@ var sentinels = []struct {
 
 // KnownErrors lists the errors that decide which problem a caller gets.
 func KnownErrors() []error {
-	known := []error{webhook.ErrNotFound}
+	var known []error
 	for _, sentinel := range sentinels {
 		known = append(known, sentinel.err)
 	}
@@ -108,10 +112,10 @@ func problemOf(err error) *problem.Problem {
 		return problem.New(problem.RateLimited, sentence(limit)).After(limit.RetryAfter)
 	}
 	if errors.Is(err, paging.ErrBadCursor) {
-		return problem.Of(problem.InvalidParameter, validation.InParameter("cursor", "cursor must be the next of an earlier page of this list."))
+		return invalidParameter("cursor", "cursor must be the next of an earlier page of this list.")
 	}
 	if errors.Is(err, events.ErrBadCursor) {
-		return problem.Of(problem.InvalidParameter, validation.InParameter("after", "after must be the id of an event."))
+		return invalidParameter("after", "after must be the id of an event.")
 	}
 	for _, known := range sentinels {
 		if errors.Is(err, known.err) {
@@ -128,6 +132,18 @@ func problemOf(err error) *problem.Problem {
 	return problem.New(problem.Internal, "The gateway's log has the error, under this request's id.")
 }
 
+func invalidParameter(name, detail string) *problem.Problem {
+	return problem.Of(problem.InvalidParameter, validation.InParameter(name, detail))
+}
+
+// asMasterParameter is for a route whose only input that a service can find invalid is the parameter master.
+func asMasterParameter(err error) error {
+	if invalid, ok := errors.AsType[*validation.Error](err); ok {
+		return invalidParameter("master", invalid.Error())
+	}
+	return err
+}
+
 func sentence(err error) string {
 	first, size := utf8.DecodeRuneInString(err.Error())
 	text := string(unicode.ToUpper(first)) + err.Error()[size:]
@@ -137,56 +153,17 @@ func sentence(err error) string {
 	return text
 }
 
-// explain returns the problem for an error, and logs one that is our fault.
-func (a *API) explain(c *call, err error) *problem.Problem {
-	p := problemOf(err)
-	p.Instance = "urn:saltgate:request:" + c.id
-	if p.Code == problem.Internal || p.Code == problem.StorageFailed {
-		log := a.log
-		if c.job != "" {
-			log = log.With("job", c.job)
-		}
-		log.Error("request failed", "request", c.id, "route", c.route, "error", err)
+// credentialProblem is for the errors of API keys and of a provider's tokens that say more than a code.
+func credentialProblem(err error) *problem.Problem {
+	if bearer, ok := errors.AsType[*auth.BearerError](err); ok {
+		return problem.New(problem.TokenInvalid, sentence(bearer))
 	}
-	return p
-}
-
-// reasonFor finds out why the master would not take the user's Salt token, and ends a session
-// that depended on it. Any other error is returned as it is.
-func (a *API) reasonFor(c *call, err error) error {
-	if c.user != nil && errors.Is(err, salt.ErrAuthentication) {
-		return a.auth.Credentials.ExplainRefusal(context.WithoutCancel(c.ctx()), c.user)
+	_, ofKey := errors.AsType[*auth.KeyError](err)
+	switch {
+	case ofKey && errors.Is(err, auth.ErrTokenExpired):
+		return problem.New(problem.TokenExpired, "The API key has expired. Make a new one with POST /v1/keys.")
+	case ofKey && errors.Is(err, auth.ErrTokenRevoked):
+		return problem.New(problem.TokenRevoked, "The API key was revoked.")
 	}
-	return err
-}
-
-// refuse answers with a problem, unless the client has left or the reply has begun.
-func (a *API) refuse(c *call, err error) {
-	if c.ctx().Err() != nil && errors.Is(err, context.Canceled) {
-		return
-	}
-	p := a.explain(c, err)
-	c.code = string(p.Code)
-	if c.status != 0 {
-		return
-	}
-	if p.RetryAfter > 0 {
-		c.Header().Set("Retry-After", strconv.Itoa(p.RetryAfter))
-	}
-	if p.Status == http.StatusUnauthorized {
-		challenge := `Bearer realm="saltgate"`
-		if p.Code != problem.TokenMissing && p.Code != problem.LoginFailed {
-			challenge += `, error="invalid_token"`
-		}
-		c.Header().Set("WWW-Authenticate", challenge)
-	}
-	if c.back != "" && strings.Contains(c.r.Header.Get("Accept"), "text/html") {
-		web.Refusal{Status: p.Status, Title: p.Title, Detail: p.Detail, Request: c.id, Back: c.back}.Send(c)
-		return
-	}
-	if request.Negotiate(c.r.Header.Get("Accept"), request.JSON, problem.MediaType, request.Plain) == request.Plain {
-		c.send(p.Status, contentType(request.Plain), plaintext.Problem(p))
-		return
-	}
-	_ = c.jsonAs(p.Status, problem.MediaType, p) // strings and numbers always encode
+	return nil
 }

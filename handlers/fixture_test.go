@@ -20,9 +20,11 @@ import (
 	"saltgate/internal/base/seal"
 	"saltgate/internal/base/value"
 	"saltgate/internal/config"
+	"saltgate/internal/features/audit"
 	"saltgate/internal/features/fleet"
 	"saltgate/internal/salt/target/targettest"
 	"saltgate/internal/store"
+	"saltgate/internal/store/auditstore"
 	"saltgate/internal/store/authstore"
 	"saltgate/internal/store/commit"
 	"saltgate/internal/store/jobstore"
@@ -85,7 +87,8 @@ func start(t *testing.T, adjust []func(*handlers.Options)) *fixture {
 	f.master.bus, f.master.CacheDir = service.Listener(""), func() string { return dir }
 	options := handlers.Options{
 		Jobs: service, Fleet: fleet.New(service.Sighting, f.master), Health: f.master.Health, Limits: defaults.Limits, Version: "test", Log: log,
-		Auth: auth.New(auth.Options{Master: f.master, Store: authstore.New(db), Key: key, LoginsPerMinute: 5, Log: log}),
+		Audit: audit.New(auditstore.New(db), defaults.Audit.Retention, log),
+		Auth:  auth.New(auth.Options{Master: f.master, Store: authstore.New(db), Key: key, LoginsPerMinute: 5, Log: log}),
 	}
 	for _, change := range adjust {
 		change(&options)
@@ -143,7 +146,8 @@ func (f *fixture) open(line, body string, headers ...string) *reply {
 	r.Header.Set("Authorization", "Bearer "+f.token)
 	r.Header.Set("Content-Type", "application/x-www-form-urlencoded") // as curl -d has it
 	for i := 0; i < len(headers); i += 2 {
-		if r.Header.Set(headers[i], headers[i+1]); headers[i+1] == "" {
+		r.Header.Set(headers[i], headers[i+1])
+		if headers[i+1] == "" {
 			r.Header.Del(headers[i])
 		}
 	}

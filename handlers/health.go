@@ -2,36 +2,46 @@ package handlers
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"time"
+
+	"saltgate/internal/salt"
 )
 
-func (a *API) live(c *call) error {
+// healthHandler answers the probes of load balancers.
+type healthHandler struct {
+	health   func() salt.Health
+	version  string
+	draining context.Context // ends when the gateway begins to shut down
+}
+
+func (h healthHandler) live(c *call) error {
 	return c.json(http.StatusOK, struct {
 		Status  string `json:"status"`
 		Version string `json:"version"`
-	}{"ok", a.options.Version})
+	}{"ok", h.version})
 }
 
 type readiness struct {
 	Ready         bool       `json:"ready"`
-	BusHeard      bool       `json:"bus_heard"`
+	BusConnected  bool       `json:"bus_heard"`
 	MasterAnswers bool       `json:"master_answers"`
 	LastEvent     *time.Time `json:"last_event"`
 	Problem       string     `json:"problem,omitempty"`
 }
 
-func (a *API) ready(c *call) error {
-	health := a.options.Health()
-	state := readiness{BusHeard: health.BusConnected, MasterAnswers: health.MasterAnswers}
+func (h healthHandler) ready(c *call) error {
+	health := h.health()
+	state := readiness{BusConnected: health.BusConnected, MasterAnswers: health.MasterAnswers}
 	if !health.LastEvent.IsZero() {
 		state.LastEvent = new(health.LastEvent.UTC())
 	}
 	switch {
-	case a.draining.Err() != nil:
+	case h.draining.Err() != nil:
 		state.Problem = "the gateway is shutting down"
 	case !health.BusConnected:
-		state.Problem = cmp.Or(health.Problem, "the master's event bus is not heard")
+		state.Problem = cmp.Or(health.Problem, "the master's event bus is not connected")
 	case !health.MasterAnswers:
 		state.Problem = cmp.Or(health.Problem, "the master does not answer requests")
 	default:

@@ -26,7 +26,9 @@ type meteredBody struct {
 
 func (m *meteredBody) Read(into []byte) (int, error) {
 	n, err := m.ReadCloser.Read(into)
-	if m.held += int64(n); m.total.Add(int64(n)) > m.limit {
+	m.held += int64(n)
+	total := m.total.Add(int64(n))
+	if total > m.limit {
 		m.refused, err = true, io.ErrShortBuffer
 	}
 	return n, err
@@ -34,39 +36,44 @@ func (m *meteredBody) Read(into []byte) (int, error) {
 
 func (m *meteredBody) release() { m.total.Add(-m.held) }
 
-// receiveHook answers with ids and never with an outcome's details: the sender is no user, and
+// hookHandler takes inbound webhooks.
+type hookHandler struct {
+	hooks          *webhook.Service
+	limits         *limits
+	bytesBeingRead atomic.Int64 // of all requests
+}
+
+// receive answers with ids and never with an outcome's details: the sender is no user, and
 // shows its replies to whoever administers it.
-func (a *API) receiveHook(c *call, reading *atomic.Int64) error {
-	hooks, witness := a.options.Webhooks.Service, witnessOf(c)
-	witness.Action = audit.EventFire
+func (h *hookHandler) receive(c *call) error {
 	name := c.param("name")
-	if !hooks.HasHook(name) {
+	if !h.hooks.HasHook(name) {
 		return webhook.ErrNotFound
 	}
-	witness.Detail = "hook " + name
-	metered := &meteredBody{ReadCloser: c.r.Body, total: reading, limit: hookBodies * a.options.Limits.Body}
+	c.audit.Detail = "hook " + name
+	metered := &meteredBody{ReadCloser: c.r.Body, total: &h.bytesBeingRead, limit: hookBodies * c.options.limits.Body}
 	defer metered.release()
 	c.r.Body = metered
-	body, err := c.raw(a.options.Limits.Body)
+	body, err := c.raw(c.options.limits.Body)
 	if metered.refused {
 		return problem.New(problem.Overloaded, "Too many large requests to hooks are being read. Nothing was fired.").After(retryLater)
 	} else if err != nil {
 		return err
 	}
-	message, user, err := hooks.Verify(name, c.r.Header, body)
+	message, user, err := h.hooks.Verify(name, c.r.Header, body)
 	if err != nil {
 		return err
 	}
 	c.user = user
-	if err := a.limits.allowRequest(user.ID()); err != nil {
+	if err := h.limits.allowRequest(user.ID()); err != nil {
 		return err
 	}
-	payload, err := request.Object(message.JSON(), a.options.Limits.Nesting)
+	payload, err := request.Object(message.JSON(), c.options.limits.Nesting)
 	if err != nil {
 		return err
 	}
-	receipt, err := hooks.Receive(c.ctx(), message, payload)
-	witness.Detail = cmp.Or(receipt.Tag, witness.Detail)
+	receipt, err := h.hooks.Receive(c.ctx(), message, payload)
+	c.audit.Detail = cmp.Or(receipt.Tag, c.audit.Detail)
 	if err != nil {
 		return err
 	}
@@ -78,11 +85,14 @@ func (a *API) receiveHook(c *call, reading *atomic.Int64) error {
 	case receipt.Reaction != "":
 		c.Header().Set("Location", "/v1/reactions/"+receipt.Reaction)
 	case receipt.Outcome == webhook.Ignored:
-		status, witness.Action, witness.Detail = http.StatusOK, audit.Request, "hook "+name+" ignored "+receipt.Event
+		status = http.StatusOK
+		c.audit.Action = audit.Request
+		c.audit.Detail = "hook " + name + " ignored " + receipt.Event
 	}
 	if receipt.Replayed {
 		status = http.StatusOK
-		c.Header().Set("Idempotent-Replayed", "true")
+		markReplayed(c)
 	}
+	c.acted(cmp.Or(receipt.Job, receipt.Reaction))
 	return c.json(status, receipt)
 }

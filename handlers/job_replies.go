@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -8,8 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"saltgate/events"
 	"saltgate/handlers/request"
-	"saltgate/internal/rules/diagnose"
+	"saltgate/internal/features/audit"
+	"saltgate/internal/features/chat/card"
 	"saltgate/jobs"
 )
 
@@ -17,52 +20,17 @@ const keyAdvice = "must be 1 to 255 printable ASCII characters, such as a UUID."
 
 var idempotencyKey = regexp.MustCompile(`^[ -~]{1,255}$`)
 
-// delivery is how a client wants to hear of a job: at once, after a wait, or as a stream.
-type delivery struct {
-	format string
-	wait   time.Duration
-	fail   bool
+// jobReplies answers with a job as the client asks: at once, after a wait, or as a stream.
+type jobReplies struct {
+	jobs     *jobs.Service
+	history  *jobs.Service
+	streams  *streams
+	linkBase string // starts the links in Markdown; see [ChatOptions.URL]
 }
 
-// readDelivery leaves its faults in the query.
-func readDelivery(c *call) delivery {
-	how := delivery{
-		format: request.Negotiate(c.r.Header.Get("Accept"), request.JSON, request.SSE, request.NDJSON, request.Plain, request.Markdown),
-		wait:   c.query.Wait(), fail: c.query.Bool("fail"),
-	}
-	switch {
-	case how.fail && how.streams():
-		c.query.Fault("fail", "fail needs Accept: application/json or text/markdown, because a stream's status is sent before the job ends.")
-	case how.fail && how.wait == 0:
-		how.wait = request.Forever // or curl -f would report success for a job that has only started
-	}
-	return how
-}
-
-// wholeFormat is the format for a route that has no stream.
-func wholeFormat(c *call) string {
-	return request.Negotiate(c.r.Header.Get("Accept"), request.JSON, request.Markdown)
-}
-
-func (d delivery) streams() bool { return d.format != request.JSON && d.format != request.Markdown }
-
-// status returns the status of a reply that holds the job. immediate is for a client that does not wait.
-func (d delivery) status(job *jobs.Job, immediate int) int {
-	switch {
-	case d.wait == 0:
-		return immediate
-	// An endless wait that was cut short has seen no success either.
-	case d.fail && job.Status != diagnose.Succeeded && (job.Ended || d.wait == request.Forever):
-		return http.StatusFailedDependency
-	case job.Ended && job.Phase == "":
-		return http.StatusOK
-	}
-	return http.StatusAccepted
-}
-
-// start makes a job, and delivers it as the client asks. Every route that makes one goes through here.
-func (a *API) start(c *call, submit func(ctx context.Context, idempotencyKey string) (jobs.Submitted, error)) error {
-	how := readDelivery(c)
+// start makes a job, and answers with it. Every route that makes one goes through here.
+func (r jobReplies) start(c *call, submit func(ctx context.Context, idempotencyKey string) (jobs.Submitted, error)) error {
+	mode := readReplyMode(c)
 	var key string
 	if keys := c.r.Header.Values("Idempotency-Key"); len(keys) > 0 {
 		key = strings.Trim(keys[0], `"`) // the IETF draft quotes it, and most clients do not
@@ -73,15 +41,15 @@ func (a *API) start(c *call, submit func(ctx context.Context, idempotencyKey str
 	if err := c.query.Err(); err != nil {
 		return err
 	}
-	return a.act(c, how, func(ctx context.Context) (jobs.Submitted, error) { return submit(ctx, key) })
+	return r.act(c, mode, func(ctx context.Context) (jobs.Submitted, error) { return submit(ctx, key) })
 }
 
-// act does something to a job, and delivers it. Whatever can refuse the request comes
+// act does something to a job, and answers with it. Whatever can refuse the request comes
 // first. Once the action is done the reply is the job and never a problem, which a
-// client would take for leave to try again.
-func (a *API) act(c *call, how delivery, action func(context.Context) (jobs.Submitted, error)) error {
-	if how.streams() || how.wait > 0 {
-		release, err := a.hold(c, kindOf(how.format))
+// client would take for permission to try again.
+func (r jobReplies) act(c *call, mode replyMode, action func(context.Context) (jobs.Submitted, error)) error {
+	if mode.streams() || mode.wait > 0 {
+		release, err := r.streams.hold(c, kindOf(mode.format))
 		if err != nil {
 			return err
 		}
@@ -95,18 +63,22 @@ func (a *API) act(c *call, how delivery, action func(context.Context) (jobs.Subm
 	c.job = job.ID
 	c.Header().Set("Location", "/v1/jobs/"+job.ID)
 	if submitted.Replayed {
-		c.Header().Set("Idempotent-Replayed", "true")
+		markReplayed(c)
 	}
+	c.acted(job.ID)
+
 	switch {
-	case how.streams():
+	case mode.streams():
 		var stream *jobs.Stream
-		if stream, err = a.jobs.Follow(c.ctx(), c.user, submitted); err == nil {
-			return a.stream(c, how, stream)
+		stream, err = r.history.Follow(c.ctx(), c.user, submitted)
+		if err == nil {
+			return r.streams.serve(c, mode, stream)
 		}
-		how.wait = 0
-	case how.wait > 0:
+		mode.wait = 0
+	case mode.wait > 0:
 		var latest *jobs.Job
-		if latest, err = a.await(c, job.ID, how.wait); err == nil {
+		latest, err = r.await(c, job.ID, mode.wait)
+		if err == nil {
 			job = latest
 		}
 	}
@@ -114,36 +86,72 @@ func (a *API) act(c *call, how delivery, action func(context.Context) (jobs.Subm
 		return c.ctx().Err()
 	}
 	if err != nil {
-		c.code = string(a.explain(c, err).Code)
-		c.Header().Set("Wait-Interrupted", c.code)
+		markWaitInterrupted(c, err)
 	}
-	if how.format == request.Markdown {
-		return a.sendMarkdown(c, how.status(job, http.StatusAccepted), job)
+	if mode.format == request.Markdown {
+		return r.sendMarkdown(c, mode.status(job, http.StatusAccepted), job)
 	}
-	return c.json(how.status(job, http.StatusAccepted), job)
+	return c.json(mode.status(job, http.StatusAccepted), job)
+}
+
+// markReplayed tells the client and the audit trail that a request came before, and did nothing new.
+func markReplayed(c *call) {
+	c.Header().Set("Idempotent-Replayed", "true")
+	c.audit.Detail = audit.Replayed(c.audit.Detail)
+}
+
+// markWaitInterrupted tells the client why a reply comes before the end that it asked to wait for.
+func markWaitInterrupted(c *call, err error) {
+	c.code = string(c.explain(err).Code)
+	c.Header().Set("Wait-Interrupted", c.code)
 }
 
 // await returns the job when it has ended, or as it is when the time is up.
-func (a *API) await(c *call, id string, limit time.Duration) (*jobs.Job, error) {
-	ctx, stop := a.watch(c.ctx(), c.user)
-	defer stop()
-	ctx, cancel := withWait(ctx, limit)
-	defer cancel()
-	err := a.jobs.Wait(ctx, c.user, id)
-	if err != nil && ctx.Err() != nil {
-		err = context.Cause(ctx)
-	}
-	if err != nil && !errors.Is(err, errWaitOver) {
+func (r jobReplies) await(c *call, id string, limit time.Duration) (*jobs.Job, error) {
+	err := r.streams.await(c, limit, func(ctx context.Context) error { return r.jobs.Wait(ctx, c.user, id) })
+	if err != nil {
 		return nil, err
 	}
-	return a.jobs.Get(c.ctx(), c.user, id)
+	return r.history.Get(c.ctx(), c.user, id)
 }
 
-var errWaitOver = errors.New("the wait is over")
-
-func withWait(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
-	if limit == 0 || limit == request.Forever {
-		return ctx, func() {}
+// holdAndAwait is await for a request that does not count as a wait yet.
+func (r jobReplies) holdAndAwait(c *call, id string, limit time.Duration) (*jobs.Job, error) {
+	release, err := r.streams.hold(c, kindWait)
+	if err != nil {
+		return nil, err
 	}
-	return context.WithTimeoutCause(ctx, limit, errWaitOver)
+	defer release()
+	return r.await(c, id, limit)
+}
+
+// subscribe serves a subscription over HTTP.
+func (r jobReplies) subscribe(c *call, mode replyMode, subscription jobs.Subscription) error {
+	// A browser reconnects to the same URL, so the header is newer than ?after.
+	lastSeen := c.r.Header.Get("Last-Event-ID")
+	if lastSeen != "" {
+		subscription.After = lastSeen
+	}
+	release, err := r.streams.hold(c, kindOf(mode.format))
+	if err != nil {
+		return err
+	}
+	defer release()
+	stream, err := r.history.Subscribe(c.ctx(), c.user, subscription)
+	if errors.Is(err, events.ErrBadCursor) && lastSeen != "" {
+		return invalidParameter("Last-Event-ID", "Last-Event-ID must be the id of an event.")
+	} else if err != nil {
+		return err
+	}
+	if stream.Over() {
+		c.WriteHeader(http.StatusNoContent) // the one reply after which EventSource stops reconnecting
+		return nil
+	}
+	return r.streams.serve(c, mode, stream)
+}
+
+func (r jobReplies) sendMarkdown(c *call, status int, job *jobs.Job) error {
+	view := card.View{Base: cmp.Or(r.linkBase, c.ownURL("")), Results: true}
+	c.send(status, request.Markdown+"; charset=utf-8", []byte(card.Job(job, view).Markdown()))
+	return nil
 }

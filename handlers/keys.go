@@ -17,8 +17,11 @@ type apiKey struct {
 	Token  string `json:"token,omitempty"`
 }
 
-func (a *API) createKey(c *call) error {
-	body, err := a.object(c)
+// keyHandler serves API keys.
+type keyHandler struct{ keys *auth.Keys }
+
+func (h keyHandler) create(c *call) error {
+	body, err := c.object()
 	if err != nil {
 		return err
 	}
@@ -26,11 +29,11 @@ func (a *API) createKey(c *call) error {
 	if err != nil {
 		return err
 	}
-	key, token, err := a.auth.Keys.Create(c.ctx(), c.user, wanted)
+	key, token, err := h.keys.Create(c.ctx(), c.user, wanted)
 	if err != nil {
 		return err
 	}
-	noteKey(c, key)
+	actedOnKey(c, key)
 	return c.json(http.StatusCreated, apiKey{key, key.Status(), token})
 }
 
@@ -39,10 +42,11 @@ func readKeyRequest(body value.Map) (auth.KeyRequest, error) {
 	fields.Require("name")
 	wanted := auth.KeyRequest{Name: fields.String("name")}
 	if given := body.Get("expires_in"); given != nil {
-		var err error
-		if wanted.Lifetime, err = duration.FromValue(given); err != nil || wanted.Lifetime <= 0 {
+		lifetime, err := duration.FromValue(given)
+		if err != nil || lifetime <= 0 {
 			fields.Fault("/expires_in", `expires_in must be seconds, or a duration such as "12h" or "30d".`)
 		}
+		wanted.Lifetime = lifetime
 	}
 	if body.Get("scope") != nil {
 		wanted.Scope = readScope(fields)
@@ -65,7 +69,8 @@ func readScope(fields *request.Fields) *auth.Scope {
 		*list = make([]string, len(items))
 		for i, item := range items {
 			text, isText := item.(string)
-			(*list)[i], valid = text, valid && isText
+			(*list)[i] = text
+			valid = valid && isText
 		}
 		if !valid {
 			fields.Fault("/scope/"+entry.Key, entry.Key+" must be an array of strings.")
@@ -74,7 +79,7 @@ func readScope(fields *request.Fields) *auth.Scope {
 	return scope
 }
 
-func (a *API) listKeys(c *call) error {
+func (h keyHandler) list(c *call) error {
 	q := c.query
 	filter := auth.KeyFilter{User: q.String("user"), Cursor: q.String("cursor"), Limit: q.Limit() + 1}
 	if err := q.Err(); err != nil {
@@ -83,7 +88,7 @@ func (a *API) listKeys(c *call) error {
 	if _, err := paging.APIKey.Parse(filter.Cursor); err != nil {
 		return err
 	}
-	keys, err := a.auth.Keys.List(c.ctx(), c.user, filter)
+	keys, err := h.keys.List(c.ctx(), c.user, filter)
 	if err != nil {
 		return err
 	}
@@ -94,17 +99,17 @@ func (a *API) listKeys(c *call) error {
 	return c.json(http.StatusOK, paging.Cut(shown, filter.Limit-1, func(key apiKey) string { return paging.APIKey.Format(key.ID) }))
 }
 
-func (a *API) revokeKey(c *call) error {
-	key, err := a.auth.Keys.Revoke(c.ctx(), c.user, c.param("id"))
+func (h keyHandler) revoke(c *call) error {
+	key, err := h.keys.Revoke(c.ctx(), c.user, c.param("id"))
 	if err != nil {
 		return err
 	}
-	noteKey(c, key)
+	actedOnKey(c, key)
 	c.WriteHeader(http.StatusNoContent)
 	return nil
 }
 
-func noteKey(c *call, key auth.Key) {
-	w := witnessOf(c)
-	w.Subject, w.Detail = key.ID, key.Name+", of "+key.User
+func actedOnKey(c *call, key auth.Key) {
+	c.audit.Detail = key.Name + ", of " + key.User
+	c.acted(key.ID)
 }

@@ -3,12 +3,12 @@ package handlers
 import (
 	"sync"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/time/rate"
 
 	"saltgate/handlers/problem"
 	"saltgate/internal/base/ratelimit"
 	"saltgate/internal/config"
-	"saltgate/jobs"
 )
 
 // ratedUsers bounds the users whose rate is remembered. One who drops out starts afresh.
@@ -18,14 +18,71 @@ const ratedUsers = 16384
 type limits struct {
 	settings config.Limits
 	rates    *ratelimit.PerKey
+	inFlight prometheus.Gauge
 
 	requests, streams occupancy
 }
 
-func newLimits(settings config.Limits) *limits {
+func newLimits(settings config.Limits, inFlight prometheus.Gauge) *limits {
 	rates := ratelimit.New(ratedUsers, rate.Limit(settings.RequestsPerSecond), settings.RequestsPerSecond)
-	return &limits{settings: settings, rates: rates}
+	return &limits{settings: settings, rates: rates, inFlight: inFlight}
 }
+
+func (l *limits) allowRequest(user string) error {
+	if !l.rates.Allow(user) {
+		return problem.Newf(problem.RateLimited,
+			"A user can make %d requests a second (the setting limits.requests_per_second).", l.settings.RequestsPerSecond)
+	}
+	return nil
+}
+
+// enter counts a request against its user's rate, and as in flight until leave is called. A request
+// of several commands calls it for each. Strangers are not counted, so that they cannot take
+// the places of users.
+func (l *limits) enter(c *call) error {
+	user := c.user.ID()
+	if err := l.allowRequest(user); err != nil || c.inFlightFor != "" {
+		return err
+	}
+	perUser, inAll := l.settings.InFlight/2, l.settings.InFlight
+	room := l.requests.add(user, perUser, inAll)
+	switch room {
+	case userIsFull:
+		return problem.Newf(problem.RateLimited,
+			"A user can have %d requests in flight (half of the setting limits.in_flight).", perUser)
+	case allAreFull:
+		return problem.Newf(problem.Overloaded,
+			"The gateway has %d requests in flight (the setting limits.in_flight). Nothing was done.", inAll)
+	}
+	c.inFlightFor = user
+	l.inFlight.Inc()
+	return nil
+}
+
+// leave is for a request that has ended, or that goes on as a stream or a wait.
+func (l *limits) leave(c *call) {
+	if c.inFlightFor != "" {
+		l.requests.remove(c.inFlightFor)
+		l.inFlight.Dec()
+		c.inFlightFor = ""
+	}
+}
+
+func (l *limits) openStream(user string) error {
+	perUser, inAll := l.settings.StreamsPerUser, l.settings.Streams
+	room := l.streams.add(user, perUser, inAll)
+	switch room {
+	case userIsFull:
+		return problem.Newf(problem.TooManyStreams,
+			"A user can have %d streams and waits open (the setting limits.streams_per_user).", perUser).After(retryLater)
+	case allAreFull:
+		return problem.Newf(problem.TooManyStreams,
+			"The gateway has %d streams and waits open (the setting limits.streams).", inAll).After(retryLater)
+	}
+	return nil
+}
+
+func (l *limits) closeStream(user string) { l.streams.remove(user) }
 
 // occupancy counts what users have open.
 type occupancy struct {
@@ -34,16 +91,16 @@ type occupancy struct {
 	total  int
 }
 
-type admission int
+type room int
 
 const (
-	hasRoom admission = iota
+	hasRoom room = iota
 	userIsFull
 	allAreFull
 )
 
 // add counts one more, if there is room.
-func (o *occupancy) add(user string, perUser, inAll int) admission {
+func (o *occupancy) add(user string, perUser, inAll int) room {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	switch {
@@ -63,44 +120,8 @@ func (o *occupancy) remove(user string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.total--
-	if o.byUser[user]--; o.byUser[user] == 0 {
+	o.byUser[user]--
+	if o.byUser[user] == 0 {
 		delete(o.byUser, user)
 	}
-}
-
-func (l *limits) allowRequest(user string) error {
-	perSecond := l.settings.RequestsPerSecond
-	if !l.rates.Allow(user) {
-		return problem.Newf(problem.RateLimited, "A user can make %d requests a second (the setting limits.requests_per_second).", perSecond)
-	}
-	return nil
-}
-
-func (l *limits) openStream(user string) error {
-	switch perUser, inAll := l.settings.StreamsPerUser, l.settings.Streams; l.streams.add(user, perUser, inAll) {
-	case userIsFull:
-		return problem.Newf(problem.TooManyStreams, "A user can have %d streams and waits open (the setting limits.streams_per_user).", perUser).After(retryLater)
-	case allAreFull:
-		return problem.Newf(problem.TooManyStreams, "The gateway has %d streams and waits open (the setting limits.streams).", inAll).After(retryLater)
-	}
-	return nil
-}
-
-// hold counts a request that stays open as a stream of a kind, until release is called.
-func (a *API) hold(c *call, kind string) (release func(), err error) {
-	if a.draining.Err() != nil {
-		return nil, jobs.ErrStopped
-	}
-	user := c.user.ID()
-	if err := a.limits.openStream(user); err != nil {
-		return nil, err
-	}
-	a.leave(c)
-	c.held = true
-	open := a.metrics.streams.WithLabelValues(kind)
-	open.Inc()
-	return func() {
-		a.limits.streams.remove(user)
-		open.Dec()
-	}, nil
 }

@@ -100,7 +100,8 @@ func (m *master) Publish(ctx context.Context, p salt.Publication) (salt.Publishe
 }
 
 func (m *master) returns(jid, minion string, result any, retcode int64) {
-	m.fire("salt/job/"+jid+"/ret/"+minion, "cmd", "_return", "id", minion, "jid", jid, "return", result, "retcode", retcode, "success", retcode == 0)
+	m.fire("salt/job/"+jid+"/ret/"+minion, "cmd", "_return", "id", minion, "jid", jid, "return", result, "retcode", retcode,
+		"success", retcode == 0)
 }
 
 // finish has both web minions return from a job.
@@ -127,7 +128,8 @@ func (m *master) Login(_ context.Context, eauth, username, given string) (salt.T
 	if given != password {
 		return salt.Token{}, salt.ErrAuthentication
 	}
-	return salt.Token{Token: "salt-token-" + username, Name: username, Eauth: eauth, Start: time.Now(), Expire: time.Now().Add(sessionLife)}, nil
+	return salt.Token{Token: "salt-token-" + username, Name: username, Eauth: eauth, Start: time.Now(),
+		Expire: time.Now().Add(sessionLife)}, nil
 }
 
 func (m *master) Health() salt.Health {

@@ -11,7 +11,7 @@ import (
 // Cluster is what the API tells of one.
 type Cluster struct {
 	Masters []Master
-	// Gateways names this gateway and the one that leads, which is empty if none is known to.
+	// Gateways names this gateway and the leader, which is empty if none is known.
 	Gateways func() (own, leader string)
 }
 
@@ -23,7 +23,7 @@ type Master interface {
 
 type masterState struct {
 	Name          string     `json:"name"`
-	BusHeard      bool       `json:"bus_heard"`
+	BusConnected  bool       `json:"bus_heard"`
 	MasterAnswers bool       `json:"master_answers"`
 	LastEvent     *time.Time `json:"last_event"`
 	Problem       string     `json:"problem,omitempty"`
@@ -33,14 +33,17 @@ type masterState struct {
 
 var admissions = map[rights.Admission]string{rights.Admitted: "admitted", rights.Refused: "refused", rights.Unasked: "unasked"}
 
-func (a *API) listMasters(c *call) error {
+// masterHandler serves the masters of a cluster.
+type masterHandler struct{ cluster *Cluster }
+
+func (h masterHandler) list(c *call) error {
 	reply := struct {
 		Items   []masterState `json:"items"`
 		Next    *string       `json:"next"`
 		Gateway string        `json:"gateway,omitempty"`
 		Leader  string        `json:"leader,omitempty"`
 	}{Items: []masterState{}}
-	cluster := a.options.Cluster
+	cluster := h.cluster
 	if cluster == nil {
 		return c.json(http.StatusOK, reply)
 	}
@@ -48,8 +51,8 @@ func (a *API) listMasters(c *call) error {
 	for _, master := range cluster.Masters {
 		health, user := master.Health(), c.user.At(master.Name())
 		state := masterState{
-			Name: master.Name(), BusHeard: health.BusConnected, MasterAnswers: health.MasterAnswers, Problem: health.Problem,
-			Admission: admissions[user.Admission()], Permissions: user.Permissions(),
+			Name: master.Name(), BusConnected: health.BusConnected, MasterAnswers: health.MasterAnswers,
+			Problem: health.Problem, Admission: admissions[user.Admission()], Permissions: user.Permissions(),
 		}
 		if !health.LastEvent.IsZero() {
 			state.LastEvent = new(health.LastEvent.UTC())

@@ -10,40 +10,47 @@ import (
 
 const lastJobs = 10
 
-// checkFleetAccess holds the routes on minions to netapi_enable_clients. They tell
-// what a ping or a listing of keys would, so either client opens them.
-func (a *API) checkFleetAccess() error {
-	if a.jobs.CheckClient(jobs.ClientWheel) == nil {
-		return nil
-	}
-	return a.jobs.CheckClient(jobs.ClientLocal)
+// minionHandler serves the fleet's minions, and previews of targets.
+type minionHandler struct {
+	fleet   *fleet.Fleet
+	jobs    *jobs.Service
+	history *jobs.Service
 }
 
-func (a *API) listMinions(c *call) error {
+// checkFleetAccess holds the routes on minions to netapi_enable_clients. They tell
+// what a ping or a listing of keys would, so either client opens them.
+func (h minionHandler) checkFleetAccess() error {
+	if h.jobs.CheckClient(jobs.ClientWheel) == nil {
+		return nil
+	}
+	return h.jobs.CheckClient(jobs.ClientLocal)
+}
+
+func (h minionHandler) list(c *call) error {
 	q := c.query
 	filter := fleet.Filter{ID: q.String("id"), Key: q.Choice("key", fleet.KeyStates()...), Cursor: q.String("cursor"), Limit: q.Limit()}
 	if err := q.Err(); err != nil {
 		return err
 	}
-	if err := a.checkFleetAccess(); err != nil {
+	if err := h.checkFleetAccess(); err != nil {
 		return err
 	}
-	page, err := a.options.Fleet.List(c.ctx(), c.user, filter)
+	page, err := h.fleet.List(c.ctx(), c.user, filter)
 	if err != nil {
 		return err
 	}
 	return sendPage(c, page)
 }
 
-func (a *API) getMinion(c *call) error {
-	if err := a.checkFleetAccess(); err != nil {
+func (h minionHandler) get(c *call) error {
+	if err := h.checkFleetAccess(); err != nil {
 		return err
 	}
-	minion, err := a.options.Fleet.Get(c.ctx(), c.user, c.param("id"))
+	minion, err := h.fleet.Get(c.ctx(), c.user, c.param("id"))
 	if err != nil {
 		return err
 	}
-	recent, err := a.jobs.List(c.ctx(), c.user, jobs.Filter{Minion: minion.ID, Limit: lastJobs})
+	recent, err := h.history.List(c.ctx(), c.user, jobs.Filter{Minion: minion.ID, Limit: lastJobs})
 	if err != nil {
 		return err
 	}
@@ -53,8 +60,8 @@ func (a *API) getMinion(c *call) error {
 	}{minion, append([]jobs.Job{}, recent.Items...)})
 }
 
-func (a *API) previewTarget(c *call) error {
-	body, err := a.object(c)
+func (h minionHandler) previewTarget(c *call) error {
+	body, err := c.object()
 	if err != nil {
 		return err
 	}
@@ -72,19 +79,19 @@ func (a *API) previewTarget(c *call) error {
 		wanted, err = jobs.ParseTarget(body)
 	}
 	if err == nil {
-		wanted.Masters, err = a.jobs.Chosen(c.user, wanted)
+		wanted.Masters, err = h.jobs.Chosen(c.user, wanted)
 	}
 	if err != nil {
 		return err
 	}
-	if err := a.checkFleetAccess(); err != nil {
+	if err := h.checkFleetAccess(); err != nil {
 		return err
 	}
-	preview, err := a.options.Fleet.Preview(c.ctx(), c.user, wanted)
+	preview, err := h.fleet.Preview(c.ctx(), c.user, wanted)
 	if err != nil {
 		return err
 	}
-	if preview.Allowed != nil && a.jobs.CheckClient(jobs.ClientLocal) != nil {
+	if preview.Allowed != nil && h.jobs.CheckClient(jobs.ClientLocal) != nil {
 		preview.Allowed = new(false)
 	}
 	return c.json(http.StatusOK, preview)

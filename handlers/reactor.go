@@ -4,22 +4,63 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 	"time"
 
 	"saltgate/handlers/request"
 	"saltgate/internal/features/reactor"
 	"saltgate/internal/rules/diagnose"
+	"saltgate/jobs"
 )
 
-func (a *API) getReactor(c *call) error {
-	state, err := a.options.Reactor.State(c.user, c.query.String("master"))
+// reactorHandler fires events, and serves the reactor and its reactions.
+type reactorHandler struct {
+	reactor *reactor.Service
+	jobs    *jobs.Service // holds an event that needs approval
+	replies jobReplies
+	streams *streams
+}
+
+func (h reactorHandler) fire(c *call) error {
+	body, err := c.object()
 	if err != nil {
-		return blameMaster(err)
+		return err
+	}
+	fields := request.NewFields(body, "tag", "data", "master")
+	fields.Require("tag")
+	tag, data, master := fields.String("tag"), fields.Object("data"), fields.String("master")
+	c.audit.Detail = tag
+	if err := fields.Err(); err != nil {
+		return err
+	}
+	if err := errors.Join(c.query.Err(), h.reactor.Check(c.user, master, tag, data)); err != nil {
+		return err
+	}
+	if h.jobs.EventNeedsApproval(tag) {
+		held := jobs.Request{Client: jobs.ClientEvent, Function: tag, Kwargs: data, Masters: strings.Fields(master)}
+		return h.replies.start(c, func(ctx context.Context, key string) (jobs.Submitted, error) {
+			return h.jobs.Submit(ctx, c.user, held, key)
+		})
+	}
+	return h.reply(c, http.StatusAccepted, func() (*reactor.Reaction, error) {
+		reaction, err := h.reactor.Fire(context.WithoutCancel(c.ctx()), c.user, master, tag, data)
+		if err == nil {
+			c.Header().Set("Location", "/v1/reactions/"+reaction.ID)
+			c.acted(reaction.ID)
+		}
+		return reaction, err
+	})
+}
+
+func (h reactorHandler) get(c *call) error {
+	state, err := h.reactor.State(c.user, c.query.String("master"))
+	if err != nil {
+		return asMasterParameter(err)
 	}
 	return c.json(http.StatusOK, state)
 }
 
-func (a *API) listReactions(c *call) error {
+func (h reactorHandler) listReactions(c *call) error {
 	q := c.query
 	filter := reactor.Filter{
 		Tag: q.String("tag"), Since: q.Time("since", time.Now()), Cursor: q.String("cursor"), Limit: q.Limit(),
@@ -29,22 +70,22 @@ func (a *API) listReactions(c *call) error {
 	if err := q.Err(); err != nil {
 		return err
 	}
-	page, err := a.options.Reactor.List(c.ctx(), c.user, filter)
+	page, err := h.reactor.List(c.ctx(), c.user, filter)
 	if err != nil {
 		return err
 	}
 	return c.json(http.StatusOK, page)
 }
 
-func (a *API) getReaction(c *call) error {
-	return a.deliverReaction(c, http.StatusOK, func() (*reactor.Reaction, error) {
-		return a.options.Reactor.Get(c.ctx(), c.user, c.param("id"))
+func (h reactorHandler) getReaction(c *call) error {
+	return h.reply(c, http.StatusOK, func() (*reactor.Reaction, error) {
+		return h.reactor.Get(c.ctx(), c.user, c.param("id"))
 	})
 }
 
-// deliverReaction answers with a reaction, at once or after the wait that the client asks for.
-// Once there is one the reply is never a problem, which a client would take for leave to fire again.
-func (a *API) deliverReaction(c *call, immediate int, obtain func() (*reactor.Reaction, error)) error {
+// reply answers with a reaction, at once or after the wait that the client asks for.
+// Once there is one the reply is never a problem, which a client would take for permission to fire again.
+func (h reactorHandler) reply(c *call, immediate int, obtain func() (*reactor.Reaction, error)) error {
 	wait, fail := c.query.Wait(), c.query.Bool("fail")
 	if err := c.query.Err(); err != nil {
 		return err
@@ -53,7 +94,7 @@ func (a *API) deliverReaction(c *call, immediate int, obtain func() (*reactor.Re
 		wait = request.Forever
 	}
 	if wait > 0 {
-		release, err := a.hold(c, kindWait)
+		release, err := h.streams.hold(c, kindWait)
 		if err != nil {
 			return err
 		}
@@ -66,12 +107,12 @@ func (a *API) deliverReaction(c *call, immediate int, obtain func() (*reactor.Re
 	if wait == 0 {
 		return c.json(immediate, reaction)
 	}
-	switch latest, err := a.awaitReaction(c, reaction.ID, wait); {
+	latest, err := h.await(c, reaction.ID, wait)
+	switch {
 	case c.ctx().Err() != nil:
 		return c.ctx().Err()
 	case err != nil:
-		c.code = string(a.explain(c, err).Code)
-		c.Header().Set("Wait-Interrupted", c.code)
+		markWaitInterrupted(c, err)
 	default:
 		reaction = latest
 	}
@@ -84,17 +125,10 @@ func (a *API) deliverReaction(c *call, immediate int, obtain func() (*reactor.Re
 	return c.json(http.StatusAccepted, reaction)
 }
 
-func (a *API) awaitReaction(c *call, id string, limit time.Duration) (*reactor.Reaction, error) {
-	ctx, stop := a.watch(c.ctx(), c.user)
-	defer stop()
-	ctx, cancel := withWait(ctx, limit)
-	defer cancel()
-	err := a.options.Reactor.Wait(ctx, id)
-	if err != nil && ctx.Err() != nil {
-		err = context.Cause(ctx)
-	}
-	if err != nil && !errors.Is(err, errWaitOver) {
+func (h reactorHandler) await(c *call, id string, limit time.Duration) (*reactor.Reaction, error) {
+	err := h.streams.await(c, limit, func(ctx context.Context) error { return h.reactor.Wait(ctx, id) })
+	if err != nil {
 		return nil, err
 	}
-	return a.options.Reactor.Get(c.ctx(), c.user, id)
+	return h.reactor.Get(c.ctx(), c.user, id)
 }

@@ -2,15 +2,10 @@ package handlers
 
 import (
 	"net/http"
-	"slices"
-	"strings"
 
-	"github.com/go-chi/chi/v5"
-
-	"saltgate/handlers/problem"
-	"saltgate/handlers/request"
-	"saltgate/internal/base/suggest"
 	"saltgate/internal/config"
+	"saltgate/internal/features/audit"
+	"saltgate/internal/features/chat/mattermost"
 	"saltgate/web"
 )
 
@@ -23,161 +18,119 @@ const (
 	byAnyone
 )
 
+// onlyRefusals is the action of a route that the audit trail shows only when it is refused.
+const onlyRefusals = ""
+
 // route is one operation of the API.
 type route struct {
 	method, pattern string
 	access          access
 	// query lists the parameters that it takes, apart by spaces. Under /v1, others are refused.
 	query string
-	serve func(*call) error
+	// action is what the audit trail calls it. Use [audit.Request] for a change that has no name there.
+	action string
+	serve  func(*call) error
 }
 
-func (a *API) routes() []route {
-	const get, post = http.MethodGet, http.MethodPost
-	docs, dashboard := newDocs(), plainly(web.Handler())
-	return slices.Concat([]route{
-		{post, "/v1/login", byAnyone, "", a.login},
-		{post, "/v1/logout", byToken, "", a.logout},
-		{get, "/v1/me", byToken, "", a.me},
-		{post, "/v1/tickets", byToken, "", a.ticket},
-		{get, "/v1/sso", byAnyone, "", a.getSSO},
-		{get, "/v1/sso/login", byAnyone, "next", a.beginSSO},
+// newRoutes builds the handler of each resource, and returns the table of all routes.
+func newRoutes(o Options, limits *limits, streams *streams, metrics *metrics) []route {
+	replies := jobReplies{jobs: o.Jobs, history: o.Jobs, streams: streams, linkBase: o.Chat.URL}
+	var (
+		sessions = sessionHandler{logins: o.Auth.Logins, sessions: o.Auth.Sessions, tickets: o.Auth.Tickets}
+		sso      = ssoHandler{logins: o.Auth.Logins}
+		keys     = keyHandler{keys: o.Auth.Keys}
+		trail    = auditHandler{trail: o.Audit}
+		jobs     = jobHandler{jobs: o.Jobs, replies: replies}
+		history  = historyHandler{history: o.Jobs, replies: replies}
+		events   = eventHandler{replies: replies}
+		socket   = socketHandler{
+			jobs: o.Jobs, history: o.Jobs, credentials: o.Auth.Credentials, limits: limits, streams: streams, origins: o.Origins,
+		}
+		reactor   = reactorHandler{reactor: o.Reactor, jobs: o.Jobs, replies: replies, streams: streams}
+		masters   = masterHandler{cluster: o.Cluster}
+		minions   = minionHandler{fleet: o.Fleet, jobs: o.Jobs, history: o.Jobs}
+		functions = functionHandler{catalog: o.Jobs}
+		chat      = chatHandler{o.Chat}
+		hooks     = &hookHandler{hooks: o.Webhooks.Service, limits: limits}
+		webhooks  = webhookHandler{webhooks: o.Webhooks.Service}
+		health    = healthHandler{health: o.Health, version: o.Version, draining: streams.draining}
+		docs      = newDocsHandler()
+		dashboard = fromHTTPHandler(web.Handler())
+	)
+	const get, post, del = http.MethodGet, http.MethodPost, http.MethodDelete
+	return []route{
+		{post, "/v1/login", byAnyone, "", audit.Login, sessions.login},
+		{post, "/v1/logout", byToken, "", audit.Logout, sessions.logout},
+		{get, "/v1/me", byToken, "", onlyRefusals, sessions.me},
+		{post, "/v1/tickets", byToken, "", onlyRefusals, sessions.ticket},
+		{get, "/v1/sso", byAnyone, "", onlyRefusals, sso.get},
+		{get, "/v1/sso/login", byAnyone, "next", onlyRefusals, sso.begin},
 		// Outside /v1, because a provider may add parameters of its own.
-		{get, config.CallbackPath, byAnyone, "code state iss error", a.finishSSO},
+		{get, config.CallbackPath, byAnyone, "code state iss error", audit.Login, sso.finish},
 
-		{post, "/v1/keys", byToken, "", a.createKey},
-		{get, "/v1/keys", byToken, "user cursor limit", a.listKeys},
-		{http.MethodDelete, "/v1/keys/{id}", byToken, "", a.revokeKey},
-		{get, "/v1/audit", byToken, "user action outcome credential subject since until cursor limit", a.listAudit},
+		{post, "/v1/keys", byToken, "", audit.KeyCreate, keys.create},
+		{get, "/v1/keys", byToken, "user cursor limit", onlyRefusals, keys.list},
+		{del, "/v1/keys/{id}", byToken, "", audit.KeyRevoke, keys.revoke},
+		{get, "/v1/audit", byToken, "user action outcome credential subject since until cursor limit", onlyRefusals, trail.list},
 
-		{post, "/v1/jobs", byToken, "wait fail", a.submitJob},
-		{get, "/v1/jobs", byToken, "status phase function user minion origin cause label since until client parent cursor limit", a.listJobs},
-		{get, "/v1/jobs/{id}", byToken, "wait fail", a.getJob},
-		{get, "/v1/jobs/{id}/minions", byToken, "status cause results cursor limit", a.listJobMinions},
-		{get, "/v1/jobs/{id}/minions/{minion}", byToken, "", a.getJobMinion},
-		{get, "/v1/jobs/{id}/events", byTicket, "tag type after ticket", a.streamJob},
-		{post, "/v1/jobs/{id}/cancel", byToken, "wait", a.cancelJob},
-		{post, "/v1/jobs/{id}/rerun", byToken, "wait fail", a.rerunJob},
-		{post, "/v1/jobs/{id}/approve", byToken, "wait fail", a.approveJob},
-		{post, "/v1/jobs/{id}/deny", byToken, "", a.denyJob},
-		{get, "/v1/stats", byToken, "since until buckets", a.getStats},
+		{post, "/v1/jobs", byToken, "wait fail", audit.JobSubmit, jobs.submit},
+		{get, "/v1/jobs", byToken, "status phase function user minion origin cause label since until client parent cursor limit",
+			onlyRefusals, history.list},
+		{get, "/v1/jobs/{id}", byToken, "wait fail", onlyRefusals, history.get},
+		{get, "/v1/jobs/{id}/minions", byToken, "status cause results cursor limit", onlyRefusals, history.listMinions},
+		{get, "/v1/jobs/{id}/minions/{minion}", byToken, "", onlyRefusals, history.getMinion},
+		{get, "/v1/jobs/{id}/events", byTicket, "tag type after ticket", onlyRefusals, events.streamJob},
+		{post, "/v1/jobs/{id}/cancel", byToken, "wait", audit.JobCancel, jobs.cancel},
+		{post, "/v1/jobs/{id}/rerun", byToken, "wait fail", audit.JobRerun, jobs.rerun},
+		{post, "/v1/jobs/{id}/approve", byToken, "wait fail", audit.JobApprove, jobs.approve},
+		{post, "/v1/jobs/{id}/deny", byToken, "", audit.JobDeny, jobs.deny},
+		{get, "/v1/stats", byToken, "since until buckets", onlyRefusals, history.stats},
 
-		{get, "/v1/events", byTicket, "tag type after ticket", a.streamEvents},
-		{get, "/v1/ws", byTicket, "ticket", a.openSocket},
+		{get, "/v1/events", byTicket, "tag type after ticket", onlyRefusals, events.streamAll},
+		{get, "/v1/ws", byTicket, "ticket", onlyRefusals, socket.open},
 
-		{post, "/v1/events", byToken, "wait fail", a.fireEvent},
-		{get, "/v1/reactions", byToken, "tag status since cursor limit", a.listReactions},
-		{get, "/v1/reactions/{id}", byToken, "wait fail", a.getReaction},
-		{get, "/v1/reactor", byToken, "master", a.getReactor},
+		{post, "/v1/events", byToken, "wait fail", audit.EventFire, reactor.fire},
+		{get, "/v1/reactions", byToken, "tag status since cursor limit", onlyRefusals, reactor.listReactions},
+		{get, "/v1/reactions/{id}", byToken, "wait fail", onlyRefusals, reactor.getReaction},
+		{get, "/v1/reactor", byToken, "master", onlyRefusals, reactor.get},
 
-		{get, "/v1/masters", byToken, "", a.listMasters},
-		{get, "/v1/minions", byToken, "id key cursor limit", a.listMinions},
-		{get, "/v1/minions/{id}", byToken, "", a.getMinion},
-		{post, "/v1/targets/preview", byToken, "", a.previewTarget},
-		{get, "/v1/functions", byToken, "client master", a.listFunctions},
-		{get, "/v1/functions/{name}", byToken, "client master", a.getFunction},
-		{post, "/v1/companion/sync", byToken, "wait fail", a.syncCompanion},
+		{get, "/v1/masters", byToken, "", onlyRefusals, masters.list},
+		{get, "/v1/minions", byToken, "id key cursor limit", onlyRefusals, minions.list},
+		{get, "/v1/minions/{id}", byToken, "", onlyRefusals, minions.get},
+		{post, "/v1/targets/preview", byToken, "", onlyRefusals, minions.previewTarget},
+		{get, "/v1/functions", byToken, "client master", onlyRefusals, functions.list},
+		{get, "/v1/functions/{name}", byToken, "client master", onlyRefusals, functions.get},
+		{post, "/v1/companion/sync", byToken, "wait fail", audit.CompanionSync, jobs.syncCompanion},
 
-		{get, "/healthz", byAnyone, "", a.live},
-		{get, "/readyz", byAnyone, "", a.ready},
-		{get, "/metrics", byAnyone, "", plainly(a.metrics.handler)},
-		{get, "/openapi.json", byAnyone, "", docs.description},
-		{get, "/docs", byAnyone, "", docs.page},
-		{get, "/docs/{file}", byAnyone, "", docs.file},
-		{get, "/", byAnyone, "", dashboard},
-		{get, "/ui", byAnyone, "", dashboard},
-		{get, web.Prefix + "*", byAnyone, "", dashboard},
-	}, a.chatRoutes(), a.webhookRoutes())
-}
+		{get, "/healthz", byAnyone, "", onlyRefusals, health.live},
+		{get, "/readyz", byAnyone, "", onlyRefusals, health.ready},
+		{get, "/metrics", byAnyone, "", onlyRefusals, fromHTTPHandler(metrics.handler)},
+		{get, "/openapi.json", byAnyone, "", onlyRefusals, docs.description},
+		{get, "/docs", byAnyone, "", onlyRefusals, docs.page},
+		{get, "/docs/{file}", byAnyone, "", onlyRefusals, docs.file},
+		{get, "/", byAnyone, "", onlyRefusals, dashboard},
+		{get, "/ui", byAnyone, "", onlyRefusals, dashboard},
+		{get, web.Prefix + "*", byAnyone, "", onlyRefusals, dashboard},
 
-func (a *API) newRouter() *chi.Mux {
-	router := chi.NewRouter()
-	routes := a.routes()
-	for _, r := range routes {
-		router.Method(r.method, r.pattern, a.handle(r))
-	}
-	router.NotFound(a.handle(route{access: byAnyone, serve: func(c *call) error { return notFound(c, routes) }}))
-	router.MethodNotAllowed(a.handle(route{access: byAnyone, serve: a.wrongMethod}))
-	return router
-}
+		// Package chat records each command itself.
+		{post, "/v1/chat/slack", byAnyone, "", onlyRefusals, chat.fromSlack},
+		{post, "/v1/chat/mattermost", byAnyone, "", onlyRefusals, chat.fromMattermost},
+		{post, mattermost.ActionsPath, byAnyone, "", onlyRefusals, chat.fromMattermostButton},
 
-// handle runs the steps that all routes share, and answers for a handler that fails.
-func (a *API) handle(r route) http.HandlerFunc {
-	parameters := strings.Fields(r.query)
-	serve := func(c *call) error {
-		c.route = r.pattern
-		if strings.HasPrefix(r.pattern, "/v1/") {
-			c.query = request.NewQuery(c.r.URL.RawQuery, parameters...)
-			if err := c.query.Err(); err != nil {
-				return err
-			}
-		}
-		if r.access != byAnyone {
-			if err := a.admit(c, r.access); err != nil {
-				return err
-			}
-		}
-		return r.serve(c)
-	}
-	return func(w http.ResponseWriter, req *http.Request) {
-		c := w.(*call)
-		c.r = req // now with the path's parameters
-		witness := a.newWitness(c, r)
-		defer witness.record(errPanicked) // only the first record counts
-		err := a.reasonFor(c, serve(c))
-		if witness.record(err); err != nil {
-			a.refuse(c, err)
-		}
+		{post, "/v1/hooks/{name}", byAnyone, "", audit.EventFire, hooks.receive},
+		{get, "/v1/webhooks", byToken, "", onlyRefusals, webhooks.list},
+		{get, "/v1/webhooks/deliveries", byToken, "destination status type job since until cursor limit",
+			onlyRefusals, webhooks.listDeliveries},
+		{get, "/v1/webhooks/deliveries/{id}", byToken, "", onlyRefusals, webhooks.getDelivery},
+		{post, "/v1/webhooks/deliveries/{id}/redeliver", byToken, "", audit.Request, webhooks.redeliver},
+		{post, "/v1/webhooks/{name}/ping", byToken, "", audit.Request, webhooks.ping},
+		{post, "/v1/webhooks/{name}/resume", byToken, "failed_since", audit.Request, webhooks.resume},
 	}
 }
 
-func plainly(handler http.Handler) func(*call) error {
+func fromHTTPHandler(handler http.Handler) func(*call) error {
 	return func(c *call) error {
 		handler.ServeHTTP(c, c.r)
 		return nil
 	}
-}
-
-func notFound(c *call, routes []route) error {
-	advice := "GET /docs lists the routes."
-	if near, ok := nearRoute(c.r.URL.Path, routes); ok {
-		advice = "Did you mean " + near + "?"
-	}
-	return problem.New(problem.RouteNotFound, "Nothing is served at this path. "+advice)
-}
-
-// nearRoute returns the pattern that a path matches once its slips are mended:
-// misspelt words, stray slashes, or a missing /v1.
-func nearRoute(path string, routes []route) (string, bool) {
-	words := func(path string) []string {
-		all := strings.FieldsFunc(path, func(r rune) bool { return r == '/' })
-		for len(all) > 0 && (all[0] == "api" || len(all[0]) == 2 && all[0][0] == 'v') {
-			all = all[1:]
-		}
-		return all
-	}
-	given := words(path)
-	for _, r := range routes {
-		if slices.EqualFunc(given, words(r.pattern), func(word, wanted string) bool {
-			_, near := suggest.Nearest(word, []string{wanted})
-			return near || strings.HasPrefix(wanted, "{")
-		}) {
-			return r.pattern, true
-		}
-	}
-	return "", false
-}
-
-func (a *API) wrongMethod(c *call) error {
-	var allowed []string
-	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
-		if a.router.Match(chi.NewRouteContext(), method, c.r.URL.EscapedPath()) {
-			allowed = append(allowed, method)
-		}
-	}
-	if allowed == nil {
-		return notFound(c, nil)
-	}
-	c.Header().Set("Allow", strings.Join(allowed, ", "))
-	return problem.Newf(problem.MethodNotAllowed, "Use %s here.", strings.Join(allowed, " or "))
 }

@@ -11,10 +11,25 @@ import (
 	"github.com/go-chi/chi/v5"
 	"github.com/google/go-cmp/cmp"
 
+	"saltgate/auth"
 	"saltgate/handlers/problem"
 	"saltgate/internal/salt"
 	"saltgate/openapi/conform"
 )
+
+func newBareAPI() *API {
+	return New(Options{Auth: new(auth.Service), Health: func() salt.Health { return salt.Health{} }})
+}
+
+func TestEveryRouteThatChangesSomethingIsAudited(t *testing.T) {
+	exempt := []string{"/v1/tickets", "/v1/targets/preview"}
+	for _, r := range newBareAPI().routes {
+		recordsItself := strings.HasPrefix(r.pattern, "/v1/chat/")
+		if r.method != http.MethodGet && r.action == onlyRefusals && !recordsItself && !slices.Contains(exempt, r.pattern) {
+			t.Errorf("%s %s has no action for the audit trail", r.method, r.pattern)
+		}
+	}
+}
 
 func TestRoutesAreThoseOfTheDescription(t *testing.T) {
 	checker, err := conform.Load()
@@ -40,13 +55,13 @@ func TestRoutesAreThoseOfTheDescription(t *testing.T) {
 			described[method+" "+strings.Replace(pattern, "{path}", "*", 1)] = describe(takes, query)
 		}
 	}
-	a := New(Options{Health: func() salt.Health { return salt.Health{} }})
+	a := newBareAPI()
 	served := map[string]string{}
 	_ = chi.Walk(a.router, func(method, pattern string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
 		served[method+" "+pattern] = "not in the table"
 		return nil
 	})
-	for _, r := range a.routes() {
+	for _, r := range a.routes {
 		served[r.method+" "+r.pattern] = describe(r.access, strings.Fields(r.query))
 	}
 	if diff := cmp.Diff(served, described); diff != "" {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"strings"
 	"time"
 
 	"saltgate/auth"
@@ -34,58 +33,19 @@ func sessionOf(user *auth.Principal, token string) session {
 	}
 }
 
-// credentialProblem is for the errors of API keys and of a provider's tokens that say more than a code.
-func credentialProblem(err error) *problem.Problem {
-	if bearer, ok := errors.AsType[*auth.BearerError](err); ok {
-		return problem.New(problem.TokenInvalid, sentence(bearer))
-	}
-	switch _, ofKey := errors.AsType[*auth.KeyError](err); {
-	case ofKey && errors.Is(err, auth.ErrTokenExpired):
-		return problem.New(problem.TokenExpired, "The API key has expired. Make a new one with POST /v1/keys.")
-	case ofKey && errors.Is(err, auth.ErrTokenRevoked):
-		return problem.New(problem.TokenRevoked, "The API key was revoked.")
-	}
-	return nil
+// sessionHandler serves logins with a password, logouts and tickets.
+type sessionHandler struct {
+	logins   *auth.Logins
+	sessions *auth.Sessions
+	tickets  *auth.Tickets
 }
 
-// admit finds out who calls, and counts the request against them.
-func (a *API) admit(c *call, access access) error {
-	user, err := a.identify(c, access)
+func (h sessionHandler) login(c *call) error {
+	text, err := c.text(min(c.options.limits.Body, loginBytes))
 	if err != nil {
 		return err
 	}
-	c.user = user
-	return a.enter(c)
-}
-
-func (a *API) identify(c *call, access access) (*auth.Principal, error) {
-	// The ticket comes first, as a browser behind a proxy may add that proxy's Authorization.
-	if ticket := c.query.String("ticket"); access == byTicket && ticket != "" {
-		user, err := a.auth.Tickets.Redeem(c.ctx(), ticket)
-		if errors.Is(err, auth.ErrTokenInvalid) {
-			return nil, problem.New(problem.TokenInvalid, "The ticket is unknown, spent or too old. Get a new one from POST /v1/tickets for each connection.")
-		}
-		return user, err
-	}
-	scheme, token, _ := strings.Cut(c.r.Header.Get("Authorization"), " ")
-	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") {
-		var err error
-		if token, err = cookieToken(c.r); err != nil {
-			return nil, err
-		}
-	}
-	if token == "" {
-		return nil, problem.New(problem.TokenMissing, `Send the header "Authorization: Bearer TOKEN", with a token from POST /v1/login.`)
-	}
-	return a.auth.Credentials.Authenticate(c.ctx(), token)
-}
-
-func (a *API) login(c *call) error {
-	text, err := c.text(min(a.options.Limits.Body, loginBytes))
-	if err != nil {
-		return err
-	}
-	body, err := request.ObjectOrForm(text, a.options.Limits.Nesting)
+	body, err := request.ObjectOrForm(text, c.options.limits.Nesting)
 	if err != nil {
 		return err
 	}
@@ -93,36 +53,38 @@ func (a *API) login(c *call) error {
 	fields.Require("username", "password")
 	login := auth.Login{
 		Username: fields.String("username"), Password: fields.String("password"),
-		Eauth: fields.String("eauth"), Address: a.clientAddress(c),
+		Eauth: fields.String("eauth"), Address: c.clientAddress(),
 	}
 	asCookie := fields.Bool("cookie")
 	if err := fields.Err(); err != nil {
 		return err
 	}
-	if err := requireOwnPage(c.r); asCookie && err != nil {
-		return err
+	if asCookie && !request.FromOwnPage(c.r) {
+		return errOtherPage()
 	}
-	token, user, err := a.auth.Logins.Login(c.ctx(), login)
+	token, user, err := h.logins.Login(c.ctx(), login)
 	if errors.Is(err, salt.ErrAuthentication) || errors.Is(err, auth.ErrNoRights) {
-		witnessOf(c).User = a.auth.Logins.KnownUser(c.ctx(), login)
+		c.audit.User = h.logins.KnownUser(c.ctx(), login)
 	}
 	if errors.Is(err, salt.ErrAuthentication) {
-		return problem.New(problem.LoginFailed, "The master does not accept this name and password, or its external_auth does not list the user.")
+		return problem.New(problem.LoginFailed,
+			"The master does not accept this name and password, or its external_auth does not list the user.")
 	} else if err != nil {
 		return err
 	}
-	if c.user = user; asCookie {
+	c.user = user
+	if asCookie {
 		setCookie(c, token, user.ExpiresAt())
 		token = ""
 	}
 	return c.json(http.StatusOK, sessionOf(user, token))
 }
 
-func (a *API) logout(c *call) error {
-	if err := a.noFields(c); err != nil {
+func (h sessionHandler) logout(c *call) error {
+	if err := c.noFields(); err != nil {
 		return err
 	}
-	if err := a.auth.Sessions.Logout(context.WithoutCancel(c.ctx()), c.user); err != nil {
+	if err := h.sessions.Logout(context.WithoutCancel(c.ctx()), c.user); err != nil {
 		return err
 	}
 	if len(c.r.CookiesNamed(sessionCookie)) > 0 {
@@ -132,13 +94,13 @@ func (a *API) logout(c *call) error {
 	return nil
 }
 
-func (a *API) me(c *call) error { return c.json(http.StatusOK, sessionOf(c.user, "")) }
+func (h sessionHandler) me(c *call) error { return c.json(http.StatusOK, sessionOf(c.user, "")) }
 
-func (a *API) ticket(c *call) error {
-	if err := a.noFields(c); err != nil {
+func (h sessionHandler) ticket(c *call) error {
+	if err := c.noFields(); err != nil {
 		return err
 	}
-	ticket, expires, err := a.auth.Tickets.Issue(c.user)
+	ticket, expires, err := h.tickets.Issue(c.user)
 	if err != nil {
 		return err
 	}

@@ -4,15 +4,18 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net/http"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/gorilla/websocket"
 
+	"saltgate/auth"
 	"saltgate/events"
 	"saltgate/handlers/problem"
+	"saltgate/handlers/request"
+	"saltgate/jobs"
 )
 
 const (
@@ -31,13 +34,23 @@ var (
 	errFrameTooLarge = errors.New("frame too large")
 )
 
+// socketHandler serves the WebSocket of /v1.
+type socketHandler struct {
+	jobs        *jobs.Service
+	history     *jobs.Service
+	credentials *auth.Credentials
+	limits      *limits
+	streams     *streams
+	origins     []string // of the other pages that may open it
+}
+
 // socket is one WebSocket. Its handler reads, and there is one more goroutine for each
 // subscription and each action in flight. Pings and the close have none until they are due,
 // as stacks are most of what an idle socket costs.
 type socket struct {
-	api  *API
-	call *call
-	wire *wire
+	socketHandler
+	call   *call
+	frames *frameWriter
 	// ctx ends when the socket is to close, and its cause says why.
 	ctx  context.Context
 	fail context.CancelCauseFunc
@@ -51,36 +64,32 @@ type socket struct {
 	closing       bool
 }
 
-func (a *API) openSocket(c *call) error {
-	if !a.originAllowed(c.r) {
+func (h socketHandler) open(c *call) error {
+	if !request.HasOwnOrigin(c.r) && !slices.Contains(h.origins, c.r.Header.Get("Origin")) {
 		return problem.New(problem.OriginNotAllowed, "Pages of this origin may not open the WebSocket. List it in cors.origins.")
 	}
-	release, err := a.hold(c, kindWebSocket)
-	if err != nil {
-		return err
-	}
-	defer release()
-	a.sockets.Add(1)
-	defer a.sockets.Done()
-	wire, err := upgrade(c)
-	if err != nil {
-		return err
-	}
-	c.status = http.StatusSwitchingProtocols
-
-	ctx, stop := a.watch(c.ctx(), c.user)
-	defer stop()
-	s := &socket{api: a, call: c, wire: wire, actions: make(chan struct{}, maxActions), subscriptions: map[string]*subscription{}}
-	s.ctx, s.fail = context.WithCancelCause(ctx)
-	s.run()
-	return nil
+	return h.streams.withSocket(c, func(frames *frameWriter) {
+		ctx, stop := h.streams.watch(c.ctx(), c)
+		defer stop()
+		ctx, fail := context.WithCancelCause(ctx)
+		s := &socket{
+			socketHandler: h,
+			call:          c,
+			frames:        frames,
+			ctx:           ctx,
+			fail:          fail,
+			actions:       make(chan struct{}, maxActions),
+			subscriptions: map[string]*subscription{},
+		}
+		s.run()
+	})
 }
 
 func (s *socket) run() {
 	readerDone, closed := make(chan struct{}), make(chan struct{})
 	context.AfterFunc(s.ctx, func() {
 		defer close(closed)
-		defer s.wire.conn.Close()
+		defer s.frames.conn.Close()
 		defer s.failOnPanic()
 		s.close()
 		select {
@@ -102,7 +111,7 @@ func (s *socket) failOnPanic() {
 	case s.ctx.Err() == nil:
 		s.fail(panicError(panicked))
 	default: // it is closing for another reason
-		s.api.log.Error("stream failed", "request", s.call.id, "error", panicError(panicked))
+		s.call.options.log.Error("stream failed", "request", s.call.id, "error", panicError(panicked))
 	}
 }
 
@@ -110,12 +119,12 @@ func (s *socket) pingLater() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.closing {
-		s.nextPing = time.AfterFunc(s.api.options.Timing.Heartbeat, func() { s.spawn(s.ping) })
+		s.nextPing = time.AfterFunc(s.call.options.timing.Heartbeat, func() { s.spawn(s.ping) })
 	}
 }
 
 func (s *socket) ping() {
-	s.check(s.wire.control(websocket.PingMessage, nil))
+	s.check(s.frames.control(websocket.PingMessage, nil))
 	s.pingLater()
 }
 
@@ -129,9 +138,9 @@ func (s *socket) check(err error) {
 // read handles messages until the connection ends. Once the socket is closing it only drains them.
 func (s *socket) read() {
 	defer s.failOnPanic()
-	conn, limit := s.wire.conn, s.api.options.Limits.Body
+	conn, limit := s.frames.conn, s.call.options.limits.Body
 	alive := func(string) error {
-		return conn.SetReadDeadline(time.Now().Add(missedPings*s.api.options.Timing.Heartbeat + s.api.options.Timing.Write))
+		return conn.SetReadDeadline(time.Now().Add(missedPings*s.call.options.timing.Heartbeat + s.call.options.timing.Write))
 	}
 	conn.SetPongHandler(alive)
 	for alive("") == nil {
@@ -152,7 +161,7 @@ func (s *socket) read() {
 		case int64(len(text)) > limit:
 			s.fail(errFrameTooLarge)
 		case s.ctx.Err() == nil:
-			aside(func() {
+			onOwnStack(func() {
 				defer s.failOnPanic()
 				s.dispatch(text)
 			})
@@ -181,17 +190,18 @@ func (s *socket) spawn(work func()) bool {
 // subscription with its cursor, or else to the socket, and in the close frame.
 func (s *socket) close() {
 	s.mu.Lock()
-	if s.closing = true; s.nextPing != nil {
+	s.closing = true
+	if s.nextPing != nil {
 		s.nextPing.Stop()
 	}
 	s.mu.Unlock()
 	s.workers.Wait()
 	cause := context.Cause(s.ctx)
-	end, ok := endingOf(cause)
+	end, ok := closeReasonOf(cause)
 	if !ok {
 		return
 	}
-	s.api.noteEnding(s.call, end, cause)
+	s.streams.noteClose(s.call, end, cause)
 	s.mu.Lock()
 	last := map[string]*events.Event{}
 	for ref, open := range s.subscriptions {
@@ -204,7 +214,7 @@ func (s *socket) close() {
 		last[noRef] = end.event("")
 	}
 	for ref, event := range last {
-		s.check(s.wire.events(ref, []*events.Event{event}))
+		s.check(s.frames.events(ref, []*events.Event{event}))
 	}
-	s.check(s.wire.control(websocket.CloseMessage, websocket.FormatCloseMessage(end.closeCode, end.reason)))
+	s.check(s.frames.control(websocket.CloseMessage, websocket.FormatCloseMessage(end.closeCode, end.reason)))
 }

@@ -20,14 +20,14 @@ import (
 // frameBuffers serves gorilla as buffers serves us.
 var frameBuffers sync.Pool
 
-// wire writes a socket's frames, for any number of goroutines. Its errors wrap errWrite.
-type wire struct {
-	mu   sync.Mutex // held for a whole batch, as gorilla takes one writer at a time
-	conn *websocket.Conn
-	link *link
+// frameWriter writes a socket's frames, for any number of goroutines. Its errors wrap errWrite.
+type frameWriter struct {
+	mu      sync.Mutex // held for a whole batch, as gorilla takes one writer at a time
+	conn    *websocket.Conn
+	batcher *batchingConn
 }
 
-func upgrade(c *call) (*wire, error) {
+func upgrade(c *call) (*frameWriter, error) {
 	var refusal error
 	upgrader := websocket.Upgrader{
 		WriteBufferPool: &frameBuffers,
@@ -45,16 +45,16 @@ func upgrade(c *call) (*wire, error) {
 		c.status = statusClientLeft
 		return nil, fmt.Errorf("upgrade: %w", context.Canceled)
 	}
-	return &wire{conn: conn, link: w.link}, nil
+	return &frameWriter{conn: conn, batcher: w.batcher}, nil
 }
 
 // events sends each event as a frame that starts with the ref, which is JSON.
-func (w *wire) events(ref string, batch []*events.Event) error {
+func (w *frameWriter) events(ref string, batch []*events.Event) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	frame := takeBuffer()
 	defer returnBuffer(frame)
-	w.link.gather()
+	w.batcher.gather()
 	var err error
 	for i := 0; i < len(batch) && err == nil; i++ {
 		frame.Reset()
@@ -64,19 +64,19 @@ func (w *wire) events(ref string, batch []*events.Event) error {
 		frame.Write(batch[i].JSON()[1:])
 		err = w.conn.WriteMessage(websocket.TextMessage, frame.Bytes())
 	}
-	if releaseErr := w.link.release(); err == nil {
+	if releaseErr := w.batcher.release(); err == nil {
 		err = releaseErr
 	}
 	return writeError(err)
 }
 
-func (w *wire) text(frame []byte) error {
+func (w *frameWriter) text(frame []byte) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return writeError(w.conn.WriteMessage(websocket.TextMessage, frame))
 }
 
-func (w *wire) control(kind int, data []byte) error {
+func (w *frameWriter) control(kind int, data []byte) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return writeError(w.conn.WriteMessage(kind, data))
@@ -92,10 +92,10 @@ func writeError(err error) error {
 	return fmt.Errorf("%w: %w", errWrite, err)
 }
 
-// hijacker hands gorilla a link in place of the bare connection.
+// hijacker hands gorilla a batchingConn in place of the bare connection.
 type hijacker struct {
 	*call
-	link *link
+	batcher *batchingConn
 }
 
 func (h *hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
@@ -103,13 +103,13 @@ func (h *hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	h.link = &link{Conn: conn, timeout: h.writeTimeout}
-	return h.link, buffered, nil
+	h.batcher = &batchingConn{Conn: conn, timeout: h.options.timing.Write}
+	return h.batcher, buffered, nil
 }
 
-// link is a connection that can gather many frames into one write, and gives each
+// batchingConn is a connection that can gather many frames into one write, and gives each
 // chunk its own deadline. After one failure every write fails at once.
-type link struct {
+type batchingConn struct {
 	net.Conn
 	timeout time.Duration
 
@@ -119,42 +119,43 @@ type link struct {
 }
 
 // SetWriteDeadline ignores gorilla's deadlines, which would lift ours.
-func (l *link) SetWriteDeadline(time.Time) error { return nil }
+func (b *batchingConn) SetWriteDeadline(time.Time) error { return nil }
 
-func (l *link) Write(data []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.gathered != nil {
-		l.gathered.Write(data)
+func (b *batchingConn) Write(data []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.gathered != nil {
+		b.gathered.Write(data)
 	} else {
-		l.sendLocked(data)
+		b.sendLocked(data)
 	}
-	if l.err != nil {
-		return 0, l.err
+	if b.err != nil {
+		return 0, b.err
 	}
 	return len(data), nil
 }
 
-func (l *link) gather() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.gathered = takeBuffer()
+func (b *batchingConn) gather() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.gathered = takeBuffer()
 }
 
-func (l *link) release() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.sendLocked(l.gathered.Bytes())
-	returnBuffer(l.gathered)
-	l.gathered = nil
-	return l.err
+func (b *batchingConn) release() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.sendLocked(b.gathered.Bytes())
+	returnBuffer(b.gathered)
+	b.gathered = nil
+	return b.err
 }
 
-func (l *link) sendLocked(data []byte) {
-	for len(data) > 0 && l.err == nil {
+func (b *batchingConn) sendLocked(data []byte) {
+	for len(data) > 0 && b.err == nil {
 		chunk := data[:min(len(data), writeChunk)]
-		if l.err = l.Conn.SetWriteDeadline(time.Now().Add(l.timeout)); l.err == nil {
-			_, l.err = l.Conn.Write(chunk)
+		b.err = b.Conn.SetWriteDeadline(time.Now().Add(b.timeout))
+		if b.err == nil {
+			_, b.err = b.Conn.Write(chunk)
 		}
 		data = data[len(chunk):]
 	}

@@ -39,7 +39,8 @@ func parseMessage(text []byte, maxDepth int) (message, error) {
 		}
 	}
 	var fields *request.Fields
-	switch m.op = body.Str("op"); m.op {
+	m.op = body.Str("op")
+	switch m.op {
 	case "subscribe":
 		fields = request.NewFields(body, "op", "ref", "tag", "type", "job", "after")
 		m.subscription = readSubscription(fields)

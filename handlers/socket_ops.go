@@ -22,8 +22,8 @@ type subscription struct {
 }
 
 func (s *socket) dispatch(text []byte) {
-	m, err := parseMessage(text, s.api.options.Limits.Nesting)
-	if limited := s.api.limits.allowRequest(s.call.user.ID()); limited != nil {
+	m, err := parseMessage(text, s.call.options.limits.Nesting)
+	if limited := s.limits.allowRequest(s.call.user.ID()); limited != nil {
 		err = limited
 	}
 	if err == nil {
@@ -39,7 +39,7 @@ func (s *socket) dispatch(text []byte) {
 		}
 	}
 	if isRefusal(err) {
-		s.api.record(s.call, audit.Entry{Action: audit.Request, Detail: "a message on a WebSocket"}, err)
+		s.call.record(audit.Entry{Action: audit.Request, Detail: "a message on a WebSocket"}, err)
 	}
 	if err != nil {
 		s.refuse(m.ref, err)
@@ -48,10 +48,11 @@ func (s *socket) dispatch(text []byte) {
 
 // record puts an action into the audit trail, and returns the error to show for it.
 func (s *socket) record(entry audit.Entry, job *jobs.Job, err error) error {
-	if err = s.api.reasonFor(s.call, err); err == nil {
+	err = explainSaltRefusal(s.call, s.credentials, err)
+	if err == nil {
 		entry.Subject = job.ID
 	}
-	s.api.record(s.call, entry, err)
+	s.call.record(entry, err)
 	return err
 }
 
@@ -66,7 +67,7 @@ type answer struct {
 func (s *socket) send(a answer) {
 	frame, err := json.Marshal(a)
 	if err == nil {
-		err = s.wire.text(frame)
+		err = s.frames.text(frame)
 	}
 	s.check(err)
 }
@@ -79,7 +80,7 @@ func (s *socket) refuse(ref string, err error) {
 	if errors.Is(err, context.Canceled) {
 		return // the socket is closing, and will say why
 	}
-	s.send(answer{Type: "error", Ref: json.RawMessage(ref), Data: s.api.explain(s.call, err)})
+	s.send(answer{Type: "error", Ref: json.RawMessage(ref), Data: s.call.explain(err)})
 }
 
 // reserve takes a ref for a subscription. The caller must then follow or free it.
@@ -90,7 +91,8 @@ func (s *socket) reserve(ref string) (*subscription, error) {
 		return nil, problem.New(problem.RefInUse, "Choose another ref, or unsubscribe this one first.")
 	}
 	if len(s.subscriptions) >= maxSubscriptions {
-		return nil, problem.Newf(problem.TooManyStreams, "A socket can have %d subscriptions, those of its submits included.", maxSubscriptions)
+		return nil, problem.Newf(problem.TooManyStreams,
+			"A socket can have %d subscriptions, those of its submits included.", maxSubscriptions)
 	}
 	reserved := &subscription{done: make(chan struct{})}
 	reserved.ctx, reserved.cancel = context.WithCancel(s.ctx)
@@ -111,11 +113,11 @@ func (s *socket) follow(ref string, sub *subscription, stream *jobs.Stream) {
 	s.mu.Lock()
 	sub.stream = stream
 	s.mu.Unlock()
-	err := s.api.pump(sub.ctx, stream, func(batch []*events.Event, last bool) error {
+	err := s.streams.pump(sub.ctx, stream, func(batch []*events.Event, last bool) error {
 		if last {
 			s.free(ref, sub) // first, so that a client that has seen the end can use the ref again
 		}
-		return s.wire.events(ref, batch)
+		return s.frames.events(ref, batch)
 	})
 	if !errors.Is(err, context.Canceled) {
 		s.check(err)
@@ -127,7 +129,7 @@ func (s *socket) subscribe(m message) error {
 	if err != nil {
 		return err
 	}
-	stream, err := s.api.jobs.Subscribe(s.ctx, s.call.user, m.subscription)
+	stream, err := s.history.Subscribe(s.ctx, s.call.user, m.subscription)
 	if err != nil {
 		s.free(m.ref, sub)
 		if errors.Is(err, events.ErrBadCursor) {
@@ -142,12 +144,13 @@ func (s *socket) subscribe(m message) error {
 	}
 	// The worker replies, so that a subscription which was confirmed is also told of the close.
 	replied := make(chan struct{})
-	if s.spawn(func() {
+	started := s.spawn(func() {
 		defer close(sub.done)
 		s.reply(m.ref, value.MapOf("over", false))
 		close(replied)
 		s.follow(m.ref, sub, stream)
-	}) {
+	})
+	if started {
 		<-replied
 	}
 	return nil
@@ -178,7 +181,8 @@ func (s *socket) act(action func(ctx context.Context, done func())) error {
 	default:
 		return problem.Newf(problem.RateLimited, "A socket can have %d submits and cancels waiting for their reply.", maxActions)
 	}
-	if !s.spawn(func() { action(context.WithoutCancel(s.ctx), func() { <-s.actions }) }) {
+	started := s.spawn(func() { action(context.WithoutCancel(s.ctx), func() { <-s.actions }) })
+	if !started {
 		return context.Canceled
 	}
 	return nil
@@ -191,11 +195,11 @@ func (s *socket) submit(m message) error {
 	}
 	err = s.act(func(ctx context.Context, done func()) {
 		defer close(sub.done)
-		submitted, err := s.api.jobs.Submit(ctx, s.call.user, m.request, m.key)
+		submitted, err := s.jobs.Submit(ctx, s.call.user, m.request, m.key)
 		done()
-		entry := audit.Entry{Action: audit.JobSubmit, Detail: describeJob(m.request)}
+		entry := audit.Entry{Action: audit.JobSubmit, Detail: audit.DescribeJob(m.request)}
 		if submitted.Replayed {
-			entry.Detail = replayed + entry.Detail
+			entry.Detail = audit.Replayed(entry.Detail)
 		}
 		err = s.record(entry, submitted.Job, err)
 		if err != nil {
@@ -203,9 +207,9 @@ func (s *socket) submit(m message) error {
 			s.refuse(m.ref, underJob(err))
 			return
 		}
-		s.api.log.Info("submitted on a socket", "request", s.call.id, "user", s.call.user.ID(), "job", submitted.Job.ID)
+		s.call.options.log.Info("submitted on a socket", "request", s.call.id, "user", s.call.user.ID(), "job", submitted.Job.ID)
 		s.send(answer{Type: "reply", Ref: json.RawMessage(m.ref), Replayed: submitted.Replayed, Data: submitted.Job})
-		stream, err := s.api.jobs.Follow(ctx, s.call.user, submitted)
+		stream, err := s.history.Follow(ctx, s.call.user, submitted)
 		if err != nil {
 			s.fail(err) // an error for this ref would say that nothing ran
 			return
@@ -220,7 +224,7 @@ func (s *socket) submit(m message) error {
 
 func (s *socket) cancel(m message) error {
 	return s.act(func(ctx context.Context, done func()) {
-		job, err := s.api.jobs.Cancel(ctx, s.call.user, m.subscription.Job)
+		job, err := s.jobs.Cancel(ctx, s.call.user, m.subscription.Job)
 		done()
 		entry := audit.Entry{Action: audit.JobCancel}
 		if isID(m.subscription.Job) {
@@ -231,7 +235,7 @@ func (s *socket) cancel(m message) error {
 			s.refuse(m.ref, err)
 			return
 		}
-		s.api.log.Info("canceled on a socket", "request", s.call.id, "user", s.call.user.ID(), "job", job.ID)
+		s.call.options.log.Info("canceled on a socket", "request", s.call.id, "user", s.call.user.ID(), "job", job.ID)
 		s.reply(m.ref, job)
 	})
 }

@@ -45,7 +45,8 @@ func (s *socket) listen() *socket {
 		defer close(s.frames)
 		for {
 			var text []byte
-			if _, text, s.err = s.conn.ReadMessage(); s.err != nil {
+			_, text, s.err = s.conn.ReadMessage()
+			if s.err != nil {
 				return
 			}
 			if err := must(conform.Load()).Frame(text); err != nil {
@@ -147,7 +148,8 @@ func TestSocketAnswersBadMessagesAndStaysOpen(t *testing.T) {
 			{`{"op": "subscribe", "ref": "a", "after": "x"}`, "a", "invalid_request", `"/after"`},
 			{`{"op": "subscribe", "ref": "a", "job": "j_0"}`, "a", "job_not_found", ""},
 			{`{"op": "submit", "ref": "a", "job": {"target": "*"}}`, "a", "invalid_request", `"/job/function"`},
-			{`{"op": "submit", "ref": "a", "job": {"target": "x", "target_type": "nodegroup", "function": "test.ping"}}`, "a", "invalid_request", `"/job/target"`},
+			{`{"op": "submit", "ref": "a", "job": {"target": "x", "target_type": "nodegroup", "function": "test.ping"}}`, "a",
+				"invalid_request", `"/job/target"`},
 			{`{"op": "cancel", "ref": "a", "job": "j_0"}`, "a", "job_not_found", ""},
 			{`{"op": "unsubscribe", "ref": "a"}`, "a", "subscription_not_found", ""},
 		} {

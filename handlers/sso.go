@@ -8,6 +8,7 @@ import (
 	"path"
 	"strings"
 
+	"saltgate/auth"
 	"saltgate/auth/sso"
 	"saltgate/handlers/problem"
 	"saltgate/internal/config"
@@ -20,39 +21,42 @@ const (
 	longestNext   = 1000
 )
 
-func (a *API) getSSO(c *call) error {
+// ssoHandler serves single sign-on.
+type ssoHandler struct{ logins *auth.Logins }
+
+func (h ssoHandler) get(c *call) error {
 	var reply struct {
 		Enabled bool   `json:"enabled"`
 		Name    string `json:"name"`
 	}
-	if provider := a.auth.Logins.Provider(); provider != nil {
+	if provider := h.logins.Provider(); provider != nil {
 		reply.Enabled, reply.Name = true, provider.Settings().Name
 	}
 	return c.json(http.StatusOK, reply)
 }
 
 // provider also has a browser shown any problem as a page, since no script is there to read it.
-func (a *API) provider(c *call) (*sso.Provider, error) {
-	c.back = web.Prefix
-	if a.auth.Logins.Provider() == nil {
+func (h ssoHandler) provider(c *call) (*sso.Provider, error) {
+	c.backLink = web.Prefix
+	if h.logins.Provider() == nil {
 		return nil, problem.New(problem.NotSetUp, "Single sign-on is off. The setting sso.issuer turns it on.")
 	}
-	return a.auth.Logins.Provider(), nil
+	return h.logins.Provider(), nil
 }
 
-func (a *API) beginSSO(c *call) error {
-	provider, err := a.provider(c)
+func (h ssoHandler) begin(c *call) error {
+	provider, err := h.provider(c)
 	if err != nil {
 		return err
 	}
 	next := cmp.Or(c.query.String("next"), web.Prefix)
-	if !isOwnPage(next) {
+	if !isDashboardPath(next) {
 		c.query.Fault("next", "next must be a path under "+web.Prefix+".")
 	}
 	if err := c.query.Err(); err != nil {
 		return err
 	}
-	c.back = next
+	c.backLink = next
 	callback := callbackURL(c, provider)
 	attempt, err := provider.Begin(c.ctx(), callback, next)
 	if err != nil {
@@ -62,8 +66,8 @@ func (a *API) beginSSO(c *call) error {
 	return redirect(c, attempt.URL)
 }
 
-// isOwnPage keeps a login from ending on another site. Browsers read a backslash as a slash.
-func isOwnPage(next string) bool {
+// isDashboardPath keeps a login from ending on another site. Browsers read a backslash as a slash.
+func isDashboardPath(next string) bool {
 	parsed, err := url.Parse(next)
 	return err == nil && len(next) <= longestNext && strings.HasPrefix(next, web.Prefix) &&
 		!strings.ContainsFunc(next, func(r rune) bool { return r <= ' ' || r > '~' || r == '\\' }) &&
@@ -72,11 +76,7 @@ func isOwnPage(next string) bool {
 
 // callbackURL may trust the Host header, as the provider takes only URLs that are registered.
 func callbackURL(c *call, provider *sso.Provider) string {
-	own := url.URL{Scheme: "http", Host: c.r.Host, Path: config.CallbackPath}
-	if c.r.TLS != nil {
-		own.Scheme = "https"
-	}
-	return cmp.Or(provider.Settings().RedirectURL, own.String())
+	return cmp.Or(provider.Settings().RedirectURL, c.ownURL(config.CallbackPath))
 }
 
 // setAttemptCookie is Lax, because the browser comes back from another site.
@@ -91,10 +91,10 @@ func setAttemptCookie(c *call, state, sealed, callback string) {
 	http.SetCookie(c, cookie)
 }
 
-// finishSSO ends on a page of the dashboard. The browser withholds the Strict session cookie
+// finish ends on a page of the dashboard. The browser withholds the Strict session cookie
 // from that one request, which needs none, and sends it with those that the page then makes.
-func (a *API) finishSSO(c *call) error {
-	provider, err := a.provider(c)
+func (h ssoHandler) finish(c *call) error {
+	provider, err := h.provider(c)
 	if err != nil {
 		return err
 	}
@@ -104,11 +104,11 @@ func (a *API) finishSSO(c *call) error {
 		sealed = cookie.Value
 		setAttemptCookie(c, answer.Get("state"), "", callback)
 	}
-	done, err := a.auth.Logins.FinishSSO(c.ctx(), answer, sealed, a.clientAddress(c))
-	c.back = cmp.Or(done.Next, c.back)
-	w := witnessOf(c)
-	if w.User = done.User; errors.Is(err, sso.ErrRefused) {
-		w.Detail = err.Error()
+	done, err := h.logins.FinishSSO(c.ctx(), answer, sealed, c.clientAddress())
+	c.backLink = cmp.Or(done.Next, c.backLink)
+	c.audit.User = done.User
+	if errors.Is(err, sso.ErrRefused) {
+		c.audit.Detail = err.Error()
 	}
 	if err != nil {
 		return err

@@ -1,13 +1,11 @@
 package handlers
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"sync"
 	"time"
 
@@ -15,85 +13,118 @@ import (
 
 	"saltgate/auth"
 	"saltgate/events"
-	"saltgate/handlers/plaintext"
 	"saltgate/handlers/request"
-	"saltgate/internal/base/value"
 	"saltgate/jobs"
 )
 
-// The kinds of request that stay open, as /metrics names them.
-const (
-	kindWait      = "wait"
-	kindWebSocket = "websocket"
-)
+// streams runs the requests that stay open: streams, WebSockets and waits. It counts them, and ends
+// them with their session and when the gateway shuts down.
+type streams struct {
+	credentials *auth.Credentials
+	limits      *limits
+	metrics     *metrics
+	heartbeat   time.Duration
 
-func kindOf(format string) string {
-	switch format {
-	case request.SSE:
-		return "sse"
-	case request.NDJSON:
-		return "ndjson"
-	case request.Plain:
-		return "text"
+	draining context.Context // ends when drain is called
+	drain    context.CancelFunc
+	sockets  sync.WaitGroup
+}
+
+func newStreams(options Options, limits *limits, metrics *metrics) *streams {
+	draining, drain := context.WithCancel(context.Background())
+	return &streams{
+		credentials: options.Auth.Credentials,
+		limits:      limits,
+		metrics:     metrics,
+		heartbeat:   options.Timing.Heartbeat,
+		draining:    draining,
+		drain:       drain,
 	}
-	return kindWait
 }
 
-func contentType(format string) string {
-	if format == request.Plain {
-		return format + "; charset=utf-8"
+// hold counts a request that stays open as a stream of a kind, until release is called.
+func (s *streams) hold(c *call, kind string) (release func(), err error) {
+	if s.draining.Err() != nil {
+		return nil, jobs.ErrStopped
 	}
-	return format
-}
-
-// errWrite is wrapped by a failure to reach the client, after which it can be told nothing.
-var errWrite = errors.New("write to the client")
-
-const reasonSlow = "slow_client"
-
-// ending is why a stream stops before its natural end.
-type ending struct {
-	reason    string
-	closeCode int // on a WebSocket
-	message   string
-}
-
-// endingOf returns false if the stream is simply over, or its client has left.
-func endingOf(err error) (ending, bool) {
-	switch {
-	case errors.Is(err, auth.ErrTokenExpired):
-		return ending{"token_expired", 4001, "The session has expired."}, true
-	case errors.Is(err, auth.ErrTokenRevoked):
-		return ending{"token_revoked", 4002, "The session was logged out, or the key was revoked."}, true
-	case errors.Is(err, jobs.ErrStopped):
-		return ending{"shutdown", websocket.CloseGoingAway, "Saltgate is shutting down."}, true
-	case errors.Is(err, errWaitOver):
-		return ending{"wait_elapsed", websocket.CloseNormalClosure, "The time given in wait is up."}, true
-	case errors.Is(err, errWrite) && errors.Is(err, os.ErrDeadlineExceeded):
-		return ending{reasonSlow, 4003, "The client stopped reading."}, true
-	case errors.Is(err, errNoPong):
-		return ending{"ping_timeout", 4004, "The client did not answer pings."}, true
-	case errors.Is(err, errBinaryFrame):
-		return ending{"binary_frame", websocket.CloseUnsupportedData, "Send JSON in text frames."}, true
-	case errors.Is(err, errFrameTooLarge):
-		return ending{"frame_too_large", websocket.CloseMessageTooBig, "A message is larger than limits.body."}, true
-	case err == nil, errors.Is(err, errWrite), errors.Is(err, context.Canceled):
-		return ending{}, false
+	user := c.user.ID()
+	if err := s.limits.openStream(user); err != nil {
+		return nil, err
 	}
-	return ending{"internal_error", websocket.CloseInternalServerErr, "Saltgate failed. Its log has the error."}, true
+	s.limits.leave(c)
+	c.longLived = true
+	open := s.metrics.streams.WithLabelValues(kind)
+	open.Inc()
+	return func() {
+		s.limits.closeStream(user)
+		open.Dec()
+	}, nil
 }
 
-func (e ending) event(cursor string) *events.Event {
-	data := value.JSON(value.MapOf("reason", e.reason, "message", e.message))
-	return events.Event{ID: cursor, Type: events.TypeStreamClosed, Data: data}.Encoded()
+// withSocket turns a request into a WebSocket, and counts it until serve returns. serve must close it.
+func (s *streams) withSocket(c *call, serve func(*frameWriter)) error {
+	release, err := s.hold(c, kindWebSocket)
+	if err != nil {
+		return err
+	}
+	defer release()
+	s.sockets.Add(1)
+	defer s.sockets.Done()
+	frames, err := upgrade(c)
+	if err != nil {
+		return err
+	}
+	c.status = http.StatusSwitchingProtocols
+	serve(frames)
+	return nil
 }
 
-// noteEnding logs and counts the end of a stream.
-func (a *API) noteEnding(c *call, end ending, err error) {
+// watch returns a context that also ends with the user's session and with [API.Drain].
+// [context.Cause] tells which.
+func (s *streams) watch(ctx context.Context, c *call) (context.Context, context.CancelFunc) {
+	c.finishAudit(nil) // the request was accepted, so what ends its wait is no refusal
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(s.draining, func() { cancel(jobs.ErrStopped) })
+	ctx, unwatch := s.credentials.Watch(ctx, c.user)
+	return ctx, func() {
+		stop()
+		unwatch()
+		cancel(nil)
+	}
+}
+
+var errWaitOver = errors.New("the wait is over")
+
+func withWait(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	if limit == 0 || limit == request.Forever {
+		return ctx, func() {}
+	}
+	return context.WithTimeoutCause(ctx, limit, errWaitOver)
+}
+
+// await calls wait with a context from watch. It is no error if the limit is up first.
+// The caller has counted the request with hold.
+func (s *streams) await(c *call, limit time.Duration, wait func(context.Context) error) error {
+	ctx, stop := s.watch(c.ctx(), c)
+	defer stop()
+	ctx, cancel := withWait(ctx, limit)
+	defer cancel()
+	err := wait(ctx)
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	if errors.Is(err, errWaitOver) {
+		return nil
+	}
+	return err
+}
+
+// noteClose logs and counts the end of a stream.
+func (s *streams) noteClose(c *call, end closeReason, err error) {
 	c.code = end.reason
-	a.metrics.endings.WithLabelValues(end.reason).Inc()
+	s.metrics.closedStreams.WithLabelValues(end.reason).Inc()
 	if end.closeCode == websocket.CloseInternalServerErr {
-		a.log.Error("stream failed", "request", c.id, "error", err)
+		c.options.log.Error("stream failed", "request", c.id, "error", err)
 	}
 }
 
@@ -101,7 +132,7 @@ func (a *API) noteEnding(c *call, end ending, err error) {
 // fails, or ctx ends (its cause). last marks the final batch, which may be empty. A
 // stream that has nothing to say at first opens with a heartbeat, so that a client
 // has a cursor to resume from however early it drops.
-func (a *API) pump(ctx context.Context, stream *jobs.Stream, send func(batch []*events.Event, last bool) error) error {
+func (s *streams) pump(ctx context.Context, stream *jobs.Stream, send func(batch []*events.Event, last bool) error) error {
 	const keptSlots = 64
 	quiet := time.NewTimer(0)
 	defer quiet.Stop()
@@ -129,35 +160,36 @@ func (a *API) pump(ctx context.Context, stream *jobs.Stream, send func(batch []*
 		if err := send(batch, false); err != nil {
 			return err
 		}
-		quiet.Reset(a.options.Timing.Heartbeat)
+		quiet.Reset(s.heartbeat)
 		// An idle stream must keep neither events nor the room for a burst alive.
-		if clear(batch); cap(batch) > keptSlots {
+		clear(batch)
+		if cap(batch) > keptSlots {
 			batch = nil
 		}
 	}
 	return context.Cause(ctx)
 }
 
-// aside runs work on a stack of its own, and waits for it. One deep call, such as writing a
+// onOwnStack runs work on a stack of its own, and waits for it. One deep call, such as writing a
 // header, would otherwise double the stack that an open stream keeps for as long as it lasts.
-func aside(work func()) {
+func onOwnStack(work func()) {
 	var running sync.WaitGroup
 	running.Go(work)
 	running.Wait()
 }
 
-// stream serves a stream over HTTP. The caller has counted it with hold.
-func (a *API) stream(c *call, how delivery, stream *jobs.Stream) error {
-	ctx, stop := a.watch(c.ctx(), c.user)
+// serve sends a stream over HTTP. The caller has counted it with hold.
+func (s *streams) serve(c *call, mode replyMode, stream *jobs.Stream) error {
+	ctx, stop := s.watch(c.ctx(), c)
 	defer stop()
-	ctx, cancel := withWait(ctx, how.wait)
+	ctx, cancel := withWait(ctx, mode.wait)
 	defer cancel()
-	c.Header().Set("Content-Type", contentType(how.format))
+	c.Header().Set("Content-Type", contentType(mode.format))
 	c.Header().Set("X-Accel-Buffering", "no")
 	c.WriteHeader(http.StatusOK)
-	aside(func() { _ = c.flush() }) // the first send fails too if this does
+	onOwnStack(func() { _ = c.flush() }) // the first send fails too if this does
 
-	frame := framer(how.format)
+	frame := framer(mode.format)
 	send := func(batch []*events.Event, _ bool) error {
 		buffer := takeBuffer()
 		defer returnBuffer(buffer)
@@ -173,33 +205,12 @@ func (a *API) stream(c *call, how delivery, stream *jobs.Stream) error {
 		}
 		return nil
 	}
-	err := a.pump(ctx, stream, send)
-	if end, ok := endingOf(err); ok {
-		a.noteEnding(c, end, err)
+	err := s.pump(ctx, stream, send)
+	if end, ok := closeReasonOf(err); ok {
+		s.noteClose(c, end, err)
 		if !errors.Is(err, errWrite) {
 			_ = send([]*events.Event{end.event(stream.Cursor())}, true) // the stream ends either way
 		}
 	}
 	return nil
-}
-
-// framer returns the function that writes one stream's events in a format.
-func framer(format string) func(*bytes.Buffer, *events.Event) {
-	switch format {
-	case request.SSE:
-		return func(out *bytes.Buffer, e *events.Event) {
-			out.WriteString("id: ")
-			out.WriteString(e.ID)
-			out.WriteString("\ndata: ")
-			out.Write(e.JSON())
-			out.WriteString("\n\n")
-		}
-	case request.Plain:
-		printer := new(plaintext.Printer)
-		return func(out *bytes.Buffer, e *events.Event) { out.Write(printer.Append(out.AvailableBuffer(), e)) }
-	}
-	return func(out *bytes.Buffer, e *events.Event) {
-		out.Write(e.JSON())
-		out.WriteByte('\n')
-	}
 }

@@ -3,10 +3,8 @@ package handlers
 import (
 	"errors"
 	"net/http"
-	"sync/atomic"
 	"time"
 
-	"saltgate/handlers/problem"
 	"saltgate/internal/base/paging"
 	"saltgate/internal/features/webhook"
 )
@@ -14,47 +12,18 @@ import (
 // WebhookOptions are what the webhook routes need.
 type WebhookOptions struct{ Service *webhook.Service }
 
-func (a *API) webhookRoutes() []route {
-	const get, post = http.MethodGet, http.MethodPost
-	var reading atomic.Int64
-	routes := []route{
-		{post, "/v1/hooks/{name}", byAnyone, "", func(c *call) error { return a.receiveHook(c, &reading) }},
-		{get, "/v1/webhooks", byToken, "", a.listWebhooks},
-		{get, "/v1/webhooks/deliveries", byToken, "destination status type job since until cursor limit", a.listDeliveries},
-		{get, "/v1/webhooks/deliveries/{id}", byToken, "", a.getDelivery},
-		{post, "/v1/webhooks/deliveries/{id}/redeliver", byToken, "", a.redeliver},
-		{post, "/v1/webhooks/{name}/ping", byToken, "", a.pingDestination},
-		{post, "/v1/webhooks/{name}/resume", byToken, "failed_since", a.resumeDestination},
-	}
-	for i, r := range routes {
-		routes[i].serve = func(c *call) error { return webhookProblem(r.serve(c)) }
-	}
-	return routes
-}
+// webhookHandler serves the destinations of outbound webhooks, and their deliveries.
+type webhookHandler struct{ webhooks *webhook.Service }
 
-func webhookProblem(err error) error {
-	switch {
-	case errors.Is(err, webhook.ErrNotFound):
-		return problem.New(problem.WebhookNotFound, "No destination or hook that you may use has this name. The setting webhooks names them, and GET /v1/webhooks lists them.")
-	case errors.Is(err, webhook.ErrDeliveryNotFound):
-		return problem.New(problem.DeliveryNotFound, "No delivery that you may see has this id. GET /v1/webhooks/deliveries lists them.")
-	case errors.Is(err, webhook.ErrSignature):
-		return problem.New(problem.SignatureInvalid, sentence(err))
-	case errors.Is(err, webhook.ErrQueueFull):
-		return problem.New(problem.RateLimited, sentence(err)).After(retryLater)
-	}
-	return err
-}
-
-func (a *API) listWebhooks(c *call) error {
-	overview, err := a.options.Webhooks.Service.Overview(c.ctx(), c.user)
+func (h webhookHandler) list(c *call) error {
+	overview, err := h.webhooks.Overview(c.ctx(), c.user)
 	if err != nil {
 		return err
 	}
 	return c.json(http.StatusOK, overview)
 }
 
-func (a *API) listDeliveries(c *call) error {
+func (h webhookHandler) listDeliveries(c *call) error {
 	q, now := c.query, time.Now()
 	query := webhook.Query{
 		Status: q.Choice("status", webhook.Pending, webhook.Delivered, webhook.Failed), Type: q.Choice("type", webhook.Types()...),
@@ -64,61 +33,64 @@ func (a *API) listDeliveries(c *call) error {
 		query.Destinations = []string{name}
 	}
 	cursor := q.String("cursor")
-	err := q.Err()
+	if err := q.Err(); err != nil {
+		return err
+	}
+	before, err := paging.Position.Parse(cursor)
 	if err != nil {
 		return err
 	}
-	if query.Before, err = paging.Position.Parse(cursor); err != nil {
-		return err
-	}
-	deliveries, err := a.options.Webhooks.Service.Deliveries(c.ctx(), c.user, query)
+	query.Before = before
+	deliveries, err := h.webhooks.Deliveries(c.ctx(), c.user, query)
 	if err != nil {
 		return err
 	}
-	return c.json(http.StatusOK, paging.Cut(deliveries, query.Limit-1, func(d webhook.Delivery) string { return paging.Position.Format(d.Position) }))
+	cursorAfter := func(d webhook.Delivery) string { return paging.Position.Format(d.Position) }
+	return sendPage(c, paging.Cut(deliveries, query.Limit-1, cursorAfter))
 }
 
-func (a *API) getDelivery(c *call) error {
-	delivery, err := a.options.Webhooks.Service.Delivery(c.ctx(), c.user, c.param("id"))
+func (h webhookHandler) getDelivery(c *call) error {
+	delivery, err := h.webhooks.Delivery(c.ctx(), c.user, c.param("id"))
 	if err != nil {
 		return err
 	}
 	return c.json(http.StatusOK, delivery)
 }
 
-func (a *API) redeliver(c *call) error {
-	return a.queueDelivery(c, func() (webhook.Delivery, error) {
-		return a.options.Webhooks.Service.Redeliver(c.ctx(), c.user, c.param("id"))
+func (h webhookHandler) redeliver(c *call) error {
+	return queueDelivery(c, func() (webhook.Delivery, error) {
+		return h.webhooks.Redeliver(c.ctx(), c.user, c.param("id"))
 	})
 }
 
-func (a *API) pingDestination(c *call) error {
-	return a.queueDelivery(c, func() (webhook.Delivery, error) {
-		return a.options.Webhooks.Service.Ping(c.ctx(), c.user, c.param("name"))
+func (h webhookHandler) ping(c *call) error {
+	return queueDelivery(c, func() (webhook.Delivery, error) {
+		return h.webhooks.Ping(c.ctx(), c.user, c.param("name"))
 	})
 }
 
-func (a *API) queueDelivery(c *call, queue func() (webhook.Delivery, error)) error {
-	if err := a.noFields(c); err != nil {
+func queueDelivery(c *call, queue func() (webhook.Delivery, error)) error {
+	if err := c.noFields(); err != nil {
 		return err
 	}
 	delivery, err := queue()
 	if err != nil {
 		return err
 	}
+	c.acted(delivery.ID)
 	c.Header().Set("Location", "/v1/webhooks/deliveries/"+delivery.ID)
 	return c.json(http.StatusAccepted, delivery)
 }
 
-func (a *API) resumeDestination(c *call) error {
+func (h webhookHandler) resume(c *call) error {
 	failedSince := c.query.Time("failed_since", time.Now())
-	if err := errors.Join(c.query.Err(), a.noFields(c)); err != nil {
+	if err := errors.Join(c.query.Err(), c.noFields()); err != nil {
 		return err
 	}
-	info, err := a.options.Webhooks.Service.Resume(c.ctx(), c.user, c.param("name"), failedSince)
+	info, err := h.webhooks.Resume(c.ctx(), c.user, c.param("name"), failedSince)
 	if err != nil {
 		return err
 	}
-	witnessOf(c).Subject = info.Name
+	c.acted(info.Name)
 	return c.json(http.StatusOK, info)
 }

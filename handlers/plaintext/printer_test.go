@@ -29,9 +29,11 @@ func show(stream ...string) string {
 
 func TestAStateRunIsToldOnceStateByState(t *testing.T) {
 	const result = `{
-		"cmd_|-two_|-make_|-run": {"__id__": "two", "__run_num__": 1, "result": false, "comment": "It failed", "duration": 20, "changes": {"stderr": "a\nb"}},
+		"cmd_|-two_|-make_|-run": {"__id__": "two", "__run_num__": 1, "result": false, "comment": "It failed", "duration": 20,
+			"changes": {"stderr": "a\nb"}},
 		"pkg_|-one_|-one_|-installed": {"__id__": "one", "__run_num__": 0, "result": true, "comment": "", "duration": 1002, "changes": {"x": 1}}}`
-	const failed = `{"id": "web1", "status": "failed", "result": ` + result + `, "error": {"code": "state_failed", "message": "State two failed."}}`
+	const failed = `{"id": "web1", "status": "failed", "result": ` + result + `, "error": {"code": "state_failed",
+		"message": "State two failed."}}`
 	got := show(snapshot,
 		`minion.started web1 {"id": "web1", "status": "running"}`,
 		`minion.progress web1 {"done": 1, "total": 2, "last": {"id": "one", "result": true, "changed": true, "duration_ms": 1002}}`,
@@ -42,7 +44,8 @@ func TestAStateRunIsToldOnceStateByState(t *testing.T) {
 		`minion.ended web1 `+failed,
 		`job.snapshot - {"id": "j_1", "minions": [`+failed+`]}`,
 		`minion.ended db {"id": "db", "status": "succeeded", "result_omitted": true}`,
-		`job.ended - {"id": "j_1", "client": "local", "status": "failed", "created_at": "2026-03-01T10:00:00Z", "ended_at": "2026-03-01T10:01:30Z",
+		`job.ended - {"id": "j_1", "client": "local", "status": "failed", "created_at": "2026-03-01T10:00:00Z",
+			"ended_at": "2026-03-01T10:01:30Z",
 			"counts": {"succeeded": 1, "failed": 3}, "causes": [{"code": "state_failed", "certainty": "confirmed", "message": "State two failed.",
 			"hint": "Mend it.", "count": 3, "minions": ["web1"]}]}`)
 	const want = `job j_1: state.apply on * (2 minions)
@@ -82,7 +85,8 @@ func TestAClusterJobTellsOfEachMaster(t *testing.T) {
 	got := show(`job.started - {"id": "j_1", "client": "local", "function": "test.ping", "target": "*", "counts": {"total": 1},
 			"masters": [{"name": "east"}, {"name": "north"}, {"name": "west"}]}`, updated, updated,
 		`minion.ended db {"id": "db", "master": "east", "status": "succeeded"}`,
-		`job.ended - {"id": "j_1", "client": "local", "status": "failed", "counts": {"total": 2, "succeeded": 2}, "causes": [`+refusal("north")+`],
+		`job.ended - {"id": "j_1", "client": "local", "status": "failed", "counts": {"total": 2, "succeeded": 2},
+			"causes": [`+refusal("north")+`],
 			"masters": [{"name": "east"}, {"name": "north", "error": `+refusal("north")+`}, {"name": "west", "error": `+refusal("west")+`}],
 			"warnings": [{"code": "syndics_left_out", "certainty": "confirmed", "message": "None beneath.", "hint": "List them."}]}`)
 	const want = `job j_1: test.ping on * (1 minion) via east, north, west
@@ -108,7 +112,8 @@ job j_1 failed: 2 succeeded
 
 func TestAFailedStepGivesEachMinionsCauseAndNotItsWholeRun(t *testing.T) {
 	const run = `{"cmd_|-make_|-make_|-run": {"result": false, "comment": "It ran", "changes": {"retcode": 2, "stderr": "no disk"}}}`
-	got := show(`job.ended - {"id": "j_1", "client": "runner", "function": "state.orch", "status": "failed", "ended": true, "result": {"data": {"master": {
+	got := show(`job.ended - {"id": "j_1", "client": "runner", "function": "state.orch", "status": "failed", "ended": true,
+		"result": {"data": {"master": {
 		"salt_|-s_|-s_|-state": {"result": false, "comment": "Run failed", "changes": {"ret": {"web1": ` + run + `}}}}}}}`)
 	if !strings.Contains(got, `web1: State "make" failed: its command exited with code 2: no disk.`) || strings.Contains(got, "cmd_|-") {
 		t.Errorf("got\n%s", got)

@@ -16,7 +16,8 @@ func (p *Printer) stages(job *jobs.Job) {
 	switch a := job.Approval; {
 	case a == nil:
 	case a.Status == jobs.ApprovalPending:
-		p.once(a.Status, "waiting for approval until %s. %s Someone else can POST /v1/jobs/%s/approve", a.ExpiresAt.Format(time.DateTime+" MST"), a.Reason, job.ID)
+		p.once(a.Status, "waiting for approval until %s. %s Someone else can POST /v1/jobs/%s/approve",
+			a.ExpiresAt.Format(time.DateTime+" MST"), a.Reason, job.ID)
 	case a.Status == jobs.ApprovalApproved:
 		p.once(a.Status, "approved by %s", oneLine(a.User))
 	}

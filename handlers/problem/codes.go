@@ -125,7 +125,7 @@ var kinds = map[Code]kind{
 	MasterUnreachable:   {http.StatusServiceUnavailable, "The Salt master is out of reach"},
 	ProviderUnreachable: {http.StatusServiceUnavailable, "The identity provider is out of reach"},
 	MasterBusy:          {http.StatusServiceUnavailable, "The Salt master is busy"},
-	NoLeader:            {http.StatusServiceUnavailable, "No gateway that leads can be reached"},
+	NoLeader:            {http.StatusServiceUnavailable, "The cluster's leader cannot be reached"},
 	Overloaded:          {http.StatusServiceUnavailable, "Saltgate has too much to do"},
 	NoMinionAnswered:    {http.StatusServiceUnavailable, "No minion answered"},
 	StorageFailed:       {http.StatusServiceUnavailable, "The database cannot be written"},

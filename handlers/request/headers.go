@@ -4,6 +4,7 @@ import (
 	"mime"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -55,6 +56,25 @@ func rank(accept, offer string) (weight float64, exactness int) {
 	return weight, exactness
 }
 
+// FromOwnPage reports whether a request may use a session cookie: it comes from one of the gateway's
+// own pages, or from no page at all. SameSite is not enough for that, as it takes other ports and
+// sibling hosts for the same site.
+func FromOwnPage(r *http.Request) bool {
+	if site := r.Header.Get("Sec-Fetch-Site"); site != "" {
+		return site == "same-origin" || site == "none"
+	}
+	// Browsers send Sec-Fetch-Site only over TLS and to loopback, and not always on a WebSocket.
+	return HasOwnOrigin(r)
+}
+
+// HasOwnOrigin reports whether the Origin header names the host that the request came to. That
+// also holds for a program, which sends none.
+func HasOwnOrigin(r *http.Request) bool {
+	origin := r.Header.Get("Origin")
+	page, err := url.Parse(origin)
+	return origin == "" || err == nil && strings.EqualFold(page.Host, r.Host)
+}
+
 // ClientAddress returns the nearest address on the request's way that is not a
 // trusted proxy. X-Forwarded-For is read from its end, as a client writes its start.
 func ClientAddress(r *http.Request, trusted []netip.Prefix) netip.Addr {
@@ -70,7 +90,8 @@ func ClientAddress(r *http.Request, trusted []netip.Prefix) netip.Addr {
 		if !ok {
 			break
 		}
-		if address = next; !isTrusted() {
+		address = next
+		if !isTrusted() {
 			break
 		}
 	}

@@ -41,7 +41,8 @@ func NewQuery(raw string, known ...string) *Query {
 		return q
 	}
 	var err error
-	if q.values, err = url.ParseQuery(raw); err != nil {
+	q.values, err = url.ParseQuery(raw)
+	if err != nil {
 		q.Fault("query", `The query is malformed. Write "%" as %25 and ";" as %3B.`)
 	}
 	for _, name := range slices.Sorted(maps.Keys(q.values)) {

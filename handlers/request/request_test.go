@@ -102,7 +102,8 @@ func TestClientAddressBelievesOnlyTrustedProxies(t *testing.T) {
 
 func TestWait(t *testing.T) {
 	for query, want := range map[string]time.Duration{
-		"": 0, "wait": request.Forever, "wait=True": request.Forever, "wait=false": 0, "wait=0": 0, "wait=1": time.Second, "wait=2m": 2 * time.Minute,
+		"": 0, "wait": request.Forever, "wait=True": request.Forever, "wait=false": 0, "wait=0": 0, "wait=1": time.Second,
+		"wait=2m": 2 * time.Minute,
 	} {
 		q := request.NewQuery(query, "wait")
 		if got := q.Wait(); got != want || q.Err() != nil {
@@ -155,4 +156,26 @@ func FuzzHeaders(f *testing.F) {
 			t.Errorf("the client chose its address: %s", got)
 		}
 	})
+}
+
+func TestFromOwnPage(t *testing.T) {
+	for _, c := range []struct {
+		site, origin string
+		want         bool
+	}{
+		{"", "", true},
+		{"none", "", true},
+		{"same-origin", "https://behind-a-proxy.test", true},
+		{"", "https://GATEWAY.test:8080", true},
+		{"", "https://gateway.test:9090", false},
+		{"", "null", false},
+		{"", "http://%zz", false},
+		{"same-site", "https://gateway.test:8080", false},
+		{"cross-site", "", false},
+	} {
+		r := &http.Request{Host: "gateway.test:8080", Header: http.Header{"Sec-Fetch-Site": {c.site}, "Origin": {c.origin}}}
+		if got := request.FromOwnPage(r); got != c.want {
+			t.Errorf("with Sec-Fetch-Site %q and Origin %q: got %v", c.site, c.origin, got)
+		}
+	}
 }

@@ -13,12 +13,14 @@ import (
 var errNoFile = problem.New(problem.RouteNotFound, "No such file.")
 
 // serveStatic follows symbolic links, as CherryPy does: packages link files into the folder.
-func (s *Server) serveStatic(c *call) error {
-	name := strings.Join(c.rest, "/")
-	if !fs.ValidPath(name) {
-		return errNoFile
+func serveStatic(folder string) handler {
+	return func(c *call) error {
+		name := strings.Join(c.rest, "/")
+		if !fs.ValidPath(name) {
+			return errNoFile
+		}
+		return serveFile(filepath.Join(folder, name))(c)
 	}
-	return serveFile(filepath.Join(s.Rest.Static, name))(c)
 }
 
 func serveFile(path string) handler {

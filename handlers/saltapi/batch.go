@@ -26,9 +26,10 @@ func survey(cmd command, function string) jobs.Request {
 }
 
 // ask returns the answers to a survey, or held if the approval policy covers it.
-func (s *Server) ask(c *call, cmd command, function string) (answers []jobs.Answer, held bool, err error) {
+func (s *commandRunner) ask(c *call, cmd command, function string) (answers []jobs.Answer, held bool, err error) {
 	r := survey(cmd, function)
-	if held, err = s.Jobs.NeedsApproval(c.ctx(), c.user, r); held || err != nil {
+	held, err = s.jobs.NeedsApproval(c.ctx(), c.user, r)
+	if held || err != nil {
 		return nil, held, err
 	}
 	job, err := s.gather(c, cmd, r)
@@ -40,7 +41,7 @@ func (s *Server) ask(c *call, cmd command, function string) (answers []jobs.Answ
 }
 
 // batch is one rollout, on the minions that answer a ping.
-func (s *Server) batch(c *call, cmd command) ([]any, error) {
+func (s *commandRunner) batch(c *call, cmd command) ([]any, error) {
 	size, err := batchSize(cmd.chunk)
 	if err != nil {
 		return nil, err
@@ -55,7 +56,8 @@ func (s *Server) batch(c *call, cmd command) ([]any, error) {
 		for i, answer := range alive {
 			ids[i] = answer.Minion
 		}
-		if r = onMinions(r, ids); size.Percent { // Salt rounds a share down, and a rollout up
+		r = onMinions(r, ids)
+		if size.Percent { // Salt rounds a share down, and a rollout up
 			size = jobs.Amount{Number: float64(max(1, int(size.Number/100*float64(len(ids)))))}
 		}
 	}
@@ -63,7 +65,7 @@ func (s *Server) batch(c *call, cmd command) ([]any, error) {
 		Batch: size, MaxErrors: jobs.Amount{Number: 100, Percent: true}, Pause: jobs.Seconds(secondsOr(0, cmd.chunk.Get("batch_wait"))),
 	}
 	failhard, given := cmd.chunk.Lookup("failhard")
-	if truthy(failhard) || !given && truthy(s.Master.Config().Raw.Get("failhard")) {
+	if truthy(failhard) || !given && truthy(s.master.Config().Raw.Get("failhard")) {
 		r.Rollout.MaxErrors = jobs.Amount{}
 	}
 	job, err := s.gather(c, cmd, r)
@@ -78,8 +80,9 @@ func batchSize(chunk value.Map) (jobs.Amount, error) {
 	if given == nil {
 		given = defaultBatch
 	}
-	share, percent := given.(string)
-	if percent = percent && strings.Contains(share, "%"); percent {
+	share, _ := given.(string)
+	percent := strings.Contains(share, "%")
+	if percent {
 		given = strings.Trim(share, "%")
 	}
 	size, ok := number(given)
@@ -93,7 +96,7 @@ func batchSize(chunk value.Map) (jobs.Amount, error) {
 }
 
 // batchResults takes the number of the job's minions, or 0 if that is not known.
-func (s *Server) batchResults(c *call, cmd command, job *jobs.Call, total int) ([]any, error) {
+func (s *commandRunner) batchResults(c *call, cmd command, job *jobs.Call, total int) ([]any, error) {
 	var results []any
 	answered := map[string]bool{}
 	for _, answer := range job.Answers() {
@@ -111,8 +114,9 @@ func (s *Server) batchResults(c *call, cmd command, job *jobs.Call, total int) (
 	if release, _ := s.facts.release(c.ctx()); release >= 3008 {
 		return results, nil
 	}
-	for filter := (jobs.MinionFilter{NoResults: true, Limit: 1000}); ; {
-		page, err := s.Jobs.Minions(c.ctx(), c.user, job.ID(), filter)
+	filter := jobs.MinionFilter{NoResults: true, Limit: 1000}
+	for {
+		page, err := s.history.Minions(c.ctx(), c.user, job.ID(), filter)
 		if err != nil {
 			return nil, err
 		}
@@ -129,12 +133,13 @@ func (s *Server) batchResults(c *call, cmd command, job *jobs.Call, total int) (
 }
 
 // subset runs the job on some of the minions that have its function, chosen at random.
-func (s *Server) subset(c *call, cmd command) (value.Map, error) {
+func (s *commandRunner) subset(c *call, cmd command) (value.Map, error) {
 	size := float64(defaultSubset)
 	for _, key := range []string{"subset", "sub"} {
 		if given := cmd.chunk.Get(key); given != nil {
 			var ok bool
-			if size, ok = number(given); !ok {
+			size, ok = number(given)
+			if !ok {
 				return nil, malformed("%s must be a number of minions.", key)
 			}
 		}

@@ -2,6 +2,7 @@ package saltapi
 
 import (
 	"fmt"
+	"math"
 	"net/http"
 	"net/url"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"saltgate/handlers/request"
 	"saltgate/internal/base/value"
 	"saltgate/internal/base/yamlfile"
+	"saltgate/internal/config"
 )
 
 const (
@@ -24,23 +26,57 @@ const (
 	cheapBytes = 8 << 10
 )
 
-// body reads and parses the request's body. An empty one is nil, whatever its type.
-func (s *Server) body(c *call, limit int64) (data any, text string, err error) {
-	raw, err := c.Body(min(limit, s.Limits.Body))
+// anySize is the limit of a body that only limits.body bounds.
+const anySize = math.MaxInt64
+
+// bodyReader reads the bodies of requests, in each of the formats that salt-api takes.
+type bodyReader struct {
+	limits config.Limits
+	// costlyParse is held while a stranger's large body is parsed, so that strangers get one core at most.
+	costlyParse chan struct{}
+}
+
+// read reads and parses the request's body. An empty one is nil, whatever its type.
+func (b *bodyReader) read(c *call, limit int64) (data any, text string, err error) {
+	raw, err := c.Body(min(limit, b.limits.Body))
 	if err != nil || len(raw) == 0 {
 		return nil, "", err
 	}
 	kind := c.r.Header.Get("Content-Type")
 	if c.user == nil && len(raw) > cheapBytes && !strings.HasPrefix(kind, request.JSON) {
 		select {
-		case s.costlyParse <- struct{}{}:
-			defer func() { <-s.costlyParse }()
+		case b.costlyParse <- struct{}{}:
+			defer func() { <-b.costlyParse }()
 		case <-c.ctx().Done():
 			return nil, "", c.ctx().Err()
 		}
 	}
-	data, err = parseBody(kind, raw, s.Limits.Nesting)
+	data, err = parseBody(kind, raw, b.limits.Nesting)
 	return data, string(raw), err
+}
+
+// chunks reads a body that is one command, or a list of them.
+func (b *bodyReader) chunks(c *call, limit int64) ([]value.Map, error) {
+	data, _, err := b.read(c, limit)
+	if err != nil {
+		return nil, err
+	}
+	if chunk, _ := data.(value.Map); len(chunk) > 0 {
+		return []value.Map{chunk}, nil
+	}
+	list, isList := data.([]any)
+	if !isList {
+		return nil, badRequest("Lowstates must be a list")
+	}
+	chunks := make([]value.Map, len(list))
+	for i, item := range list {
+		var isMap bool
+		chunks[i], isMap = item.(value.Map)
+		if !isMap {
+			return nil, malformed("Each item of the list must be a map with client, fun and the like.")
+		}
+	}
+	return chunks, nil
 }
 
 func parseBody(contentType string, raw []byte, maxDepth int) (any, error) {
@@ -48,7 +84,8 @@ func parseBody(contentType string, raw []byte, maxDepth int) (any, error) {
 		return nil, badRequest("The body is not UTF-8.")
 	}
 	mediaType, _, _ := strings.Cut(contentType, ";")
-	switch mediaType = strings.ToLower(strings.TrimSpace(mediaType)); mediaType {
+	mediaType = strings.ToLower(strings.TrimSpace(mediaType))
+	switch mediaType {
 	case "application/x-www-form-urlencoded":
 		return parseForm(string(raw), maxDepth)
 	case "application/x-yaml", "text/yaml":
@@ -66,7 +103,8 @@ func parseBody(contentType string, raw []byte, maxDepth int) (any, error) {
 		}
 		return data, nil
 	}
-	return nil, refuseWith(http.StatusNotAcceptable, problem.UnsupportedEncoding, "Content type not supported. Send JSON, YAML or a URL-encoded form.")
+	return nil, refuseWith(http.StatusNotAcceptable, problem.UnsupportedEncoding,
+		"Content type not supported. Send JSON, YAML or a URL-encoded form.")
 }
 
 // parseForm gives a list for a repeated field, drops blank ones, and gives arg and kwarg their types.

@@ -28,24 +28,32 @@ const (
 // buffers are held only while writing, so that an idle stream has none.
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// authenticateStream also takes the token from the URL, as browsers can set no header on a
-// stream. Newer releases of Salt refuse that, but installed copies of SaltGUI still do it.
-func (s *Server) authenticateStream(c *call) error {
-	query := c.r.URL.Query()
-	return s.authenticate(c, cmp.Or(strings.Join(c.rest, ""), query.Get("token"), query.Get("salt_token"), s.tokenOf(c.r)))
+// eventHandler serves the master's events, over SSE and WebSocket.
+type eventHandler struct {
+	history  *jobs.Service
+	master   Master
+	sessions *sessionHandler
+	tokens   *auth.SaltAPITokens
 }
 
-func (s *Server) subscribe(ctx context.Context, c *call) (*jobs.Stream, error) {
-	return s.Jobs.Subscribe(ctx, c.user, jobs.Subscription{Types: []string{events.TypeSalt}, Master: s.Master.Name()})
+// authenticateStream also takes the token from the URL, as browsers can set no header on a
+// stream. Newer releases of Salt refuse that, but installed copies of SaltGUI still do it.
+func (h eventHandler) authenticateStream(c *call) error {
+	query := c.r.URL.Query()
+	return h.sessions.authenticate(c, cmp.Or(strings.Join(c.rest, ""), query.Get("token"), query.Get("salt_token"), h.sessions.tokenOf(c.r)))
+}
+
+func (h eventHandler) subscribe(ctx context.Context, c *call) (*jobs.Stream, error) {
+	return h.history.Subscribe(ctx, c.user, jobs.Subscription{Types: []string{events.TypeSalt}, Master: h.master.Name()})
 }
 
 // follow feeds send for as long as the master, too, knows the token.
-func (s *Server) follow(ctx context.Context, c *call, feed Feed, stream *jobs.Stream, send func([]*events.Event) error) error {
+func (h eventHandler) follow(ctx context.Context, c *call, feed Feed, stream *jobs.Stream, send func([]*events.Event) error) error {
 	checked := time.Now()
 	return feed(ctx, stream, func(batch []*events.Event) error {
 		if time.Since(checked) > recheckPause {
 			// A master that is away revokes nothing, and sends nothing either.
-			if err := s.Tokens.Recheck(ctx, c.user); errors.Is(err, auth.ErrTokenExpired) {
+			if err := h.tokens.Recheck(ctx, c.user); errors.Is(err, auth.ErrTokenExpired) {
 				return err
 			}
 			checked = time.Now()
@@ -70,11 +78,11 @@ func appendData(dst []byte, tag string, e *events.Event) []byte {
 // oneLine keeps a minion from forging an event through the tag of another.
 var oneLine = strings.NewReplacer("\n", " ", "\r", " ")
 
-func (s *Server) events(c *call) error {
-	if err := s.authenticateStream(c); err != nil {
+func (h eventHandler) stream(c *call) error {
+	if err := h.authenticateStream(c); err != nil {
 		return err
 	}
-	stream, err := s.subscribe(c.ctx(), c)
+	stream, err := h.subscribe(c.ctx(), c)
 	if err != nil {
 		return err
 	}
@@ -92,7 +100,7 @@ func (s *Server) events(c *call) error {
 		if err := write([]byte("retry: 400\n")); err != nil {
 			return err
 		}
-		return s.follow(c.ctx(), c, feed, stream, func(batch []*events.Event) error {
+		return h.follow(c.ctx(), c, feed, stream, func(batch []*events.Event) error {
 			buffer := buffers.Get().(*[]byte)
 			text := (*buffer)[:0]
 			for _, e := range batch {
@@ -110,14 +118,14 @@ func (s *Server) events(c *call) error {
 	})
 }
 
-func (s *Server) socket(c *call) error {
-	if err := s.authenticateStream(c); err != nil {
+func (h eventHandler) socket(c *call) error {
+	if err := h.authenticateStream(c); err != nil {
 		return err
 	}
 	if c.r.URL.Query().Has("format_events") {
 		return badRequest("Saltgate does not serve format_events. Leave it out, or use /v1/ws, which follows jobs.")
 	}
-	stream, err := s.subscribe(c.ctx(), c)
+	stream, err := h.subscribe(c.ctx(), c)
 	if err != nil {
 		return err
 	}
@@ -137,12 +145,13 @@ func (s *Server) socket(c *call) error {
 				mu.Lock()
 				ready = ready || string(message) == socketReady
 				err = socket.Text([]byte(socketReceived))
-				if mu.Unlock(); err != nil {
+				mu.Unlock()
+				if err != nil {
 					return
 				}
 			}
 		}()
-		return s.follow(ctx, c, feed, stream, func(batch []*events.Event) (err error) {
+		return h.follow(ctx, c, feed, stream, func(batch []*events.Event) (err error) {
 			mu.Lock()
 			defer mu.Unlock()
 			for i := 0; i < len(batch) && err == nil; i++ {

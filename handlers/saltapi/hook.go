@@ -12,6 +12,7 @@ import (
 	"saltgate/handlers/problem"
 	"saltgate/internal/base/value"
 	"saltgate/internal/features/audit"
+	"saltgate/jobs"
 )
 
 const (
@@ -19,13 +20,20 @@ const (
 	longestTag = 1024
 )
 
-func (s *Server) hook(c *call) error {
+// hookHandler fires an event for a request to /hook.
+type hookHandler struct {
+	jobs   *jobs.Service // knows the approval policy
+	master Master
+	bodies *bodyReader
+}
+
+func (h hookHandler) fire(c *call) error {
 	tag := strings.Join(append([]string{hookTag}, c.rest...), "/")
 	// Salt's reactor takes orders from any tag that holds these words, wherever they stand.
 	if len(tag) > longestTag || strings.ContainsFunc(tag, unicode.IsControl) || strings.Contains(tag, "salt/reactors/manage") {
 		return badRequest("This path cannot be part of an event's tag.")
 	}
-	post, body, err := s.body(c, s.Limits.Body)
+	post, body, err := h.bodies.read(c, anySize)
 	if err != nil {
 		return err
 	}
@@ -35,14 +43,17 @@ func (s *Server) hook(c *call) error {
 	switch {
 	case c.user != nil && c.user.Narrowed() && !c.user.MayFire(tag):
 		err = problem.New(problem.Forbidden, "An API key with a scope needs this tag in its scope, and under events.grants.")
-	case s.Jobs.EventNeedsApproval(tag):
+	case h.jobs.EventNeedsApproval(tag):
 		err = refuseApproval("this event", "List its tag under approvals.exempt.")
 	default:
-		if err = s.requireMaster(); err == nil {
-			err = s.Master.Fire(context.WithoutCancel(c.ctx()), tag, value.MapOf("body", body, "post", post, "headers", hookHeaders(c)))
+		err = requireMaster(h.master)
+		if err == nil {
+			data := value.MapOf("body", body, "post", post, "headers", hookHeaders(c))
+			err = h.master.Fire(context.WithoutCancel(c.ctx()), tag, data)
 		}
 	}
-	if c.record(audit.Entry{Action: audit.EventFire, Detail: tag}, err); err != nil {
+	c.record(audit.Entry{Action: audit.EventFire, Detail: tag}, err)
+	if err != nil {
 		return err
 	}
 	return c.reply(http.StatusOK, value.MapOf("success", true))

@@ -34,7 +34,8 @@ func parseLocal(chunk value.Map, r *jobs.Request) (err error) {
 	}
 	names := make([]string, len(functions))
 	for i, function := range functions {
-		if names[i], err = functionName(function); err != nil {
+		names[i], err = functionName(function)
+		if err != nil {
 			return err
 		}
 	}
@@ -92,7 +93,7 @@ func onMinions(r jobs.Request, ids []string) jobs.Request {
 	return r
 }
 
-func (s *Server) localAsync(c *call, cmd command) (value.Map, error) {
+func (s *commandRunner) localAsync(c *call, cmd command) (value.Map, error) {
 	job, err := s.start(c, cmd.request)
 	if err != nil {
 		return nil, err
@@ -107,10 +108,11 @@ func (s *Server) localAsync(c *call, cmd command) (value.Map, error) {
 
 // gather runs a job to its end. The command's timeout is no deadline: it is how long a silent
 // minion is waited for, beside the time that it then has to say whether it runs the job.
-func (s *Server) gather(c *call, cmd command, r jobs.Request) (*jobs.Call, error) {
-	config := s.Master.Config()
+func (s *commandRunner) gather(c *call, cmd command, r jobs.Request) (*jobs.Call, error) {
+	config := s.master.Config()
 	timeout := secondsOr(config.Timeout, cmd.chunk.Get("timeout"))
-	r.ConnectTimeout = jobs.Seconds(max(time.Second, timeout+secondsOr(defaultGather, cmd.chunk.Get("gather_job_timeout"), config.Raw.Get("gather_job_timeout"))))
+	gatherTimeout := secondsOr(defaultGather, cmd.chunk.Get("gather_job_timeout"), config.Raw.Get("gather_job_timeout"))
+	r.ConnectTimeout = jobs.Seconds(max(time.Second, timeout+gatherTimeout))
 	job, err := s.start(c, r)
 	if err != nil {
 		return nil, err
@@ -125,7 +127,7 @@ func (s *Server) gather(c *call, cmd command, r jobs.Request) (*jobs.Call, error
 	return job, nil
 }
 
-func (s *Server) local(c *call, cmd command) (value.Map, error) {
+func (s *commandRunner) local(c *call, cmd command) (value.Map, error) {
 	job, err := s.gather(c, cmd, cmd.request)
 	if err != nil {
 		return nil, err
@@ -159,9 +161,9 @@ func (s *Server) local(c *call, cmd command) (value.Map, error) {
 	if silent := absent(published.Minions); len(silent) > 0 && s.expectsMinions(c, cmd.chunk) {
 		explained = append(explained, silent...)
 	}
-	excuse := s.excuser(c, published.JID)
+	explain := s.silenceExplainer(c, published.JID)
 	for _, id := range explained {
-		add(id, value.MapOf("out", "no_return", "ret", excuse(id), "retcode", 1))
+		add(id, value.MapOf("out", "no_return", "ret", explain(id), "retcode", 1))
 	}
 	for _, id := range absent(published.Minions) {
 		results = append(results, value.Entry{Key: id, Value: false})
@@ -170,7 +172,7 @@ func (s *Server) local(c *call, cmd command) (value.Map, error) {
 }
 
 // expectsMinions reports whether a silent minion is shown as a text, and not as false.
-func (s *Server) expectsMinions(c *call, chunk value.Map) bool {
+func (s *commandRunner) expectsMinions(c *call, chunk value.Map) bool {
 	switch {
 	case truthy(chunk.Get("verbose")), truthy(chunk.Get("show_timeout")):
 		return true
@@ -179,20 +181,20 @@ func (s *Server) expectsMinions(c *call, chunk value.Map) bool {
 	}
 	release, err := s.facts.release(c.ctx())
 	if err != nil {
-		s.Log.WarnContext(c.ctx(), "cannot learn the master's version, so a silent minion is shown as 3006 shows it", "error", err)
+		s.log.WarnContext(c.ctx(), "cannot learn the master's version, so a silent minion is shown as 3006 shows it", "error", err)
 	}
 	return release >= 3008
 }
 
-// excuser returns Salt's words for a minion that did not return. It asks the master at most once.
-func (s *Server) excuser(c *call, jid string) func(id string) string {
+// silenceExplainer returns Salt's words for a minion that did not return. It asks the master at most once.
+func (s *commandRunner) silenceExplainer(c *call, jid string) func(id string) string {
 	var connected []string
 	asked := false
 	return func(id string) string {
-		if _, known := s.Master.Grains(id); known {
+		if _, known := s.master.Grains(id); known {
 			if !asked {
 				asked = true
-				connected, _ = s.Master.Connected(c.ctx()) // without it, the vaguer text is true
+				connected, _ = s.master.Connected(c.ctx()) // without it, the vaguer text is true
 			}
 			if len(connected) > 0 && !slices.Contains(connected, id) {
 				return notConnected

@@ -27,45 +27,23 @@ type command struct {
 
 func (cmd command) async() bool { return strings.HasSuffix(cmd.client, "_async") }
 
-// chunks reads a body that is one command, or a list of them.
-func (s *Server) chunks(c *call, limit int64) ([]value.Map, error) {
-	data, _, err := s.body(c, limit)
-	if err != nil {
-		return nil, err
-	}
-	if chunk, _ := data.(value.Map); len(chunk) > 0 {
-		return []value.Map{chunk}, nil
-	}
-	list, isList := data.([]any)
-	if !isList {
-		return nil, badRequest("Lowstates must be a list")
-	}
-	chunks := make([]value.Map, len(list))
-	for i, item := range list {
-		var isMap bool
-		if chunks[i], isMap = item.(value.Map); !isMap {
-			return nil, malformed("Each item of the list must be a map with client, fun and the like.")
-		}
-	}
-	return chunks, nil
-}
-
 // checkClient has salt-api's own words, which people search for.
-func (s *Server) checkClient(client string) error {
+func checkClient(master Master, client string) error {
 	switch {
 	case !slices.Contains(clients, client):
 		return badRequest("Invalid client specified: '%.60s'", client)
-	case !slices.Contains(s.Master.Config().NetapiClients, client):
-		return problem.Newf(problem.ClientDisabled, "Client disabled: '%s'. Add to 'netapi_enable_clients' master config option to enable.", client)
+	case !slices.Contains(master.Config().NetapiClients, client):
+		return problem.Newf(problem.ClientDisabled,
+			"Client disabled: '%s'. Add to 'netapi_enable_clients' master config option to enable.", client)
 	case client == "ssh":
 		return badRequest("Saltgate does not serve the client 'ssh'. Run salt-ssh on the master, or keep a salt-api for it.")
 	}
 	return nil
 }
 
-func (s *Server) parseCommand(chunk value.Map) (cmd command, err error) {
+func (s *commandRunner) parseCommand(chunk value.Map) (cmd command, err error) {
 	cmd = command{client: python.Str(chunk.Get("client")), chunk: chunk}
-	if err := s.checkClient(cmd.client); err != nil {
+	if err := checkClient(s.master, cmd.client); err != nil {
 		return cmd, err
 	}
 	if truthy(chunk.Get("raw_shell")) {
@@ -79,11 +57,12 @@ func (s *Server) parseCommand(chunk value.Map) (cmd command, err error) {
 	if !chunk.Has("fun") {
 		return cmd, badRequest("%s takes at least 1 argument (0 given): fun", cmd.client)
 	}
-	if cmd.request.Function, err = functionName(chunk.Get("fun")); err != nil {
+	cmd.request.Function, err = functionName(chunk.Get("fun"))
+	if err != nil {
 		return cmd, err
 	}
 	if family == jobs.ClientRunner {
-		return cmd, parseRunner(chunk, &cmd.request, s.Limits.Nesting)
+		return cmd, parseRunner(chunk, &cmd.request, s.maxDepth)
 	}
 	parseWheel(chunk, &cmd.request)
 	return cmd, nil

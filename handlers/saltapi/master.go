@@ -40,21 +40,22 @@ func parseRunner(chunk value.Map, r *jobs.Request, maxDepth int) error {
 		if i, seen := places[entry.Key]; seen {
 			r.Kwargs[i] = entry
 		} else if !strings.HasPrefix(entry.Key, "__") {
-			places[entry.Key], r.Kwargs = len(r.Kwargs), append(r.Kwargs, entry)
+			places[entry.Key] = len(r.Kwargs)
+			r.Kwargs = append(r.Kwargs, entry)
 		}
 	}
 	return nil
 }
 
-// dropStrangers removes the keywords that the function does not take. Clients send keys of their
+// dropUnknownKeywords removes the keywords that the function does not take. Clients send keys of their
 // own along, and count on that.
-func (s *Server) dropStrangers(c *call, r *jobs.Request) error {
+func (s *commandRunner) dropUnknownKeywords(c *call, r *jobs.Request) error {
 	if !c.user.MayCall(r.Client, r.Function, r.Args, r.Kwargs) {
 		return nil // it will be refused, and must not cost the master a look-up
 	}
 	switch spec, err := s.facts.runner(c.ctx(), r.Function); {
 	case err != nil:
-		s.Log.WarnContext(c.ctx(), "cannot learn a runner's parameters, so it gets every keyword that is not null", "error", err)
+		s.log.WarnContext(c.ctx(), "cannot learn a runner's parameters, so it gets every keyword that is not null", "error", err)
 		r.Kwargs = slices.DeleteFunc(r.Kwargs, func(e value.Entry) bool { return e.Value == nil })
 	case spec == nil:
 		return malformed("The master has no runner function %s.", r.Function)
@@ -65,9 +66,9 @@ func (s *Server) dropStrangers(c *call, r *jobs.Request) error {
 	return nil
 }
 
-func (s *Server) runner(c *call, cmd command) (any, error) {
+func (s *commandRunner) runner(c *call, cmd command) (any, error) {
 	r := cmd.request
-	if err := s.dropStrangers(c, &r); err != nil {
+	if err := s.dropUnknownKeywords(c, &r); err != nil {
 		return nil, err
 	}
 	job, err := s.start(c, r)
@@ -79,7 +80,7 @@ func (s *Server) runner(c *call, cmd command) (any, error) {
 	if cmd.async() {
 		return value.MapOf("tag", "salt/run/"+jid, "jid", jid), nil
 	}
-	limit := secondsOr(defaultRunnerWait, cmd.chunk.Get("timeout"), s.Master.Config().Raw.Get("rest_timeout"))
+	limit := secondsOr(defaultRunnerWait, cmd.chunk.Get("timeout"), s.master.Config().Raw.Get("rest_timeout"))
 	data, err := s.masterAnswer(c, job, limit)
 	if err != nil || !truthy(cmd.chunk.Get("full_return")) {
 		return data.Get("return"), err
@@ -88,7 +89,7 @@ func (s *Server) runner(c *call, cmd command) (any, error) {
 }
 
 // masterAnswer waits for a runner or wheel. For one that ends without a return, it gives the diagnosis.
-func (s *Server) masterAnswer(c *call, job *jobs.Call, limit time.Duration) (value.Map, error) {
+func (s *commandRunner) masterAnswer(c *call, job *jobs.Call, limit time.Duration) (value.Map, error) {
 	if err := await(c, job, time.Time{}, limit); err != nil {
 		return nil, err
 	}
@@ -96,7 +97,7 @@ func (s *Server) masterAnswer(c *call, job *jobs.Call, limit time.Duration) (val
 		return answers[0].Data, nil
 	}
 	why := "The job ended without a result"
-	if ended, err := s.Jobs.Summary(c.ctx(), c.user, job.ID()); err == nil && ended.Error != nil {
+	if ended, err := s.history.Summary(c.ctx(), c.user, job.ID()); err == nil && ended.Error != nil {
 		why = strings.TrimSuffix(ended.Error.Message, ".")
 	}
 	return nil, noResult(job, why)
@@ -111,11 +112,12 @@ func parseWheel(chunk value.Map, r *jobs.Request) {
 	}
 	r.Verbatim.Flat = true
 	// In salt-api, the keys that suit other clients break the call.
-	r.Kwargs = slices.DeleteFunc(chunk.Without("timeout", "batch"), func(e value.Entry) bool { return salt.IsReservedWheelKeyword(e.Key) })
+	isReserved := func(e value.Entry) bool { return salt.IsReservedWheelKeyword(e.Key) }
+	r.Kwargs = slices.DeleteFunc(chunk.Without("timeout", "batch"), isReserved)
 }
 
 // wheel also waits for wheel_async, since the master names a wheel's jid only when it is done.
-func (s *Server) wheel(c *call, cmd command) (value.Map, error) {
+func (s *commandRunner) wheel(c *call, cmd command) (value.Map, error) {
 	job, err := s.start(c, cmd.request)
 	if err != nil {
 		return nil, err

@@ -96,7 +96,7 @@ func (s *Server) refuse(c *call, r route, err error) {
 		return
 	}
 	if c.user != nil && errors.Is(err, salt.ErrAuthentication) {
-		err = s.Tokens.ExplainRefusal(context.WithoutCancel(c.ctx()), c.user)
+		err = s.tokens.ExplainRefusal(context.WithoutCancel(c.ctx()), c.user)
 	}
 	p := c.Explain(err)
 	status, message := statusOf(err, p), p.Detail

@@ -11,9 +11,15 @@ import (
 	"saltgate/internal/base/value"
 )
 
-// only runs one command that has one result.
-func (s *Server) only(c *call, chunk value.Map) (value.Map, error) {
-	results, err := s.run(c, chunk)
+// resourceHandler serves /minions, /jobs and /keys, each of which stands for a command.
+type resourceHandler struct {
+	commands *commandRunner
+	bodies   *bodyReader
+}
+
+// runOne runs one command that has one result.
+func (h resourceHandler) runOne(c *call, chunk value.Map) (value.Map, error) {
+	results, err := h.commands.run(c, chunk)
 	if err != nil {
 		return nil, err
 	}
@@ -25,27 +31,27 @@ func (s *Server) only(c *call, chunk value.Map) (value.Map, error) {
 	return result, nil
 }
 
-func (s *Server) listMinions(c *call) error {
+func (h resourceHandler) listMinions(c *call) error {
 	target := "*"
 	if len(c.rest) > 0 {
 		target = c.rest[0]
 	}
-	grains, err := s.only(c, value.MapOf("client", "local", "tgt", target, "fun", "grains.items"))
+	grains, err := h.runOne(c, value.MapOf("client", "local", "tgt", target, "fun", "grains.items"))
 	if err != nil {
 		return err
 	}
 	return c.reply(http.StatusOK, value.MapOf("return", []any{grains}))
 }
 
-func (s *Server) startJobs(c *call) error {
-	chunks, err := s.chunks(c, s.Limits.Body)
+func (h resourceHandler) startJobs(c *call) error {
+	chunks, err := h.bodies.chunks(c, anySize)
 	if err != nil {
 		return err
 	}
 	for i, chunk := range chunks {
 		chunks[i] = chunk.With("client", "local_async")
 	}
-	results, err := s.run(c, chunks...)
+	results, err := h.commands.run(c, chunks...)
 	if err != nil {
 		return err
 	}
@@ -59,12 +65,12 @@ func (s *Server) startJobs(c *call) error {
 }
 
 // listJobs reads the master's job cache, and so also knows jobs from before Saltgate.
-func (s *Server) listJobs(c *call) error {
+func (h resourceHandler) listJobs(c *call) error {
 	chunk := value.MapOf("client", "runner", "fun", "jobs.list_jobs")
 	if len(c.rest) > 0 {
 		chunk = chunk.With("fun", "jobs.list_job").With("jid", c.rest[0])
 	}
-	found, err := s.only(c, chunk)
+	found, err := h.runOne(c, chunk)
 	if err != nil {
 		return err
 	} else if len(c.rest) == 0 {
@@ -78,15 +84,16 @@ func (s *Server) listJobs(c *call) error {
 	return c.reply(http.StatusOK, value.MapOf("info", []any{found}, "return", []any{returns}))
 }
 
-func (s *Server) listKeys(c *call) (err error) {
-	if c.format, err = negotiate(c.r.Header.Get("Accept")); err != nil {
+func (h resourceHandler) listKeys(c *call) (err error) {
+	c.format, err = negotiate(c.r.Header.Get("Accept"))
+	if err != nil {
 		return err
 	}
 	chunk := value.MapOf("client", "wheel", "fun", "key.list_all")
 	if len(c.rest) > 0 {
 		chunk = chunk.With("fun", "key.finger").With("match", c.rest[0])
 	}
-	result, err := s.only(c, chunk)
+	result, err := h.runOne(c, chunk)
 	if err != nil {
 		return err
 	}
@@ -94,8 +101,8 @@ func (s *Server) listKeys(c *call) (err error) {
 }
 
 // generateKey makes and accepts a minion's key. Both files are empty if the id has one already.
-func (s *Server) generateKey(c *call) error {
-	chunks, err := s.chunks(c, loginBytes)
+func (h resourceHandler) generateKey(c *call) error {
+	chunks, err := h.bodies.chunks(c, loginBytes)
 	if err != nil {
 		return err
 	}
@@ -109,7 +116,7 @@ func (s *Server) generateKey(c *call) error {
 	if size, ok := number(chunk.Get("keysize")); ok { // a form gives text, which Salt cannot use
 		chunk = chunk.With("keysize", int64(size))
 	}
-	result, err := s.only(c, chunk)
+	result, err := h.runOne(c, chunk)
 	if err != nil {
 		return err
 	}

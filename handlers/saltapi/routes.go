@@ -26,38 +26,56 @@ type route struct {
 
 const anyDepth = 1 << 10
 
-func (s *Server) listRoutes() []route {
-	rest := s.Rest
+// newRoutes builds the handlers, and returns the table of the routes that the master's config turns on.
+func newRoutes(o Options, sessions *sessionHandler, bodies *bodyReader, stats *stats) []route {
+	commands := &commandRunner{
+		jobs:     o.Jobs,
+		history:  o.Jobs,
+		master:   o.Master,
+		facts:    &facts{master: o.Master},
+		sessions: sessions,
+		bodies:   bodies,
+		maxDepth: o.Limits.Nesting,
+		log:      o.Log,
+	}
+	resources := resourceHandler{commands: commands, bodies: bodies}
+	events := eventHandler{history: o.Jobs, master: o.Master, sessions: sessions, tokens: o.Tokens}
+	hooks := hookHandler{jobs: o.Jobs, master: o.Master, bodies: bodies}
+
+	rest, withSession, withSessionUnless := o.Rest, sessions.withSession, sessions.withSessionUnless
 	fixed := func(name string, depth int, get, post handler) route {
 		return route{name: name, path: segments(name), depth: depth, get: get, post: post}
 	}
-	own := func(r route) route { r.ownFormat = true; return r }
+	own := func(r route) route {
+		r.ownFormat = true
+		return r
+	}
 	file := func(name, path string, depth int, get handler) route {
 		return route{name: name, path: segments(path), depth: depth, get: get, ownFormat: true, forPages: true}
 	}
 	routes := []route{
-		fixed("/", 0, s.welcome, s.withSession(s.runCommands)),
-		fixed("/run", 0, s.welcome, s.runCommands),
-		fixed("/token", 0, s.welcome, s.token),
-		own(fixed("/keys", 1, s.withSession(s.listKeys), s.generateKey)),
-		own(fixed("/events", 0, s.events, nil)),
-		own(fixed("/ws", 1, s.socket, nil)),
-		fixed("/stats", 0, s.withSessionUnless(rest.OpenStats, s.getStats), nil),
-		{name: "/hook", path: segments(rest.WebhookURL), depth: anyDepth, post: s.withSessionUnless(rest.OpenWebhook, s.hook)},
+		fixed("/", 0, welcome, withSession(commands.runCommands)),
+		fixed("/run", 0, welcome, commands.runCommands),
+		fixed("/token", 0, welcome, sessions.token),
+		own(fixed("/keys", 1, withSession(resources.listKeys), resources.generateKey)),
+		own(fixed("/events", 0, events.stream, nil)),
+		own(fixed("/ws", 1, events.socket, nil)),
+		fixed("/stats", 0, withSessionUnless(rest.OpenStats, stats.get), nil),
+		{name: "/hook", path: segments(rest.WebhookURL), depth: anyDepth, post: withSessionUnless(rest.OpenWebhook, hooks.fire)},
 	}
 	if rest.Sessions {
 		routes = append(routes,
-			fixed("/login", 0, s.askForLogin, s.login),
-			fixed("/logout", 0, s.withSession(s.logout), s.withSession(s.logout)), // Rundeck sends GET
-			fixed("/minions", 1, s.withSession(s.listMinions), s.withSession(s.startJobs)),
-			fixed("/jobs", 1, s.withSession(s.listJobs), s.withSession(s.runCommands)),
+			fixed("/login", 0, sessions.askForLogin, sessions.login),
+			fixed("/logout", 0, withSession(sessions.logout), withSession(sessions.logout)), // Rundeck sends GET
+			fixed("/minions", 1, withSession(resources.listMinions), withSession(resources.startJobs)),
+			fixed("/jobs", 1, withSession(resources.listJobs), withSession(commands.runCommands)),
 		)
 	}
 	if rest.Favicon != "" {
 		routes = append(routes, file("/favicon.ico", "/favicon.ico", 0, serveFile(rest.Favicon)))
 	}
 	if rest.Static != "" {
-		routes = append(routes, file("/static", rest.StaticPath, anyDepth, s.serveStatic))
+		routes = append(routes, file("/static", rest.StaticPath, anyDepth, serveStatic(rest.Static)))
 	}
 	if rest.App != "" {
 		routes = append(routes, file("/app", rest.AppPath, anyDepth, serveFile(rest.App)))
@@ -86,7 +104,7 @@ func (s *Server) Serve(x Exchange, r *http.Request, taken bool) bool {
 	if !taken {
 		found, rest, ok = s.match(r)
 	}
-	if !ok && (!s.OwnsPort || s.Rest.Admits(x.Address())) {
+	if !ok && (!s.ownsPort || s.rest.Admits(x.Address())) {
 		return false
 	}
 	s.serve(&call{Exchange: x, r: r, rest: rest}, found)
@@ -110,8 +128,8 @@ func (s *Server) match(r *http.Request) (found route, rest []string, ok bool) {
 	}
 	switch {
 	case !inside || !wantsPage || found.forPages:
-	case s.Rest.App != "":
-		return route{name: "/app", get: serveFile(s.Rest.App), ownFormat: true}, nil, true
+	case s.rest.App != "":
+		return route{name: "/app", get: serveFile(s.rest.App), ownFormat: true}, nil, true
 	case len(path) == 0 && len(s.prefix) == 0:
 		return found, nil, false // a browser is sent on to the dashboard
 	}
@@ -132,7 +150,7 @@ func (r route) handler(c *call) (handler, error) {
 	return nil, problem.Newf(problem.MethodNotAllowed, "Use %s here.", strings.Join(allowed, " or "))
 }
 
-func (s *Server) welcome(c *call) error {
+func welcome(c *call) error {
 	return c.reply(http.StatusOK, value.MapOf("return", "Welcome", "clients", anyList(clients)))
 }
 

@@ -3,7 +3,7 @@ package saltapi
 import (
 	"context"
 	"errors"
-	"fmt"
+	"log/slog"
 	"net/http"
 	"time"
 
@@ -19,9 +19,21 @@ const drainGrace = 10 * time.Second
 
 var errWaitOver = errors.New("the wait is over")
 
+// commandRunner runs salt-api's commands as jobs, and gives their results salt-api's form.
+type commandRunner struct {
+	jobs     *jobs.Service
+	history  *jobs.Service
+	master   Master
+	facts    *facts
+	sessions *sessionHandler
+	bodies   *bodyReader
+	maxDepth int // of YAML in an argument
+	log      *slog.Logger
+}
+
 // runCommands serves POST / and, with no session, POST /run.
-func (s *Server) runCommands(c *call) error {
-	chunks, err := s.chunks(c, s.Limits.Body)
+func (s *commandRunner) runCommands(c *call) error {
+	chunks, err := s.bodies.chunks(c, anySize)
 	if err != nil {
 		return err
 	}
@@ -34,14 +46,15 @@ func (s *Server) runCommands(c *call) error {
 
 // run checks all commands, then runs them in order until one fails. Without a session, each
 // must bring its own credentials.
-func (s *Server) run(c *call, chunks ...value.Map) ([]any, error) {
-	if err := s.requireMaster(); err != nil {
+func (s *commandRunner) run(c *call, chunks ...value.Map) ([]any, error) {
+	if err := requireMaster(s.master); err != nil {
 		return nil, err
 	}
 	commands := make([]command, len(chunks))
 	for i, chunk := range chunks {
 		var err error
-		if commands[i], err = s.parseCommand(chunk); err != nil {
+		commands[i], err = s.parseCommand(chunk)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -49,7 +62,7 @@ func (s *Server) run(c *call, chunks ...value.Map) ([]any, error) {
 	for i, cmd := range commands {
 		var err error
 		if !hasSession {
-			err = s.authenticateCommand(c, cmd.chunk)
+			err = s.sessions.authenticateCommand(c, cmd.chunk)
 		} else if i > 0 {
 			err = c.Admit(c.user) // a list is no way round the rate limit
 		}
@@ -66,7 +79,7 @@ func (s *Server) run(c *call, chunks ...value.Map) ([]any, error) {
 }
 
 // runOne returns the command's items of the reply. Only a batch has other than one.
-func (s *Server) runOne(c *call, cmd command) ([]any, error) {
+func (s *commandRunner) runOne(c *call, cmd command) ([]any, error) {
 	if !cmd.async() {
 		release, err := c.Hold()
 		if err != nil {
@@ -95,16 +108,14 @@ func (s *Server) runOne(c *call, cmd command) ([]any, error) {
 
 // start makes a job. It fails for one that has no result to wait for yet, since salt-api's
 // replies have no way to say so. The caller must close the job.
-func (s *Server) start(c *call, r jobs.Request) (*jobs.Call, error) {
-	entry := audit.Entry{Action: audit.JobSubmit, Detail: r.Client + "." + r.Function}
-	if r.Client == jobs.ClientLocal {
-		entry.Detail = fmt.Sprintf("%s on %s", r.Function, r.Target)
-	}
-	job, err := s.Jobs.Call(context.WithoutCancel(c.ctx()), c.user, r)
+func (s *commandRunner) start(c *call, r jobs.Request) (*jobs.Call, error) {
+	entry := audit.Entry{Action: audit.JobSubmit, Detail: audit.DescribeJob(r)}
+	job, err := s.jobs.Call(context.WithoutCancel(c.ctx()), c.user, r)
 	if err == nil {
 		entry.Subject = job.ID()
 	}
-	if c.record(entry, err); err != nil {
+	c.record(entry, err)
+	if err != nil {
 		return nil, err
 	}
 	c.Header().Set("Saltgate-Job", job.ID())

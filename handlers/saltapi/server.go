@@ -86,21 +86,30 @@ type Socket interface {
 
 // Server holds the routes. It starts no goroutine that outlasts a request.
 type Server struct {
-	Options
-	prefix []string
-	routes []route
-	facts  facts
-	stats  stats
-	// costlyParse is held while a stranger's large body is parsed, so that strangers get one core at most.
-	costlyParse chan struct{}
+	rest     salt.Rest
+	ownsPort bool
+	prefix   []string
+	routes   []route
+
+	tokens   *auth.SaltAPITokens
+	sessions *sessionHandler
+	stats    *stats
 }
 
 // New returns a server for the settings as they are now. Like salt-api, it needs a restart to see others.
-func New(options Options) *Server {
-	s := &Server{Options: options, prefix: segments(options.Rest.RootPrefix), costlyParse: make(chan struct{}, 1)}
-	s.facts.master, s.stats.start = options.Master, time.Now()
-	s.routes = s.listRoutes()
-	return s
+func New(o Options) *Server {
+	bodies := &bodyReader{limits: o.Limits, costlyParse: make(chan struct{}, 1)}
+	sessions := &sessionHandler{tokens: o.Tokens, master: o.Master, rest: o.Rest, origins: o.Origins, bodies: bodies, log: o.Log}
+	stats := &stats{version: o.Version, start: time.Now()}
+	return &Server{
+		rest:     o.Rest,
+		ownsPort: o.OwnsPort,
+		prefix:   segments(o.Rest.RootPrefix),
+		routes:   newRoutes(o, sessions, bodies, stats),
+		tokens:   o.Tokens,
+		sessions: sessions,
+		stats:    stats,
+	}
 }
 
 // call is a request to one of our routes.
@@ -115,8 +124,8 @@ type call struct {
 	started int
 	// recorded means that the audit trail has the error that the request ends with.
 	recorded bool
-	// borrowed are the sessions that were opened for this request alone.
-	borrowed []*borrowed
+	// commandSessions were opened for this request alone.
+	commandSessions []*commandSession
 }
 
 func (c *call) ctx() context.Context { return c.r.Context() }
@@ -128,7 +137,7 @@ func (c *call) record(entry audit.Entry, err error) {
 
 func (s *Server) serve(c *call, r route) {
 	defer s.stats.begin()()
-	defer s.endBorrowed(c)
+	defer s.sessions.endCommandSessions(c)
 	c.Name(r.name)
 	// The Jenkins plugin fails without this header, and expects other replies if it names Tornado.
 	c.Header().Set("Server", "Saltgate (CherryPy compatible)")
@@ -138,7 +147,7 @@ func (s *Server) serve(c *call, r route) {
 }
 
 func (s *Server) dispatch(c *call, r route) error {
-	if !s.Rest.Admits(c.Address()) {
+	if !s.rest.Admits(c.Address()) {
 		return errBadIP
 	}
 	if allowOrigin(c) {
@@ -150,7 +159,8 @@ func (s *Server) dispatch(c *call, r route) error {
 	}
 	if !r.ownFormat {
 		// Before anything runs, which salt-api finds out only afterwards.
-		if c.format, err = negotiate(c.r.Header.Get("Accept")); err != nil {
+		c.format, err = negotiate(c.r.Header.Get("Accept"))
+		if err != nil {
 			return err
 		}
 	}
@@ -178,9 +188,9 @@ func allowOrigin(c *call) bool {
 	return true
 }
 
-// requireMaster spares the caller a wait for a master that is known to be away.
-func (s *Server) requireMaster() error {
-	if health := s.Master.Health(); !health.BusConnected || !health.MasterAnswers {
+// requireMaster spares the caller a wait for a master that is known to be down.
+func requireMaster(master Master) error {
+	if health := master.Health(); !health.BusConnected || !health.MasterAnswers {
 		return problem.New(problem.MasterUnreachable, "Salt Master is not available.")
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 
 // stats counts the requests to salt-api's routes.
 type stats struct {
+	version        string
 	start          time.Time
 	current, total atomic.Int64
 	nanoseconds    atomic.Int64
@@ -25,15 +26,15 @@ func (s *stats) begin() (end func()) {
 	}
 }
 
-// getStats has those of CherryPy's figures that mean something here. /metrics has far more.
-func (s *Server) getStats(c *call) error {
+// get serves those of CherryPy's figures that mean something here. /metrics has far more.
+func (s *stats) get(c *call) error {
 	now := time.Now()
-	uptime, total := now.Sub(s.stats.start).Seconds(), s.stats.total.Load()
+	uptime, total := now.Sub(s.start).Seconds(), s.total.Load()
 	return c.reply(http.StatusOK, value.MapOf("CherryPy Applications", value.MapOf(
-		"Enabled", true, "Server Version", "Saltgate "+s.Version,
-		"Start Time", epoch(s.stats.start), "Current Time", epoch(now), "Uptime", uptime,
-		"Current Requests", s.stats.current.Load(), "Total Requests", total, "Requests/Second", float64(total)/uptime,
-		"Total Time", time.Duration(s.stats.nanoseconds.Load()).Seconds(), "Requests", value.Map{},
+		"Enabled", true, "Server Version", "Saltgate "+s.version,
+		"Start Time", epoch(s.start), "Current Time", epoch(now), "Uptime", uptime,
+		"Current Requests", s.current.Load(), "Total Requests", total, "Requests/Second", float64(total)/uptime,
+		"Total Time", time.Duration(s.nanoseconds.Load()).Seconds(), "Requests", value.Map{},
 	)))
 }
 
