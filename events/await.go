@@ -6,7 +6,8 @@ import "context"
 func (l *Log) Await(ctx context.Context, concerns func(*Event) bool, done func() (bool, error)) error {
 	reader, _ := l.After("") // the empty cursor is always good
 	var batch []*Event
-	for ask := true; ; {
+	ask := true
+	for {
 		if ask {
 			if over, err := done(); over || err != nil {
 				return err
@@ -18,7 +19,8 @@ func (l *Log) Await(ctx context.Context, concerns func(*Event) bool, done func()
 		for _, e := range batch {
 			ask = ask || e.Type == TypeGap || concerns(e)
 		}
-		if clear(batch); wake != nil {
+		clear(batch)
+		if wake != nil {
 			select {
 			case <-wake:
 			case <-ctx.Done():

@@ -2,7 +2,7 @@
 //
 // The log is one bounded buffer with any number of cursors. A writer never waits
 // for a reader. A reader gets each event once and in order, or a gap event that
-// admits the loss. Events are encoded once and then shared, so nobody may modify one.
+// reports the loss. Events are encoded once and then shared, so nobody may modify one.
 package events
 
 import (
@@ -76,14 +76,20 @@ func (e Event) Encoded() *Event {
 	line := make([]byte, 0, punctuation+len(e.ID)+len(e.Type)+len(e.Tag)+len(e.Job)+len(e.Minion)+len(e.Master)+len(data))
 	line = appendField(appendField(line, `{"id":`, e.ID), `,"type":`, e.Type)
 	line = append(e.Time.AppendFormat(append(line, `,"time":"`...), time.RFC3339Nano), '"')
-	for _, field := range [...]struct{ key, text string }{{`,"tag":`, e.Tag}, {`,"job":`, e.Job}, {`,"minion":`, e.Minion}, {`,"master":`, e.Master}} {
-		if field.text != "" {
-			line = appendField(line, field.key, field.text)
-		}
-	}
+	line = appendOptional(line, `,"tag":`, e.Tag)
+	line = appendOptional(line, `,"job":`, e.Job)
+	line = appendOptional(line, `,"minion":`, e.Minion)
+	line = appendOptional(line, `,"master":`, e.Master)
 	e.line = append(append(append(line, `,"data":`...), data...), '}')
 	e.Data = e.line[len(e.line)-1-len(data) : len(e.line)-1]
 	return &e
+}
+
+func appendOptional(line []byte, key, text string) []byte {
+	if text == "" {
+		return line
+	}
+	return appendField(line, key, text)
 }
 
 func appendField(line []byte, key, text string) []byte {
@@ -111,7 +117,7 @@ func (e *Event) JSON() []byte { return e.line }
 const (
 	GapRestarted  = "restarted"   // the cursor is from another run of the gateway
 	GapTooOld     = "too_old"     // the events have left the buffer
-	GapBusLost    = "bus_lost"    // the master's bus was not heard for a time
+	GapBusLost    = "bus_lost"    // the master's bus was not connected for a time
 	GapBusCorrupt = "bus_corrupt" // a frame on the bus could not be read
 	GapOverload   = "overload"    // the bus brought more than the gateway could hold
 )
@@ -121,7 +127,7 @@ func GapReasons() []string {
 	return []string{GapRestarted, GapTooOld, GapBusLost, GapBusCorrupt, GapOverload}
 }
 
-// Gap returns an event which admits that others were lost.
+// Gap returns an event which says that others were lost.
 func Gap(reason, message string) Event {
 	data, _ := json.Marshal(map[string]string{"reason": reason, "message": message})
 	return Event{Type: TypeGap, Data: data, gapReason: reason}

@@ -59,7 +59,8 @@ func TestABurstLargerThanTheBufferReachesOnlyAReaderThatKeepsUp(t *testing.T) {
 func TestALargeEventKeepsAllItsFields(t *testing.T) {
 	onBoth(t, 64<<20, func(t *testing.T, b backEnd) {
 		r := b.after(t, "")
-		sent := events.Event{Type: events.TypeSalt, Tag: "tag", Job: "job", Minion: "minion", Master: "east", Data: json.RawMessage(strconv.Quote(strings.Repeat("x", 3<<20)))}.Encoded()
+		data := json.RawMessage(strconv.Quote(strings.Repeat("x", 3<<20)))
+		sent := events.Event{Type: events.TypeSalt, Tag: "tag", Job: "job", Minion: "minion", Master: "east", Data: data}.Encoded()
 		b.commit(t, *sent)
 		sent.ID = b.log.Head()
 		if got := events.Drain(r); len(got) != 1 || string(got[0].JSON()) != string(sent.Encoded().JSON()) {

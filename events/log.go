@@ -26,20 +26,24 @@ type Log struct {
 	maxBytes int64
 	gaps     map[string]*atomic.Uint64 // by reason
 
-	mu      sync.RWMutex // guards the rest
-	events  []*Event
-	dropped uint64 // events that have left the buffer; the first kept has this position + 1
-	bytes   int64
-	bell    bell
+	mu       sync.RWMutex // guards the rest
+	events   []*Event
+	dropped  uint64 // events that have left the buffer; the first kept has this position + 1
+	bytes    int64
+	notifier notifier
 }
 
 // NewLog returns an empty log that keeps about maxBytes of events.
 func NewLog(maxBytes int64) *Log {
-	l := &Log{epoch: strings.ToLower(rand.Text()[:8]), maxBytes: maxBytes, gaps: map[string]*atomic.Uint64{}, bell: bell{wake: make(chan struct{})}}
+	return newLog(strings.ToLower(rand.Text()[:8]), maxBytes)
+}
+
+func newLog(epoch string, maxBytes int64) *Log {
+	gaps := map[string]*atomic.Uint64{}
 	for _, reason := range GapReasons() {
-		l.gaps[reason] = new(atomic.Uint64)
+		gaps[reason] = new(atomic.Uint64)
 	}
-	return l
+	return &Log{epoch: epoch, maxBytes: maxBytes, gaps: gaps, notifier: notifier{wake: make(chan struct{})}}
 }
 
 // Gaps counts the gaps with one of the [GapReasons]: those in the log, and those of single readers.
@@ -65,10 +69,10 @@ func (l *Log) Append(batch ...Event) {
 		l.events = append(l.events, encoded)
 		l.bytes += size(encoded)
 		l.countGap(encoded)
-		l.bell.events++
-		l.bell.bytes += size(encoded)
+		l.notifier.events++
+		l.notifier.bytes += size(encoded)
 	}
-	for l.bytes > l.maxBytes && len(l.events) > l.bell.events {
+	for l.bytes > l.maxBytes && len(l.events) > l.notifier.events {
 		l.bytes -= size(l.events[0])
 		l.events[0] = nil
 		l.events = l.events[1:]
@@ -85,6 +89,15 @@ func (l *Log) cursor(position uint64) string {
 	return l.epoch + "-" + strconv.FormatUint(position, 10)
 }
 
+func parseCursor(cursor string) (epoch string, position uint64, err error) {
+	epoch, digits, _ := strings.Cut(cursor, "-")
+	position, err = strconv.ParseUint(digits, 10, 64)
+	if err != nil || epoch == "" {
+		return "", 0, ErrBadCursor
+	}
+	return epoch, position, nil
+}
+
 // Head returns the cursor after the newest event.
 func (l *Log) Head() string {
 	l.mu.RLock()
@@ -98,7 +111,7 @@ type Reader struct {
 	log      *Log
 	position uint64
 	foreign  bool          // the cursor was not of this log, and the reader has yet to say so
-	awaits   chan struct{} // the last wake that it was given
+	lastWake chan struct{} // the last wake that it was given
 }
 
 // After returns a reader of the events that follow the cursor. The empty cursor
@@ -109,10 +122,9 @@ func (l *Log) After(cursor string) (*Reader, error) {
 	if cursor == "" {
 		return &Reader{log: l, position: l.headLocked()}, nil
 	}
-	epoch, digits, _ := strings.Cut(cursor, "-")
-	position, err := strconv.ParseUint(digits, 10, 64)
-	if err != nil || epoch == "" {
-		return nil, ErrBadCursor
+	epoch, position, err := parseCursor(cursor)
+	if err != nil {
+		return nil, err
 	}
 	if epoch != l.epoch || position > l.headLocked() {
 		return &Reader{log: l, foreign: true}, nil
@@ -144,11 +156,11 @@ func (r *Reader) Read(dst []*Event) (batch []*Event, wake <-chan struct{}) {
 		return append(dst, gap.Encoded()), nil
 	}
 	if r.position == l.headLocked() {
-		if r.awaits != l.bell.wake {
-			r.awaits = l.bell.wake
-			l.bell.waiting.Add(1)
+		if r.lastWake != l.notifier.wake {
+			r.lastWake = l.notifier.wake
+			l.notifier.waiting.Add(1)
 		}
-		return dst, r.awaits
+		return dst, r.lastWake
 	}
 	var taken int64
 	for _, e := range l.events[r.position-l.dropped:] {

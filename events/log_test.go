@@ -123,10 +123,12 @@ func TestOneReadIsBoundedInBytes(t *testing.T) {
 func TestOnlyAnEventWakesAReader(t *testing.T) {
 	l := NewLog(1 << 20)
 	_, wake := after(t, l, "").Read(nil)
-	if l.Append(); closed(wake) {
+	l.Append()
+	if closed(wake) {
 		t.Error("an empty batch woke the reader")
 	}
-	if l.Append(numbered(1, 1)...); !closed(wake) {
+	l.Append(numbered(1, 1)...)
+	if !closed(wake) {
 		t.Error("an event did not wake the reader")
 	}
 }
@@ -141,7 +143,8 @@ func TestAReaderWhoDropsAndResumesGetsEachEventOnceOrAGap(t *testing.T) {
 		r, appended, last, afterGap := after(t, l, lastID), 0, 0, false
 		take := func(batch []*Event) {
 			for _, e := range batch {
-				if lastID = e.ID; e.Type == TypeGap {
+				lastID = e.ID
+				if e.Type == TypeGap {
 					afterGap = true
 					continue
 				}
@@ -168,7 +171,8 @@ func TestAReaderWhoDropsAndResumesGetsEachEventOnceOrAGap(t *testing.T) {
 				r = after(t, l, lastID)
 			},
 		})
-		if take(drain(r)); last != appended {
+		take(drain(r))
+		if last != appended {
 			t.Fatalf("the reader ended at %d of %d", last, appended)
 		}
 	})

@@ -3,16 +3,12 @@ package events
 import (
 	"context"
 	"encoding/json"
-	"strconv"
-	"strings"
 )
 
 // NewMirror returns an empty log whose events get their positions elsewhere, through [Log.Put].
 // Mirrors of one epoch take each other's cursors.
 func NewMirror(epoch string, maxBytes int64) *Log {
-	l := NewLog(maxBytes)
-	l.epoch = epoch
-	return l
+	return newLog(epoch, maxBytes)
 }
 
 // Put adds the events that end at a position, less those that the log has had. If some are
@@ -54,7 +50,6 @@ func (l *Log) Reach(ctx context.Context, position uint64) error {
 
 // Behind reports whether the cursor is of this log, and of an event that it has yet to get.
 func (l *Log) Behind(cursor string) bool {
-	epoch, digits, _ := strings.Cut(cursor, "-")
-	position, err := strconv.ParseUint(digits, 10, 64)
+	epoch, position, err := parseCursor(cursor)
 	return err == nil && epoch == l.epoch && position > l.position()
 }

@@ -42,7 +42,8 @@ func TestAMirrorKnowsWhatItHasYetToGet(t *testing.T) {
 		}
 	}
 	ended, cancel := context.WithCancel(t.Context())
-	if cancel(); !errors.Is(l.Reach(ended, 3), context.Canceled) || l.Reach(ended, 2) != nil {
+	cancel()
+	if !errors.Is(l.Reach(ended, 3), context.Canceled) || l.Reach(ended, 2) != nil {
 		t.Error("it must have reached 2, and not 3")
 	}
 	go l.Put(3, []Event{{Type: TypeGap, Data: Gap(GapBusLost, "lost").Data}})

@@ -14,45 +14,45 @@ const (
 	longestPause   = 15 * time.Millisecond
 )
 
-// bell wakes a log's readers. The log's lock guards it.
-type bell struct {
-	wake    chan struct{} // closed and replaced by each ring
+// notifier wakes a log's readers. The log's lock guards it.
+type notifier struct {
+	wake    chan struct{} // closed and replaced by each notification
 	waiting atomic.Int64  // readers that were given wake; they hold only the read lock
 
-	// These count what has been appended since the last ring.
+	// These count what has been appended since the last notification.
 	events int
 	bytes  int64
 
 	quietUntil time.Time
-	timer      *time.Timer // set while a ring is put off
+	timer      *time.Timer // set while a notification is put off
 }
 
-// announceLocked rings now, or sees to it that a ring follows the pause.
+// announceLocked notifies now, or sees to it that a notification follows the pause.
 func (l *Log) announceLocked() {
-	b := &l.bell
-	pause := time.Until(b.quietUntil)
+	n := &l.notifier
+	pause := time.Until(n.quietUntil)
 	switch {
-	case pause <= 0 || b.bytes >= min(readLimit, l.maxBytes):
-		b.ring()
-	case b.timer == nil:
-		wake := b.wake
-		b.timer = time.AfterFunc(pause, func() {
+	case pause <= 0 || n.bytes >= min(readLimit, l.maxBytes):
+		n.notify()
+	case n.timer == nil:
+		wake := n.wake
+		n.timer = time.AfterFunc(pause, func() {
 			l.mu.Lock()
 			defer l.mu.Unlock()
-			if b.wake == wake {
-				b.ring()
+			if n.wake == wake {
+				n.notify()
 			}
 		})
 	}
 }
 
-func (b *bell) ring() {
-	if b.timer != nil {
-		b.timer.Stop()
+func (n *notifier) notify() {
+	if n.timer != nil {
+		n.timer.Stop()
 	}
-	close(b.wake)
-	b.wake, b.events, b.bytes, b.timer, b.quietUntil = make(chan struct{}), 0, 0, nil, time.Time{}
-	if woken := b.waiting.Swap(0); woken >= fewReaders {
-		b.quietUntil = time.Now().Add(min(time.Duration(woken)*pausePerReader, longestPause))
+	close(n.wake)
+	n.wake, n.events, n.bytes, n.timer, n.quietUntil = make(chan struct{}), 0, 0, nil, time.Time{}
+	if woken := n.waiting.Swap(0); woken >= fewReaders {
+		n.quietUntil = time.Now().Add(min(time.Duration(woken)*pausePerReader, longestPause))
 	}
 }

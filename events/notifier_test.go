@@ -18,7 +18,8 @@ func crowd(t *testing.T, l *Log, count int) (one *Reader, wake <-chan struct{}) 
 			_, wake = readers[i].Read(nil)
 		}
 	}
-	if l.Append(numbered(0, 1)...); !closed(wake) {
+	l.Append(numbered(0, 1)...)
+	if !closed(wake) {
 		t.Fatal("an event after a quiet time was put off")
 	}
 	for _, one = range readers {
@@ -45,7 +46,8 @@ func TestThePauseGrowsWithTheReadersUpToALimit(t *testing.T) {
 			start := time.Now()
 			l.Append(numbered(1, 1)...)
 			l.Append(numbered(2, 1)...)
-			if <-wake; time.Since(start) != want {
+			<-wake
+			if time.Since(start) != want {
 				t.Errorf("%d readers waited %v, want %v", readers, time.Since(start), want)
 			}
 			if got := describe(drain(r)); got != "1 2" {
@@ -60,19 +62,22 @@ func TestABurstEndsThePauseAndLosesNothing(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			l := NewLog(limit)
 			r, wake := crowd(t, l, 1000)
-			if l.Append(numbered(1, 1)...); closed(wake) {
+			l.Append(numbered(1, 1)...)
+			if closed(wake) {
 				t.Error("there was no pause")
 			}
 			large := json.RawMessage(strconv.Quote(strings.Repeat("x", int(min(limit, readLimit)))))
-			if l.Append(Event{Type: TypeSalt, Data: large}); !closed(wake) {
+			l.Append(Event{Type: TypeSalt, Data: large})
+			if !closed(wake) {
 				t.Errorf("with a buffer of %d bytes, the burst was put off", limit)
 			}
 			if got := drain(r); len(got) != 2 || describe(got[:1]) != "1" {
 				t.Errorf("with a buffer of %d bytes, got %.50q", limit, describe(got))
 			}
 			_, wake = r.Read(nil)
-			if time.Sleep(time.Second); closed(wake) {
-				t.Error("the ring that was put off came as well")
+			time.Sleep(time.Second)
+			if closed(wake) {
+				t.Error("the notification that was put off came as well")
 			}
 		})
 	}

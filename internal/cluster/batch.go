@@ -94,7 +94,8 @@ func openEvents(key *seal.Key, unpackers map[string]events.Unpacker, sealed []by
 		if unpack == nil {
 			return nil, fmt.Errorf("they are of a newer Saltgate, and about a %s", g.Kind)
 		}
-		if subjects[i], err = unpack(g.Shared); err != nil {
+		subjects[i], err = unpack(g.Shared)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -104,7 +105,8 @@ func openEvents(key *seal.Key, unpackers map[string]events.Unpacker, sealed []by
 			Type: e.Type, Time: time.UnixMicro(e.Time), Tag: e.Tag, Job: e.Job, Minion: e.Minion, Master: e.Master, Data: e.Data,
 		}
 		if e.Group > 0 {
-			if all[i].Subject, err = subjects[e.Group-1](e.Subject); err != nil {
+			all[i].Subject, err = subjects[e.Group-1](e.Subject)
+			if err != nil {
 				return nil, err
 			}
 			all[i].SubjectBytes = 2 * len(e.Subject)

@@ -24,7 +24,8 @@ func Backup(ctx context.Context, path, target string) error {
 	if err != nil {
 		return err
 	}
-	if target, err = filepath.Abs(target); err != nil {
+	target, err = filepath.Abs(target)
+	if err != nil {
 		return err
 	}
 	if _, err := os.Lstat(target); err == nil {
@@ -39,16 +40,16 @@ func Backup(ctx context.Context, path, target string) error {
 		return fmt.Errorf("cannot write in %s: %w", filepath.Dir(target), errors.Unwrap(err))
 	}
 	defer func() { _, _ = draft.Close(), os.Remove(draft.Name()) }()
-	if err := snapshot(ctx, path, draft.Name()); err != nil {
+	if err := copyDatabase(ctx, path, draft.Name()); err != nil {
 		return fmt.Errorf("copy %s: %w", path, err)
 	}
 	if err := finishCopy(ctx, draft.Name()); err != nil {
 		return fmt.Errorf("check the copy of %s: %w", path, err)
 	}
-	return giveName(draft, target)
+	return install(draft, target)
 }
 
-func snapshot(ctx context.Context, path, target string) error {
+func copyDatabase(ctx context.Context, path, target string) error {
 	source, _, err := openExisting(ctx, path)
 	if err != nil {
 		return err
@@ -81,8 +82,8 @@ func finishCopy(ctx context.Context, path string) error {
 	return nil
 }
 
-// giveName puts a finished file in place, durably.
-func giveName(draft *os.File, target string) error {
+// install puts a finished file in place, durably.
+func install(draft *os.File, target string) error {
 	if err := draft.Sync(); err != nil {
 		return err
 	}

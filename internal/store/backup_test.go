@@ -27,7 +27,8 @@ func folder(t *testing.T, path string) map[string][]byte {
 	must(t, err)
 	files := map[string][]byte{}
 	for _, entry := range entries {
-		if files[entry.Name()] = nil; !strings.HasSuffix(entry.Name(), "-shm") {
+		files[entry.Name()] = nil
+		if !strings.HasSuffix(entry.Name(), "-shm") {
 			files[entry.Name()], err = os.ReadFile(filepath.Join(filepath.Dir(path), entry.Name()))
 			must(t, err)
 		}
@@ -73,7 +74,8 @@ func TestABackupHoldsEachAcknowledgedCommitWhole(t *testing.T) {
 		target, before := tempPath(t), int(committed.Load())
 		must(t, store.Backup(t.Context(), path, target))
 		info, err := os.Stat(target)
-		if must(t, err); info.Mode().Perm() != 0o600 || len(folder(t, target)) != 1 {
+		must(t, err)
+		if info.Mode().Perm() != 0o600 || len(folder(t, target)) != 1 {
 			t.Errorf("the backup has the mode %v, and its folder %d files", info.Mode(), len(folder(t, target)))
 		}
 		restored := openAt(t, target)
@@ -81,7 +83,8 @@ func TestABackupHoldsEachAcknowledgedCommitWhole(t *testing.T) {
 		if count < before {
 			t.Errorf("the backup has %d jobs, and %d were acknowledged before it", count, before)
 		}
-		if parts := readJobs(t, restored, func(r jobs.Reader) ([]jobs.Part, error) { return r.Parts(fmt.Sprint(count-1), jobs.PartQuery{}) }); len(parts) != 3 {
+		parts := readJobs(t, restored, func(r jobs.Reader) ([]jobs.Part, error) { return r.Parts(fmt.Sprint(count-1), jobs.PartQuery{}) })
+		if len(parts) != 3 {
 			t.Errorf("its last job has %d of 3 minions", len(parts))
 		}
 	}
@@ -121,7 +124,8 @@ func TestABackupThatFailsLeavesNoFileAndReplacesNone(t *testing.T) {
 	} {
 		earlier := filepath.Join(t.TempDir(), "earlier.db")
 		must(t, os.WriteFile(earlier, []byte("kept"), 0o600))
-		if err := store.Backup(c.ctx, c.source, filepath.Join(filepath.Dir(earlier), c.target)); err == nil || !strings.Contains(err.Error(), c.says) {
+		err := store.Backup(c.ctx, c.source, filepath.Join(filepath.Dir(earlier), c.target))
+		if err == nil || !strings.Contains(err.Error(), c.says) {
 			t.Errorf("got %v, want %q", err, c.says)
 		}
 		if d := cmp.Diff(map[string][]byte{"earlier.db": []byte("kept")}, folder(t, earlier)); d != "" {

@@ -30,7 +30,7 @@ var (
 	placeholder = regexp.MustCompile(`\?\d*`)
 )
 
-// VariantMark parts the texts of a statement that has one for each database.
+// VariantMark separates the texts of a statement that has one for each database.
 const VariantMark = "\n-- On PostgreSQL:\n"
 
 func forSQLite(text string) string {
@@ -59,7 +59,8 @@ func forPostgres(text string, args []any) (string, []any, error) {
 	values := make([]any, len(t.sources))
 	for i, source := range t.sources {
 		var err error
-		if values[i], err = postgresValue(args[source]); err != nil {
+		values[i], err = postgresValue(args[source])
+		if err != nil {
 			return "", nil, err
 		}
 	}

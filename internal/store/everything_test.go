@@ -54,7 +54,9 @@ func fill(t *testing.T, db *tables, id, text string) {
 		db.AppendAudit(ctx, []audit.Entry{{Time: hour(1), Action: "login", Outcome: "ok", User: text, Subject: text, Detail: text}}),
 		db.WriteWebhooks(ctx, func(tx webhook.Tx) error {
 			return errors.Join(
-				tx.AddDelivery(webhook.Delivery{ID: id, Destination: "ci", Type: text, Job: id, Status: webhook.Pending, NextAttemptAt: new(hour(1)), Payload: []byte("{}")}),
+				tx.AddDelivery(webhook.Delivery{
+					ID: id, Destination: "ci", Type: text, Job: id, Status: webhook.Pending, NextAttemptAt: new(hour(1)), Payload: []byte("{}"),
+				}),
 				tx.SaveState("ci", webhook.State{Lost: 1}),
 				tx.SaveReceipt(id, webhook.Receipt{Event: text, ReceivedAt: hour(1)}),
 			)

@@ -8,14 +8,14 @@ var (
 	Migrations              = migrations
 	MigratePostgres         = migratePostgres
 	PostgresMigrations      = postgresMigrations
-	Administer              = administer
+	AdminTransaction        = adminTransaction
 	ParsePostgresURL        = parsePostgresURL
 	OpenPostgresWithTimeout = openPostgres
 )
 
 const (
 	WriteSettings = writeSettings
-	WatchEvery    = watchEvery
+	WatchInterval = watchInterval
 )
 
-func (db *DB) SetWatchTimeout(timeout time.Duration) { db.watch.patience = timeout }
+func (db *DB) SetWatchTimeout(timeout time.Duration) { db.watch.timeout = timeout }

@@ -31,16 +31,16 @@ func Import(ctx context.Context, path, url string) (counts []TableCount, err err
 		return nil, fmt.Errorf("read %s: %w", path, err)
 	}
 	defer source.Close()
-	err = administer(ctx, config, func(target pgx.Tx) error {
+	err = adminTransaction(ctx, config, func(target pgx.Tx) error {
 		if err := migratePostgres(ctx, target, postgresMigrations()); err != nil {
 			return err
 		}
-		moment, err := source.BeginTx(ctx, nil)
+		snapshot, err := source.BeginTx(ctx, nil)
 		if err != nil {
 			return err
 		}
-		defer func() { _ = moment.Rollback() }()
-		counts, err = importer{ctx, moment, target}.copyAll()
+		defer func() { _ = snapshot.Rollback() }()
+		counts, err = importer{ctx, snapshot, target}.copyAll()
 		return err
 	})
 	if err != nil {
@@ -99,17 +99,18 @@ func (i importer) copyAll() (counts []TableCount, err error) {
 
 func sqliteTables(ctx context.Context, tx *sql.Tx) ([]string, error) {
 	var names string
-	err := tx.QueryRowContext(ctx, `SELECT group_concat(name, ' ') FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB 'sqlite_*'`).Scan(&names)
+	const query = `SELECT group_concat(name, ' ') FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB 'sqlite_*'`
+	err := tx.QueryRowContext(ctx, query).Scan(&names)
 	return strings.Fields(names), err
 }
 
 // checkEmpty allows what a gateway leaves that has started, done nothing, and stopped.
 func (i importer) checkEmpty(tables []string) error {
-	var served bool
-	if err := i.target.QueryRow(i.ctx, `SELECT EXISTS (SELECT FROM cluster WHERE holder != '')`).Scan(&served); err != nil {
+	var inUse bool
+	if err := i.target.QueryRow(i.ctx, `SELECT EXISTS (SELECT FROM cluster WHERE holder != '')`).Scan(&inUse); err != nil {
 		return err
 	}
-	if served {
+	if inUse {
 		return errors.New("it is not empty: a gateway serves it, or was killed while it did; import into a new database")
 	}
 	for _, table := range append([]string{"outbox"}, tables...) {
@@ -165,7 +166,7 @@ func (i importer) copyRows(table string, columns []postgresColumn) error {
 	for n, column := range columns {
 		names[n], into[n] = column.Name, &values[n]
 	}
-	rows, err := i.source.QueryContext(i.ctx, `SELECT `+strings.Join(names, ", ")+` FROM `+table) //nolint:gosec // names from our own schema
+	rows, err := i.source.QueryContext(i.ctx, `SELECT `+strings.Join(names, ", ")+` FROM `+table) // names from our own schema
 	if err != nil {
 		return err
 	}
@@ -203,7 +204,8 @@ func imported(v any, column postgresColumn) any {
 // been pruned, since clients hold them as cursors.
 func (i importer) continueNumbers(table, column string) error {
 	var highest int64
-	query := `SELECT max(coalesce((SELECT max(` + column + `) FROM ` + table + `), 0), coalesce((SELECT seq FROM sqlite_sequence WHERE name = ?), 0))` //nolint:gosec // names from our own schema
+	query := `SELECT max(coalesce((SELECT max(` + column + `) FROM ` + table + `), 0),
+		coalesce((SELECT seq FROM sqlite_sequence WHERE name = ?), 0))` // names from our own schema
 	if err := i.source.QueryRowContext(i.ctx, query, table).Scan(&highest); err != nil {
 		return err
 	}

@@ -31,7 +31,8 @@ func randomJob(random *rand.Rand, n int) jobs.Change {
 		job.Parent = new("p")
 	}
 	// A few were created long before or after their neighbours, as when the clock is set.
-	if job.CreatedAt = hour(0).Add(time.Duration(n) * time.Second); random.IntN(500) == 0 {
+	job.CreatedAt = hour(0).Add(time.Duration(n) * time.Second)
+	if random.IntN(500) == 0 {
 		job.CreatedAt = hour(0).Add(time.Duration(random.IntN(3000)) * time.Second)
 	}
 	return c
@@ -68,7 +69,8 @@ func plainSearch(all []jobs.Change, q jobs.Query) (positions []int64) {
 			name, wanted, _ := strings.Cut(label, "=")
 			return job.Labels[name] == "" || !is(wanted, job.Labels[name])
 		}
-		if is(q.User, job.User) && is(q.Status, string(job.Status)) && is(q.Minion, c.Parts[0].Minion.ID) && (q.Function == "" || glob.Match(q.Function, job.Function)) &&
+		if is(q.User, job.User) && is(q.Status, string(job.Status)) && is(q.Minion, c.Parts[0].Minion.ID) &&
+			(q.Function == "" || glob.Match(q.Function, job.Function)) &&
 			(q.Cause == "" || job.Causes != nil && string(job.Causes[0].Code) == q.Cause) && (q.Parent == "" || job.Parent != nil) &&
 			!slices.ContainsFunc(q.Labels, lacks) && !job.CreatedAt.Before(q.Since) && (q.Until.IsZero() || job.CreatedAt.Before(q.Until)) &&
 			(q.Admits == nil || job.User != "ann") && (q.Before == 0 || position < q.Before) && (q.Limit == 0 || len(positions) < q.Limit) {
@@ -98,7 +100,8 @@ func TestASearchFindsWhatReadingEveryJobWould(t *testing.T) {
 			}
 			matched += min(len(got), 1)
 
-			h := jobs.Histogram{Admits: func(k *jobs.Kind) bool { return k.User != "ann" }, Since: q.Since, Until: q.Until, Origin: hour(0), Width: 5 * time.Minute}
+			notAnn := func(k *jobs.Kind) bool { return k.User != "ann" }
+			h := jobs.Histogram{Admits: notAnn, Since: q.Since, Until: q.Until, Origin: hour(0), Width: 5 * time.Minute}
 			want := map[int]int{}
 			for _, position := range plainSearch(all, jobs.Query{Admits: h.Admits, Since: h.Since, Until: h.Until}) {
 				want[int(all[position-1].Record.Job.CreatedAt.Sub(h.Origin)/h.Width)]++

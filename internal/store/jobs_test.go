@@ -20,7 +20,8 @@ func hour(n int) time.Time { return time.Date(2026, 3, 1, n, 0, 0, 0, time.UTC) 
 // endedJob is created and ends at the given hour.
 func endedJob(id string, at int, minions ...string) jobs.Change {
 	c := jobs.Change{Record: jobs.Record{Owner: "pam:ops", Job: jobs.Job{
-		ID: id, JID: new("jid-" + id), Status: diagnose.Succeeded, Ended: true, Client: "local", Function: "test.ping", User: "ops", Origin: "api",
+		ID: id, JID: new("jid-" + id), Status: diagnose.Succeeded, Ended: true,
+		Client: "local", Function: "test.ping", User: "ops", Origin: "api",
 		CreatedAt: hour(at), EndedAt: new(hour(at)), Request: jobs.Request{Args: jobs.Args{"x"}, Kwargs: value.MapOf("k", true)},
 	}}}
 	for _, minion := range minions {
@@ -109,7 +110,9 @@ func TestAnUpdateLeavesWhatItDoesNotName(t *testing.T) {
 		if got != "sealed result output" {
 			t.Errorf("got %q", got)
 		}
-		if byCause, byLabel := listJobs(t, db, jobs.Query{Cause: "timeout"}), listJobs(t, db, jobs.Query{Labels: []string{"team"}}); len(byCause) != 0 || len(byLabel) != 1 {
+		byCause := listJobs(t, db, jobs.Query{Cause: "timeout"})
+		byLabel := listJobs(t, db, jobs.Query{Labels: []string{"team"}})
+		if len(byCause) != 0 || len(byLabel) != 1 {
 			t.Errorf("%d jobs have the replaced cause, and %d the label", len(byCause), len(byLabel))
 		}
 	})
@@ -148,8 +151,11 @@ func TestFiltersAndPaging(t *testing.T) {
 	onBoth(t, func(t *testing.T, open func() *tables) {
 		db := open()
 		a, b, c, d := endedJob("a", 1, "web1", "web2"), endedJob("b", 2, "web2"), endedJob("c", 3), endedJob("d", 4, "web1")
-		a.Record.Job.Labels, b.Record.Job.Labels, d.Record.Job.Labels = map[string]string{"team": "web", "ticket": "1"}, map[string]string{"team": "db"}, map[string]string{"team": "web"}
-		b.Record.Job.Status, b.Record.Job.Function, b.Record.Job.Causes = diagnose.Failed, "state.apply", []jobs.Cause{{Code: diagnose.Hung}, {Code: diagnose.Timeout}}
+		a.Record.Job.Labels = map[string]string{"team": "web", "ticket": "1"}
+		b.Record.Job.Labels = map[string]string{"team": "db"}
+		d.Record.Job.Labels = map[string]string{"team": "web"}
+		b.Record.Job.Status, b.Record.Job.Function = diagnose.Failed, "state.apply"
+		b.Record.Job.Causes = []jobs.Cause{{Code: diagnose.Hung}, {Code: diagnose.Timeout}}
 		c.Record.Job.Client, c.Record.Job.Origin, c.Record.Job.User, c.Record.Job.Function = "runner", "reactor", "Reactor", "state.orch"
 		d.Record.Job.Parent = new("c")
 		commitJobs(t, db, a, b, c, d)
@@ -181,7 +187,8 @@ func TestFiltersAndPaging(t *testing.T) {
 			for q := c.q; len(paged) < 10; q.Before = paged[len(paged)-1].Position {
 				q.Limit = 1
 				page := listJobs(t, db, q)
-				if paged = append(paged, page...); len(page) != 1 {
+				paged = append(paged, page...)
+				if len(page) != 1 {
 					break
 				}
 			}
@@ -201,7 +208,8 @@ func TestPartQueries(t *testing.T) {
 		job.Parts[2].Minion.Status = diagnose.Unknown
 		commitJobs(t, db, job)
 		for q, want := range map[jobs.PartQuery]string{
-			{}: "abcd", {WorstFirst: true}: "cbad", {After: "a", Limit: 2}: "bc", {Status: "succeeded"}: "ad", {Cause: "hung"}: "c", {Minion: "b"}: "b", {Minion: "e"}: "",
+			{}: "abcd", {WorstFirst: true}: "cbad", {After: "a", Limit: 2}: "bc", {Status: "succeeded"}: "ad",
+			{Cause: "hung"}: "c", {Minion: "b"}: "b", {Minion: "e"}: "",
 		} {
 			var got strings.Builder
 			for _, p := range readJobs(t, db, func(r jobs.Reader) ([]jobs.Part, error) { return r.Parts("a", q) }) {
@@ -223,7 +231,8 @@ func TestAKeyBelongsToOneOwnerForATime(t *testing.T) {
 		find := func(owner string, since int) error {
 			return db.Read(t.Context(), func(r jobs.Reader) error { _, err := r.JobByKey(owner, "k", hour(since)); return err })
 		}
-		if own, other, old := find("pam:ops", 2), find("ldap:ops", 2), find("pam:ops", 3); own != nil || !errors.Is(other, jobs.ErrNotFound) || !errors.Is(old, jobs.ErrNotFound) {
+		own, other, old := find("pam:ops", 2), find("ldap:ops", 2), find("pam:ops", 3)
+		if own != nil || !errors.Is(other, jobs.ErrNotFound) || !errors.Is(old, jobs.ErrNotFound) {
 			t.Errorf("its owner got %v, another user %v, and a later request %v", own, other, old)
 		}
 	})
@@ -304,7 +313,8 @@ func TestAPartIsAsItWasLastSaved(t *testing.T) {
 			{Minion: jobs.Minion{Status: diagnose.Succeeded, Companion: "1"}},
 		} {
 			part.Minion.ID = "web1"
-			if c.Parts = []jobs.Part{part}; part.Result != nil {
+			c.Parts = []jobs.Part{part}
+			if part.Result != nil {
 				result = part.Result
 			}
 			commitJobs(t, db, c)
@@ -314,7 +324,10 @@ func TestAPartIsAsItWasLastSaved(t *testing.T) {
 				stored, _, err := r.Payload("a", "web1")
 				m := part.Minion
 				part.Result = nil
-				wantBrief := jobs.Part{Minion: jobs.Minion{ID: m.ID, Status: m.Status, Changed: m.Changed, Outcome: jobs.Outcome{Error: m.Error}}, Extra: part.Extra}
+				wantBrief := jobs.Part{
+					Minion: jobs.Minion{ID: m.ID, Status: m.Status, Changed: m.Changed, Outcome: jobs.Outcome{Error: m.Error}},
+					Extra:  part.Extra,
+				}
 				if diff := cmp.Diff([]any{[]jobs.Part{part}, []jobs.Part{wantBrief}, result}, []any{whole, brief, stored}); diff != "" {
 					t.Error(diff)
 				}

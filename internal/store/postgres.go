@@ -43,21 +43,21 @@ func OpenPostgres(ctx context.Context, url string) (*DB, error) {
 	return openPostgres(ctx, url, answerTimeout)
 }
 
-func openPostgres(ctx context.Context, url string, patience time.Duration) (*DB, error) {
+func openPostgres(ctx context.Context, url string, timeout time.Duration) (*DB, error) {
 	config, err := parsePostgresURL(url)
 	if err != nil {
 		return nil, err
 	}
-	err = administer(ctx, config, func(tx pgx.Tx) error { return migratePostgres(ctx, tx, postgresMigrations()) })
+	err = adminTransaction(ctx, config, func(tx pgx.Tx) error { return migratePostgres(ctx, tx, postgresMigrations()) })
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", describe(config), err)
 	}
-	w := newWatch(&config.Config, min(patience, watchPatience))
-	return &DB{
-		writer: &postgresPool{DB: connections(config, 1, writeSettings), size: 1, patience: patience, watch: w, format: len(postgresMigrations())},
-		reader: &postgresPool{DB: connections(config, readers, readSettings), size: readers, patience: patience, watch: w},
-		direct: connections(config, directConnections, writeSettings), watch: w,
-	}, nil
+	w := newWatch(&config.Config, min(timeout, watchTimeout))
+	writer := &postgresPool{
+		DB: connections(config, 1, writeSettings), size: 1, timeout: timeout, watch: w, format: len(postgresMigrations()),
+	}
+	reader := &postgresPool{DB: connections(config, readers, readSettings), size: readers, timeout: timeout, watch: w}
+	return &DB{writer: writer, reader: reader, direct: connections(config, directConnections, writeSettings), watch: w}, nil
 }
 
 func connections(config *pgx.ConnConfig, size int, settings string) *sql.DB {
@@ -84,7 +84,8 @@ func parsePostgresURL(text string) (*pgx.ConnConfig, error) {
 	scheme, rest, _ := strings.Cut(text, "://")
 	// After a stray character, a piece of the password would pass for the host or the database, which errors name.
 	login, place, hasLogin := strings.Cut(rest, "@")
-	if scheme != "postgres" && scheme != "postgresql" || hasLogin && (strings.ContainsAny(login, "/?#") || strings.Contains(place, "@")) {
+	hasStray := hasLogin && (strings.ContainsAny(login, "/?#") || strings.Contains(place, "@"))
+	if hasStray || scheme != "postgres" && scheme != "postgresql" {
 		return nil, errBadURL
 	}
 	config, err := pgx.ParseConfig(text)

@@ -43,9 +43,11 @@ func isOutage(err error) bool {
 		return slices.Contains([]string{"08", "40", "53", "57", "58"}, e.Code[:min(2, len(e.Code))]) ||
 			slices.Contains([]string{"25006", "25P03", "55P03"}, e.Code)
 	}
-	_, isNetwork := errors.AsType[net.Error](err)
-	return isNetwork || slices.ContainsFunc([]error{io.EOF, io.ErrUnexpectedEOF, driver.ErrBadConn, sql.ErrConnDone, pgconn.ErrConnClosed},
-		func(lost error) bool { return errors.Is(err, lost) })
+	if _, isNetwork := errors.AsType[net.Error](err); isNetwork {
+		return true
+	}
+	lostConnection := []error{io.EOF, io.ErrUnexpectedEOF, driver.ErrBadConn, sql.ErrConnDone, pgconn.ErrConnClosed}
+	return slices.ContainsFunc(lostConnection, func(lost error) bool { return errors.Is(err, lost) })
 }
 
 // isRefusal reports a login or a database's name that the server will not take, however long one waits.

@@ -45,11 +45,15 @@ func (s *PostgresState) read(ctx context.Context, tx pgx.Tx) error {
 		return err
 	}
 	if empty {
-		var may bool
-		if err = tx.QueryRow(ctx, `SELECT coalesce(has_schema_privilege(current_schema(), 'CREATE'), false)`).Scan(&may); err == nil && !may {
+		const query = `SELECT coalesce(has_schema_privilege(current_schema(), 'CREATE'), false)`
+		var mayCreate bool
+		if err := tx.QueryRow(ctx, query).Scan(&mayCreate); err != nil {
+			return err
+		}
+		if !mayCreate {
 			return errors.New("this role may not create tables there")
 		}
-		return err
+		return nil
 	}
 	if err := tx.QueryRow(ctx, `SELECT version FROM saltgate_format`).Scan(&s.Format); err != nil {
 		return err

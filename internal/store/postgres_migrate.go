@@ -11,9 +11,9 @@ import (
 
 func postgresMigrations() []string { return readSteps("migrations/postgres/*.sql") }
 
-// administer runs work in a transaction on a connection of its own, with no limit on its
+// adminTransaction runs work in a transaction on a connection of its own, with no limit on its
 // time. One such runs at a time in a database.
-func administer(ctx context.Context, config *pgx.ConnConfig, work func(pgx.Tx) error) error {
+func adminTransaction(ctx context.Context, config *pgx.ConnConfig, work func(pgx.Tx) error) error {
 	conn, err := pgx.ConnectConfig(ctx, config)
 	if isRefusal(err) {
 		return err
@@ -44,7 +44,8 @@ const formatTable = "saltgate_format"
 func checkTables(ctx context.Context, tx pgx.Tx) (empty bool, _ error) {
 	tables, err := postgresTables(ctx, tx)
 	if err == nil && len(tables) > 0 && !slices.Contains(tables, formatTable) {
-		err = errors.New("it holds the tables of another program; choose an empty database, or name an empty schema with ?search_path= in the URL")
+		err = errors.New("it holds the tables of another program; " +
+			"choose an empty database, or name an empty schema with ?search_path= in the URL")
 	}
 	return len(tables) == 0, err
 }

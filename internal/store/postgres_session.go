@@ -21,21 +21,23 @@ const (
 
 type postgresPool struct {
 	*sql.DB
-	size     int
-	patience time.Duration
-	watch    *watch
-	format   int // that it writes; 0 if it only reads
+	size    int
+	timeout time.Duration
+	watch   *watch
+	format  int // that it writes; 0 if it only reads
 }
 
+func (p *postgresPool) writes() bool { return p.format != 0 }
+
 func (p *postgresPool) transact(ctx context.Context, work func(*Tx) error) error {
-	answering := p.watch.current()
-	if answering.Err() != nil {
-		return context.Cause(answering)
+	available := p.watch.current()
+	if available.Err() != nil {
+		return context.Cause(available)
 	}
 	watched, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(answering, cancel)()
-	s := &postgresSession{ctx: watched, pool: p, watchdog: time.AfterFunc(p.patience, cancel)}
+	defer context.AfterFunc(available, cancel)()
+	s := &postgresSession{ctx: watched, pool: p, watchdog: time.AfterFunc(p.timeout, cancel)}
 	defer s.watchdog.Stop()
 	err := s.begin()
 	if err == nil {
@@ -46,10 +48,10 @@ func (p *postgresPool) transact(ctx context.Context, work func(*Tx) error) error
 		return nil
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case answering.Err() != nil:
-		return context.Cause(answering)
+	case available.Err() != nil:
+		return context.Cause(available)
 	case watched.Err() != nil:
-		return fmt.Errorf("%w: no answer in %s", ErrUnavailable, p.patience)
+		return fmt.Errorf("%w: no answer in %s", ErrUnavailable, p.timeout)
 	}
 	return Classify(err)
 }
@@ -65,20 +67,22 @@ type postgresSession struct {
 	queuedBytes int
 }
 
-func (s *postgresSession) progress() { s.watchdog.Reset(s.pool.patience) }
+func (s *postgresSession) progress() { s.watchdog.Reset(s.pool.timeout) }
 
 // begin passes over the connections that a restart of the server has left dead in the pool.
 func (s *postgresSession) begin() (err error) {
 	options := &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true}
-	if s.pool.format != 0 {
+	if s.pool.writes() {
 		// A write must see those that had their turn while it waited for its own.
 		options = &sql.TxOptions{Isolation: sql.LevelReadCommitted}
 	}
 	for range s.pool.size + 1 {
-		if s.conn, err = s.pool.Conn(s.ctx); err != nil {
+		s.conn, err = s.pool.Conn(s.ctx)
+		if err != nil {
 			return err
 		}
-		if s.tx, err = s.conn.BeginTx(s.ctx, options); err == nil {
+		s.tx, err = s.conn.BeginTx(s.ctx, options)
+		if err == nil {
 			return nil
 		}
 		s.discard()
@@ -88,7 +92,7 @@ func (s *postgresSession) begin() (err error) {
 
 func (s *postgresSession) run(work func(*Tx) error) error {
 	t := &Tx{s}
-	if s.pool.format != 0 {
+	if s.pool.writes() {
 		var format int
 		// The writes of all gateways take turns on this row.
 		if _, err := t.Row(`SELECT version FROM saltgate_format FOR UPDATE`, nil, &format); err != nil {
@@ -106,7 +110,8 @@ func (s *postgresSession) run(work func(*Tx) error) error {
 
 // finish commits, unless err is set, and gives the connection back.
 func (s *postgresSession) finish(err error) error {
-	if s.progress(); err == nil {
+	s.progress()
+	if err == nil {
 		err = s.tx.Commit()
 	} else {
 		_ = s.tx.Rollback() // the first error says more

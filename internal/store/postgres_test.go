@@ -36,12 +36,17 @@ func plainPostgres(t *testing.T, url string, statements ...string) *sql.DB {
 	return db
 }
 
+func holdsPassword(err error) bool {
+	return strings.Contains(fmt.Sprintf("%+v", err), services.PostgresPassword)
+}
+
 const listPostgresTables = `SELECT coalesce(string_agg(tablename, ' ' ORDER BY tablename), '') FROM pg_tables WHERE schemaname = 'public'`
 
 func TestBothSchemasHaveTheSameColumns(t *testing.T) {
 	t.Parallel()
 	sqlite := scalar(t, openAt(t, tempPath(t)).SQL(), `SELECT group_concat(
-		format('%s.%s %s%s', t.name, c.name, iif(c.type = 'INTEGER', 'number', 'bytes'), iif(c."notnull" OR c.pk, '', ' or null')), ',' ORDER BY t.name, c.cid)
+		format('%s.%s %s%s', t.name, c.name, iif(c.type = 'INTEGER', 'number', 'bytes'), iif(c."notnull" OR c.pk, '', ' or null')),
+		',' ORDER BY t.name, c.cid)
 		FROM sqlite_schema AS t, pragma_table_info(t.name) AS c WHERE t.type = 'table' AND t.name NOT GLOB 'sqlite_*'`)
 	postgres := scalar(t, openURL(t, services.PostgresDatabase(t)).SQL(), `SELECT string_agg(format('%s.%s %s%s', table_name, column_name,
 		CASE data_type WHEN 'bigint' THEN 'number' WHEN 'boolean' THEN 'number' WHEN 'bytea' THEN 'bytes' ELSE data_type END,
@@ -78,7 +83,8 @@ func TestAPostgresDatabaseThatIsNotOursIsRefusedAndLeftAsItIs(t *testing.T) {
 	t.Parallel()
 	url := services.PostgresDatabase(t)
 	plain := plainPostgres(t, url, "CREATE TABLE jobs ()")
-	if _, err := store.OpenPostgres(t.Context(), url); err == nil || !strings.Contains(err.Error(), "another program") || scalar(t, plain, listPostgresTables) != "jobs" {
+	_, err := store.OpenPostgres(t.Context(), url)
+	if err == nil || !strings.Contains(err.Error(), "another program") || scalar(t, plain, listPostgresTables) != "jobs" {
 		t.Errorf("with another program's table: %v", err)
 	}
 
@@ -87,7 +93,7 @@ func TestAPostgresDatabaseThatIsNotOursIsRefusedAndLeftAsItIs(t *testing.T) {
 	config, err := store.ParsePostgresURL(url)
 	must(t, err)
 	upgrade := func(step string) error {
-		return store.Administer(t.Context(), config, func(tx pgx.Tx) error {
+		return store.AdminTransaction(t.Context(), config, func(tx pgx.Tx) error {
 			return store.MigratePostgres(t.Context(), tx, append(store.PostgresMigrations(), step))
 		})
 	}
@@ -99,7 +105,8 @@ func TestAPostgresDatabaseThatIsNotOursIsRefusedAndLeftAsItIs(t *testing.T) {
 	_, openErr := store.OpenPostgres(t.Context(), url)
 	writeErr := running.SaveLastLogin(t.Context(), "ops", []byte{1})
 	state := scalar(t, plain, "SELECT version || ' ' || (SELECT count(*) FROM last_logins) FROM saltgate_format")
-	if !errors.Is(openErr, store.ErrNewer) || !errors.Is(writeErr, store.ErrNewer) || state != fmt.Sprint(len(store.PostgresMigrations())+1, 0) {
+	wantState := fmt.Sprint(len(store.PostgresMigrations())+1, 0)
+	if !errors.Is(openErr, store.ErrNewer) || !errors.Is(writeErr, store.ErrNewer) || state != wantState {
 		t.Errorf("with a newer format, opening gave %v and writing %v, which left %q", openErr, writeErr, state)
 	}
 }
@@ -124,7 +131,7 @@ func TestAnOutageIsNamedAndEnds(t *testing.T) {
 		outage.begin(t)
 		_, openErr := store.OpenPostgres(t.Context(), url+"&connect_timeout=1")
 		for _, err := range append(use(outage.db, "refused"), openErr) {
-			if !errors.Is(err, store.ErrUnavailable) || !errors.Is(err, jobs.ErrStorage) || strings.Contains(err.Error(), services.PostgresPassword) {
+			if !errors.Is(err, store.ErrUnavailable) || !errors.Is(err, jobs.ErrStorage) || holdsPassword(err) {
 				t.Errorf("during a %s: %v", outage.name, err)
 			}
 		}
@@ -190,7 +197,8 @@ func TestNoErrorHoldsThePassword(t *testing.T) {
 		if err == nil && says != "must have the form" { // A misread URL could name any host.
 			_, err = store.OpenPostgres(t.Context(), text)
 		}
-		if said := fmt.Sprintf("%+v", err); !strings.Contains(said, says) || strings.Contains(said, "hush") || strings.Contains(said, services.PostgresPassword) || errors.Is(err, store.ErrUnavailable) {
+		said := fmt.Sprintf("%+v", err)
+		if !strings.Contains(said, says) || strings.Contains(said, "hush") || holdsPassword(err) || errors.Is(err, store.ErrUnavailable) {
 			t.Errorf("%s: got %v, want %q", text, err, says)
 		}
 	}

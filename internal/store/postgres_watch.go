@@ -8,13 +8,15 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"saltgate/internal/base/retry"
 )
 
 const (
-	watchEvery = 250 * time.Millisecond
-	// watchPatience is the silence after which the server counts as hung.
-	watchPatience = 5 * time.Second
-	evictEvery    = 2 * time.Second
+	watchInterval = 250 * time.Millisecond
+	// watchTimeout is the silence after which the server counts as hung.
+	watchTimeout  = 5 * time.Second
+	evictInterval = 2 * time.Second
 )
 
 // evictFrozen ends the session of a gateway that has frozen in the middle of sending a write, and
@@ -26,17 +28,17 @@ const evictFrozen = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
 
 // A watch knows whether a PostgreSQL server answers.
 type watch struct {
-	config   *pgconn.Config
-	patience time.Duration
+	config  *pgconn.Config
+	timeout time.Duration
 
 	mu        sync.Mutex // guards the rest
-	answering context.Context
-	lose      context.CancelCauseFunc
+	available context.Context
+	cancel    context.CancelCauseFunc
 }
 
-func newWatch(config *pgconn.Config, patience time.Duration) *watch {
-	w := &watch{config: config, patience: patience}
-	w.answering, w.lose = context.WithCancelCause(context.Background())
+func newWatch(config *pgconn.Config, timeout time.Duration) *watch {
+	w := &watch{config: config, timeout: timeout}
+	w.available, w.cancel = context.WithCancelCause(context.Background())
 	return w
 }
 
@@ -51,61 +53,60 @@ func (db *DB) Available() context.Context { return db.watch.current() }
 func (w *watch) current() context.Context {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.answering
+	return w.available
 }
 
-func (w *watch) note(silence error) {
+// markUnavailable ends the calls in progress, and has later ones fail at once.
+func (w *watch) markUnavailable(cause error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if silence != nil {
-		w.lose(fmt.Errorf("%w: %w", ErrUnavailable, silence))
-	} else if w.answering.Err() != nil {
-		w.answering, w.lose = context.WithCancelCause(context.Background())
+	w.cancel(fmt.Errorf("%w: %w", ErrUnavailable, cause))
+}
+
+func (w *watch) markAvailable() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.available.Err() != nil {
+		w.available, w.cancel = context.WithCancelCause(context.Background())
 	}
 }
 
 func (w *watch) run(ctx context.Context) {
-	for ; ctx.Err() == nil; pause(ctx, watchEvery) {
+	for ctx.Err() == nil {
 		conn, err := pgconn.ConnectConfig(ctx, w.config)
-		if err == nil {
-			err = w.listen(ctx, conn)
+		// A server that only takes no more connections may still serve those that it has.
+		_, refused := errors.AsType[*pgconn.PgError](err)
+		switch {
+		case err == nil:
+			w.pingUntilFailure(ctx, conn)
 			_ = conn.Close(ctx) // it has failed
-		} else if _, refused := errors.AsType[*pgconn.PgError](err); !refused && ctx.Err() == nil {
-			w.note(err) // a server that only takes no more connections may still serve those that it has
+		case !refused && ctx.Err() == nil:
+			w.markUnavailable(err)
 		}
-		if errors.Is(err, errSilent) {
-			w.note(err)
-		}
+		retry.Sleep(ctx, watchInterval)
 	}
 }
 
-var errSilent = errors.New("it gives no answer")
-
-// listen returns when the connection fails. Unless by silence, that says nothing of the others.
-func (w *watch) listen(ctx context.Context, conn *pgconn.PgConn) error {
-	for evicted := time.Now(); ; pause(ctx, watchEvery) {
+// pingUntilFailure returns when the connection fails. Unless by silence, that says nothing of the other connections.
+func (w *watch) pingUntilFailure(ctx context.Context, conn *pgconn.PgConn) {
+	lastEviction := time.Now()
+	for {
 		statement := "-- ping"
-		if time.Since(evicted) > evictEvery {
-			statement, evicted = evictFrozen, time.Now()
+		if time.Since(lastEviction) > evictInterval {
+			statement, lastEviction = evictFrozen, time.Now()
 		}
 		began := time.Now()
-		wait, cancel := context.WithTimeout(ctx, w.patience)
+		wait, cancel := context.WithTimeout(ctx, w.timeout)
 		err := conn.Exec(wait, statement).Close()
 		cancel()
-		switch {
-		case !conn.IsClosed() && ctx.Err() == nil: // a refusal is an answer too
-			w.note(nil)
-		case errors.Is(err, context.DeadlineExceeded) && time.Since(began) < w.patience+time.Second: // or it was this process that stood still
-			return errSilent
-		default:
-			return err
+		if conn.IsClosed() || ctx.Err() != nil {
+			weWereFrozen := time.Since(began) >= w.timeout+time.Second
+			if errors.Is(err, context.DeadlineExceeded) && !weWereFrozen {
+				w.markUnavailable(errors.New("it gives no answer"))
+			}
+			return
 		}
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
+		w.markAvailable() // a refusal is an answer too
+		retry.Sleep(ctx, watchInterval)
 	}
 }

@@ -3,7 +3,6 @@ package store_test
 import (
 	"context"
 	"errors"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -17,10 +16,10 @@ import (
 )
 
 // watched opens a database whose calls would wait for long by themselves.
-func watched(t *testing.T, url string, patience time.Duration) *tables {
+func watched(t *testing.T, url string, timeout time.Duration) *tables {
 	db, err := store.OpenPostgresWithTimeout(t.Context(), url, time.Minute)
 	must(t, err)
-	db.SetWatchTimeout(patience)
+	db.SetWatchTimeout(timeout)
 	var watching sync.WaitGroup
 	watching.Go(func() { db.Watch(t.Context()) })
 	t.Cleanup(func() { watching.Wait(); must(t, db.Close()) })
@@ -35,13 +34,14 @@ func TestCallsDoNotWaitForAServerThatIsFoundToHang(t *testing.T) {
 	for _, when := range []string{"in flight", "made later"} {
 		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Second)
 		err := db.Commit(ctx, jobs.Batch{Changes: []jobs.Change{endedJob("refused", 1)}})
-		if cancel(); !errors.Is(err, store.ErrUnavailable) || db.handle.Available().Err() == nil || strings.Contains(err.Error(), services.PostgresPassword) {
+		cancel()
+		if !errors.Is(err, store.ErrUnavailable) || db.handle.Available().Err() == nil || holdsPassword(err) {
 			t.Fatalf("a call %s gave %v", when, err)
 		}
 	}
 	server.Start(t)
 	for db.handle.Available().Err() != nil {
-		retry.Sleep(t.Context(), store.WatchEvery)
+		retry.Sleep(t.Context(), store.WatchInterval)
 	}
 	commitJobs(t, db, endedJob("after", 1))
 }

@@ -139,12 +139,16 @@ func TestADeliveryGoesThroughItsLife(t *testing.T) {
 			}))
 		}
 		delivery := func(id string, due int) webhook.Delivery {
-			return webhook.Delivery{ID: id, Destination: "ci", Status: webhook.Pending, CreatedAt: hour(1), QueuedAt: hour(1), NextAttemptAt: new(hour(due)), Payload: []byte("{}")}
+			return webhook.Delivery{
+				ID: id, Destination: "ci", Status: webhook.Pending, CreatedAt: hour(1), QueuedAt: hour(1),
+				NextAttemptAt: new(hour(due)), Payload: []byte("{}"),
+			}
 		}
 		step("adding", "3 of 3 pending, receipt true, due: b a", func(tx webhook.Tx) error {
-			return errors.Join(tx.AddDelivery(delivery("a", 2)), tx.AddDelivery(delivery("b", 1)), tx.AddDelivery(delivery("c", 9)), tx.SaveReceipt("r", webhook.Receipt{ReceivedAt: hour(1)}))
+			return errors.Join(tx.AddDelivery(delivery("a", 2)), tx.AddDelivery(delivery("b", 1)), tx.AddDelivery(delivery("c", 9)),
+				tx.SaveReceipt("r", webhook.Receipt{ReceivedAt: hour(1)}))
 		})
-		step("hastening", "3 of 3 pending, receipt true, due: b a c", func(tx webhook.Tx) error { return tx.Hasten("ci", hour(3)) })
+		step("making them due", "3 of 3 pending, receipt true, due: b a c", func(tx webhook.Tx) error { return tx.MakeDue("ci", hour(3)) })
 		step("delivering", "2 of 3 pending, receipt true, due: b c", func(tx webhook.Tx) error {
 			return tx.UpdateDelivery(webhook.Delivery{ID: "a", Status: webhook.Delivered, QueuedAt: hour(1)})
 		})

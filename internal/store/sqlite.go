@@ -47,7 +47,9 @@ func open(ctx context.Context, path string) (*DB, error) {
 	// readers neither wait for them nor hold them up.
 	// synchronous=FULL makes a commit outlast a power cut, not only a crash. The cache of
 	// 16 MiB holds the pages that one commit changes, which would otherwise be written twice.
-	writer, err := newPool(path, 1, "_txlock=immediate&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)&_pragma=journal_size_limit(67108864)&_pragma=cache_size(-16384)")
+	const writerOptions = "_txlock=immediate&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)" +
+		"&_pragma=journal_size_limit(67108864)&_pragma=cache_size(-16384)"
+	writer, err := newPool(path, 1, writerOptions)
 	if err != nil {
 		return nil, err
 	}
@@ -80,17 +82,17 @@ func newPool(path string, size int, options string) (*sqlitePool, error) {
 
 // sqliteSession is one transaction. Each statement is compiled once for each connection.
 type sqliteSession struct {
-	ctx      context.Context
-	tx       *sql.Tx
-	pool     *sqlitePool
-	prepared map[string]*sql.Stmt
-	unknown  []string // texts that the pool has yet to prepare
+	ctx        context.Context
+	tx         *sql.Tx
+	pool       *sqlitePool
+	prepared   map[string]*sql.Stmt
+	unprepared []string // texts that the pool has yet to prepare
 }
 
 func (p *sqlitePool) transact(ctx context.Context, work func(*Tx) error) error {
 	tx, err := p.BeginTx(ctx, nil)
 	if err != nil {
-		return unwritable(err)
+		return markStorageError(err)
 	}
 	// The end of ctx ends the transaction. The driver would start a goroutine for each statement that watched it too.
 	s := &sqliteSession{ctx: context.WithoutCancel(ctx), tx: tx, pool: p, prepared: map[string]*sql.Stmt{}}
@@ -104,18 +106,18 @@ func (p *sqlitePool) transact(ctx context.Context, work func(*Tx) error) error {
 		err = cmp.Or(ctx.Err(), err)
 	}
 	// Preparing on the pool needs a free connection, so it waits until ours is one.
-	for _, text := range s.unknown {
+	for _, text := range s.unprepared {
 		if statement, err := p.PrepareContext(ctx, forSQLite(text)); err == nil {
 			if _, lost := p.statements.LoadOrStore(text, statement); lost {
 				_ = statement.Close()
 			}
 		}
 	}
-	return unwritable(err)
+	return markStorageError(err)
 }
 
-// unwritable marks the errors of a disk that is full, failing or read-only.
-func unwritable(err error) error {
+// markStorageError marks the errors of a disk that is full, failing or read-only.
+func markStorageError(err error) error {
 	if e, ok := errors.AsType[*sqlite.Error](err); ok {
 		switch e.Code() & 0xff {
 		case sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN:
@@ -125,18 +127,20 @@ func unwritable(err error) error {
 	return err
 }
 
-func (s *sqliteSession) statement(text string) (statement *sql.Stmt, err error) {
-	if statement = s.prepared[text]; statement != nil {
+func (s *sqliteSession) statement(text string) (*sql.Stmt, error) {
+	if statement := s.prepared[text]; statement != nil {
 		return statement, nil
 	}
 	if known, ok := s.pool.statements.Load(text); ok {
-		statement = s.tx.StmtContext(s.ctx, known.(*sql.Stmt))
-	} else if statement, err = s.tx.PrepareContext(s.ctx, forSQLite(text)); err != nil {
+		s.prepared[text] = s.tx.StmtContext(s.ctx, known.(*sql.Stmt))
+		return s.prepared[text], nil
+	}
+	statement, err := s.tx.PrepareContext(s.ctx, forSQLite(text))
+	if err != nil {
 		return nil, err
-	} else {
-		s.unknown = append(s.unknown, text)
 	}
 	s.prepared[text] = statement
+	s.unprepared = append(s.unprepared, text)
 	return statement, nil
 }
 

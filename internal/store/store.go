@@ -1,6 +1,7 @@
 // Package store is the handle on Saltgate's database: one SQLite file, or a PostgreSQL database
 // that several gateways share. The packages below it keep one kind of record each, and store
 // nothing secret unless it is sealed. Package commit joins several of them in one transaction.
+// Their tests are here, and run on both databases.
 //
 // Both databases work alike: writes take turns, so positions grow in the order of the commits,
 // and a read sees one moment and holds up no write. Statements are written once, in the SQL
@@ -19,7 +20,7 @@ const readers = 8
 // DB is an open database. It is safe for concurrent use.
 type DB struct {
 	writer, reader pool
-	direct         *sql.DB
+	direct         *sql.DB         // see [DB.SQL]
 	watch          *watch          // nil for SQLite
 	fence          func(*Tx) error // nil unless it comes from [DB.WithFence]
 }
@@ -69,4 +70,19 @@ func (db *DB) Write(ctx context.Context, write func(*Tx) error) error {
 // Exec is [DB.Write] for one statement.
 func (db *DB) Exec(ctx context.Context, text string, args ...any) error {
 	return db.Write(ctx, func(t *Tx) error { return t.Queue(text, args...) })
+}
+
+// DeleteInSteps repeats a statement that deletes at most step rows, until it deletes fewer. Each
+// time is a transaction of its own, so that other writes get their turn.
+func (db *DB) DeleteInSteps(ctx context.Context, step int, text string, args ...any) error {
+	for {
+		var deleted int
+		err := db.Write(ctx, func(t *Tx) (err error) {
+			deleted, err = t.Exec(text, args...)
+			return err
+		})
+		if err != nil || deleted < step {
+			return err
+		}
+	}
 }

@@ -179,7 +179,8 @@ func TestAMigrationThatFailsChangesNothing(t *testing.T) {
 	const (
 		first = "CREATE TABLE a (n); INSERT INTO a VALUES (1);"
 		good  = "CREATE TABLE b (n); UPDATE a SET n = n + 1;"
-		state = "SELECT format('%d %s %d', user_version, (SELECT group_concat(name) FROM sqlite_schema), (SELECT n FROM a)) FROM pragma_user_version"
+		state = `SELECT format('%d %s %d', user_version, (SELECT group_concat(name) FROM sqlite_schema), (SELECT n FROM a))
+			FROM pragma_user_version`
 	)
 	err := store.Migrate(t.Context(), db, []string{first, good + "DROP TABLE nosuch;"})
 	if got := scalar(t, db, state); err == nil || !strings.Contains(err.Error(), "format 8") || got != "7 a 1" {
@@ -200,7 +201,9 @@ func TestSessions(t *testing.T) {
 	onBoth(t, func(t *testing.T, open func() *tables) {
 		db, ctx := open(), t.Context()
 		now := time.Now().UTC().Truncate(time.Microsecond)
-		live := auth.SessionRecord{ID: "live", Eauth: "pam", Name: "ops", Sealed: []byte{0, 1, 255}, CreatedAt: now, ExpiresAt: now.Add(time.Hour)}
+		live := auth.SessionRecord{
+			ID: "live", Eauth: "pam", Name: "ops", Sealed: []byte{0, 1, 255}, CreatedAt: now, ExpiresAt: now.Add(time.Hour),
+		}
 		expired, ended := live, live
 		expired.ID, expired.ExpiresAt, ended.ID = "expired", now.Add(-time.Second), "ended"
 		for _, s := range []auth.SessionRecord{expired, ended, live} {

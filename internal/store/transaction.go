@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"math"
+	"time"
 )
 
 // A session is the part of a transaction that differs between the databases. Statements
@@ -27,7 +28,7 @@ type session interface {
 	Flush() error
 }
 
-// Tx is one transaction.
+// Tx is one transaction. It has the methods of a session, and is not safe for concurrent use.
 type Tx struct{ session }
 
 // Row scans the first row, if there is one.
@@ -68,6 +69,22 @@ func OrNull(text string) any {
 		return nil
 	}
 	return text
+}
+
+// MicrosOrNull stores a time that may be missing.
+func MicrosOrNull(t *time.Time) any {
+	if t == nil {
+		return nil
+	}
+	return t.UnixMicro()
+}
+
+// TimeOrNil reverses [MicrosOrNull].
+func TimeOrNil(micros *int64) *time.Time {
+	if micros == nil {
+		return nil
+	}
+	return new(time.UnixMicro(*micros).UTC())
 }
 
 // OrAll is the argument of LIMIT for a query in which 0 means no limit.

@@ -143,8 +143,11 @@ func TestAStartThatCannotWorkSaysHowToFixIt(t *testing.T) {
 
 func selfSigned(serial int64) (cert, key []byte) {
 	private := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
-	template := &x509.Certificate{SerialNumber: big.NewInt(serial), NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
-	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, private.Public(), private))}),
+	template := &x509.Certificate{
+		SerialNumber: big.NewInt(serial), NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+	}
+	signed := must(x509.CreateCertificate(rand.Reader, template, template, private.Public(), private))
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed}),
 		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(private))})
 }
 
@@ -162,7 +165,8 @@ func TestTLSFollowsARenewedCertificate(t *testing.T) {
 	want := func(claim string, newest uint16, serial int64) {
 		t.Helper()
 		var got int64
-		conn, err := tls.Dial("tcp", strings.TrimPrefix(url, "https://"), &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS10, MaxVersion: newest})
+		client := &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS10, MaxVersion: newest}
+		conn, err := tls.Dial("tcp", strings.TrimPrefix(url, "https://"), client)
 		if err == nil {
 			got = conn.ConnectionState().PeerCertificates[0].SerialNumber.Int64()
 			conn.Close()

@@ -21,7 +21,8 @@ func TestTheManualHasEveryMetricWithItsTypeAndLabels(t *testing.T) {
 	}
 	defer reply.Body.Close()
 	var served, documented []string
-	for _, m := range regexp.MustCompile(`(?m)^# TYPE (saltgate_\w+) (\w+)\n(.*)`).FindAllStringSubmatch(string(must(io.ReadAll(reply.Body))), -1) {
+	family := regexp.MustCompile(`(?m)^# TYPE (saltgate_\w+) (\w+)\n(.*)`)
+	for _, m := range family.FindAllStringSubmatch(string(must(io.ReadAll(reply.Body))), -1) {
 		row := m[1:3:3]
 		for _, label := range regexp.MustCompile(`(\w+)="`).FindAllStringSubmatch(m[3], -1) {
 			if label[1] != "le" {

@@ -36,11 +36,13 @@ func listen(cfg config.Config, log *slog.Logger) (*server, error) {
 	var err error
 	if cfg.TLS.Cert != "" {
 		scheme = "https"
-		if s.tls, err = serverTLS(cfg.TLS, log); err != nil {
+		s.tls, err = serverTLS(cfg.TLS, log)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if s.listener, err = net.Listen("tcp", cfg.Listen); err != nil {
+	s.listener, err = net.Listen("tcp", cfg.Listen)
+	if err != nil {
 		return nil, fmt.Errorf("cannot listen (choose another address with --listen): %w", err)
 	}
 	bound := s.listener.Addr().(*net.TCPAddr)

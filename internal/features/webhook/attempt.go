@@ -58,7 +58,7 @@ func newClient(timeout time.Duration) *http.Client {
 // attempt signs a delivery with the time of now, and sends it once.
 func (s *Service) attempt(ctx context.Context, d *destination, delivery Delivery) (r result) {
 	start := time.Now()
-	defer func() { r.Time, r.Duration = moment(start), time.Since(start).Milliseconds() }()
+	defer func() { r.Time, r.Duration = storedTime(start), time.Since(start).Milliseconds() }()
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GetConn: func(string) { connected.Store(false) }, GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
@@ -81,7 +81,8 @@ func (s *Service) attempt(ctx context.Context, d *destination, delivery Delivery
 
 	response, err := s.client.Do(request)
 	if err != nil {
-		if r.Error, r.verdict = describe(err), unreachable; connected.Load() {
+		r.Error, r.verdict = describe(err), unreachable
+		if connected.Load() {
 			r.verdict = rejected
 		}
 		return r
@@ -118,13 +119,13 @@ func describe(err error) string {
 		return errno.Error()
 	}
 	_, isDNS := errors.AsType[*net.DNSError](err)
-	_, isStranger := errors.AsType[x509.UnknownAuthorityError](err)
+	_, isUnknownAuthority := errors.AsType[x509.UnknownAuthorityError](err)
 	_, isCertificate := errors.AsType[*tls.CertificateVerificationError](err)
 	timeout, _ := errors.AsType[net.Error](err)
 	switch {
 	case isDNS:
 		return "the host's name was not resolved"
-	case isStranger:
+	case isUnknownAuthority:
 		return "the certificate's authority is not trusted; SSL_CERT_FILE can name it"
 	case isCertificate:
 		return "the certificate has expired, or is not for this host"

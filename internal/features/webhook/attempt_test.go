@@ -56,7 +56,9 @@ func TestAttemptsOnRealSocketsTellWhyAndKeepTheURLToThemselves(t *testing.T) {
 	w.commit(busEvents(1)...)
 	for name, test := range tests {
 		var d webhook.Delivery
-		for deadline := time.Now().Add(2 * time.Minute); d.AttemptCount == 0 && time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+		deadline := time.Now().Add(2 * time.Minute)
+		for d.AttemptCount == 0 && time.Now().Before(deadline) {
+			time.Sleep(5 * time.Millisecond)
 			d = w.log(webhook.Query{Destinations: []string{name}})[0]
 		}
 		want(t, name, d.Attempts[0].Error, test.error)

@@ -41,7 +41,8 @@ func newDestination(ctx context.Context, settings config.Destination, users User
 	secrets, secretErr := settings.Secrets()
 	for _, secret := range secrets {
 		signer, err := standardSecret(secret)
-		if d.signers = append(d.signers, signer); err != nil {
+		d.signers = append(d.signers, signer)
+		if err != nil {
 			secretErr = err
 		}
 	}
@@ -51,7 +52,7 @@ func newDestination(ctx context.Context, settings config.Destination, users User
 	return d, errors.Join(urlErr, secretErr, filterErr, userErr)
 }
 
-// state forgets what was learnt of another URL.
+// state forgets what was learned of another URL.
 func (d *destination) state(tx Tx) (State, error) {
 	state, err := tx.State(d.name)
 	if state.Address != d.address {
@@ -60,8 +61,8 @@ func (d *destination) state(tx Tx) (State, error) {
 	return state, err
 }
 
-// poke tells the sender that the store has news. It does not block.
-func (d *destination) poke() {
+// wakeSender tells the sender that the store has news. It does not block.
+func (d *destination) wakeSender() {
 	select {
 	case d.wake <- struct{}{}:
 	default:
@@ -73,15 +74,16 @@ func (d *destination) rightsProblem() string {
 		return ""
 	}
 	backend, _, _ := strings.Cut(d.user.ID(), ":")
-	return "The master's external_auth gives " + d.user.ID() + " no rights. List the name under " + backend + "; a group counts only for a time after a login."
+	return "The master's external_auth gives " + d.user.ID() + " no rights. " +
+		"List the name under " + backend + "; a group counts only for a time after a login."
 }
 
-// onlooker is a user who owns no job. A sensitive job's results are for its owner alone, so
+// nonOwner is a user who owns no job. A sensitive job's results are for its owner alone, so
 // they never leave, also if the destination's user submitted it.
-type onlooker struct{ *auth.Principal }
+type nonOwner struct{ *auth.Principal }
 
-// On keeps the user an onlooker on every master.
-func (o onlooker) On(master string) jobs.Viewer { return onlooker{o.At(master)} }
+// On keeps the user a nonOwner on every master.
+func (o nonOwner) On(master string) jobs.Viewer { return nonOwner{o.At(master)} }
 
 // ID is that of no user: those have a backend before the colon.
-func (o onlooker) ID() string { return ":" + o.Principal.ID() }
+func (o nonOwner) ID() string { return ":" + o.Principal.ID() }

@@ -6,4 +6,4 @@ import "net/http"
 func (s *Service) SetTransport(t http.RoundTripper) { s.client.Transport = t }
 
 // LeaderWork has the types that travel between gateways.
-var LeaderWork = map[string]any{"webhook.receive": arrival{}, "webhook.receive result": handled{}}
+var LeaderWork = map[string]any{"webhook.receive": hookRequest{}, "webhook.receive result": hookResult{}}

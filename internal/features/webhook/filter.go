@@ -32,7 +32,8 @@ func Types() []string { return append(slices.Clone(selectable), events.TypeGap, 
 // statuses lists those of jobs, minions and reactions.
 func statuses() []string {
 	return texts([]diagnose.Status{
-		diagnose.Pending, diagnose.Running, diagnose.Succeeded, diagnose.Failed, diagnose.Canceled, diagnose.Unknown, diagnose.Skipped, reactor.NothingToDo,
+		diagnose.Pending, diagnose.Running, diagnose.Succeeded, diagnose.Failed, diagnose.Canceled,
+		diagnose.Unknown, diagnose.Skipped, reactor.NothingToDo,
 	})
 }
 
@@ -120,8 +121,11 @@ type outcome struct {
 }
 
 func (o *outcome) hasCause(codes []string) bool {
-	return slices.Contains(codes, o.Code) || o.Error != nil && o.Error.hasCause(codes) ||
-		slices.ContainsFunc(slices.Concat(o.Causes, o.Warnings, o.Rules, o.Steps, o.Jobs), func(part outcome) bool { return part.hasCause(codes) })
+	if slices.Contains(codes, o.Code) || o.Error != nil && o.Error.hasCause(codes) {
+		return true
+	}
+	parts := slices.Concat(o.Causes, o.Warnings, o.Rules, o.Steps, o.Jobs)
+	return slices.ContainsFunc(parts, func(part outcome) bool { return part.hasCause(codes) })
 }
 
 // selectsOutcome takes the event as its viewer sees it, so that a hidden minion's failure triggers nothing.

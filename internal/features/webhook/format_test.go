@@ -1,12 +1,14 @@
 package webhook_test
 
 import (
+	"context"
 	"encoding/json"
 	"strings"
 	"testing"
 	"time"
 
 	"saltgate/events"
+	"saltgate/internal/base/leader"
 	"saltgate/internal/cluster/wire/wiretest"
 	"saltgate/internal/config"
 	"saltgate/internal/features/webhook"
@@ -16,6 +18,20 @@ import (
 
 func TestTheWorkForTheLeaderIsFrozen(t *testing.T) {
 	wiretest.CheckPacked(t, "testdata/leader.golden", webhook.LeaderWork)
+
+	w, link := newWorld(t, nil), new(opRecorder)
+	w.options.Leader = link
+	must(w.newService())
+	want(t, "ops", strings.Join(link.ops, " "), "webhook.receive webhook.poke")
+}
+
+type opRecorder struct {
+	leader.Link
+	ops []string
+}
+
+func (r *opRecorder) Answer(op string, _ func(context.Context, func(any) error) (any, error)) {
+	r.ops = append(r.ops, op)
 }
 
 // A receipt under another key would let a request fire twice, and another address would enable a disabled receiver.

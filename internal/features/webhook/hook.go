@@ -44,7 +44,8 @@ func NewHooks(ctx context.Context, inbound []config.Hook, users Users) (*Hooks, 
 
 func newHook(ctx context.Context, settings config.Hook, users Users) (h *hook, err error) {
 	h = &hook{Hook: settings}
-	if h.secrets, err = settings.Secrets(); err != nil {
+	h.secrets, err = settings.Secrets()
+	if err != nil {
 		return nil, err
 	}
 	for _, secret := range h.secrets {
@@ -56,6 +57,12 @@ func newHook(ctx context.Context, settings config.Hook, users Users) (h *hook, e
 	}
 	h.user, err = users.ServicePrincipal(ctx, h.User, credentialPrefix+h.Name)
 	return h, err
+}
+
+// wants reports whether the hook fires for a kind of event.
+func (h *hook) wants(event string) bool {
+	isPing := h.Scheme == config.SchemeGitHub && event == "ping"
+	return !isPing && (len(h.Events) == 0 || matchesAny(h.Events, event))
 }
 
 func (h *hook) rightsProblem() string {

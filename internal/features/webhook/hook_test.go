@@ -64,7 +64,10 @@ func (b *bus) Get(_ context.Context, _ jobs.Viewer, id string) (*reactor.Reactio
 
 func hooks(s *config.Webhooks) {
 	s.Outbound, s.Inbound = nil, []config.Hook{
-		{Name: "github", Scheme: "github", Secret: "an older secret of some length\n" + token, User: "pam:admin", Events: []string{"push", "release"}},
+		{
+			Name: "github", Scheme: "github", Secret: "an older secret of some length\n" + token, User: "pam:admin",
+			Events: []string{"push", "release"},
+		},
 		{Name: "token", Scheme: "gitlab", Secret: token, User: "pam:admin"},
 		{Name: "gitlab", Scheme: "gitlab", Secret: secret, User: "pam:admin", Tag: "saltgate/user/lab/"},
 		{Name: "standard", Scheme: "standard", Secret: secret, User: "pam:admin"},
@@ -108,7 +111,9 @@ func TestVerification(t *testing.T) {
 			header http.Header
 			valid  bool
 		}{
-			"the example in GitHub's manual": {"github", headers("X-Hub-Signature-256", "sha256=757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17"), true},
+			"the example in GitHub's manual": {
+				"github", headers("X-Hub-Signature-256", "sha256=757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17"), true,
+			},
 			"GitHub's, of another body":      {"github", github("push", "1", body+" "), false},
 			"GitHub's, empty":                {"github", headers("X-Hub-Signature-256", "sha256="), false},
 			"GitHub's, missing":              {"github", headers("X-Gitlab-Token", token), false},
@@ -123,7 +128,8 @@ func TestVerification(t *testing.T) {
 			"the standard's, from later":     {"standard", signed(secret, "1", -6*time.Minute, body), false},
 			"the standard's, with a dot":     {"standard", signed(secret, "1.2", 0, body), false},
 		} {
-			if _, _, err := w.Verify(test.hook, test.header, []byte(body)); (err == nil) != test.valid || err != nil && !errors.Is(err, webhook.ErrSignature) {
+			_, _, err := w.Verify(test.hook, test.header, []byte(body))
+			if (err == nil) != test.valid || err != nil && !errors.Is(err, webhook.ErrSignature) {
 				w.Errorf("%s: got %v", name, err)
 			}
 		}
@@ -200,7 +206,8 @@ type crashing struct {
 }
 
 func (c *crashing) WriteWebhooks(ctx context.Context, write func(webhook.Tx) error) error {
-	if c.writes++; c.writes > 1 {
+	c.writes++
+	if c.writes > 1 {
 		return errors.New("killed")
 	}
 	return c.Store.WriteWebhooks(ctx, write)

@@ -25,7 +25,7 @@ func (d *doubtful) CheckLease(context.Context) error {
 	return leader.ErrCutOff
 }
 
-func TestALeaderSendsOnlyWhileItIsSureToLead(t *testing.T) {
+func TestALeaderSendsOnlyWhileItsLeaseIsCertain(t *testing.T) {
 	run(t, nil, func(w *world) {
 		leader := new(doubtful)
 		w.options.Leader = leader

@@ -78,7 +78,9 @@ func (d *destination) info(tx Tx) (info DestinationInfo, err error) {
 	if err != nil {
 		return info, err
 	}
-	info = DestinationInfo{Name: d.name, User: d.user.ID(), Types: d.filter.types, Status: "active", Problem: d.rightsProblem(), Lost: state.Lost}
+	info = DestinationInfo{
+		Name: d.name, User: d.user.ID(), Types: d.filter.types, Status: "active", Problem: d.rightsProblem(), Lost: state.Lost,
+	}
 	if state.Disabled {
 		info.Status, info.Problem = "disabled", "The receiver answered 410 Gone."
 	} else if state.Outages > 0 {
@@ -132,7 +134,7 @@ func (s *Service) Redeliver(ctx context.Context, viewer *auth.Principal, id stri
 	if err != nil {
 		return delivery, err
 	}
-	err = s.act(ctx, viewer, delivery.Destination, func(tx Tx, _ *destination, now time.Time) error {
+	err = s.changeQueue(ctx, viewer, delivery.Destination, func(tx Tx, _ *destination, now time.Time) error {
 		found, err := tx.Deliveries(Query{ID: id, Limit: 1}) // the sender may have been quicker
 		if err != nil {
 			return err
@@ -148,13 +150,14 @@ func (s *Service) Redeliver(ctx context.Context, viewer *auth.Principal, id stri
 
 // Ping queues a delivery that tells of nothing. It fails with [ErrNotFound].
 func (s *Service) Ping(ctx context.Context, viewer *auth.Principal, name string) (delivery Delivery, err error) {
-	err = s.act(ctx, viewer, name, func(tx Tx, d *destination, now time.Time) error {
+	err = s.changeQueue(ctx, viewer, name, func(tx Tx, d *destination, now time.Time) error {
 		if pending, _, err := tx.Backlog(name); err != nil {
 			return err
 		} else if pending >= s.settings.MaxPending {
 			return ErrQueueFull
 		}
-		delivery = s.Outbox.newDelivery(d, &events.Event{Type: TypePing, Data: encode(map[string]string{"destination": name, "user": viewer.ID()})}, now)
+		data := encode(map[string]string{"destination": name, "user": viewer.ID()})
+		delivery = s.Outbox.newDelivery(d, &events.Event{Type: TypePing, Data: data}, now)
 		return tx.AddDelivery(delivery)
 	})
 	return delivery, err
@@ -162,11 +165,12 @@ func (s *Service) Ping(ctx context.Context, viewer *auth.Principal, name string)
 
 // Resume enables a destination, and makes its pending deliveries due. Unless failedSince is zero,
 // those that were made since then and have failed start afresh. It fails with [ErrNotFound].
-func (s *Service) Resume(ctx context.Context, viewer *auth.Principal, name string, failedSince time.Time) (info DestinationInfo, err error) {
-	err = s.act(ctx, viewer, name, func(tx Tx, d *destination, now time.Time) error {
+func (s *Service) Resume(ctx context.Context, viewer *auth.Principal, name string, failedSince time.Time) (DestinationInfo, error) {
+	var info DestinationInfo
+	err := s.changeQueue(ctx, viewer, name, func(tx Tx, d *destination, now time.Time) error {
 		err := d.change(tx, func(state *State) { *state = State{Address: state.Address, Lost: state.Lost} })
 		if err == nil {
-			err = tx.Hasten(name, now)
+			err = tx.MakeDue(name, now)
 		}
 		if err == nil && !failedSince.IsZero() {
 			err = tx.Requeue(name, failedSince, now)
@@ -179,8 +183,10 @@ func (s *Service) Resume(ctx context.Context, viewer *auth.Principal, name strin
 	return info, err
 }
 
-// act changes a destination's queue. Whoever asks wants to see the outcome, so it ends a pause.
-func (s *Service) act(ctx context.Context, viewer *auth.Principal, name string, change func(Tx, *destination, time.Time) error) error {
+// changeQueue changes a destination's queue. Whoever asks wants to see the outcome, so it ends a pause.
+func (s *Service) changeQueue(
+	ctx context.Context, viewer *auth.Principal, name string, change func(Tx, *destination, time.Time) error,
+) error {
 	d, err := s.managed(viewer, name)
 	if err != nil {
 		return err
@@ -188,10 +194,10 @@ func (s *Service) act(ctx context.Context, viewer *auth.Principal, name string, 
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()
-		_, _ = s.onLeader.poke(ctx, name) // or the sender finds it at its next look, as a new leader does at once
+		_, _ = s.onLeader.wakeSender(ctx, name) // or the sender finds it at its next poll, as a new leader does at once
 	}()
 	return s.Store.WriteWebhooks(ctx, func(tx Tx) error {
-		now := moment(time.Now())
+		now := storedTime(time.Now())
 		if err := d.change(tx, func(state *State) { state.PausedUntil = now }); err != nil {
 			return err
 		}

@@ -37,7 +37,8 @@ type outboundMetrics struct {
 
 func newOutboundMetrics(destinations []*destination) *outboundMetrics {
 	m := &outboundMetrics{}
-	m.attempts = m.Counters("webhook_attempts_total", "Attempts to deliver a webhook.", metric.By("outcome", accepted, rejected, busy, unreachable, gone))
+	m.attempts = m.Counters("webhook_attempts_total", "Attempts to deliver a webhook.",
+		metric.By("outcome", accepted, rejected, busy, unreachable, gone))
 	m.lost = m.Counters("webhooks_lost_total", "Webhooks that were dropped or given up.", metric.By("reason", lostToQueue, lostToRetries))
 	m.Read(prometheus.GaugeValue, "webhooks_pending", "Webhooks that wait to be delivered.", func() (sum float64) {
 		for _, d := range destinations {

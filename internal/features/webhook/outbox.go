@@ -66,7 +66,7 @@ func (d *destination) present(e *events.Event) *events.Event {
 	if !d.filter.selects(e) {
 		return nil
 	}
-	var viewer jobs.Viewer = onlooker{d.user}
+	var viewer jobs.Viewer = nonOwner{d.user}
 	if e.Type == events.TypeReaction {
 		viewer = d.user // who sees the events that they fired; a reaction's jobs have no owner
 	}
@@ -137,7 +137,7 @@ func (b *Batch) saveFor(tx Tx, d *destination, deliveries []Delivery) error {
 func (b *Batch) Announce() {
 	o := b.outbox
 	for d := range b.deliveries {
-		d.poke()
+		d.wakeSender()
 	}
 	o.metrics.lost.With(lostToQueue).Add(float64(b.lost))
 	for _, name := range b.filled {

@@ -18,7 +18,10 @@ import (
 
 func TestAJobAndItsDeliveryAreStoredTogetherOrNotAtAll(t *testing.T) {
 	w := newWorld(t, nil)
-	batch := jobs.Batch{Changes: []jobs.Change{{Record: jobs.Record{Job: jobs.Job{ID: "j_1"}}}}, Events: []events.Event{jobEvent("job.ended", "{}")}}
+	batch := jobs.Batch{
+		Changes: []jobs.Change{{Record: jobs.Record{Job: jobs.Job{ID: "j_1"}}}},
+		Events:  []events.Event{jobEvent("job.ended", "{}")},
+	}
 	w.Service = must(w.newService())
 	for _, last := range []error{errors.New("disk full"), nil} {
 		works := last == nil
@@ -98,10 +101,12 @@ func TestALargePayloadKeepsItsCause(t *testing.T) {
 		many = append(many, fmt.Sprintf(`"key%d":%d`, i, i))
 	}
 	for name, test := range map[string]struct{ data, omitted, kept string }{
-		"it fits":               {`{"id":"a","result":` + text(19_000) + `}`, "", `"result"`},
-		"only the data fits":    {`{"id":"a","result":` + text(19_950) + `}`, "result", `"id":"a"`},
-		"the cause is largest":  {`{"causes":[` + text(15_000) + `],"minions":[` + text(9000) + `]}`, "minions", `"causes"`},
-		"evidence goes first":   {`{"error":{"code":"hung","evidence":{"a":` + text(30_000) + `}},"result":` + text(1<<20) + `}`, "result error.evidence", `"hung"`},
+		"it fits":              {`{"id":"a","result":` + text(19_000) + `}`, "", `"result"`},
+		"only the data fits":   {`{"id":"a","result":` + text(19_950) + `}`, "result", `"id":"a"`},
+		"the cause is largest": {`{"causes":[` + text(15_000) + `],"minions":[` + text(9000) + `]}`, "minions", `"causes"`},
+		"evidence goes first": {
+			`{"error":{"code":"hung","evidence":{"a":` + text(30_000) + `}},"result":` + text(1<<20) + `}`, "result error.evidence", `"hung"`,
+		},
 		"no one field is large": {"{" + strings.Join(many, ",") + "}", "*", `"data":{}`},
 	} {
 		t.Run(name, func(t *testing.T) {

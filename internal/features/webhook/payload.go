@@ -36,9 +36,9 @@ type payload struct {
 }
 
 func (o *Outbox) newDelivery(d *destination, e *events.Event, now time.Time) Delivery {
-	now = moment(now)
+	now = storedTime(now)
 	p := payload{
-		Type: e.Type, Timestamp: moment(cmp.Or(e.Time, now)), Data: e.Data,
+		Type: e.Type, Timestamp: storedTime(cmp.Or(e.Time, now)), Data: e.Data,
 		Job: e.Job, Function: cut(jobs.FunctionOf(e)), Minion: cut(e.Minion), Tag: cut(e.Tag),
 	}
 	return Delivery{

@@ -11,7 +11,6 @@ import (
 	"saltgate/auth"
 	"saltgate/internal/base/validation"
 	"saltgate/internal/base/value"
-	"saltgate/internal/config"
 	"saltgate/internal/features/reactor"
 	"saltgate/jobs"
 )
@@ -26,9 +25,9 @@ const (
 )
 
 const (
-	// doubtTime is how long the history can tell whether a request that a crash cut short has
+	// recoveryWindow is how long the history can tell whether a request that a crash cut short has
 	// fired. It is within the life of an idempotency key.
-	doubtTime = 23 * time.Hour
+	recoveryWindow = 23 * time.Hour
 )
 
 // Jobs is what hooks need of [jobs.Service].
@@ -55,7 +54,8 @@ func (s *Service) Verify(name string, header http.Header, body []byte) (m *Messa
 	}
 	for _, verify := range h.verifiers {
 		var identity string
-		if identity, err = verify(header, body); err == nil {
+		identity, err = verify(header, body)
+		if err == nil {
 			return &Message{hook: h, header: header, body: body, key: credentialPrefix + name + ":" + digest([]byte(identity))}, h.user, nil
 		}
 	}
@@ -67,10 +67,11 @@ func (s *Service) Verify(name string, header http.Header, body []byte) (m *Messa
 // parsed. After an error nothing was fired, and the message may come again.
 func (s *Service) Receive(ctx context.Context, m *Message, payload value.Map) (Receipt, error) {
 	event, delivery := m.names(payload)
-	handled, err := s.onLeader.receive(context.WithoutCancel(ctx), arrival{m.hook.Name, m.key, event, delivery, payload})
-	receipt := handled.Receipt
-	if handled.Invalid != nil {
-		err = &validation.Error{Fields: handled.Invalid}
+	request := hookRequest{Hook: m.hook.Name, Key: m.key, Event: event, Delivery: delivery, Payload: payload}
+	result, err := s.onLeader.receive(context.WithoutCancel(ctx), request)
+	receipt := result.Receipt
+	if result.Invalid != nil {
+		err = &validation.Error{Fields: result.Invalid}
 	}
 	outcome := receipt.Outcome
 	if err != nil {
@@ -82,8 +83,8 @@ func (s *Service) Receive(ctx context.Context, m *Message, payload value.Map) (R
 	return receipt, err
 }
 
-// arrival is a message that has been verified and read.
-type arrival struct {
+// hookRequest is a message that has been verified and read.
+type hookRequest struct {
 	Hook     string    `wire:"Hook"`
 	Key      string    `wire:"Key"`
 	Event    string    `wire:"Event"`
@@ -91,97 +92,115 @@ type arrival struct {
 	Payload  value.Map `wire:"Payload"`
 }
 
-// handled is the leader's answer to an [arrival].
-type handled struct {
+// hookResult is the leader's answer to a [hookRequest].
+type hookResult struct {
 	Receipt Receipt                 `wire:"Receipt"`
 	Invalid []validation.FieldError `wire:"Invalid"`
 }
 
-// receiveOnce lets one call at a time have a message's key, which takes one gateway for all.
-func (s *Service) receiveOnce(ctx context.Context, a arrival) (handled, error) {
-	h, first := s.Hooks.named(a.Hook), false
+// receiveOnce lets one call at a time have a request's key. That is why only the leader receives.
+func (s *Service) receiveOnce(ctx context.Context, request hookRequest) (hookResult, error) {
+	h, first := s.Hooks.named(request.Hook), false
 	if h == nil {
-		return handled{}, ErrNotFound
+		return hookResult{}, ErrNotFound
 	}
-	shared, err, _ := s.receiving.Do(a.Key, func() (any, error) {
+	shared, err, _ := s.receiving.Do(request.Key, func() (any, error) {
 		first = true
-		return s.receive(context.WithoutCancel(ctx), &Message{hook: h, key: a.Key}, a)
+		return s.receive(context.WithoutCancel(ctx), h, request)
 	})
 	if invalid, ok := errors.AsType[*validation.Error](err); ok {
-		return handled{Invalid: invalid.Fields}, nil
+		return hookResult{Invalid: invalid.Fields}, nil
 	}
 	receipt := shared.(Receipt)
 	receipt.Replayed = receipt.Replayed || !first
-	return handled{Receipt: receipt}, err
+	return hookResult{Receipt: receipt}, err
 }
 
-func (s *Service) receive(ctx context.Context, m *Message, a arrival) (Receipt, error) {
-	h, event := m.hook, a.Event
-	data := value.MapOf("hook", h.Name, "event", event, "delivery", a.Delivery, "payload", a.Payload)
-	r := Receipt{Hook: h.Name, Event: event, Outcome: Ignored, ReceivedAt: moment(time.Now())}
-	isPing := h.Scheme == config.SchemeGitHub && event == "ping"
-	if !isPing && (len(h.Events) == 0 || matchesAny(h.Events, event)) {
-		if r.Outcome, r.Tag = "", h.BaseTag()+"/"+event; !s.Jobs.EventNeedsApproval(r.Tag) {
+func (s *Service) receive(ctx context.Context, h *hook, request hookRequest) (Receipt, error) {
+	data := value.MapOf("hook", h.Name, "event", request.Event, "delivery", request.Delivery, "payload", request.Payload)
+	r := Receipt{Hook: h.Name, Event: request.Event, ReceivedAt: storedTime(time.Now())}
+	if h.wants(request.Event) {
+		r.Tag = h.BaseTag() + "/" + request.Event
+		if !s.Jobs.EventNeedsApproval(r.Tag) {
 			r.Reaction = reactor.NewID()
 		}
 		if err := reactor.Check(h.user, r.Tag, data); err != nil {
 			return r, err
 		}
+	} else {
+		r.Outcome = Ignored
 	}
-	r, err := s.claim(ctx, m, r)
+	r, err := s.claim(ctx, h, request.Key, r)
 	if err != nil {
 		return r, fmt.Errorf("%w: %w", jobs.ErrStorage, err)
-	} else if r.Outcome != "" {
+	}
+	if r.Outcome != "" {
 		return r, nil
 	}
 
-	if r.Reaction != "" {
-		r.Outcome = Fired
-		_, err = s.Reactor.FireAs(ctx, r.Reaction, h.user, "", r.Tag, data)
-	} else {
-		var held jobs.Submitted
-		if held, err = s.Jobs.Submit(ctx, h.user, jobs.Request{Client: jobs.ClientEvent, Function: r.Tag, Kwargs: data}, m.key); err == nil {
-			r.Outcome, r.Job, r.Replayed = Held, held.Job.ID, held.Replayed
+	r, fireErr := s.fire(ctx, h, request.Key, r, data)
+	err = s.Store.WriteWebhooks(ctx, func(tx Tx) error {
+		if fireErr != nil {
+			return tx.DeleteReceipt(request.Key)
 		}
+		return tx.SaveReceipt(request.Key, r)
+	})
+	if err != nil { // The claim stays, and is enough to keep the event from firing twice.
+		s.Log.Error("cannot record what came of an inbound hook", "hook", h.Name, "error", err)
 	}
-	if storeErr := s.Store.WriteWebhooks(ctx, func(tx Tx) error {
-		if err != nil {
-			return tx.DeleteReceipt(m.key)
-		}
-		return tx.SaveReceipt(m.key, r)
-	}); storeErr != nil { // The claim stays, and is enough to keep the event from firing twice.
-		s.Log.Error("cannot record what came of an inbound hook", "hook", h.Name, "error", storeErr)
-	}
-	return r, err
+	return r, fireErr
 }
 
-// claim stores the receipt of a message that is new, or returns its earlier one. The event is to be
-// fired if the result has no outcome. Only one call at a time has the message's key.
-func (s *Service) claim(ctx context.Context, m *Message, r Receipt) (Receipt, error) {
-	var earlier *Receipt
-	if err := s.Store.ReadWebhooks(ctx, func(tx Tx) (err error) {
-		earlier, err = tx.Receipt(m.key)
-		return err
-	}); err != nil {
+// fire fires a claimed event, or submits it for approval, and returns its receipt with the outcome.
+func (s *Service) fire(ctx context.Context, h *hook, key string, r Receipt, data value.Map) (Receipt, error) {
+	if r.Reaction != "" {
+		r.Outcome = Fired
+		_, err := s.Reactor.FireAs(ctx, r.Reaction, h.user, "", r.Tag, data)
 		return r, err
 	}
-	if earlier != nil {
-		// GitHub does not sign the event's name, so a body that comes under another is a replay.
-		same := earlier.Event == r.Event && r.Outcome != Ignored
-		cutShort := same && earlier.Outcome == "" && r.ReceivedAt.Sub(earlier.ReceivedAt) < doubtTime
-		anew := same && earlier.Outcome == Ignored // it is wanted by now
-		if cutShort && earlier.Reaction == "" {
-			return *earlier, nil // the idempotency key makes one job at most
-		} else if cutShort {
-			_, err := s.Reactor.Get(ctx, m.hook.user, earlier.Reaction)
-			if anew = errors.Is(err, reactor.ErrNotFound); err != nil && !anew {
-				return r, err
-			}
+	held, err := s.Jobs.Submit(ctx, h.user, jobs.Request{Client: jobs.ClientEvent, Function: r.Tag, Kwargs: data}, key)
+	if err != nil {
+		return r, err
+	}
+	r.Outcome, r.Job, r.Replayed = Held, held.Job.ID, held.Replayed
+	return r, nil
+}
+
+// claim stores the receipt of a request that is new, or returns its earlier one. The event is to be
+// fired if the result has no outcome. Only one call at a time has the key.
+func (s *Service) claim(ctx context.Context, h *hook, key string, r Receipt) (Receipt, error) {
+	var earlier *Receipt
+	err := s.Store.ReadWebhooks(ctx, func(tx Tx) (err error) {
+		earlier, err = tx.Receipt(key)
+		return err
+	})
+	if err != nil {
+		return r, err
+	}
+	saveAsNew := func() (Receipt, error) {
+		return r, s.Store.WriteWebhooks(ctx, func(tx Tx) error { return tx.SaveReceipt(key, r) })
+	}
+	if earlier == nil {
+		return saveAsNew()
+	}
+
+	// GitHub does not sign the event's name, so a body that comes under another is a replay.
+	wanted := earlier.Event == r.Event && r.Outcome != Ignored
+	interrupted := wanted && earlier.Outcome == "" && r.ReceivedAt.Sub(earlier.ReceivedAt) < recoveryWindow
+	switch {
+	case wanted && earlier.Outcome == Ignored: // the config has changed since
+		return saveAsNew()
+	case interrupted && earlier.Reaction == "":
+		return *earlier, nil // the idempotency key makes one job at most
+	case interrupted:
+		_, err := s.Reactor.Get(ctx, h.user, earlier.Reaction)
+		if errors.Is(err, reactor.ErrNotFound) { // so the event was never fired
+			return saveAsNew()
 		}
-		if !anew {
-			earlier.Outcome, earlier.Replayed = cmp.Or(earlier.Outcome, Unknown), true
-			return *earlier, nil
+		if err != nil {
+			return r, err
 		}
 	}
-	return r, s.Store.WriteWebhooks(ctx, func(tx Tx) error { return tx.SaveReceipt(m.key, r) })
+	earlier.Outcome, earlier.Replayed = cmp.Or(earlier.Outcome, Unknown), true
+	return *earlier, nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"saltgate/events"
 	"saltgate/internal/base/leader"
+	"saltgate/internal/base/retry"
 )
 
 const (
@@ -17,8 +18,8 @@ const (
 	roundSize = 8
 	// longestPause bounds how long a receiver that is back waits for its backlog.
 	longestPause = 5 * time.Minute
-	// lookInterval is how often a sender that nothing wakes reads the store.
-	lookInterval = time.Minute
+	// pollInterval is how often a sender that nothing wakes reads the store.
+	pollInterval = time.Minute
 	storeRetry   = time.Second
 	gapInterval  = time.Minute
 	keptAttempts = 10
@@ -38,67 +39,87 @@ type sender struct {
 }
 
 func (s *sender) run(ctx context.Context) {
-	for failing := false; ; {
+	var outage retry.Outage
+	for ctx.Err() == nil {
 		wait, err := s.round(ctx)
+		if outage.Began(err) && ctx.Err() == nil {
+			s.Log.Error("cannot use the queue of a webhook; trying again", "destination", s.name, "error", err)
+		}
 		if err != nil {
-			if wait = storeRetry; !failing && ctx.Err() == nil {
-				s.Log.Error("cannot use the queue of a webhook; trying again", "destination", s.name, "error", err)
-			}
+			wait = storeRetry
 		}
-		if failing = err != nil; !sleep(ctx, wait, s.wake) {
-			return
-		}
+		retry.SleepOrWake(ctx, wait, s.wake)
 	}
+}
+
+// queue is a destination's queue at one moment.
+type queue struct {
+	state   State
+	pending int
+	due     []Delivery    // those for the next round
+	wait    time.Duration // until one is due, if none is
+}
+
+func (s *sender) readQueue(tx Tx, now time.Time) (queue, error) {
+	state, err := s.state(tx)
+	if err != nil {
+		return queue{}, err
+	}
+	pending, next, err := tx.Backlog(s.name)
+	if err != nil {
+		return queue{}, err
+	}
+	q := queue{state: state, pending: pending, wait: pollInterval}
+	if pending == 0 || state.Disabled {
+		return q, nil
+	}
+	q.wait = min(max(next.Sub(now), state.PausedUntil.Sub(now)), pollInterval)
+	if q.wait > 0 {
+		return q, nil
+	}
+	limit := roundSize
+	if state.Outages > 0 {
+		limit = 1
+	}
+	q.due, err = tx.Due(s.name, now, limit)
+	return q, err
 }
 
 // round sends what is due, or says how long it is until something is.
 func (s *sender) round(ctx context.Context) (wait time.Duration, err error) {
-	var state State
-	var pending int
-	var due []Delivery
+	var q queue
 	now := time.Now()
 	err = s.Store.ReadWebhooks(ctx, func(tx Tx) (err error) {
-		var next time.Time
-		if state, err = s.state(tx); err == nil {
-			pending, next, err = tx.Backlog(s.name)
-		}
-		switch wait = min(max(next.Sub(now), state.PausedUntil.Sub(now)), lookInterval); {
-		case err != nil, pending == 0, state.Disabled:
-			wait = lookInterval
-		case wait <= 0 && state.Outages > 0:
-			due, err = tx.Due(s.name, now, 1)
-		case wait <= 0:
-			due, err = tx.Due(s.name, now, roundSize)
-		}
+		q, err = s.readQueue(tx, now)
 		return err
 	})
 	if err != nil {
 		return 0, err
 	}
-	s.pending.Store(int64(pending))
-	s.failing.Store(state.Disabled || state.Outages > 0)
+	s.pending.Store(int64(q.pending))
+	s.failing.Store(q.state.Disabled || q.state.Outages > 0)
 	// While the queue overflows, one gap a minute is enough.
-	if state.Lost > 0 && pending < s.settings.MaxPending && (pending == 0 || now.Sub(s.lastGap) > gapInterval) {
+	if q.state.Lost > 0 && q.pending < s.settings.MaxPending && (q.pending == 0 || now.Sub(s.lastGap) > gapInterval) {
 		s.lastGap = now
-		return 0, s.admitLoss(ctx, now)
+		return 0, s.queueGap(ctx, now)
 	}
-	if len(due) == 0 {
-		return wait, nil
+	if len(q.due) == 0 {
+		return q.wait, nil
 	}
 	if err := leader.CheckLease(ctx, s.Leader); err != nil {
 		return 0, err
 	}
-	results := make([]result, len(due))
+	results := make([]result, len(q.due))
 	var requests sync.WaitGroup
-	for i := range due {
-		requests.Go(func() { results[i] = s.attempt(ctx, s.destination, due[i]) })
+	for i := range q.due {
+		requests.Go(func() { results[i] = s.attempt(ctx, s.destination, q.due[i]) })
 	}
 	requests.Wait()
-	s.record(ctx, due, results)
+	s.record(ctx, q.due, results)
 	return 0, nil
 }
 
-func (s *sender) admitLoss(ctx context.Context, now time.Time) error {
+func (s *sender) queueGap(ctx context.Context, now time.Time) error {
 	return s.Store.WriteWebhooks(ctx, func(tx Tx) error {
 		var lost int
 		if err := s.change(tx, func(state *State) { lost, state.Lost = state.Lost, 0 }); err != nil {
@@ -116,18 +137,18 @@ func (s *sender) record(ctx context.Context, sent []Delivery, results []result) 
 	for {
 		var r report
 		err := s.Store.WriteWebhooks(context.WithoutCancel(ctx), func(tx Tx) (err error) {
-			r, err = s.settle(tx, sent, results, ctx.Err() != nil)
+			r, err = s.saveResults(tx, sent, results, ctx.Err() != nil)
 			return err
 		})
 		if err == nil {
-			s.tell(r)
+			s.logReport(r)
 			return
 		}
 		if errors.Is(err, leader.ErrNoLeader) { // the round is the next leader's by now
 			return
 		}
 		s.Log.Error("cannot record a webhook's attempts", "destination", s.name, "error", err)
-		if !sleep(ctx, 5*storeRetry, nil) {
+		if !retry.Sleep(ctx, 5*storeRetry) {
 			return
 		}
 	}
@@ -140,11 +161,12 @@ type report struct {
 	failed        int
 }
 
-func (s *sender) settle(tx Tx, sent []Delivery, results []result, stopping bool) (r report, err error) {
-	if r.before, err = s.state(tx); err != nil {
+func (s *sender) saveResults(tx Tx, sent []Delivery, results []result, stopping bool) (r report, err error) {
+	r.before, err = s.state(tx)
+	if err != nil {
 		return r, err
 	}
-	now, state := moment(time.Now()), r.before
+	now, state := storedTime(time.Now()), r.before
 	var outage *result
 	for i, result := range results {
 		if stopping && result.HTTPStatus == 0 {
@@ -155,7 +177,8 @@ func (s *sender) settle(tx Tx, sent []Delivery, results []result, stopping bool)
 		}
 		state.Disabled = state.Disabled || result.verdict == gone
 		delivery := s.after(sent[i], result, now)
-		if r.verdicts = append(r.verdicts, result.verdict); delivery.Status == Failed {
+		r.verdicts = append(r.verdicts, result.verdict)
+		if delivery.Status == Failed {
 			r.failed++
 		}
 		if err := tx.UpdateDelivery(delivery); err != nil {
@@ -166,7 +189,7 @@ func (s *sender) settle(tx Tx, sent []Delivery, results []result, stopping bool)
 		state.Outages, state.Problem = state.Outages+1, outage.Error
 		pause := min(s.settings.Retries[0], longestPause) << min(state.Outages-1, 20)
 		state.PausedUntil = now.Add(max(jitter(min(pause, longestPause)), outage.retryAfter))
-		expired, err := tx.GiveUp(s.name, now.Add(-s.patience()))
+		expired, err := tx.GiveUp(s.name, now.Add(-s.retryWindow()))
 		if err != nil {
 			return r, err
 		}
@@ -197,8 +220,8 @@ func (s *sender) after(d Delivery, r result, now time.Time) Delivery {
 	return d
 }
 
-// patience is how long a delivery waits for a receiver that is away: as long as its retries would take.
-func (s *sender) patience() (sum time.Duration) {
+// retryWindow is how long a delivery waits for a receiver that is away: as long as its retries would take.
+func (s *sender) retryWindow() (sum time.Duration) {
 	for _, pause := range s.settings.Retries {
 		sum += pause
 	}
@@ -208,7 +231,7 @@ func (s *sender) patience() (sum time.Duration) {
 // jitter keeps what failed together from coming back together.
 func jitter(d time.Duration) time.Duration { return d - d/10 + rand.N(d/5+1) }
 
-func (s *sender) tell(r report) {
+func (s *sender) logReport(r report) {
 	for _, v := range r.verdicts {
 		s.Outbox.metrics.attempts.With(string(v)).Inc()
 	}

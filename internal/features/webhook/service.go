@@ -1,8 +1,9 @@
 // Package webhook sends events to the receivers that the config names, and turns signed
 // requests into events on the master's bus.
 //
-// A delivery is written in the same transaction as the change that it tells of, and is sent at
-// least once. An inbound request is on disk before its event is fired, and fires at most once.
+// The [Outbox] writes a delivery in the same transaction as the change that it tells of, and the
+// [Service] sends it at least once.
+// A request to one of the [Hooks] is on disk before its event is fired, and fires at most once.
 // All that must last is in the store, so [Service.Run] can stop at any point.
 package webhook
 
@@ -19,6 +20,7 @@ import (
 	"saltgate/auth"
 	"saltgate/events"
 	"saltgate/internal/base/leader"
+	"saltgate/internal/base/retry"
 	"saltgate/internal/config"
 )
 
@@ -62,8 +64,8 @@ type Service struct {
 	metrics   *inboundMetrics
 	receiving singleflight.Group
 	onLeader  struct {
-		receive leader.Work[arrival, handled]
-		poke    leader.Work[string, struct{}]
+		receive    leader.Work[hookRequest, hookResult]
+		wakeSender leader.Work[string, struct{}]
 	}
 }
 
@@ -72,10 +74,10 @@ func New(o Options) *Service {
 	settings := o.Outbox.settings
 	s := &Service{Options: o, settings: settings, client: newClient(settings.Timeout), metrics: newInboundMetrics()}
 	s.onLeader.receive = leader.Idempotent(o.Leader, "webhook.receive", s.receiveOnce)
-	s.onLeader.poke = leader.Idempotent(o.Leader, "webhook.poke", func(_ context.Context, name string) (none struct{}, _ error) {
+	s.onLeader.wakeSender = leader.Idempotent(o.Leader, "webhook.poke", func(_ context.Context, name string) (none struct{}, _ error) {
 		for _, d := range s.Outbox.destinations {
 			if d.name == name {
-				d.poke()
+				d.wakeSender()
 			}
 		}
 		return none, nil
@@ -136,39 +138,30 @@ func (s *Service) Run(ctx context.Context) {
 		if err := s.prune(ctx, time.Now()); err != nil && ctx.Err() == nil {
 			s.Log.Error("cannot prune the log of webhooks", "error", err)
 		}
-		if !sleep(ctx, pruneInterval, nil) {
+		if !retry.Sleep(ctx, pruneInterval) {
 			return
 		}
 	}
 }
 
-func (s *Service) prune(ctx context.Context, now time.Time) (err error) {
+func (s *Service) prune(ctx context.Context, now time.Time) error {
 	limits := Limits{
 		Before: now.Add(-s.settings.Retention), Keep: s.settings.MaxLog, ReceiptsBefore: now.Add(-s.settings.Remember), Step: pruneStep,
 	}
 	for _, d := range s.Outbox.destinations {
 		limits.Destinations = append(limits.Destinations, d.name)
 	}
-	for deleted := pruneStep; err == nil && deleted >= pruneStep; {
-		err = s.Store.WriteWebhooks(ctx, func(tx Tx) (err error) {
+	for {
+		var deleted int
+		err := s.Store.WriteWebhooks(ctx, func(tx Tx) (err error) {
 			deleted, err = tx.Prune(limits)
 			return err
 		})
+		if err != nil || deleted < pruneStep {
+			return err
+		}
 	}
-	return err
 }
 
-// sleep waits for the time or for wake, and reports whether ctx goes on.
-func sleep(ctx context.Context, limit time.Duration, wake <-chan struct{}) bool {
-	timer := time.NewTimer(limit)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-wake:
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}
-
-// moment is a time as the store keeps it.
-func moment(t time.Time) time.Time { return t.UTC().Truncate(time.Microsecond) }
+// storedTime is a time as the store keeps it.
+func storedTime(t time.Time) time.Time { return t.UTC().Truncate(time.Microsecond) }

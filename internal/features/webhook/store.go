@@ -105,8 +105,8 @@ type Tx interface {
 	Backlog(destination string) (pending int, due time.Time, err error)
 	// Due lists those that are due, with their payloads, the longest due first.
 	Due(destination string, now time.Time, limit int) ([]Delivery, error)
-	// Hasten makes all pending deliveries due.
-	Hasten(destination string, now time.Time) error
+	// MakeDue makes all pending deliveries due.
+	MakeDue(destination string, now time.Time) error
 	// GiveUp fails the pending deliveries that were queued before a time.
 	GiveUp(destination string, before time.Time) (int, error)
 	// Requeue starts the failed deliveries that were made since a time afresh.

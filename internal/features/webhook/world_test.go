@@ -99,7 +99,9 @@ func (r received) id() string { return r.header.Get("webhook-id") }
 func (r received) payload() value.Map { return must(value.ParseJSON(r.body, 64)).(value.Map) }
 
 func destination(name string) config.Destination {
-	return config.Destination{Name: name, URL: "https://" + name + "/in", Secret: secret, User: "pam:admin", Types: []string{"*"}, Tags: []string{"*"}}
+	return config.Destination{
+		Name: name, URL: "https://" + name + "/in", Secret: secret, User: "pam:admin", Types: []string{"*"}, Tags: []string{"*"},
+	}
 }
 
 func newWorld(t *testing.T, adjust func(*config.Webhooks)) *world {
@@ -153,7 +155,8 @@ func (w *world) history(others ...commit.Participant) jobs.Store {
 func (w *world) restart() {
 	w.stop()
 	service := must(w.newService())
-	if w.Service = service; !w.onNetwork {
+	w.Service = service
+	if !w.onNetwork {
 		service.SetTransport(w)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
@@ -172,7 +175,8 @@ func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 	if got.status == down {
 		return nil, syscall.ECONNREFUSED
 	}
-	if httptrace.ContextClientTrace(r.Context()).GotConn(httptrace.GotConnInfo{}); got.status == hangs {
+	httptrace.ContextClientTrace(r.Context()).GotConn(httptrace.GotConnInfo{})
+	if got.status == hangs {
 		<-r.Context().Done()
 		return nil, r.Context().Err()
 	}

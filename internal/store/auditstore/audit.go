@@ -16,8 +16,8 @@ type Store struct{ db *store.DB }
 // New returns the store in a database.
 func New(db *store.DB) *Store { return &Store{db} }
 
-// auditPruneBatch keeps a prune from holding up the jobs that wait for the writer.
-const auditPruneBatch = 2000
+// pruneStep keeps a prune from holding up the jobs that wait for the writer.
+const pruneStep = 2000
 
 // AppendAudit implements [audit.Store].
 func (s *Store) AppendAudit(ctx context.Context, entries []audit.Entry) error {
@@ -44,8 +44,9 @@ func (s *Store) Audit(ctx context.Context, filter audit.Filter) (entries []audit
 	where.Add(!filter.Since.IsZero(), "time >= ?", filter.Since.UnixMicro())
 	where.Add(!filter.Until.IsZero(), "time < ?", filter.Until.UnixMicro())
 	where.Add(filter.Before != 0, "id < ?", filter.Before)
+	query := `SELECT * FROM audit WHERE true` + where.Text + ` ORDER BY id DESC LIMIT ?`
 	err = s.db.Read(ctx, func(t *store.Tx) error {
-		return t.Each(`SELECT * FROM audit WHERE true`+where.Text+` ORDER BY id DESC LIMIT ?`, append(where.Args, filter.Limit), func(rows *sql.Rows) error {
+		return t.Each(query, append(where.Args, filter.Limit), func(rows *sql.Rows) error {
 			var e audit.Entry
 			var micros int64
 			err := rows.Scan(&e.ID, &micros, &e.Action, &e.Outcome, &e.User, &e.Credential, &e.Address, &e.Request, &e.Subject, &e.Code, &e.Detail)
@@ -57,21 +58,17 @@ func (s *Store) Audit(ctx context.Context, filter audit.Filter) (entries []audit
 	return entries, err
 }
 
-// PruneAudit implements [audit.Store]. It counts the refusals of users and of strangers apart.
+// PruneAudit implements [audit.Store]. It counts the refusals with and without a credential separately.
 func (s *Store) PruneAudit(ctx context.Context, before time.Time, refusals int) error {
-	const surplus = `SELECT id FROM audit WHERE outcome != 'ok' AND (credential = '') = ? ORDER BY id DESC LIMIT ? OFFSET ?`
-	for _, doomed := range []store.Conditions{
-		{Text: `SELECT id FROM audit WHERE time < ? LIMIT ?`, Args: []any{before.UnixMicro(), auditPruneBatch}},
-		{Text: surplus, Args: []any{false, auditPruneBatch, refusals}},
-		{Text: surplus, Args: []any{true, auditPruneBatch, refusals}},
-	} {
-		for removed := auditPruneBatch; removed == auditPruneBatch; {
-			if err := s.db.Write(ctx, func(t *store.Tx) (err error) {
-				removed, err = t.Exec(`DELETE FROM audit WHERE id IN (`+doomed.Text+`)`, doomed.Args...)
-				return err
-			}); err != nil {
-				return err
-			}
+	const deleteOld = `DELETE FROM audit WHERE id IN (SELECT id FROM audit WHERE time < ? LIMIT ?)`
+	if err := s.db.DeleteInSteps(ctx, pruneStep, deleteOld, before.UnixMicro(), pruneStep); err != nil {
+		return err
+	}
+	const deleteRefusals = `DELETE FROM audit WHERE id IN (
+		SELECT id FROM audit WHERE outcome != 'ok' AND (credential = '') = ? ORDER BY id DESC LIMIT ? OFFSET ?)`
+	for _, anonymous := range []bool{false, true} {
+		if err := s.db.DeleteInSteps(ctx, pruneStep, deleteRefusals, anonymous, pruneStep, refusals); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -50,7 +50,8 @@ func (s *Store) Keys(ctx context.Context, filter auth.KeyFilter) (keys []auth.Ke
 	where.Add(filter.ID != "", "id = ?", filter.ID)
 	where.Add(filter.User != "", "clipped(user) = clipped(?)", filter.User)
 	where.Add(filter.Cursor != "", "seq < (SELECT seq FROM api_keys WHERE id = ?)", filter.Cursor)
-	query := `SELECT id, user, name, scope, hash, created_at, expires_at, last_used_at, revoked_at FROM api_keys WHERE true` + where.Text + ` ORDER BY seq DESC LIMIT ?`
+	query := `SELECT id, user, name, scope, hash, created_at, expires_at, last_used_at, revoked_at
+		FROM api_keys WHERE true` + where.Text + ` ORDER BY seq DESC LIMIT ?`
 	err = s.db.Read(ctx, func(t *store.Tx) error {
 		return t.Each(query, append(where.Args, filter.Limit), func(rows *sql.Rows) error {
 			key, err := scanKey(rows)
@@ -71,13 +72,8 @@ func scanKey(rows *sql.Rows) (key auth.Key, err error) {
 	if err := rows.Scan(&key.ID, &key.User, &key.Name, &scope, &key.Hash, &created, &expires, &used, &revoked); err != nil {
 		return key, err
 	}
-	moment := func(micros *int64) *time.Time {
-		if micros == nil {
-			return nil
-		}
-		return new(time.UnixMicro(*micros).UTC())
-	}
-	key.CreatedAt, key.ExpiresAt, key.LastUsedAt, key.RevokedAt = *moment(&created), *moment(&expires), moment(used), moment(revoked)
+	key.CreatedAt, key.ExpiresAt = time.UnixMicro(created).UTC(), time.UnixMicro(expires).UTC()
+	key.LastUsedAt, key.RevokedAt = store.TimeOrNil(used), store.TimeOrNil(revoked)
 	var limits keyLimits
 	err = json.Unmarshal(scope, &limits)
 	key.Scope, key.WithoutMasters = limits.Scope, limits.WithoutMasters
@@ -96,7 +92,8 @@ func (s *Store) TouchKey(ctx context.Context, id string, at time.Time) error {
 
 // SaveLastLogin implements [auth.KeyStore].
 func (s *Store) SaveLastLogin(ctx context.Context, user string, sealed []byte) error {
-	return s.db.Exec(ctx, `INSERT INTO last_logins VALUES (?, ?) ON CONFLICT (clipped(user)) DO UPDATE SET sealed = excluded.sealed`, user, sealed)
+	return s.db.Exec(ctx, `INSERT INTO last_logins VALUES (?, ?)
+		ON CONFLICT (clipped(user)) DO UPDATE SET sealed = excluded.sealed`, user, sealed)
 }
 
 // LastLogin implements [auth.KeyStore].

@@ -21,7 +21,8 @@ func (s *Store) SaveSession(ctx context.Context, r auth.SessionRecord) error {
 		if err := t.Queue(`DELETE FROM sessions WHERE expires_at < ? OR id = ?`, time.Now().UnixMicro(), r.ID); err != nil {
 			return err
 		}
-		return t.Queue(`INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?)`, r.ID, r.Eauth, r.Name, r.Sealed, r.CreatedAt.UnixMicro(), r.ExpiresAt.UnixMicro())
+		return t.Queue(`INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?)`,
+			r.ID, r.Eauth, r.Name, r.Sealed, r.CreatedAt.UnixMicro(), r.ExpiresAt.UnixMicro())
 	})
 }
 

@@ -19,7 +19,8 @@ func New(db *store.DB) *Store { return &Store{db} }
 func (s *Store) Claim(ctx context.Context, id string, until time.Time) (bool, error) {
 	var added int
 	err := s.db.Write(ctx, func(t *store.Tx) (err error) {
-		if _, err = t.Exec(`DELETE FROM chat_requests WHERE expires_at < ?`, time.Now().UnixMicro()); err == nil {
+		_, err = t.Exec(`DELETE FROM chat_requests WHERE expires_at < ?`, time.Now().UnixMicro())
+		if err == nil {
 			added, err = t.Exec(`INSERT INTO chat_requests VALUES (?, ?) ON CONFLICT (id) DO NOTHING`, id, until.UnixMicro())
 		}
 		return err

@@ -8,7 +8,7 @@ import (
 	"saltgate/jobs"
 )
 
-func (r jobReader) Histogram(h jobs.Histogram) (map[int]int, error) {
+func (r reader) Histogram(h jobs.Histogram) (map[int]int, error) {
 	q := jobs.Query{Since: h.Since, Until: h.Until, Admits: h.Admits}
 	kinds, _, err := r.selectKinds(&q)
 	if err != nil || kinds == nil {

@@ -23,7 +23,7 @@ type kindFields [9]any
 func (t writer) kindOf(rec *jobs.Record, known map[kindFields]int64) (id int64, err error) {
 	k := rec.Kind()
 	fields := kindFields{k.Owner, k.User, k.Origin, k.Client, k.Function, k.Status, k.Phase, strings.Join(k.Causes, ","), k.Doubtful}
-	if id = known[fields]; id != 0 {
+	if id := known[fields]; id != 0 {
 		return id, nil
 	}
 	found, err := t.Row(`SELECT id FROM kinds WHERE (owner, clipped(user), origin, client, clipped(function), status, phase, causes, doubtful)
@@ -35,8 +35,8 @@ func (t writer) kindOf(rec *jobs.Record, known map[kindFields]int64) (id int64, 
 	return id, err
 }
 
-// list makes a job findable by its kind and its time.
-func (t writer) list(s *savedJob) error {
+// saveListing makes a job findable by its kind and its time.
+func (t writer) saveListing(s *savedJob) error {
 	if !s.isNew {
 		return t.Queue(`UPDATE listing SET kind = ?1 WHERE job = ?2 AND kind != ?1`, s.kind, s.position)
 	}
@@ -59,7 +59,7 @@ type storedKind struct {
 type kindCache = atomic.Pointer[[]storedKind]
 
 // allKinds returns the kinds of the reader's moment. Callers must not modify them.
-func (r jobReader) allKinds() ([]storedKind, error) {
+func (r reader) allKinds() ([]storedKind, error) {
 	var last int64
 	var count int
 	if _, err := r.Row(`SELECT coalesce((SELECT max(id) FROM kinds), 0), (SELECT count(*) FROM kinds)`, nil, &last, &count); err != nil {
@@ -89,7 +89,7 @@ func lastID(kinds []storedKind) int64 {
 	return kinds[len(kinds)-1].id
 }
 
-func (r jobReader) appendKinds(kinds []storedKind) ([]storedKind, error) {
+func (r reader) appendKinds(kinds []storedKind) ([]storedKind, error) {
 	err := r.Each(`SELECT id, `+kindColumns+` FROM kinds WHERE id > ? ORDER BY id`, []any{lastID(kinds)}, func(rows *sql.Rows) error {
 		var k storedKind
 		var causes string
@@ -104,18 +104,23 @@ func (r jobReader) appendKinds(kinds []storedKind) ([]storedKind, error) {
 }
 
 // selectKinds lists, in order, the ids of the kinds that the query selects. narrows is false if that is all of them.
-func (r jobReader) selectKinds(q *jobs.Query) (ids []int64, narrows bool, err error) {
+func (r reader) selectKinds(q *jobs.Query) (ids []int64, narrows bool, err error) {
 	if q.Status+q.User+q.Origin+q.Client+q.Phase+q.Cause+q.Function == "" && q.Admits == nil {
 		return nil, false, nil
 	}
 	kinds, err := r.allKinds()
-	is := func(wanted, field string) bool { return wanted == "" || wanted == field }
 	for i := range kinds {
-		k := &kinds[i].Kind
-		if is(q.Status, k.Status) && is(q.User, k.User) && is(q.Origin, k.Origin) && is(q.Client, k.Client) && is(q.Phase, k.Phase) &&
-			(q.Cause == "" || slices.Contains(k.Causes, q.Cause)) && (q.Function == "" || glob.Match(q.Function, k.Function)) && (q.Admits == nil || q.Admits(k)) {
+		if selects(q, &kinds[i].Kind) {
 			ids = append(ids, kinds[i].id)
 		}
 	}
 	return ids, len(ids) < len(kinds), err
+}
+
+func selects(q *jobs.Query, k *jobs.Kind) bool {
+	is := func(wanted, field string) bool { return wanted == "" || wanted == field }
+	return is(q.Status, k.Status) && is(q.User, k.User) && is(q.Origin, k.Origin) && is(q.Client, k.Client) && is(q.Phase, k.Phase) &&
+		(q.Cause == "" || slices.Contains(k.Causes, q.Cause)) &&
+		(q.Function == "" || glob.Match(q.Function, k.Function)) &&
+		(q.Admits == nil || q.Admits(k))
 }

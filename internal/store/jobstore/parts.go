@@ -21,7 +21,8 @@ func (t writer) saveParts(position int64, parts []jobs.Part) error {
 	var record []byte
 	for _, p := range ordered {
 		var err error
-		if record, err = p.AppendJSON(record[:0]); err == nil {
+		record, err = p.AppendJSON(record[:0])
+		if err == nil {
 			err = t.savePart(position, p, record)
 		}
 		if err != nil {
@@ -45,7 +46,8 @@ func (t writer) savePart(position int64, p *jobs.Part, record []byte) (err error
 	} else if !p.Untouched() {
 		ownRecord = string(record)
 	}
-	err = t.Queue(`INSERT INTO parts VALUES (?, ?, ?, ?, ?, ?, ?, CASE WHEN ? THEN last_id() END, ?) ON CONFLICT (job, clipped(minion)) DO UPDATE SET
+	err = t.Queue(`INSERT INTO parts VALUES (?, ?, ?, ?, ?, ?, ?, CASE WHEN ? THEN last_id() END, ?)
+		ON CONFLICT (job, clipped(minion)) DO UPDATE SET
 		status = excluded.status, rank = excluded.rank, cause = excluded.cause, changed = excluded.changed, extra = excluded.extra,
 		result = coalesce(excluded.result, parts.result), record = excluded.record`,
 		position, m.ID, string(m.Status), int64(jobs.Rank(m.Status)), cause, m.Changed, p.Extra, p.Result != nil, ownRecord)
@@ -53,7 +55,8 @@ func (t writer) savePart(position int64, p *jobs.Part, record []byte) (err error
 		err = t.Queue(`INSERT INTO marks VALUES (?, ?) ON CONFLICT DO NOTHING`, position, jidMark(m.JID))
 	}
 	if err == nil && p.Output != nil {
-		err = t.Queue(`INSERT INTO outputs VALUES (?, ?, ?) ON CONFLICT (job, clipped(minion)) DO UPDATE SET output = excluded.output`, position, m.ID, p.Output)
+		err = t.Queue(`INSERT INTO outputs VALUES (?, ?, ?)
+			ON CONFLICT (job, clipped(minion)) DO UPDATE SET output = excluded.output`, position, m.ID, p.Output)
 	}
 	return err
 }
@@ -64,7 +67,7 @@ const (
 	unranked = `rank = 5`
 )
 
-func (r jobReader) Parts(id string, q jobs.PartQuery) ([]jobs.Part, error) {
+func (r reader) Parts(id string, q jobs.PartQuery) ([]jobs.Part, error) {
 	const table, byRank = `parts`, `parts INDEXED BY parts_by_rank`
 	where := store.Conditions{Text: ofJob, Args: []any{id}}
 	where.Add(q.Minion != "", "clipped(minion) = clipped(?)", q.Minion)
@@ -85,13 +88,14 @@ func (r jobReader) Parts(id string, q jobs.PartQuery) ([]jobs.Part, error) {
 	return r.appendParts(parts, table, where, ` AND `+unranked+` ORDER BY clipped(minion)`, q)
 }
 
-func (r jobReader) appendParts(parts []jobs.Part, from string, where store.Conditions, rest string, q jobs.PartQuery) ([]jobs.Part, error) {
+func (r reader) appendParts(parts []jobs.Part, from string, where store.Conditions, rest string, q jobs.PartQuery) ([]jobs.Part, error) {
 	record := `coalesce(record, (SELECT record FROM results WHERE id = parts.result))`
 	if q.Brief {
 		record = `CASE WHEN cause IS NOT NULL THEN ` + record + ` END`
 	}
 	args := append(slices.Clip(where.Args), store.OrAll(q.Limit)-len(parts))
-	err := r.Each(`SELECT minion, status, changed, extra, `+record+` FROM `+from+` WHERE `+where.Text+rest+` LIMIT ?`, args, func(rows *sql.Rows) error {
+	query := `SELECT minion, status, changed, extra, ` + record + ` FROM ` + from + ` WHERE ` + where.Text + rest + ` LIMIT ?`
+	err := r.Each(query, args, func(rows *sql.Rows) error {
 		var record sql.RawBytes
 		parts = append(parts, jobs.Part{})
 		p := &parts[len(parts)-1]
@@ -103,7 +107,7 @@ func (r jobReader) appendParts(parts []jobs.Part, from string, where store.Condi
 	return parts, err
 }
 
-func (r jobReader) Payload(id, minion string) (result, output []byte, err error) {
+func (r reader) Payload(id, minion string) (result, output []byte, err error) {
 	_, err = r.Row(`SELECT (SELECT result FROM results WHERE id = parts.result),
 		(SELECT output FROM outputs WHERE job = parts.job AND clipped(minion) = clipped(parts.minion))
 		FROM parts WHERE `+ofJob+` AND clipped(minion) = clipped(?)`, []any{id, minion}, &result, &output)

@@ -15,67 +15,103 @@ const (
 	pruneParts = 2000
 )
 
-// Prune implements [jobs.Store].
-func (s *Store) Prune(ctx context.Context, before time.Time, keep int, keysSince time.Time) (deleted int, err error) {
-	// Jobs are in the order of their creation, so all that can go lie below the first that is too young.
-	var surplus, young int64
-	err = s.db.Read(ctx, func(t *store.Tx) error {
-		var count int
-		_, err := t.Row(`SELECT count(*) FROM listing`, nil, &count)
-		if err == nil && count > keep {
-			_, err = t.Row(`SELECT job FROM listing ORDER BY job LIMIT 1 OFFSET ?`, []any{count - keep - 1}, &surplus)
-		}
-		if err == nil {
-			_, err = t.Row(`SELECT coalesce((SELECT job FROM listing WHERE created_at >= ? ORDER BY job LIMIT 1), (SELECT max(job) + 1 FROM listing), 0)`,
-				[]any{before.UnixMicro()}, &young)
-		}
-		return err
-	})
-	for after, more := int64(0), true; err == nil && more; {
-		var step []int64
-		err = s.db.Write(ctx, func(t *store.Tx) error {
-			parts := 0
-			err := t.Each(`SELECT position, record FROM jobs
-				WHERE position > ? AND position < ? AND ended_at IS NOT NULL AND (position <= ? OR ended_at < ?)
-				AND (idempotency_key IS NULL OR created_at < ?) ORDER BY position LIMIT ?`,
-				[]any{after, max(young, surplus+1), surplus, before.UnixMicro(), keysSince.UnixMicro(), pruneStep}, func(rows *sql.Rows) error {
-					if parts >= pruneParts {
-						return nil
-					}
-					var record sql.RawBytes
-					if err := rows.Scan(&after, &record); err != nil {
-						return err
-					}
-					var size struct {
-						Job struct {
-							Counts struct {
-								Total int `json:"total"`
-							} `json:"counts"`
-						} `json:"job"`
-					}
-					err := json.Unmarshal(record, &size)
-					step, parts = append(step, after), parts+size.Job.Counts.Total
-					return err
-				})
-			if more = step != nil; err == nil && more {
-				_, err = t.Exec(`DELETE FROM jobs WHERE position IN list(?)`, store.List(step))
-			}
-			return err
-		})
-		if err == nil {
-			deleted += len(step)
-		}
-	}
-	if err == nil && deleted > 0 {
-		err = s.db.Write(ctx, pruneListing)
-	}
-	return deleted, err
+// pruneLimits say which ended jobs a prune deletes.
+type pruneLimits struct {
+	endedBefore, keysSince time.Time
+	// lastSurplus is the position of the newest job beyond the count to keep, or 0.
+	lastSurplus int64
+	// firstYoung is the position of the first job that was created too late to have ended in time.
+	firstYoung int64
 }
 
-func pruneListing(t *store.Tx) error {
-	_, err := t.Exec(`DELETE FROM kinds WHERE NOT EXISTS (SELECT 1 FROM listing WHERE kind = kinds.id)`)
-	if err == nil {
-		_, err = t.Exec(`DELETE FROM spans WHERE NOT EXISTS (SELECT 1 FROM listing WHERE job BETWEEN span * ?1 AND (span + 1) * ?1 - 1)`, spanJobs)
+// Prune implements [jobs.Store].
+func (s *Store) Prune(ctx context.Context, before time.Time, keep int, keysSince time.Time) (deleted int, err error) {
+	limits := pruneLimits{endedBefore: before, keysSince: keysSince}
+	err = s.db.Read(ctx, func(t *store.Tx) error { return limits.findPositions(t, keep) })
+	if err != nil {
+		return 0, err
 	}
+	var after int64
+	for {
+		var positions []int64
+		err := s.db.Write(ctx, func(t *store.Tx) (err error) {
+			positions, err = limits.nextStep(t, after)
+			if err != nil || positions == nil {
+				return err
+			}
+			return t.Queue(`DELETE FROM jobs WHERE position IN list(?)`, store.List(positions))
+		})
+		if err != nil {
+			return deleted, err
+		}
+		if positions == nil {
+			break
+		}
+		deleted += len(positions)
+		after = positions[len(positions)-1]
+	}
+	if deleted == 0 {
+		return 0, nil
+	}
+	return deleted, s.db.Write(ctx, pruneListing)
+}
+
+// findPositions bounds the search. Jobs are in the order of their creation, so all that can go by
+// their age lie below the first that is too young.
+func (l *pruneLimits) findPositions(t *store.Tx, keep int) error {
+	var count int
+	if _, err := t.Row(`SELECT count(*) FROM listing`, nil, &count); err != nil {
+		return err
+	}
+	if count > keep {
+		if _, err := t.Row(`SELECT job FROM listing ORDER BY job LIMIT 1 OFFSET ?`, []any{count - keep - 1}, &l.lastSurplus); err != nil {
+			return err
+		}
+	}
+	const firstYoung = `SELECT coalesce(
+		(SELECT job FROM listing WHERE created_at >= ? ORDER BY job LIMIT 1), (SELECT max(job) + 1 FROM listing), 0)`
+	_, err := t.Row(firstYoung, []any{l.endedBefore.UnixMicro()}, &l.firstYoung)
 	return err
+}
+
+// nextStep returns the positions above after that one transaction deletes, in order.
+func (l *pruneLimits) nextStep(t *store.Tx, after int64) (positions []int64, err error) {
+	const query = `SELECT position, record FROM jobs
+		WHERE position > ? AND position < ? AND ended_at IS NOT NULL AND (position <= ? OR ended_at < ?)
+		AND (idempotency_key IS NULL OR created_at < ?) ORDER BY position LIMIT ?`
+	args := []any{after, max(l.firstYoung, l.lastSurplus+1), l.lastSurplus, l.endedBefore.UnixMicro(), l.keysSince.UnixMicro(), pruneStep}
+	parts := 0
+	err = t.Each(query, args, func(rows *sql.Rows) error {
+		if parts >= pruneParts {
+			return nil
+		}
+		var position int64
+		var record sql.RawBytes
+		if err := rows.Scan(&position, &record); err != nil {
+			return err
+		}
+		var size struct {
+			Job struct {
+				Counts struct {
+					Total int `json:"total"`
+				} `json:"counts"`
+			} `json:"job"`
+		}
+		if err := json.Unmarshal(record, &size); err != nil {
+			return err
+		}
+		positions = append(positions, position)
+		parts += size.Job.Counts.Total
+		return nil
+	})
+	return positions, err
+}
+
+// pruneListing deletes the kinds and spans that no job has any more.
+func pruneListing(t *store.Tx) error {
+	if err := t.Queue(`DELETE FROM kinds WHERE NOT EXISTS (SELECT 1 FROM listing WHERE kind = kinds.id)`); err != nil {
+		return err
+	}
+	return t.Queue(`DELETE FROM spans
+		WHERE NOT EXISTS (SELECT 1 FROM listing WHERE job BETWEEN span * ?1 AND (span + 1) * ?1 - 1)`, spanJobs)
 }

@@ -13,10 +13,11 @@ import (
 
 // Read implements [jobs.Store].
 func (s *Store) Read(ctx context.Context, read func(jobs.Reader) error) error {
-	return s.db.Read(ctx, func(t *store.Tx) error { return read(jobReader{t, &s.kinds}) })
+	return s.db.Read(ctx, func(t *store.Tx) error { return read(reader{t, &s.kinds}) })
 }
 
-type jobReader struct {
+// reader implements [jobs.Reader].
+type reader struct {
 	*store.Tx
 	kinds *kindCache
 }
@@ -26,7 +27,7 @@ const (
 	ofJob      = `job = (SELECT position FROM jobs WHERE id = ?)`
 )
 
-func (r jobReader) records(text string, args ...any) (records []jobs.Record, err error) {
+func (r reader) records(text string, args ...any) (records []jobs.Record, err error) {
 	err = r.Each(text, args, func(rows *sql.Rows) error {
 		var rec jobs.Record
 		var record []byte
@@ -40,25 +41,27 @@ func (r jobReader) records(text string, args ...any) (records []jobs.Record, err
 	return records, err
 }
 
-func (r jobReader) newest(condition string, args ...any) (jobs.Record, error) {
-	records, err := r.records(`SELECT `+jobColumns+`, sealed FROM jobs LEFT JOIN requests ON job = position WHERE `+condition+` ORDER BY position DESC LIMIT 1`, args...)
+func (r reader) newest(condition string, args ...any) (jobs.Record, error) {
+	records, err := r.records(`SELECT `+jobColumns+`, sealed FROM jobs LEFT JOIN requests ON job = position
+		WHERE `+condition+` ORDER BY position DESC LIMIT 1`, args...)
 	if err != nil || records == nil {
 		return jobs.Record{}, cmp.Or(err, jobs.ErrNotFound)
 	}
 	return records[0], nil
 }
 
-func (r jobReader) Job(id string) (jobs.Record, error) {
+func (r reader) Job(id string) (jobs.Record, error) {
 	return r.newest(`position = (SELECT max(position) FROM (SELECT position FROM jobs WHERE id = ?1
 		UNION ALL SELECT position FROM jobs WHERE clipped(jid) = clipped(?1)
 		UNION ALL SELECT job FROM marks WHERE clipped(mark) = clipped(?2)) AS named)`, id, jidMark(id))
 }
 
-func (r jobReader) JobByKey(owner, key string, since time.Time) (jobs.Record, error) {
-	return r.newest(`clipped(owner) = clipped(?) AND clipped(idempotency_key) = clipped(?) AND idempotency_key IS NOT NULL AND created_at >= ?`, owner, key, since.UnixMicro())
+func (r reader) JobByKey(owner, key string, since time.Time) (jobs.Record, error) {
+	return r.newest(`clipped(owner) = clipped(?) AND clipped(idempotency_key) = clipped(?)
+		AND idempotency_key IS NOT NULL AND created_at >= ?`, owner, key, since.UnixMicro())
 }
 
-func (r jobReader) Jobs(q jobs.Query) ([]jobs.Record, error) {
+func (r reader) Jobs(q jobs.Query) ([]jobs.Record, error) {
 	positions, err := r.positions(&q)
 	if err != nil || positions == nil {
 		return nil, err
@@ -69,7 +72,7 @@ func (r jobReader) Jobs(q jobs.Query) ([]jobs.Record, error) {
 // lateLimit bounds the ended jobs that are looked into after a gap.
 const lateLimit = 1000
 
-func (r jobReader) Unsettled(since time.Time) (ids []string, err error) {
+func (r reader) Unsettled(since time.Time) (ids []string, err error) {
 	err = r.Each(`SELECT id FROM jobs WHERE unsettled AND ended_at IS NULL
 		UNION ALL SELECT * FROM (SELECT id FROM jobs WHERE unsettled AND ended_at >= ? ORDER BY ended_at DESC LIMIT ?) AS late`,
 		[]any{since.UnixMicro(), lateLimit}, func(rows *sql.Rows) error {
@@ -79,7 +82,7 @@ func (r jobReader) Unsettled(since time.Time) (ids []string, err error) {
 	return ids, err
 }
 
-func (r jobReader) Sightings() (map[string]jobs.Sighting, error) {
+func (r reader) Sightings() (map[string]jobs.Sighting, error) {
 	sightings := map[string]jobs.Sighting{}
 	return sightings, r.Each(`SELECT minion, last_seen, companion FROM sightings`, nil, func(rows *sql.Rows) error {
 		var minion, companion string

@@ -19,9 +19,12 @@ const (
 		// With "kind = wanted", the planner may walk all of the listing for a kind that is rare.
 		entryColumns + `unnest(?1::bigint[]) AS wanted, LATERAL (SELECT * FROM listing
 		WHERE kind >= wanted AND (kind, job) <= (wanted, ?2) ORDER BY kind DESC, job DESC LIMIT ?3) AS l ORDER BY l.job DESC LIMIT ?3`
-	byMark   = entryColumns + `marks AS m CROSS JOIN listing AS l ON l.job = m.job WHERE clipped(m.mark) = clipped(?1) AND m.job <= ?2 ORDER BY m.job DESC LIMIT ?3`
-	byMinion = entryColumns + `parts AS p CROSS JOIN listing AS l ON l.job = p.job WHERE clipped(p.minion) = clipped(?1) AND p.job <= ?2 ORDER BY p.job DESC LIMIT ?3`
-	byParent = entryColumns + `jobs AS j CROSS JOIN listing AS l ON l.job = j.position WHERE j.parent = ?1 AND j.position <= ?2 ORDER BY j.position DESC LIMIT ?3`
+	byMark = entryColumns + `marks AS m CROSS JOIN listing AS l ON l.job = m.job
+		WHERE clipped(m.mark) = clipped(?1) AND m.job <= ?2 ORDER BY m.job DESC LIMIT ?3`
+	byMinion = entryColumns + `parts AS p CROSS JOIN listing AS l ON l.job = p.job
+		WHERE clipped(p.minion) = clipped(?1) AND p.job <= ?2 ORDER BY p.job DESC LIMIT ?3`
+	byParent = entryColumns + `jobs AS j CROSS JOIN listing AS l ON l.job = j.position
+		WHERE j.parent = ?1 AND j.position <= ?2 ORDER BY j.position DESC LIMIT ?3`
 )
 
 const (
@@ -33,7 +36,7 @@ const (
 // search intersects indexes, from the newest job down. Each in turn moves the search on to
 // its next entry, so the cost follows the rarest of them and not the size of the history.
 type search struct {
-	jobReader
+	reader
 	indexes []*index
 	// What an entry of any index must have. Nil kinds are all kinds.
 	kinds        []int64
@@ -45,8 +48,8 @@ type search struct {
 	wasted  int
 }
 
-func newSearch(r jobReader) *search {
-	return &search{jobReader: r, since: math.MinInt64, until: math.MaxInt64}
+func newSearch(r reader) *search {
+	return &search{reader: r, since: math.MinInt64, until: math.MaxInt64}
 }
 
 // index is a window on one index.
@@ -60,7 +63,7 @@ type index struct {
 }
 
 // positions returns those of the jobs that the query selects, newest first.
-func (r jobReader) positions(q *jobs.Query) ([]int64, error) {
+func (r reader) positions(q *jobs.Query) ([]int64, error) {
 	limit := cmp.Or(q.Limit, math.MaxInt)
 	kinds, narrows, err := r.selectKinds(q)
 	if err != nil || narrows && kinds == nil {
@@ -90,7 +93,8 @@ func (r jobReader) positions(q *jobs.Query) ([]int64, error) {
 	floor, position, err := s.bounds(q)
 	for err == nil && position >= floor && len(found) < limit {
 		before := position
-		if position, err = s.step(position); position == before {
+		position, err = s.step(position)
+		if position == before {
 			found = append(found, position)
 			position--
 		}
@@ -125,7 +129,8 @@ func (s *search) step(position int64) (next int64, err error) {
 		if position < k.low {
 			s.wasted = 0
 		}
-		if position, err = s.seek(k, position); err != nil || s.indexes[0].query == everyJob {
+		position, err = s.seek(k, position)
+		if err != nil || s.indexes[0].query == everyJob {
 			return position, err
 		}
 	}
@@ -137,46 +142,46 @@ func (s *search) step(position int64) (next int64, err error) {
 
 // seek returns the highest position, up to the given one, that may be in the index. The
 // given one is returned only if it is.
-func (s *search) seek(x *index, position int64) (int64, error) {
+func (s *search) seek(ix *index, position int64) (int64, error) {
 	if position < 1 {
 		return 0, nil
 	}
-	if position < x.low {
-		if err := s.read(x, position); err != nil {
+	if position < ix.low {
+		if err := s.read(ix, position); err != nil {
 			return 0, err
 		}
 	}
-	for ; len(x.members) > 0; x.members = x.members[1:] {
-		if x.members[0] <= position {
-			return x.members[0], nil
+	for ; len(ix.members) > 0; ix.members = ix.members[1:] {
+		if ix.members[0] <= position {
+			return ix.members[0], nil
 		}
 	}
-	return x.low - 1, nil
+	return ix.low - 1, nil
 }
 
-func (s *search) read(x *index, position int64) error {
+func (s *search) read(ix *index, position int64) error {
 	switch {
-	case x.high == 0:
-	case x.low-position <= x.high-x.low+1 || x == s.ofKinds: // the search is walking along it
-		x.size = min(2*x.size, largestRead)
-	default: // a rarer one leads
-		x.size = smallestRead
+	case ix.high == 0:
+	case ix.low-position <= ix.high-ix.low+1 || ix == s.ofKinds: // the search is walking along it
+		ix.size = min(2*ix.size, largestRead)
+	default: // a rarer index makes the search jump
+		ix.size = smallestRead
 	}
-	x.members, x.high = nil, position
+	ix.members, ix.high = nil, position
 	entries := 0
-	err := s.Each(x.query, []any{x.key, position, x.size}, func(rows *sql.Rows) error {
+	err := s.Each(ix.query, []any{ix.key, position, ix.size}, func(rows *sql.Rows) error {
 		var kind, created int64
-		err := rows.Scan(&x.low, &kind, &created)
+		err := rows.Scan(&ix.low, &kind, &created)
 		entries++
 		if _, selected := slices.BinarySearch(s.kinds, kind); !selected && s.kinds != nil {
 			s.wasted++
 		} else if s.since <= created && created < s.until {
-			x.members = append(x.members, x.low)
+			ix.members = append(ix.members, ix.low)
 		}
 		return err
 	})
-	if entries < x.size {
-		x.low = 1
+	if entries < ix.size {
+		ix.low = 1
 	}
 	return err
 }

@@ -74,15 +74,15 @@ func (t writer) updateJob(s *savedJob) error {
 	if err != nil {
 		return err
 	}
-	if s.record = string(record); job.EndedAt != nil {
-		s.endedAt = job.EndedAt.UnixMicro()
-	}
+	s.record = string(record)
+	s.endedAt = store.MicrosOrNull(job.EndedAt)
 	return t.QueueNumber(&s.position, `UPDATE jobs SET jid = ?, origin = ?, status = ?, parent = ?, ended_at = ?, unsettled = ?, record = ?
 		WHERE id = ? RETURNING position`, job.JID, job.Origin, string(job.Status), job.Parent, s.endedAt, s.Record.Unsettled, s.record, job.ID)
 }
 
 func (t writer) insertJob(s *savedJob) error {
-	if s.isNew = s.position == 0 && !s.Update; !s.isNew {
+	s.isNew = s.position == 0 && !s.Update
+	if !s.isNew {
 		return nil
 	}
 	rec, job := &s.Record, &s.Record.Job
@@ -97,20 +97,24 @@ func (t writer) saveDetails(s *savedJob) error {
 	if s.position == 0 {
 		return nil
 	}
-	err := t.list(s)
-	if sealed := s.Record.SealedRequest; err == nil && sealed != nil {
-		err = t.Queue(`INSERT INTO requests VALUES (?, ?) ON CONFLICT (job) DO UPDATE SET sealed = excluded.sealed`, s.position, sealed)
+	if err := t.saveListing(s); err != nil {
+		return err
 	}
-	if err == nil && s.isNew {
-		err = t.saveLabels(s.position, s.Record.Job.Labels)
+	if sealed := s.Record.SealedRequest; sealed != nil {
+		const save = `INSERT INTO requests VALUES (?, ?) ON CONFLICT (job) DO UPDATE SET sealed = excluded.sealed`
+		if err := t.Queue(save, s.position, sealed); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		err = t.saveJIDs(s.position, &s.Record.Job)
+	if s.isNew {
+		if err := t.saveLabels(s.position, s.Record.Job.Labels); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		err = t.saveParts(s.position, s.Parts)
+	if err := t.saveJIDs(s.position, &s.Record.Job); err != nil {
+		return err
 	}
-	return err
+	return t.saveParts(s.position, s.Parts)
 }
 
 func jidMark(jid string) string { return "jid=" + jid }
@@ -129,7 +133,8 @@ func labelMark(label string) string { return "label=" + label }
 
 func (t writer) saveLabels(position int64, labels map[string]string) error {
 	for name, text := range labels {
-		if err := t.Queue(`INSERT INTO marks VALUES (?1, ?2), (?1, ?3) ON CONFLICT DO NOTHING`, position, labelMark(name), labelMark(name+"="+text)); err != nil {
+		const insert = `INSERT INTO marks VALUES (?1, ?2), (?1, ?3) ON CONFLICT DO NOTHING`
+		if err := t.Queue(insert, position, labelMark(name), labelMark(name+"="+text)); err != nil {
 			return err
 		}
 	}

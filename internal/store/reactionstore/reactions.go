@@ -43,10 +43,7 @@ func save(t *store.Tx, records []reactor.Record) error {
 		if err != nil {
 			return err
 		}
-		var ended any
-		if r.EndedAt != nil {
-			ended = r.EndedAt.UnixMicro()
-		}
+		ended := store.MicrosOrNull(r.EndedAt)
 		if err := t.Queue(`INSERT INTO reactions (id, trace, cause, status, created_at, ended_at, record) VALUES (?, ?, ?, ?, ?, ?, ?)
 				ON CONFLICT (id) DO UPDATE SET trace = excluded.trace, cause = excluded.cause, status = excluded.status,
 				ended_at = excluded.ended_at, record = excluded.record`,
@@ -97,13 +94,10 @@ func (s *Store) PruneReactions(ctx context.Context, before time.Time, keep int) 
 		_, err := t.Row(`SELECT position FROM reactions ORDER BY position DESC LIMIT 1 OFFSET ?`, []any{keep}, &surplus)
 		return err
 	})
-	for step := pruneStep; err == nil && step == pruneStep; {
-		err = s.db.Write(ctx, func(t *store.Tx) (err error) {
-			step, err = t.Exec(`DELETE FROM reactions WHERE position IN (
-				SELECT position FROM reactions WHERE ended_at < ? OR position <= ? AND ended_at IS NOT NULL LIMIT ?)`,
-				before.UnixMicro(), surplus, pruneStep)
-			return err
-		})
+	if err != nil {
+		return err
 	}
-	return err
+	return s.db.DeleteInSteps(ctx, pruneStep, `DELETE FROM reactions WHERE position IN (
+		SELECT position FROM reactions WHERE ended_at < ? OR position <= ? AND ended_at IS NOT NULL LIMIT ?)`,
+		before.UnixMicro(), surplus, pruneStep)
 }

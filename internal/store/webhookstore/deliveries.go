@@ -10,14 +10,12 @@ import (
 	"saltgate/internal/store"
 )
 
-const deliveryColumns = `position, id, destination, type, coalesce(job, ''), created_at, status, queued_at, due_at, retries, tried, attempts`
+const deliveryColumns = `position, id, destination, type, coalesce(job, ''), created_at,
+	status, queued_at, due_at, retries, tried, attempts`
 
 // progressOf returns the columns of a delivery that change, from status to attempts.
 func progressOf(d webhook.Delivery) ([]any, error) {
-	var due any
-	if d.NextAttemptAt != nil {
-		due = d.NextAttemptAt.UnixMicro()
-	}
+	due := store.MicrosOrNull(d.NextAttemptAt)
 	attempts, err := json.Marshal(d.Attempts)
 	return []any{d.Status, d.QueuedAt.UnixMicro(), due, d.Retries, d.AttemptCount, string(attempts)}, err
 }
@@ -25,7 +23,8 @@ func progressOf(d webhook.Delivery) ([]any, error) {
 func (t webhookTx) AddDelivery(d webhook.Delivery) error {
 	progress, err := progressOf(d)
 	if err == nil {
-		err = t.Queue(`INSERT INTO deliveries (status, queued_at, due_at, retries, tried, attempts, id, destination, type, job, created_at, payload)
+		err = t.Queue(`INSERT INTO deliveries
+			(status, queued_at, due_at, retries, tried, attempts, id, destination, type, job, created_at, payload)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 			append(progress, d.ID, d.Destination, d.Type, store.OrNull(d.Job), d.CreatedAt.UnixMicro(), []byte(d.Payload))...)
 	}
@@ -35,7 +34,8 @@ func (t webhookTx) AddDelivery(d webhook.Delivery) error {
 func (t webhookTx) UpdateDelivery(d webhook.Delivery) error {
 	progress, err := progressOf(d)
 	if err == nil {
-		err = t.Queue(`UPDATE deliveries SET status = ?, queued_at = ?, due_at = ?, retries = ?, tried = ?, attempts = ? WHERE id = ?`, append(progress, d.ID)...)
+		err = t.Queue(`UPDATE deliveries SET status = ?, queued_at = ?, due_at = ?, retries = ?, tried = ?, attempts = ? WHERE id = ?`,
+			append(progress, d.ID)...)
 	}
 	return err
 }
@@ -59,7 +59,8 @@ func (t webhookTx) Deliveries(q webhook.Query) ([]webhook.Delivery, error) {
 }
 
 func (t webhookTx) Due(destination string, now time.Time, limit int) ([]webhook.Delivery, error) {
-	return t.deliveries(`payload FROM deliveries WHERE destination = ? AND due_at <= ? ORDER BY due_at, position LIMIT ?`, destination, now.UnixMicro(), limit)
+	return t.deliveries(`payload FROM deliveries WHERE destination = ? AND due_at <= ? ORDER BY due_at, position LIMIT ?`,
+		destination, now.UnixMicro(), limit)
 }
 
 // deliveries takes the rest of a query, from its last column on.
@@ -67,15 +68,16 @@ func (t webhookTx) deliveries(rest string, args ...any) (found []webhook.Deliver
 	err = t.Each(`SELECT `+deliveryColumns+`, `+rest, args, func(rows *sql.Rows) error {
 		var d webhook.Delivery
 		var created, queued int64
-		var due sql.NullInt64
+		var due *int64
 		var attempts, payload []byte
-		if err := rows.Scan(&d.Position, &d.ID, &d.Destination, &d.Type, &d.Job, &created, &d.Status, &queued, &due, &d.Retries, &d.AttemptCount, &attempts, &payload); err != nil {
+		err := rows.Scan(&d.Position, &d.ID, &d.Destination, &d.Type, &d.Job, &created,
+			&d.Status, &queued, &due, &d.Retries, &d.AttemptCount, &attempts, &payload)
+		if err != nil {
 			return err
 		}
-		if d.CreatedAt, d.QueuedAt, d.Payload = time.UnixMicro(created).UTC(), time.UnixMicro(queued).UTC(), payload; due.Valid {
-			d.NextAttemptAt = new(time.UnixMicro(due.Int64).UTC())
-		}
-		err := json.Unmarshal(attempts, &d.Attempts)
+		d.CreatedAt, d.QueuedAt = time.UnixMicro(created).UTC(), time.UnixMicro(queued).UTC()
+		d.NextAttemptAt, d.Payload = store.TimeOrNil(due), payload
+		err = json.Unmarshal(attempts, &d.Attempts)
 		found = append(found, d)
 		return err
 	})
@@ -84,11 +86,12 @@ func (t webhookTx) deliveries(rest string, args ...any) (found []webhook.Deliver
 
 func (t webhookTx) Backlog(destination string) (pending int, due time.Time, err error) {
 	var first int64
-	_, err = t.Row(`SELECT count(*), coalesce(min(due_at), 0) FROM deliveries WHERE destination = ? AND due_at IS NOT NULL`, []any{destination}, &pending, &first)
+	_, err = t.Row(`SELECT count(*), coalesce(min(due_at), 0) FROM deliveries WHERE destination = ? AND due_at IS NOT NULL`,
+		[]any{destination}, &pending, &first)
 	return pending, time.UnixMicro(first), err
 }
 
-func (t webhookTx) Hasten(destination string, now time.Time) error {
+func (t webhookTx) MakeDue(destination string, now time.Time) error {
 	_, err := t.Exec(`UPDATE deliveries SET due_at = ? WHERE destination = ? AND due_at > ?`, now.UnixMicro(), destination, now.UnixMicro())
 	return err
 }
@@ -99,7 +102,8 @@ func (t webhookTx) GiveUp(destination string, before time.Time) (int, error) {
 }
 
 func (t webhookTx) Requeue(destination string, since, now time.Time) error {
-	_, err := t.Exec(`UPDATE deliveries SET status = ?, queued_at = ?, due_at = ?, retries = 0 WHERE destination = ? AND status = ? AND created_at >= ?`,
+	_, err := t.Exec(`UPDATE deliveries SET status = ?, queued_at = ?, due_at = ?, retries = 0
+		WHERE destination = ? AND status = ? AND created_at >= ?`,
 		webhook.Pending, now.UnixMicro(), now.UnixMicro(), destination, webhook.Failed, since.UnixMicro())
 	return err
 }

@@ -59,7 +59,8 @@ func (t webhookTx) State(destination string) (state webhook.State, err error) {
 func (t webhookTx) SaveState(destination string, state webhook.State) error {
 	text, err := json.Marshal(state)
 	if err == nil {
-		err = t.Queue(`INSERT INTO destinations VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET record = excluded.record`, destination, string(text))
+		err = t.Queue(`INSERT INTO destinations VALUES (?, ?)
+			ON CONFLICT (name) DO UPDATE SET record = excluded.record`, destination, string(text))
 	}
 	return err
 }
@@ -73,7 +74,8 @@ func (t webhookTx) SaveReceipt(key string, r webhook.Receipt) error {
 	text, err := json.Marshal(r)
 	if err == nil {
 		err = t.Queue(`INSERT INTO hook_receipts VALUES (?, ?, ?)
-			ON CONFLICT (id) DO UPDATE SET received_at = excluded.received_at, record = excluded.record`, key, r.ReceivedAt.UnixMicro(), string(text))
+			ON CONFLICT (id) DO UPDATE SET received_at = excluded.received_at, record = excluded.record`,
+			key, r.ReceivedAt.UnixMicro(), string(text))
 	}
 	return err
 }
@@ -88,21 +90,23 @@ func (t webhookTx) Prune(limits webhook.Limits) (deleted int, err error) {
 	if _, err := t.Row(`SELECT position FROM deliveries ORDER BY position DESC LIMIT 1 OFFSET ?`, []any{limits.Keep}, &surplus); err != nil {
 		return 0, err
 	}
-	doomed := func(condition string, limit int64) store.Conditions {
-		c := store.Conditions{Text: condition, Args: []any{limit}}
+	// A pending delivery stays, unless its destination has left the config.
+	deleteDeliveries := func(condition string, bound int64) (int, error) {
+		where := store.Conditions{Text: condition, Args: []any{bound}}
 		list, names := placeholders(limits.Destinations)
-		c.Add(len(names) > 0, "(due_at IS NULL OR destination NOT IN "+list+")", names...)
-		return store.Conditions{Text: `DELETE FROM deliveries WHERE position IN (SELECT position FROM deliveries WHERE ` + c.Text + ` LIMIT ?)`, Args: c.Args}
+		where.Add(len(names) > 0, "(due_at IS NULL OR destination NOT IN "+list+")", names...)
+		return t.Exec(`DELETE FROM deliveries WHERE position IN (SELECT position FROM deliveries WHERE `+where.Text+` LIMIT ?)`,
+			append(where.Args, limits.Step)...)
 	}
-	for _, statement := range []store.Conditions{
-		doomed("position <= ?", surplus),
-		doomed("queued_at < ?", limits.Before.UnixMicro()),
-		{Text: `DELETE FROM hook_receipts WHERE id IN (SELECT id FROM hook_receipts WHERE received_at < ? LIMIT ?)`, Args: []any{limits.ReceiptsBefore.UnixMicro()}},
-	} {
-		rows, err := t.Exec(statement.Text, append(statement.Args, limits.Step)...)
-		if deleted += rows; err != nil {
-			return deleted, err
-		}
+	byCount, err := deleteDeliveries("position <= ?", surplus)
+	if err != nil {
+		return 0, err
 	}
-	return deleted, nil
+	byAge, err := deleteDeliveries("queued_at < ?", limits.Before.UnixMicro())
+	if err != nil {
+		return 0, err
+	}
+	receipts, err := t.Exec(`DELETE FROM hook_receipts WHERE id IN (SELECT id FROM hook_receipts WHERE received_at < ? LIMIT ?)`,
+		limits.ReceiptsBefore.UnixMicro(), limits.Step)
+	return byCount + byAge + receipts, err
 }
