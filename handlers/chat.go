@@ -96,7 +96,7 @@ func readChat(c *call, on bool, setting string, read chatReader) (*chat.Request,
 		c.options.log.Error("a chat request was refused", "request", c.id, "route", c.route, "error", err)
 		return nil, problem.New(problem.ProviderUnreachable, sentence(err)).After(retryLater)
 	case r != nil:
-		r.Address, r.Trace = c.clientAddress(), c.id
+		r.Address, r.RequestID = c.clientAddress(), c.id
 	}
 	return r, err
 }

@@ -4,7 +4,7 @@ paths:
       tags: [Minions]
       operationId: listMasters
       summary: List the masters of a cluster
-      description: The list is empty on a gateway that stands alone. It has one page.
+      description: The list is empty on a gateway that is not part of a cluster. It has one page.
       responses:
         "200":
           description: The masters, in the order of `cluster.masters`.

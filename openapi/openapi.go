@@ -11,7 +11,7 @@ import (
 	"saltgate/internal/base/yamlfile"
 )
 
-// main is the file that leads. Each other file adds the paths and schemas of one resource.
+// main is the file that the others are added to. Each other file adds the paths and schemas of one resource.
 const main = "openapi.yaml"
 
 //go:embed *.yaml
@@ -44,7 +44,8 @@ func merge(into, from value.Map, depth int) (value.Map, error) {
 				return nil, fmt.Errorf("%s is described twice", e.Key)
 			}
 			var err error
-			if e.Value, err = merge(into.Map(e.Key), added, depth+1); err != nil {
+			e.Value, err = merge(into.Map(e.Key), added, depth+1)
+			if err != nil {
 				return nil, err
 			}
 		}

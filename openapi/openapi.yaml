@@ -506,7 +506,7 @@ paths:
       security: []
       responses:
         "200":
-          description: The bus is heard, and the master answers.
+          description: The event bus is connected, and the master answers.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Readiness"}
@@ -1166,7 +1166,7 @@ components:
         title: {type: string, minLength: 1}
         status: {type: integer}
         code: {$ref: "#/components/schemas/ProblemCode"}
-        detail: {type: string, minLength: 1, description: How to mend it. Not for parsing.}
+        detail: {type: string, minLength: 1, description: How to fix it. Not for parsing.}
         instance: {type: string, description: "`urn:saltgate:request:` and the request's id."}
         retry_after: {type: integer, description: Repeats the header `Retry-After`.}
         errors:

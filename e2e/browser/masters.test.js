@@ -10,7 +10,7 @@ const masters = {
 
 browserTest("a cluster's masters are shown, and can be chosen", {}, async (page) => {
   await page.goto("/ui/");
-  await shows(region(page, "Master link"), "Heard");
+  await shows(region(page, "Master link"), "Connected");
   await page.route("**/v1/masters", (route) => route.fulfill({ json: masters }));
   await page.reload();
   await shows(region(page, "Masters").getByRole("listitem"), /east.*Up/, /west.*its connector was stopped.*Lost/);

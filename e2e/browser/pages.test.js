@@ -4,7 +4,7 @@ import { audit, browserTest, button, call, region, scratch, shows, type } from "
 browserTest("the overview follows a job from running to failed", {}, async (page) => {
   const gate = scratch("overview-gate", null);
   await page.goto("/ui/");
-  await shows(region(page, "Master link"), "Heard", "Answered");
+  await shows(region(page, "Master link"), "Connected", "Answered");
   await call(page, "/v1/jobs", { target: "web*", function: "cmd.run", args: [`until [ -e ${gate} ]; do sleep 0.1; done; echo no quorum; exit 7`] });
   await shows(region(page, "Running now"), "overview-gate", "2 running");
   await audit(page, "overview");

@@ -13,7 +13,7 @@ import (
 
 // minion prints whatever is new in a minion's record.
 func (p *Printer) minion(m *jobs.Minion) {
-	t := p.toldOf(m.ID)
+	t := p.printedOf(m.ID)
 	if m.Status == diagnose.Running && !t.started {
 		t.started = true
 		p.about(m.ID, "started")
@@ -53,7 +53,7 @@ func (p *Printer) outcome(minion, ending string, outcome *jobs.Outcome) {
 	if minion == "" {
 		states = diagnose.OrchestrationStates(result)
 	}
-	t := p.toldOf(minion)
+	t := p.printedOf(minion)
 	for ; t.states < len(states); t.states++ {
 		p.state(minion, t.states+1, len(states), &states[t.states])
 	}
@@ -96,7 +96,7 @@ func (p *Printer) details(minion string, states []diagnose.State) {
 }
 
 func (p *Printer) progress(minion string, progress *jobs.Progress) {
-	t := p.toldOf(minion)
+	t := p.printedOf(minion)
 	switch {
 	case progress.Last != nil && progress.Done > t.states:
 		t.states = progress.Done

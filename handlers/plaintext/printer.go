@@ -30,16 +30,16 @@ type Printer struct {
 	unsent *jobs.Job
 	width  int
 	// total is the number of minions that the reader has been told.
-	total int
-	told  map[string]*told
+	total   int
+	minions map[string]*printedMinion
 	// truncated is set once the reader knows that a snapshot left minions out.
 	truncated bool
-	// said holds the lines about the job as a whole that have been printed.
-	said map[string]bool
+	// printedLines holds the lines about the job as a whole that have been printed.
+	printedLines map[string]bool
 }
 
-// told is what has been printed of one minion, so that a later snapshot repeats nothing.
-type told struct {
+// printedMinion is what has been printed of one minion, so that a later snapshot repeats nothing.
+type printedMinion struct {
 	started  bool
 	states   int
 	ending   string
@@ -90,7 +90,7 @@ func with[T any](p *Printer, e *events.Event, show func(*T)) {
 }
 
 func (p *Printer) linef(format string, args ...any) {
-	p.out = append(append(p.out, strings.TrimRight(inert(fmt.Sprintf(format, args...)), " ")...), '\n')
+	p.out = append(append(p.out, strings.TrimRight(escapeControls(fmt.Sprintf(format, args...)), " ")...), '\n')
 }
 
 // about prints a line of a minion. A runner or wheel has no minion, and runs on the master.
@@ -104,14 +104,14 @@ func (p *Printer) block(minion string, block []string) {
 	}
 }
 
-func (p *Printer) toldOf(minion string) *told {
-	if p.told == nil {
-		p.told = map[string]*told{}
+func (p *Printer) printedOf(minion string) *printedMinion {
+	if p.minions == nil {
+		p.minions = map[string]*printedMinion{}
 	}
-	if p.told[minion] == nil {
-		p.told[minion] = &told{}
+	if p.minions[minion] == nil {
+		p.minions[minion] = &printedMinion{}
 	}
-	return p.told[minion]
+	return p.minions[minion]
 }
 
 func (p *Printer) header(job *jobs.Job) {
@@ -135,11 +135,14 @@ func (p *Printer) header(job *jobs.Job) {
 
 // via names the masters of a cluster.
 func via(masters []jobs.Share) string {
-	text, joint := "", " via "
-	for _, master := range masters {
-		text, joint = text+joint+master.Name, ", "
+	if len(masters) == 0 {
+		return ""
 	}
-	return text
+	names := make([]string, len(masters))
+	for i, master := range masters {
+		names[i] = master.Name
+	}
+	return " via " + strings.Join(names, ", ")
 }
 
 // recount tells of minions that a slower master or a syndic has named since the header.
@@ -189,7 +192,7 @@ func (p *Printer) warning(minion string, warning *jobs.Warning) {
 	if warning.Finding == nil {
 		return
 	}
-	t := p.toldOf(minion)
+	t := p.printedOf(minion)
 	if t.warnings == nil {
 		t.warnings = map[diagnose.Code]bool{}
 	}

@@ -30,11 +30,11 @@ func (p *Printer) stages(job *jobs.Job) {
 }
 
 func (p *Printer) once(key, format string, args ...any) {
-	if p.said == nil {
-		p.said = map[string]bool{}
+	if p.printedLines == nil {
+		p.printedLines = map[string]bool{}
 	}
-	if !p.said[key] {
-		p.said[key] = true
+	if !p.printedLines[key] {
+		p.printedLines[key] = true
 		p.linef(format, args...)
 	}
 }

@@ -15,8 +15,8 @@ import (
 // because spelling them out would bury the text.
 var colour = regexp.MustCompile("\x1b\\[[0-9;]*m")
 
-// inert spells out whatever could steer a terminal or start a line of its own.
-func inert(text string) string {
+// escapeControls spells out whatever could steer a terminal or start a line of its own.
+func escapeControls(text string) string {
 	if strings.Contains(text, "\x1b") {
 		text = colour.ReplaceAllString(text, "")
 	}
@@ -113,7 +113,7 @@ func Problem(p *problem.Problem) []byte {
 	}
 	out := fmt.Appendf(nil, "error %d %s: %s\n", p.Status, p.Code, p.Title)
 	for _, detail := range details {
-		out = fmt.Appendf(out, "  %s\n", inert(detail))
+		out = fmt.Appendf(out, "  %s\n", escapeControls(detail))
 	}
 	return out
 }

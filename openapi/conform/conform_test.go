@@ -57,7 +57,8 @@ func TestTransportReportsEachDeparture(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			var reported string
-			client := http.Client{Transport: conform.Transport(test.reply, func(format string, args ...any) { reported += fmt.Sprintf(format, args...) })}
+			client := http.Client{Transport: conform.Transport(test.reply,
+				func(format string, args ...any) { reported += fmt.Sprintf(format, args...) })}
 			reply, err := client.Get("http://gateway.test" + test.path)
 			if err != nil {
 				t.Fatal(err)

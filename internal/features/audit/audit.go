@@ -31,7 +31,10 @@ const (
 
 // Actions lists them all.
 func Actions() []string {
-	return []string{Login, Logout, JobSubmit, JobRerun, JobCancel, JobApprove, JobDeny, EventFire, CompanionSync, KeyCreate, KeyRevoke, Request, Suppressed}
+	return []string{
+		Login, Logout, JobSubmit, JobRerun, JobCancel, JobApprove, JobDeny,
+		EventFire, CompanionSync, KeyCreate, KeyRevoke, Request, Suppressed,
+	}
 }
 
 // The outcomes of a request.
@@ -46,9 +49,9 @@ const (
 	writeTimeout  = 10 * time.Second
 	tallyInterval = 10 * time.Second
 	pruneInterval = time.Hour
-	// mostRefusals bounds what a flood that never ends can put on the disk, for users and for
+	// maxRefusals bounds what a flood that never ends can put on the disk, for users and for
 	// strangers each.
-	mostRefusals = 200_000
+	maxRefusals = 200_000
 )
 
 // Entry is one line of the trail. It must hold no secret.
@@ -109,7 +112,8 @@ func (t *Trail) Record(ctx context.Context, e Entry) {
 }
 
 func (t *Trail) write(ctx context.Context, e Entry) {
-	e.Time, e.User, e.Subject, e.Detail = time.Now().UTC(), clip(e.User), clip(e.Subject), clip(e.Detail)
+	e.Time = time.Now().UTC()
+	e.User, e.Subject, e.Detail = clip(e.User), clip(e.Subject), clip(e.Detail)
 	t.mu.Lock()
 	t.pending = append(t.pending, e)
 	t.mu.Unlock()
@@ -156,7 +160,7 @@ func (t *Trail) Run(ctx context.Context) {
 	for ctx.Err() == nil {
 		if time.Since(pruned) >= min(pruneInterval, t.retention) {
 			pruned = time.Now()
-			if err := t.store.PruneAudit(ctx, pruned.Add(-t.retention), mostRefusals); err != nil && ctx.Err() == nil {
+			if err := t.store.PruneAudit(ctx, pruned.Add(-t.retention), maxRefusals); err != nil && ctx.Err() == nil {
 				t.log.WarnContext(ctx, "the audit trail was not pruned", "error", err)
 			}
 		}

@@ -8,8 +8,6 @@ package chat
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -76,7 +74,7 @@ type Options struct {
 	Audit     func(context.Context, audit.Entry)
 	Explain   func(error) Refusal
 	Log       *slog.Logger
-	// Leader is set only in a cluster, where [Service.Run] is for the gateway that leads.
+	// Leader is set only in a cluster, where [Service.Run] is for the leader.
 	Leader leader.Link
 }
 
@@ -85,13 +83,13 @@ type Service struct {
 	Options
 	aliases command.Aliases
 	rates   *ratelimit.PerKey  // by account
-	outlets map[string]*outlet // by platform
+	senders map[string]*sender // by platform
 
 	onLeader leader.Work[Request, Message]
 
 	started chan struct{}
-	mu      sync.Mutex      // guards life, so that no work starts once it has ended
-	life    context.Context // of all work; nil after Run
+	mu      sync.Mutex      // guards runCtx, so that no work starts once it has ended
+	runCtx  context.Context // of all work; nil after Run
 	work    sync.WaitGroup
 }
 
@@ -114,25 +112,27 @@ func New(o Options) (*Service, error) {
 	}
 	perMinute := o.Settings.CommandsPerMinute
 	rates := ratelimit.New(len(Owners(o.Settings)), ratelimit.PerMinute(perMinute), perMinute)
-	s := &Service{Options: o, aliases: aliases, rates: rates, outlets: map[string]*outlet{}, started: make(chan struct{})}
-	s.onLeader = leader.AtMostOnce(o.Leader, "chat.handle", func(_ context.Context, r Request) (Message, error) { return s.handle(r), nil })
+	s := &Service{Options: o, aliases: aliases, rates: rates, senders: map[string]*sender{}, started: make(chan struct{})}
+	s.onLeader = leader.AtMostOnce(o.Leader, "chat.handle", func(_ context.Context, r Request) (Message, error) {
+		return s.handle(r), nil
+	})
 	for name, platform := range o.Platforms {
-		s.outlets[name] = newOutlet(platform, o.Leader)
+		s.senders[name] = newSender(platform, o.Leader)
 	}
 	return s, nil
 }
 
-// Run takes up the jobs that were being followed, and serves until ctx ends. Commands in
+// Run resumes the jobs that were being followed, and serves until ctx ends. Commands in
 // progress then run to their end, and open jobs stay in the store for the next run.
 func (s *Service) Run(ctx context.Context) {
 	s.mu.Lock()
-	s.life = ctx
+	s.runCtx = ctx
 	s.mu.Unlock()
-	s.takeUp(ctx)
+	s.resumeFollowing(ctx)
 	close(s.started)
 	<-ctx.Done()
 	s.mu.Lock()
-	s.life = nil
+	s.runCtx = nil
 	s.mu.Unlock()
 	s.work.Wait()
 }
@@ -141,60 +141,61 @@ func (s *Service) Run(ctx context.Context) {
 func (s *Service) start(work func(context.Context)) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	life := s.life
-	if life != nil {
+	runCtx := s.runCtx
+	if runCtx != nil {
 		s.work.Go(func() {
 			defer func() {
 				if panicked := recover(); panicked != nil {
 					s.Log.Error("chat failed", "error", fmt.Errorf("panic: %v\n%s", panicked, debug.Stack()))
 				}
 			}()
-			work(life)
+			work(runCtx)
 		})
 	}
-	return life != nil
+	return runCtx != nil
 }
 
-// Handle returns the answer to a request, within its patience. An answer that takes longer goes
+// Handle returns the answer to a request, within [Request.AnswerWithin]. An answer that takes longer goes
 // to the reply URL. The answer is never public: with a public one, Slack would also show the
 // channel what was typed, secrets included.
 func (s *Service) Handle(r Request) Message {
-	const way = 200 * time.Millisecond // to the gateway that leads, and back
-	ctx, cancel := context.WithTimeout(context.Background(), cmp.Or(r.Patience, time.Second)+way)
+	const roundTrip = 200 * time.Millisecond // to the leader and back
+	ctx, cancel := context.WithTimeout(context.Background(), cmp.Or(r.AnswerWithin, time.Second)+roundTrip)
 	defer cancel()
-	switch answer, err := s.onLeader(ctx, r); {
+	answer, err := s.onLeader(ctx, r)
+	switch {
 	case err == nil:
 		return answer
 	case errors.Is(err, leader.ErrUnknown):
 		return say(card.Text("Working on it…"))
 	}
-	return say(card.Text("Saltgate is changing the gateway that leads. Nothing was done; try again in a moment."))
+	return say(card.Text("Saltgate's cluster is choosing a new leader. Nothing was done; try again in a moment."))
 }
 
 func (s *Service) handle(r Request) Message {
-	timer := time.NewTimer(r.Patience)
+	timer := time.NewTimer(r.AnswerWithin)
 	defer timer.Stop()
 	answers, late := make(chan Message), make(chan struct{})
 	defer close(late)
 	<-s.started
-	running := s.start(func(life context.Context) {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(life), commandTime)
-		t := &turn{Service: s, request: r, talk: newConversation(r)}
-		answer := t.take(ctx)
+	running := s.start(func(runCtx context.Context) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(runCtx), commandTime)
+		x := &exchange{Service: s, request: r, conv: newConversation(r)}
+		answer := x.answer(ctx)
 		cancel()
 		inline := answers
-		if r.Patience == 0 {
+		if r.AnswerWithin == 0 {
 			inline = nil
 		}
 		select {
 		case inline <- answer:
 		case <-late:
-			if !t.repeated { // its reply URL is the first one's, which needs all of its uses
-				s.insist(life, t.talk, answer, answerTime)
+			if !x.repeated { // its reply URL is the first one's, which needs all of its uses
+				s.sendWithRetries(runCtx, x.conv, answer, answerTime)
 			}
 		}
-		if t.talk.Job != "" {
-			s.follow(life, t.talk)
+		if x.conv.Job != "" {
+			s.follow(runCtx, x.conv)
 		}
 	})
 	if !running {
@@ -209,29 +210,3 @@ func (s *Service) handle(r Request) Message {
 }
 
 func say(spans ...card.Span) Message { return Message{Card: card.Card{}.Line(spans...)} }
-
-// admit finds out who asks, and makes sure that a request counts once.
-func (t *turn) admit(ctx context.Context) (err error) {
-	account := t.talk.Account
-	t.user, err = t.Accounts.Principal(ctx, account)
-	if t.user == nil {
-		return err
-	}
-	// Before any other refusal, or a request that was refused could be tried again by a stranger.
-	fresh, claimErr := t.Store.Claim(ctx, digest(t.request.Platform, t.request.ID), time.Now().Add(rememberFor))
-	switch {
-	case claimErr != nil:
-		return errors.Join(jobs.ErrStorage, claimErr)
-	case !fresh:
-		t.repeated = true
-		return errRepeated
-	case !t.rates.Allow(account):
-		return errTooFast
-	}
-	return err
-}
-
-func digest(parts ...string) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
-	return hex.EncodeToString(sum[:16])
-}

@@ -96,7 +96,8 @@ func TestAClosingMessageWaitsAsItIsTold(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.jobTime, w.failures = time.Second, []error{&chat.BusyError{RetryAfter: 90 * time.Second}, errors.New("down")}
 		w.ask(request("", apply))
-		if wantLast(t, w.settle(), "reply", "Succeeded"); len(w.tries) != 3 || w.tries[1]-w.tries[0] < 90*time.Second {
+		wantLast(t, w.settle(), "reply", "Succeeded")
+		if len(w.tries) != 3 || w.tries[1]-w.tries[0] < 90*time.Second {
 			t.Errorf("it was tried after %v", w.tries)
 		}
 	})
@@ -126,7 +127,8 @@ func TestARestartKeepsTheCountOfRepliesAndTheRequests(t *testing.T) {
 		if answer := w.ask(r); !strings.Contains(answer, "came before") {
 			t.Errorf("a retry got: %s", answer)
 		}
-		if wantLast(t, w.settle(), "reply reply reply reply", "Succeeded"); len(w.jobs) != 1 {
+		wantLast(t, w.settle(), "reply reply reply reply", "Succeeded")
+		if len(w.jobs) != 1 {
 			t.Errorf("there are %d jobs", len(w.jobs))
 		}
 	})
@@ -135,7 +137,7 @@ func TestARestartKeepsTheCountOfRepliesAndTheRequests(t *testing.T) {
 func TestAReplayedButtonSpendsNoReply(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		press := request("", "help")
-		press.Pressed, press.Patience = true, 0
+		press.Pressed, press.AnswerWithin = true, 0
 		for range 6 {
 			w.ask(press)
 		}
@@ -143,7 +145,7 @@ func TestAReplayedButtonSpendsNoReply(t *testing.T) {
 	})
 }
 
-func TestAnAccountThatWasRemovedHearsNoMore(t *testing.T) {
+func TestAnAccountThatWasRemovedIsToldNoMore(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.jobTime = time.Minute
 		w.ask(request("", apply))
@@ -169,7 +171,8 @@ func TestEachAccountHasItsOwnRate(t *testing.T) {
 		w.ask(other)
 		time.Sleep(time.Minute)
 		w.ask(refused) // a replay
-		if w.ask(request("", apply)); len(w.jobs) != 2 {
+		w.ask(request("", apply))
+		if len(w.jobs) != 2 {
 			t.Errorf("there are %d jobs, want 2", len(w.jobs))
 		}
 	})
@@ -215,7 +218,8 @@ func TestReadSecret(t *testing.T) {
 			t.Fatal(err)
 		}
 		got, err := chat.ReadSecret("a.b", file, "xoxb-")
-		if want == "" && got != "xoxb-s3" || want != "" && (err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "-s3")) {
+		refused := err != nil && strings.Contains(err.Error(), want) && !strings.Contains(err.Error(), "-s3")
+		if want == "" && got != "xoxb-s3" || want != "" && !refused {
 			t.Errorf("%q: got %q, %v", content, got, err)
 		}
 	}

@@ -16,6 +16,19 @@ const (
 	replyLifetime = 29 * time.Minute
 )
 
+// audience says who is told about a job, and how much the channel has been told.
+type audience int
+
+const (
+	// ownerOnly also holds once a message to the channel about the end has been given up.
+	ownerOnly audience = iota
+	channelAwaitsStart
+	channelAwaitsEnd
+	channelHasEnd
+)
+
+func (a audience) channelAwaits() bool { return a == channelAwaitsStart || a == channelAwaitsEnd }
+
 // A conversation is all that follows from one request. It belongs to one goroutine. It is stored,
 // so its tags must not change.
 type conversation struct {
@@ -28,16 +41,11 @@ type conversation struct {
 
 	// Job is set if one is to be followed.
 	Job string `json:"Job"`
-	// Public means that the channel is yet to hear how the job ends, and Announced that it has
-	// heard of its start.
-	Public    bool `json:"Public"`
-	Announced bool `json:"Announced"`
-	// Post is the bot's message in the channel. Uninvited means that the bot cannot post there.
-	Post      string `json:"Post"`
-	Uninvited bool   `json:"Uninvited"`
-	// Concluded means that the channel has heard how the job ended.
-	Concluded bool `json:"Concluded"`
+	// Post is the bot's message in the channel.
+	Post          string `json:"Post"`
+	BotCannotPost bool   `json:"Uninvited"`
 
+	audience audience
 	// shown is the job as the user last saw it, at shownAt.
 	shown   string
 	shownAt time.Time
@@ -63,13 +71,47 @@ func (c *conversation) repliesLeft(after time.Duration) int {
 
 func followLabel(job string) string { return "chat follow " + job }
 
+// storedConversation is a conversation with its audience in the form of the first release.
+type storedConversation struct {
+	conversation
+	Public    bool `json:"Public"`
+	Announced bool `json:"Announced"`
+	Concluded bool `json:"Concluded"`
+}
+
+func sealConversation(key *seal.Key, c *conversation) ([]byte, error) {
+	plain, err := json.Marshal(storedConversation{
+		conversation: *c,
+		Public:       c.audience.channelAwaits(),
+		Announced:    c.audience == channelAwaitsEnd,
+		Concluded:    c.audience == channelHasEnd,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return key.Seal(plain, followLabel(c.Job)), nil
+}
+
 func unsealConversation(key *seal.Key, job string, sealed []byte) (*conversation, error) {
 	plain, err := key.Unseal(sealed, followLabel(job))
 	if err != nil {
 		return nil, err
 	}
-	c := &conversation{shownAt: time.Now()}
-	return c, json.Unmarshal(plain, c)
+	var stored storedConversation
+	if err := json.Unmarshal(plain, &stored); err != nil {
+		return nil, err
+	}
+	c := &stored.conversation
+	c.shownAt = time.Now()
+	switch {
+	case stored.Public && stored.Announced:
+		c.audience = channelAwaitsEnd
+	case stored.Public:
+		c.audience = channelAwaitsStart
+	case stored.Concluded:
+		c.audience = channelHasEnd
+	}
+	return c, nil
 }
 
 // save only logs a failure, since the job can be followed without the store.
@@ -77,9 +119,9 @@ func (s *Service) save(ctx context.Context, c *conversation) {
 	if c.Job == "" {
 		return
 	}
-	plain, err := json.Marshal(c)
+	sealed, err := sealConversation(s.Key, c)
 	if err == nil {
-		err = s.Store.SaveChatFollow(context.WithoutCancel(ctx), c.Job, s.Key.Seal(plain, followLabel(c.Job)))
+		err = s.Store.SaveChatFollow(context.WithoutCancel(ctx), c.Job, sealed)
 	}
 	if err != nil {
 		s.Log.Error("a job that is followed in chat was not stored", "job", c.Job, "error", err)
@@ -92,19 +134,19 @@ func (s *Service) forget(ctx context.Context, job string) {
 	}
 }
 
-// takeUp follows the jobs that an earlier run left.
-func (s *Service) takeUp(ctx context.Context) {
+// resumeFollowing follows the jobs that an earlier run left.
+func (s *Service) resumeFollowing(ctx context.Context) {
 	stored, err := s.Store.ChatFollows(ctx)
 	if err != nil && ctx.Err() == nil {
 		s.Log.Error("cannot read the jobs that were followed in chat", "error", err)
 	}
 	for job, sealed := range stored {
 		c, err := unsealConversation(s.Key, job, sealed)
-		if err != nil || s.outlets[c.Platform] == nil {
+		if err != nil || s.senders[c.Platform] == nil {
 			s.Log.Warn("a job is no longer followed in chat, since its platform is off or the key has changed", "job", job)
 			s.forget(ctx, job)
 			continue
 		}
-		s.start(func(life context.Context) { s.follow(life, c) })
+		s.start(func(runCtx context.Context) { s.follow(runCtx, c) })
 	}
 }

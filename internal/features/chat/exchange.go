@@ -3,10 +3,13 @@ package chat
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"saltgate/auth"
 	"saltgate/internal/features/audit"
@@ -21,129 +24,158 @@ var (
 	errTooFast  = errors.New("too many commands")
 )
 
-// A turn is one request on its way to an answer.
-type turn struct {
+// An exchange is one request on its way to an answer.
+type exchange struct {
 	*Service
 	request Request
-	talk    *conversation
+	conv    *conversation
 	user    *auth.Principal // nil for an account that has none
 	// entry is for the audit trail. Without an action, only a refusal is recorded.
 	entry    audit.Entry
 	repeated bool
 }
 
-func (t *turn) take(ctx context.Context) Message {
-	if err := t.admit(ctx); err != nil {
-		t.entry.Action, t.entry.Detail = audit.Request, "a command from "+t.talk.Account
-		return t.refuse(ctx, err)
+func (x *exchange) answer(ctx context.Context) Message {
+	if err := x.admit(ctx); err != nil {
+		x.entry.Action, x.entry.Detail = audit.Request, "a command from "+x.conv.Account
+		return x.refuse(ctx, err)
 	}
-	c, err := command.Parse(t.request.Text, t.aliases)
+	c, err := command.Parse(x.request.Text, x.aliases)
 	if err != nil {
-		return say(card.Text(sentence(err.Error())+" See "), t.talk.typed("help"), card.Text("."))
+		return say(card.Text(sentence(err.Error())+" See "), x.conv.typed("help"), card.Text("."))
 	}
-	answer, err := t.do(ctx, c)
+	answer, err := x.do(ctx, c)
 	if errors.Is(err, salt.ErrAuthentication) {
-		err = t.Accounts.ExplainRefusal(ctx, t.user)
+		err = x.Accounts.ExplainRefusal(ctx, x.user)
 	}
 	if err != nil {
-		return t.refuse(ctx, err)
+		return x.refuse(ctx, err)
 	}
-	t.record(ctx, audit.OK)
+	x.record(ctx, audit.OK)
 	return answer
 }
 
-func (t *turn) do(ctx context.Context, c command.Command) (Message, error) {
-	t.entry.Subject = c.Job
-	switch c.Verb {
-	case command.Run, command.Rerun:
-		return t.run(ctx, c)
-	case command.Cancel:
-		t.entry.Action = audit.JobCancel
-		return t.show(t.Jobs.Cancel(ctx, t.user, c.Job))
-	case command.Approve:
-		t.entry.Action = audit.JobApprove
-		return t.show(t.Jobs.Decide(ctx, t.user, c.Job, true, c.Comment))
-	case command.Deny:
-		t.entry.Action = audit.JobDeny
-		return t.show(t.Jobs.Decide(ctx, t.user, c.Job, false, c.Comment))
-	case command.Approvals:
-		return t.list(ctx, jobs.Filter{Phase: jobs.PhaseAwaitingApproval}, "Jobs that wait for approval", "No job that you may see waits for approval.")
-	case command.Status:
-		if c.Job == "" {
-			return t.list(ctx, jobs.Filter{User: t.user.Name()}, "Your latest jobs", "You have no jobs yet.")
-		}
-		return t.show(t.Jobs.Get(ctx, t.user, c.Job))
-	case command.WhoAmI:
-		return t.whoAmI(), nil
+// admit finds out who asks, and makes sure that a request counts once.
+func (x *exchange) admit(ctx context.Context) (err error) {
+	account := x.conv.Account
+	x.user, err = x.Accounts.Principal(ctx, account)
+	if x.user == nil {
+		return err
 	}
-	return t.help(), nil
+	// Before any other refusal, or a request that was refused could be tried again by a stranger.
+	fresh, claimErr := x.Store.Claim(ctx, digest(x.request.Platform, x.request.ID), time.Now().Add(rememberFor))
+	switch {
+	case claimErr != nil:
+		return errors.Join(jobs.ErrStorage, claimErr)
+	case !fresh:
+		x.repeated = true
+		return errRepeated
+	case !x.rates.Allow(account):
+		return errTooFast
+	}
+	return err
 }
 
-func (t *turn) run(ctx context.Context, c command.Command) (Message, error) {
+func digest(parts ...string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return hex.EncodeToString(sum[:16])
+}
+
+func (x *exchange) do(ctx context.Context, c command.Command) (Message, error) {
+	x.entry.Subject = c.Job
+	switch c.Verb {
+	case command.Run, command.Rerun:
+		return x.run(ctx, c)
+	case command.Cancel:
+		x.entry.Action = audit.JobCancel
+		return x.show(x.Jobs.Cancel(ctx, x.user, c.Job))
+	case command.Approve:
+		x.entry.Action = audit.JobApprove
+		return x.show(x.Jobs.Decide(ctx, x.user, c.Job, true, c.Comment))
+	case command.Deny:
+		x.entry.Action = audit.JobDeny
+		return x.show(x.Jobs.Decide(ctx, x.user, c.Job, false, c.Comment))
+	case command.Approvals:
+		waiting := jobs.Filter{Phase: jobs.PhaseAwaitingApproval}
+		return x.list(ctx, waiting, "Jobs that wait for approval", "No job that you may see waits for approval.")
+	case command.Status:
+		if c.Job == "" {
+			return x.list(ctx, jobs.Filter{User: x.user.Name()}, "Your latest jobs", "You have no jobs yet.")
+		}
+		return x.show(x.Jobs.Get(ctx, x.user, c.Job))
+	case command.WhoAmI:
+		return x.whoAmI(), nil
+	}
+	return x.help(), nil
+}
+
+func (x *exchange) run(ctx context.Context, c command.Command) (Message, error) {
 	// A double click is two requests, which should make one job.
-	key := "chat-" + digest(t.request.Platform, t.request.ID)
-	if t.request.Pressed {
+	key := "chat-" + digest(x.request.Platform, x.request.ID)
+	if x.request.Pressed {
 		key = "chat-" + digest(c.Job, c.Rerun.Only)
 	}
 	var submitted jobs.Submitted
 	var err error
 	if c.Verb == command.Rerun {
-		t.entry.Action, t.entry.Detail, c.Rerun.Origin = audit.JobRerun, "rerun of "+c.Job, jobs.OriginChat
-		submitted, err = t.Jobs.Rerun(ctx, t.user, c.Job, c.Rerun, key)
+		x.entry.Action, x.entry.Detail = audit.JobRerun, "rerun of "+c.Job
+		c.Rerun.Origin = jobs.OriginChat
+		submitted, err = x.Jobs.Rerun(ctx, x.user, c.Job, c.Rerun, key)
 	} else {
-		t.entry.Action, t.entry.Detail, c.Request.Origin = audit.JobSubmit, describe(c.Request), jobs.OriginChat
-		submitted, err = t.Jobs.Submit(ctx, t.user, c.Request, key)
+		x.entry.Action, x.entry.Detail = audit.JobSubmit, audit.DescribeJob(c.Request)
+		c.Request.Origin = jobs.OriginChat
+		submitted, err = x.Jobs.Submit(ctx, x.user, c.Request, key)
 	}
-	answer, err := t.show(submitted.Job, err)
+	answer, err := x.show(submitted.Job, err)
 	if err != nil {
 		return answer, err
 	}
-	job, talk := submitted.Job, t.talk
+	job := submitted.Job
 	if submitted.Replayed {
-		t.entry.Detail = "replayed: " + t.entry.Detail
+		x.entry.Detail = audit.Replayed(x.entry.Detail)
 		answer.Card = append(say(card.Text("You have done that before, so no new job was started.")).Card, answer.Card...)
 		return answer, nil
 	}
-	channels := t.Settings.PublicChannels
-	talk.Public = !c.Private && !job.Sensitive && (slices.Contains(channels, "*") || slices.Contains(channels, talk.Channel))
+	channels := x.Settings.PublicChannels
+	inPublicChannel := slices.Contains(channels, "*") || slices.Contains(channels, x.conv.Channel)
+	if inPublicChannel && !c.Private && !job.Sensitive {
+		x.conv.audience = channelAwaitsStart
+	}
 	switch {
-	case job.Ended && !talk.Public:
-	case talk.ReplyURL == "" && !t.outlets[talk.Platform].HasBot():
-		answer.Card = answer.Card.Line(card.Text("To see how it ends: "), talk.typed("status "+job.ID))
+	case job.Ended && x.conv.audience == ownerOnly:
+	case x.conv.ReplyURL == "" && !x.senders[x.conv.Platform].HasBot():
+		answer.Card = answer.Card.Line(card.Text("To see how it ends: "), x.conv.typed("status "+job.ID))
 	default:
-		talk.Job, talk.shown = job.ID, answer.Card.Markdown()
-		t.save(ctx, talk)
+		x.conv.Job = job.ID
+		x.conv.shown = answer.Card.Markdown()
+		x.save(ctx, x.conv)
 	}
 	return answer, nil
 }
 
-// describe leaves out the arguments.
-func describe(r jobs.Request) string {
-	if r.Client != jobs.ClientLocal {
-		return r.Client + "." + r.Function
-	}
-	return fmt.Sprintf("%s on %s", r.Function, r.Target)
-}
-
-func (t *turn) show(job *jobs.Job, err error) (Message, error) {
+func (x *exchange) show(job *jobs.Job, err error) (Message, error) {
 	if err != nil {
 		return Message{}, err
 	}
-	t.entry.Subject = job.ID
-	return t.jobMessage(t.talk, job, t.user), nil
+	x.entry.Subject = job.ID
+	return x.jobMessage(x.conv, job, x.user), nil
 }
 
 // refuse records an error, and explains it.
-func (t *turn) refuse(ctx context.Context, err error) Message {
-	refusal := t.Explain(err)
+func (x *exchange) refuse(ctx context.Context, err error) Message {
+	refusal := x.Explain(err)
 	var answer Message
 	switch {
 	case errors.Is(err, auth.ErrUnknownAccount):
-		refusal, answer = Refusal{Code: "forbidden"}, t.howToGetAccess()
+		refusal = Refusal{Code: "forbidden"}
+		answer = x.howToGetAccess()
 	case errors.Is(err, errRepeated):
-		refusal, answer = Refusal{Code: "replayed"}, say(card.Text("This request came before, and is not carried out again. For your jobs, see "), t.talk.typed("status"), card.Text("."))
+		refusal = Refusal{Code: "replayed"}
+		answer = say(card.Text("This request came before, and is not carried out again. For your jobs, see "),
+			x.conv.typed("status"), card.Text("."))
 	case errors.Is(err, errTooFast):
-		refusal = Refusal{Code: "rate_limited", Detail: fmt.Sprintf("You can give %d commands a minute. Wait a little.", t.Settings.CommandsPerMinute)}
+		detail := fmt.Sprintf("You can give %d commands a minute. Wait a little.", x.Settings.CommandsPerMinute)
+		refusal = Refusal{Code: "rate_limited", Detail: detail}
 	case errors.Is(err, jobs.ErrNotFound):
 		refusal.Detail = "No job that you may see has this id."
 	case refusal.Code == "internal_error":
@@ -152,10 +184,10 @@ func (t *turn) refuse(ctx context.Context, err error) Message {
 	outcome := audit.Refused
 	if refusal.Ours {
 		outcome = audit.Failed
-		t.Log.Error("a chat command failed", "account", t.talk.Account, "error", err)
+		x.Log.Error("a chat command failed", "account", x.conv.Account, "error", err)
 	}
-	t.entry.Code = refusal.Code
-	t.record(ctx, outcome)
+	x.entry.Code = refusal.Code
+	x.record(ctx, outcome)
 	if answer.Card == nil {
 		detail := strings.ReplaceAll(refusal.Detail, `set "force": true`, "add --force")
 		answer = say(card.Bold("Not done"), card.Text(" ("), card.Code(refusal.Code), card.Text("). "+card.Clip(detail, 1000)))
@@ -163,17 +195,18 @@ func (t *turn) refuse(ctx context.Context, err error) Message {
 	return answer
 }
 
-func (t *turn) record(ctx context.Context, outcome string) {
-	e := t.entry
-	t.Log.Info("chat command", "account", t.talk.Account, "action", cmp.Or(e.Action, "read"), "outcome", outcome, "job", e.Subject, "code", e.Code)
+func (x *exchange) record(ctx context.Context, outcome string) {
+	e := x.entry
+	x.Log.Info("chat command", "account", x.conv.Account, "action", cmp.Or(e.Action, "read"), "outcome", outcome,
+		"job", e.Subject, "code", e.Code)
 	if e.Action == "" {
 		return
 	}
-	e.Outcome, e.Address, e.Request = outcome, t.request.Address, t.request.Trace
-	if t.user != nil {
-		e.User, e.Credential = t.user.ID(), t.user.Credential()
+	e.Outcome, e.Address, e.Request = outcome, x.request.Address, x.request.RequestID
+	if x.user != nil {
+		e.User, e.Credential = x.user.ID(), x.user.Credential()
 	}
-	t.Audit(ctx, e)
+	x.Audit(ctx, e)
 }
 
 func sentence(text string) string {

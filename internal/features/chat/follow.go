@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"saltgate/auth"
+	"saltgate/internal/base/retry"
 	"saltgate/internal/features/chat/card"
 	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
@@ -19,48 +20,50 @@ const (
 	// closingUses of the reply URL are kept for the end: one for the channel, one for the owner.
 	closingUses = 2
 
-	shortestLook, longestLook = 3 * time.Second, 30 * time.Second
+	shortestPoll, longestPoll = 3 * time.Second, 30 * time.Second
 )
 
 // progressGaps are the least times between messages that cannot be edited, by the number sent.
 var progressGaps = [replyUses - closingUses]time.Duration{5 * time.Second, 30 * time.Second, 3 * time.Minute}
 
 // follow shows a job's progress and then its end, unless ctx ends first. The owner's rights are
-// checked at each look.
+// checked at each poll.
 func (s *Service) follow(ctx context.Context, c *conversation) {
 	for over := false; !over; {
-		if !pause(ctx, settleTime) {
+		if !retry.Sleep(ctx, settleTime) {
 			return
 		}
 		user, err := s.Accounts.Principal(ctx, c.Account)
 		if err == nil {
-			over, err = s.look(ctx, c, user)
+			over, err = s.poll(ctx, c, user)
 		}
 		switch {
-		case errors.Is(err, auth.ErrUnknownAccount), errors.Is(err, auth.ErrNoRights), errors.Is(err, auth.ErrNotSetUp), errors.Is(err, jobs.ErrNotFound):
+		case errors.Is(err, auth.ErrUnknownAccount), errors.Is(err, auth.ErrNoRights), errors.Is(err, auth.ErrNotSetUp),
+			errors.Is(err, jobs.ErrNotFound):
 			s.Log.Warn("a job is no longer followed in chat", "job", c.Job, "account", c.Account, "error", err)
 			over = true
 		case err != nil && ctx.Err() == nil:
 			s.Log.Warn("cannot read a job that is followed in chat", "job", c.Job, "error", err)
-			pause(ctx, longestLook)
+			retry.Sleep(ctx, longestPoll)
 		}
 	}
 	s.forget(ctx, c.Job)
 }
 
-// look tells what is new, and then waits a while for the job's end.
-func (s *Service) look(ctx context.Context, c *conversation, user *auth.Principal) (over bool, err error) {
+// poll shows what is new, and then waits a while for the job's end.
+func (s *Service) poll(ctx context.Context, c *conversation, user *auth.Principal) (over bool, err error) {
 	job, err := s.Jobs.Summary(ctx, user, c.Job)
 	if err != nil {
 		return false, err
 	}
 	if job.Ended {
-		return s.conclude(ctx, c, user)
+		return s.reportEnd(ctx, c, user)
 	}
-	if !s.outlets[c.Platform].HasBot() && c.repliesLeft(2*longestLook) == 0 {
+	if !s.senders[c.Platform].HasBot() && c.repliesLeft(2*longestPoll) == 0 {
 		m := s.jobMessage(c, &job, user)
-		m.Card = m.Card.Line(card.Text("The job outlasts the time in which Saltgate can answer here. To see how it ends: "), c.typed("status "+job.ID))
-		s.insist(ctx, c, m, answerTime)
+		advice := card.Text("The job outlasts the time in which Saltgate can answer here. To see how it ends: ")
+		m.Card = m.Card.Line(advice, c.typed("status "+job.ID))
+		s.sendWithRetries(ctx, c, m, answerTime)
 		return ctx.Err() == nil, nil
 	}
 	running, err := s.Jobs.Minions(ctx, user, c.Job, jobs.MinionFilter{Status: string(diagnose.Running), Limit: 20, NoResults: true})
@@ -70,7 +73,7 @@ func (s *Service) look(ctx context.Context, c *conversation, user *auth.Principa
 	job.Minions = running.Items
 	s.showProgress(ctx, c, &job, user)
 
-	wait, cancel := context.WithTimeout(ctx, min(max(time.Since(c.Began)/20, shortestLook), longestLook))
+	wait, cancel := context.WithTimeout(ctx, min(max(time.Since(c.Began)/20, shortestPoll), longestPoll))
 	defer cancel()
 	if err := s.Jobs.Wait(wait, user, c.Job); wait.Err() == nil {
 		return false, err
@@ -78,13 +81,13 @@ func (s *Service) look(ctx context.Context, c *conversation, user *auth.Principa
 	return false, nil
 }
 
-// showProgress tries once, since the next look has newer news.
+// showProgress tries once, since the next poll has a newer state.
 func (s *Service) showProgress(ctx context.Context, c *conversation, job *jobs.Job, user *auth.Principal) {
-	out := s.outlets[c.Platform]
+	out := s.senders[c.Platform]
 	m := s.jobMessage(c, job, user)
 	news := m.Card.Markdown()
 	switch {
-	case c.Public && !c.Announced:
+	case c.audience == channelAwaitsStart:
 		m = s.jobMessage(c, job, nil)
 	case news == c.shown:
 		return
@@ -95,7 +98,10 @@ func (s *Service) showProgress(ctx context.Context, c *conversation, job *jobs.J
 	}
 	before := *c
 	err := out.send(ctx, c, m)
-	if c.Announced = c.Announced || m.Public && (err == nil || errors.Is(err, ErrRejected)); *c != before {
+	if c.audience == channelAwaitsStart && (err == nil || errors.Is(err, ErrRejected)) {
+		c.audience = channelAwaitsEnd
+	}
+	if *c != before {
 		s.save(ctx, c)
 	}
 	if err == nil {
@@ -105,34 +111,27 @@ func (s *Service) showProgress(ctx context.Context, c *conversation, job *jobs.J
 	}
 }
 
-// conclude tells the channel, if it was to hear. It tells the owner unless that has said it all.
-func (s *Service) conclude(ctx context.Context, c *conversation, user *auth.Principal) (over bool, err error) {
+// reportEnd tells the channel how a public job ended. It tells the owner too, unless that message has said it all.
+func (s *Service) reportEnd(ctx context.Context, c *conversation, user *auth.Principal) (over bool, err error) {
 	job, err := s.Jobs.Get(ctx, user, c.Job)
 	if err != nil {
 		return false, err
 	}
 	private, public := s.jobMessage(c, job, user), s.jobMessage(c, job, nil)
-	if c.Public {
-		if c.Concluded = s.insist(ctx, c, public, closingTime); !c.Concluded && ctx.Err() != nil {
-			return false, nil
+	if c.audience.channelAwaits() {
+		arrived := s.sendWithRetries(ctx, c, public, closingTime)
+		switch {
+		case arrived:
+			c.audience = channelHasEnd
+		case ctx.Err() != nil:
+			return false, nil // the next run tries again
+		default:
+			c.audience = ownerOnly
 		}
-		c.Public = false
 		s.save(ctx, c)
 	}
-	if c.Concluded && private.Card.Markdown() == public.Card.Markdown() && time.Since(c.Began) < longJob {
+	if c.audience == channelHasEnd && private.Card.Markdown() == public.Card.Markdown() && time.Since(c.Began) < longJob {
 		return true, nil
 	}
-	return s.insist(ctx, c, private, closingTime) || ctx.Err() == nil, nil
-}
-
-// pause reports false if ctx ended first.
-func pause(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
+	return s.sendWithRetries(ctx, c, private, closingTime) || ctx.Err() == nil, nil
 }

@@ -12,7 +12,7 @@ import (
 )
 
 func TestAConversationIsFrozen(t *testing.T) {
-	wiretest.CheckJSON(t, "testdata/conversation.golden", wiretest.Samples{"conversation": conversation{}})
+	wiretest.CheckJSON(t, "testdata/conversation.golden", wiretest.Samples{"conversation": storedConversation{}})
 }
 
 func TestTheWorkForTheLeaderIsFrozen(t *testing.T) {
@@ -52,9 +52,25 @@ func TestAReleasedConversationStillOpens(t *testing.T) {
 	want := conversation{
 		Place:    Place{Channel: "C1", Thread: "T1", User: "U1", ReplyURL: "https://chat.test/reply", Command: "/salt"},
 		Platform: "slack", Account: "slack/T1/U1", Began: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC), Replies: 2,
-		Job: "j_1", Public: true, Announced: true, Post: "P1", Uninvited: true, Concluded: true, shownAt: got.shownAt,
+		Job: "j_1", audience: channelAwaitsEnd, Post: "P1", BotCannotPost: true, shownAt: got.shownAt,
 	}
 	if *got != want {
 		t.Errorf("got %+v", *got)
+	}
+}
+
+func TestEachAudienceSurvivesARestart(t *testing.T) {
+	key, err := seal.Read("testdata/test-only.key")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []audience{ownerOnly, channelAwaitsStart, channelAwaitsEnd, channelHasEnd} {
+		sealed, err := sealConversation(key, &conversation{Job: "j_1", audience: want})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := unsealConversation(key, "j_1", sealed); err != nil || got.audience != want {
+			t.Errorf("the audience %d came back as %+v, %v", want, got, err)
+		}
 	}
 }

@@ -21,14 +21,14 @@ const (
 )
 
 // jobMessage shows a job to a reader, or with none to the whole channel, which gets no results.
-func (s *Service) jobMessage(talk *conversation, job *jobs.Job, reader *auth.Principal) Message {
+func (s *Service) jobMessage(conv *conversation, job *jobs.Job, reader *auth.Principal) Message {
 	m := Message{Public: reader == nil}
 	m.Card = card.Job(job, card.View{Base: s.Settings.URL, Results: !m.Public})
 	add := func(name, command, confirm string) { m.Buttons = append(m.Buttons, Button{name, command, confirm}) }
 	if job.Phase == jobs.PhaseAwaitingApproval {
 		switch {
 		case reader != nil && reader.Name() == job.User:
-			m.Card = m.Card.Line(card.Text("Ask someone to look at "), talk.typed("status "+job.ID), card.Text(" and approve it."))
+			m.Card = m.Card.Line(card.Text("Ask someone to look at "), conv.typed("status "+job.ID), card.Text(" and approve it."))
 		case card.ShowsCall(job):
 			add("Approve", "approve "+job.ID, "The job then runs with its owner's rights.")
 			add("Deny", "deny "+job.ID, "")
@@ -50,38 +50,38 @@ func (s *Service) jobMessage(talk *conversation, job *jobs.Job, reader *auth.Pri
 	return m
 }
 
-func (t *turn) list(ctx context.Context, filter jobs.Filter, title, none string) (Message, error) {
+func (x *exchange) list(ctx context.Context, filter jobs.Filter, title, none string) (Message, error) {
 	filter.Limit = listedJobs
-	page, err := t.Jobs.List(ctx, t.user, filter)
+	page, err := x.Jobs.List(ctx, x.user, filter)
 	if err != nil || len(page.Items) == 0 {
 		return say(card.Text(none)), err
 	}
 	m := say(card.Bold(title))
 	for _, job := range page.Items {
-		m.Card = m.Card.Line(card.Row(&job, card.View{Base: t.Settings.URL})...)
+		m.Card = m.Card.Line(card.Row(&job, card.View{Base: x.Settings.URL})...)
 	}
 	if page.Next != nil {
 		m.Card = m.Card.Line(card.Text("The dashboard has the older ones."))
 	}
-	m.Card = m.Card.Line(card.Text("For one of them: "), t.talk.typed("status ID"))
+	m.Card = m.Card.Line(card.Text("For one of them: "), x.conv.typed("status ID"))
 	return m, nil
 }
 
-func (t *turn) whoAmI() Message {
-	m := say(card.Text("Your account "), card.Code(t.request.Account), card.Text(" acts as "), card.Code(t.user.ID()), card.Text("."))
-	if groups := t.user.Groups(); len(groups) > 0 {
+func (x *exchange) whoAmI() Message {
+	m := say(card.Text("Your account "), card.Code(x.request.Account), card.Text(" acts as "), card.Code(x.user.ID()), card.Text("."))
+	if groups := x.user.Groups(); len(groups) > 0 {
 		m.Card = m.Card.Line(card.Text("Groups: "), card.Code(card.Clip(strings.Join(groups, ", "), 500)))
 	}
-	m.Card = m.Card.Line(card.Text("Rights: "), card.Code(card.Clip(string(value.JSON(t.user.Permissions())), 1500))).
-		Line(card.Text("This channel is "), card.Code(t.talk.Channel), card.Text("."))
+	m.Card = m.Card.Line(card.Text("Rights: "), card.Code(card.Clip(string(value.JSON(x.user.Permissions())), 1500))).
+		Line(card.Text("This channel is "), card.Code(x.conv.Channel), card.Text("."))
 	return m
 }
 
-func (t *turn) howToGetAccess() Message {
-	advice := cmp.Or(t.Settings.AccessHelp, "Ask whoever runs Saltgate to add it to chat.users in its config, like this:")
+func (x *exchange) howToGetAccess() Message {
+	advice := cmp.Or(x.Settings.AccessHelp, "Ask whoever runs Saltgate to add it to chat.users in its config, like this:")
 	return Message{Card: card.Card{}.
 		Line(card.Bold("Your chat account has no Salt user yet."), card.Text(" "+advice)).
-		List(`- {user: "EAUTH:NAME", ` + t.request.Platform + ": " + card.Clip(t.request.Account, 100) + "}")}
+		List(`- {user: "EAUTH:NAME", ` + x.request.Platform + ": " + card.Clip(x.request.Account, 100) + "}")}
 }
 
 const usage = `TARGET FUNCTION [ARG...] [NAME=VALUE...]
@@ -98,12 +98,13 @@ Deadline      --timeout 10m  --on-timeout kill
 Rollout       --batch 10%  --canary 1  --max-errors 2  --pause 30s
 Others        --label NAME=VALUE  --private  --sensitive`
 
-func (t *turn) help() Message {
-	c := card.Card{}.Line(card.Bold("Run Salt jobs under your own name."), card.Text(" Try "), t.talk.typed("web* state.apply nginx test=true")).List(usage)
-	names := slices.Sorted(maps.Keys(t.aliases))
+func (x *exchange) help() Message {
+	c := card.Card{}.Line(card.Bold("Run Salt jobs under your own name."),
+		card.Text(" Try "), x.conv.typed("web* state.apply nginx test=true")).List(usage)
+	names := slices.Sorted(maps.Keys(x.aliases))
 	var lines []string
 	for _, name := range names {
-		lines = append(lines, strings.TrimSuffix(t.aliases[name].Usage+": "+t.aliases[name].Help, ": "))
+		lines = append(lines, strings.TrimSuffix(x.aliases[name].Usage+": "+x.aliases[name].Help, ": "))
 	}
 	if text := strings.Join(lines, "\n"); len(text) > helpRoom {
 		c = c.Line(card.Bold("Aliases")).List(card.Clip(strings.Join(names, " "), helpRoom))

@@ -14,7 +14,7 @@ import (
 	"saltgate/internal/features/chat/card"
 )
 
-// A Request is a command or the press of a button, which its platform has vouched for.
+// A Request is a command or the press of a button, which is known to come from its platform.
 type Request struct {
 	Place    `wire:"Place"`
 	Platform string `wire:"Platform"`
@@ -25,12 +25,12 @@ type Request struct {
 	// Text is the command as the user typed it, or the [Button.Command] that they pressed.
 	Text    string `wire:"Text"`
 	Pressed bool   `wire:"Pressed"`
-	// Patience is how long the platform waits for an answer. With none, it shows no answer, and
+	// AnswerWithin is how long the platform waits for an answer. With none, it shows no answer, and
 	// all goes to the reply URL.
-	Patience time.Duration `wire:"Patience"`
-	// Address and Trace are the client's address and the HTTP request's id, if there was one.
-	Address string `wire:"Address"`
-	Trace   string `wire:"Trace"`
+	AnswerWithin time.Duration `wire:"Patience"`
+	// Address and RequestID are the client's address and the HTTP request's id, if there was one.
+	Address   string `wire:"Address"`
+	RequestID string `wire:"Trace"`
 }
 
 // A Place is where answers go. It is stored, so its tags must not change.
@@ -113,7 +113,10 @@ func WithoutURL(err error) error {
 // NewHTTPClient returns a client that follows no redirect, and so reaches only the hosts that
 // were checked.
 func NewHTTPClient() *http.Client {
-	return &http.Client{Timeout: 15 * time.Second, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	return &http.Client{
+		Timeout:       15 * time.Second,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 }
 
 // Under reports whether an address is on the same server as base, and below its path.

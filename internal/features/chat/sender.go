@@ -11,6 +11,7 @@ import (
 
 	"saltgate/internal/base/leader"
 	"saltgate/internal/base/ratelimit"
+	"saltgate/internal/base/retry"
 )
 
 // How long a message is tried for.
@@ -19,11 +20,11 @@ const (
 	closingTime = time.Hour
 )
 
-var errNoWay = fmt.Errorf("%w: the reply URL is spent or too old, and no bot can stand in for it", ErrRejected)
+var errNoRoute = fmt.Errorf("%w: the reply URL is spent or too old, and no bot can stand in for it", ErrRejected)
 
-// An outlet sends to one platform within its limits. They are Slack's, which are the stricter:
+// A sender sends to one platform within its limits. They are Slack's, which are the stricter:
 // about one message a second in a channel, and 50 edits a minute.
-type outlet struct {
+type sender struct {
 	Platform
 	leader   leader.Link
 	channels *ratelimit.PerKey
@@ -32,8 +33,8 @@ type outlet struct {
 	busyUntil atomic.Int64
 }
 
-func newOutlet(platform Platform, leader leader.Link) *outlet {
-	return &outlet{
+func newSender(platform Platform, leader leader.Link) *sender {
+	return &sender{
 		Platform: platform,
 		leader:   leader,
 		channels: ratelimit.New(1024, 1, 3),
@@ -41,50 +42,51 @@ func newOutlet(platform Platform, leader leader.Link) *outlet {
 	}
 }
 
-// send tries each way that is open to a message, and notes in c which it used or found closed.
-func (o *outlet) send(ctx context.Context, c *conversation, m Message) error {
-	if err := o.await(ctx, c, m); err != nil {
+// send tries each route that is open to a message, and notes in c which it used or found closed.
+func (s *sender) send(ctx context.Context, c *conversation, m Message) error {
+	if err := s.await(ctx, c, m); err != nil {
 		return err
 	}
-	if err := leader.CheckLease(ctx, o.leader); err != nil {
+	if err := leader.CheckLease(ctx, s.leader); err != nil {
 		return err
 	}
 	// A message that is cut off halfway would be sent again after the restart.
-	err := o.route(context.WithoutCancel(ctx), c, m)
+	err := s.route(context.WithoutCancel(ctx), c, m)
 	if busy, ok := errors.AsType[*BusyError](err); ok {
-		o.busyUntil.Store(time.Now().Add(min(busy.RetryAfter, closingTime)).UnixNano())
+		s.busyUntil.Store(time.Now().Add(min(busy.RetryAfter, closingTime)).UnixNano())
 	}
 	return err
 }
 
-func (o *outlet) await(ctx context.Context, c *conversation, m Message) error {
-	if wait := time.Until(time.Unix(0, o.busyUntil.Load())); wait > 0 && !pause(ctx, wait) {
+func (s *sender) await(ctx context.Context, c *conversation, m Message) error {
+	if wait := time.Until(time.Unix(0, s.busyUntil.Load())); wait > 0 && !retry.Sleep(ctx, wait) {
 		return ctx.Err()
 	}
 	if !m.Public {
 		return nil
 	}
-	return o.channels.For(c.Channel).Wait(ctx)
+	return s.channels.For(c.Channel).Wait(ctx)
 }
 
 // route prefers the bot for a channel, since its message can be edited. For the user it prefers
 // the reply URL, which answers where they asked.
-func (o *outlet) route(ctx context.Context, c *conversation, m Message) error {
-	err := errNoWay
+func (s *sender) route(ctx context.Context, c *conversation, m Message) error {
+	err := errNoRoute
 	if m.Public && c.Post != "" {
-		if err = o.Edit(ctx, c.Place, c.Post, m); !errors.Is(err, ErrRejected) {
+		if err = s.Edit(ctx, c.Place, c.Post, m); !errors.Is(err, ErrRejected) {
 			return err
 		}
 		c.Post = ""
 	}
-	if m.Public && o.HasBot() && !c.Uninvited {
-		if c.Post, err = o.Post(ctx, c.Place, m); !errors.Is(err, ErrRejected) {
+	if m.Public && s.HasBot() && !c.BotCannotPost {
+		c.Post, err = s.Post(ctx, c.Place, m)
+		if !errors.Is(err, ErrRejected) {
 			return err
 		}
-		c.Uninvited = true
+		c.BotCannotPost = true
 	}
 	if c.repliesLeft(0) > 0 {
-		if err = o.Reply(ctx, c.Place, m); err == nil {
+		if err = s.Reply(ctx, c.Place, m); err == nil {
 			c.Replies++
 		}
 		if !errors.Is(err, ErrRejected) {
@@ -92,17 +94,17 @@ func (o *outlet) route(ctx context.Context, c *conversation, m Message) error {
 		}
 		c.Replies = replyUses
 	}
-	if !m.Public && o.HasBot() {
-		_, err = o.Post(ctx, c.Place, m)
+	if !m.Public && s.HasBot() {
+		_, err = s.Post(ctx, c.Place, m)
 	}
 	return err
 }
 
-// insist sends a message again until it arrives, is rejected, or the time is up or ctx ends.
-func (s *Service) insist(ctx context.Context, c *conversation, m Message, limit time.Duration) (arrived bool) {
+// sendWithRetries sends a message again until it arrives, is rejected, or the time is up or ctx ends.
+func (s *Service) sendWithRetries(ctx context.Context, c *conversation, m Message, limit time.Duration) (arrived bool) {
 	deadline := time.Now().Add(limit)
 	for wait := time.Second; ; wait = min(2*wait, time.Minute) {
-		err := s.outlets[c.Platform].send(ctx, c, m)
+		err := s.senders[c.Platform].send(ctx, c, m)
 		if err == nil {
 			return true
 		}
@@ -110,7 +112,7 @@ func (s *Service) insist(ctx context.Context, c *conversation, m Message, limit 
 			s.Log.Error("a chat message was not delivered", "job", c.Job, "account", c.Account, "public", m.Public, "error", err)
 			return false
 		}
-		if !pause(ctx, wait) {
+		if !retry.Sleep(ctx, wait) {
 			return false
 		}
 	}

@@ -64,7 +64,8 @@ func inWorld(t *testing.T, test func(*testing.T, *world)) {
 	}
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{t: t, began: time.Now(), claimed: map[string]bool{}, follows: map[string][]byte{}, jobs: map[string]time.Time{}}
-		settings := config.Chat{Users: []config.ChatUser{{User: "pam:ada", Slack: []string{"T1/U1", "T1/U2"}}}, CommandsPerMinute: 10, PublicChannels: []string{"public"}}
+		settings := config.Chat{Users: []config.ChatUser{{User: "pam:ada", Slack: []string{"T1/U1", "T1/U2"}}},
+			CommandsPerMinute: 10, PublicChannels: []string{"public"}}
 		sessions := auth.New(auth.Options{Master: w, Key: key})
 		w.options = chat.Options{
 			Settings: settings, Platforms: map[string]chat.Platform{"slack": w}, Accounts: sessions.Accounts(chat.Owners(settings)),
@@ -96,7 +97,8 @@ func (w *world) start() {
 
 func request(channel, text string) chat.Request {
 	return chat.Request{
-		Place: chat.Place{Channel: channel, ReplyURL: "url"}, Platform: "slack", ID: rand.Text(), Account: "T1/U1", Text: text, Patience: 2 * time.Second,
+		Place: chat.Place{Channel: channel, ReplyURL: "url"}, Platform: "slack", ID: rand.Text(), Account: "T1/U1", Text: text,
+		AnswerWithin: 2 * time.Second,
 	}
 }
 
@@ -122,7 +124,10 @@ func ways(all []sent) string {
 	return strings.Join(names, " ")
 }
 
-var masterConfig = &salt.Config{ExternalAuth: value.MapOf("pam", value.MapOf("ada", []any{".*"}), "saltgate_pam", value.MapOf("ada", []any{".*"}))}
+var masterConfig = &salt.Config{ExternalAuth: value.MapOf(
+	"pam", value.MapOf("ada", []any{".*"}),
+	"saltgate_pam", value.MapOf("ada", []any{".*"}),
+)}
 
 func (w *world) Config() *salt.Config { return masterConfig }
 
@@ -148,7 +153,8 @@ func (w *world) Edit(_ context.Context, _ chat.Place, _ string, m chat.Message) 
 
 func (w *world) take(via string, m chat.Message) (err error) {
 	locked(w, func() {
-		if w.tries = append(w.tries, time.Since(w.began)); len(w.failures) > 0 {
+		w.tries = append(w.tries, time.Since(w.began))
+		if len(w.failures) > 0 {
 			err, w.failures = w.failures[0], w.failures[1:]
 		} else {
 			w.sent = append(w.sent, sent{time.Since(w.began), via, m.Card.Markdown(), m.Public})
@@ -195,7 +201,8 @@ func (w *world) timeLeft(id string) (left time.Duration) {
 
 func (w *world) Summary(_ context.Context, _ jobs.Viewer, id string) (jobs.Job, error) {
 	job := jobs.Job{ID: id, Client: jobs.ClientLocal, Function: "state.apply", Status: diagnose.Running}
-	if job.Ended = w.timeLeft(id) <= 0; job.Ended {
+	job.Ended = w.timeLeft(id) <= 0
+	if job.Ended {
 		job.Status = diagnose.Succeeded
 	}
 	return job, nil

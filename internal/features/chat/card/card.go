@@ -99,7 +99,8 @@ func oneLine(text string) string { return lineEnds.Replace(clean(text)) }
 func Clip(text string, limit int) string {
 	count := 0
 	for i := range text {
-		if count++; count > limit {
+		count++
+		if count > limit {
 			return text[:i] + "…"
 		}
 	}

@@ -30,7 +30,8 @@ func sample() *jobs.Job {
 		User: "ada", CreatedAt: start, EndedAt: new(start.Add(1400 * time.Millisecond)),
 		Request: jobs.Request{Args: jobs.Args{"ls *", "1", int64(1)}, Kwargs: value.MapOf("cwd", "/srv")},
 		Counts:  jobs.Counts{Total: 5, Succeeded: 3, Failed: 2},
-		Causes:  []jobs.Cause{{Code: diagnose.Hung, Certainty: diagnose.Inferred, Message: "It *waits*.", Hint: "Look.", Count: 2, Minions: []string{"web4"}}},
+		Causes: []jobs.Cause{{Code: diagnose.Hung, Certainty: diagnose.Inferred, Message: "It *waits*.", Hint: "Look.", Count: 2,
+			Minions: []string{"web4"}}},
 		Minions: []jobs.Minion{returned("web1", `"a\nb\n"`), returned("web2", `{"x":1}`), returned("web3", `"a\nb\n"`)},
 	}
 }
@@ -86,7 +87,8 @@ var mentions = regexp.MustCompile(`(^|[^\pL\pN])@[\pL\pN]|<[!@#]`)
 
 // The job has 5,000 minions and every cause, and each text in it is the input many times over.
 func FuzzAnyJobFitsAndMentionsNobody(f *testing.F) {
-	for _, seed := range []string{"plain ", "@channel <!here> <@U1>", "```\n", "`", "\\", "_@all\x1b[1m\u202e", "@\x1b[0mall", "<\x1b[0m!here>", "😀", "@", "\n", ""} {
+	for _, seed := range []string{"plain ", "@channel <!here> <@U1>", "```\n", "`", "\\", "_@all\x1b[1m\u202e", "@\x1b[0mall",
+		"<\x1b[0m!here>", "😀", "@", "\n", ""} {
 		f.Add(seed, true)
 		f.Add(seed, false)
 	}
@@ -95,9 +97,11 @@ func FuzzAnyJobFitsAndMentionsNobody(f *testing.F) {
 		job := sample()
 		job.User, job.Target.Expression, job.Request.Args, job.Ended = text, text, jobs.Args{text}, ended
 		job.Counts, job.Causes, job.Minions = jobs.Counts{Total: 5000, Failed: 5000}, nil, nil
-		job.Approval, job.Cancel, job.Rollout = &jobs.Approval{Status: jobs.ApprovalApproved, User: text}, &jobs.Cancel{User: text}, &jobs.Rollout{}
+		job.Approval = &jobs.Approval{Status: jobs.ApprovalApproved, User: text}
+		job.Cancel, job.Rollout = &jobs.Cancel{User: text}, &jobs.Rollout{}
 		for _, code := range diagnose.ErrorCodes() {
-			job.Causes = append(job.Causes, jobs.Cause{Code: code, Message: text, Hint: text, Count: 200, Minions: []string{text, text, text, text, text, text}})
+			job.Causes = append(job.Causes,
+				jobs.Cause{Code: code, Message: text, Hint: text, Count: 200, Minions: []string{text, text, text, text, text, text}})
 		}
 		for i := range 20 {
 			job.Minions = append(job.Minions, returned(text, string(value.JSON(fmt.Sprint(i, " ", text)))))

@@ -43,7 +43,7 @@ const (
 	nameRoom = 64
 )
 
-// Job summarises a job in at most [Longest] characters, however many minions it has. Of a
+// Job summarizes a job in at most [Longest] characters, however many minions it has. Of a
 // sensitive job it shows nothing that was learned from arguments or results, even to the owner:
 // a chat service keeps what it is sent.
 func Job(job *jobs.Job, view View) (c Card) {
@@ -53,7 +53,8 @@ func Job(job *jobs.Job, view View) (c Card) {
 	}
 	for _, r := range rooms {
 		c = Card{}.Line(headline(job, r.call)...).stages(job, r).causes(job, r).progress(job, r).results(job, returned, r.results)
-		if c = c.Line(footer(job, view)...); utf8.RuneCountInString(c.Markdown()) <= Longest {
+		c = c.Line(footer(job, view)...)
+		if utf8.RuneCountInString(c.Markdown()) <= Longest {
 			break
 		}
 	}
@@ -145,7 +146,8 @@ func (c Card) stages(job *jobs.Job, r room) Card {
 		c = c.Line(Text("The reader's rights hide some minions of this job."))
 	}
 	if rollout := job.Rollout; rollout != nil {
-		c = c.Line(Textf("Rollout: canary %d, then %d at a time; errors: %d of %d allowed.", rollout.Canary, rollout.Batch, rollout.Errors, rollout.MaxErrors))
+		c = c.Line(Textf("Rollout: canary %d, then %d at a time; errors: %d of %d allowed.",
+			rollout.Canary, rollout.Batch, rollout.Errors, rollout.MaxErrors))
 	}
 	switch a := job.Approval; {
 	case a == nil:
@@ -205,7 +207,8 @@ func (c Card) causes(job *jobs.Job, r room) Card {
 				title = append(title, Textf(" and %d more", more))
 			}
 		}
-		if c = c.Line(title...).Quote(Text(Clip(cause.Message, r.message))); cause.Hint != "" {
+		c = c.Line(title...).Quote(Text(Clip(cause.Message, r.message)))
+		if cause.Hint != "" {
 			c = c.Quote(Text("Hint: " + Clip(cause.Hint, r.message)))
 		}
 	}
@@ -220,8 +223,8 @@ func (c Card) causes(job *jobs.Job, r room) Card {
 	return c
 }
 
-func names(ids []string, most int) string {
-	shown := make([]string, min(len(ids), most))
+func names(ids []string, limit int) string {
+	shown := make([]string, min(len(ids), limit))
 	for i := range shown {
 		shown[i] = Clip(ids[i], nameRoom)
 	}

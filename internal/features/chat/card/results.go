@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// mostOutcomes bounds the different results that are read, and mostRunning the lines of progress.
-	mostOutcomes = 10
-	mostRunning  = 3
+	// maxOutcomes bounds the different results that are read, and maxRunning the lines of progress.
+	maxOutcomes = 10
+	maxRunning  = 3
 )
 
 // An outcome is one result, and the minions that gave it.
@@ -37,9 +37,12 @@ func outcomes(job *jobs.Job) (all []outcome) {
 		text := describe(m.Result)
 		if i := slices.IndexFunc(all, func(o outcome) bool { return o.text == text }); i >= 0 {
 			all[i].minions = append(all[i].minions, m.ID)
-		} else if all = append(all, outcome{[]string{m.ID}, text}); len(all) > mostOutcomes {
-			return all[:mostOutcomes]
+			continue
 		}
+		if len(all) == maxOutcomes {
+			break
+		}
+		all = append(all, outcome{[]string{m.ID}, text})
 	}
 	return all
 }
@@ -92,10 +95,12 @@ func (c Card) results(job *jobs.Job, all []outcome, room int) Card {
 			}
 			text = who + ":" + text
 		}
-		if left -= utf8.RuneCountInString(text); left < 0 && lines != nil {
+		left -= utf8.RuneCountInString(text)
+		if left < 0 && lines != nil {
 			break
 		}
-		lines, shown = append(lines, text), shown+len(o.minions)
+		lines = append(lines, text)
+		shown += len(o.minions)
 	}
 	c = c.List(strings.Join(lines, "\n"))
 	if shown < job.Counts.Total {
@@ -127,5 +132,5 @@ func (c Card) progress(job *jobs.Job, r room) Card {
 			lines = lines.Line(Text("At the step "), Code(Clip(step.ID, nameRoom)))
 		}
 	}
-	return append(c, lines[:min(len(lines), mostRunning, r.minions)]...)
+	return append(c, lines[:min(len(lines), maxRunning, r.minions)]...)
 }

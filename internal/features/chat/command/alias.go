@@ -39,7 +39,8 @@ func NewAliases(definitions []config.ChatAlias) (Aliases, error) {
 		if _, taken := aliases[definition.Name]; taken {
 			err = fmt.Errorf("the name %s is used twice", definition.Name)
 		}
-		if aliases[definition.Name] = alias; err != nil {
+		aliases[definition.Name] = alias
+		if err != nil {
 			faults = append(faults, fmt.Errorf("chat.aliases[%d]: %w", i, err))
 		}
 	}
@@ -67,8 +68,10 @@ func newAlias(definition config.ChatAlias) (Alias, error) {
 		if !slices.Contains(blanks, "$"+name) || slices.Contains(a.params, name) {
 			return a, fmt.Errorf("params has %q, which must be listed once and stand in run as $%s", name, name)
 		}
-		if a.params = append(a.params, name); optional {
-			a.defaults[name], a.Usage = word{name: name, text: fallback}, a.Usage+" ["+param+"]"
+		a.params = append(a.params, name)
+		if optional {
+			a.defaults[name] = word{name: name, text: fallback}
+			a.Usage += " [" + param + "]"
 		} else {
 			a.Usage += " " + strings.ToUpper(name)
 		}
@@ -76,7 +79,7 @@ func newAlias(definition config.ChatAlias) (Alias, error) {
 	return a, a.check()
 }
 
-// check finds the faults that no value can mend.
+// check finds the faults that no value can fix.
 func (a Alias) check() error {
 	_, err := a.job.command()
 	invalid, ok := errors.AsType[*validation.Error](err)

@@ -30,7 +30,9 @@ const (
 	Help      Verb = "help"
 )
 
-var verbs = []string{string(Status), string(Cancel), string(Rerun), string(Approve), string(Deny), string(Approvals), string(WhoAmI), string(Help)}
+var verbs = []string{
+	string(Status), string(Cancel), string(Rerun), string(Approve), string(Deny), string(Approvals), string(WhoAmI), string(Help),
+}
 
 // longest is the most that either platform sends, give or take its escapes.
 const longest = 16 << 10
@@ -118,7 +120,8 @@ func builtIn(verb Verb, words []word) (c Command, err error) {
 		if len(words) == 0 {
 			words = []word{{}}
 		}
-		if c.Job, err = readID(verb, words[0].whole()); err != nil {
+		c.Job, err = readID(verb, words[0].whole())
+		if err != nil {
 			return c, err
 		}
 		words = words[1:]

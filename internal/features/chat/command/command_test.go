@@ -49,9 +49,12 @@ func TestJobsAreReadAsTheyWereMeant(t *testing.T) {
 		"—timeout 10m a test.arg --on-timeout=kill --sensitive": echo + `, "timeout": 600, "on_timeout": "kill", "sensitive": true`,
 		"--batch 25% --pause=5 --label t=OPS-1 a test.arg":      echo + `, "rollout": {"batch": "25%", "pause": 5}, "labels": {"t": "OPS-1"}`,
 
-		"deploy 1.10":                  `"target": "web*", "function": "state.apply", "args": ["app"], "kwargs": {"pillar": {"app_version": "1.10"}}, "rollout": {"canary": 1}`,
-		"Deploy hosts=a,b '1}, x: {y'": `"target": ["a", "b"], "function": "state.apply", "args": ["app"], "kwargs": {"pillar": {"app_version": "1}, x: {y"}}, "rollout": {"canary": 1}`,
-		"restart '$dry' yes":           `"target": "db1", "function": "cmd.run", "args": ["systemctl restart $dry && echo $HOME"], "kwargs": {"test": true}`,
+		"deploy 1.10": `"target": "web*", "function": "state.apply", "args": ["app"],
+			"kwargs": {"pillar": {"app_version": "1.10"}}, "rollout": {"canary": 1}`,
+		"Deploy hosts=a,b '1}, x: {y'": `"target": ["a", "b"], "function": "state.apply", "args": ["app"],
+			"kwargs": {"pillar": {"app_version": "1}, x: {y"}}, "rollout": {"canary": 1}`,
+		"restart '$dry' yes": `"target": "db1", "function": "cmd.run", "args": ["systemctl restart $dry && echo $HOME"],
+			"kwargs": {"test": true}`,
 	} {
 		body, err := value.ParseJSON([]byte("{"+want+"}"), 9)
 		if err != nil {
@@ -117,7 +120,8 @@ func TestMistakesAreExplainedWithoutTheArguments(t *testing.T) {
 		"deploy 1 --canary=0":         "takes only",
 		"a test.arg " + strings.Repeat("secret", 3000): "at most",
 	} {
-		if _, err := command.Parse(text, aliases(t)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
+		if _, err := command.Parse(text, aliases(t)); err == nil || !strings.Contains(err.Error(), want) ||
+			strings.Contains(err.Error(), "secret") {
 			t.Errorf("%.40q: got %v, want %q", text, err, want)
 		}
 	}
@@ -140,7 +144,8 @@ func TestFaultyAliasesAreNamed(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{`-C "a and b" test.arg x={a: [1, "]"]} --batch 1`, "deploy 1 hosts=`a`", "approve j_1 ‘", "rerun j_1 --force", "''", "a b.c {{{*a"} {
+	for _, seed := range []string{`-C "a and b" test.arg x={a: [1, "]"]} --batch 1`, "deploy 1 hosts=`a`", "approve j_1 ‘",
+		"rerun j_1 --force", "''", "a b.c {{{*a"} {
 		f.Add(seed)
 	}
 	all := aliases(f)

@@ -56,7 +56,8 @@ func readJob(words []word) (d draft, err error) {
 		case len(places) == 0:
 			err = d.argument(w)
 		case w.bare && strings.HasPrefix(w.whole(), "-"):
-			if d.body = d.body.With("target_type", targetTypes[w.text]); targetTypes[w.text] == "" {
+			d.body = d.body.With("target_type", targetTypes[w.text])
+			if targetTypes[w.text] == "" {
 				err = fmt.Errorf("%.20s is no type of target; those are %s", w.text, strings.Join(slices.Sorted(maps.Keys(targetTypes)), " "))
 			}
 		default:
@@ -94,7 +95,8 @@ func (d *draft) option(text string, rest []word) ([]word, error) {
 	}
 	section, key, nested := strings.Cut(field, ".")
 	if field == "labels" {
-		if key, given, nested = strings.Cut(given, "="); !nested {
+		key, given, nested = strings.Cut(given, "=")
+		if !nested {
 			return nil, errors.New("--label needs a name and a value, such as --label ticket=OPS-12")
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"saltgate/internal/base/yamlfile"
 )
 
-const deepest = 32
+const maxDepth = 32
 
 // number leaves out what would not read back as typed, such as the mode 0644 or the version 1.10.
 var number = regexp.MustCompile(`^-?(0|[1-9]\d{0,17})(\.(\d{0,8}[1-9]|0))?$`)
@@ -43,13 +43,13 @@ func (w word) typed() (any, error) {
 // structure reads JSON, or YAML on one line. A positional argument in quotes must be JSON, since
 // "[ -f x ]" is a shell's command.
 func (w word) structure() (any, error) {
-	if parsed, err := value.ParseJSON([]byte(w.text), deepest); err == nil {
+	if parsed, err := value.ParseJSON([]byte(w.text), maxDepth); err == nil {
 		return parsed, nil
 	}
 	if w.quoted && w.name == "" || !strings.HasSuffix(w.text, "}") && !strings.HasSuffix(w.text, "]") {
 		return w.text, nil
 	}
-	if strings.Count(w.text, "{")+strings.Count(w.text, "[") <= deepest {
+	if strings.Count(w.text, "{")+strings.Count(w.text, "[") <= maxDepth {
 		if document, err := yamlfile.Parse([]byte("v: " + strings.ReplaceAll(w.text, "\n", " "))); err == nil && len(document) == 1 {
 			return document[0].Value, nil
 		}

@@ -25,7 +25,8 @@ var (
 func normalize(text string) string {
 	text = dashed.ReplaceAllString(strings.TrimSpace(typography.Replace(text)), "$1--$2")
 	text = pasted.ReplaceAllStringFunc(text, func(link string) string {
-		if parts := pasted.FindStringSubmatch(link); strings.HasSuffix(strings.TrimSuffix(parts[1], "/"), strings.TrimSuffix(parts[2], "/")) {
+		parts := pasted.FindStringSubmatch(link)
+		if strings.HasSuffix(strings.TrimSuffix(parts[1], "/"), strings.TrimSuffix(parts[2], "/")) {
 			return parts[1]
 		}
 		return link
@@ -64,7 +65,8 @@ func split(line string) (words []word, err error) {
 			continue
 		}
 		var w word
-		if w, rest, err = readWord(rest); err != nil {
+		w, rest, err = readWord(rest)
+		if err != nil {
 			return nil, err
 		}
 		words = append(words, w)
@@ -82,7 +84,8 @@ func readWord(line []rune) (w word, rest []rune, err error) {
 		switch r := line[0]; {
 		case isQuote(r):
 			var inside []rune
-			if inside, taken = readQuoted(line); taken == 0 {
+			inside, taken = readQuoted(line)
+			if taken == 0 {
 				return w, nil, errors.New(`a quote is not closed; put text with an apostrophe in "double quotes"`)
 			}
 			text, w.quoted = append(text, inside...), true
@@ -123,7 +126,8 @@ func bracketed(line []rune) int {
 		case '{', '[':
 			depth++
 		case '}', ']':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		case '"', '\'':

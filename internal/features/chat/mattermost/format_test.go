@@ -23,7 +23,8 @@ func TestAReleasedButtonStillWorks(t *testing.T) {
 		t.Fatal(err)
 	}
 	server := newServer(t)
-	if server.key, err = seal.Read("testdata/test-only.key"); err != nil {
+	server.key, err = seal.Read("testdata/test-only.key")
+	if err != nil {
 		t.Fatal(err)
 	}
 	const format = `{"user_id": "u", "channel_id": "c", "trigger_id": "t", "context": {"ticket": %q}}`

@@ -107,7 +107,8 @@ func (s *Server) Post(ctx context.Context, to chat.Place, m chat.Message) (strin
 		if err == nil {
 			to.Channel, err = s.call(ctx, http.MethodPost, "/channels/direct", []string{bot, to.User})
 		}
-		if to.Thread = ""; err != nil {
+		to.Thread = ""
+		if err != nil {
 			return "", err
 		}
 	}

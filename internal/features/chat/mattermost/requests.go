@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	commandPatience = 2 * time.Second
+	commandAnswerTime = 2 * time.Second
 	// A button has no reply URL, so its answer gets most of the 30 s that Mattermost waits.
-	pressPatience = 20 * time.Second
+	pressAnswerTime = 20 * time.Second
 
 	ticketLifetime = 24 * time.Hour
 	ticketLabel    = "mattermost button"
@@ -33,8 +33,9 @@ func (s *Server) ReadCommand(ctx context.Context, header http.Header, body []byt
 	if !inHeader {
 		token = form.Get("token")
 	}
+	isToken := func(known string) bool { return subtle.ConstantTimeCompare([]byte(known), []byte(token)) == 1 }
 	switch {
-	case !slices.ContainsFunc(s.tokens, func(known string) bool { return subtle.ConstantTimeCompare([]byte(known), []byte(token)) == 1 }):
+	case !slices.ContainsFunc(s.tokens, isToken):
 		return nil, fmt.Errorf("%w: its token is not in chat.mattermost.token_file", chat.ErrForged)
 	case err != nil:
 		return nil, fmt.Errorf("%w: the body is no form", chat.ErrMalformed)
@@ -46,7 +47,7 @@ func (s *Server) ReadCommand(ctx context.Context, header http.Header, body []byt
 			Channel: form.Get("channel_id"), Thread: form.Get("root_id"), User: form.Get("user_id"),
 			ReplyURL: form.Get("response_url"), Command: form.Get("command"),
 		},
-		ID: form.Get("trigger_id"), Text: form.Get("text"), Patience: commandPatience,
+		ID: form.Get("trigger_id"), Text: form.Get("text"), AnswerWithin: commandAnswerTime,
 	})
 }
 
@@ -59,7 +60,8 @@ type ticket struct {
 }
 
 func (s *Server) issue(to chat.Place, public bool, command string) string {
-	if to.ReplyURL = ""; public {
+	to.ReplyURL = ""
+	if public {
 		to.User = ""
 	}
 	plain, _ := json.Marshal(ticket{command, to, time.Now().Add(ticketLifetime)}) // texts and a time always encode
@@ -99,7 +101,7 @@ func (s *Server) ReadPress(ctx context.Context, body []byte) (*chat.Request, err
 		return nil, &ExpiredError{t.Command}
 	}
 	t.Place.User = press.User
-	return s.complete(ctx, &chat.Request{Place: t.Place, ID: press.Trigger, Text: t.Command, Pressed: true, Patience: pressPatience})
+	return s.complete(ctx, &chat.Request{Place: t.Place, ID: press.Trigger, Text: t.Command, Pressed: true, AnswerWithin: pressAnswerTime})
 }
 
 func (s *Server) complete(ctx context.Context, r *chat.Request) (_ *chat.Request, err error) {
@@ -107,7 +109,8 @@ func (s *Server) complete(ctx context.Context, r *chat.Request) (_ *chat.Request
 		return nil, fmt.Errorf("%w: it lacks user_id or trigger_id", chat.ErrMalformed)
 	}
 	if !s.trustsTriggers {
-		if r.ID, err = s.checkTrigger(ctx, r.ID, r.User); err != nil {
+		r.ID, err = s.checkTrigger(ctx, r.ID, r.User)
+		if err != nil {
 			return nil, err
 		}
 	}

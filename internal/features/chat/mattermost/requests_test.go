@@ -33,7 +33,8 @@ func TestCommands(t *testing.T) {
 		"so is a trigger":                {"Token one", "trigger_id=" + rest, chat.ErrMalformed},
 		"the reply URL must be a hook's": {"Token one", "response_url=https://chat.example.com/mm/api/v4/posts" + rest, chat.ErrMalformed},
 	} {
-		if _, err := newServer(t).ReadCommand(t.Context(), http.Header{"Authorization": {test.authorization}}, []byte(test.body)); !errors.Is(err, test.want) {
+		_, err := newServer(t).ReadCommand(t.Context(), http.Header{"Authorization": {test.authorization}}, []byte(test.body))
+		if !errors.Is(err, test.want) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
@@ -44,7 +45,8 @@ func TestATicketServesItsOwnGatewayForADay(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ticket := server.issue(chat.Place{Channel: "c", User: "owner", ReplyURL: "secret"}, true, "cancel j_1")
 		press := fmt.Appendf(nil, `{"user_id": "presser", "channel_id": "c", "trigger_id": "t", "context": {"ticket": %q}}`, ticket)
-		if r, err := server.ReadPress(t.Context(), press); err != nil || r.Account != "presser" || r.User != "presser" || r.Text != "cancel j_1" || r.ReplyURL != "" {
+		r, err := server.ReadPress(t.Context(), press)
+		if err != nil || r.Account != "presser" || r.User != "presser" || r.Text != "cancel j_1" || r.ReplyURL != "" {
 			t.Errorf("got %+v, %v", r, err)
 		}
 		if _, err := other.ReadPress(t.Context(), press); !errors.Is(err, chat.ErrForged) {

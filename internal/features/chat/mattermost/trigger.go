@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	mostSkew = 5 * time.Minute
+	maxSkew = 5 * time.Minute
 	// keyPause spaces the questions for the server's key, and keyTime bounds each.
 	keyPause = 5 * time.Second
 	keyTime  = 10 * time.Second
@@ -44,7 +44,7 @@ func (s *Server) checkTrigger(ctx context.Context, trigger, user string) (id str
 	if len(parts) != 4 || parts[1] != user {
 		return "", fmt.Errorf("%w: trigger_id is not this user's", chat.ErrForged)
 	}
-	if made, err := strconv.ParseInt(parts[2], 10, 64); err != nil || time.Since(time.UnixMilli(made)).Abs() > mostSkew {
+	if made, err := strconv.ParseInt(parts[2], 10, 64); err != nil || time.Since(time.UnixMilli(made)).Abs() > maxSkew {
 		return "", fmt.Errorf("%w: trigger_id is more than 5 minutes from the gateway's clock", chat.ErrForged)
 	}
 	id = strings.TrimSuffix(string(decoded), parts[3])
@@ -57,7 +57,8 @@ func (s *Server) checkTrigger(ctx context.Context, trigger, user string) (id str
 	valid := func() bool { return k.key != nil && ecdsa.VerifyASN1(k.key, digest[:], signature) }
 	if !valid() && time.Since(k.askedAt) >= keyPause { // the server may have a new key
 		var key *ecdsa.PublicKey
-		if key, k.err = s.fetchKey(ctx); k.err == nil {
+		key, k.err = s.fetchKey(ctx)
+		if k.err == nil {
 			k.key = key
 		}
 		k.askedAt = time.Now()

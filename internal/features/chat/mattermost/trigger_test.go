@@ -28,7 +28,8 @@ type signer struct {
 func (s *signer) renew() { s.key, _ = ecdsa.GenerateKey(elliptic.P256(), rand.Reader) }
 
 func (s *signer) RoundTrip(*http.Request) (*http.Response, error) {
-	if s.asked++; s.key == nil {
+	s.asked++
+	if s.key == nil {
 		return nil, errors.New("down")
 	}
 	reply := httptest.NewRecorder()

@@ -71,7 +71,8 @@ func element(span card.Span) slack.RichTextSectionElement {
 	case span.Style == card.Plain:
 		return slack.NewRichTextSectionTextElement(span.Text, nil)
 	}
-	return slack.NewRichTextSectionTextElement(span.Text, &slack.RichTextSectionTextStyle{Bold: span.Style == card.Strong, Code: span.Style == card.Literal})
+	style := &slack.RichTextSectionTextStyle{Bold: span.Style == card.Strong, Code: span.Style == card.Literal}
+	return slack.NewRichTextSectionTextElement(span.Text, style)
 }
 
 func actions(buttons []chat.Button) slack.Block {

@@ -16,8 +16,8 @@ import (
 	"saltgate/internal/features/chat"
 )
 
-// patience leaves one of Slack's three seconds for the way there and back.
-const patience = 2 * time.Second
+// answerWithin leaves one of Slack's three seconds for the way there and back.
+const answerWithin = 2 * time.Second
 
 // TakesHTTP reports whether the app has a secret to verify requests with.
 func (a *App) TakesHTTP() bool { return a.signingSecrets != nil }
@@ -66,11 +66,11 @@ func (a *App) verify(header http.Header, body []byte) error {
 func (a *App) command(c slack.SlashCommand) (*chat.Request, error) {
 	return a.complete(c.TeamID, &chat.Request{
 		Place: chat.Place{Channel: c.ChannelID, User: c.UserID, ReplyURL: c.ResponseURL, Command: c.Command},
-		ID:    c.TriggerID, Text: unescape(c.Text), Patience: patience,
+		ID:    c.TriggerID, Text: unescape(c.Text), AnswerWithin: answerWithin,
 	})
 }
 
-// press gives its request no patience, since Slack shows no answer to a button.
+// press leaves AnswerWithin at zero, since Slack shows no answer to a button.
 func (a *App) press(i slack.InteractionCallback) (*chat.Request, error) {
 	actions := i.ActionCallback.BlockActions
 	if i.Type != slack.InteractionTypeBlockActions || len(actions) != 1 {

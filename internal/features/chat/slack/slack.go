@@ -56,7 +56,8 @@ func (a *App) Post(ctx context.Context, to chat.Place, m chat.Message) (string, 
 	if m.Public {
 		channel = to.Channel
 	}
-	_, id, err := a.api.PostMessageContext(ctx, channel, append(content(m), slack.MsgOptionDisableLinkUnfurl(), slack.MsgOptionDisableMediaUnfurl())...)
+	options := append(content(m), slack.MsgOptionDisableLinkUnfurl(), slack.MsgOptionDisableMediaUnfurl())
+	_, id, err := a.api.PostMessageContext(ctx, channel, options...)
 	return id, classify(err)
 }
 
@@ -66,8 +67,8 @@ func (a *App) Edit(ctx context.Context, to chat.Place, id string, m chat.Message
 	return classify(err)
 }
 
-// passingErrors are those of the Web API that a later try may not get.
-var passingErrors = []string{"ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable", "request_timeout"}
+// transientErrors are those of the Web API that a later try may not get.
+var transientErrors = []string{"ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable", "request_timeout"}
 
 func classify(err error) error {
 	if limited, ok := errors.AsType[*slack.RateLimitedError](err); ok {
@@ -76,7 +77,7 @@ func classify(err error) error {
 	if status, ok := errors.AsType[slack.StatusCodeError](err); ok {
 		return chat.StatusError(status.Code, 0)
 	}
-	if refusal, ok := errors.AsType[slack.SlackErrorResponse](err); ok && !slices.Contains(passingErrors, refusal.Err) {
+	if refusal, ok := errors.AsType[slack.SlackErrorResponse](err); ok && !slices.Contains(transientErrors, refusal.Err) {
 		return fmt.Errorf("%w: %.100s", chat.ErrRejected, refusal.Err)
 	}
 	return chat.WithoutURL(err)

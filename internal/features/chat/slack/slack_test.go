@@ -72,7 +72,8 @@ func TestFailuresOfAReplyAreToldApart(t *testing.T) {
 	if busy, ok := errors.AsType[*chat.BusyError](reply()); !ok || busy.RetryAfter != 30*time.Second {
 		t.Errorf("429 gave %v", busy)
 	}
-	if status = http.StatusNotFound; !errors.Is(reply(), chat.ErrRejected) {
+	status = http.StatusNotFound
+	if !errors.Is(reply(), chat.ErrRejected) {
 		t.Error("404 is no rejection")
 	}
 	server.Close()

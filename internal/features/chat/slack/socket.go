@@ -9,6 +9,7 @@ import (
 	"github.com/slack-go/slack"
 	"github.com/slack-go/slack/socketmode"
 
+	"saltgate/internal/base/retry"
 	"saltgate/internal/features/chat"
 	"saltgate/internal/features/chat/card"
 )
@@ -30,10 +31,7 @@ func (a *App) Listen(ctx context.Context, handle func(chat.Request) chat.Message
 			if err := client.RunContext(ctx); ctx.Err() == nil {
 				log.Error("Slack refused Socket Mode; check chat.slack.app_token_file", "error", chat.WithoutURL(err))
 			}
-			select {
-			case <-ctx.Done():
-			case <-time.After(refusedPause):
-			}
+			retry.Sleep(ctx, refusedPause)
 		}
 	})
 	for {
@@ -51,7 +49,8 @@ func (a *App) Listen(ctx context.Context, handle func(chat.Request) chat.Message
 			}
 			if event.Request != nil && event.Request.EnvelopeID != "" {
 				work.Go(func() {
-					if err := client.AckCtx(ctx, event.Request.EnvelopeID, a.answer(event, handle, log)); err != nil && ctx.Err() == nil {
+					answer := a.answer(event, handle, log)
+					if err := client.AckCtx(ctx, event.Request.EnvelopeID, answer); err != nil && ctx.Err() == nil {
 						log.Warn("a request from Slack was not acknowledged", "error", err)
 					}
 				})
@@ -79,7 +78,7 @@ func (a *App) answer(event socketmode.Event, handle func(chat.Request) chat.Mess
 		return nil
 	default:
 		if !event.Request.AcceptsResponsePayload {
-			request.Patience = 0
+			request.AnswerWithin = 0
 		}
 		m = handle(*request)
 	}

@@ -129,7 +129,7 @@ function masterLink({ health, live }) {
     return good ? statusText("succeeded", yes) : statusText("failed", no);
   };
   return facts([
-    ["Event bus", check(health?.bus_heard, "Heard", "Not heard")],
+    ["Event bus", check(health?.bus_heard, "Connected", "Not connected")],
     ["Requests", check(health?.master_answers, "Answered", "Not answered")],
     ["Last event", health?.last_event ? age(health.last_event) : "None yet"],
   ], "figures");

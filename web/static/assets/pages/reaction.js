@@ -58,7 +58,7 @@ function reactionView(reaction) {
 }
 
 const eventView = memo((/** @type {Reaction} */ { event, event_omitted: omitted }) =>
-  (omitted ? empty("lock", "Not shown", "Its data is too large, was not heard, or is hidden from you.") : h("div.padded", null, valueView(event))));
+  (omitted ? empty("lock", "Not shown", "Its data is too large, was missed, or is hidden from you.") : h("div.padded", null, valueView(event))));
 
 /** @param {Reaction} reaction */
 function outcomeTree({ rules, steps, jobs }) {

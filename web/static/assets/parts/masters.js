@@ -34,19 +34,20 @@ export function obstacle({ bus_heard: heard, master_answers: answers, admission 
 /** @param {Masters} masters */
 export function masterList({ items, gateway, leader }) {
   return [
-    !leader && notice("warning", "No gateway leads, so no job can start."),
+    !leader && notice("warning", "No gateway is the leader, so no job can start."),
     h("ul.rows", null, items.map((master) => h("li", { key: master.name },
       h("div.grow", null, h("strong", null, master.name),
         h("div.muted.small", null, master.problem), h("div.muted.small", null, ADMISSIONS.get(master.admission))),
       h("div.end.small", null, health(master), h("div.muted", null, master.last_event && ["Last event ", age(master.last_event)]))))),
-    leader && h("p.footnote", null, leader === gateway ? `This gateway, ${gateway}, leads.` : `This gateway is ${gateway}, and ${leader} leads.`),
+    leader && h("p.footnote", null, leader === gateway ? `This gateway, ${gateway}, is the leader.` :
+      `This gateway is ${gateway}, and the leader is ${leader}.`),
   ];
 }
 
 /** @param {Master} master */
 function health({ bus_heard: heard, master_answers: answers }) {
   if (heard && answers) return statusText("succeeded", "Up");
-  return statusText("failed", heard ? "Does not answer" : answers ? "Not heard" : "Lost");
+  return statusText("failed", heard ? "Does not answer" : answers ? "Bus not connected" : "Lost");
 }
 
 /**
