@@ -21,7 +21,7 @@ import (
 // Chat is the check of Slack's and Mattermost's set-up.
 const Chat Check = "chat"
 
-const setUpForChat = "Set up the master as docs/identity.md shows, so that it takes Saltgate's word for chat's users."
+const setUpForChat = "Set up the master as docs/identity.md shows, so that it trusts Saltgate to log in chat's users."
 
 // checkChat calls no platform, so it cannot tell that a token was revoked.
 func checkChat(ctx context.Context, cfg config.Config, saltConfig *salt.Config) Result {

@@ -36,21 +36,24 @@ func runForGateway(ctx context.Context, cfg config.Config) Report {
 	if key != nil && keyCheck != "" && keyCheck != cluster.KeyCheck(key) {
 		key, keyResult = nil, failed(OwnKey, cfg.KeyPath()+" is not the key of the cluster in this database", "Copy the key file from another gateway.")
 	}
-	conn, link := dialNATS(ctx, cfg.Cluster.NATS, cluster.Inbox)
+	conn, natsResult := dialNATS(ctx, cfg.Cluster.NATS, cluster.Inbox)
 	streams := skipped(JetStream, NATS)
 	if conn != nil {
 		defer conn.Close()
 		streams = checkJetStream(ctx, conn)
 	}
 	masters := make([]Report, len(cfg.Cluster.Masters))
-	var looks sync.WaitGroup
+	var wg sync.WaitGroup
 	for i, name := range cfg.Cluster.Masters {
-		looks.Go(func() { masters[i] = checkRemoteMaster(ctx, conn, key, name) })
+		wg.Go(func() { masters[i] = checkRemoteMaster(ctx, conn, key, name) })
 	}
 	provider := checkProvider(ctx, cfg.SSO)
-	looks.Wait()
-	return slices.Concat(Report{ok(Settings, "valid, for a cluster's gateway"), keyResult, checkTLS(cfg.TLS), checkListen(cfg.Listen), database, link, streams},
-		slices.Concat(masters...), Report{provider})
+	wg.Wait()
+	own := Report{
+		ok(Settings, "valid, for a cluster's gateway"),
+		keyResult, checkTLS(cfg.TLS), checkListen(cfg.Listen), database, natsResult, streams,
+	}
+	return slices.Concat(own, slices.Concat(masters...), Report{provider})
 }
 
 // readKey is [checkOwnKey] for a key that comes from elsewhere. It is nil if it cannot be used.
@@ -66,7 +69,7 @@ func readKey(path, howToGet string) (*seal.Key, Result) {
 }
 
 func checkPostgres(ctx context.Context, url string) (keyCheck string, _ Result) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	state, err := store.InspectPostgres(ctx, url)
 	switch {

@@ -24,7 +24,7 @@ func TestAClusterThatIsBeingSetUp(t *testing.T) {
 	own := []string{connector.Subjects("east")}
 	server := services.StartNATS(t, services.NATSOptions{Users: []services.NATSUser{
 		{Name: "gateway", Password: "nats-Pw"}, {Name: "east", Password: "nats-Pw", Publish: own, Subscribe: own},
-		{Name: "deaf", Password: "nats-Pw", Publish: own, Subscribe: []string{}}, {Name: "mute", Password: "nats-Pw", Publish: []string{}, Subscribe: own},
+		{Name: "cannot-subscribe", Password: "nats-Pw", Publish: own, Subscribe: []string{}}, {Name: "cannot-publish", Password: "nats-Pw", Publish: []string{}, Subscribe: own},
 	}})
 	dir, database := t.TempDir(), services.PostgresDatabase(t)
 	path := func(name string) string { return filepath.Join(dir, name) }
@@ -90,7 +90,7 @@ func TestAClusterThatIsBeingSetUp(t *testing.T) {
 
 	try("a connector that has not started", asConnector("east"), finding{OwnKey, OK, ""}, finding{MasterConfig, Failed, "--salt-config"},
 		finding{Subjects, OK, ""}, finding{Connector, Warning, "not running"}, finding{DataFolder, Skipped, ""})
-	for _, user := range []string{"deaf", "mute"} {
+	for _, user := range []string{"cannot-subscribe", "cannot-publish"} {
 		try("a connector that is "+user, asConnector(user), finding{Subjects, Failed, `publish: "saltgate.master.east.>"`})
 	}
 	try("a connector's damaged key", func(c *config.Config) { asConnector("east")(c); c.KeyFile = path("wrong") }, finding{OwnKey, Failed, "saltgate cluster key east"})

@@ -17,30 +17,30 @@ import (
 func runForConnector(ctx context.Context, cfg config.Config) Report {
 	name := cfg.Cluster.Connector
 	key, keyResult := readKey(cfg.KeyPath(), fmt.Sprintf("Put into key_file what `saltgate cluster key %s` prints on a gateway.", name))
-	way := make(chan Report, 1)
-	go func() { way <- checkWayOut(ctx, cfg.Cluster, key) }()
+	natsReport := make(chan Report, 1)
+	go func() { natsReport <- checkConnectorsNATS(ctx, cfg.Cluster, key) }()
 	var local Report
 	if master, err := salt.LoadConfig(cfg.SaltConfig); err != nil {
 		local = Report{noMasterConfig(err)}
 	} else {
 		local = checkMaster(ctx, master)
 	}
-	return slices.Concat(Report{ok(Settings, "valid, for the connector of %s", name), keyResult}, local, <-way)
+	return slices.Concat(Report{ok(Settings, "valid, for the connector of %s", name), keyResult}, local, <-natsReport)
 }
 
-func checkWayOut(ctx context.Context, settings config.Cluster, key *seal.Key) Report {
+func checkConnectorsNATS(ctx context.Context, settings config.Cluster, key *seal.Key) Report {
 	name := settings.Connector
-	conn, link := dialNATS(ctx, settings.NATS, connector.Inbox(name))
+	conn, natsResult := dialNATS(ctx, settings.NATS, connector.Inbox(name))
 	if conn == nil {
-		return Report{link, skipped(Subjects, NATS), skipped(Connector, NATS)}
+		return Report{natsResult, skipped(Subjects, NATS), skipped(Connector, NATS)}
 	}
 	defer conn.Close()
 	subjects := checkSubjects(ctx, conn, name)
 	switch {
 	case subjects.Status != OK:
-		return Report{link, subjects, skipped(Connector, Subjects)}
+		return Report{natsResult, subjects, skipped(Connector, Subjects)}
 	case key == nil:
-		return Report{link, subjects, skipped(Connector, OwnKey)}
+		return Report{natsResult, subjects, skipped(Connector, OwnKey)}
 	}
 	_, running := checkConnector(ctx, conn, name, key)
 	switch {
@@ -49,12 +49,12 @@ func checkWayOut(ctx context.Context, settings config.Cluster, key *seal.Key) Re
 	case running.Status == OK:
 		running.Finding += "; only saltgate doctor on a gateway can tell that its key is the cluster's"
 	}
-	return Report{link, subjects, running}
+	return Report{natsResult, subjects, running}
 }
 
 // checkConnector returns a sight with a config if the connector has answered.
 func checkConnector(ctx context.Context, conn *wire.Conn, name string, key *seal.Key) (connector.Report, Result) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	sight, err := connector.Inspect(ctx, conn, name, key)
 	switch {

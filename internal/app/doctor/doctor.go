@@ -1,5 +1,5 @@
 // Package doctor checks everything that Saltgate needs in order to serve, and says how to
-// mend what is wrong. It writes no file and sends nothing to minions. The master sees a
+// fix what is wrong. It writes no file and sends nothing to minions. The master sees a
 // few heartbeat events, a ping, wheel calls that only read, and logins that are revoked at once.
 package doctor
 
@@ -84,8 +84,14 @@ func Run(ctx context.Context, cfg config.Config) Report {
 	if err != nil {
 		return append(report, noMasterConfig(err))
 	}
-	report = append(append(report, checkMaster(ctx, master)...), checkSaltAPI(cfg, master))
-	return append(report, checkIdentity(ctx, cfg, master, report.Find(Requests).Status == OK), checkProvider(ctx, cfg.SSO), checkChat(ctx, cfg, master))
+	report = append(report, checkMaster(ctx, master)...)
+	masterAnswers := report.Find(Requests).Status == OK
+	return append(report,
+		checkSaltAPI(cfg, master),
+		checkIdentity(ctx, cfg, master, masterAnswers),
+		checkProvider(ctx, cfg.SSO),
+		checkChat(ctx, cfg, master),
+	)
 }
 
 func noMasterConfig(err error) Result {
@@ -104,7 +110,7 @@ func checkMaster(ctx context.Context, master *salt.Config) Report {
 		checkReactor(master),
 		key,
 	}
-	return append(report, checkLinks(ctx, master, key.Status != Failed)...)
+	return append(report, checkConnections(ctx, master, key.Status != Failed)...)
 }
 
 // BadSettings is the report for settings that could not be loaded, or are not valid.

@@ -35,7 +35,7 @@ func checkIdentity(ctx context.Context, cfg config.Config, saltConfig *salt.Conf
 	}
 	master := salt.New(saltConfig, slog.New(slog.DiscardHandler))
 	defer master.Close()
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	sessions := auth.New(auth.Options{Master: master, Minter: master, Key: key})
 	for _, section := range sections {
@@ -45,7 +45,7 @@ func checkIdentity(ctx context.Context, cfg config.Config, saltConfig *salt.Conf
 		}
 		_ = master.RevokeToken(ctx, token.Token) // nobody else has seen it
 	}
-	finding := "the master takes Saltgate's word under " + strings.Join(sections, ", ")
+	finding := "the master trusts Saltgate's logins under " + strings.Join(sections, ", ")
 	if len(without) > 0 {
 		finding += "; no API keys for users of " + strings.Join(without, ", ")
 	}

@@ -10,15 +10,16 @@ import (
 	"sync"
 	"time"
 
+	"saltgate/internal/base/retry"
 	"saltgate/internal/salt"
 )
 
-// patience is the time that the master has for each answer.
-const patience = 12 * time.Second
+// answerTimeout is the time that the master has for each answer.
+const answerTimeout = 12 * time.Second
 
 const startMaster = "Start the master (systemctl start salt-master). If it is running, restart it so that it uses its present config, and check --salt-config."
 
-func checkLinks(ctx context.Context, cfg *salt.Config, haveKey bool) []Result {
+func checkConnections(ctx context.Context, cfg *salt.Config, haveKey bool) []Result {
 	master := salt.New(cfg, slog.New(slog.DiscardHandler))
 	defer master.Close()
 
@@ -38,7 +39,7 @@ func checkLinks(ctx context.Context, cfg *salt.Config, haveKey bool) []Result {
 }
 
 // checkBus dials each socket first, as only the system's own error tells a stopped master
-// from a wrong user. Salt acknowledges nothing, so the proof is to hear an event of ours.
+// from a wrong user. Salt acknowledges nothing, so the proof is to receive an event of ours.
 func checkBus(ctx context.Context, cfg *salt.Config) (read, fire Result) {
 	read, fire = checkSocket(ctx, BusRead, cfg, cfg.BusAddress), checkSocket(ctx, BusFire, cfg, cfg.FireAddress)
 	if read.Status != OK {
@@ -48,12 +49,12 @@ func checkBus(ctx context.Context, cfg *salt.Config) (read, fire Result) {
 		return read, fire
 	}
 	if fire.Status != OK {
-		return warning(BusRead, read.Finding+" is open, but no test event could be sent through it", "Mend bus firing first."), fire
+		return warning(BusRead, read.Finding+" is open, but no test event could be sent through it", "Fix bus firing first."), fire
 	}
 	const stuck = "The master may be frozen, or a process of an earlier master may hold the socket. Stop the master, end every salt-master process that is left, and start it."
 	health := listen(ctx, cfg)
 	if health.ReadFraming == "" {
-		read = failed(BusRead, read.Finding+" is open, but nothing was heard in "+patience.String(), stuck)
+		read = failed(BusRead, read.Finding+" is open, but no event arrived in "+answerTimeout.String(), stuck)
 	}
 	if health.WriteFraming == "" {
 		fire = failed(BusFire, "events fired into "+fire.Finding+" did not come back", stuck)
@@ -63,7 +64,7 @@ func checkBus(ctx context.Context, cfg *salt.Config) (read, fire Result) {
 
 func checkSocket(ctx context.Context, check Check, cfg *salt.Config, where func() (network, address string)) Result {
 	network, address := where()
-	dialer := net.Dialer{Timeout: patience}
+	dialer := net.Dialer{Timeout: answerTimeout}
 	conn, err := dialer.DialContext(ctx, network, address)
 	if errors.Is(err, fs.ErrPermission) {
 		return failed(check, err, runAsMaster(cfg))
@@ -77,33 +78,28 @@ func checkSocket(ctx context.Context, check Check, cfg *salt.Config, where func(
 // listen reads the bus until one of the adapter's heartbeats has come back.
 func listen(ctx context.Context, cfg *salt.Config) salt.Health {
 	master := salt.New(cfg, slog.New(slog.DiscardHandler))
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	defer cancel()
-	wg.Go(func() { master.Run(ctx, deafListener{}) })
+	wg.Go(func() { master.Run(ctx, discardListener{}) })
 
-	var heard salt.Health
-	for heard.WriteFraming == "" {
-		select {
-		case <-ctx.Done():
-			return heard
-		case <-time.After(50 * time.Millisecond):
-			heard = master.Health()
-		}
+	var health salt.Health
+	for health.WriteFraming == "" && retry.Sleep(ctx, 50*time.Millisecond) {
+		health = master.Health()
 	}
-	return heard
+	return health
 }
 
-type deafListener struct{}
+type discardListener struct{}
 
-func (deafListener) Event(salt.Event)    {}
-func (deafListener) Connected()          {}
-func (deafListener) Disconnected(string) {}
-func (deafListener) FrameSkipped(string) {}
+func (discardListener) Event(salt.Event)    {}
+func (discardListener) Connected()          {}
+func (discardListener) Disconnected(string) {}
+func (discardListener) FrameSkipped(string) {}
 
 func checkRequests(ctx context.Context, master *salt.Master) Result {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	err := master.Ping(ctx)
 	switch {
@@ -116,7 +112,7 @@ func checkRequests(ctx context.Context, master *salt.Master) Result {
 }
 
 func checkKeyAccepted(ctx context.Context, master *salt.Master) Result {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	_, err := master.Connected(ctx)
 	switch {
@@ -130,7 +126,7 @@ func checkKeyAccepted(ctx context.Context, master *salt.Master) Result {
 }
 
 func checkMinionKeys(ctx context.Context, master *salt.Master, mayAsk bool) Result {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	if !mayAsk {
 		cancel() // The keys may still be read from disk.

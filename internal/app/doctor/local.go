@@ -18,7 +18,7 @@ import (
 	"saltgate/internal/config"
 )
 
-// certificateNotice is how long before its end a certificate is warned of.
+// certificateNotice is how long before a certificate expires the warning starts.
 const certificateNotice = 14 * 24 * time.Hour
 
 func checkDataFolder(dir string) Result {

@@ -21,13 +21,14 @@ func dialNATS(ctx context.Context, settings config.NATS, inbox string) (*wire.Co
 	if err != nil {
 		return nil, failed(NATS, err, fmt.Sprintf("The files under cluster.nats must be there, and %s must be able to read them.", ownUser()))
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	if err = conn.Settle(ctx); err == nil {
 		return conn, ok(NATS, "%s", strings.Join(settings.URLs, ", "))
 	}
 	conn.Close()
-	switch _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	switch {
 	case errors.Is(err, nats.ErrAuthorization):
 		return nil, failed(NATS, err, "Check cluster.nats.user and password_file, or creds_file, against the server's users.")
 	case untrusted:
@@ -37,7 +38,7 @@ func dialNATS(ctx context.Context, settings config.NATS, inbox string) (*wire.Co
 }
 
 func checkJetStream(ctx context.Context, conn *wire.Conn) Result {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	if err := conn.CheckJetStream(ctx); err != nil {
 		return failed(JetStream, err, "Add jetstream { store_dir: /var/lib/nats } to the server's config, and let the gateways' user publish and subscribe to $JS.> and saltgate.>.")
@@ -46,7 +47,7 @@ func checkJetStream(ctx context.Context, conn *wire.Conn) Result {
 }
 
 func checkSubjects(ctx context.Context, conn *wire.Conn, master string) Result {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	if err := connector.CheckSubjects(ctx, conn, master); err != nil {
 		return failed(Subjects, err, fmt.Sprintf("Give this NATS user permissions: {publish: %q, subscribe: %[1]q}, or correct cluster.connector.", connector.Subjects(master)))

@@ -17,7 +17,7 @@ const idleCPUShare = 0.004
 // given the activity before it, which may be nil.
 func Observe(before *Activity, processes []Process, at time.Time) *Activity {
 	a := &Activity{At: at, Processes: slices.Clone(processes)}
-	if before != nil && !moved(before, a) {
+	if before != nil && !wasActive(before, a) {
 		a.Idle = before.Idle + at.Sub(before.At)
 	}
 	for i, p := range processes {
@@ -32,7 +32,7 @@ func Observe(before *Activity, processes []Process, at time.Time) *Activity {
 	return a
 }
 
-func moved(before, now *Activity) bool {
+func wasActive(before, now *Activity) bool {
 	const oneTick = 0.011
 	noise := oneTick + idleCPUShare*now.At.Sub(before.At).Seconds()
 	return !slices.EqualFunc(before.Processes, now.Processes, func(a, b Process) bool {
@@ -52,13 +52,20 @@ func (a *Activity) hung(job *Job) bool {
 
 // place continues "The job was running".
 func (a *Activity) place() string {
-	if a == nil || a.State == "" {
+	if a == nil {
 		return ""
 	}
-	return fmt.Sprintf(" in state %q", a.State)
+	return inState(a.State)
 }
 
-func (a *Activity) process(pid int) string {
+func inState(id string) string {
+	if id == "" {
+		return ""
+	}
+	return fmt.Sprintf(" in state %q", id)
+}
+
+func (a *Activity) describeProcess(pid int) string {
 	for _, p := range a.Processes {
 		if p.PID == pid && p.PID != a.Processes[0].PID {
 			return fmt.Sprintf("%q (pid %d)", clip(p.Command, 120), pid)
@@ -69,7 +76,7 @@ func (a *Activity) process(pid int) string {
 
 // waitsFor says what the job waits for, and whether that proves a hang.
 func (a *Activity) waitsFor() (text, hint string, certainty Certainty) {
-	who := a.process(a.BlockedPID)
+	who := a.describeProcess(a.BlockedPID)
 	if a.BlockedPID == 0 {
 		who = "some process"
 	}
@@ -86,7 +93,7 @@ func (a *Activity) waitsFor() (text, hint string, certainty Certainty) {
 	}
 	for _, p := range slices.Backward(a.Processes) {
 		if p.PID != a.Processes[0].PID && p.Status != "zombie" {
-			return "It is waiting for " + a.process(p.PID) + ".", "", Inferred
+			return "It is waiting for " + a.describeProcess(p.PID) + ".", "", Inferred
 		}
 	}
 	switch {
@@ -123,7 +130,7 @@ func (a *Activity) finding(code Code) *Finding {
 	waits, hint, certainty := a.waitsFor()
 	message := waits
 	if a.Idle > 0 {
-		message = fmt.Sprintf("The job showed no CPU, I/O or output for %s%s. %s", span(a.Idle), a.place(), waits)
+		message = fmt.Sprintf("The job showed no CPU, I/O or output for %s%s. %s", formatDuration(a.Idle), a.place(), waits)
 	}
 	f := NewFinding(code, certainty, Yes, message)
 	if hint != "" {

@@ -55,47 +55,161 @@ type description struct {
 }
 
 var errorCodes = []description{
-	{Timeout, "The job had not finished at its deadline.", "Raise timeout if it needs longer. It was left running: cancel the job to end it, or wait for its late return."},
-	{Hung, "The job was idle at its deadline.", "Look at what its processes wait for. It was left running: cancel the job to end it."},
-	{EncodeFailure, "The function ran, but Salt could not encode its result.", "Make the module return plain data: text, numbers, lists and maps. Its changes have been made."},
-	{ProcessDied, "The job's process crashed or was killed.", "Check the minion's kernel log and memory, and how far the job got, before you run it again."},
-	{NoReturn, "The minion is alive and the job is gone, with no result.", "The process may have crashed or been killed. Check the minion's log and kernel log; the companion can tell which."},
-	{Unreachable, "The minion gave no sign of life.", "Check that salt-minion is running there and can reach the master."},
-	{KeyNotAccepted, "The master has not accepted the minion's key.", "Check its fingerprint, then accept it with salt-key."},
-	{UnknownMinion, "The master has no key for this minion.", "Check the spelling against GET /v1/minions."},
-	{NotMatched, "The master expected the minion, but by its own data the target does not match it.", "The master's copy of its grains or pillar is stale or missing. Run saltutil.refresh_pillar on it."},
-	{MinionRestarted, "The minion restarted during the job.", "The job may have run in part or in whole. Check the minion before you run it again."},
-	{MinionLost, "The minion stopped answering during the job.", "Check the machine and its network. The job may still be running, and a late return will replace this verdict."},
-	{MasterLost, "Saltgate was cut off from the master while the job was open.", "The job may have run. Check the minion before you run it again."},
-	{SubmitUnconfirmed, "The master did not confirm the request.", "The job may have run, so Saltgate did not send it again. Check before you do."},
-	{Killed, "Another Salt job signalled this one.", "Ask whoever sent the signal, and check how far the job got before you run it again."},
-	{StateFailed, "A state failed.", "Mend the first failing state; those that depend on it fail with it."},
-	{RenderFailed, "The states could not be compiled.", "Mend the SLS file. state.show_sls compiles it without running it."},
-	{PillarFailed, "The minion's pillar did not render.", "The master's log has the details. Mend the pillar, then run saltutil.refresh_pillar."},
-	{StateBusy, "Another state run was in progress.", `Wait for that job or cancel it, or add "queue": true to kwargs.`},
-	{FunctionUnavailable, "The function is not available.", "Check its name and its module's dependencies. A custom module needs saltutil.sync_all."},
-	{InvalidArguments, "The function refused its arguments.", "Compare args and kwargs with what sys.doc says for the function."},
-	{Exception, "The function raised an error.", "The evidence has the error, and the result has Salt's whole text."},
-	{NonzeroExit, "The function reported a failure.", "The result has its output."},
-	{MinionBlackout, "The minion is in blackout.", "Set minion_blackout to false in its pillar or grains, then run saltutil.refresh_pillar."},
-	{NoMinionsMatched, "The target matched no minion.", "Try the target with POST /v1/targets/preview."},
-	{ErrorBudgetSpent, "The rollout stopped, and skipped the rest of its minions.", `Mend the causes of the errors, then rerun the job with {"only": "failed"}, which includes the skipped.`},
-	{ApprovalDenied, "The job was denied.", "Ask the approver why, then submit it again."},
-	{ApprovalExpired, "Nobody approved the job in time.", "Rerun it, and tell an approver."},
-	{CredentialsExpired, "The job's credentials ended before all of it was sent.", "Log in again and rerun what was skipped. An API key outlasts a session."},
-	{NotAuthorized, "One of the job's masters refused its part.", "Check that master's external_auth, or name only the other masters in masters."},
-	{RuleMissing, "A reactor rule names a file that does not exist.", "Check the path in the master's reactor setting against its file roots."},
-	{InvalidReaction, "A reactor rule rendered to something that is no reaction.", "Each entry needs one local., runner. or wheel. function with a list of arguments."},
-	{QueueFull, "The reactor's queue was full, so the reaction was dropped.", "Raise reactor_worker_hwm or reactor_worker_threads on the master, then fire the event again."},
+	{
+		Timeout, "The job had not finished at its deadline.",
+		"Raise timeout if it needs longer. It was left running: cancel the job to end it, or wait for its late return.",
+	},
+	{
+		Hung, "The job was idle at its deadline.",
+		"Look at what its processes wait for. It was left running: cancel the job to end it.",
+	},
+	{
+		EncodeFailure, "The function ran, but Salt could not encode its result.",
+		"Make the module return plain data: text, numbers, lists and maps. Its changes have been made.",
+	},
+	{
+		ProcessDied, "The job's process crashed or was killed.",
+		"Check the minion's kernel log and memory, and how far the job got, before you run it again.",
+	},
+	{
+		NoReturn, "The minion is alive and the job is gone, with no result.",
+		"The process may have crashed or been killed. Check the minion's log and kernel log; the companion can tell which.",
+	},
+	{
+		Unreachable, "The minion gave no sign of life.",
+		"Check that salt-minion is running there and can reach the master.",
+	},
+	{
+		KeyNotAccepted, "The master has not accepted the minion's key.",
+		"Check its fingerprint, then accept it with salt-key.",
+	},
+	{
+		UnknownMinion, "The master has no key for this minion.",
+		"Check the spelling against GET /v1/minions.",
+	},
+	{
+		NotMatched, "The master expected the minion, but by its own data the target does not match it.",
+		"The master's copy of its grains or pillar is stale or missing. Run saltutil.refresh_pillar on it.",
+	},
+	{
+		MinionRestarted, "The minion restarted during the job.",
+		"The job may have run in part or in whole. Check the minion before you run it again.",
+	},
+	{
+		MinionLost, "The minion stopped answering during the job.",
+		"Check the machine and its network. The job may still be running, and a late return will replace this verdict.",
+	},
+	{
+		MasterLost, "Saltgate was disconnected from the master while the job was open.",
+		"The job may have run. Check the minion before you run it again.",
+	},
+	{
+		SubmitUnconfirmed, "The master did not confirm the request.",
+		"The job may have run, so Saltgate did not send it again. Check before you do.",
+	},
+	{
+		Killed, "Another Salt job signalled this one.",
+		"Ask whoever sent the signal, and check how far the job got before you run it again.",
+	},
+	{
+		StateFailed, "A state failed.",
+		"Fix the first failing state; those that depend on it fail with it.",
+	},
+	{
+		RenderFailed, "The states could not be compiled.",
+		"Fix the SLS file. state.show_sls compiles it without running it.",
+	},
+	{
+		PillarFailed, "The minion's pillar did not render.",
+		"The master's log has the details. Fix the pillar, then run saltutil.refresh_pillar.",
+	},
+	{
+		StateBusy, "Another state run was in progress.",
+		`Wait for that job or cancel it, or add "queue": true to kwargs.`,
+	},
+	{
+		FunctionUnavailable, "The function is not available.",
+		"Check its name and its module's dependencies. A custom module needs saltutil.sync_all.",
+	},
+	{
+		InvalidArguments, "The function refused its arguments.",
+		"Compare args and kwargs with what sys.doc says for the function.",
+	},
+	{
+		Exception, "The function raised an error.",
+		"The evidence has the error, and the result has Salt's whole text.",
+	},
+	{
+		NonzeroExit, "The function reported a failure.",
+		"The result has its output.",
+	},
+	{
+		MinionBlackout, "The minion is in blackout.",
+		"Set minion_blackout to false in its pillar or grains, then run saltutil.refresh_pillar.",
+	},
+	{
+		NoMinionsMatched, "The target matched no minion.",
+		"Try the target with POST /v1/targets/preview.",
+	},
+	{
+		ErrorBudgetSpent, "The rollout stopped, and skipped the rest of its minions.",
+		`Fix the causes of the errors, then rerun the job with {"only": "failed"}, which includes the skipped.`,
+	},
+	{
+		ApprovalDenied, "The job was denied.",
+		"Ask the approver why, then submit it again.",
+	},
+	{
+		ApprovalExpired, "Nobody approved the job in time.",
+		"Rerun it, and tell an approver.",
+	},
+	{
+		CredentialsExpired, "The job's credentials ended before all of it was sent.",
+		"Log in again and rerun what was skipped. An API key outlasts a session.",
+	},
+	{
+		NotAuthorized, "One of the job's masters refused its part.",
+		"Check that master's external_auth, or name only the other masters in masters.",
+	},
+	{
+		RuleMissing, "A reactor rule names a file that does not exist.",
+		"Check the path in the master's reactor setting against its file roots.",
+	},
+	{
+		InvalidReaction, "A reactor rule rendered to something that is no reaction.",
+		"Each entry needs one local., runner. or wheel. function with a list of arguments.",
+	},
+	{
+		QueueFull, "The reactor's queue was full, so the reaction was dropped.",
+		"Raise reactor_worker_hwm or reactor_worker_threads on the master, then fire the event again.",
+	},
 }
 
 var warningCodes = []description{
-	{Stalled, "The job shows no activity.", "It may only be waiting. It runs on until its deadline, unless you cancel it."},
-	{Queued, "The job is waiting for its turn on the minion.", "It starts by itself when the job ahead of it ends."},
-	{ResultTrimmed, "Salt cut part of the result.", "Return less, install the companion, or raise max_event_size on the minion and the master."},
-	{LingeringProcess, "The job's process stayed after it returned.", "Cancel the job to end the process."},
-	{SyndicsLeftOut, "The target was turned into a list, which lacks the minions beneath syndics.", "Name those minions in a list, in a job of their own."},
-	{LateReturn, "The result came after Saltgate had given a verdict, and replaced it.", "If this is common, raise timeout or connect_timeout."},
+	{
+		Stalled, "The job shows no activity.",
+		"It may only be waiting. It runs on until its deadline, unless you cancel it.",
+	},
+	{
+		Queued, "The job is waiting for its turn on the minion.",
+		"It starts by itself when the job ahead of it ends.",
+	},
+	{
+		ResultTrimmed, "Salt cut part of the result.",
+		"Return less, install the companion, or raise max_event_size on the minion and the master.",
+	},
+	{
+		LingeringProcess, "The job's process stayed after it returned.",
+		"Cancel the job to end the process.",
+	},
+	{
+		SyndicsLeftOut, "The target was turned into a list, which lacks the minions beneath syndics.",
+		"Name those minions in a list, in a job of their own.",
+	},
+	{
+		LateReturn, "The result came after Saltgate had given a verdict, and replaced it.",
+		"If this is common, raise timeout or connect_timeout.",
+	},
 }
 
 // ErrorCodes lists the codes that an error can have.

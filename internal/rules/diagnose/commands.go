@@ -21,7 +21,7 @@ func exitFailure(job *Job, ret *Return) *Finding {
 	case strings.HasPrefix(job.Function, "cmd."):
 		message = "The command " + exitText(ret.Retcode, output)
 	case output != "":
-		message = fmt.Sprintf("%s reported a failure: %s", job.Function, gist(output))
+		message = fmt.Sprintf("%s reported a failure: %s", job.Function, summarize(output))
 	}
 	return NewFinding(NonzeroExit, Confirmed, Yes, message, "retcode", ret.Retcode, "output", tail(output))
 }
@@ -34,15 +34,18 @@ func commandFailure(job *Job, result any) *Finding {
 	}
 	output, _ := result.(string)
 	details, _ := result.(value.Map)
-	limit := timedOutAfter(cmp.Or(output, details.Str("stdout")))
+	output = cmp.Or(output, details.Str("stdout"))
+	limit := timedOutAfter(output)
+	returnsOnlyCode := job.Function == "cmd.retcode" || job.Function == "cmd.script_retcode"
 	switch {
 	case details.Bool("cache_error"):
 		return NewFinding(InvalidArguments, Confirmed, No, "The minion could not fetch the script, so nothing ran.").
 			WithHint("Check its address and the saltenv; cp.list_master lists what the minion can see.")
 	case limit != "" && job.hasKeyword("timeout"):
-		return NewFinding(Timeout, Confirmed, Yes, fmt.Sprintf("Salt killed the command at its own timeout of %s s.", limit), "output", tail(cmp.Or(output, details.Str("stdout")))).
+		message := fmt.Sprintf("Salt killed the command at its own timeout of %s s.", limit)
+		return NewFinding(Timeout, Confirmed, Yes, message, "output", tail(output)).
 			WithHint("Raise timeout in kwargs if it needs longer. Processes that the command started may still be running.")
-	case (job.Function == "cmd.retcode" || job.Function == "cmd.script_retcode") && result == int64(1) && !job.hasKeyword("ignore_retcode"):
+	case returnsOnlyCode && result == int64(1) && !job.hasKeyword("ignore_retcode"):
 		return NewFinding(NonzeroExit, Confirmed, Maybe, "The result is the exit code 1, which Salt also gives for a command that timed out or a script that it could not fetch.", "retcode", 1).
 			WithHint("cmd.run_all and cmd.script tell these apart.")
 	}

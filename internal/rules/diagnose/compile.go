@@ -35,13 +35,13 @@ func compileFailure(result any) *Finding {
 	if strings.HasPrefix(texts[0], pillarText) {
 		return pillarFailure(strings.Join(texts[1:], " "), whole)
 	}
-	f := NewFinding(RenderFailed, Confirmed, No, gist(texts[0]))
+	f := NewFinding(RenderFailed, Confirmed, No, summarize(texts[0]))
 	switch m := renderText.FindStringSubmatch(texts[0]); {
 	case m != nil:
-		fault := readRenderError(m[1], strings.TrimPrefix(texts[0], m[0]))
-		f.Message = m[0] + fault.String() + "."
-		if f.With("saltenv", m[1], "sls", m[2]); fault.line > 0 {
-			f.With("line", fault.line, "file", fault.file)
+		rendering := readRenderError(m[1], strings.TrimPrefix(texts[0], m[0]))
+		f.Message = m[0] + rendering.String() + "."
+		if f.With("saltenv", m[1], "sls", m[2]); rendering.line > 0 {
+			f.With("line", rendering.line, "file", rendering.file)
 		}
 	case strings.HasPrefix(texts[0], "No matching s"), strings.HasPrefix(texts[0], "Specified SLS "):
 		f.WithHint("Check the name and the saltenv; cp.list_states lists what the minion can see.")
@@ -84,11 +84,11 @@ func readRenderError(saltenv, text string) renderError {
 			e.problem = "Jinja did not find the template " + name
 		}
 	} else if m := jinjaFile.FindStringSubmatch(text); m != nil {
-		e.file, line = cmp.Or(served(saltenv, m[1]), m[1]), m[2]
+		e.file, line = cmp.Or(saltURL(saltenv, m[1]), m[1]), m[2]
 	} else if strings.HasPrefix(first, tracebackText) {
 		e.problem = exceptionLine(text)
 		for _, frame := range pythonFrame.FindAllStringSubmatch(text, -1) {
-			if file := served(saltenv, frame[1]); file != "" {
+			if file := saltURL(saltenv, frame[1]); file != "" {
 				e.file, line = file, frame[2]
 			}
 		}
@@ -99,8 +99,8 @@ func readRenderError(saltenv, text string) renderError {
 	return e
 }
 
-// served gives the address of a file in a minion's cache of the file server, or nothing for any other.
-func served(saltenv, path string) string {
+// saltURL gives the address of a file in a minion's cache of the file server, or nothing for any other.
+func saltURL(saltenv, path string) string {
 	if _, name, found := strings.Cut(strings.ReplaceAll(path, `\`, "/"), "/files/"+saltenv+"/"); found {
 		return "salt://" + name
 	}

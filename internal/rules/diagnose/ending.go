@@ -5,19 +5,20 @@ import (
 	"fmt"
 )
 
-// afterStop amends a verdict for an attempt to end the job. A cancel is only a
+// afterStop adjusts a verdict for an attempt to end the job. A cancel is only a
 // request: a job that finishes first keeps its result, and one whose minion does
 // not answer is not called canceled.
 func afterStop(f *Facts, v Verdict) Verdict {
 	stop := f.Stop
 	v.Termination = stop.Report
 	interrupted := stop.Report != nil && stop.Report.Interrupted
-	switch {
-	case f.Return != nil && !interrupted && (v.Status == Succeeded || !stop.Signalled), f.Key != "":
+	// A failure after a signal may be its effect.
+	returnedByItself := f.Return != nil && !interrupted && (v.Status == Succeeded || !stop.Signalled)
+	if returnedByItself || f.Key != "" {
 		return v
-	case stop.Report == nil:
-		// What the signals do to the job must not be read as a fault.
-		return Verdict{Status: cmp.Or(startedStatus(f), Pending)}
+	}
+	if stop.Report == nil { // What the signals do to the job must not be read as a fault.
+		return Verdict{Status: f.openStatus()}
 	}
 	if interrupted && f.Return != nil {
 		report := *stop.Report
@@ -36,19 +37,12 @@ func afterStop(f *Facts, v Verdict) Verdict {
 	case stop.Report.Outcome == Unconfirmed:
 		out.Status = Unknown
 		out.Error = NewFinding(MinionLost, Inferred, f.executed(), "The cancel was not confirmed, so the job may still be running.")
-	case stop.Report.Outcome == NotRunning && (v.Error != nil || !f.Started.IsZero() && f.Return == nil):
+	case stop.Report.Outcome == NotRunning && (v.Error != nil || f.hasStarted() && f.Return == nil):
 		return v // it ended by itself, and is judged like any other
 	default:
 		out.Status = Canceled
 	}
 	return out
-}
-
-func startedStatus(f *Facts) Status {
-	if f.Started.IsZero() {
-		return ""
-	}
-	return Running
 }
 
 // AfterTermination returns a copy of a deadline's error that also says what
@@ -65,16 +59,17 @@ func AfterTermination(cause *Finding, report *Termination) *Finding {
 	return &f
 }
 
-func deathFailure(f *Facts) *Finding {
-	d := f.Death
-	place := (&Activity{State: d.State}).place()
+func deathFailure(d *Death) *Finding {
+	place := inState(d.State)
 	var found *Finding
 	switch d.Kind {
 	case "crash":
-		found = NewFinding(ProcessDied, Confirmed, Yes, fmt.Sprintf("The job's process crashed with %s%s.", cmp.Or(d.Signal, "a fatal error"), place)).
+		message := fmt.Sprintf("The job's process crashed with %s%s.", cmp.Or(d.Signal, "a fatal error"), place)
+		found = NewFinding(ProcessDied, Confirmed, Yes, message).
 			WithHint("The evidence has the stack. A crash is nearly always in a C extension that the function calls.")
 	case "oom":
-		found = NewFinding(ProcessDied, Confirmed, Yes, fmt.Sprintf("The kernel's out-of-memory killer ended the job's process%s.", place)).
+		message := fmt.Sprintf("The kernel's out-of-memory killer ended the job's process%s.", place)
+		found = NewFinding(ProcessDied, Confirmed, Yes, message).
 			WithHint("Give the minion more memory, or make the job use less.")
 	case "vanished":
 		how := "ended"

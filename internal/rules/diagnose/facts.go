@@ -18,12 +18,12 @@ type Job struct {
 	Deadline  time.Time
 	// StallAfter and ConnectTimeout are the request's.
 	StallAfter, ConnectTimeout time.Duration
-	// LastHeard is when the job last heard from a minion for the first time. While
+	// LastHeard is the latest time at which a minion gave its first sign of the job. While
 	// that keeps happening, the master is still working through its queue.
 	LastHeard time.Time
 	// Unconfirmed means that the master never answered the request.
 	Unconfirmed bool
-	// CutOff is since when Saltgate has not heard the master, or zero.
+	// CutOff is since when Saltgate has been disconnected from the master, or zero.
 	CutOff time.Time
 	// NoCache means that missed returns cannot be looked up.
 	NoCache bool

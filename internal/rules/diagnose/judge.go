@@ -21,8 +21,8 @@ const (
 	rejoinTime = 90 * time.Second
 	// MasterLostAfter is the outage after which open jobs are given up.
 	MasterLostAfter = 60 * time.Second
-	// leastSilence is the shortest wait for a probe's answer that means anything.
-	leastSilence = 2 * time.Second
+	// minSilence is the shortest wait for a probe's answer that means anything.
+	minSilence = 2 * time.Second
 	// startWindow is how long a minion may take to record a job that it has received.
 	startWindow = 3 * time.Second
 )
@@ -50,21 +50,17 @@ func judge(job *Job, f *Facts, now time.Time) Verdict {
 		return unknown(NewFinding(SubmitUnconfirmed, Confirmed, Maybe,
 			"The request was sent, or was about to be, but no answer from the master was recorded.")).maybeRunning()
 	case f.Death != nil && f.Signal == nil:
-		return failed(deathFailure(f))
+		return failed(deathFailure(f.Death))
 	case f.Log != nil:
 		return failed(loggedFailure(job, f))
-	case f.Signature != nil && f.Started.IsZero() && (f.Signature.explains() || job.CutOff.IsZero() && f.Blind.IsZero()):
-		return neverStarted(job, f, now)
+	case didNotStart(job, f):
+		return judgeNotStarted(job, f, now)
 	case !job.CutOff.IsZero():
-		if cut := now.Sub(job.CutOff); cut < DeadlineGrace || cut < MasterLostAfter && now.Before(job.Deadline) {
-			return open(job, f)
-		}
-		return unknown(NewFinding(MasterLost, Confirmed, f.executed(),
-			"Saltgate lost the master while the job was open, so its outcome is unknown.", "since", stamp(job.CutOff))).maybeRunning()
+		return judgeDisconnected(job, f, now)
 	case !f.AbsentSince.IsZero():
-		return absent(job, f, now)
+		return judgeAbsent(job, f, now)
 	}
-	if v, ok := silent(job, f, now); ok {
+	if v, ok := judgeSilent(job, f, now); ok {
 		return v
 	}
 	if now.Before(job.Deadline) || awaitsAnswer(job, f, now) {
@@ -73,18 +69,44 @@ func judge(job *Job, f *Facts, now time.Time) Verdict {
 	return Overdue(job, f)
 }
 
+func judgeDisconnected(job *Job, f *Facts, now time.Time) Verdict {
+	outage := now.Sub(job.CutOff)
+	if outage < DeadlineGrace || outage < MasterLostAfter && now.Before(job.Deadline) {
+		return open(job, f)
+	}
+	const message = "Saltgate lost the master while the job was open, so its outcome is unknown."
+	return unknown(NewFinding(MasterLost, Confirmed, f.executed(), message, "since", formatTime(job.CutOff))).maybeRunning()
+}
+
+// pastGrace reports whether the deadline has passed, and also the time for a last probe.
+func (j *Job) pastGrace(now time.Time) bool { return !now.Before(j.Deadline.Add(DeadlineGrace)) }
+
+func (f *Facts) hasStarted() bool { return !f.Started.IsZero() }
+
+// mayHaveMissedEvents reports whether news of the job could have passed while Saltgate was not listening.
+func (f *Facts) mayHaveMissedEvents() bool { return !f.Blind.IsZero() }
+
+// ranAtDeadline reports whether the job was seen running at its deadline, or just before.
+func (f *Facts) ranAtDeadline(job *Job) bool {
+	return job.Deadline.Sub(f.LastRunning) <= minSilence && !f.mayHaveMissedEvents()
+}
+
 func (f *Facts) executed() Executed {
-	if f.Started.IsZero() {
+	if !f.hasStarted() {
 		return Maybe
 	}
 	return Yes
 }
 
-func open(job *Job, f *Facts) Verdict {
-	v := Verdict{Status: Running}
-	if f.Started.IsZero() {
-		v.Status = Pending
+func (f *Facts) openStatus() Status {
+	if f.hasStarted() {
+		return Running
 	}
+	return Pending
+}
+
+func open(job *Job, f *Facts) Verdict {
+	v := Verdict{Status: f.openStatus()}
 	if f.Behind != "" {
 		v.Warnings = append(v.Warnings, queuedWarning(f))
 	} else if f.AbsentSince.IsZero() && f.Activity.stalled(job) {
@@ -97,55 +119,75 @@ func queuedWarning(f *Facts) *Finding {
 	if f.Behind == "unknown" {
 		return NewFinding(Queued, Confirmed, No, "The job is in the minion's queue.")
 	}
-	return NewFinding(Queued, Inferred, No, fmt.Sprintf("The job is waiting for the state run %s to end.", f.Behind), "blocking_jid", f.Behind)
+	message := fmt.Sprintf("The job is waiting for the state run %s to end.", f.Behind)
+	return NewFinding(Queued, Inferred, No, message, "blocking_jid", f.Behind)
 }
 
 func keyFailure(f *Facts) *Finding {
 	if f.Key == "missing" {
 		return NewFinding(UnknownMinion, Confirmed, No, "The master has no key for this id, so the job was not sent to it.")
 	}
-	found := NewFinding(KeyNotAccepted, Confirmed, No, fmt.Sprintf("The minion's key is %s, so the job was not sent to it.", f.Key), "key", f.Key)
+	message := fmt.Sprintf("The minion's key is %s, so the job was not sent to it.", f.Key)
+	found := NewFinding(KeyNotAccepted, Confirmed, No, message, "key", f.Key)
 	if f.Key != "pending" {
 		found.Hint = "Find out why it was " + f.Key + ". To let the minion apply again, delete its key with salt-key and restart it."
 	}
 	return found
 }
 
-// absent judges a job that the minion says it does not have. That alone proves
-// little: it may not have begun, or its return may be on the way.
-func absent(job *Job, f *Facts, now time.Time) Verdict {
-	gone := now.Sub(f.AbsentSince)
-	settled := !f.Examining || gone >= ReturnWindow
+// judgeAbsent judges a job that the minion says it does not have. That alone proves
+// little: it may not have started, or its return may be on the way.
+func judgeAbsent(job *Job, f *Facts, now time.Time) Verdict {
+	absentFor := now.Sub(f.AbsentSince)
+	// No answer is awaited that could change the picture, and none was missed.
+	settled := (!f.Examining || absentFor >= ReturnWindow) && !f.mayHaveMissedEvents()
+	absentAfterRestart := !f.Restarted.IsZero() && f.LastAbsent.After(f.Restarted)
 	switch {
 	case f.Signal != nil && f.LastAbsent.After(f.Signal.At):
 		return failed(killedFailure(f))
-	case settled && f.Blind.IsZero() && !f.Restarted.IsZero() && f.LastAbsent.After(f.Restarted) && gone >= leastSilence:
-		certainty := Confirmed
-		if f.Started.IsZero() {
-			certainty = Inferred
-		}
-		return unknown(NewFinding(MinionRestarted, certainty, f.executed(),
-			"The minion restarted before it returned, and no longer has the job.", "restarted_at", stamp(f.Restarted)))
-	case f.Mismatch != nil && f.Started.IsZero() && settled && f.Blind.IsZero():
+	case settled && absentAfterRestart && absentFor >= minSilence:
+		return unknown(restartFailure(f))
+	case settled && f.Mismatch != nil && !f.hasStarted():
 		return failed(mismatchFailure(f.Mismatch))
-	case job.Client != "local" && gone >= 2*startWindow && !f.Blind.IsZero():
+	case job.Client != "local" && absentFor >= 2*startWindow && f.mayHaveMissedEvents():
 		return unknown(missedFailure(job, f, "No process is seen to run it"))
-	case gone < ReturnWindow && (now.Before(job.Deadline) || now.Before(job.Deadline.Add(DeadlineGrace)) && (f.Examining || gone < startWindow)):
+	case returnMayYetCome(job, f, now):
 		return open(job, f)
-	case !f.Blind.IsZero():
+	case f.mayHaveMissedEvents():
 		return unknown(missedFailure(job, f, "The job is no longer on the minion"))
 	case f.Unanswered >= lostProbes:
-		return unknown(NewFinding(MinionLost, Inferred, f.executed(), "The minion no longer had the job, and then stopped answering before a return came.",
-			"absent_since", stamp(f.AbsentSince), "probes", f.Unanswered))
-	case gone < startWindow && f.Started.IsZero():
+		const message = "The minion no longer had the job, and then stopped answering before a return came."
+		return unknown(NewFinding(MinionLost, Inferred, f.executed(), message,
+			"absent_since", formatTime(f.AbsentSince), "probes", f.Unanswered))
+	case absentFor < startWindow && !f.hasStarted():
 		return Overdue(job, f)
+	case job.Client != "local":
+		return failed(deathFailure(RunnerDeath(f.PID, nil)))
 	}
-	found := NewFinding(NoReturn, Inferred, f.executed(), "The minion is alive and no longer has the job, but no result came and nothing shows why.",
-		"absent_since", stamp(f.AbsentSince), "last_seen_running", stamp(f.LastRunning))
-	if job.Client != "local" {
-		found = deathFailure(&Facts{Death: RunnerDeath(f.PID, nil)})
+	const message = "The minion is alive and no longer has the job, but no result came and nothing shows why."
+	return failed(NewFinding(NoReturn, Inferred, f.executed(), message,
+		"absent_since", formatTime(f.AbsentSince), "last_seen_running", formatTime(f.LastRunning)))
+}
+
+// returnMayYetCome reports whether to go on waiting for a job that is absent.
+func returnMayYetCome(job *Job, f *Facts, now time.Time) bool {
+	absentFor := now.Sub(f.AbsentSince)
+	switch {
+	case absentFor >= ReturnWindow, job.pastGrace(now):
+		return false
+	case now.Before(job.Deadline):
+		return true
 	}
-	return failed(found)
+	return f.Examining || absentFor < startWindow
+}
+
+func restartFailure(f *Facts) *Finding {
+	certainty := Inferred
+	if f.hasStarted() {
+		certainty = Confirmed
+	}
+	const message = "The minion restarted before it returned, and no longer has the job."
+	return NewFinding(MinionRestarted, certainty, f.executed(), message, "restarted_at", formatTime(f.Restarted))
 }
 
 func killedFailure(f *Facts) *Finding {
@@ -164,79 +206,102 @@ func missedFailure(job *Job, f *Facts, situation string) *Finding {
 		cache = "the master's job cache could not be read"
 	}
 	return NewFinding(MasterLost, Inferred, f.executed(),
-		fmt.Sprintf("The master or Saltgate was away while the job was open. %s and %s, so the outcome is unknown.", situation, cache),
-		"link_restored_at", stamp(f.Blind), "job_cache", !job.NoCache)
+		fmt.Sprintf("The master or Saltgate was down or disconnected while the job was open. %s and %s, so the outcome is unknown.", situation, cache),
+		"link_restored_at", formatTime(f.Blind), "job_cache", !job.NoCache)
 }
 
-// silent judges a minion that does not answer probes. ok is false while the silence proves nothing.
-func silent(job *Job, f *Facts, now time.Time) (v Verdict, ok bool) {
+// judgeSilent judges a minion that does not answer probes. ok is false while the silence proves nothing.
+func judgeSilent(job *Job, f *Facts, now time.Time) (v Verdict, ok bool) {
 	if f.Unanswered == 0 {
 		return Verdict{}, false
 	}
 	silence := now.Sub(f.SilentSince)
-	late := !now.Before(job.Deadline)
-	evidence := []any{"probes", f.Unanswered, "silent_seconds", seconds(silence), "last_seen_running", stamp(f.LastRunning)}
+	pastDeadline := !now.Before(job.Deadline)
+	evidence := []any{"probes", f.Unanswered, "silent_seconds", seconds(silence), "last_seen_running", formatTime(f.LastRunning)}
 	switch {
-	case !f.Blind.IsZero():
-		if silence >= rejoinTime || late && silence >= DeadlineGrace {
-			return unknown(missedFailure(job, f, "The minion has not answered since").With(evidence...)).maybeRunning(), true
+	case f.mayHaveMissedEvents():
+		if silence >= rejoinTime || pastDeadline && silence >= DeadlineGrace {
+			found := missedFailure(job, f, "The minion has not answered since")
+			return unknown(found.With(evidence...)).maybeRunning(), true
 		}
-	case !f.Started.IsZero() || f.Behind != "":
-		if f.Unanswered >= lostProbes && silence >= lostAfter || late && f.Unanswered > 1 && silence >= 2*DeadlineGrace {
-			return unknown(NewFinding(MinionLost, Inferred, f.executed(),
-				fmt.Sprintf("The minion had the job, then stopped answering: %d probes in %s got no reply.", f.Unanswered, span(silence)), evidence...)).maybeRunning(), true
+	case f.hasStarted() || f.Behind != "":
+		lost := f.Unanswered >= lostProbes && silence >= lostAfter
+		lostAtDeadline := pastDeadline && f.Unanswered > 1 && silence >= 2*DeadlineGrace
+		if lost || lostAtDeadline {
+			message := fmt.Sprintf("The minion had the job, then stopped answering: %d probes in %s got no reply.",
+				f.Unanswered, formatDuration(silence))
+			return unknown(NewFinding(MinionLost, Inferred, f.executed(), message, evidence...)).maybeRunning(), true
 		}
-	default:
-		// A probe that had to wait for its turn still gets most of the time to connect.
-		waited := now.Sub(job.Published) >= job.ConnectTimeout && silence >= max(job.ConnectTimeout/2, leastSilence) &&
-			now.Sub(job.LastHeard) >= job.ConnectTimeout/2
-		if waited || !now.Before(job.Deadline.Add(DeadlineGrace)) && silence >= leastSilence {
-			return failed(NewFinding(Unreachable, Inferred, Maybe,
-				fmt.Sprintf("The minion answered neither the job nor a probe in %s.", span(now.Sub(job.Published).Truncate(time.Second))), evidence...)), true
-		}
+	case hadTimeToConnect(job, silence, now), job.pastGrace(now) && silence >= minSilence:
+		waited := now.Sub(job.Published).Truncate(time.Second)
+		message := fmt.Sprintf("The minion answered neither the job nor a probe in %s.", formatDuration(waited))
+		return failed(NewFinding(Unreachable, Inferred, Maybe, message, evidence...)), true
 	}
 	return Verdict{}, false
 }
 
+// hadTimeToConnect reports whether the job's connect timeout is over. A probe that had to wait for
+// its turn still gets half of that time, and so does a master that is working through its queue.
+func hadTimeToConnect(job *Job, silence time.Duration, now time.Time) bool {
+	half := job.ConnectTimeout / 2
+	return now.Sub(job.Published) >= job.ConnectTimeout && silence >= max(half, minSilence) && now.Sub(job.LastHeard) >= half
+}
+
 // awaitsAnswer reports whether a verdict at the deadline should wait for fresher news.
 func awaitsAnswer(job *Job, f *Facts, now time.Time) bool {
-	fresh := job.Deadline.Sub(f.LastRunning) <= leastSilence && f.Blind.IsZero() || f.Behind != "" || f.Refusal != ""
-	return (f.Examining || !fresh && !job.Unwatched) && (now.Before(job.Deadline.Add(DeadlineGrace)) || now.Sub(f.Blind) < DeadlineGrace)
+	justReconnected := now.Sub(f.Blind) < DeadlineGrace
+	if job.pastGrace(now) && !justReconnected {
+		return false
+	}
+	upToDate := f.ranAtDeadline(job) || f.Behind != "" || f.Refusal != ""
+	return f.Examining || !upToDate && !job.Unwatched
 }
 
 // Overdue judges a job that has no other verdict at its deadline.
 func Overdue(job *Job, f *Facts) Verdict {
-	limit := span(job.Deadline.Sub(job.Published))
+	limit := formatDuration(job.Deadline.Sub(job.Published))
 	var found *Finding
 	switch {
 	case f.Behind != "":
-		found = NewFinding(Timeout, Confirmed, No, fmt.Sprintf("The job was still waiting in the minion's queue after %s. It may yet run.", limit)).
+		message := fmt.Sprintf("The job was still waiting in the minion's queue after %s. It may yet run.", limit)
+		found = NewFinding(Timeout, Confirmed, No, message).
 			With("blocking_jid", queuedWarning(f).Evidence.Get("blocking_jid"))
 	case f.Activity.hung(job):
 		found = hungFailure(f)
-	case job.Deadline.Sub(f.LastRunning) <= leastSilence && f.Blind.IsZero():
-		found = NewFinding(Timeout, Confirmed, Yes, fmt.Sprintf("The job was still running%s at its deadline of %s.", f.Activity.place(), limit))
+	case f.ranAtDeadline(job):
+		message := fmt.Sprintf("The job was still running%s at its deadline of %s.", f.Activity.place(), limit)
+		found = NewFinding(Timeout, Confirmed, Yes, message)
 		f.Activity.addEvidence(found)
-	case !f.Blind.IsZero():
-		return unknown(missedFailure(job, f, "Nothing has been heard of the job since")).maybeRunning()
+	case f.mayHaveMissedEvents():
+		return unknown(missedFailure(job, f, "There has been no news of the job since")).maybeRunning()
 	default:
-		found = NewFinding(Timeout, Inferred, f.executed(), fmt.Sprintf("No result came in %s, and no probe showed whether the job was still running.", limit),
+		message := fmt.Sprintf("No result came in %s, and no probe showed whether the job was still running.", limit)
+		found = NewFinding(Timeout, Inferred, f.executed(), message,
 			"probe_error", f.Refusal)
-		if f.Started.IsZero() {
-			found.Hint = "Nothing was heard from the minion, which may be down. A longer timeout gives probes the time to tell."
+		if !f.hasStarted() {
+			found.Hint = "Nothing came from the minion, which may be down. A longer timeout gives probes the time to tell."
 		}
 	}
 	if f.PID != 0 {
 		found.With("pid", f.PID)
 	}
-	return failed(found.With("deadline", stamp(job.Deadline), "last_seen_running", stamp(f.LastRunning))).maybeRunning()
+	return failed(found.With("deadline", formatTime(job.Deadline), "last_seen_running", formatTime(f.LastRunning))).maybeRunning()
 }
 
-func (s *Signature) explains() bool { return !s.Exists || len(s.Missing) > 0 }
+// didNotStart reports a runner that gave no sign of a start, unless that sign may have been missed
+// and nothing is wrong with the call.
+func didNotStart(job *Job, f *Facts) bool {
+	if f.Signature == nil || f.hasStarted() {
+		return false
+	}
+	badCall := !f.Signature.Exists || len(f.Signature.Missing) > 0
+	sawEverything := job.CutOff.IsZero() && !f.mayHaveMissedEvents()
+	return badCall || sawEverything
+}
 
-// neverStarted judges a runner that got a jid and then fired nothing, as one does
+// judgeNotStarted judges a runner that got a jid and then fired nothing, as one does
 // on Salt 3008 when its name or arguments are wrong.
-func neverStarted(job *Job, f *Facts, now time.Time) Verdict {
+func judgeNotStarted(job *Job, f *Facts, now time.Time) Verdict {
 	switch {
 	case !f.Signature.Exists:
 		return failed(missingOnMaster(job))

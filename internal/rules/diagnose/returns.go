@@ -35,8 +35,8 @@ func judgeOne(job *Job, f *Facts) Verdict {
 		v.Changed = slices.ContainsFunc(states, func(s State) bool { return s.Changed })
 	}
 	v.Error = cmp.Or(f.StepError, stateFailure(states))
-	if wrapper, _ := ret.Value.(value.Map); v.Error == nil && job.Client != "local" && IsStateFunction(job.Function) && (wrapper.Str("outputter") == "highstate" || runsBareStates(job)) {
-		v.Error = compileFailure(stateResult(job, wrapper)) // whatever the success flag says
+	if v.Error == nil && returnsOrchestration(job, ret) {
+		v.Error = compileFailure(stateResult(job, asMap(ret.Value))) // whatever the success flag says
 	}
 	if len(f.BadValues) > 0 {
 		v.Error = badValueFailure(f.BadValues, v.Error)
@@ -51,6 +51,20 @@ func judgeOne(job *Job, f *Facts) Verdict {
 		v.Status = Failed
 	}
 	return v
+}
+
+// returnsOrchestration reports a return that wraps a state run of the master's own.
+func returnsOrchestration(job *Job, ret *Return) bool {
+	if job.Client == "local" || !IsStateFunction(job.Function) {
+		return false
+	}
+	return asMap(ret.Value).Str("outputter") == "highstate" || runsBareStates(job)
+}
+
+// asMap returns nil for anything but a map.
+func asMap(v any) value.Map {
+	m, _ := v.(value.Map)
+	return m
 }
 
 // stateResult unwraps an orchestration's {data: {master: states}}.
@@ -147,7 +161,7 @@ func functionFailure(job *Job, f *Facts) *Finding {
 func minionError(job *Job, f *Facts, text string) *Finding {
 	module, _, _ := strings.Cut(job.Function, ".")
 	refusal, refused := strings.CutPrefix(text, "ERROR executing '"+job.Function+"': ")
-	problem, failed := strings.CutPrefix(text, "ERROR: ")
+	problem, isError := strings.CutPrefix(text, "ERROR: ")
 	switch {
 	case strings.HasPrefix(text, "'"+job.Function+"' is not available"), strings.HasPrefix(text, "'"+module+"' __virtual__ returned False"):
 		return NewFinding(FunctionUnavailable, Confirmed, No, sentence(text), "function", job.Function, "reason", clip(text, evidenceLimit))
@@ -160,10 +174,11 @@ func minionError(job *Job, f *Facts, text string) *Finding {
 		return NewFinding(InvalidArguments, Confirmed, No, sentence(refusal), "error", clip(refusal, evidenceLimit))
 	case refused && strings.HasPrefix(refusal, "Executor '"):
 		return NewFinding(FunctionUnavailable, Confirmed, No, sentence(refusal)).
-			WithHint("Mend module_executors on the minion, or deliver that executor with saltutil.sync_executors.")
+			WithHint("Fix module_executors on the minion, or deliver that executor with saltutil.sync_executors.")
 	case refused && f.Return.Nested:
-		// SaltInvocationError. Salt uses the same words for a lost link to the master.
-		return NewFinding(InvalidArguments, Inferred, Yes, fmt.Sprintf("%s refused the call: %s", job.Function, sentence(refusal)), "error", clip(refusal, evidenceLimit))
+		// SaltInvocationError. Salt uses the same words for a lost connection to the master.
+		message := fmt.Sprintf("%s refused the call: %s", job.Function, sentence(refusal))
+		return NewFinding(InvalidArguments, Inferred, Yes, message, "error", clip(refusal, evidenceLimit))
 	case strings.HasPrefix(text, usageText+" to "+job.Function+": "):
 		return typeError(job, f, strings.TrimPrefix(text, usageText+" to "+job.Function+": "))
 	case strings.HasPrefix(text, exceptionText):
@@ -171,10 +186,11 @@ func minionError(job *Job, f *Facts, text string) *Finding {
 			return stockEncodeFailure(f, exception, "traceback", tail(text))
 		}
 		return tracebackFailure(job, text)
-	case failed && strings.HasPrefix(problem, pillarText):
+	case isError && strings.HasPrefix(problem, pillarText):
 		return pillarFailure("", clip(problem, evidenceLimit))
-	case failed && (f.Return.Nested || module != "cmd"): // a command can print "ERROR: " too
-		return NewFinding(Exception, Confirmed, Yes, fmt.Sprintf("%s failed: %s", job.Function, gist(problem)), "error", clip(problem, evidenceLimit))
+	case isError && (f.Return.Nested || module != "cmd"): // a command can print "ERROR: " too
+		message := fmt.Sprintf("%s failed: %s", job.Function, summarize(problem))
+		return NewFinding(Exception, Confirmed, Yes, message, "error", clip(problem, evidenceLimit))
 	}
 	return nil
 }
@@ -190,14 +206,16 @@ func typeError(job *Job, f *Facts, text string) *Finding {
 	}
 	m := signatureError.FindStringSubmatch(problem)
 	if m == nil {
-		return NewFinding(Exception, Inferred, Maybe, fmt.Sprintf("%s raised TypeError: %s", job.Function, sentence(problem)), "error", clip(problem, evidenceLimit)).
+		message := fmt.Sprintf("%s raised TypeError: %s", job.Function, sentence(problem))
+		return NewFinding(Exception, Inferred, Maybe, message, "error", clip(problem, evidenceLimit)).
 			WithHint("Salt blames the arguments for every TypeError. Check their types first, then the function itself.")
 	}
 	certainty, executed := Inferred, Maybe // an alias, or a call further down
 	if strings.HasSuffix(job.Function, "."+strings.Trim(m[1], "_")) {
 		certainty, executed = Confirmed, No
 	}
-	return NewFinding(InvalidArguments, certainty, executed, fmt.Sprintf("%s refused its arguments: %s", job.Function, sentence(problem)), "error", clip(problem, evidenceLimit))
+	message := fmt.Sprintf("%s refused its arguments: %s", job.Function, sentence(problem))
+	return NewFinding(InvalidArguments, certainty, executed, message, "error", clip(problem, evidenceLimit))
 }
 
 func tracebackFailure(job *Job, text string) *Finding {
@@ -229,7 +247,8 @@ func masterFailure(job *Job, f *Facts, text string) *Finding {
 	case FailedToStart(f.Return) && f.Signature != nil && !f.Signature.Exists:
 		return missingOnMaster(job)
 	case FailedToStart(f.Return):
-		return NewFinding(InvalidArguments, Inferred, No, fmt.Sprintf("%s did not start, and Salt does not say why. Most often an argument is missing.", job.Function)).
+		message := fmt.Sprintf("%s did not start, and Salt does not say why. Most often an argument is missing.", job.Function)
+		return NewFinding(InvalidArguments, Inferred, No, message).
 			WithHint(masterDocsHint(job))
 	case strings.HasPrefix(text, usageText+": "):
 		return typeError(job, &Facts{}, strings.TrimPrefix(text, usageText+": "))
@@ -245,7 +264,7 @@ func masterFailure(job *Job, f *Facts, text string) *Finding {
 	return exitFailure(job, f.Return)
 }
 
-// FailedToStart recognises the error with which Salt 3008 covers the true one when a wheel
+// FailedToStart recognizes the error with which Salt 3008 covers the true one when a wheel
 // function is unknown or its arguments are wrong.
 func FailedToStart(ret *Return) bool {
 	text, _ := ret.Value.(string)
@@ -253,7 +272,8 @@ func FailedToStart(ret *Return) bool {
 }
 
 func missingOnMaster(job *Job) *Finding {
-	return NewFinding(FunctionUnavailable, Confirmed, No, fmt.Sprintf("The master has no %s function %s.", job.Client, job.Function), "function", job.Function).
+	message := fmt.Sprintf("The master has no %s function %s.", job.Client, job.Function)
+	return NewFinding(FunctionUnavailable, Confirmed, No, message, "function", job.Function).
 		WithHint(masterDocsHint(job))
 }
 

@@ -35,7 +35,7 @@ func judgeEach(job *Job, ret *Return) (v Verdict, ok bool) {
 	return v, true
 }
 
-// partOf picks one function's share. A minion with multifunc_ordered gives lists in place of maps.
+// partOf picks one function's part. A minion with multifunc_ordered gives lists in place of maps.
 func partOf(whole any, i int, function string) any {
 	if list, ok := whole.([]any); ok && i < len(list) {
 		return list[i]

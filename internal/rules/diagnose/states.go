@@ -72,14 +72,14 @@ func (s State) reason() string {
 	code, _ := changes.Int("retcode")
 	switch limit := timedOutAfter(changes.Str("stdout")); {
 	case code == 0 || changes.Bool("cache_error"):
-		return gist(cmp.Or(s.Comment(), "it gave no comment"))
+		return summarize(cmp.Or(s.Comment(), "it gave no comment"))
 	case code == 1 && limit != "":
 		return "its command was killed at its own timeout of " + limit + " s."
 	}
 	return "its command " + exitText(int(code), changes.Str("stderr"))
 }
 
-// InBackground reports the stand-in that a progress event gives for a parallel state that has only begun.
+// InBackground reports the stand-in that a progress event gives for a parallel state that has only started.
 func (s State) InBackground() bool {
 	return s.Result == nil && s.Comment() == "Started in a separate process"
 }
@@ -107,20 +107,23 @@ func stateFailure(states []State) *Finding {
 	if len(failures) == 0 {
 		return nil
 	}
-	first := failures[max(slices.IndexFunc(failures, func(s State) bool { return !s.FailedWithRequisite() }), 0)]
+	first := failures[0]
+	if i := slices.IndexFunc(failures, func(s State) bool { return !s.FailedWithRequisite() }); i >= 0 {
+		first = failures[i]
+	}
 	if first.Function == "no.None" {
 		return NewFinding(StateFailed, Confirmed, No, "No states apply to this minion: "+sentence(first.Comment())).
 			WithHint("Check that the top file exists, renders and matches this minion; state.show_top shows what it gets.")
 	}
 	message := fmt.Sprintf("State %q failed: %s", first.ID, first.reason())
 	changes := first.Data.Map("changes")
-	dependants := 0
+	dependents := 0
 	var others []any
 	for _, s := range failures {
 		switch {
 		case s.Number == first.Number && s.ID == first.ID:
 		case s.FailedWithRequisite():
-			dependants++
+			dependents++
 		case len(others) < 20:
 			others = append(others, s.ID)
 		}
@@ -128,7 +131,7 @@ func stateFailure(states []State) *Finding {
 	f := NewFinding(StateFailed, Confirmed, Yes, message,
 		"state", first.ID, "sls", first.SLS, "function", first.Function, "comment", clip(first.Comment(), evidenceLimit),
 		"retcode", changes.Get("retcode"), "stderr", tail(changes.Str("stderr")),
-		"failed_states", len(failures), "failed_dependants", dependants)
+		"failed_states", len(failures), "failed_dependants", dependents)
 	if others != nil {
 		f.With("other_failures", others)
 	}

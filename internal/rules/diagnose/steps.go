@@ -31,7 +31,8 @@ func StepFailure(step State, beneath []Beneath) *Finding {
 	evidence := []any{"step", step.ID, "sls", step.SLS, "comment", clip(step.Comment(), evidenceLimit)}
 	if len(beneath) == 0 {
 		if comment := step.Comment(); strings.HasPrefix(comment, "No minions") {
-			return NewFinding(StateFailed, Confirmed, Yes, fmt.Sprintf("Step %q failed: its target matched no minion, or none answered.", step.ID), evidence...).
+			message := fmt.Sprintf("Step %q failed: its target matched no minion, or none answered.", step.ID)
+			return NewFinding(StateFailed, Confirmed, Yes, message, evidence...).
 				WithHint(NoMinionsMatched.describe().hint)
 		}
 		return NewFinding(StateFailed, Confirmed, Yes, fmt.Sprintf("Step %q failed: %s", step.ID, step.reason()), evidence...)
@@ -45,7 +46,8 @@ func StepFailure(step State, beneath []Beneath) *Finding {
 		where += fmt.Sprintf(" and %d more", len(beneath)-1)
 	}
 	cause := value.MapOf("code", string(first.Error.Code), "certainty", string(first.Error.Certainty), "message", first.Error.Message, "evidence", first.Error.Evidence)
-	return NewFinding(StateFailed, Confirmed, Yes, fmt.Sprintf("Step %q failed%s: %s", step.ID, where, first.Error.Message), evidence...).
+	message := fmt.Sprintf("Step %q failed%s: %s", step.ID, where, first.Error.Message)
+	return NewFinding(StateFailed, Confirmed, Yes, message, evidence...).
 		With("minion", first.Minion, "job", first.Job, "cause", cause, "failed_minions", len(beneath)).WithHint(first.Error.Hint)
 }
 

@@ -13,9 +13,10 @@ var (
 	gluedBracket = regexp.MustCompile(`(^| )\([^ ]`)
 )
 
-// NoMinions is the error of a job whose target matched nobody. Its hint names the likely slip, if there is one.
+// NoMinions is the error of a job whose target matched nobody. Its hint names the likely mistake, if there is one.
 func NoMinions(target, targetType string) *Finding {
-	f := NewFinding(NoMinionsMatched, Confirmed, No, fmt.Sprintf("The master matched the %s target %.200q to no minion with an accepted key, so nothing ran.", targetType, target))
+	message := fmt.Sprintf("The master matched the %s target %.200q to no minion with an accepted key, so nothing ran.", targetType, target)
+	f := NewFinding(NoMinionsMatched, Confirmed, No, message)
 	switch {
 	case targetType == "glob" && compoundWord.MatchString(target):
 		f.Hint = `It reads like a compound target: set target_type to "compound".`
@@ -34,9 +35,11 @@ func NoMinions(target, targetType string) *Finding {
 // mismatchFailure is for a minion that ignored the job. Unless its id settles it, the job itself may have changed what is matched.
 func mismatchFailure(m *Mismatch) *Finding {
 	if m.Type == "glob" {
-		return NewFinding(NotMatched, Confirmed, No, fmt.Sprintf("The master split the glob %.200q at its commas, but the minion does not, and so ignored the job.", m.Target),
+		message := fmt.Sprintf("The master split the glob %.200q at its commas, but the minion does not, and so ignored the job.", m.Target)
+		return NewFinding(NotMatched, Confirmed, No, message,
 			"target", m.Target, "target_type", m.Type).WithHint(commaHint)
 	}
-	return NewFinding(NotMatched, Inferred, Maybe, fmt.Sprintf("The master expected this minion, but the minion says that the %s target %.200q does not match it, so it seems to have ignored the job.", m.Type, m.Target),
+	message := fmt.Sprintf("The master expected this minion, but the minion says that the %s target %.200q does not match it, so it seems to have ignored the job.", m.Type, m.Target)
+	return NewFinding(NotMatched, Inferred, Maybe, message,
 		"target", m.Target, "target_type", m.Type)
 }

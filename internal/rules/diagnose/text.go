@@ -41,8 +41,8 @@ func sentence(text string) string {
 
 const tracebackText = "Traceback (most recent call last)"
 
-// gist is [sentence] for a text whose first line may only announce what follows.
-func gist(text string) string {
+// summarize is [sentence] for a text whose first line may only announce what follows.
+func summarize(text string) string {
 	first, rest, _ := strings.Cut(strings.TrimSpace(text), "\n")
 	first = strings.TrimSpace(first)
 	if before, _, found := strings.Cut(first, tracebackText); found {
@@ -84,8 +84,8 @@ func exitText(code int, output string) string {
 	return text + "."
 }
 
-// span writes a duration for people.
-func span(d time.Duration) string {
+// formatDuration writes a duration for people.
+func formatDuration(d time.Duration) string {
 	switch {
 	case d < time.Second:
 		return fmt.Sprintf("%d ms", d.Milliseconds())
@@ -100,8 +100,8 @@ func span(d time.Duration) string {
 // seconds writes a duration for evidence.
 func seconds(d time.Duration) float64 { return d.Round(100 * time.Millisecond).Seconds() }
 
-// stamp writes a time for evidence. The zero time gives the empty text, which evidence leaves out.
-func stamp(t time.Time) string {
+// formatTime writes a time for evidence. The zero time gives the empty text, which evidence leaves out.
+func formatTime(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
