@@ -87,7 +87,8 @@ func (b *eventBus) listenOnce(ctx context.Context) (wasConnected bool, err error
 	if network == "unix" {
 		s.socket, _ = os.Stat(address) // before the dial, so that a swap in between is noticed
 	}
-	if s.conn, err = b.dialSocket(ctx, network, address); err != nil {
+	s.conn, err = b.dialSocket(ctx, network, address)
+	if err != nil {
 		return false, fmt.Errorf("open the event bus: %w", err)
 	}
 	b.session.Store(s)

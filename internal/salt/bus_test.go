@@ -227,7 +227,8 @@ func TestCapturesBecomeEvents(t *testing.T) {
 					if tag.Kind != "minions" && tag.Kind != "publish" {
 						kinds = append(kinds, tag.Kind)
 					}
-					if tag.Kind == "ret" && (tag.Minion != e.Data.Str("id") || tag.JID != e.Data.Str("jid") || bytes.Contains(value.JSON(e.Data.Get("return")), []byte(Masked))) {
+					if tag.Kind == "ret" && (tag.Minion != e.Data.Str("id") || tag.JID != e.Data.Str("jid") ||
+						bytes.Contains(value.JSON(e.Data.Get("return")), []byte(Masked))) {
 						t.Errorf("%s %s: %s came as %s", version, what, e.Tag, value.JSON(e.Data))
 					}
 				}
@@ -275,7 +276,8 @@ func FuzzEvent(f *testing.F) {
 		}
 		s := newSecrets()
 		s.rememberKey(testKey)
-		if e = s.maskEvent(e); strings.Contains(e.Tag+string(value.JSON(e.Data)), testKey) {
+		e = s.maskEvent(e)
+		if strings.Contains(e.Tag+string(value.JSON(e.Data)), testKey) {
 			t.Errorf("the key survived in %s", value.JSON(e.Data))
 		}
 	})

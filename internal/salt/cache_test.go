@@ -38,7 +38,8 @@ func TestKeyStates(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantJSON(t, []any{keys.Accepted, keys.State("a"), keys.State("p"), keys.State("d"), keys.State("x")}, `[["a","b"],"accepted","pending","denied",""]`)
+	wantJSON(t, []any{keys.Accepted, keys.State("a"), keys.State("p"), keys.State("d"), keys.State("x")},
+		`[["a","b"],"accepted","pending","denied",""]`)
 }
 
 func TestCachedReturns(t *testing.T) {
@@ -48,22 +49,24 @@ func TestCachedReturns(t *testing.T) {
 		"quiet/return.p":  packed("return", false, "retcode", 0),
 		"failed/return.p": packed("return", "", "retcode", 3),
 		"said/return.p":   packed("return", "x", "retcode", 0, "success", false),
-		"master/return.p": packed("return", value.MapOf("fun", "wheel.config.values", "jid", "1", "return", value.MapOf("a", 1), "success", true)),
-		"two/return.p":    packed("return", "", "retcode", value.MapOf("a.b", 0, "c.d", 2), "success", value.MapOf("a.b", true, "c.d", false)),
-		"cut/return.p":    "\x83", "../return.p": packed("return", "outside"),
+		"master/return.p": packed("return",
+			value.MapOf("fun", "wheel.config.values", "jid", "1", "return", value.MapOf("a", 1), "success", true)),
+		"two/return.p": packed("return", "", "retcode", value.MapOf("a.b", 0, "c.d", 2), "success", value.MapOf("a.b", true, "c.d", false)),
+		"cut/return.p": "\x83", "../return.p": packed("return", "outside"),
 	})
 	summary := func(jid string, minions []string) any {
 		returns, err := New(cfg, nil).CachedReturns(t.Context(), jid, minions)
 		if err != nil {
 			t.Fatal(err)
 		}
-		brief := map[string][]any{}
+		byMinion := map[string][]any{}
 		for id, r := range returns {
-			brief[id] = []any{r.Value, r.Retcode, r.Success}
+			byMinion[id] = []any{r.Value, r.Retcode, r.Success}
 		}
-		return brief
+		return byMinion
 	}
-	wantJSON(t, summary("1", nil), `{"failed":["",3,false],"master":["********",0,true],"quiet":[false,0,true],"said":["x",0,false],"two":["",2,false]}`)
+	wantJSON(t, summary("1", nil),
+		`{"failed":["",3,false],"master":["********",0,true],"quiet":[false,0,true],"said":["x",0,false],"two":["",2,false]}`)
 	wantJSON(t, summary("1", []string{"failed", "absent", ".."}), `{"failed":["",3,false]}`)
 	wantJSON(t, summary("2", nil), `{}`)
 

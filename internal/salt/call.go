@@ -95,17 +95,20 @@ func (r *requestChannel) call(ctx context.Context, c Call, req *pendingRequest, 
 	if err != nil {
 		return "", nil, err
 	}
-	if req.user = auth.Str("user"); strings.HasPrefix(req.user, "sudo_") {
+	req.user = auth.Str("user")
+	if strings.HasPrefix(req.user, "sudo_") {
 		req.user = r.config.get().User
 	}
 	lane := channel.Jobs
 	if req.hidden != nil {
 		lane = channel.Background
 	}
-	if reply, err = r.send(ctx, lane, req, append(load, auth...)); err != nil {
+	reply, err = r.send(ctx, lane, req, append(load, auth...))
+	if err != nil {
 		return "", nil, err
 	}
-	if jid = ParseTag(reply.Str("tag") + "/new").JID; jid == "" {
+	jid = ParseTag(reply.Str("tag") + "/new").JID
+	if jid == "" {
 		r.gate.abandon(req, true)
 		return "", nil, errNoJID
 	}

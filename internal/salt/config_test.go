@@ -45,26 +45,43 @@ func TestLoadConfig(t *testing.T) {
 		pick  func(*Config) any
 		want  string
 	}{
-		{"comments alone give Salt's paths", files{"master": "#user: root\n"}, paths, `["/var/run/salt/master","/var/cache/salt/master","/etc/salt/pki/master"]`},
+		{
+			"comments alone give Salt's paths", files{"master": "#user: root\n"}, paths,
+			`["/var/run/salt/master","/var/cache/salt/master","/etc/salt/pki/master"]`,
+		},
 		{
 			"and its addresses", files{"master": ""}, addresses,
 			`["zeromq","127.0.0.1:4506","/var/run/salt/master/master_event_pub.ipc","/var/run/salt/master/master_event_pull.ipc"]`,
 		},
-		{"root_dir moves all paths that are not below it", files{"master": "root_dir: /r/\ncachedir: /r/var/cache/x\npki_dir: pki"}, paths, `["/r/var/run/salt/master","/r/var/cache/x","/r/pki"]`},
-		{"a long sock_dir moves into the cache", files{"master": "cachedir: /c\npki_dir: /p"}, paths, `["/c/.salt-unix","/c","/p"]`},
-		{"a cluster has its own keys", files{"master": "cluster_id: c\ncluster_pki_dir: /shared"}, func(c *Config) any { return c.PKIDir }, `"/shared"`},
 		{
-			"a BOM, CRLF and quoted numbers are fine", files{"master": "\ufefftransport: tcp\r\ninterface: '::'\r\nret_port: '5506'\r\nipc_mode: tcp\r\ntcp_master_pub_port: \"5512\"\r\n"},
+			"root_dir moves all paths that are not below it",
+			files{"master": "root_dir: /r/\ncachedir: /r/var/cache/x\npki_dir: pki"}, paths,
+			`["/r/var/run/salt/master","/r/var/cache/x","/r/pki"]`,
+		},
+		{"a long sock_dir moves into the cache", files{"master": "cachedir: /c\npki_dir: /p"}, paths, `["/c/.salt-unix","/c","/p"]`},
+		{
+			"a cluster has its own keys", files{"master": "cluster_id: c\ncluster_pki_dir: /shared"},
+			func(c *Config) any { return c.PKIDir }, `"/shared"`,
+		},
+		{
+			"a BOM, CRLF and quoted numbers are fine",
+			files{"master": "\ufefftransport: tcp\r\ninterface: '::'\r\nret_port: '5506'\r\nipc_mode: tcp\r\ntcp_master_pub_port: \"5512\"\r\n"},
 			addresses, `["tcp","[::1]:5506","127.0.0.1:5512","127.0.0.1:4513"]`,
 		},
 		{
-			"flags and times are read", files{"master": "order_masters: yes\njob_cache: Off\nsyndic_wait: '1.5'\nnetapi_enable_clients: [local]\nuser: ops\next_job_cache: False"},
+			"flags and times are read",
+			files{
+				"master": "order_masters: yes\njob_cache: Off\nsyndic_wait: '1.5'\nnetapi_enable_clients: [local]\nuser: ops\next_job_cache: False",
+			},
 			func(c *Config) any {
 				return []any{c.OrderMasters, c.JobCache, c.SyndicWait.String(), c.NetapiClients, c.KeyFile(), c.ExtJobCache}
 			},
 			`[true,false,"1.5s",["local"],"/var/cache/salt/master/.ops_key",""]`,
 		},
-		{"nodegroups may be a list", files{"master": "nodegroups:\n- a: web*\n- b: db*"}, func(c *Config) any { return c.Nodegroups }, `{"a":"web*","b":"db*"}`},
+		{
+			"nodegroups may be a list", files{"master": "nodegroups:\n- a: web*\n- b: db*"},
+			func(c *Config) any { return c.Nodegroups }, `{"a":"web*","b":"db*"}`,
+		},
 		{
 			"master.d replaces the main file's key, and merges within itself",
 			files{
@@ -76,10 +93,17 @@ func TestLoadConfig(t *testing.T) {
 		},
 		{
 			"include wins over master.d, and may nest",
-			files{"master": "include: [x/*, missing]", "master.d/1.conf": "external_auth: {a: 1}", "x/1": "external_auth: {b: 1}\ninclude: ../y", "y": "external_auth: {c: 1}"},
+			files{
+				"master": "include: [x/*, missing]", "master.d/1.conf": "external_auth: {a: 1}",
+				"x/1": "external_auth: {b: 1}\ninclude: ../y", "y": "external_auth: {c: 1}",
+			},
 			auth, `{"c":1}`,
 		},
-		{"default_include can be moved", files{"master": "default_include: d/*", "master.d/1.conf": "[", "d/1": "external_auth: {a: 1}"}, auth, `{"a":1}`},
+		{
+			"default_include can be moved",
+			files{"master": "default_include: d/*", "master.d/1.conf": "[", "d/1": "external_auth: {a: 1}"}, auth,
+			`{"a":1}`,
+		},
 		{"master.d serves without a main file", files{"master.d/1.conf": "external_auth: {a: 1}"}, auth, `{"a":1}`},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -35,7 +35,8 @@ func (b *eventBus) Fire(ctx context.Context, tag string, data value.Map) error {
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
-	if conn, err = s.write(ctx, conn, message); err != nil {
+	conn, err = s.write(ctx, conn, message)
+	if err != nil {
 		return fmt.Errorf("%w: fire an event: %w", ErrUnreachable, err)
 	}
 	return nil
@@ -68,7 +69,8 @@ func (s *session) write(ctx context.Context, conn net.Conn, message []byte) (net
 		closeConn(conn)
 		network, address := s.config.FireAddress()
 		var err error
-		if conn, err = s.bus.dial(ctx, network, address); err != nil {
+		conn, err = s.bus.dial(ctx, network, address)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -144,7 +144,8 @@ func (g *gate) endLocked(req *pendingRequest) {
 	isThis := func(other *pendingRequest) bool { return other == req }
 	g.pending = slices.DeleteFunc(g.pending, isThis)
 	for _, job := range slices.Clone(g.held) {
-		if job.candidates = slices.DeleteFunc(job.candidates, isThis); len(job.candidates) == 0 {
+		job.candidates = slices.DeleteFunc(job.candidates, isThis)
+		if len(job.candidates) == 0 {
 			g.releaseUnclaimedLocked(job)
 		}
 	}

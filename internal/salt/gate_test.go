@@ -127,7 +127,8 @@ func TestAnyInterleavingKeepsTheOrder(t *testing.T) {
 				want[jid] = tags
 			}
 			if kind != "foreign" {
-				script = slices.Insert(script, rapid.IntRange(0, len(tags)).Draw(t, "reply"), func() { g.accept(req, jid, func() { j.note("[accepted]/" + jid) }) })
+				script = slices.Insert(script, rapid.IntRange(0, len(tags)).Draw(t, "reply"),
+					func() { g.accept(req, jid, func() { j.note("[accepted]/" + jid) }) })
 				script = slices.Insert(script, 0, func() { g.begin(req) })
 			}
 			scripts = append(scripts, script)
@@ -135,12 +136,15 @@ func TestAnyInterleavingKeepsTheOrder(t *testing.T) {
 		for len(scripts) > 0 {
 			i := rapid.IntRange(0, len(scripts)-1).Draw(t, "next")
 			scripts[i][0]()
-			if scripts[i] = scripts[i][1:]; len(scripts[i]) == 0 {
+			scripts[i] = scripts[i][1:]
+			if len(scripts[i]) == 0 {
 				scripts = slices.Delete(scripts, i, i+1)
 			}
 		}
 		for jid, lines := range want {
-			if got := slices.DeleteFunc(slices.Clone(j.lines), func(line string) bool { return !strings.Contains(line, "/"+jid) }); !slices.Equal(got, lines) {
+			if got := slices.DeleteFunc(slices.Clone(j.lines), func(line string) bool {
+				return !strings.Contains(line, "/"+jid)
+			}); !slices.Equal(got, lines) {
 				t.Fatalf("got %q, want %q", got, lines)
 			}
 		}

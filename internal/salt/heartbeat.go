@@ -116,7 +116,8 @@ func (h *heartbeatSender) send(ctx context.Context, framing frame.Framing) {
 		problem = fmt.Sprintf("cannot fire events: %s", explainBusError(err))
 	}
 	b.health.update(func(state *healthState) { state.fireProblem = problem })
-	if h.forbidden = errors.Is(err, fs.ErrPermission); h.forbidden {
+	h.forbidden = errors.Is(err, fs.ErrPermission)
+	if h.forbidden {
 		s.markConnected()
 	}
 }

@@ -150,7 +150,8 @@ func (p Publication) wireTarget(groups value.Map) (expression any, targetType st
 	}
 	var ids []string
 	for id := range strings.SplitSeq(text, ",") {
-		if id = strings.TrimSpace(id); id != "" {
+		id = strings.TrimSpace(id)
+		if id != "" {
 			ids = append(ids, id)
 		}
 	}

@@ -25,13 +25,18 @@ func TestPublishLoad(t *testing.T) {
 	}{
 		{
 			"a token goes in kwargs, apart from the function's keywords",
-			Publication{Credentials: Credentials{"abc", "alice"}, Target: "a, b,", TargetType: "list", Function: "f.g", Kwargs: value.MapOf("token", "x", "__kwarg__", false)},
-			`{"cmd":"publish","tgt":["a","b"],"tgt_type":"list","fun":"f.g","arg":[{"token":"x","__kwarg__":true}],"ret":"redis","to":5,"user":"alice","kwargs":{"token":"abc"}}`,
+			Publication{
+				Credentials: Credentials{"abc", "alice"}, Target: "a, b,", TargetType: "list", Function: "f.g",
+				Kwargs: value.MapOf("token", "x", "__kwarg__", false),
+			},
+			`{"cmd":"publish","tgt":["a","b"],"tgt_type":"list","fun":"f.g","arg":[{"token":"x","__kwarg__":true}],` +
+				`"ret":"redis","to":5,"user":"alice","kwargs":{"token":"abc"}}`,
 		},
 		{
 			"the key goes at the top",
 			Publication{Target: "*", Function: "f.g", StartEvent: true},
-			`{"cmd":"publish","tgt":"*","tgt_type":"glob","fun":"f.g","arg":[],"ret":"redis","to":5,"kwargs":{"start_event":true},"key":"k","user":"root"}`,
+			`{"cmd":"publish","tgt":"*","tgt_type":"glob","fun":"f.g","arg":[],"ret":"redis","to":5,` +
+				`"kwargs":{"start_event":true},"key":"k","user":"root"}`,
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -109,8 +114,9 @@ func TestAHoldEndsWithItsRequest(t *testing.T) {
 
 func TestLookupFailures(t *testing.T) {
 	for want, ret := range map[string]value.Map{
-		"it never started":            nil,
-		"it failed: KeyError: 'x'":    value.MapOf("return", "Exception occurred in runner a.b: Traceback\n  line\nKeyError: 'x'\n", "success", false),
+		"it never started": nil,
+		"it failed: KeyError: 'x'": value.MapOf("return",
+			"Exception occurred in runner a.b: Traceback\n  line\nKeyError: 'x'\n", "success", false),
 		"Passed invalid arguments: y": value.MapOf("return", "\nPassed invalid arguments: y\n\nUsage:", "success", true),
 	} {
 		synctest.Test(t, func(t *testing.T) {

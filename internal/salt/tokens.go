@@ -93,7 +93,8 @@ func (m *Master) RevokeToken(ctx context.Context, token string) error {
 		if _, failure := m.Lookup(ctx, call.Function, call.Kwargs); failure != nil {
 			m.log.WarnContext(ctx, "a runner failed to revoke a token", "error", failure)
 		}
-		if _, err = m.LookupToken(ctx, token); errors.Is(err, ErrAuthentication) {
+		_, err = m.LookupToken(ctx, token)
+		if errors.Is(err, ErrAuthentication) {
 			return nil
 		}
 	}

@@ -62,7 +62,8 @@ func checkChatUsers(ctx context.Context, settings config.Chat, sessions *auth.Se
 		}
 	}
 	if without != nil {
-		return warning(Chat, "the master's external_auth gives no rights to "+strings.Join(without, ", ")+", unless by a group of their last login",
+		return warning(Chat,
+			"the master's external_auth gives no rights to "+strings.Join(without, ", ")+", unless by a group of their last login",
 			"Check the names, or list their groups in chat.users.")
 	}
 	return ok(Chat, "the tokens can be read, and each of chat.users has rights on the master")

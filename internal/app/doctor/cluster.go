@@ -34,7 +34,8 @@ func runForGateway(ctx context.Context, cfg config.Config) Report {
 	key, keyResult := readKey(cfg.KeyPath(), getKey)
 	keyCheck, database := checkPostgres(ctx, cfg.Cluster.Postgres)
 	if key != nil && keyCheck != "" && keyCheck != cluster.KeyCheck(key) {
-		key, keyResult = nil, failed(OwnKey, cfg.KeyPath()+" is not the key of the cluster in this database", "Copy the key file from another gateway.")
+		key, keyResult = nil, failed(OwnKey, cfg.KeyPath()+" is not the key of the cluster in this database",
+			"Copy the key file from another gateway.")
 	}
 	conn, natsResult := dialNATS(ctx, cfg.Cluster.NATS, cluster.Inbox)
 	streams := skipped(JetStream, NATS)
@@ -78,7 +79,8 @@ func checkPostgres(ctx context.Context, url string) (keyCheck string, _ Result) 
 	case errors.Is(err, store.ErrUnavailable):
 		return "", failed(Postgres, err, "Start PostgreSQL, and check the host, port and sslmode of cluster.postgres. It must be the primary.")
 	case err != nil:
-		return "", failed(Postgres, err, "cluster.postgres must name a database that is Saltgate's alone, and the role that owns it. Check the password, and pg_hba.conf.")
+		return "", failed(Postgres, err,
+			"cluster.postgres must name a database that is Saltgate's alone, and the role that owns it. Check the password, and pg_hba.conf.")
 	case state.Format == 0:
 		return "", ok(Postgres, "%s is empty, and its tables will be made", state.Where)
 	case state.Format < state.Latest:
@@ -96,9 +98,10 @@ func checkRemoteMaster(ctx context.Context, conn *wire.Conn, key *seal.Key, name
 	case key == nil:
 		report = Report{skipped(Connector, OwnKey)}
 	default:
-		sight, result := checkConnector(ctx, conn, name, key.Sub(connector.KeyPurpose(name)))
-		if report = (Report{result}); sight.Config != nil {
-			report = append(report, checkEauth(sight.Config), checkClients(sight.Config), checkJobCache(sight.Config))
+		state, result := checkConnector(ctx, conn, name, key.Sub(connector.KeyPurpose(name)))
+		report = Report{result}
+		if state.Config != nil {
+			report = append(report, checkEauth(state.Config), checkClients(state.Config), checkJobCache(state.Config))
 		}
 	}
 	for i := range report {

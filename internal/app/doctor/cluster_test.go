@@ -24,7 +24,8 @@ func TestAClusterThatIsBeingSetUp(t *testing.T) {
 	own := []string{connector.Subjects("east")}
 	server := services.StartNATS(t, services.NATSOptions{Users: []services.NATSUser{
 		{Name: "gateway", Password: "nats-Pw"}, {Name: "east", Password: "nats-Pw", Publish: own, Subscribe: own},
-		{Name: "cannot-subscribe", Password: "nats-Pw", Publish: own, Subscribe: []string{}}, {Name: "cannot-publish", Password: "nats-Pw", Publish: []string{}, Subscribe: own},
+		{Name: "cannot-subscribe", Password: "nats-Pw", Publish: own, Subscribe: []string{}},
+		{Name: "cannot-publish", Password: "nats-Pw", Publish: []string{}, Subscribe: own},
 	}})
 	dir, database := t.TempDir(), services.PostgresDatabase(t)
 	path := func(name string) string { return filepath.Join(dir, name) }
@@ -54,7 +55,8 @@ func TestAClusterThatIsBeingSetUp(t *testing.T) {
 				want(t, report, f.check, f.status, f.text)
 			}
 			var printed strings.Builder
-			if report.Print(&printed); strings.Contains(printed.String(), "-Pw") {
+			report.Print(&printed)
+			if strings.Contains(printed.String(), "-Pw") {
 				t.Errorf("a password is in:\n%s", &printed)
 			}
 		})
@@ -66,17 +68,23 @@ func TestAClusterThatIsBeingSetUp(t *testing.T) {
 	}
 	try("no connector yet", func(*config.Config) {}, finding{OwnKey, OK, ""}, finding{Postgres, OK, "is empty"}, finding{NATS, OK, ""},
 		finding{JetStream, OK, ""}, finding{Connector.At("east"), Failed, "start saltgate-connector"}, finding{MasterConfig, Skipped, ""})
-	try("no key", func(c *config.Config) { c.KeyFile = path("none") }, finding{OwnKey, Failed, "cluster init"}, finding{Connector.At("east"), Skipped, string(OwnKey)})
+	try("no key", func(c *config.Config) { c.KeyFile = path("none") }, finding{OwnKey, Failed, "cluster init"},
+		finding{Connector.At("east"), Skipped, string(OwnKey)})
 	try("wrong passwords", func(c *config.Config) {
 		c.Cluster.NATS.PasswordFile, c.Cluster.Postgres = path("wrong"), strings.Replace(database, services.PostgresPassword, "wrong-Pw", 1)
 	}, finding{Postgres, Failed, "Check the password"}, finding{NATS, Failed, "the server's users"}, finding{JetStream, Skipped, "NATS"})
 	try("servers that are down", func(c *config.Config) {
-		c.Cluster.NATS.URLs, c.Cluster.Postgres = []string{"tls://" + closed.Addr().String()}, "postgres://saltgate:some-Pw@"+closed.Addr().String()+"/saltgate"
+		c.Cluster.NATS.URLs, c.Cluster.Postgres = []string{"tls://" + closed.Addr().String()}, "postgres://saltgate:some-Pw@"+
+			closed.Addr().String()+"/saltgate"
 	}, finding{Postgres, Failed, "Start PostgreSQL"}, finding{NATS, Failed, "Start nats-server"})
 	try("an unknown authority", func(c *config.Config) { c.Cluster.NATS.CA = "" }, finding{NATS, Failed, "cluster.nats.ca"})
 	try("no password file", func(c *config.Config) { c.Cluster.NATS.PasswordFile = path("none") }, finding{NATS, Failed, "able to read"})
 	try("an account without JetStream", func(c *config.Config) {
-		plain := services.StartNATS(t, services.NATSOptions{NoTLS: true, Config: "accounts: {A: {users: [{user: gateway, password: nats-Pw}]}, B: {users: [{user: b, password: b}]}}\nno_auth_user: b"})
+		plain := services.StartNATS(t,
+			services.NATSOptions{
+				NoTLS:  true,
+				Config: "accounts: {A: {users: [{user: gateway, password: nats-Pw}]}, B: {users: [{user: b, password: b}]}}\nno_auth_user: b",
+			})
 		c.Cluster.NATS.URLs, c.Cluster.NATS.CA, c.KeyFile = []string{plain.URL}, "", path("none")
 	}, finding{NATS, OK, ""}, finding{JetStream, Failed, "store_dir"})
 	try("another cluster's database", func(c *config.Config) {
@@ -93,7 +101,8 @@ func TestAClusterThatIsBeingSetUp(t *testing.T) {
 	for _, user := range []string{"cannot-subscribe", "cannot-publish"} {
 		try("a connector that is "+user, asConnector(user), finding{Subjects, Failed, `publish: "saltgate.master.east.>"`})
 	}
-	try("a connector's damaged key", func(c *config.Config) { asConnector("east")(c); c.KeyFile = path("wrong") }, finding{OwnKey, Failed, "saltgate cluster key east"})
+	try("a connector's damaged key", func(c *config.Config) { asConnector("east")(c); c.KeyFile = path("wrong") },
+		finding{OwnKey, Failed, "saltgate cluster key east"})
 
 	t.Cleanup(func() {
 		if state, err := store.InspectPostgres(context.Background(), database); err != nil || state.Format != 0 {
@@ -104,15 +113,16 @@ func TestAClusterThatIsBeingSetUp(t *testing.T) {
 
 // testRunningConnector takes the settings of a gateway beside a real master.
 func testRunningConnector(t *testing.T, cfg config.Config) {
-	cfg.Cluster.NATS.URLs, cfg.KeyFile = []string{services.StartNATS(t, services.NATSOptions{NoTLS: true}).URL}, filepath.Join(t.TempDir(), "key")
-	gateway, stranger, own := cfg, cfg, cfg
+	cfg.Cluster.NATS.URLs, cfg.KeyFile = []string{services.StartNATS(t, services.NATSOptions{NoTLS: true}).URL}, filepath.Join(t.TempDir(),
+		"key")
+	gateway, otherKey, own := cfg, cfg, cfg
 	gateway.Cluster.Postgres, gateway.Cluster.Masters = services.PostgresDatabase(t), []string{"east"}
-	stranger.Cluster, stranger.KeyFile = gateway.Cluster, cfg.KeyFile+".other"
+	otherKey.Cluster, otherKey.KeyFile = gateway.Cluster, cfg.KeyFile+".other"
 	own.Cluster.Connector, own.KeyFile = "east", cfg.KeyFile+".east"
 	key, err := seal.Open(gateway.KeyFile)
 	must(t, err)
 	write(t, own.KeyFile, hex.EncodeToString(key.Derive(connector.KeyPurpose("east"))))
-	write(t, stranger.KeyFile, strings.Repeat("0", 64))
+	write(t, otherKey.KeyFile, strings.Repeat("0", 64))
 
 	log := slog.New(slog.DiscardHandler)
 	master, err := salt.LoadConfig(cfg.SaltConfig)
@@ -125,7 +135,11 @@ func testRunningConnector(t *testing.T, cfg config.Config) {
 	ctx, stop := context.WithCancel(t.Context())
 	ended := make(chan error, 1)
 	go func() {
-		ended <- connector.Run(ctx, connector.Options{Name: "east", Master: masterhost.NewLocal(master, log), Conn: conn, Key: key.Sub(connector.KeyPurpose("east")), Log: log})
+		ended <- connector.Run(ctx,
+			connector.Options{
+				Name: "east", Master: masterhost.NewLocal(master, log), Conn: conn,
+				Key: key.Sub(connector.KeyPurpose("east")), Log: log,
+			})
 	}()
 	defer func() { stop(); must(t, <-ended) }()
 
@@ -136,7 +150,7 @@ func testRunningConnector(t *testing.T, cfg config.Config) {
 	want(t, report, Connector.At("east"), OK, "reaches its master")
 	want(t, report, Eauth.At("east"), OK, "file")
 	want(t, report, Clients.At("east"), OK, "local, runner, wheel")
-	want(t, Run(ctx, stranger), Connector.At("east"), Failed, "saltgate cluster key east")
+	want(t, Run(ctx, otherKey), Connector.At("east"), Failed, "saltgate cluster key east")
 	report = Run(ctx, own)
 	for _, check := range []Check{OwnKey, Eauth, BusRead, KeyAccepted, NATS, Subjects, Connector} {
 		want(t, report, check, OK, "")

@@ -45,30 +45,38 @@ func checkConnectorsNATS(ctx context.Context, settings config.Cluster, key *seal
 	_, running := checkConnector(ctx, conn, name, key)
 	switch {
 	case running.Finding == connector.ErrNotRunning.Error():
-		running = warning(Connector, "it is not running", "Start it: systemctl enable --now saltgate-connector. Then run saltgate doctor on a gateway, which alone can tell that the key is the cluster's.")
+		running = warning(Connector, "it is not running",
+			"Start it: systemctl enable --now saltgate-connector. "+
+				"Then run saltgate doctor on a gateway, which alone can tell that the key is the cluster's.")
 	case running.Status == OK:
 		running.Finding += "; only saltgate doctor on a gateway can tell that its key is the cluster's"
 	}
 	return Report{natsResult, subjects, running}
 }
 
-// checkConnector returns a sight with a config if the connector has answered.
+// checkConnector returns a state with a config if the connector has answered.
 func checkConnector(ctx context.Context, conn *wire.Conn, name string, key *seal.Key) (connector.Report, Result) {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	sight, err := connector.Inspect(ctx, conn, name, key)
+	state, err := connector.Inspect(ctx, conn, name, key)
 	switch {
 	case errors.Is(err, connector.ErrNotRunning):
-		return sight, failed(Connector, err, fmt.Sprintf(
-			"On that master, start saltgate-connector, and run saltgate doctor with its config. Its cluster.connector must be %s, and both NATS users need %s.", name, connector.Subjects(name)))
+		return state, failed(Connector, err, fmt.Sprintf(
+			"On that master, start saltgate-connector, and run saltgate doctor with its config. "+
+				"Its cluster.connector must be %s, and both NATS users need %s.", name, connector.Subjects(name)))
 	case errors.Is(err, connector.ErrOtherKey):
-		return sight, failed(Connector, err, fmt.Sprintf("Put into its key_file what `saltgate cluster key %s` prints on a gateway, and restart it.", name))
+		return state, failed(Connector, err,
+			fmt.Sprintf("Put into its key_file what `saltgate cluster key %s` prints on a gateway, and restart it.", name))
 	case err != nil:
-		return sight, failed(Connector, err, fmt.Sprintf("Check that the machines' clocks agree, and that both NATS users may publish and subscribe to %s.", connector.Subjects(name)))
-	case !sight.Health.BusConnected || !sight.Health.MasterAnswers:
-		return sight, failed(Connector, "it runs, but does not reach its master: "+sight.Health.Problem, "Start that master. On its machine, saltgate doctor with the connector's config says more.")
-	case sight.Stuck != "":
-		return sight, warning(Connector, "it runs, but its events wait: "+sight.Stuck, "That is fine until the first gateway has started, which makes the stream. After that, check JetStream's storage and the log of NATS.")
+		return state, failed(Connector, err,
+			fmt.Sprintf("Check that the machines' clocks agree, and that both NATS users may publish and subscribe to %s.",
+				connector.Subjects(name)))
+	case !state.Health.BusConnected || !state.Health.MasterAnswers:
+		return state, failed(Connector, "it runs, but does not reach its master: "+state.Health.Problem,
+			"Start that master. On its machine, saltgate doctor with the connector's config says more.")
+	case state.Stuck != "":
+		return state, warning(Connector, "it runs, but its events wait: "+state.Stuck,
+			"That is fine until the first gateway has started, which makes the stream. After that, check JetStream's storage and the log of NATS.")
 	}
-	return sight, ok(Connector, "it runs, and reaches its master")
+	return state, ok(Connector, "it runs, and reaches its master")
 }

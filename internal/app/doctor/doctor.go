@@ -96,7 +96,8 @@ func Run(ctx context.Context, cfg config.Config) Report {
 
 func noMasterConfig(err error) Result {
 	return failed(MasterConfig, err,
-		"Run Saltgate on the master's machine and as the master's user, and name the folder that holds the file \"master\" with --salt-config. The master is not checked until its config loads.")
+		"Run Saltgate on the master's machine and as the master's user, "+
+			"and name the folder that holds the file \"master\" with --salt-config. The master is not checked until its config loads.")
 }
 
 // checkMaster checks the one on this machine.
@@ -115,7 +116,9 @@ func checkMaster(ctx context.Context, master *salt.Config) Report {
 
 // BadSettings is the report for settings that could not be loaded, or are not valid.
 func BadSettings(err error) Report {
-	return Report{failed(Settings, err, "Correct the file, flag or variable; docs/configuration.md lists them all. Nothing else is checked until then.")}
+	return Report{
+		failed(Settings, err, "Correct the file, flag or variable; docs/configuration.md lists them all. Nothing else is checked until then."),
+	}
 }
 
 // Failed reports whether anything keeps Saltgate from working.

@@ -100,7 +100,10 @@ func TestFindings(t *testing.T) {
 		{"the stock reactor is named", master("reactor: [{'a/*': [/a.sls]}]"), Reactor, Warning, "stock, 1 rules"},
 		{"a missing data folder is fine", nothing, DataFolder, OK, "will be made"},
 		{"a file is no data folder", func(c *config.Config) { write(t, c.Data, "") }, DataFolder, Failed, "--data"},
-		{"a damaged key says what removing it costs", func(c *config.Config) { write(t, c.KeyPath(), "oops") }, OwnKey, Failed, "ends every session"},
+		{
+			"a damaged key says what removing it costs", func(c *config.Config) { write(t, c.KeyPath(), "oops") }, OwnKey,
+			Failed, "ends every session",
+		},
 		{"a key that all may read is warned of", func(c *config.Config) {
 			write(t, c.KeyPath(), strings.Repeat("a1", 32))
 			must(t, os.Chmod(c.KeyPath(), 0o644))
@@ -111,7 +114,10 @@ func TestFindings(t *testing.T) {
 		{"another certificate's key fails", func(c *config.Config) {
 			c.TLS = config.TLS{Cert: certificate(t, time.Hour).Cert, Key: certificate(t, time.Hour).Key}
 		}, TLSFiles, Failed, "does not match"},
-		{"a port in use may be Saltgate's own", func(c *config.Config) { c.Listen = listenOnLoopback(t).Addr().String() }, Listen, Warning, "in use"},
+		{
+			"a port in use may be Saltgate's own",
+			func(c *config.Config) { c.Listen = listenOnLoopback(t).Addr().String() }, Listen, Warning, "in use",
+		},
 		{"a wrong folder names the flag", func(c *config.Config) { c.SaltConfig += "/nowhere" }, MasterConfig, Failed, "--salt-config"},
 		{"broken YAML names its file", master("a: ["), MasterConfig, Failed, "x.conf"},
 		{"no eauth fails", nothing, Eauth, Failed, "nobody can log in"},

@@ -25,7 +25,8 @@ func checkIdentity(ctx context.Context, cfg config.Config, saltConfig *salt.Conf
 	if !masterAnswers {
 		return skipped(Identity, Requests)
 	}
-	const setUp = "Follow docs/identity.md: `saltgate companion write --eauth DIR` writes the module, and `saltgate companion key` prints the key."
+	const setUp = "Follow docs/identity.md: `saltgate companion write --eauth DIR` writes the module, " +
+		"and `saltgate companion key` prints the key."
 	if _, err := os.Stat(cfg.KeyPath()); err != nil {
 		return failed(Identity, err, setUp)
 	}
@@ -80,7 +81,8 @@ func checkProvider(ctx context.Context, settings config.SSO) Result {
 	}
 	switch {
 	case errors.Is(err, sso.ErrUnreachable):
-		return warning(SingleSignOn, err.Error(), "Check that sso.issuer is exactly the issuer in the provider's /.well-known/openid-configuration. For a private CA, set SSL_CERT_FILE.")
+		return warning(SingleSignOn, err.Error(),
+			"Check that sso.issuer is exactly the issuer in the provider's /.well-known/openid-configuration. For a private CA, set SSL_CERT_FILE.")
 	case err != nil:
 		return failed(SingleSignOn, err, fmt.Sprintf("Put the client's secret into a file that %s can read.", ownUser()))
 	}

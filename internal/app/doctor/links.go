@@ -17,7 +17,8 @@ import (
 // answerTimeout is the time that the master has for each answer.
 const answerTimeout = 12 * time.Second
 
-const startMaster = "Start the master (systemctl start salt-master). If it is running, restart it so that it uses its present config, and check --salt-config."
+const startMaster = "Start the master (systemctl start salt-master). " +
+	"If it is running, restart it so that it uses its present config, and check --salt-config."
 
 func checkConnections(ctx context.Context, cfg *salt.Config, haveKey bool) []Result {
 	master := salt.New(cfg, slog.New(slog.DiscardHandler))
@@ -51,7 +52,8 @@ func checkBus(ctx context.Context, cfg *salt.Config) (read, fire Result) {
 	if fire.Status != OK {
 		return warning(BusRead, read.Finding+" is open, but no test event could be sent through it", "Fix bus firing first."), fire
 	}
-	const stuck = "The master may be frozen, or a process of an earlier master may hold the socket. Stop the master, end every salt-master process that is left, and start it."
+	const stuck = "The master may be frozen, or a process of an earlier master may hold the socket. " +
+		"Stop the master, end every salt-master process that is left, and start it."
 	health := listen(ctx, cfg)
 	if health.ReadFraming == "" {
 		read = failed(BusRead, read.Finding+" is open, but no event arrived in "+answerTimeout.String(), stuck)
@@ -106,7 +108,8 @@ func checkRequests(ctx context.Context, master *salt.Master) Result {
 	case err == nil:
 		return ok(Requests, "%s answers", master.Config().RequestAddress())
 	case ctx.Err() != nil || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, salt.ErrUnconfirmed):
-		return failed(Requests, err, "The master is frozen or its workers are all busy, or it uses another transport than its config says. Read its log, and restart it.")
+		return failed(Requests, err,
+			"The master is frozen or its workers are all busy, or it uses another transport than its config says. Read its log, and restart it.")
 	}
 	return failed(Requests, err, startMaster)
 }
@@ -137,7 +140,8 @@ func checkMinionKeys(ctx context.Context, master *salt.Master, mayAsk bool) Resu
 	} else if err != nil {
 		return failed(MinionKeys, err, "Check that salt-key lists them, and that pki_dir belongs to the master's user.")
 	}
-	counts := fmt.Sprintf("%d accepted, %d pending, %d rejected, %d denied", len(keys.Accepted), len(keys.Pending), len(keys.Rejected), len(keys.Denied))
+	counts := fmt.Sprintf("%d accepted, %d pending, %d rejected, %d denied", len(keys.Accepted), len(keys.Pending),
+		len(keys.Rejected), len(keys.Denied))
 	if len(keys.Accepted) == 0 {
 		return warning(MinionKeys, counts, "No job can reach a minion. Accept one with salt-key -a NAME.")
 	}

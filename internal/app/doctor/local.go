@@ -58,7 +58,8 @@ func checkWritable(dir string) error {
 func checkOwnKey(path string) Result {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = checkWritable(filepath.Dir(path)); err == nil {
+		err = checkWritable(filepath.Dir(path))
+		if err == nil {
 			return ok(OwnKey, "%s will be made", path)
 		}
 	} else if err == nil {
@@ -81,7 +82,8 @@ func checkTLS(files config.TLS) Result {
 	}
 	pair, err := files.Load()
 	if err != nil {
-		return failed(TLSFiles, err, fmt.Sprintf("--tls-cert and --tls-key must name a PEM certificate and its own key, without a passphrase, that %s may read.", ownUser()))
+		return failed(TLSFiles, err,
+			fmt.Sprintf("--tls-cert and --tls-key must name a PEM certificate and its own key, without a passphrase, that %s may read.", ownUser()))
 	}
 	if files.ClientCA != "" {
 		if _, err := files.LoadClientCA(); err != nil {
@@ -104,7 +106,8 @@ func checkListen(address string) Result {
 	listener, err := net.Listen("tcp", address)
 	switch {
 	case errors.Is(err, syscall.EADDRINUSE):
-		return warning(Listen, address+" is in use", "That is fine if Saltgate is running there, or a salt-api that you will stop first. If not, choose another address with --listen.")
+		return warning(Listen, address+" is in use",
+			"That is fine if Saltgate is running there, or a salt-api that you will stop first. If not, choose another address with --listen.")
 	case errors.Is(err, fs.ErrPermission):
 		return failed(Listen, err, "Choose a port above 1023 with --listen, or grant CAP_NET_BIND_SERVICE.")
 	case err != nil:

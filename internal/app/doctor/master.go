@@ -17,7 +17,8 @@ const thenRestart = " in the master's config, and restart the master."
 
 func checkEauth(master *salt.Config) Result {
 	if len(master.ExternalAuth) == 0 {
-		return failed(Eauth, "external_auth is not set, so nobody can log in", "Add, for example, external_auth: {pam: {deploy: ['test.*']}}"+thenRestart)
+		return failed(Eauth, "external_auth is not set, so nobody can log in",
+			"Add, for example, external_auth: {pam: {deploy: ['test.*']}}"+thenRestart)
 	}
 	var backends []string
 	anyRules := master.Raw.Str("eauth_acl_module") != ""
@@ -50,7 +51,8 @@ func checkClients(master *salt.Config) Result {
 	case len(on) == 0:
 		return failed(Clients, "no client is enabled, so every job is refused", "Set netapi_enable_clients: [local, runner, wheel]"+thenRestart)
 	case len(off) > 0:
-		return warning(Clients, "jobs are refused for "+strings.Join(off, " and "), "If that is not meant, extend netapi_enable_clients"+thenRestart)
+		return warning(Clients, "jobs are refused for "+strings.Join(off, " and "),
+			"If that is not meant, extend netapi_enable_clients"+thenRestart)
 	}
 	return ok(Clients, "%s", strings.Join(on, ", "))
 }
@@ -62,7 +64,8 @@ func checkJobCache(master *salt.Config) Result {
 	case master.JobCache:
 		return ok(JobCache, "%s", master.MasterJobCache)
 	}
-	return warning(JobCache, "off, so a return that comes while Saltgate is down is lost, and its outcome unknown", "Set job_cache: true"+thenRestart)
+	return warning(JobCache, "off, so a return that comes while Saltgate is down is lost, and its outcome unknown",
+		"Set job_cache: true"+thenRestart)
 }
 
 func checkReactor(master *salt.Config) Result {
@@ -70,9 +73,12 @@ func checkReactor(master *salt.Config) Result {
 	finding := fmt.Sprintf("%s, %d rules. %s", state.Mode, len(state.Rules), state.Reason)
 	switch state.Mode {
 	case reactor.Stock:
-		return warning(Reactor, finding, "For exact links and typed errors, run saltgate companion write --reactor FILE_ROOT and salt-run saltutil.sync_engines, and restart the master.")
+		return warning(Reactor, finding,
+			"For exact links and typed errors, run saltgate companion write --reactor FILE_ROOT "+
+				"and salt-run saltutil.sync_engines, and restart the master.")
 	case reactor.Fallback:
-		return warning(Reactor, finding, "Rules still run, but links are inferred. Upgrade Saltgate, write and sync the engine again, and restart the master.")
+		return warning(Reactor, finding,
+			"Rules still run, but links are inferred. Upgrade Saltgate, write and sync the engine again, and restart the master.")
 	}
 	return ok(Reactor, "%s", finding)
 }
@@ -83,7 +89,8 @@ func checkMasterKey(master *salt.Config) Result {
 	case errors.Is(err, fs.ErrPermission):
 		return failed(MasterKey, err, runAsMaster(master))
 	case err != nil:
-		return failed(MasterKey, err, "The master writes this file as it starts. Start it, or check that --salt-config names the config that it runs with.")
+		return failed(MasterKey, err,
+			"The master writes this file as it starts. Start it, or check that --salt-config names the config that it runs with.")
 	case len(key) == 0:
 		return failed(MasterKey, master.KeyFile()+" is empty", "Stop the master, remove the file, and start the master.")
 	}

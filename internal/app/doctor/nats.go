@@ -23,7 +23,8 @@ func dialNATS(ctx context.Context, settings config.NATS, inbox string) (*wire.Co
 	}
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	if err = conn.Settle(ctx); err == nil {
+	err = conn.Settle(ctx)
+	if err == nil {
 		return conn, ok(NATS, "%s", strings.Join(settings.URLs, ", "))
 	}
 	conn.Close()
@@ -32,7 +33,8 @@ func dialNATS(ctx context.Context, settings config.NATS, inbox string) (*wire.Co
 	case errors.Is(err, nats.ErrAuthorization):
 		return nil, failed(NATS, err, "Check cluster.nats.user and password_file, or creds_file, against the server's users.")
 	case untrusted:
-		return nil, failed(NATS, err, "Set cluster.nats.ca to the authority that signed the server's certificate, and name the server as that certificate does.")
+		return nil, failed(NATS, err,
+			"Set cluster.nats.ca to the authority that signed the server's certificate, and name the server as that certificate does.")
 	}
 	return nil, failed(NATS, err, "Start nats-server, and check cluster.nats.urls, with tls:// if it has TLS, and any firewall between.")
 }
@@ -41,7 +43,9 @@ func checkJetStream(ctx context.Context, conn *wire.Conn) Result {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	if err := conn.CheckJetStream(ctx); err != nil {
-		return failed(JetStream, err, "Add jetstream { store_dir: /var/lib/nats } to the server's config, and let the gateways' user publish and subscribe to $JS.> and saltgate.>.")
+		return failed(JetStream, err,
+			"Add jetstream { store_dir: /var/lib/nats } to the server's config, "+
+				"and let the gateways' user publish and subscribe to $JS.> and saltgate.>.")
 	}
 	return ok(JetStream, "on")
 }
@@ -50,7 +54,9 @@ func checkSubjects(ctx context.Context, conn *wire.Conn, master string) Result {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	if err := connector.CheckSubjects(ctx, conn, master); err != nil {
-		return failed(Subjects, err, fmt.Sprintf("Give this NATS user permissions: {publish: %q, subscribe: %[1]q}, or correct cluster.connector.", connector.Subjects(master)))
+		return failed(Subjects, err,
+			fmt.Sprintf("Give this NATS user permissions: {publish: %q, subscribe: %[1]q}, or correct cluster.connector.",
+				connector.Subjects(master)))
 	}
 	return ok(Subjects, "%s", connector.Subjects(master))
 }

@@ -48,7 +48,8 @@ func checkSaltAPI(cfg config.Config, master *salt.Config) Result {
 		notes = append(notes, "with webhook_disable_auth, anyone who reaches "+cfg.Listen+" can fire hook events")
 	}
 	if cfg.SaltAPI.Replace && cfg.TLS.ClientCA != "" {
-		notes = append(notes, "each client needs a certificate, which the salt-api of 3008.4 and earlier does not ask for, whatever ssl_cert_reqs says")
+		notes = append(notes,
+			"each client needs a certificate, which the salt-api of 3008.4 and earlier does not ask for, whatever ssl_cert_reqs says")
 	}
 	if master.Raw.Has("rest_tornado") {
 		notes = append(notes, "rest_tornado is ignored (Saltgate serves rest_cherrypy's protocol)")
@@ -61,7 +62,8 @@ func checkSaltAPI(cfg config.Config, master *salt.Config) Result {
 		finding += "; the client ssh is refused, though netapi_enable_clients lists it"
 	}
 	if notes != nil {
-		return warning(SaltAPI, finding+"\n"+strings.Join(notes, "\n"), "Check that no client depends on these. docs/salt-api.md lists the differences.")
+		return warning(SaltAPI, finding+"\n"+strings.Join(notes, "\n"),
+			"Check that no client depends on these. docs/salt-api.md lists the differences.")
 	}
 	return ok(SaltAPI, "%s", finding)
 }

@@ -12,7 +12,8 @@ func TestTheCollectorFollowsTheLiveHeap(t *testing.T) {
 		t.Helper()
 		setting := []metrics.Sample{{Name: "/gc/gogc:percent"}}
 		for deadline := time.Now().Add(time.Minute); ; runtime.GC() {
-			if metrics.Read(setting); setting[0].Value.Uint64() == want {
+			metrics.Read(setting)
+			if setting[0].Value.Uint64() == want {
 				return
 			} else if time.Now().After(deadline) {
 				t.Fatalf("the collector's percent is %d, want %d", setting[0].Value.Uint64(), want)

@@ -11,8 +11,8 @@ import (
 const longestWord = 128
 
 // Nearest returns the known word that word most likely stands for, and false if none is
-// near. Case, "_" and "-" do not count. A near word is a few slips of the hand away, or
-// failing that, begins the word or is begun by it. Of equals, the first wins.
+// near. Case, "_" and "-" do not count. A near word is a few typos away, or
+// failing that, one of the two starts with the other. Of equals, the first wins.
 func Nearest(word string, known []string) (string, bool) {
 	if len(word) > longestWord {
 		return "", false
@@ -44,7 +44,7 @@ func distance(word, candidate string) (score int, near bool) {
 	return 0, false
 }
 
-// isSwap reports whether two neighbouring letters changed places: one slip, but two edits.
+// isSwap reports whether two neighbouring letters changed places: one typo, but two edits.
 func isSwap(a, b string) bool {
 	if len(a) != len(b) {
 		return false

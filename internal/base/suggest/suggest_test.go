@@ -8,12 +8,12 @@ import (
 func TestNearest(t *testing.T) {
 	known := []string{"target", "target_type", "function", "args", "kwargs", "timeout", "on_timeout", "tls"}
 	tests := []struct{ name, word, want string }{
-		{"a missing letter is mended", "fuction", "function"},
-		{"swapped letters are one slip", "tsl", "tls"},
+		{"a missing letter is fixed", "fuction", "function"},
+		{"swapped letters are one typo", "tsl", "tls"},
 		{"case and separators do not count", "Target-Type", "target_type"},
 		{"the nearer of two wins", "kwarg", "kwargs"},
 		{"a short form finds the long one", "fun", "function"},
-		{"a slip beats a shared beginning", "targettyp", "target_type"},
+		{"a typo beats a shared beginning", "targettyp", "target_type"},
 		{"an unrelated word has no match", "colour", ""},
 		{"short words are not all alike", "id", ""},
 		{"an empty word has no match", "", ""},

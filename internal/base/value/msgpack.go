@@ -137,7 +137,8 @@ func (d *decoder) mapping(depth int) (any, error) {
 			if err != nil {
 				return nil, err
 			}
-			if text, isText = key.(string); !isText {
+			text, isText = key.(string)
+			if !isText {
 				text = keyText(key)
 				converted = append(converted, i)
 			}
@@ -163,7 +164,8 @@ func (d *decoder) commonKey() (key string, ok bool) {
 	if end > len(next) {
 		return "", false
 	}
-	if key, ok = commonKeys[string(next[1:end])]; ok {
+	key, ok = commonKeys[string(next[1:end])]
+	if ok {
 		_, _ = d.take(end, nil) // it is there
 	}
 	return key, ok

@@ -47,7 +47,10 @@ func TestMsgpackBecomesJSON(t *testing.T) {
 }
 
 func TestBrokenMsgpackIsRefused(t *testing.T) {
-	for _, packed := range []string{"", "\xc1", "\xdd\xff\xff\xff\xff", "\xdb\xff\xff\xff\xffa", "\x01\x02", strings.Repeat("\x91", 5000) + "\x01"} {
+	for _, packed := range []string{
+		"", "\xc1", "\xdd\xff\xff\xff\xff", "\xdb\xff\xff\xff\xffa", "\x01\x02",
+		strings.Repeat("\x91", 5000) + "\x01",
+	} {
 		if v, err := DecodeMsgpack([]byte(packed)); err == nil {
 			t.Errorf("%.20q gave %v", packed, v)
 		}

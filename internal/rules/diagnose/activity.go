@@ -89,7 +89,8 @@ func (a *Activity) waitsFor() (text, hint string, certainty Certainty) {
 	case BlockedFullPipe:
 		return "Nothing reads the output of " + who + ", which is blocked on a full pipe.", "Read or discard that output.", Confirmed
 	case BlockedStdin:
-		return "It seems that " + who + " is waiting for input.", "Give the command its input with stdin, or its option for running unattended.", Inferred
+		return "It seems that " + who + " is waiting for input.",
+			"Give the command its input with stdin, or its option for running unattended.", Inferred
 	}
 	for _, p := range slices.Backward(a.Processes) {
 		if p.PID != a.Processes[0].PID && p.Status != "zombie" {

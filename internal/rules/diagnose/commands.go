@@ -46,7 +46,8 @@ func commandFailure(job *Job, result any) *Finding {
 		return NewFinding(Timeout, Confirmed, Yes, message, "output", tail(output)).
 			WithHint("Raise timeout in kwargs if it needs longer. Processes that the command started may still be running.")
 	case returnsOnlyCode && result == int64(1) && !job.hasKeyword("ignore_retcode"):
-		return NewFinding(NonzeroExit, Confirmed, Maybe, "The result is the exit code 1, which Salt also gives for a command that timed out or a script that it could not fetch.", "retcode", 1).
+		return NewFinding(NonzeroExit, Confirmed, Maybe,
+			"The result is the exit code 1, which Salt also gives for a command that timed out or a script that it could not fetch.", "retcode", 1).
 			WithHint("cmd.run_all and cmd.script tell these apart.")
 	}
 	return nil

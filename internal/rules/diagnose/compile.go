@@ -40,7 +40,8 @@ func compileFailure(result any) *Finding {
 	case m != nil:
 		rendering := readRenderError(m[1], strings.TrimPrefix(texts[0], m[0]))
 		f.Message = m[0] + rendering.String() + "."
-		if f.With("saltenv", m[1], "sls", m[2]); rendering.line > 0 {
+		f.With("saltenv", m[1], "sls", m[2])
+		if rendering.line > 0 {
 			f.With("line", rendering.line, "file", rendering.file)
 		}
 	case strings.HasPrefix(texts[0], "No matching s"), strings.HasPrefix(texts[0], "Specified SLS "):

@@ -83,7 +83,8 @@ func deathFailure(d *Death) *Finding {
 			WithHint("A module must return or raise an error, not call exit.")
 	default:
 		found = NewFinding(ProcessDied, Confirmed, Yes,
-			fmt.Sprintf("The job's process was killed from outside Salt%s, by %s.", place, cmp.Or(d.Signal, "a signal that leaves no trace, such as SIGKILL")))
+			fmt.Sprintf("The job's process was killed from outside Salt%s, by %s.", place,
+				cmp.Or(d.Signal, "a signal that leaves no trace, such as SIGKILL")))
 	}
 	found.With("kind", d.Kind, "signal", d.Signal, "state", d.State, "stack", clip(d.Stack, evidenceLimit))
 	for _, e := range d.Detail {

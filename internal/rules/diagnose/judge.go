@@ -206,7 +206,8 @@ func missedFailure(job *Job, f *Facts, situation string) *Finding {
 		cache = "the master's job cache could not be read"
 	}
 	return NewFinding(MasterLost, Inferred, f.executed(),
-		fmt.Sprintf("The master or Saltgate was down or disconnected while the job was open. %s and %s, so the outcome is unknown.", situation, cache),
+		fmt.Sprintf("The master or Saltgate was down or disconnected while the job was open. %s and %s, so the outcome is unknown.",
+			situation, cache),
 		"link_restored_at", formatTime(f.Blind), "job_cache", !job.NoCache)
 }
 
@@ -307,7 +308,8 @@ func judgeNotStarted(job *Job, f *Facts, now time.Time) Verdict {
 		return failed(missingOnMaster(job))
 	case len(f.Signature.Missing) > 0:
 		return failed(NewFinding(InvalidArguments, Confirmed, No,
-			fmt.Sprintf("%s did not start: it needs the argument %s.", job.Function, f.Signature.Missing[0]), "missing", f.Signature.Missing).WithHint(masterDocsHint(job)))
+			fmt.Sprintf("%s did not start: it needs the argument %s.", job.Function, f.Signature.Missing[0]),
+			"missing", f.Signature.Missing).WithHint(masterDocsHint(job)))
 	case now.Sub(job.Published) < ReturnWindow && now.Before(job.Deadline):
 		return open(job, f)
 	}

@@ -17,7 +17,10 @@ func at(seconds float64) time.Time { return start.Add(time.Duration(seconds * fl
 
 // newJob has its deadline at 100.
 func newJob() *Job {
-	return &Job{Client: "local", Function: "test.sleep", JID: "1", Published: start, Deadline: at(100), StallAfter: 30 * time.Second, ConnectTimeout: 10 * time.Second}
+	return &Job{
+		Client: "local", Function: "test.sleep", JID: "1", Published: start, Deadline: at(100),
+		StallAfter: 30 * time.Second, ConnectTimeout: 10 * time.Second,
+	}
 }
 
 // A fact is one thing that has been learned.
@@ -44,12 +47,12 @@ func idle(sampled float64, seconds time.Duration, why Blocked) fact {
 	}
 }
 
-func key(state string) fact       { return func(_ *Job, f *Facts) { f.Key = state } }
-func behind(jid string) fact      { return func(_ *Job, f *Facts) { f.Behind = jid } }
-func blind(until float64) fact    { return func(_ *Job, f *Facts) { f.Blind = at(until) } }
-func restarted(when float64) fact { return func(_ *Job, f *Facts) { f.Restarted = at(when) } }
-func cutOff(since float64) fact   { return func(j *Job, _ *Facts) { j.CutOff = at(since) } }
-func heard(last float64) fact     { return func(j *Job, _ *Facts) { j.LastHeard = at(last) } }
+func key(state string) fact            { return func(_ *Job, f *Facts) { f.Key = state } }
+func behind(jid string) fact           { return func(_ *Job, f *Facts) { f.Behind = jid } }
+func blind(until float64) fact         { return func(_ *Job, f *Facts) { f.Blind = at(until) } }
+func restarted(when float64) fact      { return func(_ *Job, f *Facts) { f.Restarted = at(when) } }
+func cutOff(since float64) fact        { return func(j *Job, _ *Facts) { j.CutOff = at(since) } }
+func othersAnswered(last float64) fact { return func(j *Job, _ *Facts) { j.LastHeard = at(last) } }
 func died(kind string) fact {
 	return func(_ *Job, f *Facts) { f.Death = &Death{Kind: kind, Signal: "SIGSEGV"} }
 }
@@ -77,7 +80,8 @@ func runner(exists bool, missing ...string) fact {
 // canceled is a cancel with the given outcome, or with none yet.
 func canceled(outcome Outcome) fact {
 	return func(_ *Job, f *Facts) {
-		if f.Stop = (&Stop{Cancel: true, Signalled: outcome != NotRunning && outcome != Unconfirmed}); outcome != "" {
+		f.Stop = (&Stop{Cancel: true, Signalled: outcome != NotRunning && outcome != Unconfirmed})
+		if outcome != "" {
 			f.Stop.Report = &Termination{Outcome: outcome, Message: "It was " + string(outcome) + "."}
 		}
 	}
@@ -118,7 +122,7 @@ func TestBeforeAnySignOfLife(t *testing.T) {
 		{"a minion gets all of connect_timeout", 9.9, []fact{unanswered(2, 1.5)}, "pending", ""},
 		{"then it is unreachable", 10, []fact{unanswered(2, 1.5)}, "failed unreachable inferred unknown", "in 10 s"},
 		{"a probe that waited for its turn gets time too", 22, []fact{unanswered(1, 20)}, "pending", ""},
-		{"the wait stretches while others are still answering", 20, []fact{unanswered(3, 1.5), heard(18)}, "pending", ""},
+		{"the wait stretches while others are still answering", 20, []fact{unanswered(3, 1.5), othersAnswered(18)}, "pending", ""},
 		{"an error text from a probe is not running", 50, []fact{refusing}, "pending", ""},
 		{"and it is shown at the deadline", 100, []fact{refusing}, "failed timeout inferred unknown !", "blackout"},
 		{"with probes off the deadline claims little", 100, []fact{unwatched}, "failed timeout inferred unknown !", "no probe showed"},
@@ -140,17 +144,26 @@ func TestWhileTheJobIsThere(t *testing.T) {
 		{"a busy job times out", 100, []fact{seen(99.7), idle(99, 0, "")}, "failed timeout confirmed yes !", `in state "build"`},
 		{"idleness alone infers a hang", 100, []fact{seen(99.7), idle(99, 60, "")}, "failed hung inferred yes !", `"sleep 600" (pid 41)`},
 		{"a stopped process confirms it", 100, []fact{seen(99.7), idle(99, 1, BlockedStopped)}, "failed hung confirmed yes !", "is stopped"},
-		{"a held pipe confirms it", 100, []fact{seen(99.7), idle(99, 60, BlockedHeldPipe)}, "failed hung confirmed yes !", "holds the output pipe"},
+		{
+			"a held pipe confirms it", 100, []fact{seen(99.7), idle(99, 60, BlockedHeldPipe)},
+			"failed hung confirmed yes !", "holds the output pipe",
+		},
 		{"a full pipe confirms it", 100, []fact{seen(99.7), idle(99, 60, BlockedFullPipe)}, "failed hung confirmed yes !", "full pipe"},
 		{"waiting for input does not", 100, []fact{seen(99.7), idle(99, 60, BlockedStdin)}, "failed hung inferred yes !", "waiting for input"},
-		{"a pipe that is full for a moment is no hang", 100, []fact{seen(99.7), idle(99, 1, BlockedFullPipe)}, "failed timeout confirmed yes !", ""},
+		{
+			"a pipe that is full for a moment is no hang", 100, []fact{seen(99.7), idle(99, 1, BlockedFullPipe)},
+			"failed timeout confirmed yes !", "",
+		},
 		{"an old sample shows no hang", 100, []fact{seen(99.7), idle(50, 40, "")}, "failed timeout confirmed yes !", ""},
 		{"the verdict waits for a probe in flight", 103.9, []fact{seen(99), examining}, "running", ""},
 		{"but not past the grace", 104, []fact{seen(99), examining}, "failed timeout confirmed yes !", ""},
 		{"an old sighting does not confirm a timeout", 104, []fact{seen(50)}, "failed timeout inferred yes !", ""},
 		{"two lost probes are not a lost minion", 60, []fact{seen(10), unanswered(2, 16)}, "running", ""},
 		{"nor are many in a short time", 40, []fact{seen(10), unanswered(5, 16)}, "running", ""},
-		{"a long silence leaves the outcome unknown", 46, []fact{seen(10), unanswered(3, 16)}, "unknown minion_lost inferred yes !", "3 probes in 30 s"},
+		{
+			"a long silence leaves the outcome unknown", 46, []fact{seen(10), unanswered(3, 16)},
+			"unknown minion_lost inferred yes !", "3 probes in 30 s",
+		},
 	})
 }
 
@@ -161,14 +174,26 @@ func TestOnceTheJobIsGone(t *testing.T) {
 		{"a job never seen may not have run", 42, []fact{gone(10, 40)}, "failed no_return inferred unknown", ""},
 		{"an old stall is not repeated", 20, []fact{seen(5), idle(5, 40, ""), gone(10, 10)}, "running", ""},
 		{"a start event alone is no restart", 30, []fact{seen(5), restarted(10)}, "running", ""},
-		{"a restart that lost the job leaves it unknown", 14, []fact{seen(5), restarted(10), gone(11, 11)}, "unknown minion_restarted confirmed yes", ""},
+		{
+			"a restart that lost the job leaves it unknown", 14, []fact{seen(5), restarted(10), gone(11, 11)},
+			"unknown minion_restarted confirmed yes", "",
+		},
 		{"a restart before any sign is inferred", 14, []fact{restarted(10), gone(11, 11)}, "unknown minion_restarted inferred unknown", ""},
 		{"a signal alone kills nothing", 15, []fact{seen(5), signalled(10)}, "running", ""},
-		{"a kill names its job and user", 11, []fact{seen(5), signalled(10), gone(11, 11)}, "failed killed confirmed yes", "ops ended the job with signal 9, through saltutil.kill_job in job 2"},
-		{"a kill through Salt is not a death", 11, []fact{seen(5), signalled(10), died("killed"), gone(11, 11)}, "failed killed confirmed yes", ""},
+		{
+			"a kill names its job and user", 11, []fact{seen(5), signalled(10), gone(11, 11)},
+			"failed killed confirmed yes", "ops ended the job with signal 9, through saltutil.kill_job in job 2",
+		},
+		{
+			"a kill through Salt is not a death", 11, []fact{seen(5), signalled(10), died("killed"), gone(11, 11)},
+			"failed killed confirmed yes", "",
+		},
 		{"a crash needs no wait", 6, []fact{seen(5), died("crash")}, "failed process_died confirmed yes", "crashed with SIGSEGV"},
 		{"the kernel's killer is named", 6, []fact{seen(5), died("oom")}, "failed process_died confirmed yes", "out-of-memory"},
-		{"a return outweighs all doubt", 200, []fact{seen(5), gone(10, 40), restarted(9), died("killed"), cutOff(50), returns(0)}, "succeeded", ""},
+		{
+			"a return outweighs all doubt", 200,
+			[]fact{seen(5), gone(10, 40), restarted(9), died("killed"), cutOff(50), returns(0)}, "succeeded", "",
+		},
 		{"a process that stays is only a warning", 9, []fact{returns(0), lingering}, "succeeded +lingering_process", "pid 40"},
 	})
 }
@@ -180,7 +205,10 @@ func TestAroundAnOutage(t *testing.T) {
 		{"minions get time to find the master again", 80, []fact{seen(5), blind(10), unanswered(9, 11)}, "running", ""},
 		{"one that does not is not called lost", 101, []fact{seen(5), blind(10), unanswered(9, 11)}, "unknown master_lost inferred yes !", ""},
 		{"a missed return is not no_return", 50, []fact{seen(5), blind(10), gone(12, 45)}, "unknown master_lost inferred yes", "job cache"},
-		{"a missing job cache is admitted", 50, []fact{seen(5), blind(10), gone(12, 45), noCache}, "unknown master_lost inferred yes", "keeps no job cache"},
+		{
+			"a missing job cache is admitted", 50, []fact{seen(5), blind(10), gone(12, 45), noCache},
+			"unknown master_lost inferred yes", "keeps no job cache",
+		},
 		{"a minion that rejoins has not restarted", 20, []fact{seen(5), blind(10), restarted(11), gone(12, 12)}, "running", ""},
 	})
 }
@@ -193,8 +221,14 @@ func TestStopping(t *testing.T) {
 		{"and its own failure", 20, []fact{seen(5), returns(3), canceled(NotRunning)}, "failed nonzero_exit confirmed yes", ""},
 		{"a silent minion is not called canceled", 20, []fact{seen(5), canceled(Unconfirmed)}, "unknown minion_lost inferred yes !", ""},
 		{"nor is a survivor", 20, []fact{seen(5), canceled(Survived)}, "failed hung confirmed yes !", "could not be canceled"},
-		{"a deadline's kill keeps its cause", 106, []fact{seen(99), gone(101, 101), killedAtDeadline(Terminated)}, "failed timeout confirmed yes", "It ran too long. It was terminated."},
-		{"a kill that is not confirmed may have left it", 120, []fact{seen(99), killedAtDeadline(Unconfirmed)}, "failed timeout confirmed yes !", ""},
+		{
+			"a deadline's kill keeps its cause", 106, []fact{seen(99), gone(101, 101), killedAtDeadline(Terminated)},
+			"failed timeout confirmed yes", "It ran too long. It was terminated.",
+		},
+		{
+			"a kill that is not confirmed may have left it", 120, []fact{seen(99), killedAtDeadline(Unconfirmed)},
+			"failed timeout confirmed yes !", "",
+		},
 	})
 }
 
@@ -244,7 +278,7 @@ func TestAnyFactsEndByTheDeadlineAndItsGrace(t *testing.T) {
 		why := rapid.SampledFrom([]Blocked{"", BlockedStopped, BlockedHeldPipe, BlockedLock, "new"}).Draw(t, "blocked")
 		pool := []fact{
 			seen(when()), gone(when(), when()), unanswered(int(when()), when()), idle(when(), time.Duration(when()), why),
-			behind("unknown"), blind(when()), restarted(when()), cutOff(when()), heard(when()), signalled(when()),
+			behind("unknown"), blind(when()), restarted(when()), cutOff(when()), othersAnswered(when()), signalled(when()),
 			examining, refusing, lingering, unwatched, noCache, noReply, key("denied"), died("new"), runner(true),
 			returns(1), canceled(outcome), killedAtDeadline(outcome),
 		}

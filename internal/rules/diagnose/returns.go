@@ -257,7 +257,8 @@ func masterFailure(job *Job, f *Facts, text string) *Finding {
 		return missingOnMaster(job).With("reason", clip(exception, evidenceLimit))
 	case argumentCount.MatchString(exception):
 		_, problem, _ := strings.Cut(exception, ": ")
-		return NewFinding(InvalidArguments, Confirmed, No, sentence(cmp.Or(problem, exception)), "error", clip(exception, evidenceLimit)).WithHint(masterDocsHint(job))
+		return NewFinding(InvalidArguments, Confirmed, No, sentence(cmp.Or(problem, exception)), "error", clip(exception, evidenceLimit)).
+			WithHint(masterDocsHint(job))
 	case strings.HasPrefix(text, "Exception occurred"), strings.Contains(text, tracebackText):
 		return tracebackFailure(job, text)
 	}

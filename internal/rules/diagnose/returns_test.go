@@ -70,14 +70,14 @@ func summary(v Verdict) string {
 // check compares a verdict's summary, and looks for a text in its messages and evidence.
 func check(t *testing.T, v Verdict, want, says string) {
 	t.Helper()
-	var told strings.Builder
+	var said strings.Builder
 	for _, f := range append(slices.Clone(v.Warnings), v.Error) {
 		if f != nil {
-			told.WriteString(f.Message + " " + string(value.JSON(f.Evidence)) + "\n")
+			said.WriteString(f.Message + " " + string(value.JSON(f.Evidence)) + "\n")
 		}
 	}
-	if got := summary(v); got != want || !strings.Contains(told.String(), says) {
-		t.Errorf("got  %s\nwant %s, saying %s\nit says %s", got, want, says, &told)
+	if got := summary(v); got != want || !strings.Contains(said.String(), says) {
+		t.Errorf("got  %s\nwant %s, saying %s\nit says %s", got, want, says, &said)
 	}
 }
 
@@ -101,26 +101,56 @@ func TestWhatRealSaltReturned(t *testing.T) {
 		{"a render error has its file and line", "bad_render", "failed render_failed confirmed no", `"sls":"bad_render","line":3`},
 		{"a second id is found where it is", "twice", "failed render_failed confirmed no", "failed: found conflicting ID 'a'; line 3."},
 		{"YAML's problem is named, not what it was reading", "open_list", "failed render_failed confirmed no", "expected ',' or ']'; line 4."},
-		{"a line of Salt's own code is not the template's", "jinja_raises", "failed render_failed confirmed no", `"sls":"broken.jinja_raises","line":4,"errors"`},
+		{
+			"a line of Salt's own code is not the template's", "jinja_raises", "failed render_failed confirmed no",
+			`"sls":"broken.jinja_raises","line":4,"errors"`,
+		},
 		{"an imported template is named", "jinja_import", "failed render_failed confirmed no", `"line":3,"file":"salt://map.jinja"`},
-		{"a missing template is called that", "no_template", "failed render_failed confirmed no", "did not find the template nosuch.jinja; line 2."},
-		{"an SLS in Python gives its exception", "python", "failed render_failed confirmed no", "failed: ValueError: boom; line 3 of salt://broken/python.sls."},
+		{
+			"a missing template is called that", "no_template", "failed render_failed confirmed no",
+			"did not find the template nosuch.jinja; line 2.",
+		},
+		{
+			"an SLS in Python gives its exception", "python", "failed render_failed confirmed no",
+			"failed: ValueError: boom; line 3 of salt://broken/python.sls.",
+		},
 		{"an empty SLS is told from a failed state", "empty", "failed state_failed confirmed no", "no state to run"},
-		{"a missing state module gives its reason", "no_module", "failed state_failed confirmed yes", "'broken.no_module': 'nosuch.thing' is not available."},
-		{"a state's traceback gives its exception", "state_raises", "failed state_failed confirmed yes", "in this state: ValueError: no such widget."},
-		{"a package manager's last words are quoted", "detailed", "failed state_failed confirmed yes", "package(s): E: Unable to locate package nosuch."},
-		{"a state's command that timed out did not exit", "slow_command", "failed state_failed confirmed yes", "killed at its own timeout of 1 s."},
+		{
+			"a missing state module gives its reason", "no_module", "failed state_failed confirmed yes",
+			"'broken.no_module': 'nosuch.thing' is not available.",
+		},
+		{
+			"a state's traceback gives its exception", "state_raises", "failed state_failed confirmed yes",
+			"in this state: ValueError: no such widget.",
+		},
+		{
+			"a package manager's last words are quoted", "detailed", "failed state_failed confirmed yes",
+			"package(s): E: Unable to locate package nosuch.",
+		},
+		{
+			"a state's command that timed out did not exit", "slow_command", "failed state_failed confirmed yes",
+			"killed at its own timeout of 1 s.",
+		},
 		{"nor did a script that is missing", "lost_script", "failed state_failed confirmed yes", "failed: Unable to cache script"},
 		{"a command that timed out fails despite Salt's retcode", "slow_run", "failed timeout confirmed yes", "own timeout of 1 s"},
 		{"also with run_all", "slow_run_all", "failed timeout confirmed yes", "own timeout of 1 s"},
 		{"and with only its code to show", "slow_retcode", "failed nonzero_exit confirmed unknown", "timed out"},
 		{"the same words from a command with no timeout are a value", "prints_timeout", "succeeded", ""},
 		{"an ignored code is a value", "ignored_retcode", "succeeded", ""},
-		{"a script that is missing fails despite Salt's retcode", "no_script", "failed invalid_arguments confirmed no", "could not fetch the script"},
+		{
+			"a script that is missing fails despite Salt's retcode", "no_script", "failed invalid_arguments confirmed no",
+			"could not fetch the script",
+		},
 		{"each of several functions is read", "several", "failed state_failed confirmed yes", `In state.apply: State "root-cause" failed`},
 		{"a missing SLS ran nothing", "no_sls", "failed render_failed confirmed no", "No matching sls found for 'nosuch'"},
-		{"the first cause is named, not its dependant", "failing", "failed state_failed confirmed yes", `State "root-cause" failed: its command exited with code 3: disk full.`},
-		{"invalid arguments from state.apply can mean that the states ran", "encode_sls", "failed encode_failure confirmed yes", "a Handle object"},
+		{
+			"the first cause is named, not its dependant", "failing", "failed state_failed confirmed yes",
+			`State "root-cause" failed: its command exited with code 3: disk full.`,
+		},
+		{
+			"invalid arguments from state.apply can mean that the states ran", "encode_sls",
+			"failed encode_failure confirmed yes", "a Handle object",
+		},
 		{"a busy minion names the other job", "busy", "failed state_busy confirmed no", `"blocking_jid":"20`},
 		{"a broken pillar is no render error", "pillar_failed", "failed pillar_failed confirmed no", "Rendering SLS 'web1' failed"},
 		{"a blackout ran nothing", "blackout", "failed minion_blackout confirmed no", "state.apply"},
@@ -147,7 +177,8 @@ func TestATargetThatMatchesNobodyGetsAHintForItsSlip(t *testing.T) {
 	for _, c := range []struct{ kind, target, hint string }{
 		{"glob", "web1 or db1", "compound"}, {"glob", "G@os:Debian", "compound"}, {"glob", "not web1", "compound"},
 		{"glob", "web[1,2]", "[12]"}, {"glob", "os:Debian", `"grain"`}, {"compound", "(web1 or db1)", "a space"},
-		{"glob", "nosuch*", "preview"}, {"compound", "( a or b )", "preview"}, {"compound", "E@web(1|2)", "preview"}, {"grain", "os:a,b", "preview"},
+		{"glob", "nosuch*", "preview"}, {"compound", "( a or b )", "preview"}, {"compound", "E@web(1|2)", "preview"},
+		{"grain", "os:a,b", "preview"},
 	} {
 		if hint := NoMinions(c.target, c.kind).Hint; !strings.Contains(hint, c.hint) {
 			t.Errorf("the %s target %s has the hint %q, want one with %q", c.kind, c.target, hint, c.hint)
@@ -179,7 +210,8 @@ func TestStatesInTheResultOfAnotherModuleAreOnlyData(t *testing.T) {
 func TestABadValueDoesNotHideAFailedState(t *testing.T) {
 	job, facts := returned(recordings(t)["3008.4"]["failing"])
 	facts.BadValues = []BadValue{{Path: []any{"a_|-b_|-c_|-d", "changes", "items", int64(1)}, Type: "decimal.Decimal", State: "b"}}
-	check(t, Judge(job, facts, start), "failed encode_failure confirmed yes", `a Decimal object at changes.items[1], which Salt cannot send. Also: State "root-cause" failed`)
+	check(t, Judge(job, facts, start), "failed encode_failure confirmed yes",
+		`a Decimal object at changes.items[1], which Salt cannot send. Also: State "root-cause" failed`)
 }
 
 func TestAMissingProgressEventIsBlamedOnlyIfItIsAlone(t *testing.T) {
@@ -194,7 +226,10 @@ func TestAMissingProgressEventIsBlamedOnlyIfItIsAlone(t *testing.T) {
 
 func TestTheLogTellsWhatCouldNotBeEncoded(t *testing.T) {
 	for release, recorded := range recordings(t) {
-		for name, says := range map[string]string{"log_unencodable": "a Handle object", "log_a_decimal": "Decimal object", "log_surrogate": "text that is not UTF-8"} {
+		for name, says := range map[string]string{
+			"log_unencodable": "a Handle object", "log_a_decimal": "Decimal object",
+			"log_surrogate": "text that is not UTF-8",
+		} {
 			t.Run(release+"/"+name, func(t *testing.T) {
 				lines, jid := recorded[name].Map("return").Str("stdout"), recorded[name].Str("asked_for")
 				other := recorded["log_unencodable"].Map("return").Str("stdout")
@@ -204,7 +239,10 @@ func TestTheLogTellsWhatCouldNotBeEncoded(t *testing.T) {
 				}
 				header, _, _ := strings.Cut(lines, "\n")
 				cut := lines[:strings.Index(lines, "  File ")+12]
-				for what, log := range map[string]string{"another job's traceback": other, "a mention before another job's traceback": header + "\n" + other, "half a traceback": cut} {
+				for what, log := range map[string]string{
+					"another job's traceback": other, "a mention before another job's traceback": header + "\n" + other,
+					"half a traceback": cut,
+				} {
 					if entry := ReadLog("minion", log, jid); entry != nil {
 						t.Errorf("%s was read as %q", what, entry.Exception)
 					}

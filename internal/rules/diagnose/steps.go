@@ -45,7 +45,8 @@ func StepFailure(step State, beneath []Beneath) *Finding {
 	if len(beneath) > 1 {
 		where += fmt.Sprintf(" and %d more", len(beneath)-1)
 	}
-	cause := value.MapOf("code", string(first.Error.Code), "certainty", string(first.Error.Certainty), "message", first.Error.Message, "evidence", first.Error.Evidence)
+	cause := value.MapOf("code", string(first.Error.Code), "certainty", string(first.Error.Certainty),
+		"message", first.Error.Message, "evidence", first.Error.Evidence)
 	message := fmt.Sprintf("Step %q failed%s: %s", step.ID, where, first.Error.Message)
 	return NewFinding(StateFailed, Confirmed, Yes, message, evidence...).
 		With("minion", first.Minion, "job", first.Job, "cause", cause, "failed_minions", len(beneath)).WithHint(first.Error.Hint)

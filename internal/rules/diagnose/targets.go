@@ -39,7 +39,8 @@ func mismatchFailure(m *Mismatch) *Finding {
 		return NewFinding(NotMatched, Confirmed, No, message,
 			"target", m.Target, "target_type", m.Type).WithHint(commaHint)
 	}
-	message := fmt.Sprintf("The master expected this minion, but the minion says that the %s target %.200q does not match it, so it seems to have ignored the job.", m.Type, m.Target)
+	message := fmt.Sprintf("The master expected this minion, "+
+		"but the minion says that the %s target %.200q does not match it, so it seems to have ignored the job.", m.Type, m.Target)
 	return NewFinding(NotMatched, Inferred, Maybe, message,
 		"target", m.Target, "target_type", m.Type)
 }

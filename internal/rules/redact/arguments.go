@@ -134,7 +134,8 @@ func (p parameter) named(name string) bool {
 }
 
 func secretParameter(function string, args []any, kwargs value.Map) parameter {
-	switch function = bareFunction(function); function {
+	function = bareFunction(function)
+	switch function {
 	case "shadow.gen_password", "auth.del_token", "cache.del_token":
 		return parameter{position: 1}
 	case "shadow.set_password", "user.setpassword", "rabbitmq.add_user", "rabbitmq.change_password",

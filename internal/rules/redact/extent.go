@@ -85,7 +85,8 @@ func (s *scanner) closingBracket(start int) int {
 		case among(c, "{[("):
 			depth++
 		case among(c, "}])"):
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		case isQuote(c) && s.at(i-1) != '\\':

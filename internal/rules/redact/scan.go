@@ -144,12 +144,14 @@ func (s *scanner) attached(i int) bool {
 func (s *scanner) nextArgument(end int) span {
 	i := end
 	if quote := s.quoteAt(i); quote != "" && s.at(i+len(quote)) == ',' {
-		if i = s.skipBlanks(i + len(quote) + 1); s.quoteAt(i) == "" {
+		i = s.skipBlanks(i + len(quote) + 1)
+		if s.quoteAt(i) == "" {
 			return span{}
 		}
 		return s.operand(i, "")
 	}
-	if i = s.skipBlanks(i); s.at(i) == '\\' && s.at(i+1) == '\n' {
+	i = s.skipBlanks(i)
+	if s.at(i) == '\\' && s.at(i+1) == '\n' {
 		i = s.skipBlanks(i + 2)
 	}
 	if i == end || s.at(i) == '=' && isBlank(s.at(i+1)) || among(s.at(i), "|<>") && isBlank(s.at(i+1)) || s.at(i) == '&' && s.at(i+1) == '&' ||

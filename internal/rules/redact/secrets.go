@@ -107,7 +107,8 @@ func spellings(secret string) []string {
 		}
 	}
 	for line := range strings.Lines(secret) {
-		if line = strings.TrimSpace(line); len(line) >= shortestLine && line != secret && !strings.HasPrefix(line, "-----") {
+		line = strings.TrimSpace(line)
+		if len(line) >= shortestLine && line != secret && !strings.HasPrefix(line, "-----") {
 			forms = append(forms, line)
 		}
 	}

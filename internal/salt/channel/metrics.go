@@ -23,10 +23,10 @@ func newMetrics(p *Pool) *metrics {
 	}
 	m.requests = m.Counters("master_requests_total", "Requests for the master, by what became of them.",
 		lane, metric.By("outcome", "answered", "busy", "unreachable", "unconfirmed", "invalid"))
-	m.durations = m.Histograms("master_request_duration_seconds", "Time that the master took to answer, without the wait for a connection.", metric.Quick, lane)
-	m.ReadEach(prometheus.GaugeValue, "master_requests_waiting", "Requests that wait for a connection to the master.", lane, func(name string) float64 {
-		return float64(p.queues[slices.Index(lane.Values, name)].Waiting())
-	})
+	m.durations = m.Histograms("master_request_duration_seconds",
+		"Time that the master took to answer, without the wait for a connection.", metric.Quick, lane)
+	waiting := func(name string) float64 { return float64(p.queues[slices.Index(lane.Values, name)].Waiting()) }
+	m.ReadEach(prometheus.GaugeValue, "master_requests_waiting", "Requests that wait for a connection to the master.", lane, waiting)
 	return m
 }
 

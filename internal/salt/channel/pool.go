@@ -96,7 +96,8 @@ func (p *Pool) Do(ctx context.Context, request Request) (reply any, err error) {
 	}
 	defer queue.Leave()
 	began := time.Now()
-	if reply, err = p.send(ctx, request); err == nil {
+	reply, err = p.send(ctx, request)
+	if err == nil {
 		p.metrics.durations.With(lane).Observe(time.Since(began).Seconds())
 	}
 	return reply, err
@@ -106,7 +107,8 @@ func (p *Pool) send(ctx context.Context, request Request) (any, error) {
 	c := p.takeIdle(request.Endpoint)
 	if c == nil {
 		var err error
-		if c, err = p.open(ctx, request.Endpoint); err != nil {
+		c, err = p.open(ctx, request.Endpoint)
+		if err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrUnreachable, err)
 		}
 	}

@@ -61,7 +61,8 @@ func TestARequestWithoutItsReplyIsUnconfirmedAndNotRepeated(t *testing.T) {
 			var s server
 			pool, began := NewPool(s.dial), time.Now()
 			defer pool.CloseIdle()
-			if _, err := pool.Do(t.Context(), request(Jobs, command)); !errors.Is(err, ErrUnconfirmed) || s.requests.Load() != 1 || time.Since(began) != wait {
+			if _, err := pool.Do(t.Context(), request(Jobs, command)); !errors.Is(err, ErrUnconfirmed) || s.requests.Load() != 1 ||
+				time.Since(began) != wait {
 				t.Errorf("%s: got %v after %d requests and %v", command, err, s.requests.Load(), time.Since(began))
 			}
 			// A late reply must not be taken for the next request's.
@@ -133,7 +134,8 @@ func TestARequestPastTheQueueIsRefusedAtOnce(t *testing.T) {
 			wg.Go(func() { _, _ = pool.Do(t.Context(), request(Jobs, "stall")) })
 		}
 		synctest.Wait()
-		if _, err := pool.Do(t.Context(), request(Jobs, "echo")); !errors.Is(err, ErrBusy) || time.Since(began) > 0 || s.requests.Load() != int64(lanes[Jobs].connections) {
+		if _, err := pool.Do(t.Context(), request(Jobs, "echo")); !errors.Is(err, ErrBusy) || time.Since(began) > 0 ||
+			s.requests.Load() != int64(lanes[Jobs].connections) {
 			t.Errorf("got %v after %v and %d requests", err, time.Since(began), s.requests.Load())
 		}
 	})

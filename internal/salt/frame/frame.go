@@ -89,7 +89,8 @@ func (r *Reader) Next() (Frame, error) {
 	}
 	raw := &r.raw
 	defer func() {
-		if raw.Reset(); raw.Cap() > keptBytes {
+		raw.Reset()
+		if raw.Cap() > keptBytes {
 			*raw = bytes.Buffer{}
 		}
 	}()

@@ -134,7 +134,8 @@ func FuzzReader(f *testing.F) {
 		frames, total := NewReader(bytes.NewReader(raw)), 0
 		for range len(raw) + 1 {
 			next, err := frames.Next()
-			if total += next.Size; total > len(raw) {
+			total += next.Size
+			if total > len(raw) {
 				t.Fatalf("%d bytes of frames from %d", total, len(raw))
 			}
 			if err != nil && !errors.Is(err, ErrCorrupt) {

@@ -49,7 +49,10 @@ func Read(pid int) (Process, bool) {
 	}
 	command, _ := os.ReadFile(dir + "/cmdline")
 	parent, _ := strconv.Atoi(fields[1])
-	return Process{PID: pid, Parent: parent, StartTime: fields[19], Command: strings.TrimSpace(strings.ReplaceAll(string(command), "\x00", " "))}, true
+	return Process{
+		PID: pid, Parent: parent, StartTime: fields[19],
+		Command: strings.TrimSpace(strings.ReplaceAll(string(command), "\x00", " ")),
+	}, true
 }
 
 // Alive reports whether the process is still there.

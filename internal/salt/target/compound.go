@@ -100,7 +100,8 @@ func (p *compoundParser) operand() (node, error) {
 }
 
 func (p *compoundParser) group() (node, error) {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		return node{}, fmt.Errorf("the compound target nests more than %d parentheses", maxDepth)
 	}
 	inner, err := p.alternatives()

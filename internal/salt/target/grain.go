@@ -37,7 +37,8 @@ func newLookup(expr, delimiter string, regexp bool) (*lookup, error) {
 	}
 	_, err := python.Compile(strings.ToLower(pattern))
 	for tail, tries := pattern, 0; err != nil; tries++ {
-		if _, tail, found = strings.Cut(tail, delimiter); !found || tries == maxDepth {
+		_, tail, found = strings.Cut(tail, delimiter)
+		if !found || tries == maxDepth {
 			return nil, fmt.Errorf("%q is not a valid regular expression: %w", pattern, err)
 		}
 		if l.pattern(strings.ToLower(tail)) != nil {
@@ -87,7 +88,8 @@ type search struct {
 
 func (s *search) inMap(data value.Map, expr, delimiter string) bool {
 	for end := strings.LastIndex(expr, delimiter); end >= 0; end = strings.LastIndex(expr[:end], delimiter) {
-		if s.steps++; s.steps > maxSteps || s.gaveUp {
+		s.steps++
+		if s.steps > maxSteps || s.gaveUp {
 			s.gaveUp = true
 			return false
 		}

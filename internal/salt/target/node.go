@@ -104,7 +104,8 @@ func allOf(operands []node) node {
 	return node{all: all, match: func(m *minion) Result {
 		result := Yes
 		for _, operand := range operands {
-			if result = min(result, operand.match(m)); result == No {
+			result = min(result, operand.match(m))
+			if result == No {
 				break
 			}
 		}
@@ -123,7 +124,8 @@ func anyOf(operands []node) node {
 	return node{all: all, match: func(m *minion) Result {
 		result := No
 		for _, operand := range operands {
-			if result = max(result, operand.match(m)); result == Yes {
+			result = max(result, operand.match(m))
+			if result == Yes {
 				break
 			}
 		}

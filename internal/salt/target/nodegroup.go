@@ -34,7 +34,8 @@ func ExpandNodegroups(groups value.Map, expr, targetType string) (expanded, expa
 	if !slices.ContainsFunc(words, isGroupWord) {
 		return expr, targetType, nil
 	}
-	if words, err = (&expander{groups: groups, pasteFlat: len(words) == 1}).expand(words); err != nil {
+	words, err = (&expander{groups: groups, pasteFlat: len(words) == 1}).expand(words)
+	if err != nil {
 		return "", "", err
 	}
 	for i, word := range words {
@@ -54,7 +55,8 @@ type expander struct {
 }
 
 func (e *expander) expand(words []string) ([]string, error) {
-	if e.count += len(words); e.count > maxWords {
+	e.count += len(words)
+	if e.count > maxWords {
 		return nil, fmt.Errorf("the nodegroups expand to more than %d words", maxWords)
 	}
 	var out []string

@@ -32,7 +32,9 @@ func TestMatchIsPythons(t *testing.T) {
 }
 
 func TestCompileRefusesWhatPythonDoes(t *testing.T) {
-	for _, pattern := range []string{"*", "^*", "a**", "(", "a)(b", "[a", `a\`, `\p{L}`, `\z`, "(?<n>a)", "a(?i)", "(?<=a*)b", `\xZ`, "[z-a]"} {
+	for _, pattern := range []string{
+		"*", "^*", "a**", "(", "a)(b", "[a", `a\`, `\p{L}`, `\z`, "(?<n>a)", "a(?i)", "(?<=a*)b", `\xZ`, "[z-a]",
+	} {
 		if _, err := python.Compile(pattern); err == nil {
 			t.Errorf("Compile(%q) succeeded", pattern)
 		}

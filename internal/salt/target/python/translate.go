@@ -132,14 +132,16 @@ func (t *translator) open() error {
 		return errors.New("its groups are nested too deeply")
 	case strings.HasPrefix(t.rest, "(?#"):
 		var closed bool
-		if _, t.rest, closed = strings.Cut(t.rest, ")"); !closed {
+		_, t.rest, closed = strings.Cut(t.rest, ")")
+		if !closed {
 			return errors.New("a comment is never closed")
 		}
 		return nil
 	case globalFlags.MatchString(t.rest):
 		return errors.New("flags such as (?i) must come first")
 	case strings.HasPrefix(t.rest, "(?"):
-		if opener = groupStart.FindString(t.rest); opener == "" {
+		opener = groupStart.FindString(t.rest)
+		if opener == "" {
 			return errors.New(`Python knows no such "(?" group`) //nolint:staticcheck // a proper name
 		}
 	}
