@@ -87,7 +87,7 @@ func TestMistakesAreNamed(t *testing.T) {
 			"a typo in a list has its index", "events: {grants: [{user: 'a:b'}, {usr: x}]}",
 			"events.grants[1].usr: unknown key; did you mean events.grants[1].user?",
 		},
-		{"an unknown key has its line", "# mine\nlog:\n  levle: info", "saltgate.yaml: line 3: log.levle: unknown key"},
+		{"an unknown key has its line", "# mine\nlog:\n  levl: info", "saltgate.yaml: line 3: log.levl: unknown key"},
 		{"a range has its line", "\nlimits.streams: 0", "saltgate.yaml: line 2: limits.streams: got 0"},
 		{"a rule has its line", "approvals:\n  rules:\n  - tags: a\n  - clients: ssh", "saltgate.yaml: line 4: approvals.rules[1]: "},
 		{"a missing key has its section's line", "\ncluster:\n  connector: east", "saltgate.yaml: line 2: cluster.nats.urls: "},

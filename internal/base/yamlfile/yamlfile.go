@@ -34,6 +34,19 @@ func Read(path string) (File, error) {
 	return file, nil
 }
 
+// ReadValue is [Read] for a file that may hold any value, such as a list.
+func ReadValue(path string) (any, error) {
+	text, err := textfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	v, err := ParseValue(text, maxFileDepth)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return v, nil
+}
+
 // Parse is [Read] for a file's content.
 func Parse(raw []byte) (value.Map, error) {
 	file, err := parseFile(raw)

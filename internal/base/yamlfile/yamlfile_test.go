@@ -52,6 +52,16 @@ func TestParse(t *testing.T) {
 	}
 }
 
+func TestAListInAFileFromWindows(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "reactor.conf")
+	if err := os.WriteFile(path, []byte("\ufeff---\r\n- a/*: [b.sls]\r\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := ReadValue(path); err != nil || string(value.JSON(got)) != `[{"a/*":["b.sls"]}]` {
+		t.Errorf("got %s, %v", value.JSON(got), err)
+	}
+}
+
 func TestLocate(t *testing.T) {
 	file, err := parseFile([]byte("# settings\nlog.level: info\nevents:\n  grants:\n  - user: a\n  - read: b\n    user: c\n"))
 	if err != nil {

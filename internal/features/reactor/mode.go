@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -142,24 +141,16 @@ func readJSON(path string) (value.Map, error) {
 	return object, nil
 }
 
-var documentStart = regexp.MustCompile(`(?m)^---\s`)
-
 // readRules reads the setting reactor: a list of rules, or the path of a file that holds one.
 // It skips what Salt skips.
 func readRules(setting any) ([]Rule, error) {
 	rules := []Rule{}
 	if path, _ := setting.(string); path != "" {
-		text, err := os.ReadFile(path)
+		content, err := yamlfile.ReadValue(path)
 		if err != nil {
 			return rules, err
 		}
-		// The parser reads settings, so the list becomes the value of one.
-		list := documentStart.ReplaceAllString(string(text), "")
-		parsed, err := yamlfile.Parse([]byte("rules:\n " + strings.ReplaceAll(list, "\n", "\n ")))
-		if err != nil {
-			return rules, fmt.Errorf("read %s: %w", path, err)
-		}
-		setting = parsed.Get("rules")
+		setting = content
 	}
 	list, _ := setting.([]any)
 	for _, item := range list {
