@@ -70,10 +70,10 @@ func (w *world) join() *Member {
 	return m
 }
 
-// lead returns the context of the member's term, once that has begun.
-func (w *world) lead(m *Member) (term context.Context, resign func()) {
+// lead returns once the member's term has begun.
+func (w *world) lead(m *Member) (resign func()) {
 	ctx, cancel := context.WithCancel(w.t.Context())
-	began, ended := make(chan context.Context), make(chan struct{})
+	began, ended := make(chan struct{}), make(chan struct{})
 	w.background(func(context.Context) {
 		defer close(ended)
 		_ = m.Campaign(ctx, Candidate{
@@ -82,12 +82,13 @@ func (w *world) lead(m *Member) (term context.Context, resign func()) {
 				return nil
 			},
 			Lead: func(ctx context.Context, term Term) error {
-				began <- ctx
+				close(began)
 				return term.Serve(ctx)
 			},
 		})
 	})
-	return <-began, func() { cancel(); <-ended }
+	<-began
+	return func() { cancel(); <-ended }
 }
 
 // leadFrozen gives the member a term in which it sends no heartbeat. Its last was as long ago as a lease lasts.
@@ -187,7 +188,7 @@ func TestWorkThatALeaderLosesWithItsTermIsAskedForAgain(t *testing.T) {
 func TestEventsGoOnAfterTheDatabaseIsRestored(t *testing.T) {
 	w := newWorld(t)
 	first, second := w.join(), w.join()
-	_, resign := w.lead(first)
+	resign := w.lead(first)
 	for range 5 {
 		must(t, w.commit(first, news("lost with the restore")))
 	}

@@ -52,7 +52,7 @@ type Options struct {
 	Reactor Reactor
 	Version string
 	Log     *slog.Logger
-	// Leader is set only in a cluster, where [Service.Run] is for the gateway that leads.
+	// Leader is set only in a cluster, where [Service.Run] is for the leader.
 	Leader leader.Link
 }
 
