@@ -111,7 +111,7 @@ func historicJob(n int, at time.Time, random *rand.Rand) jobs.Change {
 	}
 	for _, id := range minions {
 		outcome := jobs.Outcome{Retcode: new(0), ResultBytes: 4, Error: problem}
-		change.Parts = append(change.Parts, jobs.Part{
+		change.Minions = append(change.Minions, jobs.MinionRecord{
 			Minion: jobs.Minion{ID: id, Status: job.Status, EndedAt: job.EndedAt, Outcome: outcome}, Returned: true,
 			Result: json.RawMessage("true"),
 		})

@@ -27,12 +27,14 @@ import (
 	"saltgate/internal/features/fleet"
 	"saltgate/internal/features/reactor"
 	"saltgate/internal/salt"
-	"saltgate/jobs"
+	"saltgate/jobs/history"
+	"saltgate/jobs/service"
 )
 
 // Options configure [New]. All is required, except where a default is given.
 type Options struct {
-	Jobs     *jobs.Service
+	Jobs     *service.Service
+	History  *history.History
 	Auth     *auth.Service
 	Fleet    *fleet.Fleet
 	Reactor  *reactor.Service

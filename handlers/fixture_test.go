@@ -29,6 +29,10 @@ import (
 	"saltgate/internal/store/commit"
 	"saltgate/internal/store/jobstore"
 	"saltgate/jobs"
+	"saltgate/jobs/hints"
+	"saltgate/jobs/history"
+	"saltgate/jobs/lastseen"
+	"saltgate/jobs/service"
 	"saltgate/openapi/conform"
 )
 
@@ -76,9 +80,12 @@ func start(t *testing.T, adjust []func(*handlers.Options)) *fixture {
 	key := must(seal.Open(filepath.Join(dir, "key")))
 	db := must(store.Open(context.Background(), filepath.Join(dir, "db")))
 	eventLog := events.NewLog(1 << 20)
-	history := jobstore.New(db, commit.New(db, commit.Local(eventLog)))
-	service := jobs.New(jobs.Options{
-		Masters: []jobs.Master{f.master}, Store: history, Events: eventLog, Key: key, Log: log,
+	jobStore := jobstore.New(db, commit.New(db, commit.Local(eventLog)))
+	jobHistory := history.New(history.Options{Store: jobStore, Events: eventLog, Key: key, Masters: []string{""}, Log: log})
+	lastSeen := lastseen.New()
+	service := service.New(service.Options{
+		Masters: []jobs.Master{f.master}, History: jobHistory, LastSeen: lastSeen, Hints: hints.New(),
+		Events: eventLog, Key: key, Log: log,
 		Settings: jobs.Settings{
 			Timeout: defaults.Jobs.Timeout, StallAfter: defaults.Jobs.StallAfter, ConnectTimeout: defaults.Jobs.ConnectTimeout,
 			Retention: defaults.History.Retention, MaxJobs: 1000, MaxOpenJobs: 100, ProbesPerSecond: 10, ProgressLimit: 200,
@@ -86,7 +93,8 @@ func start(t *testing.T, adjust []func(*handlers.Options)) *fixture {
 	})
 	f.master.bus, f.master.CacheDir = service.Listener(""), func() string { return dir }
 	options := handlers.Options{
-		Jobs: service, Fleet: fleet.New(service.Sighting, f.master), Health: f.master.Health, Limits: defaults.Limits, Version: "test", Log: log,
+		Jobs: service, History: jobHistory, Fleet: fleet.New(lastSeen.Of, f.master),
+		Health: f.master.Health, Limits: defaults.Limits, Version: "test", Log: log,
 		Audit: audit.New(auditstore.New(db), defaults.Audit.Retention, log),
 		Auth:  auth.New(auth.Options{Master: f.master, Store: authstore.New(db), Key: key, LoginsPerMinute: 5, Log: log}),
 	}

@@ -5,10 +5,11 @@ import (
 	"net/http"
 
 	"saltgate/jobs"
+	"saltgate/jobs/catalog"
 )
 
 // functionHandler serves the names and docs of Salt's functions.
-type functionHandler struct{ catalog *jobs.Service }
+type functionHandler struct{ catalog *catalog.Catalog }
 
 func readFunctionQuery(c *call) (client string, masters []string, err error) {
 	client = c.query.Choice("client", jobs.ClientLocal, jobs.ClientRunner, jobs.ClientWheel)

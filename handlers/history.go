@@ -9,6 +9,7 @@ import (
 	"saltgate/handlers/request"
 	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
+	"saltgate/jobs/history"
 )
 
 var statuses = []string{
@@ -21,7 +22,7 @@ const maxBuckets = 500
 
 // historyHandler serves the routes that read jobs.
 type historyHandler struct {
-	history *jobs.Service
+	history *history.History
 	replies jobReplies
 }
 
@@ -31,7 +32,7 @@ func (h historyHandler) get(c *call) error {
 		return err
 	}
 	if mode.streams() {
-		return h.replies.subscribe(c, mode, jobs.Subscription{Job: c.param("id")})
+		return h.replies.subscribe(c, mode, history.Subscription{Job: c.param("id")})
 	}
 	if mode.format == request.Markdown {
 		return h.getMarkdown(c, mode)
@@ -70,7 +71,7 @@ func (h historyHandler) getMarkdown(c *call, mode replyMode) error {
 
 func (h historyHandler) list(c *call) error {
 	q, now := c.query, time.Now()
-	filter := jobs.Filter{
+	filter := history.Filter{
 		Status: q.Choice("status", statuses...), Function: q.String("function"), User: q.String("user"),
 		Minion: q.String("minion"), Origin: q.Choice("origin", jobs.Origins()...), Cause: readCause(q), Parent: q.String("parent"),
 		Phase:  q.Choice("phase", jobs.PhaseAwaitingApproval, jobs.PhasePaused, jobs.PhaseCanceling),
@@ -90,7 +91,7 @@ func (h historyHandler) list(c *call) error {
 
 func (h historyHandler) listMinions(c *call) error {
 	q := c.query
-	filter := jobs.MinionFilter{
+	filter := history.MinionFilter{
 		Status: q.Choice("status", statuses...), Cause: readCause(q), Cursor: q.String("cursor"), Limit: q.Limit(),
 		NoResults: q.String("results") != "" && !q.Bool("results"),
 	}

@@ -14,6 +14,8 @@ import (
 	"saltgate/internal/features/audit"
 	"saltgate/internal/features/chat/card"
 	"saltgate/jobs"
+	"saltgate/jobs/history"
+	"saltgate/jobs/service"
 )
 
 const keyAdvice = "must be 1 to 255 printable ASCII characters, such as a UUID."
@@ -22,8 +24,8 @@ var idempotencyKey = regexp.MustCompile(`^[ -~]{1,255}$`)
 
 // jobReplies answers with a job as the client asks: at once, after a wait, or as a stream.
 type jobReplies struct {
-	jobs     *jobs.Service
-	history  *jobs.Service
+	jobs     *service.Service
+	history  *history.History
 	streams  *streams
 	linkBase string // starts the links in Markdown; see [ChatOptions.URL]
 }
@@ -69,7 +71,7 @@ func (r jobReplies) act(c *call, mode replyMode, action func(context.Context) (j
 
 	switch {
 	case mode.streams():
-		var stream *jobs.Stream
+		var stream *history.Stream
 		stream, err = r.history.Follow(c.ctx(), c.user, submitted)
 		if err == nil {
 			return r.streams.serve(c, mode, stream)
@@ -126,7 +128,7 @@ func (r jobReplies) holdAndAwait(c *call, id string, limit time.Duration) (*jobs
 }
 
 // subscribe serves a subscription over HTTP.
-func (r jobReplies) subscribe(c *call, mode replyMode, subscription jobs.Subscription) error {
+func (r jobReplies) subscribe(c *call, mode replyMode, subscription history.Subscription) error {
 	// A browser reconnects to the same URL, so the header is newer than ?after.
 	lastSeen := c.r.Header.Get("Last-Event-ID")
 	if lastSeen != "" {

@@ -6,11 +6,12 @@ import (
 	"saltgate/handlers/request"
 	"saltgate/internal/features/audit"
 	"saltgate/jobs"
+	"saltgate/jobs/service"
 )
 
 // jobHandler serves the routes that start a job or change one.
 type jobHandler struct {
-	jobs    *jobs.Service
+	jobs    *service.Service
 	replies jobReplies
 }
 
@@ -35,7 +36,7 @@ func (h jobHandler) rerun(c *call) error {
 		return err
 	}
 	fields := request.NewFields(body, "only", "force")
-	rerun := jobs.Rerun{Only: fields.String("only"), Force: fields.Bool("force")}
+	rerun := service.Rerun{Only: fields.String("only"), Force: fields.Bool("force")}
 	if err := fields.Err(); err != nil {
 		return err
 	}

@@ -6,6 +6,8 @@ import (
 	"saltgate/handlers/request"
 	"saltgate/internal/features/fleet"
 	"saltgate/jobs"
+	"saltgate/jobs/history"
+	"saltgate/jobs/service"
 )
 
 const lastJobs = 10
@@ -13,8 +15,8 @@ const lastJobs = 10
 // minionHandler serves the fleet's minions, and previews of targets.
 type minionHandler struct {
 	fleet   *fleet.Fleet
-	jobs    *jobs.Service
-	history *jobs.Service
+	jobs    *service.Service
+	history *history.History
 }
 
 // checkFleetAccess holds the routes on minions to netapi_enable_clients. They tell
@@ -50,7 +52,7 @@ func (h minionHandler) get(c *call) error {
 	if err != nil {
 		return err
 	}
-	recent, err := h.history.List(c.ctx(), c.user, jobs.Filter{Minion: minion.ID, Limit: lastJobs})
+	recent, err := h.history.List(c.ctx(), c.user, history.Filter{Minion: minion.ID, Limit: lastJobs})
 	if err != nil {
 		return err
 	}

@@ -11,12 +11,13 @@ import (
 	"saltgate/internal/features/reactor"
 	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
+	"saltgate/jobs/service"
 )
 
 // reactorHandler fires events, and serves the reactor and its reactions.
 type reactorHandler struct {
 	reactor *reactor.Service
-	jobs    *jobs.Service // holds an event that needs approval
+	jobs    *service.Service // holds an event that needs approval
 	replies jobReplies
 	streams *streams
 }

@@ -34,22 +34,22 @@ type route struct {
 
 // newRoutes builds the handler of each resource, and returns the table of all routes.
 func newRoutes(o Options, limits *limits, streams *streams, metrics *metrics) []route {
-	replies := jobReplies{jobs: o.Jobs, history: o.Jobs, streams: streams, linkBase: o.Chat.URL}
+	replies := jobReplies{jobs: o.Jobs, history: o.History, streams: streams, linkBase: o.Chat.URL}
 	var (
 		sessions = sessionHandler{logins: o.Auth.Logins, sessions: o.Auth.Sessions, tickets: o.Auth.Tickets}
 		sso      = ssoHandler{logins: o.Auth.Logins}
 		keys     = keyHandler{keys: o.Auth.Keys}
 		trail    = auditHandler{trail: o.Audit}
 		jobs     = jobHandler{jobs: o.Jobs, replies: replies}
-		history  = historyHandler{history: o.Jobs, replies: replies}
+		history  = historyHandler{history: o.History, replies: replies}
 		events   = eventHandler{replies: replies}
 		socket   = socketHandler{
-			jobs: o.Jobs, history: o.Jobs, credentials: o.Auth.Credentials, limits: limits, streams: streams, origins: o.Origins,
+			jobs: o.Jobs, history: o.History, credentials: o.Auth.Credentials, limits: limits, streams: streams, origins: o.Origins,
 		}
 		reactor   = reactorHandler{reactor: o.Reactor, jobs: o.Jobs, replies: replies, streams: streams}
 		masters   = masterHandler{cluster: o.Cluster}
-		minions   = minionHandler{fleet: o.Fleet, jobs: o.Jobs, history: o.Jobs}
-		functions = functionHandler{catalog: o.Jobs}
+		minions   = minionHandler{fleet: o.Fleet, jobs: o.Jobs, history: o.History}
+		functions = functionHandler{catalog: o.Jobs.Catalog()}
 		chat      = chatHandler{o.Chat}
 		hooks     = &hookHandler{hooks: o.Webhooks.Service, limits: limits}
 		webhooks  = webhookHandler{webhooks: o.Webhooks.Service}

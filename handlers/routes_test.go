@@ -14,11 +14,12 @@ import (
 	"saltgate/auth"
 	"saltgate/handlers/problem"
 	"saltgate/internal/salt"
+	"saltgate/jobs/service"
 	"saltgate/openapi/conform"
 )
 
 func newBareAPI() *API {
-	return New(Options{Auth: new(auth.Service), Health: func() salt.Health { return salt.Health{} }})
+	return New(Options{Jobs: &service.Service{}, Auth: new(auth.Service), Health: func() salt.Health { return salt.Health{} }})
 }
 
 func TestEveryRouteThatChangesSomethingIsAudited(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 	"saltgate/handlers/request"
 	"saltgate/handlers/saltapi"
 	"saltgate/internal/features/audit"
-	"saltgate/jobs"
+	"saltgate/jobs/history"
 )
 
 // withSaltAPI puts salt-api's routes in front of the router, since the master's config names
@@ -87,7 +87,7 @@ func (x exchange) Explain(err error) *problem.Problem {
 }
 
 // feed takes a failure of send for one to reach the client, unless it says that the token is over.
-func (x exchange) feed(ctx context.Context, stream *jobs.Stream, send func([]*events.Event) error) error {
+func (x exchange) feed(ctx context.Context, stream *history.Stream, send func([]*events.Event) error) error {
 	ctx, stop := x.streams.watch(ctx, x.call)
 	defer stop()
 	return x.streams.pump(ctx, stream, func(batch []*events.Event, _ bool) error {

@@ -15,7 +15,8 @@ import (
 	"saltgate/events"
 	"saltgate/handlers/problem"
 	"saltgate/handlers/request"
-	"saltgate/jobs"
+	"saltgate/jobs/history"
+	"saltgate/jobs/service"
 )
 
 const (
@@ -36,8 +37,8 @@ var (
 
 // socketHandler serves the WebSocket of /v1.
 type socketHandler struct {
-	jobs        *jobs.Service
-	history     *jobs.Service
+	jobs        *service.Service
+	history     *history.History
 	credentials *auth.Credentials
 	limits      *limits
 	streams     *streams

@@ -8,6 +8,7 @@ import (
 	"saltgate/internal/base/validation"
 	"saltgate/internal/base/value"
 	"saltgate/jobs"
+	"saltgate/jobs/history"
 )
 
 const (
@@ -20,7 +21,7 @@ const (
 type message struct {
 	op           string
 	ref          string // as JSON, so that a number comes back as a number
-	subscription jobs.Subscription
+	subscription history.Subscription
 	request      jobs.Request
 	key          string
 }
@@ -66,8 +67,8 @@ func parseMessage(text []byte, maxDepth int) (message, error) {
 	return m, fields.Err()
 }
 
-func readSubscription(fields *request.Fields) jobs.Subscription {
-	s := jobs.Subscription{Job: fields.String("job"), After: fields.String("after"), Tags: fields.Strings("tag")}
+func readSubscription(fields *request.Fields) history.Subscription {
+	s := history.Subscription{Job: fields.String("job"), After: fields.String("after"), Tags: fields.Strings("tag")}
 	s.Types = readTypes(fields.Strings("type"), func(detail string) { fields.Fault("/type", detail) })
 	if request.TooMany(s.Tags) {
 		fields.Fault("/tag", fmt.Sprintf("tag takes at most %d patterns of %d bytes.", request.MaxRepeats, request.MaxValueBytes))

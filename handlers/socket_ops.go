@@ -11,14 +11,15 @@ import (
 	"saltgate/internal/base/value"
 	"saltgate/internal/features/audit"
 	"saltgate/jobs"
+	"saltgate/jobs/history"
 )
 
 // subscription is a ref that is in use.
 type subscription struct {
 	ctx    context.Context
 	cancel context.CancelFunc
-	done   chan struct{} // closed once nothing more is sent for it
-	stream *jobs.Stream  // nil until it is open; set under the socket's lock
+	done   chan struct{}   // closed once nothing more is sent for it
+	stream *history.Stream // nil until it is open; set under the socket's lock
 }
 
 func (s *socket) dispatch(text []byte) {
@@ -109,7 +110,7 @@ func (s *socket) free(ref string, sub *subscription) {
 	}
 }
 
-func (s *socket) follow(ref string, sub *subscription, stream *jobs.Stream) {
+func (s *socket) follow(ref string, sub *subscription, stream *history.Stream) {
 	s.mu.Lock()
 	sub.stream = stream
 	s.mu.Unlock()

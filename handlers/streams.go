@@ -15,6 +15,7 @@ import (
 	"saltgate/events"
 	"saltgate/handlers/request"
 	"saltgate/jobs"
+	"saltgate/jobs/history"
 )
 
 // streams runs the requests that stay open: streams, WebSockets and waits. It counts them, and ends
@@ -132,7 +133,7 @@ func (s *streams) noteClose(c *call, end closeReason, err error) {
 // fails, or ctx ends (its cause). last marks the final batch, which may be empty. A
 // stream that has nothing to say at first opens with a heartbeat, so that a client
 // has a cursor to resume from however early it drops.
-func (s *streams) pump(ctx context.Context, stream *jobs.Stream, send func(batch []*events.Event, last bool) error) error {
+func (s *streams) pump(ctx context.Context, stream *history.Stream, send func(batch []*events.Event, last bool) error) error {
 	const keptSlots = 64
 	quiet := time.NewTimer(0)
 	defer quiet.Stop()
@@ -179,7 +180,7 @@ func onOwnStack(work func()) {
 }
 
 // serve sends a stream over HTTP. The caller has counted it with hold.
-func (s *streams) serve(c *call, mode replyMode, stream *jobs.Stream) error {
+func (s *streams) serve(c *call, mode replyMode, stream *history.Stream) error {
 	ctx, stop := s.watch(c.ctx(), c)
 	defer stop()
 	ctx, cancel := withWait(ctx, mode.wait)

@@ -1,111 +1,89 @@
 package jobs
 
 import (
-	"context"
+	"cmp"
 	"slices"
-	"time"
+	"strings"
 
-	"saltgate/internal/salt"
+	"saltgate/internal/base/value"
 )
 
-// Call is a job whose submitter takes the returns as Salt gave them, and not as the history
-// keeps them. It is not safe for concurrent use.
+const (
+	// KeywordMarker marks the map that carries keyword arguments on the wire.
+	KeywordMarker = "__kwarg__"
+	// OrchestrationJID is the keyword that gives an orchestration the jid of its steps'
+	// events. Without it, only salt-run uses the runner's own.
+	OrchestrationJID = "orchestration_jid"
+)
+
+// Functions of Salt's that have a meaning to several packages.
+const (
+	FindJob = "saltutil.find_job"
+	KillJob = "saltutil.kill_job"
+)
+
+// argumentFields are where Salt's loads and returns hold a call's arguments.
+var argumentFields = []string{"fun_args", "arg", "Arguments"}
+
+// IsArgumentField reports whether a field of a load or a return holds the call's arguments.
+func IsArgumentField(name string) bool { return slices.Contains(argumentFields, name) }
+
+// Call is a function with its arguments, as the bus shows them.
 type Call struct {
-	service *Service
-	viewer  Viewer
-	request Request
-	caller  *caller
-	close   func()
-	// relay ends, with the reason, if the answers come from another gateway and no longer can.
-	relay context.Context
+	Client string
+	// Function joins the functions of a compound command with commas.
+	Function string
+	// Args holds the keyword arguments too.
+	Args []any
 }
 
-// Call is [Service.Submit] for such a submitter, who must close the result. It goes to the first master.
-func (s *Service) Call(ctx context.Context, v Viewer, r Request) (*Call, error) {
-	if r = s.onFirst(r); !s.leads() {
-		return s.callThere(ctx, v, r)
-	}
-	return s.callHere(ctx, v, r)
-}
-
-func (s *Service) onFirst(r Request) Request {
-	if name := s.links[0].name; name != "" {
-		r.Masters = []string{name}
-	}
-	return r
-}
-
-func (s *Service) newCall(v Viewer, r Request) *Call {
-	c := &Call{service: s, viewer: v, request: r, relay: context.Background(), caller: &caller{heard: make(chan struct{}, 1), answered: map[string]bool{}}}
-	c.close = func() { s.callers.byJob.Delete(c.caller.job) }
-	return c
-}
-
-func (s *Service) callHere(ctx context.Context, v Viewer, r Request) (*Call, error) {
-	c := s.newCall(v, r)
-	if _, err := s.submitHere(ctx, v, order{request: r, caller: c.caller}); err != nil {
-		c.Close()
-		return nil, err
-	}
-	return c, nil
-}
-
-// Close lets go of the answers. The job goes on.
-func (c *Call) Close() { c.close() }
-
-// ID is the job's.
-func (c *Call) ID() string { return c.caller.job }
-
-// Approval is the one that the job was held for, or nil.
-func (c *Call) Approval() *Approval { return c.caller.approval }
-
-// Published is the master's reply. It is zero if no minion matched, if the job is sent later
-// or in parts, or if the reply is [Call.Unconfirmed].
-func (c *Call) Published() salt.Published { return c.caller.published }
-
-// Unconfirmed reports that the job was sent and the master did not reply. It may run.
-func (c *Call) Unconfirmed() bool { return c.caller.unconfirmed }
-
-// Silent lists the minions that the master named, and that have not answered.
-func (c *Call) Silent() []string { return c.caller.silent() }
-
-// Wait returns when the job's end is on disk, or with the context's cause. Until notBefore
-// it also waits for minions that have been given up on, whose returns may yet come.
-func (c *Call) Wait(ctx context.Context, notBefore time.Time) error {
-	done, patience := c.caller.done, time.NewTimer(time.Until(notBefore))
-	defer patience.Stop()
-	for patient := true; done != nil || patient && len(c.Silent()) > 0; {
-		select {
-		case <-done:
-			done = nil
-		case <-patience.C:
-			patient = false
-		case <-c.caller.heard:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-c.relay.Done():
-			return context.Cause(c.relay)
-		case <-c.service.stopped:
-			return ErrStopped
+// ReadCall reads the call that a load or a return describes.
+func ReadCall(data value.Map) Call {
+	call := Call{Client: ClientLocal}
+	call.Function = cmp.Or(data.Str("fun"), data.Str("Function"), strings.Join(data.Strings("fun"), ","))
+	for _, field := range argumentFields {
+		call.Args = data.List(field)
+		if call.Args != nil {
+			break
 		}
 	}
-	return nil
-}
-
-// Answers returns those that have come, in their order. That of a minion which the master
-// did not name, and so did not check the right to, is there only within the viewer's ACL.
-func (c *Call) Answers() []Answer {
-	c.caller.mu.Lock()
-	answers := slices.Clone(c.caller.answers)
-	c.caller.mu.Unlock()
-	return slices.DeleteFunc(answers, func(a Answer) bool { return a.Extra && checkRight(c.viewer, c.request, []string{a.Minion}) != nil })
-}
-
-// NeedsApproval reports whether the request would wait for a second person, were it a [Service.Call] now.
-func (s *Service) NeedsApproval(ctx context.Context, v Viewer, r Request) (bool, error) {
-	if len(s.Settings.Approvals.Rules) == 0 {
-		return false, nil
+	for _, client := range []string{ClientRunner, ClientWheel} {
+		if name, ok := strings.CutPrefix(call.Function, client+"."); ok && strings.Contains(name, ".") {
+			call.Client, call.Function = client, name
+			break
+		}
 	}
-	vetted, err := s.vet(ctx, v, s.onFirst(r))
-	return vetted.approval != nil, err
+	return call
+}
+
+// SplitArgs separates positional from keyword arguments. A minion's keywords are marked; a
+// runner's are in a last, unmarked map.
+func (c Call) SplitArgs() (args []any, kwargs value.Map) {
+	for i, arg := range c.Args {
+		m, isMap := arg.(value.Map)
+		isKeywords := m.Has(KeywordMarker) || isMap && c.Client != ClientLocal && i == len(c.Args)-1
+		if !isKeywords {
+			args = append(args, arg)
+			continue
+		}
+		for _, e := range m {
+			if !strings.HasPrefix(e.Key, "__") {
+				kwargs = kwargs.With(e.Key, e.Value)
+			}
+		}
+	}
+	return args, kwargs
+}
+
+// Qualified names a function as the bus and the settings do: a runner's starts with "runner.".
+func Qualified(client, function string) string {
+	if client == ClientLocal {
+		return function
+	}
+	return client + "." + function
+}
+
+// IsOrchestration reports whether the job runs an orchestration.
+func (j *Job) IsOrchestration() bool {
+	return j.Client == ClientRunner && slices.Contains([]string{"state.orchestrate", "state.orch", "state.sls"}, j.Function)
 }

@@ -1,7 +1,6 @@
 package jobs
 
 import (
-	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -11,8 +10,8 @@ import (
 	"saltgate/internal/base/value"
 )
 
-// encode is for this package's own types, all of which can be encoded.
-func encode(v any) json.RawMessage {
+// Encode returns the JSON of one of the model's types, all of which can be encoded.
+func Encode(v any) json.RawMessage {
 	text, err := json.Marshal(v)
 	if err != nil {
 		panic(fmt.Sprintf("encode %T: %v", v, err))
@@ -20,33 +19,17 @@ func encode(v any) json.RawMessage {
 	return text
 }
 
-func decode(text []byte, into any) error { return json.Unmarshal(text, into) }
-
-// scratch is an empty buffer to append to, which spares the garbage of one that grows.
-type scratch []byte
-
-// keep returns what was appended, in memory of its own.
-func (s *scratch) keep(text []byte) []byte {
-	const largestKept = 1 << 20
-	if cap(text) > largestKept {
-		return text
-	}
-	*s = text[:0]
-	return bytes.Clone(text)
-}
-
-func (t *tracker) json(v any) []byte { return t.scratch.keep(value.AppendJSON(t.scratch, v)) }
-
-// appendData appends the data of an event about one minion.
-func appendData(dst []byte, data any) []byte {
+// AppendEventData appends the data of an event about one minion.
+func AppendEventData(dst []byte, data any) []byte {
 	if m, ok := data.(Minion); ok {
-		m = m.complete()
+		m = m.WithoutNulls()
 		o := object{text: dst}
-		if o.minion(&m); o.err == nil {
+		o.minion(&m)
+		if o.err == nil {
 			return o.text
 		}
 	}
-	return append(dst, encode(data)...)
+	return append(dst, Encode(data)...)
 }
 
 // object writes what encoding/json would, for the two types that each return makes. That
@@ -123,17 +106,19 @@ func (o *object) minion(m *Minion) {
 	o.text = append(o.text, '}')
 }
 
-// AppendJSON appends the part's stored form.
-func (p *Part) AppendJSON(dst []byte) ([]byte, error) {
+// AppendJSON appends the record's stored form.
+func (m *MinionRecord) AppendJSON(dst []byte) ([]byte, error) {
 	o := object{text: append(dst, `{"minion":`...)}
-	o.minion(&p.Minion)
-	if len(p.Sealed) > 0 {
-		o.text = append(base64.StdEncoding.AppendEncode(append(o.key("sealed"), '"'), p.Sealed), '"')
+	o.minion(&m.Minion)
+	if len(m.Sealed) > 0 {
+		o.text = append(o.key("sealed"), '"')
+		o.text = base64.StdEncoding.AppendEncode(o.text, m.Sealed)
+		o.text = append(o.text, '"')
 	}
-	o.flag("extra", p.Extra)
-	o.flag("returned", p.Returned)
-	o.flag("has_output", p.HasOutput)
-	o.string("minion_jid", p.MinionJID)
-	o.other("sent", p.Sent != nil, p.Sent)
+	o.flag("extra", m.Extra)
+	o.flag("returned", m.Returned)
+	o.flag("has_output", m.HasOutput)
+	o.string("minion_jid", m.MinionJID)
+	o.other("sent", m.Sent != nil, m.Sent)
 	return append(o.text, '}'), o.err
 }

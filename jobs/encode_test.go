@@ -54,15 +54,15 @@ func scramble(v reflect.Value, random *rand.Rand) {
 	}
 }
 
-func TestAPartIsEncodedAsEncodingJSONWould(t *testing.T) {
+func TestAMinionRecordIsEncodedAsEncodingJSONWould(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 1000 {
-		var p Part
+		var p MinionRecord
 		scramble(reflect.ValueOf(&p).Elem(), random)
-		if got, err := p.AppendJSON(nil); err != nil || string(got) != string(encode(p)) {
-			t.Fatalf("got  %s, %v\nwant %s", got, err, encode(p))
+		if got, err := p.AppendJSON(nil); err != nil || string(got) != string(Encode(p)) {
+			t.Fatalf("got  %s, %v\nwant %s", got, err, Encode(p))
 		}
-		if got, want := appendData([]byte("x"), p.Minion), "x"+string(encode(p.Minion.complete())); string(got) != want {
+		if got, want := AppendEventData([]byte("x"), p.Minion), "x"+string(Encode(p.Minion.WithoutNulls())); string(got) != want {
 			t.Fatalf("got  %s\nwant %s", got, want)
 		}
 	}

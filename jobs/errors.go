@@ -2,12 +2,9 @@ package jobs
 
 import (
 	"errors"
-
-	"saltgate/internal/base/paging"
-	"saltgate/internal/base/validation"
 )
 
-// Errors of the [Service], for errors.Is. The text of an error that wraps one is
+// Errors of the packages beneath this one, for errors.Is. The text of an error that wraps one is
 // written for the caller, except with ErrStorage. Submitting also returns the
 // adapter's salt.ErrUnreachable, salt.ErrBusy and salt.ErrAuthentication; in each
 // of those cases nothing ran and no job exists.
@@ -15,7 +12,6 @@ var (
 	// ErrNotFound also covers what the caller may not see.
 	ErrNotFound       = errors.New("no such job")
 	ErrMinionNotFound = errors.New("no such minion in this job")
-	ErrBadCursor      = paging.ErrBadCursor
 	// ErrForbidden is wrapped with the name of the missing right.
 	ErrForbidden = errors.New("not permitted")
 	// ErrClientDisabled means that netapi_enable_clients lacks the client.
@@ -30,7 +26,7 @@ var (
 	ErrNoAnswer            = errors.New("no minion answered")
 	ErrNoFunction          = errors.New("no such function")
 	ErrNotAwaitingApproval = errors.New("the job is not waiting for approval")
-	// ErrCredentialOver is for [Options.Resume] to return.
+	// ErrCredentialOver is for a [Resume] to return.
 	ErrCredentialOver = errors.New("the session or key has ended")
 	ErrTooManyJobs    = errors.New("too many jobs are open")
 	// ErrStorage means that the database refused a write. Nothing was sent.
@@ -39,13 +35,3 @@ var (
 	ErrUnsaved = errors.New("the change is not on disk yet")
 	ErrStopped = errors.New("the gateway is shutting down")
 )
-
-// FieldError is one fault in a request.
-type FieldError = validation.FieldError
-
-// InvalidError lists the faults in a request. Nothing was published.
-type InvalidError = validation.Error
-
-func invalid(pointer, detail string) error {
-	return validation.NewError(pointer, detail)
-}

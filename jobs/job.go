@@ -1,10 +1,10 @@
 package jobs
 
 import (
-	"encoding/json"
 	"time"
 
-	"saltgate/internal/base/paging"
+	"github.com/oklog/ulid/v2"
+
 	"saltgate/internal/rules/diagnose"
 )
 
@@ -32,6 +32,9 @@ const (
 func Origins() []string {
 	return []string{OriginAPI, OriginSaltAPI, OriginChat, OriginMaster, OriginMinion, OriginReactor, OriginOrchestration}
 }
+
+// ReactorUser is the name under which Salt's reactor starts runners and wheels.
+const ReactorUser = "Reactor"
 
 // The phases, which refine a job's status.
 const (
@@ -67,8 +70,8 @@ type Job struct {
 	Sensitive bool              `json:"sensitive"`
 	Request   Request           `json:"request"` // masked
 	// Masters are those of a cluster that the job goes to.
-	Masters  []Share   `json:"masters,omitempty"`
-	SaltJobs []SaltJob `json:"salt_jobs"`
+	Masters  []MasterPart `json:"masters,omitempty"`
+	SaltJobs []SaltJob    `json:"salt_jobs"`
 
 	CreatedAt time.Time  `json:"created_at"`
 	StartedAt *time.Time `json:"started_at"`
@@ -97,65 +100,44 @@ type Job struct {
 	MinionsTruncated bool     `json:"minions_truncated,omitempty"`
 }
 
-// Outcome is what came of a function in one place.
-type Outcome struct {
-	Retcode *int `json:"retcode,omitempty"`
-	// Result is absent until there is a return. It can be null or false.
-	Result json.RawMessage `json:"result,omitempty"`
-	// ResultOmitted means that there is a result, but it is too large for this
-	// reply or belongs to a sensitive job's owner.
-	ResultOmitted bool                  `json:"result_omitted,omitempty"`
-	ResultBytes   int                   `json:"result_bytes,omitempty"`
-	Error         *diagnose.Finding     `json:"error,omitempty"`
-	Warnings      []*diagnose.Finding   `json:"warnings"`
-	Termination   *diagnose.Termination `json:"termination,omitempty"`
-	// MayBeRunning means that Saltgate stopped waiting, but the work may go on.
-	MayBeRunning bool `json:"may_be_running,omitempty"`
+// NewID returns an id for a new job. Ids sort by time.
+func NewID() string { return "j_" + ulid.Make().String() }
+
+// Stamp returns a time as the API shows it.
+func Stamp(t time.Time) *time.Time { return new(t.UTC().Truncate(time.Microsecond)) }
+
+// IsLocal reports whether the job runs on minions, and not on the master.
+func (j *Job) IsLocal() bool { return j.Client == ClientLocal }
+
+// IsOver reports whether the job has ended and nothing of it is still being stopped.
+func (j *Job) IsOver() bool { return j.Ended && j.Phase == "" }
+
+// WithoutNulls fills the lists and maps that the API never gives as null.
+func (j Job) WithoutNulls() Job {
+	if j.Warnings == nil {
+		j.Warnings = []*diagnose.Finding{}
+	}
+	if j.Causes == nil {
+		j.Causes = []Cause{}
+	}
+	if j.SaltJobs == nil {
+		j.SaltJobs = []SaltJob{}
+	}
+	if j.Labels == nil {
+		j.Labels = map[string]string{}
+	}
+	return j
 }
 
-// Minion is one minion's part of a job.
-type Minion struct {
-	ID        string          `json:"id"`
-	Status    diagnose.Status `json:"status"`
-	Changed   bool            `json:"changed"`
-	StartedAt *time.Time      `json:"started_at,omitempty"`
-	EndedAt   *time.Time      `json:"ended_at,omitempty"`
-	Progress  *Progress       `json:"progress,omitempty"`
-	// Master is the one of a cluster through which the job goes to this minion.
-	Master string `json:"master,omitempty"`
-	// JID is that of the publish that went to this minion, in a rollout.
-	JID string `json:"jid,omitempty"`
-	// Companion is the version that a companion sync found.
-	Companion string `json:"companion,omitempty"`
-	Outcome
-	// Output is the end of the live output. Only a read of one minion has it.
-	Output []Output `json:"output,omitempty"`
-}
-
-// Progress counts the states of a state run. It is the data of minion.progress.
-type Progress struct {
-	Done  int `json:"done"`
-	Total int `json:"total"`
-	// Last is the state that finished last.
-	Last *diagnose.State `json:"last,omitempty"`
-	// Running is the id of the state that runs now, where the companion tells.
-	Running string `json:"running,omitempty"`
-}
-
-// Output is a piece of a command's live output. It is the data of minion.output.
-type Output struct {
-	Stream string `json:"stream"` // stdout or stderr
-	Text   string `json:"text"`
-	State  string `json:"state,omitempty"`
-	// OmittedBytes counts what was left out just after this piece.
-	OmittedBytes int64 `json:"omitted_bytes,omitempty"`
-}
-
-// Warning is the data of minion.warning.
-type Warning struct {
-	*diagnose.Finding
-	// Cleared means that an earlier warning of this code no longer holds.
-	Cleared bool `json:"cleared"`
+// Submitted is a job that has been acknowledged.
+type Submitted struct {
+	Job *Job
+	// Replayed means that the idempotency key had made this job before.
+	Replayed bool
+	// Created is the job as it was before anything was sent.
+	Created *Job
+	// Cursor is the event log's at that time. It is empty if that is not known.
+	Cursor string
 }
 
 // ReactionLink names the reaction that caused a job.
@@ -217,6 +199,3 @@ type Cause struct {
 	Count     int                `json:"count"`
 	Minions   []string           `json:"minions"` // a sample
 }
-
-// Page is one page of a list.
-type Page[T any] = paging.Page[T]

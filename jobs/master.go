@@ -1,15 +1,18 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
+	"saltgate/internal/base/glob"
 	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
 	"saltgate/internal/salt/masterproc"
 )
 
-// Master is all that this package needs from Salt. [salt.Master] documents the methods.
+// Master is all that jobs need from Salt. [salt.Master] documents the methods.
 type Master interface {
 	masterproc.Machine
 	// Name is empty for the only master of a gateway that is in no cluster.
@@ -30,36 +33,42 @@ type Master interface {
 	FindMissed(ctx context.Context, gap Gap) ([]salt.CachedJob, error)
 }
 
-// Saltgate marks what it publishes in the metadata that each return repeats,
-// because it cannot choose the jid: the master fires a refused load on the bus,
-// token and all, if the load names one.
-const metadataKey = "saltgate"
+// Of the jobs from outside that one gap hid, the newest are tracked, within these bounds.
+const (
+	maxMissedJobs    = 1000
+	maxMissedMinions = 100_000
+)
 
-func jobMetadata(job *Job, publish int) value.Map {
-	mark := value.MapOf("job", job.ID)
-	if publish > 0 {
-		mark = mark.With("publish", publish)
+// Gap is a time in which events of a master's bus were missed.
+type Gap struct {
+	Since time.Time `wire:"Since"`
+	Until time.Time `wire:"Until"`
+	// Ignore has the globs of functions whose jobs are not wanted.
+	Ignore []string `wire:"Ignore"`
+}
+
+// CacheWalk is [salt.Master.EachCachedJob].
+type CacheWalk func(ctx context.Context, since time.Time, visit func(salt.CachedJob) (more bool)) error
+
+// Find lists, oldest first, the jobs from outside Saltgate that began in the gap.
+func (g Gap) Find(ctx context.Context, walk CacheWalk) ([]salt.CachedJob, error) {
+	var found []salt.CachedJob
+	minions := 0
+	err := walk(ctx, g.Since, func(job salt.CachedJob) bool {
+		if g.hid(job) {
+			found = append(found, job)
+			minions += len(job.Minions)
+		}
+		return len(found) < maxMissedJobs && minions < maxMissedMinions
+	})
+	slices.SortFunc(found, func(a, b salt.CachedJob) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.JID, b.JID)) })
+	return found, err
+}
+
+func (g Gap) hid(job salt.CachedJob) bool {
+	call := ReadCall(job.Call)
+	if call.Client != ClientLocal || call.Function == "" || job.Metadata.Has(MarkKey) {
+		return false
 	}
-	if job.Sensitive {
-		mark = mark.With("sensitive", true)
-	}
-	return value.MapOf(metadataKey, mark)
+	return !job.Time.After(g.Until) && !glob.MatchAny(g.Ignore, call.Function)
 }
-
-func markedSensitive(metadata value.Map) bool { return metadata.Map(metadataKey).Bool("sensitive") }
-
-func probeMetadata() value.Map { return value.MapOf(metadataKey, value.MapOf("probe", true)) }
-
-// Mark names one publish of a job.
-type Mark struct {
-	Job     string
-	Publish int
-}
-
-// MarkOf is zero for metadata that has none.
-func MarkOf(metadata value.Map) Mark {
-	mark := metadata.Map(metadataKey)
-	return Mark{mark.Str("job"), int(count(mark, "publish"))}
-}
-
-func markedProbe(metadata value.Map) bool { return metadata.Map(metadataKey).Bool("probe") }

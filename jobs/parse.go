@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"saltgate/internal/base/suggest"
+	"saltgate/internal/base/validation"
 	"saltgate/internal/base/value"
 	"saltgate/internal/salt/target"
 )
@@ -17,7 +18,6 @@ const (
 	maxLabelBytes = 256
 	maxMasters    = 1000
 	maxFaults     = 20
-	targetList    = "list"
 )
 
 var (
@@ -26,12 +26,18 @@ var (
 		"stall_after", "connect_timeout", "progress", "labels", "sensitive", "rollout", "masters",
 	}
 	// saltAPIFields are names that people bring from salt-api.
-	saltAPIFields = map[string]string{"tgt": "target", "tgt_type": "target_type", "expr_form": "target_type", "fun": "function", "arg": "args", "kwarg": "kwargs"}
-	functionName  = regexp.MustCompile(`^[\w-]{1,100}(\.[\w-]{1,100}){1,3}$`)
+	saltAPIFields = map[string]string{
+		"tgt": "target", "tgt_type": "target_type", "expr_form": "target_type",
+		"fun": "function", "arg": "args", "kwarg": "kwargs",
+	}
+	functionName = regexp.MustCompile(`^[\w-]{1,100}(\.[\w-]{1,100}){1,3}$`)
 )
 
+// IsFunctionName reports whether text has the form of a function's name, such as test.ping.
+func IsFunctionName(text string) bool { return functionName.MatchString(text) }
+
 // ParseRequest reads a job from a decoded JSON body. It reports every fault that
-// it finds, in an [*InvalidError]. A null field counts as absent.
+// it finds, in an [*validation.Error]. A null field counts as absent.
 func ParseRequest(body value.Map) (Request, error) {
 	p := parser{body: body}
 	p.unknownFields()
@@ -74,12 +80,12 @@ func ParseTarget(body value.Map) (Request, error) {
 // parser collects faults. They never quote an argument, which may be a secret.
 type parser struct {
 	body   value.Map
-	faults []FieldError
+	faults []validation.FieldError
 }
 
 func (p *parser) fault(pointer, format string, args ...any) {
 	if len(p.faults) < maxFaults {
-		p.faults = append(p.faults, FieldError{Pointer: pointer, Detail: fmt.Sprintf(format, args...)})
+		p.faults = append(p.faults, validation.FieldError{Pointer: pointer, Detail: fmt.Sprintf(format, args...)})
 	}
 }
 
@@ -87,7 +93,7 @@ func (p *parser) err() error {
 	if p.faults == nil {
 		return nil
 	}
-	return &InvalidError{Fields: p.faults}
+	return &validation.Error{Fields: p.faults}
 }
 
 func (p *parser) unknownFields() {
@@ -110,7 +116,8 @@ func (p *parser) unknownFields() {
 // field returns a field of the wanted type. ok is false if it is absent or of another type.
 func field[T any](p *parser, name, wanted string) (v T, ok bool) {
 	raw := p.body.Get(name)
-	if v, ok = raw.(T); !ok && raw != nil {
+	v, ok = raw.(T)
+	if !ok && raw != nil {
 		p.fault("/"+name, "%s must be %s.", name, wanted)
 	}
 	return v, ok
@@ -139,7 +146,7 @@ func (p *parser) function() string {
 	switch {
 	case p.body.Get("function") == nil:
 		p.fault("/function", `function is required, such as "test.ping".`)
-	case ok && !functionName.MatchString(name):
+	case ok && !IsFunctionName(name):
 		p.fault("/function", `function must be a module and a name, such as "test.ping". Its arguments go in args and kwargs.`)
 	}
 	return name
@@ -148,8 +155,8 @@ func (p *parser) function() string {
 func (p *parser) args() Args {
 	args, _ := field[[]any](p, "args", `an array, such as ["nginx"]`)
 	for i, arg := range args {
-		if m, ok := arg.(value.Map); ok && m.Has(keywordMarker) {
-			p.fault(fmt.Sprintf("/args/%d", i), "Keyword arguments go in kwargs, without %s.", keywordMarker)
+		if m, ok := arg.(value.Map); ok && m.Has(KeywordMarker) {
+			p.fault(fmt.Sprintf("/args/%d", i), "Keyword arguments go in kwargs, without %s.", KeywordMarker)
 		}
 	}
 	return args
@@ -159,7 +166,8 @@ func (p *parser) kwargs() value.Map {
 	kwargs, _ := field[value.Map](p, "kwargs", `an object, such as {"test": true}`)
 	for _, e := range kwargs {
 		if e.Key == "" || strings.HasPrefix(e.Key, "__") {
-			p.fault("/kwargs/"+value.PointerToken(e.Key), "A keyword must not be empty or start with two underscores, which Salt keeps for itself.")
+			p.fault("/kwargs/"+value.PointerToken(e.Key),
+				"A keyword must not be empty or start with two underscores, which Salt keeps for itself.")
 		}
 	}
 	return kwargs
@@ -209,7 +217,7 @@ func (p *parser) labels() map[string]string {
 	return labels
 }
 
-// masters takes an array, or names apart by commas.
+// masters takes an array, or names separated by commas.
 func (p *parser) masters() (names []string) {
 	switch given := p.body.Get("masters").(type) {
 	case nil:
@@ -217,7 +225,8 @@ func (p *parser) masters() (names []string) {
 	case string:
 		names = strings.Split(strings.ReplaceAll(given, " ", ""), ",")
 	case []any:
-		if names = p.body.Strings("masters"); len(names) < len(given) {
+		names = p.body.Strings("masters")
+		if len(names) < len(given) {
 			names = nil
 		}
 	}
@@ -233,21 +242,22 @@ func (p *parser) target() (Target, string) {
 	kind := p.choice("target_type", append([]string{"glob"}, others...)...)
 	items, isArray := raw.([]any)
 	if isArray && p.body.Get("target_type") == nil {
-		kind = targetList
+		kind = TargetList
 	}
 	text, isText := raw.(string)
 	switch {
 	case raw == nil:
 		p.fault("/target", `target is required, such as "web*".`)
 	case kind == "":
-	case kind == targetList && isText:
+	case kind == TargetList && isText:
 		for id := range strings.SplitSeq(text, ",") {
-			if id = strings.TrimSpace(id); id != "" {
+			id = strings.TrimSpace(id)
+			if id != "" {
 				items = append(items, id)
 			}
 		}
 		return p.ids(items), kind
-	case kind == targetList && isArray:
+	case kind == TargetList && isArray:
 		return p.ids(items), kind
 	case !isText:
 		p.fault("/target", `target must be a string, or an array of ids with the target type "list".`)

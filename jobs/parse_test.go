@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"saltgate/internal/base/validation"
 	"saltgate/internal/base/value"
 	"saltgate/jobs"
 )
@@ -19,7 +20,10 @@ func parse(body string) (jobs.Request, error) {
 	return jobs.ParseRequest(fields)
 }
 
-const ping = `"function": "test.ping", "target": "*"`
+const (
+	ping   = `"function": "test.ping", "target": "*"`
+	secret = "correct-horse-battery"
+)
 
 var soundRequests = []struct{ name, fields, want string }{
 	{"null counts as absent", ping + `, "client": null, "timeout": null`, `"client":"local","target":"*","target_type":"glob"`},
@@ -63,7 +67,7 @@ func TestAFaultPointsAtItsFieldAndQuotesNoArgument(t *testing.T) {
 		{`"function": "a.b", "target": "web* and", "target_type": "compound"`, "/target", "Bad target"},
 	} {
 		_, err := parse("{" + c.fields + "}")
-		invalid, ok := errors.AsType[*jobs.InvalidError](err)
+		invalid, ok := errors.AsType[*validation.Error](err)
 		if !ok {
 			t.Errorf("%s: got %v", c.fields, err)
 			continue
@@ -89,9 +93,13 @@ func FuzzParseRequest(f *testing.F) {
 			return
 		}
 		stored, err := json.Marshal(r)
-		must(t, err)
+		if err != nil {
+			t.Fatal(err)
+		}
 		var restored jobs.Request
-		must(t, json.Unmarshal(stored, &restored))
+		if err := json.Unmarshal(stored, &restored); err != nil {
+			t.Fatal(err)
+		}
 		if again := value.JSON(restored); string(value.JSON(r)) != string(again) {
 			t.Errorf("%s came back as %s", stored, again)
 		}

@@ -20,6 +20,9 @@ const (
 	OnTimeoutKill  = "kill"
 )
 
+// TargetList is the type of a target that lists its minions.
+const TargetList = "list"
+
 // Request says what to run. Zero fields take the service's defaults.
 type Request struct {
 	Client         string            `json:"client"`
@@ -36,7 +39,7 @@ type Request struct {
 	Labels         map[string]string `json:"labels,omitempty"`
 	Sensitive      *bool             `json:"sensitive,omitempty"`
 	Rollout        *RolloutRequest   `json:"rollout,omitempty"`
-	// Masters names those of a cluster that the request is for: see [Service.Chosen].
+	// Masters names those of a cluster that the request is for.
 	Masters []string `json:"masters,omitempty"`
 	// Verbatim is set for a request in Salt's own terms, as salt-api takes them.
 	Verbatim *Verbatim `json:"verbatim,omitempty"`
@@ -45,7 +48,15 @@ type Request struct {
 	Origin string `json:"-"`
 }
 
-func (r Request) withDefaults(s Settings) Request {
+// OnMinions returns the request aimed at exactly these minions.
+func (r Request) OnMinions(ids []string) Request {
+	r.Target = Target{List: ids}
+	r.TargetType = TargetList
+	return r
+}
+
+// WithDefaults fills the fields that were left out.
+func (r Request) WithDefaults(s Settings) Request {
 	// Salt knows no deadline, and waits for as long as a minion says that it has the job.
 	if r.Verbatim == nil || !s.LivenessProbes {
 		r.Timeout = cmp.Or(r.Timeout, Seconds(s.Timeout))

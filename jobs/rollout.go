@@ -7,11 +7,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"saltgate/internal/base/suggest"
 	"saltgate/internal/base/value"
-	"saltgate/internal/rules/diagnose"
 )
 
 // RolloutRequest asks for a job to reach its minions a few at a time.
@@ -41,10 +39,11 @@ func (a Amount) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON reads what MarshalJSON writes.
 func (a *Amount) UnmarshalJSON(text []byte) error {
-	var ok bool
-	if *a, ok = parseAmount(strings.Trim(string(text), `"`)); !ok {
+	parsed, ok := parseAmount(strings.Trim(string(text), `"`))
+	if !ok {
 		return fmt.Errorf("%s is no count and no share", text)
 	}
+	*a = parsed
 	return nil
 }
 
@@ -72,7 +71,8 @@ func (p *parser) rollout() *RolloutRequest {
 	r := &RolloutRequest{Batch: Amount{10, true}}
 	amounts := map[string]*Amount{"batch": &r.Batch, "canary": &r.Canary, "max_errors": &r.MaxErrors}
 	for _, e := range given {
-		pointer, text := "/rollout/"+value.PointerToken(e.Key), strings.Trim(string(value.JSON(e.Value)), `"`)
+		pointer := "/rollout/" + value.PointerToken(e.Key)
+		text := strings.Trim(string(value.JSON(e.Value)), `"`)
 		switch {
 		case !slices.Contains(rolloutFields, e.Key):
 			advice := "A rollout has " + strings.Join(rolloutFields, ", ") + "."
@@ -83,11 +83,13 @@ func (p *parser) rollout() *RolloutRequest {
 		case e.Value == nil, e.Key == "pause" && slices.Contains([]string{"0", "0.0", "0s"}, text):
 		case e.Key == "pause":
 			pause, err := ParseDuration(e.Value)
-			if r.Pause = Seconds(pause); err != nil {
+			if err != nil {
 				p.fault(pointer, "pause %v.", err)
 			}
+			r.Pause = Seconds(pause)
 		default:
-			if *amounts[e.Key], ok = parseAmount(text); !ok {
+			*amounts[e.Key], ok = parseAmount(text)
+			if !ok {
 				p.fault(pointer, `%s must be a whole number of minions, or a share such as "10%%".`, e.Key)
 			} else if e.Key == "batch" && r.Batch.Number == 0 {
 				p.fault(pointer, "batch must be above 0.")
@@ -105,63 +107,14 @@ type Rollout struct {
 	Errors    int `json:"errors"`
 }
 
-// sized rounds the window up, so that it is never empty, and the budget down.
-func (r *RolloutRequest) sized(total int) *Rollout {
+// Sized turns shares into numbers. It rounds the window up, so that it is never empty, and the budget down.
+func (r *RolloutRequest) Sized(total int) *Rollout {
 	if r == nil {
 		return nil
 	}
 	return &Rollout{
-		Batch: max(r.Batch.of(total, math.Ceil), 1), Canary: min(r.Canary.of(total, math.Ceil), total), MaxErrors: r.MaxErrors.of(total, math.Floor),
+		Batch:     max(r.Batch.of(total, math.Ceil), 1),
+		Canary:    min(r.Canary.of(total, math.Ceil), total),
+		MaxErrors: r.MaxErrors.of(total, math.Floor),
 	}
-}
-
-// window is what a rollout may do next.
-type window struct {
-	free   int // how many more minions may start now
-	errors int
-	// paused means that nothing runs, and only the pause keeps the next from starting.
-	paused bool
-	// spent, if set, stops the rollout.
-	spent *diagnose.Finding
-}
-
-// nextWindow needs nothing but the units, so a rollout goes on after a restart from where it was.
-func nextWindow(sizes *Rollout, pause time.Duration, units []*unit, now time.Time) (w window) {
-	var sent, running, resting int
-	var failedCanary string
-	canariesOver := true
-	for _, u := range units {
-		bad := u.Status == diagnose.Failed || u.Status == diagnose.Unknown
-		if bad {
-			w.errors++
-		}
-		if u.plan == nil {
-			continue
-		}
-		holdsPlace := !u.Status.Ended() || now.Before(u.EndedAt.Add(pause))
-		if !u.Status.Ended() {
-			running++
-		} else if holdsPlace {
-			resting++
-		}
-		if sent++; sent <= sizes.Canary {
-			if canariesOver = canariesOver && !holdsPlace; bad && failedCanary == "" {
-				failedCanary = u.ID
-			}
-		}
-	}
-	switch {
-	case failedCanary != "":
-		w.spent = diagnose.NewFinding(diagnose.ErrorBudgetSpent, diagnose.Confirmed, diagnose.No,
-			"The rollout stopped because a canary did not succeed.", "errors", w.errors, "canary", true)
-	case w.errors > sizes.MaxErrors:
-		w.spent = diagnose.NewFinding(diagnose.ErrorBudgetSpent, diagnose.Confirmed, diagnose.No,
-			fmt.Sprintf("The rollout stopped with %d failed or silent, over its budget of %d.", w.errors, sizes.MaxErrors), "errors", w.errors, "max_errors", sizes.MaxErrors)
-	case sent < sizes.Canary:
-		w.free = sizes.Canary - sent
-	case canariesOver:
-		w.free = max(sizes.Batch-running-resting, 0)
-	}
-	w.paused = w.free == 0 && running == 0 && w.spent == nil
-	return w
 }

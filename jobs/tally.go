@@ -7,12 +7,16 @@ import (
 	"saltgate/internal/rules/diagnose"
 )
 
-// tally sums up minions. They may be added in any order.
-type tally struct {
-	counts Counts
+// causeSample is how many minions a cause names.
+const causeSample = 10
+
+// Tally sums up minions. They may be added in any order.
+type Tally struct {
+	Counts Counts
+	// WhySkipped is the cause of the minions that were skipped.
+	WhySkipped *diagnose.Finding
+
 	groups []group
-	// skipped is why any minions were.
-	skipped *diagnose.Finding
 }
 
 // group is the minions that have one error code.
@@ -21,55 +25,64 @@ type group struct {
 	varied bool // their messages differ
 }
 
-func tallyOf(briefs []brief, skipped *diagnose.Finding) tally {
-	sum := tally{skipped: skipped}
-	for _, b := range briefs {
-		sum.add(b)
+// NewTally sums up the minions.
+func NewTally(minions []MinionSummary, whySkipped *diagnose.Finding) Tally {
+	tally := Tally{WhySkipped: whySkipped}
+	for _, m := range minions {
+		tally.Add(m)
 	}
-	return sum
+	return tally
 }
 
-func (sum *tally) add(b brief) {
-	sum.counts.add(b, 1)
-	if b.status == diagnose.Skipped {
-		b.err = sum.skipped
+// Add counts a minion.
+func (t *Tally) Add(m MinionSummary) {
+	t.Counts.add(m, 1)
+	found := m.Error
+	if m.Status == diagnose.Skipped {
+		found = t.WhySkipped
 	}
-	if b.err == nil {
+	if found == nil {
 		return
 	}
-	i := slices.IndexFunc(sum.groups, func(g group) bool { return g.Code == b.err.Code })
+	i := slices.IndexFunc(t.groups, func(g group) bool { return g.Code == found.Code })
 	if i < 0 {
-		i = len(sum.groups)
-		sum.groups = append(sum.groups, group{Cause: Cause{Code: b.err.Code, Message: b.err.Message, Certainty: b.err.Certainty}})
+		i = len(t.groups)
+		t.groups = append(t.groups, group{Cause: Cause{Code: found.Code, Message: found.Message, Certainty: found.Certainty}})
 	}
-	g := &sum.groups[i]
-	g.Count++
-	g.varied = g.varied || g.Message != b.err.Message
-	if b.err.Certainty != diagnose.Confirmed {
-		g.Certainty = b.err.Certainty
-	}
-	place, _ := slices.BinarySearch(g.Minions, b.id)
-	if place == 0 {
-		g.Message, g.Hint = b.err.Message, b.err.Hint
-	}
-	if b.id != "" && place < causeSample {
-		g.Minions = slices.Insert(g.Minions[:min(len(g.Minions), causeSample-1)], place, b.id)
-	}
+	t.groups[i].add(m.ID, found)
 }
 
-// remove takes a minion out again. It cannot for one that has a part in a cause.
-func (sum *tally) remove(b brief) (ok bool) {
-	sum.counts.add(b, -1)
-	return b.err == nil && b.status != diagnose.Skipped
+// Remove takes a minion out again. It cannot for one that has a part in a cause, and the tally
+// must then be made anew.
+func (t *Tally) Remove(m MinionSummary) (ok bool) {
+	t.Counts.add(m, -1)
+	return m.Error == nil && m.Status != diagnose.Skipped
+}
+
+// add keeps the message and hint of the minion whose id sorts first.
+func (g *group) add(minion string, found *diagnose.Finding) {
+	g.Count++
+	g.varied = g.varied || g.Message != found.Message
+	if found.Certainty != diagnose.Confirmed {
+		g.Certainty = found.Certainty
+	}
+	place, _ := slices.BinarySearch(g.Minions, minion)
+	if place == 0 {
+		g.Message, g.Hint = found.Message, found.Hint
+	}
+	if minion != OnMaster && place < causeSample {
+		g.Minions = slices.Insert(g.Minions[:min(len(g.Minions), causeSample-1)], place, minion)
+	}
 }
 
 // causes lists the groups, the most common first. Where the minions of a group have
 // different messages, the group's says whose it quotes.
-func (sum *tally) causes() []Cause {
-	list := make([]Cause, len(sum.groups))
-	for i, g := range sum.groups {
+func (t *Tally) causes() []Cause {
+	list := make([]Cause, len(t.groups))
+	for i, g := range t.groups {
 		list[i] = g.Cause
-		if list[i].Minions = append([]string{}, g.Minions...); g.varied {
+		list[i].Minions = append([]string{}, g.Minions...)
+		if g.varied {
 			list[i].Message += " (On " + g.Minions[0] + "; the details differ on others.)"
 		}
 	}
@@ -77,12 +90,12 @@ func (sum *tally) causes() []Cause {
 	return list
 }
 
-func (c *Counts) add(b brief, n int) {
+func (c *Counts) add(m MinionSummary, n int) {
 	c.Total += n
-	if b.changed {
+	if m.Changed {
 		c.Changed += n
 	}
-	switch b.status {
+	switch m.Status {
 	case diagnose.Pending:
 		c.Pending += n
 	case diagnose.Running:
@@ -97,26 +110,5 @@ func (c *Counts) add(b brief, n int) {
 		c.Unknown += n
 	case diagnose.Skipped:
 		c.Skipped += n
-	}
-}
-
-// recount brings the run's tally up to date from its unsaved units, so that a commit costs
-// what has changed and not the size of the job. It starts afresh if an error was replaced.
-func (r *run) recount() {
-	valid := r.tally.skipped == r.Job.Error
-	for i := 0; valid && i < len(r.unsaved); i++ {
-		u := r.unsaved[i]
-		if now := u.brief(); now != u.counted {
-			valid = u.counted.status == "" || r.tally.remove(u.counted)
-			u.counted = now
-			r.tally.add(r.shown(now))
-		}
-	}
-	if valid && r.tally.counts.Total == len(r.order) {
-		return
-	}
-	r.tally = tallyOf(r.briefs(), r.Job.Error)
-	for _, u := range r.order {
-		u.counted = u.brief()
 	}
 }

@@ -1,12 +1,9 @@
 package jobs
 
 import (
-	"fmt"
-	"slices"
 	"strings"
 
 	"saltgate/internal/base/value"
-	"saltgate/internal/rules/redact"
 )
 
 // Verbatim marks a request whose arguments go to Salt as they came: nothing is added to them,
@@ -23,36 +20,12 @@ type Verbatim struct {
 	Options value.Map `json:"options,omitempty"`
 }
 
-func (v *Verbatim) masked(sensitive bool) *Verbatim {
-	if v == nil || len(v.Options) == 0 {
-		return v
-	}
-	masked := *v
-	if masked.Options, _ = (*redact.Masker)(nil).Value(v.Options).(value.Map); sensitive {
-		_, masked.Options = redact.HideAll(nil, v.Options)
-	}
-	return &masked
-}
+// Several reports whether the request names its functions as a list.
+func (r Request) Several() bool { return r.Verbatim != nil && r.Verbatim.Several }
 
-// checkEnabled applies netapi_enable_clients to a request. A master that has never been heard
-// passes, and is then found to be out of reach.
-func (l *link) checkEnabled(r Request) error {
-	names := []string{r.Client, r.Client + "_async"}
-	if r.Verbatim != nil {
-		names = []string{r.Verbatim.Client}
-	}
-	config := l.Config()
-	if r.Client == ClientEvent || !config.Known() || slices.ContainsFunc(names, func(name string) bool { return slices.Contains(config.NetapiClients, name) }) {
-		return nil
-	}
-	return fmt.Errorf("%w: add %q to netapi_enable_clients in the master's config, and restart the master", ErrClientDisabled, names[0])
-}
-
-func (r Request) several() bool { return r.Verbatim != nil && r.Verbatim.Several }
-
-// calls returns a request for each of the functions, since rights and rules go by one at a time.
-func (r Request) calls() []Request {
-	if !r.several() {
+// Calls returns a request for each of the functions, since rights and rules go by one at a time.
+func (r Request) Calls() []Request {
+	if !r.Several() {
 		return []Request{r}
 	}
 	var calls []Request

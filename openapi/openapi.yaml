@@ -934,7 +934,7 @@ components:
          minion_restarted, minion_lost, master_lost, submit_unconfirmed, killed, state_failed, render_failed,
          pillar_failed, state_busy, function_unavailable, invalid_arguments, exception, nonzero_exit,
          minion_blackout, no_minions_matched, error_budget_spent, approval_denied, approval_expired,
-         credentials_expired, not_authorized, rule_missing, invalid_reaction, queue_full]
+         credentials_expired, not_authorized, not_followed, rule_missing, invalid_reaction, queue_full]
     WarningCode:
       type: string
       x-extensible-enum: [stalled, queued, result_trimmed, lingering_process, late_return, syndics_left_out]

@@ -12,7 +12,7 @@ import (
 	"saltgate/events"
 	"saltgate/internal/features/reactor"
 	"saltgate/internal/rules/diagnose"
-	"saltgate/jobs"
+	"saltgate/jobs/catalog"
 )
 
 var requestTests = suite{
@@ -27,7 +27,7 @@ var requestTests = suite{
 		}
 	},
 	"functions are those of every master that has the user": func(t *testing.T, w *world) {
-		list := func(c *harness.Client, query string) (got jobs.FunctionList) {
+		list := func(c *harness.Client, query string) (got catalog.FunctionList) {
 			c.Get("/v1/functions?" + query).Want(http.StatusOK).Into(&got)
 			return got
 		}

@@ -134,7 +134,7 @@ func (p *Printer) header(job *jobs.Job) {
 }
 
 // via names the masters of a cluster.
-func via(masters []jobs.Share) string {
+func via(masters []jobs.MasterPart) string {
 	if len(masters) == 0 {
 		return ""
 	}

@@ -7,6 +7,9 @@ import (
 
 	"saltgate/internal/base/value"
 	"saltgate/jobs"
+	"saltgate/jobs/caller"
+	"saltgate/jobs/history"
+	"saltgate/jobs/service"
 )
 
 const (
@@ -26,7 +29,7 @@ func survey(cmd command, function string) jobs.Request {
 }
 
 // ask returns the answers to a survey, or held if the approval policy covers it.
-func (s *commandRunner) ask(c *call, cmd command, function string) (answers []jobs.Answer, held bool, err error) {
+func (s *commandRunner) ask(c *call, cmd command, function string) (answers []caller.Answer, held bool, err error) {
 	r := survey(cmd, function)
 	held, err = s.jobs.NeedsApproval(c.ctx(), c.user, r)
 	if held || err != nil {
@@ -96,7 +99,7 @@ func batchSize(chunk value.Map) (jobs.Amount, error) {
 }
 
 // batchResults takes the number of the job's minions, or 0 if that is not known.
-func (s *commandRunner) batchResults(c *call, cmd command, job *jobs.Call, total int) ([]any, error) {
+func (s *commandRunner) batchResults(c *call, cmd command, job *service.Call, total int) ([]any, error) {
 	var results []any
 	answered := map[string]bool{}
 	for _, answer := range job.Answers() {
@@ -114,7 +117,7 @@ func (s *commandRunner) batchResults(c *call, cmd command, job *jobs.Call, total
 	if release, _ := s.facts.release(c.ctx()); release >= 3008 {
 		return results, nil
 	}
-	filter := jobs.MinionFilter{NoResults: true, Limit: 1000}
+	filter := history.MinionFilter{NoResults: true, Limit: 1000}
 	for {
 		page, err := s.history.Minions(c.ctx(), c.user, job.ID(), filter)
 		if err != nil {

@@ -12,7 +12,7 @@ import (
 	"saltgate/auth"
 	"saltgate/events"
 	"saltgate/internal/base/value"
-	"saltgate/jobs"
+	"saltgate/jobs/history"
 )
 
 const (
@@ -30,7 +30,7 @@ var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // eventHandler serves the master's events, over SSE and WebSocket.
 type eventHandler struct {
-	history  *jobs.Service
+	history  *history.History
 	master   Master
 	sessions *sessionHandler
 	tokens   *auth.SaltAPITokens
@@ -43,12 +43,12 @@ func (h eventHandler) authenticateStream(c *call) error {
 	return h.sessions.authenticate(c, cmp.Or(strings.Join(c.rest, ""), query.Get("token"), query.Get("salt_token"), h.sessions.tokenOf(c.r)))
 }
 
-func (h eventHandler) subscribe(ctx context.Context, c *call) (*jobs.Stream, error) {
-	return h.history.Subscribe(ctx, c.user, jobs.Subscription{Types: []string{events.TypeSalt}, Master: h.master.Name()})
+func (h eventHandler) subscribe(ctx context.Context, c *call) (*history.Stream, error) {
+	return h.history.Subscribe(ctx, c.user, history.Subscription{Types: []string{events.TypeSalt}, Master: h.master.Name()})
 }
 
 // follow feeds send for as long as the master, too, knows the token.
-func (h eventHandler) follow(ctx context.Context, c *call, feed Feed, stream *jobs.Stream, send func([]*events.Event) error) error {
+func (h eventHandler) follow(ctx context.Context, c *call, feed Feed, stream *history.Stream, send func([]*events.Event) error) error {
 	checked := time.Now()
 	return feed(ctx, stream, func(batch []*events.Event) error {
 		if time.Since(checked) > recheckPause {

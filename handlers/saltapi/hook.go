@@ -12,7 +12,7 @@ import (
 	"saltgate/handlers/problem"
 	"saltgate/internal/base/value"
 	"saltgate/internal/features/audit"
-	"saltgate/jobs"
+	"saltgate/jobs/service"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 
 // hookHandler fires an event for a request to /hook.
 type hookHandler struct {
-	jobs   *jobs.Service // knows the approval policy
+	jobs   *service.Service // knows the approval policy
 	master Master
 	bodies *bodyReader
 }

@@ -9,6 +9,7 @@ import (
 	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
 	"saltgate/jobs"
+	"saltgate/jobs/service"
 )
 
 const (
@@ -108,7 +109,7 @@ func (s *commandRunner) localAsync(c *call, cmd command) (value.Map, error) {
 
 // gather runs a job to its end. The command's timeout is no deadline: it is how long a silent
 // minion is waited for, beside the time that it then has to say whether it runs the job.
-func (s *commandRunner) gather(c *call, cmd command, r jobs.Request) (*jobs.Call, error) {
+func (s *commandRunner) gather(c *call, cmd command, r jobs.Request) (*service.Call, error) {
 	config := s.master.Config()
 	timeout := secondsOr(config.Timeout, cmd.chunk.Get("timeout"))
 	gatherTimeout := secondsOr(defaultGather, cmd.chunk.Get("gather_job_timeout"), config.Raw.Get("gather_job_timeout"))

@@ -8,6 +8,7 @@ import (
 	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
 	"saltgate/jobs"
+	"saltgate/jobs/service"
 )
 
 const defaultRunnerWait = 300 * time.Second // Salt's rest_timeout
@@ -89,7 +90,7 @@ func (s *commandRunner) runner(c *call, cmd command) (any, error) {
 }
 
 // masterAnswer waits for a runner or wheel. For one that ends without a return, it gives the diagnosis.
-func (s *commandRunner) masterAnswer(c *call, job *jobs.Call, limit time.Duration) (value.Map, error) {
+func (s *commandRunner) masterAnswer(c *call, job *service.Call, limit time.Duration) (value.Map, error) {
 	if err := await(c, job, time.Time{}, limit); err != nil {
 		return nil, err
 	}

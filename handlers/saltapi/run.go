@@ -11,6 +11,8 @@ import (
 	"saltgate/internal/base/value"
 	"saltgate/internal/features/audit"
 	"saltgate/jobs"
+	"saltgate/jobs/history"
+	"saltgate/jobs/service"
 )
 
 // drainGrace is how long a request still waits for its job once the gateway is told to stop.
@@ -21,8 +23,8 @@ var errWaitOver = errors.New("the wait is over")
 
 // commandRunner runs salt-api's commands as jobs, and gives their results salt-api's form.
 type commandRunner struct {
-	jobs     *jobs.Service
-	history  *jobs.Service
+	jobs     *service.Service
+	history  *history.History
 	master   Master
 	facts    *facts
 	sessions *sessionHandler
@@ -108,7 +110,7 @@ func (s *commandRunner) runOne(c *call, cmd command) ([]any, error) {
 
 // start makes a job. It fails for one that has no result to wait for yet, since salt-api's
 // replies have no way to say so. The caller must close the job.
-func (s *commandRunner) start(c *call, r jobs.Request) (*jobs.Call, error) {
+func (s *commandRunner) start(c *call, r jobs.Request) (*service.Call, error) {
 	entry := audit.Entry{Action: audit.JobSubmit, Detail: audit.DescribeJob(r)}
 	job, err := s.jobs.Call(context.WithoutCancel(c.ctx()), c.user, r)
 	if err == nil {
@@ -135,13 +137,13 @@ func (s *commandRunner) start(c *call, r jobs.Request) (*jobs.Call, error) {
 }
 
 // noResult is for a job that was sent. Its status is one on which no known client tries again.
-func noResult(job *jobs.Call, why string) error {
+func noResult(job *service.Call, why string) error {
 	return refuseWith(http.StatusGatewayTimeout, codeNoResult, "%s. See GET /v1/jobs/%s before you send it again.", why, job.ID())
 }
 
-// await is [jobs.Call.Wait] until the client leaves, the gateway stops, or a limit above zero is
+// await is [service.Call.Wait] until the client leaves, the gateway stops, or a limit above zero is
 // up. The end of the session does not count: on a 401, clients log in and send the job again.
-func await(c *call, job *jobs.Call, notBefore time.Time, limit time.Duration) error {
+func await(c *call, job *service.Call, notBefore time.Time, limit time.Duration) error {
 	ctx, cancel := context.WithCancelCause(c.ctx())
 	defer cancel(nil)
 	defer context.AfterFunc(c.Draining(), func() {

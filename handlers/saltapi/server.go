@@ -17,7 +17,8 @@ import (
 	"saltgate/internal/config"
 	"saltgate/internal/features/audit"
 	"saltgate/internal/salt"
-	"saltgate/jobs"
+	"saltgate/jobs/history"
+	"saltgate/jobs/service"
 )
 
 // Master is what this package needs from Salt beside jobs. [salt.Master] documents the methods.
@@ -33,10 +34,11 @@ type Master interface {
 
 // Options configure [New]. All is required, but for Origins.
 type Options struct {
-	Jobs   *jobs.Service
-	Tokens *auth.SaltAPITokens
-	Master Master
-	Rest   salt.Rest
+	Jobs    *service.Service
+	History *history.History
+	Tokens  *auth.SaltAPITokens
+	Master  Master
+	Rest    salt.Rest
 	// OwnsPort means that Saltgate listens where salt-api did, so authorized_ips binds every path.
 	OwnsPort bool
 	Limits   config.Limits
@@ -75,7 +77,7 @@ type Exchange interface {
 
 // Feed hands events to send until that fails, the client leaves, the session ends or the gateway
 // stops. Heartbeats are among them.
-type Feed func(ctx context.Context, stream *jobs.Stream, send func([]*events.Event) error) error
+type Feed func(ctx context.Context, stream *history.Stream, send func([]*events.Event) error) error
 
 // Socket is a WebSocket. One goroutine may read while others write.
 type Socket interface {

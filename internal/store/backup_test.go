@@ -83,7 +83,9 @@ func TestABackupHoldsEachAcknowledgedCommitWhole(t *testing.T) {
 		if count < before {
 			t.Errorf("the backup has %d jobs, and %d were acknowledged before it", count, before)
 		}
-		parts := readJobs(t, restored, func(r jobs.Reader) ([]jobs.Part, error) { return r.Parts(fmt.Sprint(count-1), jobs.PartQuery{}) })
+		parts := readJobs(t, restored, func(r jobs.Reader) ([]jobs.MinionRecord, error) {
+			return r.Minions(fmt.Sprint(count-1), jobs.MinionQuery{})
+		})
 		if len(parts) != 3 {
 			t.Errorf("its last job has %d of 3 minions", len(parts))
 		}

@@ -33,14 +33,14 @@ func fill(t *testing.T, db *tables, id, text string) {
 	t.Helper()
 	ctx := t.Context()
 	c := endedJob(id, 1, text)
-	rec, part := &c.Record, &c.Parts[0]
+	rec, part := &c.Record, &c.Minions[0]
 	rec.Owner, rec.Key, rec.SealedRequest, rec.Unsettled = text, text, []byte(text), true
 	rec.Job.JID, rec.Job.User, rec.Job.Function, rec.Job.Labels = &text, text, text, map[string]string{"team": text}
 	part.Minion.JID, part.Minion.Changed, part.Result, part.Output = "part-"+text, true, []byte(text), []byte(text)
 	reaction := reactor.Record{Reaction: reactor.Reaction{ID: id, Event: []byte("{}"), CreatedAt: hour(1)}, Trace: text, Cause: text}
 	for range 2 {
 		must(t, errors.Join(
-			db.Commit(ctx, jobs.Batch{Changes: []jobs.Change{c}, Sightings: map[string]jobs.Sighting{text: {LastSeen: hour(1), Companion: text}}}),
+			db.Commit(ctx, jobs.Batch{Changes: []jobs.Change{c}, LastSeen: map[string]jobs.LastSeen{text: {At: hour(1), Companion: text}}}),
 			db.SaveSession(ctx, auth.SessionRecord{ID: id, Eauth: text, Name: text, Sealed: []byte(text), CreatedAt: hour(1), ExpiresAt: farAhead}),
 			db.SaveLastLogin(ctx, text, []byte(text)),
 			db.CommitReactions(ctx, []reactor.Record{reaction}, nil),
@@ -74,15 +74,15 @@ func everything(t *testing.T, db *tables) (all []any) {
 		all = append(all, v)
 	}
 	must(t, db.Read(ctx, func(r jobs.Reader) error {
-		add(r.Sightings())
+		add(r.LastSeen())
 		for _, q := range []jobs.Query{{Status: "failed"}, {Function: "state.*", Limit: 3}, {Labels: []string{"team"}}, {Since: hour(1)}} {
 			add(r.Jobs(q))
 		}
 		records, err := r.Jobs(jobs.Query{})
 		for _, rec := range records {
 			add(r.Job(rec.Job.ID))
-			add(r.Parts(rec.Job.ID, jobs.PartQuery{Brief: true}))
-			parts, err := r.Parts(rec.Job.ID, jobs.PartQuery{WorstFirst: true})
+			add(r.Minions(rec.Job.ID, jobs.MinionQuery{SummaryOnly: true}))
+			parts, err := r.Minions(rec.Job.ID, jobs.MinionQuery{WorstFirst: true})
 			add(parts, err)
 			for _, p := range parts {
 				result, output, err := r.Payload(rec.Job.ID, p.Minion.ID)
@@ -130,7 +130,7 @@ func TestAnyTextIsKeptAndFound(t *testing.T) {
 				want("an idempotency key", rec.Job.ID == id && rec.Key == text, err)
 				result, output, err := r.Payload(id, text)
 				want("a minion", string(result) == text && string(output) == text, err)
-				sightings, err := r.Sightings()
+				sightings, err := r.LastSeen()
 				want("a sighting", sightings[text].Companion == text, err)
 				return nil
 			}))
@@ -160,14 +160,14 @@ func TestMinionsArePagedInTheOrderOfTheirBytes(t *testing.T) {
 		db, want := open(), awkwardTexts()
 		for status, id := range map[diagnose.Status]string{diagnose.Succeeded: "a", diagnose.Failed: "b"} {
 			c := endedJob(id, 1, want...)
-			for i := range c.Parts {
-				c.Parts[i].Minion.Status = status
+			for i := range c.Minions {
+				c.Minions[i].Minion.Status = status
 			}
-			slices.Reverse(c.Parts)
+			slices.Reverse(c.Minions)
 			commitJobs(t, db, c)
 			var got []string
-			for q := (jobs.PartQuery{Status: string(status), Brief: true, Limit: 1}); len(got) <= len(want); q.After = got[len(got)-1] {
-				page := readJobs(t, db, func(r jobs.Reader) ([]jobs.Part, error) { return r.Parts(id, q) })
+			for q := (jobs.MinionQuery{Status: string(status), SummaryOnly: true, Limit: 1}); len(got) <= len(want); q.After = got[len(got)-1] {
+				page := readJobs(t, db, func(r jobs.Reader) ([]jobs.MinionRecord, error) { return r.Minions(id, q) })
 				if page == nil {
 					break
 				}

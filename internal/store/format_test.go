@@ -18,7 +18,7 @@ import (
 // The golden files were written by the first release. What it stored must stay readable.
 
 // storedPart is encoded as the store does it, which is not by reflection.
-type storedPart struct{ jobs.Part }
+type storedPart struct{ jobs.MinionRecord }
 
 func (p *storedPart) MarshalJSON() ([]byte, error) { return p.AppendJSON(nil) }
 
@@ -45,9 +45,9 @@ func TestTheRowsAreFrozen(t *testing.T) {
 		for _, status := range []diagnose.Status{
 			diagnose.Pending, diagnose.Running, diagnose.Succeeded, diagnose.Failed, diagnose.Canceled, diagnose.Unknown, diagnose.Skipped,
 		} {
-			c.Parts = append(c.Parts, jobs.Part{Minion: jobs.Minion{ID: string(status) + "-minion", Status: status}})
+			c.Minions = append(c.Minions, jobs.MinionRecord{Minion: jobs.Minion{ID: string(status) + "-minion", Status: status}})
 		}
-		c.Parts[3].Minion.Error = &diagnose.Finding{Code: diagnose.Hung}
+		c.Minions[3].Minion.Error = &diagnose.Finding{Code: diagnose.Hung}
 		commitJobs(t, db, c)
 
 		key := auth.Key{

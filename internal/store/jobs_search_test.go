@@ -69,7 +69,7 @@ func plainSearch(all []jobs.Change, q jobs.Query) (positions []int64) {
 			name, wanted, _ := strings.Cut(label, "=")
 			return job.Labels[name] == "" || !is(wanted, job.Labels[name])
 		}
-		if is(q.User, job.User) && is(q.Status, string(job.Status)) && is(q.Minion, c.Parts[0].Minion.ID) &&
+		if is(q.User, job.User) && is(q.Status, string(job.Status)) && is(q.Minion, c.Minions[0].Minion.ID) &&
 			(q.Function == "" || glob.Match(q.Function, job.Function)) &&
 			(q.Cause == "" || job.Causes != nil && string(job.Causes[0].Code) == q.Cause) && (q.Parent == "" || job.Parent != nil) &&
 			!slices.ContainsFunc(q.Labels, lacks) && !job.CreatedAt.Before(q.Since) && (q.Until.IsZero() || job.CreatedAt.Before(q.Until)) &&

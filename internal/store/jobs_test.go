@@ -25,7 +25,7 @@ func endedJob(id string, at int, minions ...string) jobs.Change {
 		CreatedAt: hour(at), EndedAt: new(hour(at)), Request: jobs.Request{Args: jobs.Args{"x"}, Kwargs: value.MapOf("k", true)},
 	}}}
 	for _, minion := range minions {
-		c.Parts = append(c.Parts, jobs.Part{Minion: jobs.Minion{ID: minion, Status: diagnose.Succeeded}})
+		c.Minions = append(c.Minions, jobs.MinionRecord{Minion: jobs.Minion{ID: minion, Status: diagnose.Succeeded}})
 	}
 	return c
 }
@@ -66,16 +66,16 @@ func listJobs(t *testing.T, db *tables, q jobs.Query) []jobs.Record {
 func TestAJobComesBackAsItWasAfterARestart(t *testing.T) {
 	onBoth(t, func(t *testing.T, open func() *tables) {
 		c := endedJob("a", 1, "wéb 1")
-		rec, part := &c.Record, &c.Parts[0]
+		rec, part := &c.Record, &c.Minions[0]
 		rec.Key, rec.SealedRequest, rec.Unsettled, rec.Extras, rec.Fingerprint, rec.Position = "key", []byte{0, 255}, true, 1, "f", 1
 		rec.Job.Target, rec.Job.Labels = jobs.Target{List: []string{"wéb 1"}}, map[string]string{"ticket": "OPS-1"}
 		rec.Job.Request.Args = jobs.Args{value.BigInt("123456789012345678901234567890"), uint64(math.MaxUint64), 1.0, nil, "a\x00b"}
 		rec.Job.Request.Kwargs, rec.Job.Request.Timeout = value.MapOf("z", int64(1), "a", "2"), jobs.Seconds(1500*time.Millisecond)
 		part.Extra, part.Returned, part.Sealed = true, true, []byte{1}
 		part.Minion.Error = diagnose.NewFinding(diagnose.Hung, diagnose.Inferred, diagnose.Yes, "It hangs.", "z", int64(1), "a", []any{"b"})
-		sightings := map[string]jobs.Sighting{"wéb 1": {LastSeen: hour(1), Companion: "1.0.0"}}
+		sightings := map[string]jobs.LastSeen{"wéb 1": {At: hour(1), Companion: "1.0.0"}}
 		db := open()
-		must(t, errors.Join(db.Commit(t.Context(), jobs.Batch{Changes: []jobs.Change{c}, Sightings: sightings}), db.Close()))
+		must(t, errors.Join(db.Commit(t.Context(), jobs.Batch{Changes: []jobs.Change{c}, LastSeen: sightings}), db.Close()))
 
 		db = open()
 		for _, id := range []string{"a", "jid-a"} {
@@ -83,8 +83,8 @@ func TestAJobComesBackAsItWasAfterARestart(t *testing.T) {
 				t.Errorf("by %s: %s", id, diff)
 			}
 		}
-		parts := readJobs(t, db, func(r jobs.Reader) ([]jobs.Part, error) { return r.Parts("a", jobs.PartQuery{}) })
-		if diff := cmp.Diff(c.Parts, parts) + cmp.Diff(sightings, readJobs(t, db, jobs.Reader.Sightings)); diff != "" {
+		parts := readJobs(t, db, func(r jobs.Reader) ([]jobs.MinionRecord, error) { return r.Minions("a", jobs.MinionQuery{}) })
+		if diff := cmp.Diff(c.Minions, parts) + cmp.Diff(sightings, readJobs(t, db, jobs.Reader.LastSeen)); diff != "" {
 			t.Error(diff)
 		}
 		if listJobs(t, db, jobs.Query{})[0].SealedRequest != nil {
@@ -97,10 +97,10 @@ func TestAnUpdateLeavesWhatItDoesNotName(t *testing.T) {
 	onBoth(t, func(t *testing.T, open func() *tables) {
 		db := open()
 		c := endedJob("a", 1, "web1")
-		c.Record.SealedRequest, c.Parts[0].Output = []byte("sealed"), []byte("output")
+		c.Record.SealedRequest, c.Minions[0].Output = []byte("sealed"), []byte("output")
 		c.Record.Job.Labels, c.Record.Job.Causes = map[string]string{"team": "web"}, []jobs.Cause{{Code: diagnose.Timeout}}
 		commitJobs(t, db, c)
-		c.Record.SealedRequest, c.Parts[0].Output, c.Parts[0].Result, c.Record.Job.Causes = nil, nil, []byte("result"), nil
+		c.Record.SealedRequest, c.Minions[0].Output, c.Minions[0].Result, c.Record.Job.Causes = nil, nil, []byte("result"), nil
 		commitJobs(t, db, c)
 		got := readJobs(t, db, func(r jobs.Reader) (string, error) {
 			rec, _ := r.Job("a")
@@ -123,7 +123,7 @@ func TestABatchIsWrittenWholeOrNotAtAll(t *testing.T) {
 		db := open()
 		commitJobs(t, db, endedJob("a", 1))
 		bad := endedJob("c", 1, "web1")
-		bad.Parts[0].Minion.Progress = &jobs.Progress{Last: &diagnose.State{Duration: math.NaN()}}
+		bad.Minions[0].Minion.Progress = &jobs.Progress{Last: &diagnose.State{Duration: math.NaN()}}
 		err := db.Commit(t.Context(), jobs.Batch{Deleted: []string{"a"}, Changes: []jobs.Change{endedJob("b", 1), bad}})
 		if got := idsOf(listJobs(t, db, jobs.Query{})); err == nil || got != "a" {
 			t.Errorf("got %q after %v", got, err)
@@ -204,15 +204,15 @@ func TestPartQueries(t *testing.T) {
 		db := open()
 		job := endedJob("a", 1, "d", "c", "b", "a")
 		commitJobs(t, db, job, endedJob("other", 1, "e"))
-		job.Parts[1].Minion.Status, job.Parts[1].Minion.Error = diagnose.Failed, &diagnose.Finding{Code: diagnose.Hung}
-		job.Parts[2].Minion.Status = diagnose.Unknown
+		job.Minions[1].Minion.Status, job.Minions[1].Minion.Error = diagnose.Failed, &diagnose.Finding{Code: diagnose.Hung}
+		job.Minions[2].Minion.Status = diagnose.Unknown
 		commitJobs(t, db, job)
-		for q, want := range map[jobs.PartQuery]string{
+		for q, want := range map[jobs.MinionQuery]string{
 			{}: "abcd", {WorstFirst: true}: "cbad", {After: "a", Limit: 2}: "bc", {Status: "succeeded"}: "ad",
 			{Cause: "hung"}: "c", {Minion: "b"}: "b", {Minion: "e"}: "",
 		} {
 			var got strings.Builder
-			for _, p := range readJobs(t, db, func(r jobs.Reader) ([]jobs.Part, error) { return r.Parts("a", q) }) {
+			for _, p := range readJobs(t, db, func(r jobs.Reader) ([]jobs.MinionRecord, error) { return r.Minions("a", q) }) {
 				got.WriteString(p.Minion.ID)
 			}
 			if got.String() != want {
@@ -283,8 +283,8 @@ func TestPruneGoesOnUntilNothingOfTheJobsIsLeft(t *testing.T) {
 		changes := make([]jobs.Change, 101) // more than two steps
 		for i := range changes {
 			c := endedJob(fmt.Sprint(i), 1, "web1")
-			c.Record.SealedRequest, c.Parts[0].Result, c.Record.Job.Labels = []byte{1}, []byte("true"), map[string]string{"a": "b"}
-			c.Parts[0].Output = []byte("[]")
+			c.Record.SealedRequest, c.Minions[0].Result, c.Record.Job.Labels = []byte{1}, []byte("true"), map[string]string{"a": "b"}
+			c.Minions[0].Output = []byte("[]")
 			changes[i] = c
 		}
 		commitJobs(t, db, changes...)
@@ -304,31 +304,31 @@ func TestAPartIsAsItWasLastSaved(t *testing.T) {
 		db := open()
 		c, problem := endedJob("a", 1), diagnose.NewFinding(diagnose.Hung, diagnose.Inferred, diagnose.Yes, "It hangs.", "idle", "9s")
 		var result []byte
-		for _, part := range []jobs.Part{
+		for _, part := range []jobs.MinionRecord{
 			{Minion: jobs.Minion{Status: diagnose.Pending}},
-			{Minion: jobs.Minion{Status: diagnose.Pending}, Sent: &jobs.Sent{Publish: 2}},
+			{Minion: jobs.Minion{Status: diagnose.Pending}, Sent: &jobs.PublishRecord{Publish: 2}},
 			{Minion: jobs.Minion{Status: diagnose.Pending}},
 			{Minion: jobs.Minion{Status: diagnose.Running, StartedAt: new(hour(1))}, Result: []byte("first"), Extra: true},
 			{Minion: jobs.Minion{Status: diagnose.Failed, Changed: true, Outcome: jobs.Outcome{Error: problem}}, Result: []byte("second")},
 			{Minion: jobs.Minion{Status: diagnose.Succeeded, Companion: "1"}},
 		} {
 			part.Minion.ID = "web1"
-			c.Parts = []jobs.Part{part}
+			c.Minions = []jobs.MinionRecord{part}
 			if part.Result != nil {
 				result = part.Result
 			}
 			commitJobs(t, db, c)
 			must(t, db.Read(t.Context(), func(r jobs.Reader) error {
-				whole, wholeErr := r.Parts("a", jobs.PartQuery{Status: string(part.Minion.Status)})
-				brief, briefErr := r.Parts("a", jobs.PartQuery{Brief: true})
+				whole, wholeErr := r.Minions("a", jobs.MinionQuery{Status: string(part.Minion.Status)})
+				brief, briefErr := r.Minions("a", jobs.MinionQuery{SummaryOnly: true})
 				stored, _, err := r.Payload("a", "web1")
 				m := part.Minion
 				part.Result = nil
-				wantBrief := jobs.Part{
+				wantBrief := jobs.MinionRecord{
 					Minion: jobs.Minion{ID: m.ID, Status: m.Status, Changed: m.Changed, Outcome: jobs.Outcome{Error: m.Error}},
 					Extra:  part.Extra,
 				}
-				if diff := cmp.Diff([]any{[]jobs.Part{part}, []jobs.Part{wantBrief}, result}, []any{whole, brief, stored}); diff != "" {
+				if diff := cmp.Diff([]any{[]jobs.MinionRecord{part}, []jobs.MinionRecord{wantBrief}, result}, []any{whole, brief, stored}); diff != "" {
 					t.Error(diff)
 				}
 				return errors.Join(wholeErr, briefErr, err)

@@ -243,13 +243,13 @@ func TestALargeBatchTakesFewRoundTrips(t *testing.T) {
 	url, trips := countTrips(t, services.PostgresDatabase(t))
 	db := openURL(t, url)
 	const size = 300
-	batch := jobs.Batch{Sightings: map[string]jobs.Sighting{}}
+	batch := jobs.Batch{LastSeen: map[string]jobs.LastSeen{}}
 	for n := range size {
 		c := endedJob(fmt.Sprint(n), 1, "a", "b", "c", "d")
-		for i := range c.Parts {
-			c.Parts[i].Result = fmt.Append(nil, n, i)
+		for i := range c.Minions {
+			c.Minions[i].Result = fmt.Append(nil, n, i)
 		}
-		batch.Changes, batch.Sightings[fmt.Sprint(n)] = append(batch.Changes, c), jobs.Sighting{}
+		batch.Changes, batch.LastSeen[fmt.Sprint(n)] = append(batch.Changes, c), jobs.LastSeen{}
 	}
 	before := trips.Load()
 	must(t, db.Commit(t.Context(), batch))
@@ -262,7 +262,7 @@ func TestALargeBatchTakesFewRoundTrips(t *testing.T) {
 			result, _, err := r.Payload(c.Record.Job.ID, "c")
 			return result, err
 		})
-		if !slices.Equal(got, c.Parts[2].Result) {
+		if !slices.Equal(got, c.Minions[2].Result) {
 			t.Errorf("job %s has the result %q", c.Record.Job.ID, got)
 		}
 	}

@@ -20,6 +20,7 @@ func newAPI(p *platform, s *services) (*handlers.API, error) {
 	registry.MustRegister(p.metrics, s.reactions.Metrics(), s.webhooks.Metrics())
 	return handlers.New(handlers.Options{
 		Jobs:           s.jobs,
+		History:        s.history,
 		Reactor:        s.reactions,
 		Fleet:          s.fleet,
 		Auth:           s.auth,
@@ -75,7 +76,7 @@ func newSaltAPI(p *platform, s *services) (*saltapi.Server, error) {
 		p.log.Warn("anyone who reaches this gateway can fire salt/netapi/hook events, as rest_cherrypy has webhook_disable_auth")
 	}
 	return saltapi.New(saltapi.Options{
-		Jobs: s.jobs, Tokens: s.auth.SaltAPITokens(master), Master: master, Rest: rest,
+		Jobs: s.jobs, History: s.history, Tokens: s.auth.SaltAPITokens(master), Master: master, Rest: rest,
 		OwnsPort: p.cfg.SaltAPI.Replace, Limits: p.cfg.Limits, Origins: p.cfg.CORS.Origins, Version: p.version, Log: p.log,
 	}), nil
 }

@@ -12,7 +12,8 @@ import (
 	"saltgate/internal/features/chat/mattermost"
 	"saltgate/internal/features/chat/slack"
 	"saltgate/internal/store/chatstore"
-	"saltgate/jobs"
+	"saltgate/jobs/history"
+	"saltgate/jobs/service"
 )
 
 // chatOwners is empty while chat is off, so that no job that waits goes on in an account's name.
@@ -24,7 +25,9 @@ func chatOwners(settings config.Chat) map[string]auth.Owner {
 }
 
 // newChat calls neither Slack nor Mattermost, so either may be down.
-func newChat(p *platform, accounts *auth.Accounts, jobService *jobs.Service, trail *audit.Trail) (handlers.ChatOptions, error) {
+func newChat(
+	p *platform, accounts *auth.Accounts, jobService *service.Service, jobHistory *history.History, trail *audit.Trail,
+) (handlers.ChatOptions, error) {
 	settings := p.cfg.Chat
 	if !settings.On() {
 		return handlers.ChatOptions{URL: settings.URL}, nil
@@ -48,8 +51,9 @@ func newChat(p *platform, accounts *auth.Accounts, jobService *jobs.Service, tra
 		platforms[mattermost.Name] = mattermostServer
 	}
 	service, err := chat.New(chat.Options{
-		Settings: settings, Platforms: platforms, Accounts: accounts, Jobs: jobService, Store: chatstore.New(p.leaderDB),
-		Key: p.key, Audit: trail.Record, Explain: handlers.Explain, Log: p.log, Leader: p.leader,
+		Settings: settings, Platforms: platforms, Accounts: accounts, Jobs: jobService, History: jobHistory,
+		Store: chatstore.New(p.leaderDB),
+		Key:   p.key, Audit: trail.Record, Explain: handlers.Explain, Log: p.log, Leader: p.leader,
 	})
 	return handlers.ChatOptions{Service: service, Slack: slackApp, Mattermost: mattermostServer, URL: settings.URL}, err
 }

@@ -23,7 +23,7 @@ import (
 	"saltgate/internal/salt"
 	"saltgate/internal/store"
 	"saltgate/internal/store/chatstore"
-	"saltgate/jobs"
+	"saltgate/jobs/access"
 )
 
 // errTermOver means that a gateway has stopped being the leader before its time. What it held in memory is then of no use.
@@ -127,7 +127,7 @@ func runMember(ctx context.Context, member *cluster.Member, p *platform, ready f
 	if err != nil {
 		return err
 	}
-	unpackers := map[string]events.Unpacker{jobs.SubjectKind: jobs.UnpackSubjects, reactor.SubjectKind: s.reactions.UnpackSubjects}
+	unpackers := map[string]events.Unpacker{access.SubjectKind: access.UnpackSubjects, reactor.SubjectKind: s.reactions.UnpackSubjects}
 	stopMember := background(ctx, func(ctx context.Context) { member.Run(ctx, unpackers) })
 	defer stopMember()
 	stopAuth := background(ctx, s.auth.Credentials.FollowCluster)
@@ -165,10 +165,10 @@ func runMember(ctx context.Context, member *cluster.Member, p *platform, ready f
 
 // campaign follows until this gateway becomes the leader, and then tracks the open jobs.
 func campaign(ctx context.Context, member *cluster.Member, s *services) error {
-	stopShadow := background(ctx, s.jobs.Shadow)
-	defer stopShadow()
+	stopFollowing := background(ctx, s.jobs.RunAsFollower)
+	defer stopFollowing()
 	lead := func(ctx context.Context, term cluster.Term) error {
-		stopShadow()
+		stopFollowing()
 		followBuses := func(ctx context.Context) {
 			var buses sync.WaitGroup
 			for _, remote := range member.Masters {
@@ -178,7 +178,7 @@ func campaign(ctx context.Context, member *cluster.Member, s *services) error {
 		}
 		return s.runAsLeader(ctx, member.Log, leaderRun{followBuses: followBuses, serve: term.Serve})
 	}
-	if err := member.Campaign(ctx, cluster.Candidate{MarkRestored: s.jobs.MarkRestored, Lead: lead}); err != nil {
+	if err := member.Campaign(ctx, cluster.Candidate{MarkRestored: s.history.MarkRestored, Lead: lead}); err != nil {
 		return fmt.Errorf("%w: %w", errTermOver, err)
 	}
 	return nil

@@ -26,6 +26,11 @@ import (
 	"saltgate/internal/store/reactionstore"
 	"saltgate/internal/store/webhookstore"
 	"saltgate/jobs"
+	"saltgate/jobs/hints"
+	"saltgate/jobs/history"
+	"saltgate/jobs/lastseen"
+	"saltgate/jobs/masters"
+	"saltgate/jobs/service"
 )
 
 // platform is what the services stand on. It holds all that differs between a gateway that stands
@@ -57,7 +62,8 @@ type services struct {
 	auth      *auth.Service
 	audit     *audit.Trail
 	reactions *reactor.Service
-	jobs      *jobs.Service
+	jobs      *service.Service
+	history   *history.History
 	fleet     *fleet.Fleet
 	webhooks  *webhook.Service
 	chat      handlers.ChatOptions // without a Service if chat is off
@@ -94,8 +100,20 @@ func newServices(ctx context.Context, p *platform) (*services, error) {
 		reactorMasters = append(reactorMasters, master)
 		fleetMasters = append(fleetMasters, master)
 	}
+	jobHistory := history.New(history.Options{
+		Store:   jobstore.New(p.leaderDB, committer),
+		Events:  p.events,
+		Key:     p.key,
+		Masters: masters.New(jobMasters).Names(),
+		Leader:  p.leader,
+		Log:     p.log,
+	})
+	lastSeen, jobHints := lastseen.New(), hints.New()
+	minions := fleet.New(lastSeen.Of, fleetMasters...)
 	reactions := reactor.New(reactor.Options{
 		Masters:   reactorMasters,
+		Jobs:      jobHistory,
+		Hints:     jobHints,
 		Store:     reactionstore.New(p.leaderDB, committer),
 		Events:    p.events,
 		Leader:    p.leader,
@@ -103,20 +121,22 @@ func newServices(ctx context.Context, p *platform) (*services, error) {
 		Retention: cfg.History.Retention,
 		Keep:      cfg.History.MaxJobs,
 	})
-	jobService := jobs.New(jobs.Options{
-		Masters:  jobMasters,
-		Store:    jobstore.New(p.leaderDB, committer),
-		Events:   p.events,
-		Leader:   p.leader,
-		Log:      p.log,
-		Key:      p.key,
-		Settings: jobSettings(cfg),
-		Observer: reactions,
-		Resume:   hooks.Resumer(resumer(accounts)),
+	jobService := service.New(service.Options{
+		Masters:   jobMasters,
+		History:   jobHistory,
+		LastSeen:  lastSeen,
+		Hints:     jobHints,
+		Events:    p.events,
+		Key:       p.key,
+		Observer:  reactions,
+		Leader:    p.leader,
+		Match:     minions.Match,
+		Resume:    hooks.Resumer(resumer(accounts)),
+		Fire:      firer(reactions),
+		Settings:  jobSettings(cfg),
+		Approvals: approvalPolicy(cfg.Approvals),
+		Log:       p.log,
 	})
-	minions := fleet.New(jobService.Sighting, fleetMasters...)
-	reactions.Jobs, reactions.Hints = jobService, jobService
-	jobService.Match, jobService.Fire = minions.Match, firer(reactions)
 
 	// The features that submit jobs.
 	webhooks := webhook.New(webhook.Options{
@@ -129,12 +149,13 @@ func newServices(ctx context.Context, p *platform) (*services, error) {
 		Log:     p.log,
 		Version: p.version,
 	})
-	chatParts, err := newChat(p, accounts, jobService, trail)
+	chatParts, err := newChat(p, accounts, jobService, jobHistory, trail)
 	if err != nil {
 		return nil, err
 	}
 
 	return &services{
-		auth: identity, audit: trail, reactions: reactions, jobs: jobService, fleet: minions, webhooks: webhooks, chat: chatParts,
+		auth: identity, audit: trail, reactions: reactions, jobs: jobService, history: jobHistory,
+		fleet: minions, webhooks: webhooks, chat: chatParts,
 	}, nil
 }

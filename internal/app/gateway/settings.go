@@ -4,6 +4,7 @@ import (
 	"saltgate/auth"
 	"saltgate/internal/config"
 	"saltgate/jobs"
+	"saltgate/jobs/access"
 )
 
 func jobSettings(cfg config.Config) jobs.Settings {
@@ -13,7 +14,6 @@ func jobSettings(cfg config.Config) jobs.Settings {
 		Retention: cfg.History.Retention, MaxJobs: cfg.History.MaxJobs, IgnoreFunctions: cfg.History.IgnoreFunctions,
 		MaxOpenJobs: cfg.Limits.OpenJobs, ProbesPerSecond: float64(cfg.Probes.PerSecond),
 		LivenessProbes: cfg.Probes.Liveness, LogProbes: cfg.Probes.Log, ProcessProbes: cfg.Probes.Process,
-		Approvals: approvalPolicy(cfg.Approvals),
 	}
 }
 
@@ -25,10 +25,10 @@ func grants(cfg config.Config) []auth.Grant {
 	return all
 }
 
-func approvalPolicy(cfg config.Approvals) jobs.Policy {
-	policy := jobs.Policy{Expires: cfg.Expires, Exempt: cfg.Exempt}
+func approvalPolicy(cfg config.Approvals) access.Policy {
+	policy := access.Policy{Expires: cfg.Expires, Exempt: cfg.Exempt}
 	for _, rule := range cfg.Rules {
-		policy.Rules = append(policy.Rules, jobs.Rule{
+		policy.Rules = append(policy.Rules, access.Rule{
 			Clients: rule.Clients, Functions: rule.Functions, Tags: rule.Tags, MinMinions: rule.MinMinions, Approvers: rule.Approvers,
 		})
 	}

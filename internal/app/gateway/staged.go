@@ -8,10 +8,11 @@ import (
 	"saltgate/internal/base/value"
 	"saltgate/internal/features/reactor"
 	"saltgate/jobs"
+	"saltgate/jobs/send"
 )
 
 // resumer lets a job that is sent later act as whoever submitted it: a session, an API key or a chat account.
-func resumer(accounts *auth.Accounts) func(context.Context, string) (jobs.Viewer, error) {
+func resumer(accounts *auth.Accounts) jobs.Resume {
 	return func(ctx context.Context, credential string) (jobs.Viewer, error) {
 		user, err := accounts.Resume(ctx, credential)
 		switch {
@@ -27,7 +28,7 @@ func resumer(accounts *auth.Accounts) func(context.Context, string) (jobs.Viewer
 }
 
 // firer fires an event once it is approved. The job's result leads to the reaction.
-func firer(reactions *reactor.Service) func(context.Context, jobs.Viewer, string, string, value.Map) (any, error) {
+func firer(reactions *reactor.Service) send.Fire {
 	return func(ctx context.Context, v jobs.Viewer, master, tag string, data value.Map) (any, error) {
 		reaction, err := reactions.Fire(ctx, v, master, tag, data)
 		if err != nil {

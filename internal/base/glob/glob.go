@@ -4,6 +4,7 @@
 package glob
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -68,4 +69,9 @@ func inSet(set []rune, r rune) bool {
 		}
 	}
 	return false
+}
+
+// MatchAny reports whether any of the patterns matches the text.
+func MatchAny(patterns []string, text string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return Match(pattern, text) })
 }

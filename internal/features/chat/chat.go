@@ -25,6 +25,8 @@ import (
 	"saltgate/internal/features/chat/card"
 	"saltgate/internal/features/chat/command"
 	"saltgate/jobs"
+	"saltgate/jobs/history"
+	"saltgate/jobs/service"
 )
 
 const (
@@ -33,17 +35,21 @@ const (
 	commandTime = 2 * time.Minute
 )
 
-// Jobs is what chat needs of [jobs.Service].
+// Jobs is what chat needs of [service.Service].
 type Jobs interface {
 	Submit(ctx context.Context, v jobs.Viewer, r jobs.Request, key string) (jobs.Submitted, error)
-	Rerun(ctx context.Context, v jobs.Viewer, id string, how jobs.Rerun, key string) (jobs.Submitted, error)
+	Rerun(ctx context.Context, v jobs.Viewer, id string, how service.Rerun, key string) (jobs.Submitted, error)
 	Cancel(ctx context.Context, v jobs.Viewer, id string) (*jobs.Job, error)
 	Decide(ctx context.Context, v jobs.Viewer, id string, approve bool, comment string) (*jobs.Job, error)
+	Wait(ctx context.Context, v jobs.Viewer, id string) error
+}
+
+// History is what chat needs of [history.History].
+type History interface {
 	Get(ctx context.Context, v jobs.Viewer, id string) (*jobs.Job, error)
 	Summary(ctx context.Context, v jobs.Viewer, id string) (jobs.Job, error)
-	Minions(ctx context.Context, v jobs.Viewer, id string, f jobs.MinionFilter) (paging.Page[jobs.Minion], error)
-	List(ctx context.Context, v jobs.Viewer, f jobs.Filter) (paging.Page[jobs.Job], error)
-	Wait(ctx context.Context, v jobs.Viewer, id string) error
+	Minions(ctx context.Context, v jobs.Viewer, id string, f history.MinionFilter) (paging.Page[jobs.Minion], error)
+	List(ctx context.Context, v jobs.Viewer, f history.Filter) (paging.Page[jobs.Job], error)
 }
 
 // Store keeps what must outlast a restart.
@@ -69,6 +75,7 @@ type Options struct {
 	Platforms map[string]Platform // by name
 	Accounts  *auth.Accounts
 	Jobs      Jobs
+	History   History
 	Store     Store
 	Key       *seal.Key
 	Audit     func(context.Context, audit.Entry)

@@ -17,6 +17,7 @@ import (
 	"saltgate/internal/features/chat/command"
 	"saltgate/internal/salt"
 	"saltgate/jobs"
+	"saltgate/jobs/history"
 )
 
 var (
@@ -96,13 +97,13 @@ func (x *exchange) do(ctx context.Context, c command.Command) (Message, error) {
 		x.entry.Action = audit.JobDeny
 		return x.show(x.Jobs.Decide(ctx, x.user, c.Job, false, c.Comment))
 	case command.Approvals:
-		waiting := jobs.Filter{Phase: jobs.PhaseAwaitingApproval}
+		waiting := history.Filter{Phase: jobs.PhaseAwaitingApproval}
 		return x.list(ctx, waiting, "Jobs that wait for approval", "No job that you may see waits for approval.")
 	case command.Status:
 		if c.Job == "" {
-			return x.list(ctx, jobs.Filter{User: x.user.Name()}, "Your latest jobs", "You have no jobs yet.")
+			return x.list(ctx, history.Filter{User: x.user.Name()}, "Your latest jobs", "You have no jobs yet.")
 		}
-		return x.show(x.Jobs.Get(ctx, x.user, c.Job))
+		return x.show(x.History.Get(ctx, x.user, c.Job))
 	case command.WhoAmI:
 		return x.whoAmI(), nil
 	}

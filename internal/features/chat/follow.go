@@ -10,6 +10,7 @@ import (
 	"saltgate/internal/features/chat/card"
 	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
+	"saltgate/jobs/history"
 )
 
 const (
@@ -52,7 +53,7 @@ func (s *Service) follow(ctx context.Context, c *conversation) {
 
 // poll shows what is new, and then waits a while for the job's end.
 func (s *Service) poll(ctx context.Context, c *conversation, user *auth.Principal) (over bool, err error) {
-	job, err := s.Jobs.Summary(ctx, user, c.Job)
+	job, err := s.History.Summary(ctx, user, c.Job)
 	if err != nil {
 		return false, err
 	}
@@ -66,7 +67,7 @@ func (s *Service) poll(ctx context.Context, c *conversation, user *auth.Principa
 		s.sendWithRetries(ctx, c, m, answerTime)
 		return ctx.Err() == nil, nil
 	}
-	running, err := s.Jobs.Minions(ctx, user, c.Job, jobs.MinionFilter{Status: string(diagnose.Running), Limit: 20, NoResults: true})
+	running, err := s.History.Minions(ctx, user, c.Job, history.MinionFilter{Status: string(diagnose.Running), Limit: 20, NoResults: true})
 	if err != nil {
 		return false, err
 	}
@@ -113,7 +114,7 @@ func (s *Service) showProgress(ctx context.Context, c *conversation, job *jobs.J
 
 // reportEnd tells the channel how a public job ended. It tells the owner too, unless that message has said it all.
 func (s *Service) reportEnd(ctx context.Context, c *conversation, user *auth.Principal) (over bool, err error) {
-	job, err := s.Jobs.Get(ctx, user, c.Job)
+	job, err := s.History.Get(ctx, user, c.Job)
 	if err != nil {
 		return false, err
 	}

@@ -12,6 +12,7 @@ import (
 	"saltgate/internal/features/chat/card"
 	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
+	"saltgate/jobs/history"
 )
 
 const (
@@ -50,9 +51,9 @@ func (s *Service) jobMessage(conv *conversation, job *jobs.Job, reader *auth.Pri
 	return m
 }
 
-func (x *exchange) list(ctx context.Context, filter jobs.Filter, title, none string) (Message, error) {
+func (x *exchange) list(ctx context.Context, filter history.Filter, title, none string) (Message, error) {
 	filter.Limit = listedJobs
-	page, err := x.Jobs.List(ctx, x.user, filter)
+	page, err := x.History.List(ctx, x.user, filter)
 	if err != nil || len(page.Items) == 0 {
 		return say(card.Text(none)), err
 	}

@@ -24,6 +24,7 @@ import (
 	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/salt"
 	"saltgate/jobs"
+	"saltgate/jobs/history"
 )
 
 // sent is a message that arrived, some time after the test began.
@@ -36,7 +37,8 @@ type sent struct {
 // world is the platform, the store and the jobs around a service, on a fake clock. Each job has one
 // more of its states done each second, until it ends.
 type world struct {
-	chat.Jobs   // what these tests do not call
+	chat.Jobs // what these tests do not call
+	chat.History
 	auth.Master // likewise
 	t           *testing.T
 	began       time.Time
@@ -69,7 +71,7 @@ func inWorld(t *testing.T, test func(*testing.T, *world)) {
 		sessions := auth.New(auth.Options{Master: w, Key: key})
 		w.options = chat.Options{
 			Settings: settings, Platforms: map[string]chat.Platform{"slack": w}, Accounts: sessions.Accounts(chat.Owners(settings)),
-			Jobs: w, Store: w, Key: key, Log: slog.New(slog.DiscardHandler), Explain: func(error) chat.Refusal { return chat.Refusal{} },
+			Jobs: w, History: w, Store: w, Key: key, Log: slog.New(slog.DiscardHandler), Explain: func(error) chat.Refusal { return chat.Refusal{} },
 			Audit: func(_ context.Context, e audit.Entry) { locked(w, func() { w.trail = append(w.trail, e) }) },
 		}
 		w.start()
@@ -213,7 +215,7 @@ func (w *world) Get(ctx context.Context, v jobs.Viewer, id string) (*jobs.Job, e
 	return &job, err
 }
 
-func (w *world) Minions(context.Context, jobs.Viewer, string, jobs.MinionFilter) (paging.Page[jobs.Minion], error) {
+func (w *world) Minions(context.Context, jobs.Viewer, string, history.MinionFilter) (paging.Page[jobs.Minion], error) {
 	progress := &jobs.Progress{Done: int(time.Since(w.began).Seconds()), Total: 99_999}
 	return paging.Page[jobs.Minion]{Items: []jobs.Minion{{ID: "web1", Status: diagnose.Running, Progress: progress}}}, nil
 }

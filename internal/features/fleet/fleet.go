@@ -65,11 +65,11 @@ type Filter struct {
 // Fleet is safe for concurrent use, and starts no goroutine.
 type Fleet struct {
 	masters  []*masterState
-	lastSeen func(minion string) jobs.Sighting
+	lastSeen func(minion string) jobs.LastSeen
 }
 
 // New returns a Fleet. lastSeen tells when a minion was last seen on the bus.
-func New(lastSeen func(minion string) jobs.Sighting, masters ...Master) *Fleet {
+func New(lastSeen func(minion string) jobs.LastSeen, masters ...Master) *Fleet {
 	f := &Fleet{lastSeen: lastSeen}
 	for _, master := range masters {
 		f.masters = append(f.masters, &masterState{
@@ -138,7 +138,7 @@ func (f *Fleet) describe(ctx context.Context, id, key string, where []listing) M
 	seen := f.lastSeen(id)
 	var grains value.Map
 	for i, l := range where { // online on any master wins, and offline only if it is so on all
-		presence, connected := l.presence.current(ctx).judge(id, seen.LastSeen, time.Now())
+		presence, connected := l.presence.current(ctx).judge(id, seen.At, time.Now())
 		if i == 0 || presence == Online && m.Presence != Online || m.Presence == Offline {
 			m.Presence, m.Connected = presence, connected
 		}
@@ -146,8 +146,8 @@ func (f *Fleet) describe(ctx context.Context, id, key string, where []listing) M
 			grains, _ = l.master.Grains(id)
 		}
 	}
-	if !seen.LastSeen.IsZero() {
-		m.LastSeen = new(seen.LastSeen.UTC())
+	if !seen.At.IsZero() {
+		m.LastSeen = new(seen.At.UTC())
 	}
 	if seen.Companion != "" {
 		m.Companion = &seen.Companion

@@ -49,7 +49,7 @@ func (m *master) Connected(context.Context) ([]string, error) {
 func (m *master) Lookup(context.Context, string, value.Map) (any, error) { return m.lookup, m.err }
 
 func (m *master) fleet() *fleet.Fleet {
-	return fleet.New(func(id string) jobs.Sighting { return jobs.Sighting{LastSeen: m.seen[id]} }, m)
+	return fleet.New(func(id string) jobs.LastSeen { return jobs.LastSeen{At: m.seen[id]} }, m)
 }
 
 func (m *master) Name() string { return m.name }

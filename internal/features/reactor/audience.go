@@ -21,7 +21,7 @@ type audience struct {
 }
 
 func (s *Service) newAudience(r *Record) *audience {
-	return &audience{record: r, jobs: sharedJobs{JobReader: s.Jobs, readWhole: s.readWholeJob}, log: s.Log}
+	return &audience{record: r, jobs: sharedJobs{JobReader: s.Jobs}, log: s.Log}
 }
 
 // Present implements [jobs.Audience]. The jobs in it are read after the reaction has changed, so they

@@ -153,7 +153,7 @@ func (t *tracker) readJobs(r *Record) {
 		if call.JID == "" || call.Status.Ended() || call.State == kindQueued && !r.missedEvents {
 			continue
 		}
-		job, err := t.readWholeJob(t.ctx, call.JID)
+		job, err := t.Jobs.Record(t.ctx, call.JID)
 		switch {
 		case err == nil && t.loopOfJob(job) != t.loop: // a master speaks only for its own
 		case err == nil && (job.Ended || call.Job == ""):

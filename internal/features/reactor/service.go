@@ -29,11 +29,13 @@ type Master interface {
 	Fire(ctx context.Context, tag string, data value.Map) error
 }
 
-// JobReader reads stored jobs within a viewer's rights. Both methods fail with [jobs.ErrNotFound].
+// JobReader reads stored jobs within a viewer's rights. Its methods fail with [jobs.ErrNotFound].
 type JobReader interface {
 	// Summary returns a job without its minions.
 	Summary(ctx context.Context, v jobs.Viewer, id string) (jobs.Job, error)
 	Get(ctx context.Context, v jobs.Viewer, id string) (*jobs.Job, error)
+	// Record is Summary for Saltgate itself, which no rights limit.
+	Record(ctx context.Context, id string) (jobs.Job, error)
 }
 
 // Hints takes what the reactor knows of a master's job, maybe before the job is known. Its methods do not block.
@@ -51,7 +53,7 @@ type Options struct {
 	Store   Store
 	Events  *events.Log
 	Log     *slog.Logger
-	// Leader is set in a cluster, as for [jobs.Options].
+	// Leader is nil outside a cluster.
 	Leader leader.Link
 	// Ended reactions are kept for Retention, and no more than Keep of them.
 	Retention time.Duration
@@ -91,11 +93,6 @@ func (s *Service) Run(ctx context.Context) error {
 		group.Go(func() error { return l.run(ctx) })
 	}
 	return group.Wait()
-}
-
-// readWholeJob is Saltgate's own read of a job's summary, which no rights limit.
-func (s *Service) readWholeJob(ctx context.Context, id string) (jobs.Job, error) {
-	return s.Jobs.Summary(ctx, nil, id)
 }
 
 func (s *Service) prune(ctx context.Context) {

@@ -16,7 +16,6 @@ const shareFor = 5 * time.Second
 // It is safe for concurrent use.
 type sharedJobs struct {
 	JobReader
-	readWhole func(ctx context.Context, id string) (jobs.Job, error)
 
 	mu    sync.Mutex // guards reads
 	reads map[string]func() (jobs.Job, error)
@@ -40,7 +39,7 @@ func (s *sharedJobs) readOnce(ctx context.Context, id string) func() (jobs.Job, 
 		time.AfterFunc(shareFor, s.forget)
 	}
 	if s.reads[id] == nil {
-		s.reads[id] = sync.OnceValues(func() (jobs.Job, error) { return s.readWhole(ctx, id) })
+		s.reads[id] = sync.OnceValues(func() (jobs.Job, error) { return s.Record(ctx, id) })
 	}
 	return s.reads[id]
 }

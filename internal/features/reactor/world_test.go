@@ -161,7 +161,7 @@ func (w *world) Summary(_ context.Context, v jobs.Viewer, id string) (jobs.Job, 
 	if len(job.Masters) > 0 {
 		master = job.Masters[0].Name
 	}
-	if !found || v != nil && !v.On(master).SeesAllJobs() {
+	if !found || !v.On(master).SeesAllJobs() {
 		return jobs.Job{}, jobs.ErrNotFound
 	}
 	return job, nil
@@ -218,3 +218,7 @@ func (admin) Eauth() string           { return "pam" }
 func (admin) SeesAllJobs() bool       { return true }
 func (admin) SeesTag(string) bool     { return true }
 func (admin) MayFire(string) bool     { return true }
+
+func (w *world) Record(ctx context.Context, id string) (jobs.Job, error) {
+	return w.Summary(ctx, admin{}, id)
+}

@@ -13,7 +13,7 @@ import (
 	"saltgate/internal/config"
 	"saltgate/internal/features/reactor"
 	"saltgate/internal/rules/diagnose"
-	"saltgate/jobs"
+	"saltgate/jobs/access"
 )
 
 // TypePing is the type of a delivery that someone asked for, to try a destination.
@@ -67,7 +67,7 @@ func newFilter(settings config.Destination) (filter, error) {
 	}
 	for _, kind := range selectable {
 		// The whole bus must be asked for by its tags, not got by the way with "*".
-		if matchesAny(patterns, kind) && (kind != events.TypeSalt || len(f.tags) > 0) {
+		if glob.MatchAny(patterns, kind) && (kind != events.TypeSalt || len(f.tags) > 0) {
 			f.types = append(f.types, kind)
 		}
 	}
@@ -98,19 +98,15 @@ func unknown(key, given string, known []string) error {
 	return fmt.Errorf("%s: got %q, want one of %s", key, given, strings.Join(known, ", "))
 }
 
-func matchesAny(patterns []string, text string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return glob.Match(pattern, text) })
-}
-
 // selects decides by what is cheap to know and the same for every viewer.
 func (f filter) selects(e *events.Event) bool {
 	if !slices.Contains(f.types, e.Type) {
 		return false
 	}
 	if e.Type == events.TypeSalt || e.Type == events.TypeReaction {
-		return len(f.tags) == 0 || matchesAny(f.tags, e.Tag)
+		return len(f.tags) == 0 || glob.MatchAny(f.tags, e.Tag)
 	}
-	return len(f.functions) == 0 || matchesAny(f.functions, jobs.FunctionOf(e))
+	return len(f.functions) == 0 || glob.MatchAny(f.functions, access.FunctionOf(e))
 }
 
 // outcome is what jobs, minions, warnings and reactions say of how they went.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"saltgate/auth"
+	"saltgate/internal/base/glob"
 	"saltgate/internal/config"
 	"saltgate/internal/features/reactor"
 	"saltgate/jobs"
@@ -62,7 +63,7 @@ func newHook(ctx context.Context, settings config.Hook, users Users) (h *hook, e
 // wants reports whether the hook fires for a kind of event.
 func (h *hook) wants(event string) bool {
 	isPing := h.Scheme == config.SchemeGitHub && event == "ping"
-	return !isPing && (len(h.Events) == 0 || matchesAny(h.Events, event))
+	return !isPing && (len(h.Events) == 0 || glob.MatchAny(h.Events, event))
 }
 
 func (h *hook) rightsProblem() string {
@@ -82,11 +83,8 @@ func (hs *Hooks) named(name string) *hook {
 	return nil
 }
 
-// Resume returns the viewer behind a credential. See [jobs.Options.Resume].
-type Resume = func(ctx context.Context, credential string) (jobs.Viewer, error)
-
 // Resumer extends others to the credentials of hooks, whose events may wait for approval.
-func (hs *Hooks) Resumer(others Resume) Resume {
+func (hs *Hooks) Resumer(others jobs.Resume) jobs.Resume {
 	return func(ctx context.Context, credential string) (jobs.Viewer, error) {
 		name, isHook := strings.CutPrefix(credential, credentialPrefix)
 		if !isHook {

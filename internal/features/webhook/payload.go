@@ -12,7 +12,7 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"saltgate/events"
-	"saltgate/jobs"
+	"saltgate/jobs/access"
 )
 
 const (
@@ -39,7 +39,7 @@ func (o *Outbox) newDelivery(d *destination, e *events.Event, now time.Time) Del
 	now = storedTime(now)
 	p := payload{
 		Type: e.Type, Timestamp: storedTime(cmp.Or(e.Time, now)), Data: e.Data,
-		Job: e.Job, Function: cut(jobs.FunctionOf(e)), Minion: cut(e.Minion), Tag: cut(e.Tag),
+		Job: e.Job, Function: cut(access.FunctionOf(e)), Minion: cut(e.Minion), Tag: cut(e.Tag),
 	}
 	return Delivery{
 		ID: "msg_" + ulid.Make().String(), Destination: d.name, Type: e.Type, Job: e.Job, Status: Pending,

@@ -30,7 +30,7 @@ const (
 	recoveryWindow = 23 * time.Hour
 )
 
-// Jobs is what hooks need of [jobs.Service].
+// Jobs is what hooks need of [service.Service].
 type Jobs interface {
 	EventNeedsApproval(tag string) bool
 	Submit(ctx context.Context, v jobs.Viewer, r jobs.Request, idempotencyKey string) (jobs.Submitted, error)

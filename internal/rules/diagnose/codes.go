@@ -34,6 +34,7 @@ const (
 	ApprovalExpired     Code = "approval_expired"
 	CredentialsExpired  Code = "credentials_expired"
 	NotAuthorized       Code = "not_authorized"
+	NotFollowed         Code = "not_followed"
 	RuleMissing         Code = "rule_missing"
 	InvalidReaction     Code = "invalid_reaction"
 	QueueFull           Code = "queue_full"
@@ -168,8 +169,12 @@ var errorCodes = []description{
 		"Log in again and rerun what was skipped. An API key outlasts a session.",
 	},
 	{
-		NotAuthorized, "One of the job's masters refused its part.",
-		"Check that master's external_auth, or name only the other masters in masters.",
+		NotAuthorized, "A master refused its part of the job, or the rest of a job that was sent later.",
+		"Check that master's external_auth, then rerun what did not run.",
+	},
+	{
+		NotFollowed, "Saltgate stopped waiting for a job that it did not send.",
+		"Raise limits.open_jobs. A late return will replace this verdict.",
 	},
 	{
 		RuleMissing, "A reactor rule names a file that does not exist.",

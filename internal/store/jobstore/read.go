@@ -82,13 +82,13 @@ func (r reader) Unsettled(since time.Time) (ids []string, err error) {
 	return ids, err
 }
 
-func (r reader) Sightings() (map[string]jobs.Sighting, error) {
-	sightings := map[string]jobs.Sighting{}
+func (r reader) LastSeen() (map[string]jobs.LastSeen, error) {
+	sightings := map[string]jobs.LastSeen{}
 	return sightings, r.Each(`SELECT minion, last_seen, companion FROM sightings`, nil, func(rows *sql.Rows) error {
 		var minion, companion string
 		var lastSeen int64
 		err := rows.Scan(&minion, &lastSeen, &companion)
-		sightings[minion] = jobs.Sighting{LastSeen: time.UnixMicro(lastSeen).UTC(), Companion: companion}
+		sightings[minion] = jobs.LastSeen{At: time.UnixMicro(lastSeen).UTC(), Companion: companion}
 		return err
 	})
 }

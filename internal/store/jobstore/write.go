@@ -22,14 +22,20 @@ func (t writer) saveBatch(b jobs.Batch) error {
 	if err := t.saveJobs(b.Changes); err != nil {
 		return err
 	}
-	for _, minion := range slices.Sorted(maps.Keys(b.Sightings)) {
-		s := b.Sightings[minion]
-		if err := t.Queue(`INSERT INTO sightings VALUES (?, ?, ?) ON CONFLICT (clipped(minion)) DO UPDATE SET
-			last_seen = excluded.last_seen, companion = excluded.companion`, minion, s.LastSeen.UnixMicro(), s.Companion); err != nil {
+	for _, minion := range slices.Sorted(maps.Keys(b.LastSeen)) {
+		if err := t.saveLastSeen(minion, b.LastSeen[minion]); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (t writer) saveLastSeen(minion string, seen jobs.LastSeen) error {
+	if seen == (jobs.LastSeen{}) {
+		return t.Queue(`DELETE FROM sightings WHERE clipped(minion) = clipped(?) AND minion = ?`, minion, minion)
+	}
+	return t.Queue(`INSERT INTO sightings VALUES (?, ?, ?) ON CONFLICT (clipped(minion)) DO UPDATE SET
+		last_seen = excluded.last_seen, companion = excluded.companion`, minion, seen.At.UnixMicro(), seen.Companion)
 }
 
 // savedJob is a change on its way into the tables.
@@ -114,7 +120,7 @@ func (t writer) saveDetails(s *savedJob) error {
 	if err := t.saveJIDs(s.position, &s.Record.Job); err != nil {
 		return err
 	}
-	return t.saveParts(s.position, s.Parts)
+	return t.saveMinions(s.position, s.Minions)
 }
 
 func jidMark(jid string) string { return "jid=" + jid }

@@ -12,6 +12,7 @@ import (
 
 	"saltgate/internal/base/suggest"
 	"saltgate/jobs"
+	"saltgate/jobs/service"
 )
 
 // Verb says what a command does.
@@ -48,7 +49,7 @@ type Command struct {
 	Verb    Verb
 	Request jobs.Request // of Run
 	Job     string       // an id; Status may have none
-	Rerun   jobs.Rerun
+	Rerun   service.Rerun
 	Comment string // on a decision
 	// Private keeps a job out of a public channel.
 	Private bool

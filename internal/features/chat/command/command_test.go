@@ -11,6 +11,7 @@ import (
 	"saltgate/internal/config"
 	"saltgate/internal/features/chat/command"
 	"saltgate/jobs"
+	"saltgate/jobs/service"
 )
 
 func aliases(t testing.TB) command.Aliases {
@@ -80,7 +81,7 @@ func TestBuiltInCommands(t *testing.T) {
 		"Status":                             {Verb: command.Status},
 		"status 20260301101500123456":        {Verb: command.Status, Job: "20260301101500123456"},
 		"cancel https://a.org/ui/jobs/j_01A": {Verb: command.Cancel, Job: "j_01A"},
-		"rerun j_1 hung —force --private":    {Verb: command.Rerun, Job: "j_1", Rerun: jobs.Rerun{Only: "hung", Force: true}, Private: true},
+		"rerun j_1 hung —force --private":    {Verb: command.Rerun, Job: "j_1", Rerun: service.Rerun{Only: "hung", Force: true}, Private: true},
 		"approve `j_1` it's fine":            {Verb: command.Approve, Job: "j_1", Comment: "it's fine"},
 		"deny j_1 “not now”":                 {Verb: command.Deny, Job: "j_1", Comment: "not now"},
 		"deny j_1 shucks":                    {Verb: command.Deny, Job: "j_1", Comment: "shucks"},

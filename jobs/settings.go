@@ -1,0 +1,22 @@
+package jobs
+
+import "time"
+
+// Settings are the operator's choices. docs/configuration.md describes them.
+type Settings struct {
+	// These are the defaults of a request.
+	Timeout, StallAfter, ConnectTimeout time.Duration
+	// ProgressLimit is the most stock minions that are asked for Salt's own progress events by default.
+	ProgressLimit int
+	// MaxOpenJobs bounds Saltgate's own open jobs and, apart from those, the open jobs from outside.
+	MaxOpenJobs int
+
+	// Ended jobs are kept for Retention, and no more than MaxJobs of them.
+	Retention time.Duration
+	MaxJobs   int
+
+	ProbesPerSecond                          float64
+	LivenessProbes, LogProbes, ProcessProbes bool
+
+	IgnoreFunctions, SensitiveFunctions []string // globs
+}

@@ -1,0 +1,42 @@
+package bus
+
+import (
+	"saltgate/events"
+	"saltgate/internal/base/value"
+	"saltgate/internal/salt"
+)
+
+// Listener returns what the master's adapter calls, from any goroutine. It never blocks.
+func (h *Handler) Listener() salt.RelayListener { return listener{h} }
+
+// listener turns each call into a task for the loop.
+type listener struct{ h *Handler }
+
+func (l listener) post(task func()) { l.h.Table.Loop.Post(task) }
+
+func (l listener) Event(e salt.Event) { l.h.Table.Loop.PostEvent(l.h, e) }
+func (l listener) Connected()         { l.post(l.h.connected) }
+func (l listener) Resumed()           { l.post(l.h.connected) }
+func (l listener) Suspended()         { l.post(l.h.suspended) }
+
+func (l listener) Reached(place string) {
+	l.post(func() { l.h.conn.Place = place })
+}
+
+func (l listener) Disconnected(reason string) {
+	l.post(func() { l.h.disconnected(reason) })
+}
+
+func (l listener) FrameSkipped(reason string) {
+	l.post(func() {
+		l.h.missed(events.GapBusCorrupt, "An event was lost: its frame on the bus could not be read ("+reason+").")
+	})
+}
+
+func (l listener) EventsDropped(reason string) {
+	l.post(func() { l.h.missed(events.GapOverload, "Events were lost: "+reason+".") })
+}
+
+func (l listener) OrphanedPublish(metadata value.Map, p salt.Published) {
+	l.post(func() { l.h.Publisher.Orphaned(l.h.conn, metadata, p) })
+}

@@ -1,0 +1,116 @@
+package verdict
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"saltgate/events"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/diagnose"
+	"saltgate/jobs/report"
+	"saltgate/jobs/track/open"
+)
+
+// HandleReport takes one of the companion's reports about a minion's run.
+func (j *Judge) HandleReport(m *open.Minion, kind string, data value.Map, at time.Time) {
+	switch {
+	case kind == "lingering":
+		j.handleLingering(m, data)
+	case m.Returned && (kind != "ended" || m.Stop == nil):
+	case kind == "encode":
+		m.Facts.BadValues = m.Job.Reports().BadValues(data)
+	case kind == "result":
+		m.Reported().Result.Add(data)
+	case kind == "ended":
+		j.HandleEnded(m, data, at)
+	case m.Status.Ended():
+	case kind == "death":
+		HandleDeath(m, data)
+		j.ConsiderDeath(m)
+		j.Decide(m, at)
+	default:
+		j.handleLiveReport(m, kind, data, at)
+	}
+}
+
+// handleLiveReport takes a report that shows the job to be running.
+func (j *Judge) handleLiveReport(m *open.Minion, kind string, data value.Map, at time.Time) {
+	m.Reported().Live = true
+	j.SeenRunning(m, report.PID(data), at)
+	switch {
+	case m.Status.Ended():
+	case kind == "progress":
+		j.setProgress(m, m.Job.Reports().Progress(data))
+	case kind == "activity":
+		HandleActivity(m, data, at)
+		j.Decide(m, at)
+	case kind == "output" && !m.Job.WithholdsResults():
+		for _, piece := range m.Job.Reports().Output(data, &m.Reports.Output) {
+			j.Table.Outbox.AddMinion(m, events.TypeMinionOutput, piece, nil)
+		}
+		m.MarkDirty()
+	}
+}
+
+// HandleActivity takes the companion's account of what the job's processes are doing. data may be nil.
+func HandleActivity(m *open.Minion, data value.Map, at time.Time) {
+	if data != nil {
+		m.Facts.Activity = m.Job.Reports().Activity(data, at, m.Publish.StallAfter)
+	}
+}
+
+// HandleDeath keeps the companion's account of a process that died, for [Judge.ConsiderDeath].
+func HandleDeath(m *open.Minion, data value.Map) {
+	m.Watch.AskNow = true
+	if death := m.Job.Reports().Death(data); death != nil {
+		m.Reported().Death = death
+	}
+}
+
+// ConsiderDeath believes a death once it cannot be the work of another Salt job or of the
+// minion's own shutdown, either of which would be named instead.
+func (j *Judge) ConsiderDeath(m *open.Minion) {
+	if m.Reports == nil || m.Reports.Death == nil {
+		return
+	}
+	answeredSince := !m.Facts.LastAbsent.IsZero() && m.Facts.Restarted.IsZero()
+	unexplained := !j.signalInFlight(m.ID) && (answeredSince || !j.Table.Settings.LivenessProbes)
+	if m.Reports.Death.Kind != "killed" || unexplained {
+		m.Facts.Death = m.Reports.Death
+	}
+}
+
+// HandleEnded records that the minion ended the job, for a stop of ours or at the deadline by itself.
+func (j *Judge) HandleEnded(m *open.Minion, data value.Map, at time.Time) {
+	termination := m.Job.Reports().Termination(data)
+	f := &m.Facts
+	switch {
+	case termination == nil:
+	case m.Stop != nil:
+		j.FinishStop(m, termination)
+	case data.Str("reason") == "deadline" && (f.Stop == nil || f.Stop.Report.Outcome == diagnose.Unconfirmed):
+		// It was running until its deadline, whatever was or was not seen of it.
+		deadline := m.Publish.Deadline
+		f.Started = cmp.Or(f.Started, at)
+		f.LastRunning, f.Blind = deadline, time.Time{}
+		HandleActivity(m, data.Map("activity"), deadline)
+		f.Stop = &diagnose.Stop{Signalled: true, Cause: diagnose.Overdue(&m.Publish.Job, f).Error, Report: termination}
+		if m.Status.Ended() {
+			m.Status = diagnose.Failed
+		}
+		j.FinishStop(m, termination)
+	}
+}
+
+func (j *Judge) handleLingering(m *open.Minion, data value.Map) {
+	known := m.Facts.Lingering != nil
+	m.Facts.Lingering = m.Job.Reports().Lingering(data)
+	if known || !m.Status.Ended() {
+		return
+	}
+	warning := diagnose.LingeringWarning(m.Facts.Lingering)
+	m.Warnings = append(slices.Clip(m.Warnings), warning)
+	j.Table.Outbox.AddWarning(m, warning, false)
+	m.MarkUpdated()
+}

@@ -1,0 +1,88 @@
+package verdict
+
+import (
+	"time"
+
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/diagnose"
+	"saltgate/jobs"
+	"saltgate/jobs/caller"
+	"saltgate/jobs/report"
+	"saltgate/jobs/track/open"
+)
+
+// AnswerCaller passes a return on to the job's caller, if it has one, before it is masked.
+func (j *Judge) AnswerCaller(m *open.Minion, data value.Map) {
+	j.Callers.Answer(m.Job.ID, caller.Answer{Minion: m.ID, Data: data, Extra: m.Extra})
+}
+
+// Encode returns the JSON of a result.
+func (j *Judge) Encode(result any) value.Encoded { return j.scratch.JSON(result) }
+
+// Accept records a return, which must be masked already. The first one stands. encoded is the
+// JSON of its value, or nil if that is not at hand.
+func (j *Judge) Accept(m *open.Minion, ret diagnose.Return, encoded value.Encoded, now time.Time) {
+	if m.Returned {
+		return
+	}
+	if whole, ok := j.untrimmedResult(m); ok {
+		ret.Value, encoded = whole, nil
+	}
+	if encoded == nil {
+		encoded = j.Encode(ret.Value)
+	}
+	m.Returned = true
+	m.Facts.Key, m.Facts.Return = "", &ret
+	m.UnsavedResult, m.ResultBytes = encoded, len(encoded)
+	m.Retcode = new(ret.Retcode)
+	m.Publish.LastHeard = now
+	j.completeProgress(m, ret.Value)
+	findBadValues(m, ret.Value)
+	j.Steps.Finish(m, ret.Value)
+	m.Hold = holdAfterReturn(m, ret)
+	if !m.Status.Ended() {
+		j.Decide(m, now)
+		return
+	}
+	v := Diagnose(m.Publish, &m.Facts, now)
+	if !v.Status.Ended() { // the effect of a signal that is still being followed up
+		m.Facts.Return = &diagnose.Return{}
+		m.MarkDirty()
+		return
+	}
+	j.End(m, v, now)
+}
+
+func holdAfterReturn(m *open.Minion, ret diagnose.Return) open.Hold {
+	switch {
+	case m.Status.Ended():
+		return open.NoHold
+	case m.Stop != nil && m.Facts.Stop.Signalled && m.HasCompanion():
+		return open.HoldForStop
+	case m.Job.Record.SyncsCompanion && ret.Retcode == 0 && !m.Job.Ended:
+		return open.HoldForVersion
+	}
+	return open.NoHold
+}
+
+// untrimmedResult returns the result that the companion sent in parts, if all of them came.
+func (j *Judge) untrimmedResult(m *open.Minion) (result any, ok bool) {
+	if m.Reports == nil || !m.Reports.Result.Exists() {
+		return nil, false
+	}
+	whole, err := m.Reports.Result.Take()
+	if err != nil {
+		j.Table.Log.Warn("a large result stays trimmed", "job", m.Job.ID, "minion", m.ID, "error", err)
+		return nil, false
+	}
+	return j.Table.MaskResult(m.Job, m.Job.Masker, whole), true
+}
+
+// findBadValues looks for the companion's placeholders if its report of them may have been missed,
+// or could not be joined to the return. Otherwise the same text is only text.
+func findBadValues(m *open.Minion, result any) {
+	mayLackReport := !m.Facts.Blind.IsZero() || m.Job.Origin == jobs.OriginMinion
+	if m.Facts.BadValues == nil && mayLackReport && (m.HasCompanion() || m.LocalJID != "") {
+		m.Facts.BadValues = report.FindPlaceholders(result)
+	}
+}

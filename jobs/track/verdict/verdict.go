@@ -1,0 +1,158 @@
+// Package verdict adds what is learned of a minion's run to its facts, asks package diagnose what
+// they mean, and applies the answer. Only the loop may use it.
+package verdict
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"saltgate/events"
+	"saltgate/internal/base/value"
+	"saltgate/internal/rules/diagnose"
+	"saltgate/jobs"
+	"saltgate/jobs/caller"
+	"saltgate/jobs/track/open"
+	"saltgate/jobs/track/steps"
+)
+
+// cacheFreshness is how old a read of the job cache may be to back a verdict.
+const cacheFreshness = 3 * time.Second
+
+// Judge gives the minions of a table their verdicts.
+type Judge struct {
+	Table   *open.Table
+	Steps   steps.Follower
+	Callers *caller.Registry
+
+	scratch value.Scratch
+}
+
+// Decide asks for an open minion's verdict, and acts on it.
+func (j *Judge) Decide(m *open.Minion, now time.Time) {
+	if m.Status.Ended() || m.Hold != open.NoHold || !m.IsSent() {
+		return
+	}
+	v := Diagnose(m.Publish, &m.Facts, now)
+	fromSilence := !m.Returned && m.Facts.Key == ""
+	switch {
+	case !v.Status.Ended():
+		j.keepOpen(m, v)
+	case fromSilence && !m.Publish.NoCache && m.PublishJID() != "" && now.Sub(m.Cache.CheckedAt) > cacheFreshness:
+		// The return may have been missed. Nothing is said until the job cache has been read.
+		m.Cache.Wanted = true
+	case fromSilence && killsAtDeadline(m, v):
+		m.RequestStop(diagnose.Stop{Cause: v.Error}, m.Job.User)
+	default:
+		j.End(m, v, now)
+	}
+}
+
+// Diagnose is [diagnose.Judge], with how the publish and its master stand now.
+func Diagnose(p *open.Publish, facts *diagnose.Facts, now time.Time) diagnose.Verdict {
+	p.Unconfirmed = p.State == open.Unconfirmed
+	p.CutOff = p.Conn.DisconnectedAt
+	p.NoCache = !p.Conn.HasJobCache()
+	return diagnose.Judge(&p.Job, facts, now)
+}
+
+func killsAtDeadline(m *open.Minion, v diagnose.Verdict) bool {
+	overdue := v.Error != nil && (v.Error.Code == diagnose.Timeout || v.Error.Code == diagnose.Hung)
+	return overdue && m.Facts.Stop == nil && m.Job.Request.OnTimeout == jobs.OnTimeoutKill
+}
+
+func (j *Judge) keepOpen(m *open.Minion, v diagnose.Verdict) {
+	if v.Status == diagnose.Running && m.Status == diagnose.Pending {
+		m.Status, m.StartedAt = v.Status, jobs.Stamp(m.Facts.Started)
+		m.MarkDirty()
+		j.Table.Outbox.AddMinion(m, events.TypeMinionStarted, m.Minion, m.Public())
+	}
+	if m.Facts.Stop == nil { // a stall has not cleared just because the job is being ended
+		j.setWarnings(m, v.Warnings)
+	}
+}
+
+// setWarnings tells streams when a warning comes or goes, not each time that its figures grow.
+func (j *Judge) setWarnings(m *open.Minion, warnings []*diagnose.Finding) {
+	find := func(list []*diagnose.Finding, w *diagnose.Finding) int {
+		return slices.IndexFunc(list, func(other *diagnose.Finding) bool { return other.Code == w.Code })
+	}
+	changed := false
+	for _, old := range m.Warnings {
+		if find(warnings, old) < 0 {
+			changed = true
+			j.Table.Outbox.AddWarning(m, old, true)
+		}
+	}
+	for _, w := range warnings {
+		i := find(m.Warnings, w)
+		if i < 0 || m.Warnings[i].Certainty != w.Certainty {
+			j.Table.Outbox.AddWarning(m, w, false)
+		}
+		changed = changed || i < 0 || m.Warnings[i].Message != w.Message
+	}
+	if changed {
+		m.Warnings = warnings
+		m.MarkDirty()
+	}
+}
+
+// End gives a minion its verdict, or replaces the one that it had.
+func (j *Judge) End(m *open.Minion, v diagnose.Verdict, now time.Time) {
+	late := m.Status.Ended()
+	if late {
+		v.Warnings = append(v.Warnings, lateReturnWarning(m))
+	}
+	m.Status, m.Changed = v.Status, v.Changed
+	m.Error, m.Warnings = v.Error, v.Warnings
+	m.Termination, m.MayBeRunning = v.Termination, v.MayBeRunning
+	m.EndedAt = jobs.Stamp(cmp.Or(m.Cache.ReturnedAt, now))
+	if m.Progress != nil && m.Progress.Running != "" {
+		m.Progress = &jobs.Progress{Done: m.Progress.Done, Total: m.Progress.Total, Last: m.Progress.Last}
+	}
+	if m.Returned {
+		m.Facts.Return = &diagnose.Return{} // the result itself belongs to the store now
+		m.Stop = nil
+	}
+	j.Table.Close(m)
+	if late || m.Job.Ended {
+		m.MarkUpdated()
+		return
+	}
+	m.MarkDirty()
+	var public any
+	if m.Job.Sensitive {
+		public = m.Public()
+	}
+	j.Table.Outbox.AddMinion(m, events.TypeMinionEnded, m.WithResult(), public)
+}
+
+func lateReturnWarning(m *open.Minion) *diagnose.Finding {
+	earlier := string(m.Status)
+	if m.Error != nil {
+		earlier = string(m.Error.Code)
+	}
+	return diagnose.NewFinding(diagnose.LateReturn, diagnose.Confirmed, diagnose.Yes,
+		"The result came after the verdict "+earlier+", and replaced it.", "replaced", earlier)
+}
+
+// FinishStop records how an attempt to end the job's processes went.
+func (j *Judge) FinishStop(m *open.Minion, report *diagnose.Termination) {
+	m.Stop, m.Hold = nil, open.NoHold
+	m.Facts.Stop.Report = report
+	m.Job.MarkDirty()
+	if !m.Status.Ended() {
+		j.Decide(m, time.Now())
+		return
+	}
+	// This was a cancel after the verdict, for what the job left running.
+	m.Termination = report
+	if report.Outcome == diagnose.Terminated || report.Outcome == diagnose.NotRunning {
+		m.MayBeRunning = false
+		m.Warnings = slices.DeleteFunc(slices.Clone(m.Warnings), func(w *diagnose.Finding) bool { return w.Code == diagnose.LingeringProcess })
+	}
+	if cause := m.Facts.Stop.Cause; cause != nil && !m.Returned {
+		m.Error = diagnose.AfterTermination(cause, report)
+	}
+	m.MarkUpdated()
+}
