@@ -54,7 +54,6 @@ func TestCore(t *testing.T) {
 		"stuck, busy and queued": testStuckBusyAndQueued,
 		"minion restarts":        testMinionRestarts,
 		"blackout":               testBlackout,
-		"ignored target":         testIgnoredTarget,
 		"then": inTurn(
 			suite{
 				"hangs": testHangs, "stopped process": testStoppedProcess, "quiet job": testQuietJobIsOnlyWarnedOf,
@@ -71,13 +70,14 @@ func TestCore(t *testing.T) {
 			},
 			// For an unknown function, and for the list of functions, a minion loads every module.
 			suite{
-				"returned errors": testReturnedErrors, "fleet": testFleet,
+				"returned errors": testReturnedErrors, "fleet": testFleet, "text like a keyword": testTextLikeAKeyword,
 				"salt-api": testSaltAPIRoutes, "dashboard": testDashboardIsServed, "cluster": testClusterFailover,
 			},
 		),
 	})
+	// A minion is asked only once whether a target matches it, so it must not be busy then.
+	harness.Together(t, "quiet", s, suite{"ignored target": testIgnoredTarget, "orchestrations": testOrchestrations})
 	// These watch the whole bus or stop the gateway, so each has the lab to itself.
-	t.Run("orchestrations", func(t *testing.T) { testOrchestrations(t, s) })
 	t.Run("rights", func(t *testing.T) { testRights(t, s) })
 	t.Run("secrets", func(t *testing.T) { testSecrets(t, s) })
 	t.Run("resume", func(t *testing.T) { testResume(t, s) })

@@ -2,6 +2,7 @@ package core
 
 import (
 	"net/http"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -273,7 +274,6 @@ func testHealthyJobs(t *testing.T, s *stack) {
 		"a set":                     {`"function":"fault.a_set"`, ``},
 		"a process that stays":      {`"function":"fault.linger","args":[20]`, `true`},
 		"a command with a variable": {`"function":"cmd.run","args":["FOO=1 printenv FOO"]`, `"1"`},
-		"a text like a keyword":     {`"function":"test.echo","args":["a=b"]`, `"a=b"`},
 		"awkward values": {
 			`"function":"fault.awkward"`,
 			`{"bytes":{"$base64":"//4A"},"when":"2024-02-29T12:30:01.000250","nan":"NaN","big":9223372036854775809,"7":"int key"}`,
@@ -288,13 +288,24 @@ func testHealthyJobs(t *testing.T, s *stack) {
 		})
 	}
 	c := s.admin.For(t)
-	c.Post("/v1/jobs", `{"target":"web1","function":"test.arg","args":["a=b"]}`).Problem(http.StatusBadRequest, "invalid_request")
-
 	large := c.Run(`{"target":"web1","function":"fault.large"}`)
 	harness.WantSuccess(t, large, "")
 	if harness.Warning(large.Minions[0], diagnose.ResultTrimmed) == nil {
 		t.Errorf("want result_trimmed: %s", harness.Show(large))
 	}
+}
+
+// The minion is asked for the function's parameters, for which it loads every module.
+func testTextLikeAKeyword(t *testing.T, s *stack) {
+	submit := func(function string) (reply harness.Reply) {
+		harness.Eventually(t, "the minion has named the parameters in time", func() bool {
+			reply = s.admin.For(t).Post("/v1/jobs?wait=true", `{"target":"web1","function":"`+function+`","args":["a=b"]}`)
+			return !strings.Contains(reply.Body, "none said which parameter")
+		})
+		return reply
+	}
+	harness.WantSuccess(t, submit("test.echo").Want(http.StatusOK).Job(), `"a=b"`)
+	submit("test.arg").Problem(http.StatusBadRequest, "invalid_request")
 }
 
 func testQuietJobIsOnlyWarnedOf(t *testing.T, s *stack) {
