@@ -114,7 +114,8 @@ data: /var/lib/saltgate
 # The most open streams of one user.
 #limits.streams_per_user: 10000
 
-# The most jobs that may be open at once.
+# The most jobs of Saltgate's own that may be open at once. As many jobs from outside are
+# followed beside them.
 #limits.open_jobs: 20000
 
 # How long a job waits for its approval.
