@@ -7,7 +7,7 @@ import unittest
 from typing import Any
 from unittest import mock
 
-from companion.tests.support import load
+from companion.tests.support import load, temporary_folder
 
 activity, aftermath, processes, stacks = map(load, ("activity", "aftermath", "processes", "stacks"))
 
@@ -58,14 +58,20 @@ class WaitTest(unittest.TestCase):
         self.assertTrue(activity.waits_for_python_lock([{"file": "x.py", "code": "lock.acquire()"}]))
         self.assertFalse(activity.waits_for_python_lock([{"file": "threading.py", "code": "waiter.acquire()"}]))
 
-    def test_heartbeats_back_off_but_news_goes_at_once(self) -> None:
-        heartbeat = activity.Heartbeat(0)
+    def test_activity_reports_back_off_but_news_goes_at_once(self) -> None:
+        backoff = activity.Backoff(0)
         due = [
             second
             for second in range(400)
-            if heartbeat.is_due({"stalled": 40 <= second < 50, "blocked": {"reason": "none"}}, second)
+            if backoff.is_due({"stalled": 40 <= second < 50, "blocked": {"reason": "none"}}, second)
         ]
         self.assertEqual(due, [5, 15, 35, 40, 50, 75, 155, 275, 395])
+
+    def test_heartbeats_keep_their_pace_and_come_only_if_asked_for(self) -> None:
+        record = load("record").Record(str(temporary_folder(self)), "1")
+        for every, want in ((20, [20, 40, 60]), (None, [])):
+            heartbeat = activity.Heartbeat(record, {"heartbeat": every}, due=20)
+            self.assertEqual([second for second in range(70) if heartbeat.report({"pid": 7}, None, second)], want)
 
 
 class IdentityTest(unittest.TestCase):

@@ -69,7 +69,7 @@ class OptionsTest(unittest.TestCase):
         settings = load("job").settings
         for bad in (True, "5", -1, 0, float("nan"), float("inf"), [1], None):
             with self.subTest(bad):
-                options = {"kill_after": bad, "stall_after": bad, "event_limit": bad}
+                options = {"kill_after": bad, "stall_after": bad, "event_limit": bad, "heartbeat": bad}
                 self.assertEqual(settings(options, 100.0), settings({}, 100.0))
         self.assertIsNone(settings({}, 100.0)["deadline"])
         self.assertEqual(settings({"kill_after": 2.5}, 100.0)["deadline"], 102.5)

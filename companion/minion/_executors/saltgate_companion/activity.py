@@ -18,7 +18,7 @@ STALE_AFTER = 12.0
 _BLOCKED_AFTER = 1.0
 
 
-class Heartbeat:
+class Backoff:
     """Spaces activity reports ever wider, but lets a change through at once."""
 
     def __init__(self, now: float) -> None:
@@ -39,6 +39,25 @@ class Heartbeat:
             return False
         self._reported = condition
         return True
+
+
+class Heartbeat:
+    """Tells the gateway at a steady pace that a job still runs, so that it need not ask."""
+
+    def __init__(self, record: Record, facts: Data, due: float) -> None:
+        self._record = record
+        self._every: float | None = facts.get("heartbeat")
+        self._due = due
+
+    def report(self, activity: Data, progress: Data | None, now: float) -> Data | None:
+        """Return the data of a heartbeat report, if one is due."""
+        if self._every is None or now < self._due:
+            return None
+        self._due = now + self._every
+        if self._record.is_waiting_its_turn():
+            return {"every": self._every, "status": "queued"}
+        running = {"status": "running", "pid": activity["pid"], "returning": False}
+        return {"every": self._every, **running, "activity": activity, "progress": progress}
 
 
 def compose(facts: Data, processes: list[Data], inside: Data, pipes: set[str] | None) -> Data:

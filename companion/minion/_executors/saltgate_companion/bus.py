@@ -8,7 +8,7 @@ from typing import Any, Callable, Mapping
 
 from .record import Data, Record, ignoring_errors
 
-VERSION = "1.0.0"
+VERSION = "1.1.0"
 PROTOCOL = 1
 
 _PAUSE_AFTER_FAILURE = 30.0

@@ -79,7 +79,7 @@ class Control:
         return Record(self._opts["cachedir"], jid)
 
     def _inspect_running(self, record: Record, facts: Data) -> Data:
-        if record.queue_files("{jid}"):  # waiting its turn, with queue=<number>
+        if record.is_waiting_its_turn():
             return {"status": "queued"}
         outside, frozen = ExternalView(record, facts), record.load("frozen")
         activity = None

@@ -55,6 +55,7 @@ def settings(options: Mapping[str, Any], now: float) -> Data:
         "progress": options.get("progress") is not False,
         "own_state_events": options.get("own_state_events") is True,
         "stall_after": _number(options.get("stall_after"), 1) or _DEFAULT_STALL,
+        "heartbeat": _number(options.get("heartbeat"), 1),
         "deadline": now + kill_after if kill_after else None,
         "event_limit": int(_number(options.get("event_limit"), 65536) or _DEFAULT_EVENT_LIMIT),
     }
@@ -88,7 +89,7 @@ class Job:
         thread = threading.current_thread() is not threading.main_thread()
         chosen, earlier = settings(options, now), self._record.facts()
         if earlier.get("phase") == QUEUED:
-            chosen = {key: earlier[key] for key in chosen}
+            chosen = {key: earlier.get(key, value) for key, value in chosen.items()}
         minion = pid if thread else os.getppid()
         return {
             **chosen,

@@ -38,7 +38,8 @@ class Monitor:
         self._announced = False
         self._tree = Tree(facts)
         self._last_active = time.monotonic()
-        self._heartbeat = activity.Heartbeat(self._last_active)
+        self._backoff = activity.Backoff(self._last_active)
+        self._heartbeat = activity.Heartbeat(position.record, facts, self._last_active + (facts["heartbeat"] or 0))
         self._marks = (0, 0)
         self._progress: Data | None = None
         self._next_output = self._next_sample = 0.0
@@ -66,7 +67,7 @@ class Monitor:
         with ignoring_errors():
             self._watch()
         with self._sending_output:
-            self._reporter.send("start", {"pid": self._facts["pid"], "fun": self._facts["fun"]})
+            self._reporter.send("start", {key: self._facts[key] for key in ("pid", "fun", "heartbeat")})
         while not self._stopping.is_set():
             for step in (self._send_output, self._send_progress, self._sample):
                 with ignoring_errors():
@@ -82,7 +83,7 @@ class Monitor:
         after, now = self._usage(), time.monotonic()
         marks = (self._position.steps, self._position.output.seen)
         if now - began > _TICK + 1:  # frozen; the watcher may have reported that
-            self._heartbeat.forget()
+            self._backoff.forget()
             self._last_active = now
         if (
             before is None
@@ -140,8 +141,11 @@ class Monitor:
             known = list(self._tree.known.items())
             snapshot = {"activity": report, "progress": self._position.progress(), "known": known}
             self._position.record.save("snapshot", {**snapshot, "taken": time.time()})
-        if self._reporter.ready() and self._heartbeat.is_due(report, now):
+        if self._reporter.ready() and self._backoff.is_due(report, now):
             self._reporter.send("activity", report)
+        beat = self._heartbeat.report(report, self._position.progress(), now)
+        if beat and self._reporter.ready():
+            self._reporter.send("heartbeat", beat)
 
     def _held_pipes(self) -> set[str] | None:
         """Return the pipes of a command that had exited at the last sample too, or None."""

@@ -99,6 +99,10 @@ class Record:
         """Count from 1, across processes: the count is the length of a file."""
         return self._write("sequence", ".")
 
+    def is_waiting_its_turn(self) -> bool:
+        """Tell whether the job's process only waits for other state runs, with queue=<number>."""
+        return bool(self.queue_files("{jid}"))
+
     def queue_files(self, pattern: str = "*_{jid}.p") -> list[str]:
         """Return the job's entries in Salt's queues, which newer releases keep per master."""
         root, name = glob.escape(self.cachedir), pattern.format(jid=self.jid)

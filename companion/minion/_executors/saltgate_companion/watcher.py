@@ -31,7 +31,8 @@ class Watcher:
         if facts["deadline"] is not None:
             self._deadline = time.monotonic() + facts["deadline"] - time.time()
         self._oom_kills = aftermath.oom_kills()
-        self._frozen: tuple[activity.ExternalView, activity.Heartbeat] | None = None
+        self._frozen: tuple[activity.ExternalView, activity.Backoff] | None = None
+        self._heartbeat = activity.Heartbeat(record, facts, due=0)
         self._exit: list[int] = []
         with contextlib.suppress(AttributeError, OSError):
             self._exit.append(getattr(os, "pidfd_open")(facts["pid"]))  # noqa: B009 (Python 3.9)
@@ -101,11 +102,15 @@ class Watcher:
             self._frozen = None
             return
         now = time.monotonic()
-        self._frozen = self._frozen or (outside, activity.Heartbeat(now))
+        self._frozen = self._frozen or (outside, activity.Backoff(now))
         report = self._frozen[0].activity()
         self._record.save("frozen", {"activity": report, "taken": time.time()})
+        wait = min(5.0, max(0.1, self._deadline - now))
         if self._reporter.ready() and self._frozen[1].is_due(report, now):
-            self._reporter.send("activity", report, min(5.0, max(0.1, self._deadline - now)))
+            self._reporter.send("activity", report, wait)
+        beat = self._heartbeat.report(report, self._record.load("snapshot").get("progress"), now)
+        if beat and self._reporter.ready():
+            self._reporter.send("heartbeat", beat, wait)
 
     def _transport(self, data: Data, tag: str, timeout: float) -> bool:
         if self._send is None:
