@@ -51,6 +51,8 @@ func fill(t *testing.T, db *tables, id, text string) {
 	must(t, errors.Join(err,
 		db.AddKey(ctx, auth.Key{ID: id, Name: text, User: text, Hash: []byte(text), CreatedAt: hour(1), ExpiresAt: farAhead}, 1),
 		db.TouchKey(ctx, id, hour(2)),
+		db.handle.Exec(ctx, `INSERT INTO hook_inbox VALUES (?, ?, ?)`, id, hour(1).UnixMicro(), []byte(text)),
+		db.handle.Exec(ctx, `INSERT INTO properties VALUES (?, ?)`, id, text),
 		db.AppendAudit(ctx, []audit.Entry{{Time: hour(1), Action: "login", Outcome: "ok", User: text, Subject: text, Detail: text}}),
 		db.WriteWebhooks(ctx, func(tx webhook.Tx) error {
 			return errors.Join(

@@ -26,21 +26,27 @@ func Import(ctx context.Context, path, url string) (counts []TableCount, err err
 	if err != nil {
 		return nil, err
 	}
-	source, err := openLatest(ctx, path)
+	file, format, err := openToImport(ctx, path)
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", path, err)
 	}
-	defer source.Close()
+	defer file.Close()
+	source, err := file.BeginTx(ctx, nil)
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", path, err)
+	}
+	defer func() { _ = source.Rollback() }()
+	// The tables must be those that this version makes in PostgreSQL.
+	for next := format + 1; next <= latestFormat(migrations()); next++ {
+		if err := applyStep(ctx, source, migrations(), next); err != nil {
+			return nil, fmt.Errorf("read %s: %w", path, err)
+		}
+	}
 	err = adminTransaction(ctx, config, func(target pgx.Tx) error {
 		if err := migratePostgres(ctx, target, postgresMigrations()); err != nil {
 			return err
 		}
-		snapshot, err := source.BeginTx(ctx, nil)
-		if err != nil {
-			return err
-		}
-		defer func() { _ = snapshot.Rollback() }()
-		counts, err = importer{ctx, snapshot, target}.copyAll()
+		counts, err = importer{ctx, source, target}.copyAll()
 		return err
 	})
 	if err != nil {
@@ -49,20 +55,20 @@ func Import(ctx context.Context, path, url string) (counts []TableCount, err err
 	return counts, nil
 }
 
-// openLatest opens a database whose tables are those that this version makes in PostgreSQL.
-func openLatest(ctx context.Context, path string) (*sql.DB, error) {
-	path, err := filepath.Abs(path)
+func openToImport(ctx context.Context, path string) (file *sqlitePool, format int, err error) {
+	path, err = filepath.Abs(path)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	db, format, err := openExisting(ctx, path)
+	file, format, err = openExisting(ctx, path)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	if format != latestFormat(migrations()) {
-		return nil, errors.Join(fmt.Errorf("its format is %d; start this version on it once to migrate it", format), db.Close())
+	if err := file.Close(); err != nil {
+		return nil, 0, err
 	}
-	return db.DB, nil
+	file, err = newPool(path, 1, "mode=rw")
+	return file, format, err
 }
 
 type importer struct {

@@ -113,22 +113,26 @@ func migrate(ctx context.Context, db *sql.DB, steps []string) error {
 	if _, err := db.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil {
 		return err
 	}
-	for i, step := range steps {
-		format := firstFormat + i
-		if format <= current {
-			continue
-		}
+	for format := max(current+1, firstFormat); format <= latestFormat(steps); format++ {
 		tx, err := db.BeginTx(ctx, nil)
 		if err != nil {
 			return err
 		}
-		mark := fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, format)
-		if _, err := tx.ExecContext(ctx, step+"\n"+mark); err != nil {
-			return errors.Join(fmt.Errorf("migrate to format %d: %w", format, err), tx.Rollback())
+		if err := applyStep(ctx, tx, steps, format); err != nil {
+			return errors.Join(err, tx.Rollback())
 		}
 		if err := tx.Commit(); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// applyStep applies the one step that leads to format.
+func applyStep(ctx context.Context, tx *sql.Tx, steps []string, format int) error {
+	mark := fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, format)
+	if _, err := tx.ExecContext(ctx, steps[format-firstFormat]+"\n"+mark); err != nil {
+		return fmt.Errorf("migrate to format %d: %w", format, err)
 	}
 	return nil
 }

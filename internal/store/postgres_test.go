@@ -51,7 +51,8 @@ func TestBothSchemasHaveTheSameColumns(t *testing.T) {
 	postgres := scalar(t, openURL(t, services.PostgresDatabase(t)).SQL(), `SELECT string_agg(format('%s.%s %s%s', table_name, column_name,
 		CASE data_type WHEN 'bigint' THEN 'number' WHEN 'boolean' THEN 'number' WHEN 'bytea' THEN 'bytes' ELSE data_type END,
 		CASE is_nullable WHEN 'YES' THEN ' or null' END), ',' ORDER BY table_name, ordinal_position)
-		FROM information_schema.columns WHERE table_schema = 'public' AND table_name NOT IN ('saltgate_format', 'cluster', 'masters', 'outbox')`)
+		FROM information_schema.columns
+		WHERE table_schema = 'public' AND table_name NOT IN ('saltgate_format', 'cluster', 'masters', 'outbox', 'origin')`)
 	if diff := cmp.Diff(strings.Split(sqlite, ","), strings.Split(postgres, ",")); diff != "" {
 		t.Errorf("migrations/postgres needs a step (-SQLite +PostgreSQL):\n%s", diff)
 	}
