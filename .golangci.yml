@@ -9,6 +9,7 @@ linters:
     - bodyclose
     - errorlint
     - gocritic
+    - lll
     - misspell
     - modernize
     - nolintlint
@@ -17,6 +18,8 @@ linters:
     - unconvert
     - unparam
   settings:
+    lll:
+      line-length: 140
     nolintlint:
       require-explanation: true
       require-specific: true
