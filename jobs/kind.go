@@ -11,8 +11,8 @@ type Kind struct {
 	Owner, User, Origin, Client, Function, Status, Phase string
 
 	Causes []string // codes, in order
-	// Doubtful means that some of the job's minions, taken alone, may have the status unknown.
-	Doubtful bool
+	// MayHaveUnknown means that some of the job's minions, taken alone, may have the status unknown.
+	MayHaveUnknown bool
 }
 
 // Kind returns the job's kind as it is now.
@@ -21,7 +21,7 @@ func (rec *Record) Kind() Kind {
 	k := Kind{
 		Owner: rec.Owner, User: job.User, Origin: job.Origin, Client: job.Client, Function: job.Function,
 		Status: string(job.Status), Phase: job.Phase,
-		Doubtful: job.Counts.Unknown > 0 || job.Error != nil || job.MasterErrors() != nil,
+		MayHaveUnknown: job.Counts.Unknown > 0 || job.Error != nil || job.MasterErrors() != nil,
 	}
 	for _, cause := range job.Causes {
 		k.Causes = append(k.Causes, string(cause.Code))
@@ -39,9 +39,9 @@ func (k *Kind) MayShow(status string) bool {
 	case k.Client != ClientLocal || !whole.Ended() || whole == diagnose.Succeeded:
 		return false
 	case status == string(diagnose.Unknown):
-		return k.Doubtful
+		return k.MayHaveUnknown
 	case status == string(diagnose.Failed):
-		return whole == diagnose.Canceled || k.Doubtful
+		return whole == diagnose.Canceled || k.MayHaveUnknown
 	}
 	return status == string(diagnose.Succeeded)
 }

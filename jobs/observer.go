@@ -15,8 +15,8 @@ type Observer interface {
 	// JobChanged gets a job's summary once it is committed: at its start, at its end,
 	// and for each job.updated. It holds nothing of a sensitive job's result.
 	JobChanged(job Job)
-	// Link says that a master's bus is connected, or is no longer.
-	Link(master string, connected bool)
+	// ConnectionChanged says that a master's bus is connected, or is no longer.
+	ConnectionChanged(master string, connected bool)
 	// Missed says that events were dropped while the bus was connected.
 	Missed(master string)
 }

@@ -29,8 +29,16 @@ var soundRequests = []struct{ name, fields, want string }{
 	{"null counts as absent", ping + `, "client": null, "timeout": null`, `"client":"local","target":"*","target_type":"glob"`},
 	{"an array is a list with no id twice", `"function": "a.b", "target": ["b", "a", "b"]`, `"target":["b","a"],"target_type":"list"`},
 	{"a list takes commas", `"function": "a.b", "target": " a, b,", "target_type": "list"`, `"target":["a","b"]`},
-	{"values stay as typed", ping + `, "args": ["007", 123456789012345678901234567890, 1.0], "kwargs": {"z": 1, "a": 2}`, `["007",123456789012345678901234567890,1.0],"kwargs":{"z":1,"a":2}`},
-	{"durations have several forms", ping + `, "timeout": "2d", "stall_after": "1m 30s", "connect_timeout": 0.5`, `"timeout":172800,"on_timeout":"leave","stall_after":90,"connect_timeout":0.5`},
+	{
+		"values stay as typed",
+		ping + `, "args": ["007", 123456789012345678901234567890, 1.0], "kwargs": {"z": 1, "a": 2}`,
+		`["007",123456789012345678901234567890,1.0],"kwargs":{"z":1,"a":2}`,
+	},
+	{
+		"durations have several forms",
+		ping + `, "timeout": "2d", "stall_after": "1m 30s", "connect_timeout": 0.5`,
+		`"timeout":172800,"on_timeout":"leave","stall_after":90,"connect_timeout":0.5`,
+	},
 	{"false is not absent", ping + `, "progress": false, "sensitive": false`, `"progress":false,"sensitive":false`},
 }
 

@@ -19,7 +19,11 @@ func TestACauseSamplesItsFirstMinionsAndQuotesTheVeryFirst(t *testing.T) {
 	}
 	job := Job{Client: ClientLocal}
 	job.Summarize(minions)
-	if c := job.Causes[0]; fmt.Sprint(c.Count, c.Minions, c.Message) != "12 [a b c d e f g h i j]a hangs. (On a; the details differ on others.)" {
+	if c := job.Causes[0]; fmt.Sprint(
+		c.Count,
+		c.Minions,
+		c.Message,
+	) != "12 [a b c d e f g h i j]a hangs. (On a; the details differ on others.)" {
 		t.Errorf("got %+v", c)
 	}
 }

@@ -201,7 +201,13 @@ func (w *world) testWhereWeAreStricter(t *testing.T) {
 }
 
 func (w *world) testSessions(t *testing.T) {
-	if _, _, err := w.auth.Logins.Login(t.Context(), auth.Login{Username: "admin", Password: "wrong"}); !errors.Is(err, salt.ErrAuthentication) {
+	if _, _, err := w.auth.Logins.Login(
+		t.Context(),
+		auth.Login{Username: "admin", Password: "wrong"},
+	); !errors.Is(
+		err,
+		salt.ErrAuthentication,
+	) {
 		t.Errorf("a wrong password gave %v", err)
 	}
 	p := w.login(t, "ops1")

@@ -29,7 +29,8 @@ func TestATreeHoldsChildrenAndOrphansButNoOtherJob(t *testing.T) {
 }
 
 func TestOnlyAWholeTableIsBelieved(t *testing.T) {
-	for _, a := range []*Answer{nil, {Value: true}, {Value: sampleTable[:50]}, {Value: sampleTable, Failure: "refused"}, {Value: "40 9 40 S 1 7 0 0 deploy backend"}} {
+	for _, a := range []*Answer{nil, {Value: true}, {Value: sampleTable[:50]}, {Value: sampleTable, Failure: "refused"},
+		{Value: "40 9 40 S 1 7 0 0 deploy backend"}} {
 		if _, ok := ReadProcessTable(a); ok {
 			t.Errorf("%+v was believed", a)
 		}

@@ -24,7 +24,11 @@ func (w *world) everything(as user) []any {
 // progresses fires one of Salt's own progress events, for a state of the given id.
 func (w *world) progresses(job *jobs.Job, minion, number, id string) {
 	data := captured(w.t, "3008.4-state", "prog").Map("data")
-	w.minionFires(minion, "salt/job/"+*job.JID+"/prog/"+minion+"/"+number, data.With("ret", data.Map("ret").With("__id__", id).With("name", id)))
+	w.minionFires(
+		minion,
+		"salt/job/"+*job.JID+"/prog/"+minion+"/"+number,
+		data.With("ret", data.Map("ret").With("__id__", id).With("name", id)),
+	)
 }
 
 func TestAJobOutsideTheRightsDoesNotExist(t *testing.T) {
@@ -67,7 +71,15 @@ func TestAPartialViewTellsNothingOfTheOtherMinions(t *testing.T) {
 			w.lacks(all, hidden)
 		}
 		found := func(f history.Filter) int { return len(w.list(limited, f)) }
-		w.equal([]int{found(history.Filter{Minion: "db1"}), found(history.Filter{Cause: "nonzero_exit"}), found(history.Filter{Status: "failed"}), found(history.Filter{Status: "succeeded"})}, "[0 0 0 1]")
+		w.equal(
+			[]int{
+				found(history.Filter{Minion: "db1"}),
+				found(history.Filter{Cause: "nonzero_exit"}),
+				found(history.Filter{Status: "failed"}),
+				found(history.Filter{Status: "succeeded"}),
+			},
+			"[0 0 0 1]",
+		)
 		_, err := w.Minion(w.ctx, limited, job.ID, "db1")
 		w.fails(err, jobs.ErrMinionNotFound)
 		again, err := w.Rerun(w.ctx, limited, job.ID, service.Rerun{}, "")
@@ -131,7 +143,10 @@ func TestTheStepsOfASensitiveOrchestrationAreHidden(t *testing.T) {
 	scenario(t, func(w *world) {
 		job := w.submit(ops, `{"client": "runner", "function": "state.orchestrate", "args": ["deploy"], "sensitive": true}`)
 		steps := w.publication(job).Kwargs.Str("orchestration_jid")
-		w.fire("salt/run/"+steps+"/args", value.MapOf("type", "function", "tgt", "web1", "name", "cmd.run", "args", value.MapOf("arg", []any{"private-argument"})))
+		w.fire(
+			"salt/run/"+steps+"/args",
+			value.MapOf("type", "function", "tgt", "web1", "name", "cmd.run", "args", value.MapOf("arg", []any{"private-argument"})),
+		)
 		w.fire("salt/run/"+*job.JID+"/ret", stock(t, "orch_step_fails").With("jid", *job.JID))
 		w.want(job, "failed state_failed")
 		w.holds(w.get(ops, job).Error, "disk full")

@@ -34,9 +34,16 @@ func TestCancel(t *testing.T) {
 		{"is not claimed of a job that was gone", (*world).vanishes, nothing, "failed web1=no_return", "[]"},
 		{"outlives a restart", nothing, func(w *world, _ *jobs.Job) { w.crash() }, "canceled web1=canceled", terminated},
 		{"outlives a restart between the signals", func(w *world, _ *jobs.Job) { w.stage(func(m *master) { m.ignoreTerm = true }) },
-			func(w *world, _ *jobs.Job) { w.pass(2); w.crash() }, "canceled web1=canceled", "[saltutil.term_job ops saltutil.term_job ops saltutil.kill_job ops]"},
-		{"waits out a short outage", func(w *world, _ *jobs.Job) { w.disconnect() }, func(w *world, _ *jobs.Job) { w.pass(5); w.connect() }, "canceled web1=canceled", terminated},
-		{"waits out an outage that begins in its middle", nothing, func(w *world, _ *jobs.Job) { w.pass(0.2); w.disconnect(); w.pass(2); w.connect() }, "canceled web1=canceled", terminated},
+			func(w *world, _ *jobs.Job) { w.pass(2); w.crash() }, "canceled web1=canceled",
+			"[saltutil.term_job ops saltutil.term_job ops saltutil.kill_job ops]"},
+		{
+			"waits out a short outage", func(w *world, _ *jobs.Job) { w.disconnect() }, func(w *world, _ *jobs.Job) { w.pass(5); w.connect() },
+			"canceled web1=canceled", terminated,
+		},
+		{
+			"waits out an outage that begins in its middle", nothing,
+			func(w *world, _ *jobs.Job) { w.pass(0.2); w.disconnect(); w.pass(2); w.connect() }, "canceled web1=canceled", terminated,
+		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			scenario(t, func(w *world) {
@@ -79,7 +86,8 @@ func TestCancelEndsWhatATimeoutLeftRunning(t *testing.T) {
 				job := w.submit(ops, timesOut)
 				w.pass(60.1)
 				w.equal(w.signals(), "[]")
-				if w.cancel(ops, job); restarts {
+				w.cancel(ops, job)
+				if restarts {
 					w.crash()
 				}
 				w.pass(30)
@@ -98,7 +106,8 @@ func TestOnTimeoutKill(t *testing.T) {
 			scenario(t, func(w *world) {
 				job := w.submit(ops, `{"target": "web1", "function": "test.sleep", "timeout": 20, "on_timeout": "kill"}`)
 				w.pass(19)
-				if w.equal(w.signals(), "[]"); restarts {
+				w.equal(w.signals(), "[]")
+				if restarts {
 					w.crash(func() { w.pass(60) })
 				}
 				w.pass(15)

@@ -104,7 +104,8 @@ func (w *world) rollOn(seconds int, masters ...*master) {
 // shares is like "[east west=master_lost]".
 func shares(job *jobs.Job) (words []string) {
 	for _, share := range job.Masters {
-		if words = append(words, share.Name); share.Error != nil {
+		words = append(words, share.Name)
+		if share.Error != nil {
 			words[len(words)-1] += "=" + string(share.Error.Code)
 		}
 	}

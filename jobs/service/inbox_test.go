@@ -12,8 +12,20 @@ import (
 
 func TestReturnsThatWaitedPackedArriveWhole(t *testing.T) {
 	scenario(t, func(w *world) {
-		result := value.MapOf("z", []byte{255}, "at", time.Date(2026, 3, 1, 0, 0, 0, 1000, time.UTC), "n", uint64(math.MaxUint64), "f", math.Inf(1),
-			"list", []any{nil, 1.0, value.Map{}}, "password", secret)
+		result := value.MapOf(
+			"z",
+			[]byte{255},
+			"at",
+			time.Date(2026, 3, 1, 0, 0, 0, 1000, time.UTC),
+			"n",
+			uint64(math.MaxUint64),
+			"f",
+			math.Inf(1),
+			"list",
+			[]any{nil, 1.0, value.Map{}},
+			"password",
+			secret,
+		)
 		prompt, late := w.submit(ops, `{"target":"web*","function":"test.echo"}`), w.submit(ops, `{"target":"web*","function":"test.echo"}`)
 		w.returns(prompt, "web1", result, 0)
 		w.returns(prompt, "web2", "second", 1)

@@ -73,9 +73,9 @@ type flooder struct {
 	until time.Time
 }
 
-func (*flooder) JobChanged(jobs.Job) {}
-func (*flooder) Link(string, bool)   {}
-func (*flooder) Missed(string)       {}
+func (*flooder) JobChanged(jobs.Job)            {}
+func (*flooder) ConnectionChanged(string, bool) {}
+func (*flooder) Missed(string)                  {}
 
 func (f *flooder) Observe(_ string, e salt.Event, _ value.Map) {
 	if e.Tag != "flood/last" || time.Now().After(f.until) {

@@ -14,8 +14,17 @@ func TestAPageOfLargeJobsIsCutShortOnlyWhereRightsAreCheckedByMinion(t *testing.
 		var batch jobs.Batch
 		for n := range 5 {
 			// The count is what bounds the work, so the job needs only a few of its minions.
-			job := jobs.Job{ID: fmt.Sprint(n), Client: jobs.ClientLocal, Function: "test.ping", Status: diagnose.Running, Counts: jobs.Counts{Total: 60_000}}
-			batch.Changes = append(batch.Changes, jobs.Change{Record: jobs.Record{Job: job}, Minions: []jobs.MinionRecord{{Minion: jobs.Minion{ID: "web1", Status: diagnose.Pending}}}})
+			job := jobs.Job{
+				ID:       fmt.Sprint(n),
+				Client:   jobs.ClientLocal,
+				Function: "test.ping",
+				Status:   diagnose.Running,
+				Counts:   jobs.Counts{Total: 60_000},
+			}
+			batch.Changes = append(
+				batch.Changes,
+				jobs.Change{Record: jobs.Record{Job: job}, Minions: []jobs.MinionRecord{{Minion: jobs.Minion{ID: "web1", Status: diagnose.Pending}}}},
+			)
 		}
 		must(w.t, w.disk.Commit(w.ctx, batch))
 		for as, want := range map[user]string{admin: "43210|", limited: "43|21|0|"} {

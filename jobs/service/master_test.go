@@ -117,10 +117,21 @@ type faults struct {
 
 func newMaster(t testing.TB, minions ...string) *master {
 	return &master{
-		Machine:  &masterproc.LocalMachine{CacheDir: t.TempDir},
-		config:   salt.Config{NetapiClients: []string{"local", "runner", "wheel"}},
-		newEvent: captured(t, "3008.4-job", "new"), ret: captured(t, "3008.4-job", "ret"), running: stock(t, "running").List("return")[0].(value.Map),
-		keys: salt.Keys{Accepted: minions, Pending: []string{"newcomer"}}, jobs: map[string]map[string]value.Map{}, cache: map[string]map[string]salt.Return{},
+		Machine: &masterproc.LocalMachine{CacheDir: t.TempDir},
+		config:  salt.Config{NetapiClients: []string{"local", "runner", "wheel"}},
+		newEvent: captured(
+			t,
+			"3008.4-job",
+			"new",
+		),
+		ret:     captured(t, "3008.4-job", "ret"),
+		running: stock(t, "running").List("return")[0].(value.Map),
+		keys: salt.Keys{
+			Accepted: minions,
+			Pending:  []string{"newcomer"},
+		},
+		jobs:  map[string]map[string]value.Map{},
+		cache: map[string]map[string]salt.Return{},
 	}
 }
 
@@ -162,7 +173,8 @@ func (m *master) recordLocked(call salt.Publication) publication {
 func (m *master) Publish(ctx context.Context, call salt.Publication) (salt.Published, error) {
 	var delay time.Duration
 	m.locked(func() {
-		if delay = m.delay; call.Background {
+		delay = m.delay
+		if call.Background {
 			delay = m.probeDelay
 		}
 	})
@@ -262,9 +274,10 @@ func (m *master) Wheel(ctx context.Context, c salt.Call) (salt.WheelResult, erro
 
 func (m *master) CachedReturns(ctx context.Context, jid string, minions []string) (returns map[string]salt.Return, err error) {
 	var hangs bool
-	if m.locked(func() {
+	m.locked(func() {
 		returns, hangs, m.looks = maps.Clone(m.cache[jid]), m.cacheHangs, append(m.looks, len(minions))
-	}); hangs {
+	})
+	if hangs {
 		<-ctx.Done()
 		return nil, ctx.Err()
 	}

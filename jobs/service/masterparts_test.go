@@ -128,7 +128,8 @@ func TestAMasterSpeaksOnlyForItsOwnJobs(t *testing.T) {
 			orch := w.submit(ops, `{"client": "runner", "function": "state.orchestrate", "masters": ["west"]}`)
 			steps := w.west.published("state.orchestrate")[0].Kwargs.Str("orchestration_jid")
 			w.west.locked(func() {
-				w.west.fireLocked("salt/job/"+steps+"/prog/west_master/0", value.MapOf("ret", value.MapOf("__id__", "step", "result", true, "__jid__", ofEast.jid)))
+				w.west.fireLocked("salt/job/"+steps+"/prog/west_master/0",
+					value.MapOf("ret", value.MapOf("__id__", "step", "result", true, "__jid__", ofEast.jid)))
 			})
 			synctest.Wait()
 			w.equal(len(w.get(admin, orch).Steps), 1)

@@ -42,7 +42,10 @@ func (g grouped) Groups() []string {
 
 func TestAnApproversGroupMustHoldOnEachMaster(t *testing.T) {
 	twoMasters(t, func(w *world) {
-		w.options.Approvals = access.Policy{Expires: time.Hour, Rules: []access.Rule{{Functions: []string{"test.sleep"}, Approvers: []string{"approvers%"}}}}
+		w.options.Approvals = access.Policy{
+			Expires: time.Hour,
+			Rules:   []access.Rule{{Functions: []string{"test.sleep"}, Approvers: []string{"approvers%"}}},
+		}
 		w.crash()
 		job := w.submit(ops, onAll)
 		_, err := w.Decide(w.ctx, grouped{user: admin, masters: []string{"east"}}, job.ID, true, "")
@@ -130,7 +133,14 @@ func TestAnAnnouncementIsShownByTheMinionsThatItNames(t *testing.T) {
 		w.master.delay = time.Second // so that the job has west's minions by then
 		job := w.submit(ops, `{"target": ["app1", "web1"], "function": "test.sleep"}`)
 		seen := func() int {
-			return len(w.drain(w.subscribe(regional{limited, "east", rights.Refused}, history.Subscription{After: w.origin, Tags: []string{"*/new"}, Types: []string{events.TypeSalt}})))
+			return len(
+				w.drain(
+					w.subscribe(
+						regional{limited, "east", rights.Refused},
+						history.Subscription{After: w.origin, Tags: []string{"*/new"}, Types: []string{events.TypeSalt}},
+					),
+				),
+			)
 		}
 		w.equal(seen(), 1)
 		jid := w.publication(job).jid
@@ -144,7 +154,10 @@ func TestABusEventIsShownByTheRightsOnItsOwnMaster(t *testing.T) {
 		tag := "salt/job/" + w.publication(w.submit(ops, onAll)).jid + "/start/web1"
 		w.minionFires("web1", tag, value.MapOf("tgt", "*")) // which is for those who see all that the target means
 		for as, want := range map[jobs.Viewer]int{eastAdmin: 1, westAdmin: 0} {
-			w.equal(len(w.drain(w.subscribe(as, history.Subscription{After: w.origin, Tags: []string{tag}, Types: []string{events.TypeSalt}}))), want)
+			w.equal(
+				len(w.drain(w.subscribe(as, history.Subscription{After: w.origin, Tags: []string{tag}, Types: []string{events.TypeSalt}}))),
+				want,
+			)
 		}
 	})
 }
@@ -203,7 +216,10 @@ func TestARolloutThatLeavesOutAMasterOfSyndicsSaysSo(t *testing.T) {
 }
 
 func (w *world) runnerReturns(job *jobs.Job, success bool) {
-	w.fire("salt/run/"+*job.JID+"/ret", value.MapOf("fun", "runner.test.sleep", "jid", *job.JID, "user", "ops", "return", "its own end", "success", success))
+	w.fire(
+		"salt/run/"+*job.JID+"/ret",
+		value.MapOf("fun", "runner.test.sleep", "jid", *job.JID, "user", "ops", "return", "its own end", "success", success),
+	)
 }
 
 func TestCancelingARunnerThatHasEndedNeedsNoMaster(t *testing.T) {

@@ -107,13 +107,18 @@ func TestAGapYieldsItsNewestJobsWithinBounds(t *testing.T) {
 	end := time.Now()
 	for minions, want := range map[int]int{1: 1000, 30_000: 4} {
 		found, err := jobs.Gap{Until: end}.Find(t.Context(), func(_ context.Context, _ time.Time, visit func(salt.CachedJob) bool) error {
-			job := salt.CachedJob{Call: value.MapOf("fun", "test.ping"), Time: end.Add(time.Second), Published: salt.Published{Minions: make([]string, minions)}}
+			job := salt.CachedJob{
+				Call:      value.MapOf("fun", "test.ping"),
+				Time:      end.Add(time.Second),
+				Published: salt.Published{Minions: make([]string, minions)},
+			}
 			for visit(job) {
 				job.Time = job.Time.Add(-time.Second)
 			}
 			return nil
 		})
-		if must(t, err); len(found) != want || !found[want-1].Time.Equal(end) {
+		must(t, err)
+		if len(found) != want || !found[want-1].Time.Equal(end) {
 			t.Errorf("of jobs on %d minions it found %d, want %d up to the gap's end", minions, len(found), want)
 		}
 	}

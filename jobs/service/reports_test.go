@@ -94,7 +94,8 @@ func TestAResultInPartsIsUsedOnlyIfWhole(t *testing.T) {
 		packed, err := value.EncodeMsgpack(value.MapOf("blob", "the whole text", "password", secret))
 		must(t, err)
 		pieces := slices.Collect(slices.Chunk(packed, len(packed)/3+1))
-		for order, want := range map[string]string{"012": "succeeded", "0112": "succeeded", "02": "succeeded+result_trimmed", "01": "succeeded+result_trimmed"} {
+		for order, want := range map[string]string{"012": "succeeded", "0112": "succeeded", "02": "succeeded+result_trimmed",
+			"01": "succeeded+result_trimmed"} {
 			job := w.submit(ops, sleepOnOne)
 			for _, digit := range order {
 				w.reports(job, "result", recorded(t, "result_too_large").Map("data").With("part", int64(digit-'0')).With("parts", int64(3)).
@@ -164,13 +165,18 @@ func TestOddDataFromAMinionBreaksNeitherTheJobNorTheHistory(t *testing.T) {
 	twins, err := value.DecodeMsgpack([]byte("\x84\x01\x01\xa11\x02\xa1\xfe\x03\xa1\xff\x04"))
 	must(t, err)
 	for name, odd := range map[string]any{
-		"NaN": math.NaN(), "huge": int64(math.MaxInt64), "negative": int64(math.MinInt64), "bad text": "\xff\x00\n", "null": nil, "twin keys": twins,
+		"NaN": math.NaN(), "huge": int64(math.MaxInt64), "negative": int64(math.MinInt64), "bad text": "\xff\x00\n", "null": nil,
+		"twin keys": twins,
 	} {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, func(w *world) {
 				for _, last := range []string{"death_sigsegv", "ended_deadline", "encode_state"} {
 					job := w.submit(ops, `{"target": "web1", "function": "state.apply", "timeout": 5}`)
-					w.minionFires("web1", "salt/job/"+*job.JID+"/prog/web1/99999999999999999999", spoil(captured(t, "3008.4-state", "prog").Map("data"), odd))
+					w.minionFires(
+						"web1",
+						"salt/job/"+*job.JID+"/prog/web1/99999999999999999999",
+						spoil(captured(t, "3008.4-state", "prog").Map("data"), odd),
+					)
 					for _, name := range []string{"start", "progress", "output", "activity_stuck", "result_too_large", "lingering", last} {
 						kind, _, _ := strings.Cut(name, "_")
 						w.reports(job, kind, spoil(recorded(t, name).Map("data"), odd).(value.Map))

@@ -33,17 +33,35 @@ func TestAJobOnTwoMasters(t *testing.T) {
 	}{
 		{"is one job", ops, func(*world) {}, onAll, allSucceeded, "[east west]", "[app1 web3]"},
 		{"reaches a minion of both once", ops, shareWeb1, onAll, allSucceeded, "[east west]", "[app1 web3]"},
-		{"is one job though they give the same jid", ops, func(w *world) { w.west.firstJID = 0 }, onAll, allSucceeded, "[east west]", "[app1 web3]"},
-		{"spares a master where the user has no right", regional{ops, "east", rights.Refused}, func(*world) {}, onAll, "succeeded " + eastSucceeded, "[east]", "[]"},
-		{"fails if one refuses", ops, func(w *world) { w.west.refusal = salt.ErrDenied }, onAll, "failed " + eastSucceeded, "[east west=not_authorized]", "[]"},
-		{"tells of one that the login missed", regional{ops, "east", rights.Unasked}, func(*world) {}, onAll, "failed " + eastSucceeded, "[east west=credentials_expired]", "[]"},
+		{
+			"is one job though they give the same jid", ops, func(w *world) { w.west.firstJID = 0 }, onAll, allSucceeded, "[east west]",
+			"[app1 web3]",
+		},
+		{
+			"spares a master where the user has no right", regional{ops, "east", rights.Refused}, func(*world) {}, onAll,
+			"succeeded " + eastSucceeded, "[east]", "[]",
+		},
+		{
+			"fails if one refuses", ops, func(w *world) { w.west.refusal = salt.ErrDenied }, onAll, "failed " + eastSucceeded,
+			"[east west=not_authorized]", "[]",
+		},
+		{
+			"tells of one that the login missed", regional{ops, "east", rights.Unasked}, func(*world) {}, onAll, "failed " + eastSucceeded,
+			"[east west=credentials_expired]", "[]",
+		},
 		{"names a lost master's minions", ops, loseWest, onAll, westLost, "[east west=master_lost]", "[]"},
-		{"does not drop a lost master whose keys are unknown", ops, loseUnlisted, onAll, "failed " + eastSucceeded, "[east west=master_lost]", "[]"},
+		{
+			"does not drop a lost master whose keys are unknown", ops, loseUnlisted, onAll, "failed " + eastSucceeded,
+			"[east west=master_lost]", "[]",
+		},
 		{
 			"does not call a key missing that a lost master may have", ops, loseUnlisted, `{"target": ["web1", "web3"], "function": "test.sleep"}`,
 			"failed web1=succeeded web3=master_lost", "[east west=master_lost]", "[]",
 		},
-		{"does not drop a lost master whose grains are unknown", ops, func(w *world) { shareWeb1(w); loseWest(w) }, byGrain, "failed " + eastSucceeded, "[east west=master_lost]", "[]"},
+		{
+			"does not drop a lost master whose grains are unknown", ops, func(w *world) { shareWeb1(w); loseWest(w) }, byGrain,
+			"failed " + eastSucceeded, "[east west=master_lost]", "[]",
+		},
 		{
 			"does not wait for a lost master's minions to name a parameter", ops, func(w *world) {
 				w.master.answers = map[string]func(publication) any{"sys.argspec": func(publication) any {
@@ -54,7 +72,10 @@ func TestAJobOnTwoMasters(t *testing.T) {
 				loseWest(w)
 			}, `{"target": "*", "function": "test.sleep", "args": ["a=b"]}`, westLost, "[west=master_lost east]", "[]",
 		},
-		{"finds a lost reply in the job cache", ops, func(w *world) { w.west.loseReply = true }, onAll, allSucceeded, "[east west]", "[app1 web3]"},
+		{
+			"finds a lost reply in the job cache", ops, func(w *world) { w.west.loseReply = true }, onAll, allSucceeded, "[east west]",
+			"[app1 web3]",
+		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			twoMasters(t, func(w *world) {
@@ -92,7 +113,11 @@ func TestNoJobIsMadeThatWouldSilentlyLackMinions(t *testing.T) {
 	twoMasters(t, func(w *world) {
 		w.lose(w.west)
 		w.refuses(ops, `{"target": "id:*", "target_type": "grain", "function": "test.sleep", "rollout": {}}`, salt.ErrUnreachable)
-		w.refuses(ops, `{"target": "id:*", "target_type": "grain", "function": "test.sleep", "rollout": {}, "masters": ["west"]}`, salt.ErrUnreachable)
+		w.refuses(
+			ops,
+			`{"target": "id:*", "target_type": "grain", "function": "test.sleep", "rollout": {}, "masters": ["west"]}`,
+			salt.ErrUnreachable,
+		)
 		w.equal(len(w.list(admin, history.Filter{})), 0)
 	})
 }

@@ -61,7 +61,12 @@ func TestARunnersProcessIsWatchedAndStopped(t *testing.T) {
 	}{
 		{"it dies", func(_ *world, m *machine, _ *jobs.Job) { m.change(func() { m.gone = true }) }, "failed process_died", "[]"},
 		{"its machine is away", func(_ *world, m *machine, _ *jobs.Job) { m.change(func() { m.away = salt.ErrUnreachable }) }, "running", "[]"},
-		{"another master says that it exited", func(w *world, _ *machine, job *jobs.Job) { w.options.Hints.RunnerExited("west", *job.JID, -9) }, "running", "[]"},
+		{
+			"another master says that it exited", func(w *world, _ *machine,
+				job *jobs.Job) {
+				w.options.Hints.RunnerExited("west", *job.JID, -9)
+			}, "running", "[]",
+		},
 		{"it is canceled", func(w *world, _ *machine, job *jobs.Job) { w.cancel(ops, job) }, "canceled", "[terminated]"},
 		{"it ignores TERM", func(w *world, m *machine, job *jobs.Job) {
 			m.change(func() { m.ignoreTerm = true })

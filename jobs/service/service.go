@@ -152,5 +152,5 @@ type noObserver struct{}
 
 func (noObserver) Observe(string, salt.Event, value.Map) {}
 func (noObserver) JobChanged(jobs.Job)                   {}
-func (noObserver) Link(string, bool)                     {}
+func (noObserver) ConnectionChanged(string, bool)        {}
 func (noObserver) Missed(string)                         {}

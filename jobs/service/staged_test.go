@@ -68,9 +68,18 @@ func TestARolloutReachesEachMinionAtMostOnce(t *testing.T) {
 			w.equal(w.reached(), "[db1]")
 			w.crash()
 		}, whole, all},
-		{"and stops at an error", func(w *world, _ *jobs.Job) { w.finish(1) }, "failed error_budget_spent db1=nonzero_exit web1=skipped web2=skipped", "[db1]"},
-		{"and stops at a logout", func(w *world, _ *jobs.Job) { w.loggedOut.Store(true) }, "failed credentials_expired db1=succeeded web1=skipped web2=skipped", "[db1]"},
-		{"and stops at a cancel", func(w *world, job *jobs.Job) { w.cancel(ops, job) }, "canceled db1=succeeded web1=skipped web2=skipped", "[db1]"},
+		{
+			"and stops at an error", func(w *world, _ *jobs.Job) { w.finish(1) },
+			"failed error_budget_spent db1=nonzero_exit web1=skipped web2=skipped", "[db1]",
+		},
+		{
+			"and stops at a logout", func(w *world, _ *jobs.Job) { w.loggedOut.Store(true) },
+			"failed credentials_expired db1=succeeded web1=skipped web2=skipped", "[db1]",
+		},
+		{
+			"and stops at a cancel", func(w *world, job *jobs.Job) { w.cancel(ops, job) }, "canceled db1=succeeded web1=skipped web2=skipped",
+			"[db1]",
+		},
 		{"and a cancel follows a publish in flight", func(w *world, job *jobs.Job) {
 			w.stage(func(m *master) { m.delay = 2 * time.Second })
 			w.finish(0)

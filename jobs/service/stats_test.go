@@ -30,8 +30,14 @@ func TestStatsCountWhatAListShows(t *testing.T) {
 		random, start := rand.New(rand.NewPCG(1, 2)), time.Now().Add(-10*time.Hour)
 		var batch jobs.Batch
 		for n := range 200 {
-			batch.Changes = append(batch.Changes, pastJob(n, start.Add(time.Duration(n)*3*time.Minute), []user{ops, limited}[random.IntN(2)],
-				[]string{"test.ping", "cmd.run"}[random.IntN(2)], []string{"web1", "db1"}[random.IntN(2)], []diagnose.Code{"", "", diagnose.Hung}[random.IntN(3)]))
+			batch.Changes = append(batch.Changes, pastJob(
+				n,
+				start.Add(time.Duration(n)*3*time.Minute),
+				[]user{ops, limited}[random.IntN(2)],
+				[]string{"test.ping", "cmd.run"}[random.IntN(2)],
+				[]string{"web1", "db1"}[random.IntN(2)],
+				[]diagnose.Code{"", "", diagnose.Hung}[random.IntN(3)],
+			))
 		}
 		must(t, w.disk.Commit(w.ctx, batch))
 		since, until := start.Add(time.Hour), start.Add(9*time.Hour)
@@ -50,7 +56,8 @@ func TestStatsCountWhatAListShows(t *testing.T) {
 			stats, err := w.Stats(w.ctx, as, since, until, 4)
 			must(t, err)
 			w.equal(stats.Buckets, want)
-			if w.equal(len(stats.Causes) > 0, as.name != "nobody"); failures > 0 {
+			w.equal(len(stats.Causes) > 0, as.name != "nobody")
+			if failures > 0 {
 				w.equal(stats.Causes[0].Jobs, failures)
 			}
 		}
@@ -61,7 +68,16 @@ func TestStatsReadOnlyTheJobsThatNeedALook(t *testing.T) {
 	scenario(t, func(w *world) {
 		now := time.Now()
 		must(t, w.disk.Commit(w.ctx, jobs.Batch{Changes: []jobs.Change{
-			pastJob(1, now, ops, "test.ping", "web1", ""), pastJob(2, now, ops, "test.ping", "web1", diagnose.Hung), pastJob(3, now, ops, "test.ping", "web1", ""),
+			pastJob(
+				1,
+				now,
+				ops,
+				"test.ping",
+				"web1",
+				"",
+			),
+			pastJob(2, now, ops, "test.ping", "web1", diagnose.Hung),
+			pastJob(3, now, ops, "test.ping", "web1", ""),
 		}}))
 		other, store := w.follower()
 		for as, want := range map[user]int{admin: 1, ops: 1, limited: 3} {

@@ -127,7 +127,10 @@ func TestTheBodyOfALargeJobIsBoundedAndPagesHaveTheRest(t *testing.T) {
 			}
 		})
 		got := w.get(ops, job)
-		w.equal([]any{got.Counts.Total, len(got.Minions), got.MinionsTruncated, got.Minions[0].ID, got.Minions[20].ResultOmitted}, "[1000 200 true web0999 true]")
+		w.equal(
+			[]any{got.Counts.Total, len(got.Minions), got.MinionsTruncated, got.Minions[0].ID, got.Minions[20].ResultOmitted},
+			"[1000 200 true web0999 true]",
+		)
 		if size := len(value.JSON(got)); size > 4<<20+100<<10 {
 			t.Errorf("the body has %d bytes", size)
 		}
@@ -136,7 +139,8 @@ func TestTheBodyOfALargeJobIsBoundedAndPagesHaveTheRest(t *testing.T) {
 			page, err := w.Minions(w.ctx, ops, job.ID, filter)
 			must(t, err)
 			for _, m := range page.Items {
-				if paged = append(paged, m.ID); len(m.Result) != m.ResultBytes {
+				paged = append(paged, m.ID)
+				if len(m.Result) != m.ResultBytes {
 					t.Errorf("%s lacks its result", m.ID)
 				}
 			}

@@ -37,7 +37,8 @@ func TestAJobIsSentOnceWithItsUsersToken(t *testing.T) {
 
 func TestAJobThatTheMasterRefusesLeavesNothingBehind(t *testing.T) {
 	scenario(t, func(w *world) {
-		for refusal, want := range map[error]error{salt.ErrDenied: jobs.ErrForbidden, salt.ErrUnreachable: salt.ErrUnreachable, salt.ErrAuthentication: salt.ErrAuthentication} {
+		for refusal, want := range map[error]error{salt.ErrDenied: jobs.ErrForbidden, salt.ErrUnreachable: salt.ErrUnreachable,
+			salt.ErrAuthentication: salt.ErrAuthentication} {
 			w.stage(func(m *master) { m.refusal = refusal })
 			_, err := w.Submit(w.ctx, ops, w.request(sleepOnOne), "key")
 			w.fails(err, want)
@@ -76,7 +77,8 @@ func TestRequestsThatRaceWithOneKeyMakeOneJob(t *testing.T) {
 					t.Errorf("got %+v, %v", submitted.Job, err)
 					return
 				}
-				if ids[i] = submitted.Job.ID; !submitted.Replayed {
+				ids[i] = submitted.Job.ID
+				if !submitted.Replayed {
 					made.Add(1)
 				}
 			})

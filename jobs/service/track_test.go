@@ -49,20 +49,33 @@ func TestWhatBecomesOfARunningJob(t *testing.T) {
 		{"a traceback in the log names an encode failure", func(w *world, job *jobs.Job) {
 			grep := stock(w.t, "log_unencodable")
 			w.answers("config.get", "/var/log/salt/minion")
-			w.answers("file.grep", grep.Map("return").With("stdout", strings.ReplaceAll(grep.Map("return").Str("stdout"), grep.Str("asked_for"), *job.JID)))
+			w.answers("file.grep", grep.Map("return").With("stdout",
+				strings.ReplaceAll(grep.Map("return").Str("stdout"), grep.Str("asked_for"), *job.JID)))
 			w.vanishes(job)
 		}, 15, "failed web1=encode_failure"},
 		{"a minion that restarts loses it", func(w *world, job *jobs.Job) {
 			w.vanishes(job)
 			w.minionFires("web1", "salt/minion/web1/start", "started")
 		}, 15, "unknown web1=minion_restarted"},
-		{"one that only reconnects does not", func(w *world, _ *jobs.Job) { w.minionFires("web1", "salt/minion/web1/start", "started") }, 60, "running web1=running"},
-		{"a minion that falls silent is lost", func(w *world, _ *jobs.Job) { w.stage(func(m *master) { m.offline = []string{"*"} }) }, 45, "unknown web1=minion_lost!"},
-		{"an error in place of an answer proves nothing", func(w *world, _ *jobs.Job) { w.answers("saltutil.running", stock(w.t, "blackout").Get("return")) }, 90, "running web1=running"},
+		{
+			"one that only reconnects does not", func(w *world, _ *jobs.Job) { w.minionFires("web1", "salt/minion/web1/start", "started") }, 60,
+			"running web1=running",
+		},
+		{
+			"a minion that falls silent is lost", func(w *world, _ *jobs.Job) { w.stage(func(m *master) { m.offline = []string{"*"} }) }, 45,
+			"unknown web1=minion_lost!",
+		},
+		{
+			"an error in place of an answer proves nothing", func(w *world,
+				_ *jobs.Job) {
+				w.answers("saltutil.running", stock(w.t, "blackout").Get("return"))
+			}, 90, "running web1=running",
+		},
 		{"another job can kill it", func(w *world, job *jobs.Job) {
 			kill := stock(w.t, "kill_job")
 			w.vanishes(job)
-			w.returns(w.foreign("web1", "saltutil.kill_job", *job.JID), "web1", strings.ReplaceAll(kill.Str("return"), kill.Strings("fun_args")[0], *job.JID), 0)
+			w.returns(w.foreign("web1", "saltutil.kill_job", *job.JID), "web1",
+				strings.ReplaceAll(kill.Str("return"), kill.Strings("fun_args")[0], *job.JID), 0)
 		}, 15, "failed web1=killed"},
 		{"idle processes are a warning", func(w *world, _ *jobs.Job) {
 			pid, _ := w.master.running.Int("pid")
@@ -146,7 +159,13 @@ func TestEachOfSeveralFunctionsIsDiagnosedFromTheBusOrTheCache(t *testing.T) {
 		several := stock(t, "several")
 		submit := func() *jobs.Job {
 			r := w.request(`{"target": "web1", "function": "test.ping"}`)
-			r.Function, r.Args, r.Verbatim = "test.ping,state.apply", jobs.Args{[]any{}, []any{"failing"}}, &jobs.Verbatim{Client: "local", Several: true}
+			r.Function, r.Args, r.Verbatim = "test.ping,state.apply", jobs.Args{
+				[]any{},
+				[]any{"failing"},
+			}, &jobs.Verbatim{
+				Client:  "local",
+				Several: true,
+			}
 			submitted, err := w.Submit(w.ctx, admin, r, "")
 			must(t, err)
 			return submitted.Job
@@ -205,7 +224,8 @@ func TestEventsThatAMinionFiresDecideNothingForAnother(t *testing.T) {
 	scenario(t, func(w *world) {
 		job := w.submit(ops, sleepOnWeb)
 		prefix := "salt/job/" + *job.JID
-		for _, tag := range []string{prefix + "/ret/web1", prefix + "/ret/web2", prefix + "/start/web2", prefix + "/prog/web2/0", "salt/run/" + *job.JID + "/ret", "salt/job/" + job.ID + "/start/web1"} {
+		for _, tag := range []string{prefix + "/ret/web1", prefix + "/ret/web2", prefix + "/start/web2", prefix + "/prog/web2/0",
+			"salt/run/" + *job.JID + "/ret", "salt/job/" + job.ID + "/start/web1"} {
 			w.minionFires("web1", tag, value.MapOf("return", true, "len", int64(1)))
 		}
 		w.fire(prefix+"/ret/web2", w.master.ret.With("id", "web1"))

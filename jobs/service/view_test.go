@@ -85,7 +85,8 @@ func TestAPartialViewIsTheWholeOneLessTheHiddenMinions(t *testing.T) {
 			for f.Limit = 70; ; {
 				page, err := w.Minions(w.ctx, as, job.ID, f)
 				must(t, err)
-				if all = append(all, page.Items...); page.Next == nil {
+				all = append(all, page.Items...)
+				if page.Next == nil {
 					return all
 				}
 				f.Cursor = *page.Next
@@ -93,7 +94,8 @@ func TestAPartialViewIsTheWholeOneLessTheHiddenMinions(t *testing.T) {
 		}
 		hidden := func(m jobs.Minion) bool { return !limited.SeesMinion(m.ID) }
 		cause := string(w.get(ops, job).Causes[0].Code)
-		for f, count := range map[history.MinionFilter]int{{}: 300, {Status: "succeeded"}: 240, {Status: "pending"}: 30, {Cause: cause}: 30, {Status: "pending", Cause: cause}: 0} {
+		for f, count := range map[history.MinionFilter]int{{}: 300, {Status: "succeeded"}: 240, {Status: "pending"}: 30, {Cause: cause}: 30,
+			{Status: "pending", Cause: cause}: 0} {
 			got := pages(limited, f)
 			w.equal(len(got), count)
 			w.equal(idsOf(got), idsOf(slices.DeleteFunc(pages(ops, f), hidden)))

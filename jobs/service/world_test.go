@@ -338,7 +338,10 @@ func (w *world) reports(job *jobs.Job, kind string, data value.Map) {
 
 // foreign publishes as the CLI does.
 func (w *world) foreign(target, function string, args ...any) *jobs.Job {
-	published, err := w.master.Publish(w.ctx, salt.Publication{Credentials: salt.Credentials{User: "root"}, Target: target, Function: function, Args: args})
+	published, err := w.master.Publish(
+		w.ctx,
+		salt.Publication{Credentials: salt.Credentials{User: "root"}, Target: target, Function: function, Args: args},
+	)
 	must(w.t, err)
 	synctest.Wait()
 	return &jobs.Job{ID: published.JID, JID: &published.JID}
@@ -435,7 +438,8 @@ func (w *world) diskLacks(text string) {
 	w.t.Helper()
 	for _, name := range []string{"saltgate.db", "saltgate.db-wal"} {
 		content, err := os.ReadFile(filepath.Join(w.dir, name))
-		if must(w.t, err); bytes.Contains(content, []byte(text)) {
+		must(w.t, err)
+		if bytes.Contains(content, []byte(text)) {
 			w.t.Errorf("%s holds %q in the clear", name, text)
 		}
 	}
@@ -453,7 +457,8 @@ func (w *world) drain(stream *history.Stream) (all []*events.Event) {
 	w.t.Helper()
 	for {
 		batch, wake, err := stream.Read(w.ctx, all)
-		if all = batch; wake != nil || stream.Over() {
+		all = batch
+		if wake != nil || stream.Over() {
 			return all
 		}
 		must(w.t, err)

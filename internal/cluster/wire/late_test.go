@@ -24,7 +24,8 @@ func TestALateRequestRunsOnlyIfItIsStillWanted(t *testing.T) {
 
 	fickle, asked := e.Endpoint, 0
 	fickle.Wanted = func(context.Context) error {
-		if asked++; asked > 1 {
+		asked++
+		if asked > 1 {
 			return io.EOF
 		}
 		return nil

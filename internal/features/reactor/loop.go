@@ -128,8 +128,8 @@ func (s *Service) JobChanged(job jobs.Job) {
 	}
 }
 
-// Link implements [jobs.Observer].
-func (s *Service) Link(master string, connected bool) {
+// ConnectionChanged implements [jobs.Observer].
+func (s *Service) ConnectionChanged(master string, connected bool) {
 	s.loopOf(master).post(0, func(t *tracker) { t.setConnected(connected, time.Now()) })
 }
 

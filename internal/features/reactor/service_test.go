@@ -48,7 +48,7 @@ func TestStockMaster(t *testing.T) {
 		},
 		"a lost bus is master_lost": func(_ *testing.T, w *world) {
 			id := w.fire(1)
-			w.service.Link("", false)
+			w.service.ConnectionChanged("", false)
 			w.wantAfter(time.Second, id, diagnose.Unknown, diagnose.MasterLost)
 		},
 		"a restart ends what it cannot follow": func(_ *testing.T, w *world) {

@@ -18,13 +18,13 @@ type Job struct {
 	Deadline  time.Time
 	// StallAfter and ConnectTimeout are the request's.
 	StallAfter, ConnectTimeout time.Duration
-	// LastHeard is the latest time at which a minion gave its first sign of the job. While
+	// LatestFirstSign is the latest time at which a minion gave its first sign of the job. While
 	// that keeps happening, the master is still working through its queue.
-	LastHeard time.Time
+	LatestFirstSign time.Time
 	// Unconfirmed means that the master never answered the request.
 	Unconfirmed bool
-	// CutOff is since when Saltgate has been disconnected from the master, or zero.
-	CutOff time.Time
+	// DisconnectedAt is since when Saltgate has been disconnected from the master, or zero.
+	DisconnectedAt time.Time
 	// NoCache means that missed returns cannot be looked up.
 	NoCache bool
 	// CacheFailed means that the last look in the job cache failed.
@@ -57,9 +57,9 @@ type Facts struct {
 	Refusal string
 	// Restarted is when the minion announced a start, if the job was not seen after that.
 	Restarted time.Time
-	// Blind is when a time ended in which Saltgate could miss events, if the job
+	// MissedUntil is when a time ended in which Saltgate could miss events, if the job
 	// was not seen after that.
-	Blind time.Time
+	MissedUntil time.Time
 	// Examining means that probes are out whose answers the verdict should wait for.
 	Examining bool
 

@@ -55,7 +55,7 @@ func judge(job *Job, f *Facts, now time.Time) Verdict {
 		return failed(loggedFailure(job, f))
 	case didNotStart(job, f):
 		return judgeNotStarted(job, f, now)
-	case !job.CutOff.IsZero():
+	case !job.DisconnectedAt.IsZero():
 		return judgeDisconnected(job, f, now)
 	case !f.AbsentSince.IsZero():
 		return judgeAbsent(job, f, now)
@@ -70,12 +70,12 @@ func judge(job *Job, f *Facts, now time.Time) Verdict {
 }
 
 func judgeDisconnected(job *Job, f *Facts, now time.Time) Verdict {
-	outage := now.Sub(job.CutOff)
+	outage := now.Sub(job.DisconnectedAt)
 	if outage < DeadlineGrace || outage < MasterLostAfter && now.Before(job.Deadline) {
 		return open(job, f)
 	}
 	const message = "Saltgate lost the master while the job was open, so its outcome is unknown."
-	return unknown(NewFinding(MasterLost, Confirmed, f.executed(), message, "since", formatTime(job.CutOff))).maybeRunning()
+	return unknown(NewFinding(MasterLost, Confirmed, f.executed(), message, "since", formatTime(job.DisconnectedAt))).maybeRunning()
 }
 
 // pastGrace reports whether the deadline has passed, and also the time for a last probe.
@@ -84,7 +84,7 @@ func (j *Job) pastGrace(now time.Time) bool { return !now.Before(j.Deadline.Add(
 func (f *Facts) hasStarted() bool { return !f.Started.IsZero() }
 
 // mayHaveMissedEvents reports whether news of the job could have passed while Saltgate was not listening.
-func (f *Facts) mayHaveMissedEvents() bool { return !f.Blind.IsZero() }
+func (f *Facts) mayHaveMissedEvents() bool { return !f.MissedUntil.IsZero() }
 
 // ranAtDeadline reports whether the job was seen running at its deadline, or just before.
 func (f *Facts) ranAtDeadline(job *Job) bool {
@@ -208,7 +208,7 @@ func missedFailure(job *Job, f *Facts, situation string) *Finding {
 	return NewFinding(MasterLost, Inferred, f.executed(),
 		fmt.Sprintf("The master or Saltgate was down or disconnected while the job was open. %s and %s, so the outcome is unknown.",
 			situation, cache),
-		"link_restored_at", formatTime(f.Blind), "job_cache", !job.NoCache)
+		"link_restored_at", formatTime(f.MissedUntil), "job_cache", !job.NoCache)
 }
 
 // judgeSilent judges a minion that does not answer probes. ok is false while the silence proves nothing.
@@ -245,12 +245,12 @@ func judgeSilent(job *Job, f *Facts, now time.Time) (v Verdict, ok bool) {
 // its turn still gets half of that time, and so does a master that is working through its queue.
 func hadTimeToConnect(job *Job, silence time.Duration, now time.Time) bool {
 	half := job.ConnectTimeout / 2
-	return now.Sub(job.Published) >= job.ConnectTimeout && silence >= max(half, minSilence) && now.Sub(job.LastHeard) >= half
+	return now.Sub(job.Published) >= job.ConnectTimeout && silence >= max(half, minSilence) && now.Sub(job.LatestFirstSign) >= half
 }
 
 // awaitsAnswer reports whether a verdict at the deadline should wait for fresher news.
 func awaitsAnswer(job *Job, f *Facts, now time.Time) bool {
-	justReconnected := now.Sub(f.Blind) < DeadlineGrace
+	justReconnected := now.Sub(f.MissedUntil) < DeadlineGrace
 	if job.pastGrace(now) && !justReconnected {
 		return false
 	}
@@ -296,7 +296,7 @@ func didNotStart(job *Job, f *Facts) bool {
 		return false
 	}
 	badCall := !f.Signature.Exists || len(f.Signature.Missing) > 0
-	sawEverything := job.CutOff.IsZero() && !f.mayHaveMissedEvents()
+	sawEverything := job.DisconnectedAt.IsZero() && !f.mayHaveMissedEvents()
 	return badCall || sawEverything
 }
 

@@ -47,12 +47,14 @@ func idle(sampled float64, seconds time.Duration, why Blocked) fact {
 	}
 }
 
-func key(state string) fact            { return func(_ *Job, f *Facts) { f.Key = state } }
-func behind(jid string) fact           { return func(_ *Job, f *Facts) { f.Behind = jid } }
-func blind(until float64) fact         { return func(_ *Job, f *Facts) { f.Blind = at(until) } }
-func restarted(when float64) fact      { return func(_ *Job, f *Facts) { f.Restarted = at(when) } }
-func cutOff(since float64) fact        { return func(j *Job, _ *Facts) { j.CutOff = at(since) } }
-func othersAnswered(last float64) fact { return func(j *Job, _ *Facts) { j.LastHeard = at(last) } }
+func key(state string) fact       { return func(_ *Job, f *Facts) { f.Key = state } }
+func behind(jid string) fact      { return func(_ *Job, f *Facts) { f.Behind = jid } }
+func blind(until float64) fact    { return func(_ *Job, f *Facts) { f.MissedUntil = at(until) } }
+func restarted(when float64) fact { return func(_ *Job, f *Facts) { f.Restarted = at(when) } }
+func cutOff(since float64) fact   { return func(j *Job, _ *Facts) { j.DisconnectedAt = at(since) } }
+func othersAnswered(last float64) fact {
+	return func(j *Job, _ *Facts) { j.LatestFirstSign = at(last) }
+}
 func died(kind string) fact {
 	return func(_ *Job, f *Facts) { f.Death = &Death{Kind: kind, Signal: "SIGSEGV"} }
 }

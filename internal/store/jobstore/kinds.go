@@ -22,7 +22,7 @@ type kindFields [9]any
 // kindOf returns the id of a job's kind, which it adds if need be. known spares a batch the look-ups.
 func (t writer) kindOf(rec *jobs.Record, known map[kindFields]int64) (id int64, err error) {
 	k := rec.Kind()
-	fields := kindFields{k.Owner, k.User, k.Origin, k.Client, k.Function, k.Status, k.Phase, strings.Join(k.Causes, ","), k.Doubtful}
+	fields := kindFields{k.Owner, k.User, k.Origin, k.Client, k.Function, k.Status, k.Phase, strings.Join(k.Causes, ","), k.MayHaveUnknown}
 	if id := known[fields]; id != 0 {
 		return id, nil
 	}
@@ -93,7 +93,7 @@ func (r reader) appendKinds(kinds []storedKind) ([]storedKind, error) {
 	err := r.Each(`SELECT id, `+kindColumns+` FROM kinds WHERE id > ? ORDER BY id`, []any{lastID(kinds)}, func(rows *sql.Rows) error {
 		var k storedKind
 		var causes string
-		err := rows.Scan(&k.id, &k.Owner, &k.User, &k.Origin, &k.Client, &k.Function, &k.Status, &k.Phase, &causes, &k.Doubtful)
+		err := rows.Scan(&k.id, &k.Owner, &k.User, &k.Origin, &k.Client, &k.Function, &k.Status, &k.Phase, &causes, &k.MayHaveUnknown)
 		if causes != "" {
 			k.Causes = strings.Split(causes, ",")
 		}

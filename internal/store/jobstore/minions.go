@@ -88,7 +88,13 @@ func (r reader) Minions(id string, q jobs.MinionQuery) ([]jobs.MinionRecord, err
 	return r.appendMinions(parts, table, where, ` AND `+unranked+` ORDER BY clipped(minion)`, q)
 }
 
-func (r reader) appendMinions(parts []jobs.MinionRecord, from string, where store.Conditions, rest string, q jobs.MinionQuery) ([]jobs.MinionRecord, error) {
+func (r reader) appendMinions(
+	parts []jobs.MinionRecord,
+	from string,
+	where store.Conditions,
+	rest string,
+	q jobs.MinionQuery,
+) ([]jobs.MinionRecord, error) {
 	record := `coalesce(record, (SELECT record FROM results WHERE id = parts.result))`
 	if q.SummaryOnly {
 		record = `CASE WHEN cause IS NOT NULL THEN ` + record + ` END`

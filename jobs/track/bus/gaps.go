@@ -56,14 +56,14 @@ func (h *Handler) connected() {
 	if h.gap.lastEvent.IsZero() {
 		h.gap.lastEvent = now
 	}
-	h.Observer.Link(h.conn.Name(), true)
+	h.Observer.ConnectionChanged(h.conn.Name(), true)
 	h.catchUp()
 }
 
 // suspended stops the verdicts that rest on silence. It loses no event.
 func (h *Handler) suspended() {
 	h.conn.SetDisconnected(time.Now())
-	h.Observer.Link(h.conn.Name(), false)
+	h.Observer.ConnectionChanged(h.conn.Name(), false)
 }
 
 func (h *Handler) disconnected(reason string) {

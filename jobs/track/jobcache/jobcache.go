@@ -38,7 +38,7 @@ func (r *Reader) AfterGap(job *open.Job, conn *open.Conn, now time.Time) {
 	for _, m := range job.Minions {
 		if m.MayYetReturn() && m.Conn() == conn {
 			m.Cache.Wanted, m.Watch.AskNow = true, true
-			m.Facts.Blind = now
+			m.Facts.MissedUntil = now
 			m.Facts.Unanswered, m.Facts.SilentSince = 0, time.Time{}
 		}
 	}
@@ -114,7 +114,7 @@ func (r *Reader) readInTurn(conn *open.Conn, jid string, ids []string) (map[stri
 func (r *Reader) take(m *open.Minion, returns map[string]salt.Return, began time.Time) {
 	now := time.Now()
 	m.Cache.CheckedAt = now
-	m.Cache.Wanted = m.Facts.Blind.After(began) // a gap since then needs a read of its own
+	m.Cache.Wanted = m.Facts.MissedUntil.After(began) // a gap since then needs a read of its own
 	if ret, found := returnOf(m, returns); found && !m.Returned {
 		data := value.MapOf("return", ret.Value, "retcode", int64(ret.Retcode), "success", ret.Success, "jid", m.PublishJID())
 		r.judge.AnswerCaller(m, data)

@@ -149,7 +149,7 @@ func (t *Table) restoreMinion(reader jobs.Reader, job *Job, rec *jobs.MinionReco
 	}
 	m := &Minion{Minion: whole, Publish: t.restorePublish(job, rec), Extra: rec.Extra, LocalJID: rec.MinionJID, Returned: rec.Returned}
 	if m.Publish != nil {
-		m.Facts.Blind = time.Now()
+		m.Facts.MissedUntil = time.Now()
 	}
 	if m.StartedAt != nil {
 		m.Facts.Started = *m.StartedAt

@@ -93,7 +93,7 @@ func (j *Judge) HandleEnded(m *open.Minion, data value.Map, at time.Time) {
 		// It was running until its deadline, whatever was or was not seen of it.
 		deadline := m.Publish.Deadline
 		f.Started = cmp.Or(f.Started, at)
-		f.LastRunning, f.Blind = deadline, time.Time{}
+		f.LastRunning, f.MissedUntil = deadline, time.Time{}
 		HandleActivity(m, data.Map("activity"), deadline)
 		f.Stop = &diagnose.Stop{Signalled: true, Cause: diagnose.Overdue(&m.Publish.Job, f).Error, Report: termination}
 		if m.Status.Ended() {

@@ -35,7 +35,7 @@ func (j *Judge) Accept(m *open.Minion, ret diagnose.Return, encoded value.Encode
 	m.Facts.Key, m.Facts.Return = "", &ret
 	m.UnsavedResult, m.ResultBytes = encoded, len(encoded)
 	m.Retcode = new(ret.Retcode)
-	m.Publish.LastHeard = now
+	m.Publish.LatestFirstSign = now
 	j.completeProgress(m, ret.Value)
 	findBadValues(m, ret.Value)
 	j.Steps.Finish(m, ret.Value)
@@ -81,7 +81,7 @@ func (j *Judge) untrimmedResult(m *open.Minion) (result any, ok bool) {
 // findBadValues looks for the companion's placeholders if its report of them may have been missed,
 // or could not be joined to the return. Otherwise the same text is only text.
 func findBadValues(m *open.Minion, result any) {
-	mayLackReport := !m.Facts.Blind.IsZero() || m.Job.Origin == jobs.OriginMinion
+	mayLackReport := !m.Facts.MissedUntil.IsZero() || m.Job.Origin == jobs.OriginMinion
 	if m.Facts.BadValues == nil && mayLackReport && (m.HasCompanion() || m.LocalJID != "") {
 		m.Facts.BadValues = report.FindPlaceholders(result)
 	}

@@ -14,7 +14,7 @@ func (j *Judge) SeenAlive(conn *open.Conn, minion string, at time.Time) {
 	j.Table.LastSeen.See(minion, conn.Name(), at)
 	for m := range j.Table.OpenRunsVia(conn, minion) {
 		if m.Facts.Unanswered > 0 && m.Facts.Started.IsZero() {
-			m.Publish.LastHeard = at
+			m.Publish.LatestFirstSign = at
 		}
 		m.Facts.Unanswered, m.Facts.SilentSince = 0, time.Time{}
 	}
@@ -42,8 +42,8 @@ func (j *Judge) SeenRunning(m *open.Minion, pid int, at time.Time) {
 	if at.After(f.Restarted) {
 		f.Restarted = time.Time{}
 	}
-	if at.After(f.Blind) {
-		f.Blind = time.Time{}
+	if at.After(f.MissedUntil) {
+		f.MissedUntil = time.Time{}
 	}
 	if f.Signal != nil && at.Sub(f.Signal.At) > signalEffect {
 		f.Signal = nil

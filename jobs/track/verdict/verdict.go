@@ -51,7 +51,7 @@ func (j *Judge) Decide(m *open.Minion, now time.Time) {
 // Diagnose is [diagnose.Judge], with how the publish and its master stand now.
 func Diagnose(p *open.Publish, facts *diagnose.Facts, now time.Time) diagnose.Verdict {
 	p.Unconfirmed = p.State == open.Unconfirmed
-	p.CutOff = p.Conn.DisconnectedAt
+	p.DisconnectedAt = p.Conn.DisconnectedAt
 	p.NoCache = !p.Conn.HasJobCache()
 	return diagnose.Judge(&p.Job, facts, now)
 }

@@ -47,7 +47,7 @@ func (w *Watcher) watchOnMaster(m *open.Minion, now time.Time) {
 	}
 	state.LastAsk = now
 	switch {
-	case !m.Facts.Started.IsZero() || !m.Facts.Blind.IsZero():
+	case !m.Facts.Started.IsZero() || !m.Facts.MissedUntil.IsZero():
 		w.checkProcess(m, now)
 	case m.Job.Client == jobs.ClientRunner && !state.AskedForSignature && age >= startWait:
 		state.AskedForSignature = true
@@ -92,11 +92,11 @@ func (w *Watcher) handleProcess(m *open.Minion, alive bool, at time.Time) {
 	switch {
 	case alive:
 		w.judge.SeenRunning(m, found.Process.PID, at)
-	case !gone && f.Blind.IsZero():
+	case !gone && f.MissedUntil.IsZero():
 	case f.AbsentSince.IsZero():
 		f.AbsentSince, f.LastAbsent = at, at
 		m.Cache.Wanted = true
-	case f.Blind.IsZero() && at.Sub(f.AbsentSince) >= deathWait:
+	case f.MissedUntil.IsZero() && at.Sub(f.AbsentSince) >= deathWait:
 		f.Death = diagnose.RunnerDeath(found.Process.PID, exitCode)
 	}
 }

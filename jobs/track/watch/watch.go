@@ -84,8 +84,8 @@ func nextAsk(m *open.Minion, now time.Time) time.Time {
 	p, state := m.Publish, &m.Watch
 	if state.Asks == 0 {
 		since := p.Published
-		if len(m.Job.Minions) >= manyMinions && p.LastHeard.After(since) && now.Sub(since) < probeInterval {
-			since = p.LastHeard
+		if len(m.Job.Minions) >= manyMinions && p.LatestFirstSign.After(since) && now.Sub(since) < probeInterval {
+			since = p.LatestFirstSign
 		}
 		return since.Add(min(firstProbe, p.Deadline.Sub(p.Published)/4, p.ConnectTimeout/4))
 	}
