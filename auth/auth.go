@@ -63,8 +63,6 @@ type Options struct {
 	// LoginsPerMinute limits the logins from one address. Zero means 60, and a negative
 	// number turns that limit off.
 	LoginsPerMinute int
-	// MayLogIn, if set, says whether a name may be tried with a password from an address.
-	MayLogIn func(username, address string) bool
 
 	// Keys and Minter are needed for API keys, and Minter and Provider for single sign-on.
 	Keys        KeyStore

@@ -20,7 +20,7 @@ const longestName = 256
 type Login struct {
 	Username, Password string
 	Eauth              string // may be empty if the master has just one backend
-	Address            string // the client's, with or without a port
+	Address            string // the client's, without a port
 	// Routine marks a client that logs in for each thing that it does, as many of salt-api's do.
 	// Only its failures count against its address.
 	Routine bool
@@ -37,7 +37,6 @@ type Logins struct {
 	sessions *Sessions
 	provider *sso.Provider
 	limits   *loginLimits
-	mayLogIn func(username, address string) bool
 	log      *slog.Logger
 }
 
@@ -47,7 +46,6 @@ func newLogins(options Options, users *Users, sessions *Sessions) *Logins {
 		sessions: sessions,
 		provider: options.Provider,
 		limits:   newLoginLimits(options.LoginsPerMinute),
-		mayLogIn: options.MayLogIn,
 		log:      options.Log,
 	}
 }
@@ -75,8 +73,9 @@ func (l *Logins) checkPassword(ctx context.Context, login Login, ask askMaster) 
 		return loginResult{}, err
 	}
 	login.Eauth = eauth
-	if l.mayLogIn != nil && !l.mayLogIn(login.Username, login.Address) {
-		return loginResult{}, fmt.Errorf("this name may not log in from this address: %w", salt.ErrAuthentication)
+	if _, err := l.users.addressRefusals(login.Username, login.Address); err != nil {
+		l.log.InfoContext(ctx, "login refused by the master's api_acl", "eauth", login.Eauth, "address", login.Address)
+		return loginResult{}, err
 	}
 	if login.Username == "" || len(login.Username) > longestName {
 		return loginResult{}, fmt.Errorf("a user name has 1 to %d bytes: %w", longestName, salt.ErrAuthentication)
@@ -168,6 +167,10 @@ func (l *Logins) FinishSSO(ctx context.Context, answer url.Values, sealed, addre
 		return done, err
 	}
 	done.User = SSOBackend + ":" + user.Name
-	done.Token, done.Principal, err = l.sessions.start(ctx, rand.Text(), loginResult{Token: token})
+	refusals, err := l.users.addressRefusals(user.Name, address)
+	if err != nil {
+		return done, fmt.Errorf("%w: the master's api_acl does not let %s log in from %s", sso.ErrRefused, user.Name, address)
+	}
+	done.Token, done.Principal, err = l.sessions.start(ctx, rand.Text(), loginResult{Token: token, byMaster: refusals})
 	return done, err
 }

@@ -106,6 +106,10 @@ func logInOnEach(ctx context.Context, masters []*saltMaster, login Login) (login
 			failures[i] = errNoBackend
 			continue
 		}
+		if master.refusesAddress(login.Username, login.Address) {
+			failures[i] = errNotFromHere
+			continue
+		}
 		asking.Go(func() { tokens[i], failures[i] = master.Login(ctx, login.Eauth, login.Username, login.Password) })
 	}
 	asking.Wait()

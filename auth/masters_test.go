@@ -201,3 +201,30 @@ func TestGatewaysShareSessionsAndTickets(t *testing.T) {
 		}
 	})
 }
+
+func TestEachMastersAPIACLHoldsThere(t *testing.T) {
+	f := newCluster(t, aliceEverywhere)
+	onlyFrom := func(m *member, address string) {
+		config := *m.Config()
+		config.Raw = config.Raw.With("rest_cherrypy", parse(t, `{"api_acl": {"users": {"alice": ["`+address+`"]}}}`))
+		m.config.Store(config.ForRemoteUse())
+	}
+	onlyFrom(f.east, "192.0.2.1")
+	onlyFrom(f.west, "192.0.2.2")
+	login := func(address string) (*auth.Principal, error) {
+		_, p, err := f.Logins.Login(t.Context(), auth.Login{Username: "alice", Password: password, Eauth: "pam", Address: address})
+		return p, err
+	}
+	for address, want := range map[string]string{"192.0.2.1": "true false", "192.0.2.2": "false true"} {
+		p, err := login(address)
+		if err != nil {
+			t.Fatal(err)
+		}
+		f.wantRights(p, want)
+	}
+	_, err := login("192.0.2.3")
+	f.wantError(err, salt.ErrAuthentication)
+	if tried := f.east.logins.Load() + f.west.logins.Load(); tried != 2 {
+		t.Errorf("the masters were given %d passwords, want the 2 that their api_acl allows", tried)
+	}
+}

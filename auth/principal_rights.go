@@ -10,8 +10,11 @@ import (
 	"saltgate/internal/salt/target"
 )
 
-// userTagPrefix is where anyone with full rights may fire events.
-const userTagPrefix = "saltgate/user/"
+// Anyone with full rights may fire events under these: the first on /v1, and the second on salt-api's /hook.
+const (
+	userTagPrefix = "saltgate/user/"
+	HookTag       = "salt/netapi/hook"
+)
 
 // acl returns the user's ACL under the master's present config. Callers that race after a
 // change compile it more than once, which is harmless.
@@ -97,13 +100,18 @@ func (p *Principal) SeesTag(tag string) bool {
 }
 
 // MayFire reports whether the user may put an event with this tag on the bus.
-func (p *Principal) MayFire(tag string) bool {
+func (p *Principal) MayFire(tag string) bool { return p.mayFire(tag, userTagPrefix) }
+
+// MayPostHook is [Principal.MayFire] for salt-api's /hook, whose tags start with [HookTag].
+func (p *Principal) MayPostHook(tag string) bool { return p.mayFire(tag, HookTag) }
+
+func (p *Principal) mayFire(tag, prefixForFullRights string) bool {
 	acl := p.acl()
 	if !p.scope.allowsTag(tag) {
 		return false
 	}
 	under := func(prefix string) bool { return prefix != "" && strings.HasPrefix(tag, prefix) }
-	return acl.full && under(userTagPrefix) || len(acl.list) > 0 && slices.ContainsFunc(p.grant.Fire, under)
+	return acl.full && under(prefixForFullRights) || len(acl.list) > 0 && slices.ContainsFunc(p.grant.Fire, under)
 }
 
 func (p *Principal) mayRun(c functionCall, covers func(*target.Matcher) bool) bool {

@@ -144,6 +144,11 @@ func (t *SaltAPITokens) Recheck(ctx context.Context, p *Principal) error {
 	return err
 }
 
+// CheckAddress is [Credentials.CheckAddress].
+func (t *SaltAPITokens) CheckAddress(p *Principal, address string) error {
+	return t.auth.Credentials.CheckAddress(p, address)
+}
+
 // Logout is [Sessions.Logout].
 func (t *SaltAPITokens) Logout(ctx context.Context, p *Principal) error {
 	return t.auth.Sessions.Logout(ctx, p)

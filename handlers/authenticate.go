@@ -35,7 +35,14 @@ func (a authenticator) identify(c *call, access access) (*auth.Principal, error)
 	if token == "" {
 		return nil, problem.New(problem.TokenMissing, `Send the header "Authorization: Bearer TOKEN", with a token from POST /v1/login.`)
 	}
-	return a.credentials.Authenticate(c.ctx(), token)
+	user, err := a.credentials.Authenticate(c.ctx(), token)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.credentials.CheckAddress(user, c.clientAddress()); err != nil {
+		return nil, err
+	}
+	return user, nil
 }
 
 func tokenOf(r *http.Request) (string, error) {

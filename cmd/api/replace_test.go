@@ -68,9 +68,11 @@ func writeChain(t *testing.T, dir string) *x509.CertPool {
 }
 
 // replace serves in salt-api's place until the test ends.
-func replace(t *testing.T, dir, settings string) {
+func replace(t *testing.T, dir, settings string) { serveWith(t, dir, settings, "--replace-salt-api") }
+
+func serveWith(t *testing.T, dir, settings, flag string) {
 	exited := make(chan int)
-	args := []string{"serve", "--replace-salt-api", "--salt-config", dir, "--data", t.TempDir(), "--config", writeConfig(t, settings)}
+	args := []string{"serve", flag, "--salt-config", dir, "--data", t.TempDir(), "--config", writeConfig(t, settings)}
 	go func() { exited <- run(t.Context(), args, console{out: t.Output(), err: t.Output()}) }()
 	t.Cleanup(func() { <-exited })
 }
@@ -124,6 +126,46 @@ func TestOneFlagTakesOverSaltAPIsAddressAndSettings(t *testing.T) {
 	} {
 		if got := ask(c.line, c.body, c.from); !strings.HasPrefix(got, c.want) {
 			t.Errorf("%s from %q: got %.200s, want %s", c.line, c.from, got, c.want)
+		}
+	}
+}
+
+func TestSaltAPIsSettingsOpenNothingOnSaltgatesOwnAddress(t *testing.T) {
+	address := "127.0.0.1:" + freePort(t)
+	dir := masterWith(t, `{host: 127.0.0.1, port: 1, disable_ssl: true, webhook_disable_auth: true, stats_disable_auth: true,
+  api_acl: {users: {a: [192.0.2.1]}}}`)
+	serveWith(t, dir, "trusted_proxies: [127.0.0.1/32]\ncors: {origins: ['https://listed.example']}", "--listen="+address)
+	ask := func(line, body, header, value string) string {
+		method, path, _ := strings.Cut(line, " ")
+		request, _ := http.NewRequestWithContext(t.Context(), method, "http://"+address+path, strings.NewReader(body))
+		request.Header = http.Header{header: {value}, "Content-Type": {"application/json"}}
+		request.Close = true
+		response, err := http.DefaultTransport.RoundTrip(request)
+		if err != nil {
+			return err.Error()
+		}
+		defer response.Body.Close()
+		return strings.TrimSpace(fmt.Sprint(response.StatusCode, " ", response.Header.Get("Access-Control-Allow-Origin")))
+	}
+	harness.Eventually(t, "it serves", func() bool { return ask("GET /healthz", "", "Origin", "") == "200" })
+
+	const login = `{"username": "a", "password": "b", "eauth": "pam"}`
+	for _, c := range []struct{ line, body, header, value, want string }{
+		{"POST /hook/a", "{}", "Origin", "", "401"},
+		{"GET /stats", "", "Origin", "", "401"},
+		{"POST /v1/login", login, "X-Forwarded-For", "192.0.2.9", "401"},
+		{"POST /v1/login", login, "X-Forwarded-For", "192.0.2.1", "503"}, // past the door, to a master that is down
+		{"GET /run", "", "Origin", "", "200"},
+		{"GET /run", "", "Origin", "http://" + address, "200"},
+		{"GET /run", "", "Origin", "https://listed.example", "200 https://listed.example"},
+		{"OPTIONS /run", "", "Origin", "https://listed.example", "200 https://listed.example"},
+		{"OPTIONS /run", "", "Origin", "https://other.example", "403"},
+		{"POST /login", login, "Origin", "https://other.example", "403"},
+		{"POST /run", login, "Origin", "null", "403"},
+		{"GET /ws", "", "Origin", "https://other.example", "403"},
+	} {
+		if got := ask(c.line, c.body, c.header, c.value); got != c.want {
+			t.Errorf("%s with %s %q: got %s, want %s", c.line, c.header, c.value, got, c.want)
 		}
 	}
 }

@@ -41,7 +41,8 @@ data: /var/lib/saltgate
 # text or json.
 #log.format: text
 
-# Origins whose pages may call the API, exactly as a browser sends them. No wildcards.
+# Origins whose pages may call the API and salt-api's routes, exactly as a browser sends
+# them. No wildcards.
 #cors.origins: []
 
 # Addresses or networks, such as 10.0.0.0/8, whose X-Forwarded-For is trusted.

@@ -9,7 +9,7 @@ import (
 
 // listedDifferences holds both sides to what docs/salt-api.md says of them.
 func listedDifferences(t *testing.T, s *stage) {
-	preflight := []string{"Origin", "https://ops.example.com", "Access-Control-Request-Method", "POST"}
+	preflight := []string{"Origin", listedOrigin, "Access-Control-Request-Method", "POST"}
 	var all sync.WaitGroup
 	defer all.Wait()
 	for _, c := range []struct {
@@ -54,9 +54,13 @@ func listedDifferences(t *testing.T, s *stage) {
 		},
 		{
 			"the cookie from another page",
-			ask{body: `[]`, as: none, headers: []string{"Cookie", "session_id=$TOKEN", "Origin", "https://evil.example"}},
-			200, 401, "",
+			ask{body: `[]`, as: none, headers: []string{"Cookie", "session_id=$TOKEN", "Origin", "https://other.example"}},
+			200, 403, "cors.origins",
 		},
+		{"a token from another page", ask{body: `[]`, headers: []string{"Origin", "https://other.example"}}, 200, 403, "cors.origins"},
+		{"a token from a listed page", ask{body: `[]`, headers: []string{"Origin", listedOrigin}}, 200, 200, ""},
+		{"a hook without the right", ask{path: "/hook/deploy", body: `{}`, as: half.Name}, 200, 401, "events.grants"},
+		{"a hook with a grant", ask{path: "/hook/granted/a", body: `{}`, as: half.Name}, 200, 200, "success"},
 		{"a wheel with full_return", wheel(`"fun": "key.name_match", "match": "web1", "full_return": false`), 200, 200, `"success":true`},
 		{"wheel_async outside the ACL", ask{body: `{"client": "wheel_async", "fun": "key.list_all"}`, as: half.Name}, 200, 401, ""},
 		{"a POST with no Accept", ask{body: `[]`, accept: none}, 200, 200, `{"return":[]}`},
@@ -70,6 +74,7 @@ func listedDifferences(t *testing.T, s *stage) {
 			})
 		})
 	}
+	s.ours.want(t, ask{path: "/v1/login", as: none, body: "{" + credentials(far) + "}"}, http.StatusUnauthorized, "login_failed")
 	s.real.want(t, ask{path: "/events?token=$TOKEN", as: none}, http.StatusBadRequest)
 	s.ours.listen(t, ask{path: "/events?token=$TOKEN", as: none})
 	s.ours.want(t, ask{path: "/logout", as: s.ours.login(t, second, "")}, http.StatusOK)

@@ -24,6 +24,14 @@ var (
 	bare = lab.User{Name: "bare", Password: "bare-Pw-0b93e6f4"}
 )
 
+const (
+	listedOrigin = "https://ops.example.com"
+	settings     = `
+cors: {origins: ["` + listedOrigin + `"]}
+events: {grants: [{user: "file:half", fire: [salt/netapi/hook/granted/]}]}
+`
+)
+
 // stage is one master behind both servers.
 type stage struct {
 	lab        *lab.Lab
@@ -62,7 +70,7 @@ func newStage(t *testing.T, version string) *stage {
 		"api_acl": map[string]any{"users": map[string]any{"*": []string{"127.0.0.1"}, far.Name: []string{"192.0.2.1"}}},
 	})
 	harness.Must(t, err)
-	s := &stage{lab: l, gateway: harness.StartGateway(t, l, ""), turns: make(chan struct{}, 3)}
+	s := &stage{lab: l, gateway: harness.StartGateway(t, l, settings), turns: make(chan struct{}, 3)}
 	s.real, s.ours = &server{name: "real", url: api.URL}, &server{name: "ours", url: s.gateway.URL}
 	var logins sync.WaitGroup
 	for _, server := range s.both() {

@@ -15,10 +15,7 @@ import (
 	"saltgate/jobs/service"
 )
 
-const (
-	hookTag    = "salt/netapi/hook"
-	longestTag = 1024
-)
+const longestTag = 1024
 
 // hookHandler fires an event for a request to /hook.
 type hookHandler struct {
@@ -28,7 +25,7 @@ type hookHandler struct {
 }
 
 func (h hookHandler) fire(c *call) error {
-	tag := strings.Join(append([]string{hookTag}, c.rest...), "/")
+	tag := strings.Join(append([]string{auth.HookTag}, c.rest...), "/")
 	// Salt's reactor takes orders from any tag that holds these words, wherever they stand.
 	if len(tag) > longestTag || strings.ContainsFunc(tag, unicode.IsControl) || strings.Contains(tag, "salt/reactors/manage") {
 		return badRequest("This path cannot be part of an event's tag.")
@@ -41,8 +38,9 @@ func (h hookHandler) fire(c *call) error {
 		post = value.Map{}
 	}
 	switch {
-	case c.user != nil && c.user.Narrowed() && !c.user.MayFire(tag):
-		err = problem.New(problem.Forbidden, "An API key with a scope needs this tag in its scope, and under events.grants.")
+	case c.user != nil && !c.user.MayPostHook(tag):
+		err = problem.New(problem.Forbidden,
+			"Firing this tag needs full rights, or a prefix of it under events.grants. An API key with a scope needs it there too.")
 	case h.jobs.EventNeedsApproval(tag):
 		err = refuseApproval("this event", "List its tag under approvals.exempt.")
 	default:

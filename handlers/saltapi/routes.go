@@ -43,6 +43,7 @@ func newRoutes(o Options, sessions *sessionHandler, bodies *bodyReader, stats *s
 	hooks := hookHandler{jobs: o.Jobs, master: o.Master, bodies: bodies}
 
 	rest, withSession, withSessionUnless := o.Rest, sessions.withSession, sessions.withSessionUnless
+	openStats, openWebhook := o.OwnsPort && rest.OpenStats, o.OwnsPort && rest.OpenWebhook
 	fixed := func(name string, depth int, get, post handler) route {
 		return route{name: name, path: segments(name), depth: depth, get: get, post: post}
 	}
@@ -60,8 +61,8 @@ func newRoutes(o Options, sessions *sessionHandler, bodies *bodyReader, stats *s
 		own(fixed("/keys", 1, withSession(resources.listKeys), resources.generateKey)),
 		own(fixed("/events", 0, events.stream, nil)),
 		own(fixed("/ws", 1, events.socket, nil)),
-		fixed("/stats", 0, withSessionUnless(rest.OpenStats, stats.get), nil),
-		{name: "/hook", path: segments(rest.WebhookURL), depth: anyDepth, post: withSessionUnless(rest.OpenWebhook, hooks.fire)},
+		fixed("/stats", 0, withSessionUnless(openStats, stats.get), nil),
+		{name: "/hook", path: segments(rest.WebhookURL), depth: anyDepth, post: withSessionUnless(openWebhook, hooks.fire)},
 	}
 	if rest.Sessions {
 		routes = append(routes,

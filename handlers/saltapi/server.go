@@ -40,9 +40,10 @@ type Options struct {
 	Master  Master
 	Rest    salt.Rest
 	// OwnsPort means that Saltgate listens where salt-api did, so authorized_ips binds every path.
+	// Only then do the settings hold that open a route to anyone: they were chosen for that address.
 	OwnsPort bool
 	Limits   config.Limits
-	Origins  []string // of the pages that may use the session cookie, beside our own
+	Origins  []string // of the pages that may call, beside our own
 	Version  string
 	Log      *slog.Logger
 }
@@ -90,6 +91,7 @@ type Socket interface {
 type Server struct {
 	rest     salt.Rest
 	ownsPort bool
+	origins  []string
 	prefix   []string
 	routes   []route
 
@@ -106,6 +108,7 @@ func New(o Options) *Server {
 	return &Server{
 		rest:     o.Rest,
 		ownsPort: o.OwnsPort,
+		origins:  o.Origins,
 		prefix:   segments(o.Rest.RootPrefix),
 		routes:   newRoutes(o, sessions, bodies, stats),
 		tokens:   o.Tokens,
@@ -152,7 +155,11 @@ func (s *Server) dispatch(c *call, r route) error {
 	if !s.rest.Admits(c.Address()) {
 		return errBadIP
 	}
-	if allowOrigin(c) {
+	if err := checkOrigin(c, s.origins); err != nil {
+		return err
+	}
+	if c.r.Method == http.MethodOptions {
+		answerPreflight(c)
 		return nil
 	}
 	handle, err := r.handler(c)
@@ -167,27 +174,6 @@ func (s *Server) dispatch(c *call, r route) error {
 		}
 	}
 	return handle(c)
-}
-
-// allowOrigin lets pages of any origin call, as salt-api does; only the cookie is kept from them.
-// It reports whether the request was a preflight, and so is answered.
-func allowOrigin(c *call) bool {
-	header := c.Header()
-	header.Set("Access-Control-Allow-Origin", "*")
-	if origin := c.r.Header.Get("Origin"); origin != "" {
-		header.Set("Access-Control-Allow-Origin", origin)
-	}
-	header.Add("Vary", "Origin")
-	header.Set("Access-Control-Allow-Credentials", "true")
-	header.Set("Access-Control-Expose-Headers", "X-Auth-Token, Location, Retry-After, X-Request-Id")
-	if c.r.Method != http.MethodOptions {
-		return false
-	}
-	header.Set("Access-Control-Allow-Methods", "GET, POST")
-	header.Set("Access-Control-Allow-Headers", "Content-Type, X-Auth-Token, X-Requested-With")
-	header.Set("Access-Control-Max-Age", "1400")
-	c.WriteHeader(http.StatusOK)
-	return true
 }
 
 // requireMaster spares the caller a wait for a master that is known to be down.

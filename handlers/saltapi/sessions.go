@@ -84,6 +84,9 @@ func (h *sessionHandler) authenticate(c *call, token string) error {
 	case err != nil:
 		return err
 	}
+	if err := h.tokens.CheckAddress(user, c.Address().String()); err != nil {
+		return err
+	}
 	c.user = user
 	return c.Admit(user)
 }

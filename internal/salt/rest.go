@@ -82,8 +82,9 @@ func readRest(master *settings) Rest {
 	if listed, _ := block.Get("ssl_allowed_cn").([]any); len(listed) > len(r.ClientNames) {
 		s.refuse("ssl_allowed_cn", "a list of names, each in quotes")
 	}
+	earlierProblems := len(s.problems)
 	acl := s.mapping("api_acl")
-	r.hasUserIPs = len(acl) > 0
+	r.hasUserIPs = len(acl) > 0 || len(s.problems) > earlierProblems // one that cannot be read lets nobody in
 	for _, user := range acl.Map("users") {
 		r.userIPs[user.Key] = textList(user.Value)
 	}

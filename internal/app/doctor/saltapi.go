@@ -44,7 +44,7 @@ func checkSaltAPI(cfg config.Config, master *salt.Config) Result {
 			opened.Close()
 		}
 	}
-	if rest.OpenWebhook {
+	if rest.OpenWebhook && cfg.SaltAPI.Replace {
 		notes = append(notes, "with webhook_disable_auth, anyone who reaches "+cfg.Listen+" can fire hook events")
 	}
 	if cfg.SaltAPI.Replace && cfg.TLS.ClientCA != "" {
@@ -57,6 +57,9 @@ func checkSaltAPI(cfg config.Config, master *salt.Config) Result {
 	finding := "its routes are served at " + cfg.Listen
 	if rest.Address != "" && !cfg.SaltAPI.Replace {
 		finding += "; its host, port and ssl settings (" + rest.Address + ") are ignored without --replace-salt-api"
+	}
+	if rest.OpenWebhook && !cfg.SaltAPI.Replace {
+		finding += "; /hook needs a token there, as webhook_disable_auth holds only with --replace-salt-api"
 	}
 	if slices.Contains(master.NetapiClients, "ssh") {
 		finding += "; the client ssh is refused, though netapi_enable_clients lists it"

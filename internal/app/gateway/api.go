@@ -72,8 +72,11 @@ func newSaltAPI(p *platform, s *services) (*saltapi.Server, error) {
 	if rest.Problem != nil {
 		return nil, fmt.Errorf("read the Salt master's config (or set salt_api.enabled to false): %w", rest.Problem)
 	}
-	if rest.OpenWebhook {
+	switch {
+	case rest.OpenWebhook && p.cfg.SaltAPI.Replace:
 		p.log.Warn("anyone who reaches this gateway can fire salt/netapi/hook events, as rest_cherrypy has webhook_disable_auth")
+	case rest.OpenWebhook:
+		p.log.Info("/hook needs a token here: webhook_disable_auth holds only on salt-api's own address, with salt_api.replace")
 	}
 	return saltapi.New(saltapi.Options{
 		Jobs: s.jobs, History: s.history, Tokens: s.auth.SaltAPITokens(master), Master: master, Rest: rest,

@@ -14,9 +14,6 @@ func newAuth(p *platform) (*auth.Service, error) {
 		Master: master, Minter: master, Store: tables, Keys: tables, Key: p.key, Log: p.log, Cluster: p.authCluster,
 		Grants: grants(cfg), LoginsPerMinute: cfg.Limits.LoginsPerMinute, Identity: cfg.Identity, KeySettings: cfg.Keys,
 	}
-	if cfg.SaltAPI.Replace { // or /v1/login would be a way round api_acl, at the address that it guarded
-		options.MayLogIn = master.Config().Rest.MayLogIn
-	}
 	if cfg.SSO.Issuer != "" {
 		provider, err := sso.New(cfg.SSO, p.key)
 		if err != nil {
