@@ -46,6 +46,10 @@ func Import(ctx context.Context, path, url string) (counts []TableCount, err err
 		if err := migratePostgres(ctx, target, postgresMigrations()); err != nil {
 			return err
 		}
+		// Counting the rows of a large file takes a while, and no gateway uses this database yet.
+		if _, err := target.Exec(ctx, `SET LOCAL idle_in_transaction_session_timeout = '10min'`); err != nil {
+			return err
+		}
 		counts, err = importer{ctx, source, target}.copyAll()
 		return err
 	})

@@ -55,3 +55,9 @@ func isRefusal(err error) bool {
 	e, ok := errors.AsType[*pgconn.PgError](err)
 	return ok && !isOutage(e)
 }
+
+// isBadSetting reports a setting in the login that is unknown, cannot be set there, or has a wrong value.
+func isBadSetting(err error) bool {
+	e, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && slices.Contains([]string{"42704", "55P02", "22023"}, e.Code)
+}

@@ -25,7 +25,7 @@ func InspectPostgres(ctx context.Context, url string) (PostgresState, error) {
 		return PostgresState{}, err
 	}
 	state := PostgresState{Where: describe(config), Latest: len(postgresMigrations())}
-	conn, err := pgx.ConnectConfig(ctx, config)
+	conn, err := connectOnce(ctx, config)
 	if err == nil {
 		defer func() { _ = conn.Close(ctx) }()
 		err = pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error { return state.read(ctx, tx) })

@@ -11,18 +11,23 @@ import (
 
 func postgresMigrations() []string { return readSteps("migrations/postgres/*.sql") }
 
-// adminTransaction runs work in a transaction on a connection of its own, with no limit on its
-// time. One such runs at a time in a database.
+// adminTransaction runs work in a transaction on a connection of its own. One such runs at a time
+// in a database. It may take as long as it needs, but the server ends it if it stands still.
 func adminTransaction(ctx context.Context, config *pgx.ConnConfig, work func(pgx.Tx) error) error {
-	conn, err := pgx.ConnectConfig(ctx, config)
-	if isRefusal(err) {
+	conn, err := connectOnce(ctx, config)
+	if err != nil {
 		return err
-	} else if err != nil {
-		return Classify(err)
 	}
 	defer func() { _ = conn.Close(ctx) }()
+	if _, err := conn.Exec(ctx, adminSettings); err != nil {
+		return Classify(err)
+	}
 	return Classify(pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1)`, applicationID); err != nil {
+			return err
+		}
+		// A step that waits for a table, as behind pg_dump, holds up the writes of all gateways.
+		if _, err := tx.Exec(ctx, `SET LOCAL lock_timeout = '10s'`); err != nil {
 			return err
 		}
 		return work(tx)

@@ -28,7 +28,7 @@ const evictFrozen = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
 
 // A watch knows whether a PostgreSQL server answers.
 type watch struct {
-	config  *pgconn.Config
+	url     string
 	timeout time.Duration
 
 	mu        sync.Mutex // guards the rest
@@ -36,8 +36,8 @@ type watch struct {
 	cancel    context.CancelCauseFunc
 }
 
-func newWatch(config *pgconn.Config, timeout time.Duration) *watch {
-	w := &watch{config: config, timeout: timeout}
+func newWatch(url string, timeout time.Duration) *watch {
+	w := &watch{url: url, timeout: timeout}
 	w.available, w.cancel = context.WithCancelCause(context.Background())
 	return w
 }
@@ -73,17 +73,25 @@ func (w *watch) markAvailable() {
 
 func (w *watch) run(ctx context.Context) {
 	for ctx.Err() == nil {
-		conn, err := pgconn.ConnectConfig(ctx, w.config)
-		// A server that only takes no more connections may still serve those that it has.
-		_, refused := errors.AsType[*pgconn.PgError](err)
-		switch {
-		case err == nil:
-			w.pingUntilFailure(ctx, conn)
-			_ = conn.Close(ctx) // it has failed
-		case !refused && ctx.Err() == nil:
-			w.markUnavailable(err)
-		}
+		w.watchOneConnection(ctx)
 		retry.Sleep(ctx, watchInterval)
+	}
+}
+
+func (w *watch) watchOneConnection(ctx context.Context) {
+	config, err := parsePostgresURL(w.url)
+	if err != nil { // A file that is being replaced says nothing of the server.
+		return
+	}
+	conn, err := pgconn.ConnectConfig(ctx, &config.Config)
+	// A server that only takes no more connections may still serve those that it has.
+	_, refused := errors.AsType[*pgconn.PgError](err)
+	switch {
+	case err == nil:
+		w.pingUntilFailure(ctx, conn)
+		_ = conn.Close(ctx) // it has failed
+	case !refused && ctx.Err() == nil:
+		w.markUnavailable(err)
 	}
 }
 

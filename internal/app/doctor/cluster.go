@@ -74,6 +74,8 @@ func checkPostgres(ctx context.Context, url string) (keyCheck string, _ Result) 
 	defer cancel()
 	state, err := store.InspectPostgres(ctx, url)
 	switch {
+	case errors.Is(err, store.ErrBadURL):
+		return "", failed(Postgres, err, "Correct cluster.postgres, or the variable SALTGATE_POSTGRES.")
 	case errors.Is(err, store.ErrNewer):
 		return "", failed(Postgres, err, "Upgrade this gateway to the version of the others.")
 	case errors.Is(err, store.ErrUnavailable):
