@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"saltgate/internal/app/gateway"
 	"saltgate/internal/base/gctune"
@@ -28,6 +30,7 @@ type connectCommand struct {
 }
 
 func (c *connectCommand) Run(ctx context.Context, term console) error {
+	signal.Ignore(syscall.SIGHUP) // There is nothing to reload: the certificate is read at each connect.
 	gctune.Limit()
 	path, err := findConfig(c.Config, connectorConfig)
 	if err != nil {

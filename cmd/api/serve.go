@@ -4,6 +4,8 @@ import (
 	"context"
 	"net"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"saltgate/internal/app/gateway"
 	"saltgate/internal/base/gctune"
@@ -14,13 +16,15 @@ type serveCommand struct {
 }
 
 func (c *serveCommand) Run(ctx context.Context, term console) error {
+	reload := make(chan os.Signal, 1)
+	signal.Notify(reload, syscall.SIGHUP)
 	gctune.Limit()
 	cfg, err := c.Settings.load()
 	if err != nil {
 		return err
 	}
 	log := newLogger(cfg.Log, term.err)
-	return gateway.Run(ctx, cfg, gateway.Options{Log: log, Version: version, Ready: func(string) {
+	return gateway.Run(ctx, cfg, gateway.Options{Log: log, Version: version, Reload: reload, Ready: func(string) {
 		if err := notifyReady(); err != nil {
 			log.Warn("cannot tell systemd that Saltgate is serving", "error", err)
 		}

@@ -63,6 +63,6 @@ func runAlone(ctx context.Context, cfg config.Config, opts Options) (err error) 
 	return s.runAsLeader(ctx, p.log, leaderRun{
 		followBuses: func(ctx context.Context) { master.Run(ctx, s.jobs.Listener(master.Name())) },
 		await:       p.awaitMasters,
-		serve:       func(ctx context.Context) error { return server.serve(ctx, api, opts.Ready) },
+		serve:       func(ctx context.Context) error { return server.serve(ctx, api, opts) },
 	})
 }

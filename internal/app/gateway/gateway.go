@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"os"
 
 	"saltgate/handlers"
 	"saltgate/internal/config"
@@ -19,6 +20,8 @@ type Options struct {
 	Version string
 	// Ready is called once, with the base URL, when requests are being served.
 	Ready func(url string)
+	// Reload has the TLS files read again, each time that it delivers.
+	Reload <-chan os.Signal
 }
 
 // Run serves until ctx ends, and then returns nil once requests in flight have been

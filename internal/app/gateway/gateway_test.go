@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -62,9 +63,15 @@ func settings(t *testing.T) config.Config {
 // start returns the gateway's URL, and a function that stops it and wants no error.
 func start(t *testing.T, cfg config.Config) (url string, stop func()) {
 	t.Helper()
+	return startWith(t, cfg, gateway.Options{})
+}
+
+func startWith(t *testing.T, cfg config.Config, opts gateway.Options) (url string, stop func()) {
+	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
 	ready, done := make(chan string, 1), make(chan error, 1)
-	go func() { done <- gateway.Run(ctx, cfg, gateway.Options{Ready: func(url string) { ready <- url }}) }()
+	opts.Ready = func(url string) { ready <- url }
+	go func() { done <- gateway.Run(ctx, cfg, opts) }()
 	select {
 	case url = <-ready:
 	case err := <-done:
@@ -184,4 +191,39 @@ func TestTLSFollowsARenewedCertificate(t *testing.T) {
 		t.Fatal(err)
 	}
 	want("the whole brings the new one", tls.VersionTLS13, 2)
+}
+
+func TestAReloadTakesInNewAuthoritiesForClients(t *testing.T) {
+	t.Parallel()
+	cfg, dir := settings(t), t.TempDir()
+	cfg.TLS = config.TLS{Cert: filepath.Join(dir, "cert.pem"), Key: filepath.Join(dir, "key.pem"), ClientCA: filepath.Join(dir, "ca.pem")}
+	serverCert, serverKey := selfSigned(1)
+	clientCert, clientKey := selfSigned(2)
+	write(t, cfg.TLS.Cert, serverCert)
+	write(t, cfg.TLS.Key, serverKey)
+	write(t, cfg.TLS.ClientCA, serverCert)
+	reload := make(chan os.Signal)
+	url, _ := startWith(t, cfg, gateway.Options{Reload: reload})
+
+	client := &tls.Config{RootCAs: x509.NewCertPool(), Certificates: []tls.Certificate{must(tls.X509KeyPair(clientCert, clientKey))}}
+	client.RootCAs.AppendCertsFromPEM(serverCert)
+	protocol := func() string {
+		transport := &http.Transport{TLSClientConfig: client.Clone(), ForceAttemptHTTP2: true, DisableKeepAlives: true}
+		reply, err := (&http.Client{Transport: transport}).Get(url + "/healthz")
+		if err != nil {
+			return "refused"
+		}
+		defer reply.Body.Close()
+		return reply.Proto
+	}
+	for _, step := range []struct{ authorities, want string }{
+		{string(serverCert), "refused"}, {string(clientCert), "HTTP/2.0"}, {"half written", "HTTP/2.0"}, {string(serverCert), "refused"},
+	} {
+		write(t, cfg.TLS.ClientCA, []byte(step.authorities))
+		reload <- syscall.SIGHUP
+		reload <- syscall.SIGHUP // taken once the first is done
+		if got := protocol(); got != step.want {
+			t.Errorf("got %s, want %s", got, step.want)
+		}
+	}
 }

@@ -55,7 +55,7 @@ func runInCluster(ctx context.Context, cfg config.Config, opts Options) error {
 	for ctx.Err() == nil {
 		member, err := cluster.Join(context.WithoutCancel(ctx), memberOptions)
 		if err == nil {
-			err = runMember(ctx, member, memberPlatform(cfg, opts, db, member), opts.Ready)
+			err = runMember(ctx, member, memberPlatform(cfg, opts, db, member), opts)
 		} else {
 			err = store.Classify(err)
 		}
@@ -122,7 +122,7 @@ func memberPlatform(cfg config.Config, opts Options, db *store.DB, member *clust
 }
 
 // runMember serves until ctx ends, or until the member's term as the leader does.
-func runMember(ctx context.Context, member *cluster.Member, p *platform, ready func(url string)) error {
+func runMember(ctx context.Context, member *cluster.Member, p *platform, opts Options) error {
 	s, err := newServices(context.WithoutCancel(ctx), p)
 	if err != nil {
 		return err
@@ -158,7 +158,7 @@ func runMember(ctx context.Context, member *cluster.Member, p *platform, ready f
 	group.Go(func() error { return campaign(campaignCtx, member, s) })
 	group.Go(func() error {
 		defer resign()
-		return server.serve(ctx, api, ready)
+		return server.serve(ctx, api, opts)
 	})
 	return group.Wait()
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
 	"strconv"
 	"time"
 
@@ -25,7 +26,7 @@ const (
 // server is a port that is bound, and not yet served.
 type server struct {
 	listener net.Listener
-	tls      *tls.Config // nil for plain HTTP
+	tls      *tlsFiles // nil for plain HTTP
 	url      string
 	log      *slog.Logger
 }
@@ -36,7 +37,7 @@ func listen(cfg config.Config, log *slog.Logger) (*server, error) {
 	var err error
 	if cfg.TLS.Cert != "" {
 		scheme = "https"
-		s.tls, err = serverTLS(cfg.TLS, log)
+		s.tls, err = loadTLSFiles(cfg.TLS, log)
 		if err != nil {
 			return nil, err
 		}
@@ -59,11 +60,11 @@ func listen(cfg config.Config, log *slog.Logger) (*server, error) {
 	return s, nil
 }
 
-// serve calls ready, which may be nil, once it serves. It returns when ctx has ended and the requests have.
+// serve calls opts.Ready once it serves. It returns when ctx has ended and the requests have.
 // It sets no timeout for whole requests, which would end streams: the API has its own.
-func (s *server) serve(ctx context.Context, api *handlers.API, ready func(url string)) error {
+func (s *server) serve(ctx context.Context, api *handlers.API, opts Options) error {
 	httpServer := &http.Server{
-		Handler: api, TLSConfig: s.tls, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: headerBytes,
+		Handler: api, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: headerBytes,
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
 	stopped := make(chan struct{})
@@ -71,14 +72,17 @@ func (s *server) serve(ctx context.Context, api *handlers.API, ready func(url st
 	go func() {
 		defer close(stopped)
 		if s.tls != nil {
+			httpServer.TLSConfig = &tls.Config{GetConfigForClient: s.tls.forClient}
 			serveErr = httpServer.ServeTLS(s.listener, "", "")
 		} else {
 			serveErr = httpServer.Serve(s.listener)
 		}
 	}()
 	s.log.Info("listening", "url", s.url)
-	if ready != nil {
-		ready(s.url)
+	stopReloading := background(ctx, func(ctx context.Context) { s.reloadOn(ctx, opts.Reload) })
+	defer stopReloading()
+	if opts.Ready != nil {
+		opts.Ready(s.url)
 	}
 	var err error
 	select {
@@ -98,4 +102,18 @@ func (s *server) serve(ctx context.Context, api *handlers.API, ready func(url st
 	api.Wait()
 	<-stopped
 	return err
+}
+
+func (s *server) reloadOn(ctx context.Context, signals <-chan os.Signal) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-signals:
+			s.log.Info("asked to reload; a change of the settings takes a restart")
+			if s.tls != nil {
+				s.tls.reload()
+			}
+		}
+	}
 }
