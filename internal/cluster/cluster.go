@@ -5,6 +5,7 @@
 // can change nothing, and events are never lost or doubled between two leaders. The leader moves
 // the outbox to JetStream, from which every member fills its own log. What cannot be in a
 // transaction, such as a publish or a webhook, is sent only while the lease is certain.
+// setback.go has what happens when the database itself loses commits.
 package cluster
 
 import (

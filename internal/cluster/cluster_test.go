@@ -37,12 +37,20 @@ type world struct {
 	restores atomic.Int64
 }
 
-func newWorld(t *testing.T) *world {
+func needServers(t *testing.T) {
 	t.Parallel()
 	if testing.Short() {
 		t.Skip("needs PostgreSQL and NATS")
 	}
-	db, err := store.OpenPostgres(t.Context(), services.PostgresDatabase(t))
+}
+
+func newWorld(t *testing.T) *world {
+	needServers(t)
+	return newWorldOn(t, services.PostgresDatabase(t))
+}
+
+func newWorldOn(t *testing.T, database string) *world {
+	db, err := store.OpenPostgres(t.Context(), database)
 	must(t, err)
 	t.Cleanup(func() { must(t, db.Close()) })
 	key, err := seal.Open(filepath.Join(t.TempDir(), "key"))
@@ -70,34 +78,53 @@ func (w *world) join() *Member {
 	return m
 }
 
-// lead returns once the member's term has begun.
-func (w *world) lead(m *Member) (resign func()) {
+// campaign is a member's one run for the lease.
+type campaign struct {
+	began  chan struct{} // closed when its term has
+	ended  chan struct{}
+	err    error // set before ended is closed
+	cancel func()
+}
+
+func (w *world) campaign(m *Member) *campaign {
 	ctx, cancel := context.WithCancel(w.t.Context())
-	began, ended := make(chan struct{}), make(chan struct{})
+	c := &campaign{began: make(chan struct{}), ended: make(chan struct{}), cancel: cancel}
 	w.background(func(context.Context) {
-		defer close(ended)
-		_ = m.Campaign(ctx, Candidate{
-			MarkRestored: func(context.Context) error {
-				w.restores.Add(1)
-				return nil
+		defer close(c.ended)
+		c.err = m.Campaign(ctx, Candidate{
+			MarkRestored: func(_ context.Context, gap ...events.Event) error {
+				err := w.commit(m, commit.Change{Events: gap})
+				if err == nil {
+					w.restores.Add(1)
+				}
+				return err
 			},
 			Lead: func(ctx context.Context, term Term) error {
-				close(began)
+				close(c.began)
 				return term.Serve(ctx)
 			},
 		})
 	})
-	<-began
-	return func() { cancel(); <-ended }
+	return c
+}
+
+// lead returns once the member's term has begun.
+func (w *world) lead(m *Member) *campaign {
+	c := w.campaign(m)
+	<-c.began
+	return c
+}
+
+func (c *campaign) resign() {
+	c.cancel()
+	<-c.ended
 }
 
 // leadFrozen gives the member a term in which it sends no heartbeat. Its last was as long ago as a lease lasts.
 func (w *world) leadFrozen(m *Member) (term context.Context) {
-	number, _, _ := m.awaitLease(w.t.Context())
-	term, end := context.WithCancelCause(w.t.Context())
-	own := &leadership{term: number, end: end, ended: term.Done()}
+	taken, _ := m.awaitLease(w.t.Context())
+	term, own := m.beginTerm(w.t.Context(), taken)
 	own.renewed.Store(new(time.Now().Add(-leaseTime)))
-	m.leadership.Store(own)
 	return term
 }
 
@@ -155,7 +182,7 @@ func TestTheOutcomeOfACommitWhoseAnswerWasLost(t *testing.T) {
 	if err := commitAndLoseTheAnswer(`SELECT`); err != nil {
 		t.Errorf("one that was made gave %v", err)
 	}
-	if err := commitAndLoseTheAnswer(`UPDATE cluster SET last_commit = 'earlier'`); !errors.Is(err, lost) {
+	if err := commitAndLoseTheAnswer(fmt.Sprintf(`UPDATE cluster SET last_commit = '%s'`, m.journal.last)); !errors.Is(err, lost) {
 		t.Errorf("one that left no trace gave %v", err)
 	}
 	if err := commitAndLoseTheAnswer(`UPDATE cluster SET last_commit = 'later', term = term + 1`); !errors.Is(err, leader.ErrUnknown) {
@@ -182,29 +209,5 @@ func TestWorkThatALeaderLosesWithItsTermIsAskedForAgain(t *testing.T) {
 	must(t, err)
 	if got, err := leader.Idempotent(follower, "work", work)(t.Context(), struct{}{}); got != 3 || err != nil {
 		t.Errorf("got the answer of try %d (%v)", got, err)
-	}
-}
-
-func TestEventsGoOnAfterTheDatabaseIsRestored(t *testing.T) {
-	w := newWorld(t)
-	first, second := w.join(), w.join()
-	resign := w.lead(first)
-	for range 5 {
-		must(t, w.commit(first, news("lost with the restore")))
-	}
-	must(t, second.Settle(t.Context()))
-	resign()
-	if w.restores.Load() != 0 {
-		t.Error("a new database passed for a restored one")
-	}
-	reader, err := second.Events.After("")
-	must(t, err)
-	w.exec(`UPDATE cluster SET position = 1, relayed = 0; DELETE FROM outbox`)
-
-	w.lead(second)
-	must(t, w.commit(second, news("after")))
-	must(t, second.Settle(t.Context()))
-	if got, _ := reader.Read(nil); len(got) != 2 || got[0].Type != events.TypeGap || got[1].Tag != "after" || w.restores.Load() != 1 {
-		t.Errorf("got %d events, and the jobs were marked %d times", len(got), w.restores.Load())
 	}
 }

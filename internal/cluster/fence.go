@@ -15,20 +15,27 @@ import (
 // its end arrives within the lease, or else the receiver asks again.
 const leaseCertainFor = leaseTime - wire.LateAfter
 
-// ErrReplaced means that another gateway has replaced this one as the leader. It is also a [leader.ErrNoLeader].
+// ErrReplaced means that the database no longer has this gateway as the leader: another has taken
+// over, or there was a setback. It is also a [leader.ErrNoLeader].
 var ErrReplaced error = replacedError{}
 
 type replacedError struct{}
 
-func (replacedError) Error() string { return "another gateway has become the leader" }
+func (replacedError) Error() string {
+	return "another gateway has become the leader, or the database has gone back in time"
+}
 func (replacedError) Unwrap() error { return leader.ErrNoLeader }
 
 // leadership is a member's one term. A leader that was frozen wakes to work that is no longer its
 // own, so it checks this before all that it does outside its memory.
 type leadership struct {
-	term  int64
-	end   context.CancelCauseFunc
-	ended <-chan struct{}
+	term   int64
+	holder string
+	end    context.CancelCauseFunc
+	ended  <-chan struct{}
+	// position and heartbeat are the highest that the database is known to have had.
+	position  atomic.Uint64
+	heartbeat atomic.Int64
 	// renewed is when the last heartbeat that counted was sent.
 	renewed atomic.Pointer[time.Time]
 }
@@ -39,9 +46,16 @@ func (l *leadership) certain() bool {
 	return renewed != nil && time.Since(*renewed) < leaseCertainFor && time.Since(renewed.Round(0)) < leaseCertainFor
 }
 
-// check ends the term if the database has another.
-func (l *leadership) check(current int64) error {
-	if current == l.term {
+// reached raises the position. Commits and the relay call it.
+func (l *leadership) reached(position uint64) {
+	for known := l.position.Load(); known < position; known = l.position.Load() {
+		l.position.CompareAndSwap(known, position)
+	}
+}
+
+// check ends the term if the database has another. After a setback, another member may have the same number.
+func (l *leadership) check(current lease) error {
+	if current.term == l.term && (current.holder == l.holder || current.holder == "") {
 		return nil
 	}
 	l.end(ErrReplaced)
@@ -56,8 +70,8 @@ func (m *Member) Fence(tx *store.Tx) error {
 	if own == nil { // one that has never been the leader writes only for its own clients
 		return nil
 	}
-	var current int64
-	if err := tx.NativeRow(`SELECT term FROM cluster`, nil, &current); err != nil {
+	var current lease
+	if err := tx.NativeRow(`SELECT term, holder FROM cluster`, nil, &current.term, &current.holder); err != nil {
 		return err
 	}
 	return own.check(current)
@@ -72,8 +86,8 @@ func (m *Member) CheckLease(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	defer context.AfterFunc(m.DBAvailable(), cancel)()
-	var current int64
-	if err := m.DB.QueryRowContext(ctx, `SELECT term FROM cluster`).Scan(&current); err != nil {
+	var current lease
+	if err := m.DB.QueryRowContext(ctx, `SELECT term, holder FROM cluster`).Scan(&current.term, &current.holder); err != nil {
 		return fmt.Errorf("%w: PostgreSQL does not say whether it is still the leader: %w", leader.ErrCutOff, err)
 	}
 	return own.check(current)

@@ -22,13 +22,22 @@ const settleTimeout = 5 * time.Second
 type journal struct {
 	wake chan struct{} // tells the relay that the outbox has new rows
 
-	mu sync.Mutex // guards closed, and is held for a whole commit
+	mu sync.Mutex // guards the rest, and is held for a whole commit
+	// last is the id of the commit that the next one follows.
+	last string
 	// closed means that the outcome of a commit was never learned, so no other may follow it.
 	closed bool
 }
 
-// Begin implements [commit.Journal]. The commit fails with [ErrReplaced] unless this member is the
-// leader, and with [leader.ErrUnknown] if its term ended before it learned whether the commit was made.
+func (j *journal) continueFrom(commit string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.last = commit
+}
+
+// Begin implements [commit.Journal]. The commit fails with [ErrReplaced] unless this member is the leader
+// and the database has all its commits. It fails with [leader.ErrUnknown] if the term ended before the
+// member learned whether the commit was made.
 func (m *Member) Begin(ctx context.Context, change commit.Change) (commit.Entry, error) {
 	sealed, err := sealEvents(m.Key, change.Events)
 	if err != nil {
@@ -41,8 +50,9 @@ func (m *Member) Begin(ctx context.Context, change commit.Change) (commit.Entry,
 		return commit.Entry{}, ErrReplaced
 	}
 	id, recorded := rand.Text(), false
-	write := func(tx *store.Tx) error {
-		err := recordCommit(tx, own.term, id, change, sealed)
+	var position uint64
+	write := func(tx *store.Tx) (err error) {
+		position, err = recordCommit(tx, own, j.last, id, change, sealed)
 		recorded = err == nil
 		return err
 	}
@@ -57,6 +67,8 @@ func (m *Member) Begin(ctx context.Context, change commit.Change) (commit.Entry,
 		if err != nil {
 			return err
 		}
+		j.last = id
+		own.reached(position)
 		select {
 		case j.wake <- struct{}{}:
 		default:
@@ -66,27 +78,27 @@ func (m *Member) Begin(ctx context.Context, change commit.Change) (commit.Entry,
 	return commit.Entry{Write: write, Finish: finish}, nil
 }
 
-// recordCommit checks the term, and puts the events into the outbox. The lock on the cluster's row keeps
-// the next leader out until the transaction has ended. The server ends it if this process is frozen meanwhile.
-func recordCommit(tx *store.Tx, term int64, id string, change commit.Change, sealed []byte) error {
+// recordCommit checks that the cluster's row is as the leader left it, and puts the events into the outbox. The lock on
+// the row keeps the next leader out until the transaction has ended. The server ends it if this process is frozen meanwhile.
+func recordCommit(tx *store.Tx, own *leadership, previous, id string, change commit.Change, sealed []byte) (position uint64, err error) {
 	places := []byte("{}")
 	if change.Places != nil {
 		places, _ = json.Marshal(change.Places) // texts always encode
 	}
-	var position int64
-	err := tx.NativeRow(`
+	err = tx.NativeRow(`
 		WITH ours AS (
 			UPDATE cluster SET position = position + $1, last_commit = $2, places = (places::jsonb || $3::jsonb)::text
-			WHERE term = $4 RETURNING position
+			WHERE term = $4 AND holder = $6 AND last_commit = $7 AND position >= $8 AND beat >= $9 RETURNING position
 		), queued AS (
 			INSERT INTO outbox (last, count, sealed) SELECT position, $1, $5 FROM ours WHERE $1 > 0
 		)
 		SELECT position FROM ours`,
-		[]any{int64(len(change.Events)), id, string(places), term, sealed}, &position)
+		[]any{int64(len(change.Events)), id, string(places), own.term, sealed, own.holder, previous, own.position.Load(), own.heartbeat.Load()},
+		&position)
 	if errors.Is(err, sql.ErrNoRows) {
-		return ErrReplaced
+		return 0, ErrReplaced
 	}
-	return err
+	return position, err
 }
 
 // findOutcome returns nil for a commit that failed and yet has taken effect, as when only its answer
@@ -126,6 +138,9 @@ func (m *Member) Settle(ctx context.Context) error {
 	defer cancel()
 	var position uint64
 	err := m.DB.QueryRowContext(wait, `SELECT position FROM cluster`).Scan(&position)
+	if own := m.leadership.Load(); own != nil { // the database may have lost a commit
+		position = max(position, own.position.Load())
+	}
 	if err == nil {
 		err = m.Events.Reach(wait, position)
 	}

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"saltgate/events"
 	"saltgate/internal/base/retry"
 )
 
@@ -26,10 +27,18 @@ type lease struct {
 	term, heartbeat int64
 }
 
+// takenLease is a lease with what the last leader has left.
+type takenLease struct {
+	lease
+	places     map[string]string
+	lastCommit string
+}
+
 // Candidate is what a member does if it becomes the leader.
 type Candidate struct {
-	// MarkRestored is called first if the database has gone back in time. It keeps the open jobs from being sent again.
-	MarkRestored func(context.Context) error
+	// MarkRestored is called first if the database may have gone back in time. It keeps the open jobs
+	// from being sent again, and commits the events with that.
+	MarkRestored func(context.Context, ...events.Event) error
 	// Lead does the leader's work until its context ends.
 	Lead func(context.Context, Term) error
 }
@@ -43,49 +52,73 @@ type Term struct {
 }
 
 // Campaign waits until this member is the leader, and then calls Lead with a context that ends with
-// ctx or with the term. It returns when Lead has, with [ErrReplaced] if another member has taken over.
+// ctx or with the term. It returns when Lead has, with [ErrReplaced] if the term was taken from it.
 // A member has one term at most.
 func (m *Member) Campaign(ctx context.Context, candidate Candidate) error {
-	term, places, won := m.awaitLease(ctx)
+	taken, won := m.awaitLease(ctx)
 	if !won {
 		return nil
 	}
-	ctx, end := context.WithCancelCause(ctx)
-	defer end(nil)
-	own := &leadership{term: term, end: end, ended: ctx.Done()}
-	m.leadership.Store(own)
+	var reporting sync.WaitGroup
+	defer reporting.Wait()
+	termCtx, own := m.beginTerm(ctx, taken)
+	defer own.end(nil)
+	reporting.Go(func() {
+		<-own.ended
+		if errors.Is(context.Cause(termCtx), ErrReplaced) { // a member that has taken over has a later term
+			m.reportSetback(ctx, lease{term: own.term + 1, heartbeat: own.heartbeat.Load()})
+		}
+	})
 
 	// The heartbeat and the relay outlast Lead, which commits until it returns.
 	upkeepCtx, stopUpkeep := context.WithCancel(context.WithoutCancel(ctx))
 	var upkeep sync.WaitGroup
 	upkeep.Go(func() { m.sendHeartbeats(upkeepCtx, own) })
-	m.keepTrying(ctx, "this gateway cannot begin its work as the leader yet", func() error {
-		return m.handleRestore(ctx, term, candidate.MarkRestored)
+	m.keepTrying(termCtx, "this gateway cannot begin its work as the leader yet", func() error {
+		return m.admitSetback(termCtx, own, candidate.MarkRestored)
 	})
 	var err error
-	if ctx.Err() == nil {
-		upkeep.Go(func() { (&relay{member: m}).run(upkeepCtx) })
-		serve := func(ctx context.Context) error { return m.serve(ctx, term) }
-		err = candidate.Lead(ctx, Term{Places: places, Serve: serve})
+	if termCtx.Err() == nil {
+		upkeep.Go(func() { (&relay{member: m, own: own}).run(upkeepCtx) })
+		serve := func(ctx context.Context) error { return m.serve(ctx, own.term) }
+		err = candidate.Lead(termCtx, Term{Places: taken.places, Serve: serve})
 	}
 	m.serving.Store(false)
 	stopUpkeep()
 	upkeep.Wait()
 
-	if errors.Is(context.Cause(ctx), ErrReplaced) {
+	if errors.Is(context.Cause(termCtx), ErrReplaced) {
 		return ErrReplaced
 	}
-	m.resign(context.WithoutCancel(ctx), term)
+	m.resign(context.WithoutCancel(ctx), own.term)
 	return err
 }
 
+// beginTerm returns a context that ends with the term.
+func (m *Member) beginTerm(ctx context.Context, taken takenLease) (context.Context, *leadership) {
+	ctx, end := context.WithCancelCause(ctx)
+	own := &leadership{term: taken.term, holder: taken.holder, end: end, ended: ctx.Done()}
+	own.heartbeat.Store(taken.heartbeat)
+	m.journal.continueFrom(taken.lastCommit)
+	m.leadership.Store(own)
+	return ctx, own
+}
+
 // awaitLease takes the lease once it is vacant or has expired. It gives up when ctx ends.
-func (m *Member) awaitLease(ctx context.Context) (term int64, places map[string]string, won bool) {
-	var last lease
+func (m *Member) awaitLease(ctx context.Context) (taken takenLease, won bool) {
+	var last, lastRead lease // last is zero after a failed read
 	var outage retry.Outage
 	lastChange := time.Now()
 	for ctx.Err() == nil {
 		current, err := m.readLease(ctx)
+		if err == nil {
+			before := lastRead
+			lastRead = current
+			if current.term < before.term || current.heartbeat < before.heartbeat {
+				m.reportSetback(ctx, before)
+				continue
+			}
+		}
 		connected := err == nil && m.Conn.Problem() == nil
 		if !connected || current != last {
 			last, lastChange = current, time.Now()
@@ -93,10 +126,10 @@ func (m *Member) awaitLease(ctx context.Context) (term int64, places map[string]
 		// Our own name is there if the answer to an earlier try was lost.
 		vacant := current.holder == "" || current.holder == m.name
 		if connected && (vacant || time.Since(lastChange) > leaseTime) {
-			places, err := m.takeLease(ctx, current)
+			taken, err := m.takeLease(ctx, current)
 			if err == nil {
-				m.Log.Info("this gateway is now the leader", "name", m.name, "term", current.term+1, "vacant", vacant)
-				return current.term + 1, places, true
+				m.Log.Info("this gateway is now the leader", "name", m.name, "term", taken.term, "vacant", vacant)
+				return taken, true
 			}
 			anotherWasFirst := errors.Is(err, sql.ErrNoRows)
 			if !anotherWasFirst && ctx.Err() == nil && outage.Began(err) {
@@ -105,7 +138,7 @@ func (m *Member) awaitLease(ctx context.Context) (term int64, places map[string]
 		}
 		retry.Sleep(ctx, pollInterval)
 	}
-	return 0, nil, false
+	return takenLease{}, false
 }
 
 func (m *Member) readLease(ctx context.Context) (l lease, err error) {
@@ -130,22 +163,23 @@ func (m *Member) rememberLease(l lease, err error) {
 	}
 }
 
-func (m *Member) takeLease(ctx context.Context, from lease) (places map[string]string, err error) {
+func (m *Member) takeLease(ctx context.Context, from lease) (takenLease, error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	const take = `UPDATE cluster SET holder = $1, term = term + 1 WHERE term = $2 AND beat = $3 RETURNING places`
-	var text []byte
-	if err := m.DB.QueryRowContext(ctx, take, m.name, from.term, from.heartbeat).Scan(&text); err != nil {
-		return nil, err
+	const take = `UPDATE cluster SET holder = $1, term = term + 1 WHERE term = $2 AND beat = $3 RETURNING places, last_commit`
+	taken := takenLease{lease: lease{m.name, from.term + 1, from.heartbeat}}
+	var places []byte
+	if err := m.DB.QueryRowContext(ctx, take, m.name, from.term, from.heartbeat).Scan(&places, &taken.lastCommit); err != nil {
+		return taken, err
 	}
-	m.rememberLease(lease{m.name, from.term + 1, from.heartbeat}, nil)
-	if err := json.Unmarshal(text, &places); err != nil {
-		return nil, fmt.Errorf("read the buses' places: %w", err)
+	m.rememberLease(taken.lease, nil)
+	if err := json.Unmarshal(places, &taken.places); err != nil {
+		return taken, fmt.Errorf("read the buses' places: %w", err)
 	}
-	return places, nil
+	return taken, nil
 }
 
-// sendHeartbeats renews the lease until ctx ends, or another member has taken it.
+// sendHeartbeats renews the lease until ctx ends, or the cluster's row is not as this leader left it.
 func (m *Member) sendHeartbeats(ctx context.Context, own *leadership) {
 	for ctx.Err() == nil {
 		// Without NATS the heartbeat stands still, so that a member who reaches it takes over.
@@ -154,24 +188,26 @@ func (m *Member) sendHeartbeats(ctx context.Context, own *leadership) {
 			step = 0
 		}
 		sent := time.Now()
-		l, err := m.heartbeat(ctx, own.term, step)
+		l, err := m.heartbeat(ctx, own, step)
 		if errors.Is(err, sql.ErrNoRows) {
 			own.end(ErrReplaced)
 			return
 		}
 		m.rememberLease(l, err)
 		if err == nil && step > 0 {
+			own.heartbeat.Store(l.heartbeat)
 			own.renewed.Store(&sent)
 		}
 		retry.Sleep(ctx, heartbeatInterval)
 	}
 }
 
-func (m *Member) heartbeat(ctx context.Context, term int64, step int) (lease, error) {
+func (m *Member) heartbeat(ctx context.Context, own *leadership, step int) (lease, error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*queryTimeout) // it may wait for a large commit of our own
 	defer cancel()
-	l := lease{holder: m.name, term: term}
-	err := m.DB.QueryRowContext(ctx, `UPDATE cluster SET beat = beat + $1 WHERE term = $2 RETURNING beat`, step, term).Scan(&l.heartbeat)
+	const renew = `UPDATE cluster SET beat = beat + $1 WHERE term = $2 AND holder = $3 AND beat >= $4 AND position >= $5 RETURNING beat`
+	l := lease{holder: own.holder, term: own.term}
+	err := m.DB.QueryRowContext(ctx, renew, step, own.term, own.holder, own.heartbeat.Load(), own.position.Load()).Scan(&l.heartbeat)
 	return l, err
 }
 
@@ -179,7 +215,7 @@ func (m *Member) heartbeat(ctx context.Context, term int64, step int) (lease, er
 func (m *Member) resign(ctx context.Context, term int64) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	if _, err := m.DB.ExecContext(ctx, `UPDATE cluster SET holder = '' WHERE term = $1`, term); err != nil {
+	if _, err := m.DB.ExecContext(ctx, `UPDATE cluster SET holder = '' WHERE term = $1 AND holder = $2`, term, m.name); err != nil {
 		m.Log.Warn("cannot hand over to the next leader", "error", err)
 	}
 }

@@ -34,6 +34,7 @@ func positionOf(epoch, id string) uint64 {
 // relay moves the outbox to JetStream. Only the leader runs one.
 type relay struct {
 	member *Member
+	own    *leadership
 	// sent is the position of the last event that JetStream has taken.
 	sent, sentAtLastTrim uint64
 	// inSync means that the streams exist, and that sent is what JetStream holds.
@@ -89,6 +90,7 @@ func (r *relay) drain(ctx context.Context) (err error) {
 			return err
 		}
 		for _, row := range rows {
+			r.own.reached(row.last) // even if the answer to its commit is lost
 			if _, err := m.Conn.Store(ctx, eventsSubject, messageID(m.epoch, row.last), row.sealed); err != nil {
 				return err
 			}

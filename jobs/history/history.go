@@ -68,14 +68,15 @@ type History struct {
 
 // New returns a history. It starts no goroutine.
 func New(o Options) *History {
+	restores := func() uint64 { return o.Events.Gaps(events.GapRestarted) }
 	h := &History{
 		Vault: Vault{o.Key}, store: o.Store, events: o.Events, masters: o.Masters, leader: o.Leader, log: o.Log,
 		reads:          waitqueue.New(readsAtOnce, readQueue, queueWait),
 		lists:          waitqueue.New(listsAtOnce, listQueue, queueWait),
 		committing:     make(chan struct{}, 1),
 		replies:        newReplyCache(),
-		checkedReplies: newRevisionCache[Reply](cachedReplies, cachedReplyBytes),
-		summaries:      newRevisionCache[[]jobs.MinionSummary](cachedSummaries, cachedSummaryBytes),
+		checkedReplies: newRevisionCache[Reply](cachedReplies, cachedReplyBytes, restores),
+		summaries:      newRevisionCache[[]jobs.MinionSummary](cachedSummaries, cachedSummaryBytes, restores),
 	}
 	h.commitTime = h.metrics.Histograms("store_commit_duration_seconds", "Time to write a batch of changes to jobs.", metric.Quick).With()
 	h.commitFailures = h.metrics.Counter("store_commit_failures_total", "Batches of changes to jobs that the database refused.")
@@ -116,6 +117,10 @@ func (h *History) settle(ctx context.Context) error {
 	}
 }
 
+// AwaitCopy returns when the events of all commits so far are also kept outside a cluster's database.
+// Should that lose the commits, the next leader can then tell. Outside a cluster it returns at once.
+func (h *History) AwaitCopy(ctx context.Context) error { return h.store.Settle(ctx) }
+
 // Read is [jobs.Store.Read] for Saltgate itself. It checks no rights, and waits in no queue.
 func (h *History) Read(ctx context.Context, read func(jobs.Reader) error) error {
 	return h.store.Read(ctx, read)
@@ -143,9 +148,10 @@ func (h *History) KeepPruning(ctx context.Context, retention time.Duration, maxJ
 	}
 }
 
-// MarkRestored sets [jobs.Record.Restored] on the open staged jobs. It must come before they are tracked.
-func (h *History) MarkRestored(ctx context.Context) error {
-	var batch jobs.Batch
+// MarkRestored sets [jobs.Record.Restored] on the open staged jobs, and commits the news with that.
+// It must come before they are tracked.
+func (h *History) MarkRestored(ctx context.Context, news ...events.Event) error {
+	batch := jobs.Batch{Events: news}
 	err := h.Read(ctx, func(reader jobs.Reader) error {
 		ids, err := reader.Unsettled(time.Now())
 		if err != nil {

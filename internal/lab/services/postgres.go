@@ -72,6 +72,28 @@ func (p *Postgres) NewDatabase(t testing.TB) string {
 	return p.url("saltgate", name)
 }
 
+// Replicate makes a replica that has all commits so far, and gets no later one. failOver kills the
+// server, and promotes that replica at the same address.
+func (p *Postgres) Replicate(t testing.TB) (failOver func()) {
+	t.Helper()
+	replica := p.path("replica")
+	run := func(program string, args ...string) {
+		output, err := p.command(filepath.Join(filepath.Dir(p.program), program), args...).CombinedOutput()
+		if err != nil {
+			t.Fatalf("%s: %v\n%s", program, err, output)
+		}
+	}
+	run("pg_basebackup", "--dbname", p.url("postgres", "postgres"), "--pgdata", replica, "--checkpoint", "fast", "--no-sync")
+	must(t, p.write("replica/standby.signal", nil))
+	return func() {
+		p.Kill()
+		must(t, os.RemoveAll(p.Data()))
+		must(t, os.Rename(replica, p.Data()))
+		p.Start(t)
+		run("pg_ctl", "promote", "--pgdata", p.Data(), "--wait")
+	}
+}
+
 func (p *Postgres) url(role, database string) string {
 	return fmt.Sprintf("postgres://%s:%s@%s/%s?sslmode=disable", role, PostgresPassword, p.Address(), database)
 }

@@ -27,6 +27,7 @@ func (pb *Publisher) dispatch(job *open.Job, minions []*open.Minion) {
 		m.Publish = p
 		m.MarkDirty()
 	}
+	job.MarkUpdated() // the event is what [history.History.AwaitCopy] waits for
 	loop, id := pb.Table.Loop, job.ID
 	loop.AfterCommit(func(err error) {
 		if err != nil || loop.Stopping() {
@@ -55,6 +56,9 @@ func (pb *Publisher) sendStaged(id string, p *open.Publish, minions []string) se
 // prepareStaged checks the owner's rights again, as they are now.
 func (pb *Publisher) prepareStaged(id string, p *open.Publish, minions []string) (*send.Message, error) {
 	ctx, history := pb.Table.Loop.Context(), pb.Table.History
+	if err := history.AwaitCopy(ctx); err != nil {
+		return nil, err
+	}
 	var rec jobs.Record
 	err := history.Read(ctx, func(reader jobs.Reader) (err error) {
 		rec, err = reader.Job(id)

@@ -129,7 +129,7 @@ func (pb *Publisher) skipRest(job *open.Job, why *diagnose.Finding, now time.Tim
 func (pb *Publisher) abandonRestored(job *open.Job, waiting []*open.Minion, now time.Time) {
 	closeApproval(job, jobs.ApprovalWithdrawn)
 	why := diagnose.NewFinding(diagnose.SubmitUnconfirmed, diagnose.Confirmed, diagnose.Maybe,
-		"The history was restored from a backup, which does not show whether the job was sent afterwards.")
+		"The history may be from an earlier time, as after a restore or a failover, so it does not show whether the job was sent.")
 	for _, m := range waiting {
 		pb.Judge.End(m, diagnose.Verdict{Status: diagnose.Unknown, Error: why, MayBeRunning: true}, now)
 	}
