@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
@@ -59,6 +60,8 @@ type fixture struct {
 	pipes  *pipes
 	log    *syncBuffer
 	token  string // of the user admin
+
+	commitDelay atomic.Int64
 }
 
 func run(t *testing.T, test func(f *fixture), adjust ...func(*handlers.Options)) {
@@ -80,7 +83,7 @@ func start(t *testing.T, adjust []func(*handlers.Options)) *fixture {
 	key := must(seal.Open(filepath.Join(dir, "key")))
 	db := must(store.Open(context.Background(), filepath.Join(dir, "db")))
 	eventLog := events.NewLog(1 << 20)
-	jobStore := jobstore.New(db, commit.New(db, commit.Local(eventLog)))
+	jobStore := slowStore{jobstore.New(db, commit.New(db, commit.Local(eventLog))), &f.commitDelay}
 	jobHistory := history.New(history.Options{Store: jobStore, Events: eventLog, Key: key, Masters: []string{""}, Log: log})
 	lastSeen := lastseen.New()
 	service := service.New(service.Options{

@@ -7,11 +7,13 @@ import (
 	"time"
 
 	"saltgate/internal/salt"
+	"saltgate/jobs/service"
 )
 
 // healthHandler answers the probes of load balancers.
 type healthHandler struct {
 	health   func() salt.Health
+	jobs     *service.Service
 	version  string
 	draining context.Context // ends when the gateway begins to shut down
 }
@@ -37,6 +39,7 @@ func (h healthHandler) ready(c *call) error {
 	if !health.LastEvent.IsZero() {
 		state.LastEvent = new(health.LastEvent.UTC())
 	}
+	stuck := h.jobs.Problem()
 	switch {
 	case h.draining.Err() != nil:
 		state.Problem = "the gateway is shutting down"
@@ -44,6 +47,8 @@ func (h healthHandler) ready(c *call) error {
 		state.Problem = cmp.Or(health.Problem, "the master's event bus is not connected")
 	case !health.MasterAnswers:
 		state.Problem = cmp.Or(health.Problem, "the master does not answer requests")
+	case stuck != nil:
+		state.Problem = stuck.Error()
 	default:
 		state.Ready = true
 		return c.json(http.StatusOK, state)

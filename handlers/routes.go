@@ -53,7 +53,7 @@ func newRoutes(o Options, limits *limits, streams *streams, metrics *metrics) []
 		chat      = chatHandler{o.Chat}
 		hooks     = &hookHandler{hooks: o.Webhooks.Service, limits: limits}
 		webhooks  = webhookHandler{webhooks: o.Webhooks.Service}
-		health    = healthHandler{health: o.Health, version: o.Version, draining: streams.draining}
+		health    = healthHandler{health: o.Health, jobs: o.Jobs, version: o.Version, draining: streams.draining}
 		docs      = newDocsHandler()
 		dashboard = fromHTTPHandler(web.Handler())
 	)

@@ -506,7 +506,7 @@ paths:
       security: []
       responses:
         "200":
-          description: The event bus is connected, and the master answers.
+          description: The event bus is connected, the master answers, and the tracking of jobs is not stuck.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Readiness"}

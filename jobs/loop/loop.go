@@ -5,8 +5,10 @@ package loop
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"saltgate/internal/base/leader"
@@ -20,6 +22,9 @@ const (
 	// BackgroundTimeout bounds the work of [Loop.Background].
 	BackgroundTimeout = 30 * time.Second
 
+	// stuckAfter is far beyond a turn with the largest batch.
+	stuckAfter = 10 * time.Second
+
 	// While submits queue for the master, tasks gather for up to gatherSteps of gatherStep.
 	gatherStep  = 5 * time.Millisecond
 	gatherSteps = 4
@@ -27,6 +32,9 @@ const (
 
 // ErrStalled is a [leader.ErrUnknown]: the task may yet run or be committed.
 var ErrStalled = fmt.Errorf("%w: it waits for the database", leader.ErrUnknown)
+
+// ErrStuck means that one turn of the loop has lasted so long that no job makes progress.
+var ErrStuck = errors.New("the tracking of jobs is stuck")
 
 // Owner is what the loop runs for. Its methods run in the loop.
 type Owner interface {
@@ -44,6 +52,8 @@ type Loop struct {
 	inbox   *inbox
 	leader  leader.Link // nil outside a cluster
 	stopped chan struct{}
+	// turnBegan is nil between turns.
+	turnBegan atomic.Pointer[time.Time]
 
 	ctx         context.Context
 	workers     sync.WaitGroup
@@ -78,13 +88,31 @@ func (l *Loop) Run(ctx context.Context, owner Owner) error {
 			l.commit(owner)
 			return nil
 		case <-l.inbox.ready:
-			l.gather(owner)
-			runTasks(l.inbox.take())
+			l.turn(owner, func() {
+				l.gather(owner)
+				runTasks(l.inbox.take())
+			})
 		case <-ticker.C:
-			owner.Tick(time.Now())
+			l.turn(owner, func() { owner.Tick(time.Now()) })
 		}
-		l.commit(owner)
 	}
+}
+
+// turn does some work, and commits it.
+func (l *Loop) turn(owner Owner, work func()) {
+	l.turnBegan.Store(new(time.Now()))
+	defer l.turnBegan.Store(nil)
+	work()
+	l.commit(owner)
+}
+
+// Problem returns an [ErrStuck], or nil. It does not wait for the loop.
+func (l *Loop) Problem() error {
+	began := l.turnBegan.Load()
+	if began == nil || time.Since(*began) < stuckAfter {
+		return nil
+	}
+	return fmt.Errorf("%w: one step has taken %.0f s so far", ErrStuck, time.Since(*began).Seconds())
 }
 
 // gather lets tasks collect while submits queue for the master, so that several share one

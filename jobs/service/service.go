@@ -111,6 +111,9 @@ func (s *Service) Listener(master string) salt.RelayListener { return s.tracker.
 // Run tracks jobs until ctx ends. It leaves open jobs on disk for the next run.
 func (s *Service) Run(ctx context.Context) error { return s.tracker.Run(ctx) }
 
+// Problem says why jobs make no progress in this gateway, or is nil. It never blocks.
+func (s *Service) Problem() error { return s.loop.Problem() }
+
 // RunAsFollower keeps what a gateway that is not the leader knows of minions fresh, until ctx ends.
 func (s *Service) RunAsFollower(ctx context.Context) {
 	for ctx.Err() == nil {

@@ -51,18 +51,20 @@ func matchOne(pattern string, r rune) (rest string, ok bool) {
 		body, negated := strings.CutPrefix(rest, "!")
 		// A bracket that comes first is a member; a set that never closes is plain text.
 		if end := strings.IndexByte(body[min(1, len(body)):], ']'); end >= 0 {
-			return body[end+2:], inSet([]rune(body[:end+1]), r) != negated
+			return body[end+2:], inSet(body[:end+1], r) != negated
 		}
 	}
 	return rest, first == '?' || first == r
 }
 
-func inSet(set []rune, r rune) bool {
-	for i := 0; i < len(set); i++ {
-		low, high := set[i], set[i]
-		if i+2 < len(set) && set[i+1] == '-' {
-			high = set[i+2]
-			i += 2
+func inSet(set string, r rune) bool {
+	for set != "" {
+		low, size := utf8.DecodeRuneInString(set)
+		set = set[size:]
+		high := low
+		if len(set) > 1 && set[0] == '-' {
+			high, size = utf8.DecodeRuneInString(set[1:])
+			set = set[1+size:]
 		}
 		if low <= r && r <= high {
 			return true

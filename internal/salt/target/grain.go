@@ -39,7 +39,7 @@ func newLookup(expr, delimiter string, regexp bool) (*lookup, error) {
 	for tail, tries := pattern, 0; err != nil; tries++ {
 		_, tail, found = strings.Cut(tail, delimiter)
 		if !found || tries == maxDepth {
-			return nil, fmt.Errorf("%q is not a valid regular expression: %w", pattern, err)
+			return nil, fmt.Errorf("%.200q is not a valid regular expression: %w", pattern, err)
 		}
 		if l.pattern(strings.ToLower(tail)) != nil {
 			break
@@ -68,15 +68,19 @@ func grainNode(expr, delimiter string, regexp bool) (node, error) {
 		if !known {
 			return Unknown
 		}
-		s := search{lookup: l}
-		switch {
-		case s.inMap(grains, expr, delimiter):
-			return Yes
-		case s.gaveUp:
-			return Unknown
-		}
-		return No
+		return m.allowance.spend(func() Result { return l.in(grains) })
 	}}, nil
+}
+
+func (l *lookup) in(grains value.Map) Result {
+	s := search{lookup: l}
+	switch {
+	case s.inMap(grains, l.expr, l.delimiter):
+		return Yes
+	case s.gaveUp:
+		return Unknown
+	}
+	return No
 }
 
 // search is one run of salt.utils.data.subdict_match.

@@ -21,6 +21,8 @@ type minion struct {
 	load   func() (value.Map, bool) // nil once it has been called
 	loaded value.Map
 	known  bool
+
+	allowance *allowance
 }
 
 func (m *minion) grains() (value.Map, bool) {
@@ -73,11 +75,13 @@ func listNode(list string) node {
 func regexpNode(pattern string) (node, error) {
 	compiled, err := python.Compile(pattern)
 	if err != nil {
-		return node{}, fmt.Errorf("%q is not a valid regular expression: %w", pattern, err)
+		return node{}, fmt.Errorf("%.200q is not a valid regular expression: %w", pattern, err)
 	}
 	return node{
-		match: func(m *minion) Result { return matchRegexp(compiled, m.id) },
-		all:   compiled.MatchesAll(),
+		match: func(m *minion) Result {
+			return m.allowance.spend(func() Result { return matchRegexp(compiled, m.id) })
+		},
+		all: compiled.MatchesAll(),
 	}, nil
 }
 

@@ -51,7 +51,10 @@ func Validate(expr, targetType string) error {
 }
 
 // Matcher is a compiled target. It is safe for concurrent use.
-type Matcher struct{ root node }
+type Matcher struct {
+	root      node
+	allowance *allowance // nil for a rule of the master's config
+}
 
 // Compile prepares a target for matching, with nodegroups read as [ExpandNodegroups] reads
 // them. It refuses all that [Validate] does.
@@ -64,7 +67,7 @@ func Compile(expr, targetType string, groups value.Map) (*Matcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Matcher{root}, nil
+	return &Matcher{root: root, allowance: newAllowance()}, nil
 }
 
 // CompileRule prepares the compound target of an ACL entry, exactly as the master reads it.
@@ -79,13 +82,13 @@ func CompileRule(expr string, groups value.Map) (*Matcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Matcher{root}, nil
+	return &Matcher{root: root}, nil
 }
 
 // Match says whether the target covers a minion. It calls grains at most once, and only if
 // the id does not settle the answer first. A nil grains means that they are not known.
 func (m *Matcher) Match(id string, grains func() (value.Map, bool)) Result {
-	return m.root.match(&minion{id: id, load: grains})
+	return m.root.match(&minion{id: id, load: grains, allowance: m.allowance})
 }
 
 // MatchesAll reports that the target covers every conceivable minion, as "*" does.
@@ -94,6 +97,9 @@ func (m *Matcher) MatchesAll() bool { return m.root.all }
 func parse(expr, targetType string) (node, error) {
 	if strings.TrimSpace(expr) == "" || targetType == "list" && strings.Trim(expr, ", ") == "" {
 		return node{}, errEmpty
+	}
+	if err := checkSize(expr, targetType); err != nil {
+		return node{}, err
 	}
 	if targetType == "compound" {
 		return parseCompound(strings.Fields(expr))

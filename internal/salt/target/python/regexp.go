@@ -34,18 +34,12 @@ func Compile(pattern string) (*Regexp, error) {
 	case "", ".*", "(.*)", ".*?":
 		return &Regexp{all: true}, nil
 	}
-	translated, options, err := translate(pattern)
+	if linear := compileLinear(pattern); linear != nil {
+		return &Regexp{linear: linear}, nil
+	}
+	translated, options, err := translate(pattern, capturingGroup)
 	if err != nil {
 		return nil, err
-	}
-	if plainPattern.MatchString(pattern) && !strings.Contains(pattern, "(?") {
-		body, dollar := strings.CutSuffix(translated, "$")
-		if dollar {
-			body += `\n?\z` // Python's $ also matches before a final newline
-		}
-		if linear, err := regexp.Compile(`\A(?:` + body + `)`); err == nil {
-			return &Regexp{linear: linear}, nil
-		}
 	}
 	backtracking, err := regexp2.Compile(`\A(?:`+translated+`)`, options, regexp2.OptionMaintainCaptureOrder())
 	if err != nil {
@@ -54,6 +48,24 @@ func Compile(pattern string) (*Regexp, error) {
 	}
 	backtracking.MatchTimeout = matchTimeout
 	return &Regexp{backtracking: backtracking}, nil
+}
+
+// compileLinear returns nil for a pattern that needs the backtracking engine.
+func compileLinear(pattern string) *regexp.Regexp {
+	if !plainPattern.MatchString(pattern) || strings.Contains(pattern, "(?") {
+		return nil
+	}
+	// Each thread of a match has room for every capture, so with them memory would grow as the square.
+	translated, _, err := translate(pattern, plainGroup)
+	if err != nil {
+		return nil
+	}
+	body, dollar := strings.CutSuffix(translated, "$")
+	if dollar {
+		body += `\n?\z` // Python's $ also matches before a final newline
+	}
+	linear, _ := regexp.Compile(`\A(?:` + body + `)`)
+	return linear
 }
 
 // Match is re.match: the pattern is anchored at the start of text, and not at its end.

@@ -19,6 +19,12 @@ var (
 	quantifier  = regexp.MustCompile(`^(?:[*+?]|\{(?:\d+|\d*,\d*)\})[?+]?`)
 )
 
+// The ways to write the "(" of a group that has no name.
+const (
+	capturingGroup = "("
+	plainGroup     = "(?:"
+)
+
 // translator rewrites Python's syntax as .NET's, which regexp2 reads, and refuses what only
 // .NET would take: the master treats such a pattern as matching nothing.
 type translator struct {
@@ -27,13 +33,14 @@ type translator struct {
 	groups     []string // the openers of the groups that are still open
 	repeatable bool     // whether a quantifier may come next
 	verbose    bool
+	unnamed    string // capturingGroup or plainGroup
 }
 
-func translate(pattern string) (string, regexp2.RegexOptions, error) {
+func translate(pattern, unnamed string) (string, regexp2.RegexOptions, error) {
 	if !utf8.ValidString(pattern) {
 		return "", 0, errors.New("it is not valid UTF-8")
 	}
-	t := &translator{rest: pattern}
+	t := &translator{rest: pattern, unnamed: unnamed}
 	options := t.flags()
 	for t.rest != "" {
 		if err := t.step(); err != nil {
@@ -147,7 +154,9 @@ func (t *translator) open() error {
 	}
 	t.groups = append(t.groups, opener)
 	written := strings.Replace(opener, "(?P<", "(?<", 1)
-	if strings.HasSuffix(opener, ":") {
+	if opener == "(" {
+		written = t.unnamed
+	} else if strings.HasSuffix(opener, ":") {
 		written = strings.ReplaceAll(opener, "u", "")
 	}
 	t.emit(len(opener), written, false)
