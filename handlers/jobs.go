@@ -35,9 +35,13 @@ func (h jobHandler) rerun(c *call) error {
 	if err != nil {
 		return err
 	}
-	fields := request.NewFields(body, "only", "force")
+	fields := request.NewFields(body, "only", "force", "leave_out")
 	rerun := service.Rerun{Only: fields.String("only"), Force: fields.Bool("force")}
 	if err := fields.Err(); err != nil {
+		return err
+	}
+	rerun.LeaveOut, err = jobs.ParseLeaveOut(body.Get("leave_out"))
+	if err != nil {
 		return err
 	}
 	return h.replies.start(c, func(ctx context.Context, key string) (jobs.Submitted, error) {

@@ -147,9 +147,11 @@ func (m *master) Grains(string) (value.Map, bool) {
 	return value.MapOf("os", "Debian", "db_password", "in-a-grain"), true
 }
 
-func (m *master) Name() string                                { return "" }
-func (m *master) Config() *salt.Config                        { return m.config.Load() }
-func (m *master) RevokeToken(context.Context, string) error   { return nil }
+func (m *master) Name() string                                                 { return "" }
+func (m *master) Config() *salt.Config                                         { return m.config.Load() }
+func (m *master) RevokeToken(context.Context, string) error                    { return nil }
+func (m *master) WithCachedPillar(context.Context, []string) ([]string, error) { return nil, nil }
+
 func (m *master) Connected(context.Context) ([]string, error) { return nil, salt.ErrUnreachable }
 func (m *master) HasJobCache() bool                           { return false }
 

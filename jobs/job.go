@@ -83,6 +83,8 @@ type Job struct {
 
 	Counts Counts  `json:"counts"`
 	Causes []Cause `json:"causes"`
+	// LeftOut names the minions that the job was meant for, or may have been, and was not sent to.
+	LeftOut []string `json:"left_out,omitempty"`
 	// Partial means that the reader's rights hide some minions. The status, counts
 	// and causes then cover only the rest.
 	Partial bool `json:"partial,omitempty"`

@@ -21,7 +21,7 @@ func (rec *Record) Kind() Kind {
 	k := Kind{
 		Owner: rec.Owner, User: job.User, Origin: job.Origin, Client: job.Client, Function: job.Function,
 		Status: string(job.Status), Phase: job.Phase,
-		MayHaveUnknown: job.Counts.Unknown > 0 || job.Error != nil || job.MasterErrors() != nil,
+		MayHaveUnknown: job.Counts.Unknown > 0 || job.Error != nil || job.MasterErrors() != nil || job.HasCause(diagnose.LeftOut),
 	}
 	for _, cause := range job.Causes {
 		k.Causes = append(k.Causes, string(cause.Code))

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -23,7 +24,7 @@ const (
 var (
 	requestFields = []string{
 		"client", "target", "target_type", "function", "args", "kwargs", "timeout", "on_timeout",
-		"stall_after", "connect_timeout", "progress", "labels", "sensitive", "rollout", "masters",
+		"stall_after", "connect_timeout", "progress", "labels", "sensitive", "rollout", "masters", "leave_out",
 	}
 	// saltAPIFields are names that people bring from salt-api.
 	saltAPIFields = map[string]string{
@@ -55,12 +56,13 @@ func ParseRequest(body value.Map) (Request, error) {
 		Sensitive:      p.flag("sensitive"),
 		Rollout:        p.rollout(),
 		Masters:        p.masters(),
+		LeaveOut:       p.leaveOut(),
 	}
 	switch r.Client {
 	case ClientLocal:
 		r.Target, r.TargetType = p.target()
 	case ClientRunner, ClientWheel:
-		for _, field := range []string{"target", "target_type", "rollout"} {
+		for _, field := range []string{"target", "target_type", "rollout", "leave_out"} {
 			if body.Get(field) != nil {
 				p.fault("/"+field, "A %s runs on the master and takes no %s. Give the function's own arguments in kwargs.", r.Client, field)
 			}
@@ -234,6 +236,14 @@ func (p *parser) masters() (names []string) {
 		p.fault("/masters", `masters must be an array of names, such as ["east"]. Leave it out for all.`)
 	}
 	return names
+}
+
+func (p *parser) leaveOut() []string {
+	globs, err := ParseLeaveOut(p.body.Get("leave_out"))
+	if invalid, ok := errors.AsType[*validation.Error](err); ok {
+		p.faults = append(p.faults, invalid.Fields...)
+	}
+	return globs
 }
 
 func (p *parser) target() (Target, string) {

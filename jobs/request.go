@@ -41,6 +41,8 @@ type Request struct {
 	Rollout        *RolloutRequest   `json:"rollout,omitempty"`
 	// Masters names those of a cluster that the request is for.
 	Masters []string `json:"masters,omitempty"`
+	// LeaveOut has globs of the minions that the job can succeed without, should it have to leave them out.
+	LeaveOut []string `json:"leave_out,omitempty"`
 	// Verbatim is set for a request in Salt's own terms, as salt-api takes them.
 	Verbatim *Verbatim `json:"verbatim,omitempty"`
 

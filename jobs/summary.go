@@ -36,7 +36,11 @@ func (j *Job) SummarizeTally(tally Tally) {
 	if tally.Counts.Total == 0 && j.Error != nil {
 		tally = NewTally([]MinionSummary{{Error: j.Error}}, nil)
 	}
-	j.Causes = tally.causes()
+	causes := tally.causes()
+	if i := slices.IndexFunc(j.Causes, isLeftOut); i >= 0 { // which was settled when the job was submitted
+		causes = append(causes, j.Causes[i])
+	}
+	j.Causes = causes
 	for _, f := range j.MasterErrors() {
 		if !j.HasCause(f.Code) {
 			cause := Cause{Code: f.Code, Message: f.Message, Hint: f.Hint, Certainty: f.Certainty, Count: 1, Minions: []string{}}
@@ -61,6 +65,8 @@ func (j *Job) statusFor(counts Counts) diagnose.Status {
 		return diagnose.Unknown
 	case j.Error != nil:
 		return diagnose.Failed
+	case j.HasCause(diagnose.LeftOut):
+		return diagnose.Unknown
 	}
 	return diagnose.Succeeded
 }

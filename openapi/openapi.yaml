@@ -268,6 +268,7 @@ paths:
               properties:
                 only: {type: string, description: "`failed`, or the code of a cause."}
                 force: {type: boolean, default: false, description: Also takes the minions where the job may still be running.}
+                leave_out: {$ref: "#/components/schemas/LeaveOut"}
             example: {only: failed}
       responses:
         "200": {$ref: "#/components/responses/FollowedJob"}
@@ -753,6 +754,7 @@ components:
         labels: {$ref: "#/components/schemas/Labels"}
         sensitive: {type: boolean, description: "Masks all arguments, and keeps results to the owner. The default is on for functions such as `pillar.*`."}
         rollout: {$ref: "#/components/schemas/RolloutRequest"}
+        leave_out: {$ref: "#/components/schemas/LeaveOut"}
         verbatim:
           type: object
           readOnly: true
@@ -763,6 +765,11 @@ components:
             several: {type: boolean, description: "`function` is names joined by commas, and `args` has a list for each."}
             flat: {type: boolean, description: "The master matched a wheel's `kwargs` to its parameters."}
             options: {type: object, description: "Those of the publish, such as `ret` and `metadata`."}
+    LeaveOut:
+      type: array
+      maxItems: 1000
+      items: {type: string, maxLength: 255}
+      description: Globs of the minions that the job can succeed without, should it have to leave them out. It keeps no minion from getting the job.
     Job:
       type: object
       required: [id, jid, status, ended, revision, client, function, user, origin, parent, labels, sensitive, request, salt_jobs, created_at, started_at, ended_at, deadline, counts, causes, warnings]
@@ -816,6 +823,12 @@ components:
         rollout: {$ref: "#/components/schemas/Rollout"}
         counts: {$ref: "#/components/schemas/Counts"}
         causes: {type: array, items: {$ref: "#/components/schemas/Cause"}}
+        left_out:
+          type: array
+          items: {type: string}
+          description: >-
+            The minions that the job was meant for, or may have been, and was not sent to. They are not among its `minions` or `counts`.
+            Unless the request's `leave_out` names them all, the job has the cause `left_out` and cannot succeed.
         partial: {type: boolean, description: "The reader's rights hide some minions. The status, counts and causes cover the rest."}
         retcode: {type: integer, description: "This and the next fields are those of a runner or wheel. A local job has an `error` only if it reached no minion."}
         result: {$ref: "#/components/schemas/Value"}
@@ -933,7 +946,7 @@ components:
         [timeout, hung, encode_failure, process_died, no_return, unreachable, key_not_accepted, unknown_minion, not_matched,
          minion_restarted, minion_lost, master_lost, submit_unconfirmed, killed, state_failed, render_failed,
          pillar_failed, state_busy, function_unavailable, invalid_arguments, exception, nonzero_exit,
-         minion_blackout, no_minions_matched, error_budget_spent, approval_denied, approval_expired,
+         minion_blackout, no_minions_matched, error_budget_spent, no_free_place, left_out, approval_denied, approval_expired,
          credentials_expired, not_authorized, not_followed, rule_missing, invalid_reaction, queue_full]
     WarningCode:
       type: string

@@ -19,6 +19,7 @@ type Master interface {
 	jobs.Master
 	reactor.Master
 	Health() salt.Health
+	WithCachedPillar(ctx context.Context, minions []string) ([]string, error)
 	Connected(ctx context.Context) ([]string, error)
 	Login(ctx context.Context, eauth, username, password string) (salt.Token, error)
 	LoginFor(ctx context.Context, eauth, username, password string, lifetime time.Duration) (salt.Token, error)

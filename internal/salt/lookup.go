@@ -78,9 +78,9 @@ func outcome(result any, success bool) (any, error) {
 	return nil, fmt.Errorf("it failed: %s", text[strings.LastIndexByte(text, '\n')+1:]) // a traceback ends in its cause
 }
 
-// ownWheel is [Master.Lookup] for a wheel function without arguments.
-func (l *lookups) ownWheel(ctx context.Context, function string) (any, error) {
-	reply, err := l.requests.wheel(ctx, Call{Credentials: Credentials{User: ownUser}, Function: function}, make(chan Event))
+// ownWheel is [Master.Lookup] for a wheel function.
+func (l *lookups) ownWheel(ctx context.Context, function string, kwargs value.Map) (any, error) {
+	reply, err := l.requests.wheel(ctx, Call{Credentials: Credentials{User: ownUser}, Function: function, Kwargs: kwargs}, make(chan Event))
 	var result any
 	if err == nil {
 		result, err = outcome(reply.Return, reply.Success)
@@ -94,7 +94,7 @@ func (l *lookups) ownWheel(ctx context.Context, function string) (any, error) {
 // Connected lists, sorted, the minions that have a connection to the master.
 // Salt matches addresses to cached grains for this, so NAT misleads it.
 func (l *lookups) Connected(ctx context.Context) ([]string, error) {
-	result, err := l.ownWheel(ctx, "minions.connected")
+	result, err := l.ownWheel(ctx, "minions.connected", nil)
 	ids := textList(result)
 	slices.Sort(ids)
 	return ids, err

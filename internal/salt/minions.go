@@ -20,6 +20,10 @@ type Keys struct {
 	Pending  []string `wire:"Pending"`
 	Rejected []string `wire:"Rejected"`
 	Denied   []string `wire:"Denied"`
+	// Syndics are the accepted ids that have passed a return on to this master.
+	Syndics []string `wire:"Syndics"`
+	// Digests has one entry for each of Accepted, or none at all. See [Keys.Digest].
+	Digests []string `wire:"Digests"`
 }
 
 // State returns "accepted", "pending", "rejected", "denied", or "" for an unknown
@@ -51,16 +55,30 @@ func (k *Keys) lists() [4]keyList {
 type minionData struct {
 	config  *liveConfig
 	lookups *lookups
+	digests keyDigests
 }
 
 // Keys lists the minions' keys: from disk if they are there, or else by asking the master.
 func (d *minionData) Keys(ctx context.Context) (Keys, error) {
+	keys, err := d.listKeys(ctx)
+	if cfg := d.config.get(); cfg.OrderMasters {
+		marks, _ := os.ReadDir(filepath.Join(cfg.CacheDir, "syndics")) // the folder comes with the first
+		for _, mark := range marks {
+			if keys.State(mark.Name()) == "accepted" {
+				keys.Syndics = append(keys.Syndics, mark.Name())
+			}
+		}
+	}
+	return keys, err
+}
+
+func (d *minionData) listKeys(ctx context.Context) (Keys, error) {
 	if cfg := d.config.get(); cfg.KeysDriver == "localfs_key" {
 		if keys, err := readKeys(cfg.PKIDir); err == nil {
 			return keys, nil
 		}
 	}
-	result, err := d.lookups.ownWheel(ctx, "key.list_all")
+	result, err := d.lookups.ownWheel(ctx, "key.list_all", nil)
 	byState, _ := result.(value.Map)
 	var keys Keys
 	for _, list := range keys.lists() {
@@ -101,6 +119,24 @@ func (d *minionData) Grains(id string) (value.Map, bool) {
 		grains = data.Map("grains")
 	}
 	return grains, len(grains) > 0
+}
+
+// WithCachedPillar returns those of the minions whose pillar the master has cached on disk. Of any
+// other, its matching says nothing: 3006 takes it for a match, and 3008 for none.
+func (d *minionData) WithCachedPillar(_ context.Context, minions []string) ([]string, error) {
+	cfg := d.config.get()
+	return slices.DeleteFunc(slices.Clone(minions), func(id string) bool {
+		if cfg.CacheDriver != "localfs" || !isFileName(id) {
+			return true
+		}
+		if _, err := os.Stat(filepath.Join(cfg.CacheDir, "grains", id+".p")); err == nil { // the layout of 3008
+			_, err := os.Stat(filepath.Join(cfg.CacheDir, "pillar", id+".p"))
+			return err != nil
+		}
+		cached, _, _ := readPacked(filepath.Join(cfg.CacheDir, "minions", id, "data.p"))
+		data, _ := cached.(value.Map)
+		return data.Get("pillar") == nil
+	}), nil
 }
 
 // isFileName reports whether name stays inside the folder that it is joined to.

@@ -19,7 +19,8 @@ type Job struct {
 	args      []any // masked; a rule about a masked argument denies
 	kwargs    value.Map
 	// masters is never empty. Each decides for its own minions.
-	masters []string
+	masters   []string
+	omissions []jobs.Omission
 
 	packOnce sync.Once
 	packed   []byte // see [Subject.Pack]
@@ -28,12 +29,18 @@ type Job struct {
 // Of returns the access to a job.
 func Of(rec *jobs.Record) *Job {
 	job := &rec.Job
-	return &Job{
+	a := &Job{
 		owner: rec.Owner, credential: rec.Credential,
 		client: job.Client, functions: strings.Split(job.Function, ","),
 		args: job.Request.Args, kwargs: job.Request.Kwargs,
-		masters: job.MasterNames(),
+		masters: job.MasterNames(), omissions: rec.Omissions,
 	}
+	for _, o := range rec.Omissions {
+		if !slices.Contains(a.masters, o.Master) && job.Masters != nil {
+			a.masters = append(a.masters, o.Master)
+		}
+	}
+	return a
 }
 
 // Scope is how much of a job a viewer may see.
@@ -111,11 +118,16 @@ func (a *Job) Narrow(v jobs.Viewer, job *jobs.Job, all []jobs.MinionSummary) (vi
 	}
 	seesMaster := func(master string) bool { return a.scopeOn(v.On(master), false) != SeesNone }
 	fewerMasters := len(a.masters) > 1 && job.KeepMasters(seesMaster)
-	if len(visible) == len(all) && !fewerMasters {
+	omissions, fewerOmissions := a.Omissions(v)
+	if len(visible) == len(all) && !fewerMasters && !fewerOmissions {
 		return visible, true
 	}
 	job.Partial = true
 	job.Rollout = nil
+	job.SetLeftOut(omissions)
+	if !a.OwnedBy(v) { // it could name a hidden minion
+		job.Request.LeaveOut = nil
+	}
 	job.Summarize(visible)
 	ids := make([]string, len(visible))
 	for i, m := range visible {
@@ -131,6 +143,22 @@ func (a *Job) Narrow(v jobs.Viewer, job *jobs.Job, all []jobs.MinionSummary) (vi
 		job.Target, job.TargetType = job.Request.Target, job.Request.TargetType
 	}
 	return visible, true
+}
+
+// Omissions returns as much as the viewer may see of what the job left out, and whether that is less than all.
+func (a *Job) Omissions(v jobs.Viewer) (visible []jobs.Omission, fewer bool) {
+	for _, o := range a.omissions {
+		hidden := func(id string) bool { return !a.seesMinion(v, jobs.MinionSummary{ID: id, Master: o.Master}) }
+		seen := o
+		seen.Minions = slices.DeleteFunc(slices.Clone(o.Minions), hidden)
+		// Minions that have no names may be any viewer's.
+		isSeen := len(seen.Minions) > 0 || len(o.Minions) == 0 && a.scopeOn(v.On(o.Master), false) != SeesNone
+		if isSeen {
+			visible = append(visible, seen)
+		}
+		fewer = fewer || !isSeen || len(seen.Minions) < len(o.Minions)
+	}
+	return visible, fewer
 }
 
 // ScopeOfFunction says how much of others' jobs of a function the viewer sees on one master,

@@ -12,13 +12,14 @@ import (
 const SubjectKind = "job"
 
 type packedAccess struct {
-	Owner      string    `json:"owner,omitempty"`
-	Credential string    `json:"credential,omitempty"`
-	Client     string    `json:"client"`
-	Functions  []string  `json:"functions"`
-	Masters    []string  `json:"masters"`
-	Args       jobs.Args `json:"args,omitempty"`
-	Kwargs     value.Map `json:"kwargs,omitempty"`
+	Owner      string          `json:"owner,omitempty"`
+	Credential string          `json:"credential,omitempty"`
+	Client     string          `json:"client"`
+	Functions  []string        `json:"functions"`
+	Masters    []string        `json:"masters"`
+	Args       jobs.Args       `json:"args,omitempty"`
+	Kwargs     value.Map       `json:"kwargs,omitempty"`
+	Omissions  []jobs.Omission `json:"omissions,omitempty"`
 }
 
 type packedSubject struct {
@@ -65,7 +66,7 @@ func (s *Subject) Pack() (kind string, shared, own []byte) {
 	}
 	a := s.Access
 	a.packOnce.Do(func() {
-		a.packed = jobs.Encode(packedAccess{a.owner, a.credential, a.client, a.functions, a.masters, a.args, a.kwargs})
+		a.packed = jobs.Encode(packedAccess{a.owner, a.credential, a.client, a.functions, a.masters, a.args, a.kwargs, a.omissions})
 	})
 	return SubjectKind, a.packed, jobs.Encode(packed)
 }
@@ -76,7 +77,7 @@ func UnpackSubjects(shared []byte) (func([]byte) (any, error), error) {
 	err := json.Unmarshal(shared, &p)
 	a := &Job{
 		owner: p.Owner, credential: p.Credential, client: p.Client, functions: p.Functions,
-		masters: p.Masters, args: p.Args, kwargs: p.Kwargs,
+		masters: p.Masters, args: p.Args, kwargs: p.Kwargs, omissions: p.Omissions,
 	}
 	return a.unpackSubject, err
 }

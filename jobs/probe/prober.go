@@ -49,6 +49,7 @@ type Prober struct {
 	queued      map[string]*probe     // by the question's key
 	sent        map[string]*probe     // by jid
 	resting     map[restKey]time.Time // until when
+	rolls       map[string]Roll       // the open roll calls, by jid
 	unconfirmed int
 }
 
@@ -79,6 +80,7 @@ func newProber(master Master, set *Set) *Prober {
 		minionLimit:  rate.NewLimiter(rate.Limit(set.perSecond*minionsPerProbe), 5*burst*minionsPerProbe),
 		queued:       map[string]*probe{},
 		sent:         map[string]*probe{},
+		rolls:        map[string]Roll{},
 		resting:      map[restKey]time.Time{},
 	}
 }

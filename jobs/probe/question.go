@@ -26,7 +26,7 @@ const (
 // kindOfFunction has all that Saltgate asks, each with its kind for /metrics.
 var kindOfFunction = map[string]string{
 	ListRunning: "liveness", jobs.FindJob: "liveness",
-	"match.glob": "liveness", "match.compound": "liveness", "match.ipcidr": "liveness",
+	"match.glob": "liveness", "match.pcre": "liveness", "match.compound": "liveness", "match.ipcidr": "liveness",
 	"match.grain": "liveness", "match.grain_pcre": "liveness", "match.pillar": "liveness", "match.pillar_pcre": "liveness",
 	"config.get": "log", "file.grep": "log",
 	RunProgram: "process",

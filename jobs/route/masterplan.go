@@ -31,10 +31,15 @@ type MasterPlan struct {
 	// Fault, if set, keeps it from being sent.
 	Fault error
 
+	omissions []jobs.Omission
+
 	// These are set where a request is divided among masters.
 
-	keys     salt.Keys
-	expected []string // those of its minions that can be named without the master
+	matcher    *target.Matcher
+	keys       salt.Keys
+	candidates []string // the accepted minions that the target may cover, by their ids alone
+	expected   []string // those of its minions that can be named without the master
+	isIdle     bool     // it is not pinned, and the master has no minion that it could be for
 }
 
 // NewMasterPlan plans to send a request to a master as it is.
@@ -92,28 +97,30 @@ func (p *MasterPlan) MayMatch(ctx context.Context) ([]string, error) {
 	return minions, err
 }
 
-// findCandidates is [MasterPlan.MayMatch] by the minions' ids alone, since cached grains can be
-// stale. It also sets keys and expected.
-func (p *MasterPlan) findCandidates(ctx context.Context) (candidates []string, err error) {
-	matcher, err := p.compileTarget()
+// findCandidates is [MasterPlan.MayMatch] by the minions' ids alone, since cached grains can be stale.
+func (p *MasterPlan) findCandidates(ctx context.Context) (err error) {
+	p.matcher, err = p.compileTarget()
 	if err != nil && !p.Master.Config().Known() {
-		return nil, nil
+		return nil
 	}
 	if err != nil {
-		return nil, validation.NewError("/target", fmt.Sprintf("Bad target on the master %s: %v.", p.Master.Name(), err))
+		return validation.NewError("/target", fmt.Sprintf("Bad target on the master %s: %v.", p.Master.Name(), err))
 	}
 	p.keys, err = p.Master.RecentKeys(ctx)
 	for _, id := range p.keys.Accepted {
-		match := matcher.Match(id, func() (value.Map, bool) { return nil, false })
+		match := p.matcher.Match(id, nil)
 		if match != target.No {
-			candidates = append(candidates, id)
+			p.candidates = append(p.candidates, id)
 		}
 		if match == target.Yes {
 			p.expected = append(p.expected, id)
 		}
 	}
-	return candidates, err
+	return err
 }
+
+// hasWork reports whether the master may have a minion to send the part to.
+func (p *MasterPlan) hasWork() bool { return !p.isIdle && (!p.Pinned || len(p.Minions) > 0) }
 
 func (p *MasterPlan) compileTarget() (*target.Matcher, error) {
 	return target.Compile(p.Request.Target.String(), p.Request.TargetType, p.Master.Config().Nodegroups)

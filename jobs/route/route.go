@@ -1,10 +1,10 @@
 // Package route turns a request into a plan: which masters get it, for which minions, and
-// whether a second person must approve it first. It sends nothing.
+// whether a second person must approve it first. It may ask minions whether a target matches
+// them, but never sends the job.
 package route
 
 import (
 	"context"
-	"slices"
 
 	"saltgate/internal/base/validation"
 	"saltgate/internal/rules/rights"
@@ -13,10 +13,11 @@ import (
 	"saltgate/jobs/access"
 	"saltgate/jobs/lastseen"
 	"saltgate/jobs/masters"
+	"saltgate/jobs/probe"
 )
 
-// Match lists a master's accepted minions that a target certainly covers.
-type Match func(ctx context.Context, master, expression, targetType string) ([]string, error)
+// Match lists a master's accepted minions that a target covers, and those of which its caches cannot tell.
+type Match func(ctx context.Context, master, expression, targetType string) (certain, uncertain []string, err error)
 
 // Router makes plans. It is safe for concurrent use.
 type Router struct {
@@ -24,6 +25,15 @@ type Router struct {
 	Policy   access.Policy
 	LastSeen *lastseen.Table
 	Match    Match
+	// Probes is nil if nobody may be asked. The minions that are in doubt are then left out.
+	Probes *probe.Set
+}
+
+// WithoutAsking returns a router like this one that asks nobody.
+func (rt *Router) WithoutAsking() *Router {
+	quiet := *rt
+	quiet.Probes = nil
+	return &quiet
 }
 
 // Plan is what Saltgate has settled about a request before a master sees it.
@@ -34,8 +44,10 @@ type Plan struct {
 	Pinned bool
 	// Approval is the one that the job must wait for, or nil.
 	Approval *jobs.Approval
-	// LeavesOutSyndics means that a master of syndics gets a list in place of the target, or nothing.
-	LeavesOutSyndics bool
+	// Omissions are the minions that were left out where the target became a list.
+	Omissions []jobs.Omission
+
+	homes Homes
 }
 
 // PinnedMinions counts the minions of a pinned plan.
@@ -44,6 +56,28 @@ func (p *Plan) PinnedMinions() (count int) {
 		count += len(part.Minions)
 	}
 	return count
+}
+
+// unsureMinions counts the minions that are left out, and that the job cannot succeed without.
+func (p *Plan) unsureMinions() (count int) {
+	for _, o := range p.Omissions {
+		count += len(keep(o.Minions, func(id string) bool { return !p.Request.MayLeaveOut(id) }))
+	}
+	return count
+}
+
+// setParts takes the omissions of all parts, and the parts that have work. If none has, the plan is
+// pinned to no minion.
+func (p *Plan) setParts(parts []*MasterPlan) {
+	for _, part := range parts {
+		p.Omissions = append(p.Omissions, part.omissions...)
+		if part.hasWork() {
+			p.Parts = append(p.Parts, part)
+		}
+	}
+	if p.Parts == nil {
+		p.Parts, p.Pinned = parts[:1], true
+	}
 }
 
 // IsEmpty reports a plan that is pinned to no minion.
@@ -55,8 +89,8 @@ func (p *Plan) IsStaged() bool {
 }
 
 // Plan plans a request of the viewer's. It fails if the request is invalid, or if Saltgate can
-// tell that the viewer may not run it.
-func (rt *Router) Plan(ctx context.Context, v jobs.Viewer, r jobs.Request) (*Plan, error) {
+// tell that the viewer may not run it. homes is nil but for a rerun.
+func (rt *Router) Plan(ctx context.Context, v jobs.Viewer, r jobs.Request, homes Homes) (*Plan, error) {
 	chosen, err := rt.Choose(v, r)
 	if err != nil {
 		return nil, err
@@ -64,16 +98,16 @@ func (rt *Router) Plan(ctx context.Context, v jobs.Viewer, r jobs.Request) (*Pla
 	if err := checkNodegroups(chosen, r); err != nil {
 		return nil, err
 	}
-	plan := &Plan{Request: r, Approval: rt.Policy.ApprovalFor(r, 0)}
+	plan := &Plan{Request: r, Approval: rt.Policy.ApprovalFor(r, 0), homes: homes}
 	checkRights := plan.Approval != nil || needsOwnCheck(v, r, chosen)
 	plan.Pinned = r.Client == jobs.ClientLocal && (checkRights || rt.Policy.CountsMinions(r))
-	plan.Parts, err = rt.divide(ctx, v, r, chosen, plan.Pinned)
+	parts, err := rt.divide(ctx, v, plan, chosen)
 	if err != nil {
 		return nil, err
 	}
-	plan.LeavesOutSyndics = r.Target.List == nil && slices.ContainsFunc(chosen, plan.leavesOutSyndicsOf)
+	plan.setParts(parts)
 	if plan.Pinned {
-		plan.Approval = rt.Policy.ApprovalFor(r, plan.PinnedMinions())
+		plan.Approval = rt.Policy.ApprovalFor(r, plan.PinnedMinions()+plan.unsureMinions())
 	}
 	for _, part := range plan.Parts {
 		if (checkRights || plan.Approval != nil) && !access.MayRun(part.Viewer, r, part.Minions...) {
@@ -140,9 +174,4 @@ func needsOwnCheck(v jobs.Viewer, r jobs.Request, chosen masters.List) bool {
 		}
 	}
 	return false
-}
-
-func (p *Plan) leavesOutSyndicsOf(master *masters.Master) bool {
-	getsTarget := slices.ContainsFunc(p.Parts, func(part *MasterPlan) bool { return part.Master == master && !part.Pinned })
-	return master.Config().OrderMasters && (p.Pinned || !getsTarget)
 }

@@ -58,10 +58,10 @@ func (w *world) joinCluster() {
 		w.west = newMaster(w.t, "app1", "web3")
 		w.master.name, w.west.name, w.west.firstJID = "east", "west", 1000
 		w.options.Masters = []jobs.Master{w.master, w.west}
-		w.options.Match = func(ctx context.Context, name, target, kind string) ([]string, error) {
+		w.options.Match = func(ctx context.Context, name, target, kind string) ([]string, []string, error) {
 			m := map[string]*master{"east": w.master, "west": w.west}[name]
 			if kind == "grain" && !m.Health().MasterAnswers { // a lost master gives no grains
-				return nil, nil
+				return nil, nil, nil
 			}
 			return m.match(ctx, name, target, kind)
 		}

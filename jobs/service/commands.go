@@ -63,7 +63,8 @@ func (s *Service) NeedsApproval(ctx context.Context, v jobs.Viewer, r jobs.Reque
 	if len(s.options.Approvals.Rules) == 0 {
 		return false, nil
 	}
-	plan, err := s.router.Plan(ctx, v, s.masters.OnFirst(r))
+	// Only the leader can ask minions. Those in doubt count as matched.
+	plan, err := s.router.WithoutAsking().Plan(ctx, v, s.masters.OnFirst(r), nil)
 	return err == nil && plan.Approval != nil, err
 }
 

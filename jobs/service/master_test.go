@@ -107,6 +107,7 @@ type master struct {
 
 // faults are what a test can stage.
 type faults struct {
+	uncached                                            []string // minions whose grains the master lacks
 	offline, unlisted                                   []string // globs of minions that are silent, or do not list new jobs
 	refusal                                             error    // of users' jobs
 	delay, probeDelay                                   time.Duration
@@ -152,11 +153,18 @@ func list(texts []string) (items []any) {
 	return items
 }
 
-func (m *master) match(_ context.Context, _, target, kind string) ([]string, error) {
+func (m *master) matching(target, kind string) []string {
 	if kind == "grain" { // the grain id, which is all that these minions have
 		target = strings.TrimPrefix(target, "id:")
 	}
-	return slices.DeleteFunc(slices.Clone(m.keys.Accepted), func(id string) bool { return !glob.Match(target, id) }), nil
+	return slices.DeleteFunc(slices.Clone(m.keys.Accepted), func(id string) bool { return !glob.Match(target, id) })
+}
+
+func (m *master) match(_ context.Context, _, target, kind string) (certain, uncertain []string, err error) {
+	if kind == "grain" {
+		uncertain = m.uncached
+	}
+	return slices.DeleteFunc(m.matching(target, kind), func(id string) bool { return slices.Contains(uncertain, id) }), uncertain, nil
 }
 
 func (m *master) fireLocked(tag string, data value.Map) {
@@ -170,7 +178,7 @@ func (m *master) recordLocked(call salt.Publication) publication {
 	return m.sent[len(m.sent)-1]
 }
 
-func (m *master) Publish(ctx context.Context, call salt.Publication) (salt.Published, error) {
+func (m *master) Publish(_ context.Context, call salt.Publication) (salt.Published, error) {
 	var delay time.Duration
 	m.locked(func() {
 		delay = m.delay
@@ -185,7 +193,7 @@ func (m *master) Publish(ctx context.Context, call salt.Publication) (salt.Publi
 		return salt.Published{}, m.refusal
 	}
 	var published salt.Published
-	published.Minions, _ = m.match(ctx, "", call.Target, call.TargetType)
+	published.Minions = m.matching(call.Target, call.TargetType)
 	for _, id := range call.TargetList {
 		if _, accepted := slices.BinarySearch(m.keys.Accepted, id); accepted {
 			published.Minions = append(published.Minions, id)
@@ -235,6 +243,8 @@ func (m *master) answerLocked(p publication, minion string) any {
 			all = append(all, load)
 		}
 		return all
+	case "match.grain":
+		return slices.Contains(m.matching(p.Kwargs.Str("tgt"), "grain"), minion)
 	case "saltutil.find_job":
 		return append(value.Map{}, loads[p.Args[0].(string)]...)
 	case "saltutil.term_job", "saltutil.kill_job":

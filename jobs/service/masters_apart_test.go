@@ -65,7 +65,7 @@ func TestTwoJobsWithOneJIDStayApart(t *testing.T) {
 		{"a return", faults{}, func(w *world) { w.finishOn(w.west) }, "succeeded app1=succeeded"},
 		{
 			"a return that confirms its job", faults{loseReply: true, loseNew: true, noCache: true}, func(w *world) { w.finishOn(w.west) },
-			"unknown submit_unconfirmed app1=succeeded",
+			"unknown submit_unconfirmed app1=succeeded+late_return",
 		},
 		{"the answer to the leader before", faults{loseReply: true, loseNew: true, hidesJobs: true}, func(w *world) {
 			p := w.west.published("test.sleep")[0]

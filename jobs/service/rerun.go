@@ -11,8 +11,10 @@ import (
 	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/salt"
 	"saltgate/jobs"
+	"saltgate/jobs/access"
 	"saltgate/jobs/history"
 	"saltgate/jobs/mask"
+	"saltgate/jobs/route"
 )
 
 // Rerun says which part of a job to run again. Its JSON is part of a stored fingerprint.
@@ -22,6 +24,8 @@ type Rerun struct {
 	Only string `json:"Only"`
 	// Force includes the minions on which the job may still be running.
 	Force bool `json:"Force"`
+	// LeaveOut adds to the job's own: see [jobs.Request.LeaveOut].
+	LeaveOut []string `json:"LeaveOut,omitempty"`
 	// Origin is that of the new job: see [jobs.Request.Origin].
 	Origin string `json:"-"`
 }
@@ -46,8 +50,12 @@ func (s *Service) Rerun(ctx context.Context, v jobs.Viewer, id string, how Rerun
 			return err
 		}
 		request.Origin = how.Origin
-		refusal = how.narrow(&request, &view.Job, minions)
-		sub.Request = s.keepToMasters(request, view, v)
+		request.LeaveOut = slices.Compact(slices.Sorted(slices.Values(slices.Concat(request.LeaveOut, how.LeaveOut))))
+		inherited, _ := access.Of(&view.Record).Omissions(v)
+		sub.Homes = homesOf(minions, inherited)
+		sub.Request = request
+		refusal = how.narrow(&sub, &view.Job, minions, inherited)
+		sub.Request = s.keepToMasters(sub, view, v)
 		sub.Parent = &view.Job.ID
 		sub.SyncsCompanion = view.Record.SyncsCompanion
 		sub.Fingerprint = s.fingerprint(idempotencyKey, []any{view.Job.ID, how})
@@ -94,16 +102,55 @@ func outsideRequest(r jobs.Request) (jobs.Request, error) {
 
 // keepToMasters keeps a rerun from masters that the job never went to, where its target or function
 // would mean something that nobody chose: the viewer may have more rights than the owner, the
-// job may be older than the cluster, or another master may be the first by now.
-func (s *Service) keepToMasters(r jobs.Request, view *history.View, v jobs.Viewer) jobs.Request {
+// job may be older than the cluster, or another master may be the first by now. And where a
+// minion's own master is no longer among the viewer's, the same id may be another machine.
+func (s *Service) keepToMasters(sub submission, view *history.View, v jobs.Viewer) jobs.Request {
+	r := sub.Request
+	chosen, _ := s.Chosen(v, r) // which fails only for a request that names its masters
+	homeIsGone := func(id string) bool { return sub.Homes[id] != "" && !slices.Contains(chosen, sub.Homes[id]) }
 	switch {
 	case r.Masters != nil:
 	case view.Job.Masters == nil:
 		return s.masters.OnFirst(r)
-	case r.Client != jobs.ClientLocal, r.Target.List == nil && view.Record.Owner != v.ID():
+	case r.Client != jobs.ClientLocal, r.Target.List == nil && view.Record.Owner != v.ID(), slices.ContainsFunc(r.Target.List, homeIsGone):
 		r.Masters = view.Job.MasterNames()
 	}
 	return r
+}
+
+// homesOf passes over the ids that had no accepted key, since those were no machine.
+func homesOf(minions []jobs.MinionRecord, omissions []jobs.Omission) route.Homes {
+	homes := route.Homes{}
+	for i := range minions {
+		m := &minions[i].Minion
+		keyless := m.Error != nil && (m.Error.Code == diagnose.UnknownMinion || m.Error.Code == diagnose.KeyNotAccepted)
+		if m.Master != "" && !keyless {
+			homes[m.ID] = m.Master
+		}
+	}
+	for _, o := range omissions {
+		for _, id := range o.Minions {
+			homes[id] = o.Master
+		}
+	}
+	return homes
+}
+
+// takeBackLeftOut adds to a rerun the minions that the earlier job left out, and that now say that they match.
+func (s *Service) takeBackLeftOut(ctx context.Context, sub submission) (submission, error) {
+	if len(sub.Omissions) == 0 {
+		return sub, nil
+	}
+	matched, remaining, err := s.router.AskAgain(ctx, sub.Request, sub.Omissions)
+	if err != nil {
+		return sub, err
+	}
+	ids := slices.Concat(sub.Request.Target.List, matched)
+	if len(ids) == 0 {
+		return sub, fmt.Errorf("%w: none of the minions that were left out says that the target matches it", jobs.ErrNothingToRerun)
+	}
+	sub.Request, sub.Omissions = sub.Request.OnMinions(ids), remaining
+	return sub, nil
 }
 
 func (how Rerun) validate() error {
@@ -119,55 +166,4 @@ func (how Rerun) validate() error {
 		detail += fmt.Sprintf(" Did you mean %q?", near)
 	}
 	return validation.NewError("/only", detail)
-}
-
-// narrow points the request at the minions to rerun, or says why there are none.
-func (how Rerun) narrow(r *jobs.Request, job *jobs.Job, minions []jobs.MinionRecord) error {
-	if !job.Ended {
-		return fmt.Errorf("%w: wait for it, or cancel it", jobs.ErrNotEnded)
-	}
-	if len(minions) == 0 { // it reached no minion, so the job's own error decides
-		outcome := jobs.Outcome{Error: job.Error, MayBeRunning: job.Status == diagnose.Unknown}
-		minions = []jobs.MinionRecord{{Minion: jobs.Minion{Status: job.Status, Outcome: outcome}}}
-	}
-	unconfirmed := func(f *diagnose.Finding) bool { return f.Code == diagnose.SubmitUnconfirmed }
-	mayBeRunning := !how.Force && slices.ContainsFunc(job.MasterErrors(), unconfirmed) // on minions that nobody can name
-	var ids []string
-	for _, rec := range minions {
-		switch m := rec.Minion; {
-		case !how.selects(job, &m):
-		case m.MayBeRunning && !how.Force:
-			mayBeRunning = true
-		default:
-			ids = append(ids, m.ID)
-		}
-	}
-	switch {
-	case ids == nil && mayBeRunning:
-		return fmt.Errorf(`%w: the job may still be running wherever it would be rerun; cancel it first, or set "force": true`,
-			jobs.ErrNothingToRerun)
-	case ids == nil && how.Only == onlyFailed && job.HasCause(diagnose.NotMatched):
-		return fmt.Errorf(`%w: the target does not match the minions that failed; to run it on them all the same, set "only": "not_matched"`,
-			jobs.ErrNothingToRerun)
-	case ids == nil:
-		return fmt.Errorf("%w: no minion of this job ended as %q", jobs.ErrNothingToRerun, how.Only)
-	case ids[0] != jobs.OnMaster && (how.Only != "" || mayBeRunning || job.Partial):
-		*r = r.OnMinions(ids)
-	}
-	return nil
-}
-
-func (how Rerun) selects(job *jobs.Job, m *jobs.Minion) bool {
-	found := m.Error
-	if m.Status == diagnose.Skipped {
-		found = job.Error
-	}
-	switch how.Only {
-	case "":
-		return true
-	case onlyFailed:
-		// A list would reach a minion that the target never did.
-		return m.Status != diagnose.Succeeded && (found == nil || found.Code != diagnose.NotMatched)
-	}
-	return found != nil && string(found.Code) == how.Only
 }

@@ -17,6 +17,7 @@ import (
 const (
 	eastSucceeded = "db1=succeeded web1=succeeded web2=succeeded"
 	allSucceeded  = "succeeded app1=succeeded " + eastSucceeded + " web3=succeeded"
+	westUnknown   = "unknown app1=submit_unconfirmed! " + eastSucceeded + " web3=submit_unconfirmed!"
 	westLost      = "failed app1=master_lost " + eastSucceeded + " web3=master_lost"
 )
 
@@ -255,7 +256,7 @@ func TestARerunOnTwoMasters(t *testing.T) {
 			w.west.loseReply, w.west.loseNew, w.west.noCache = true, true, true
 			job := w.submit(ops, onAll)
 			w.rollOn(2, w.master)
-			w.equal(shares(w.want(job, "unknown "+eastSucceeded)), "[east west=submit_unconfirmed]")
+			w.equal(shares(w.want(job, westUnknown)), "[east west=submit_unconfirmed]")
 			_, err := w.Rerun(w.ctx, ops, job.ID, service.Rerun{}, "")
 			must(w.t, err)
 			w.equal(sentBy(w.west), "[app1 web3]")

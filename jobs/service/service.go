@@ -78,6 +78,9 @@ func New(o Options) *Service {
 	probes := probe.NewSet(s.loop, o.Settings.ProbesPerSecond, &s.metrics, o.Log)
 	s.catalog = catalog.New(s.masters, o.LastSeen, probes, o.Leader)
 	s.router = &route.Router{Masters: s.masters, Policy: o.Approvals, LastSeen: o.LastSeen, Match: o.Match}
+	if o.Settings.LivenessProbes {
+		s.router.Probes = probes
+	}
 	s.sender = &send.Sender{Catalog: s.catalog, LastSeen: o.LastSeen, Fire: o.Fire, ProgressLimit: o.Settings.ProgressLimit}
 	s.tracker = track.New(track.Options{
 		Base: track.Base{

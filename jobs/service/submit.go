@@ -33,6 +33,9 @@ type submission struct {
 	SyncsCompanion bool    `wire:"SyncsCompanion"`
 	// OnlyRepeat asks for the job that the key has made, and for none if it has not.
 	OnlyRepeat bool `wire:"OnlyRepeat"`
+	// These are for a rerun: the minions that it leaves out, and where the others were.
+	Omissions []jobs.Omission `wire:"Omissions"`
+	Homes     route.Homes     `wire:"Homes"`
 
 	caller *caller.Caller // optional
 }
@@ -82,7 +85,11 @@ func (s *Service) submitHere(ctx context.Context, v jobs.Viewer, sub submission)
 
 // start takes a new job through its steps: plan, prepare, record, send.
 func (s *Service) start(ctx context.Context, v jobs.Viewer, sub submission) (jobs.Submitted, error) {
-	plan, err := s.router.Plan(ctx, v, sub.Request)
+	sub, err := s.takeBackLeftOut(ctx, sub)
+	if err != nil {
+		return jobs.Submitted{}, err
+	}
+	plan, err := s.router.Plan(ctx, v, sub.Request, sub.Homes)
 	if err != nil {
 		return jobs.Submitted{}, err
 	}
@@ -140,9 +147,11 @@ func (s *Service) newRecord(v jobs.Viewer, sub submission, plan *route.Plan, mas
 	for _, part := range plan.Parts {
 		rec.Job.AddMaster(part.Master.Name())
 	}
-	if plan.LeavesOutSyndics {
+	rec.Omissions = slices.Concat(sub.Omissions, plan.Omissions)
+	rec.Job.SetLeftOut(rec.Omissions)
+	if slices.ContainsFunc(rec.Omissions, func(o jobs.Omission) bool { return o.Reason == jobs.SyndicSilent }) {
 		rec.Job.Warnings = []*diagnose.Finding{diagnose.NewFinding(diagnose.SyndicsLeftOut, diagnose.Confirmed, diagnose.No,
-			"The job is pinned to the minions that the master itself knows, so it goes to none beneath a syndic.")}
+			"The job is pinned to a list, which lacks the minions beneath a syndic that did not name them.")}
 	}
 	if rec.Job.IsOrchestration() {
 		rec.StepsJID = r.Kwargs.Str(jobs.OrchestrationJID)

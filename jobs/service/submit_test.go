@@ -247,8 +247,8 @@ func TestRerun(t *testing.T) {
 		w.returns(job, "web1", true, 0)
 		w.returns(job, "web2", "", 1)
 		w.pass(10)
-		for how, want := range map[service.Rerun]string{
-			{}: "[web1 web2]", {Force: true}: "[db1 web1 web2]", {Only: "failed"}: "[web2]", {Only: "timeout", Force: true}: "[db1]",
+		for want, how := range map[string]service.Rerun{
+			"[web1 web2]": {}, "[db1 web1 web2]": {Force: true}, "[web2]": {Only: "failed"}, "[db1]": {Only: "timeout", Force: true},
 		} {
 			minions, err := rerun(ops, how)
 			w.equal([]any{minions, err}, []any{want, nil})

@@ -115,7 +115,7 @@ func (t *Tracker) Send(ctx context.Context, n NewJob, messages []*send.Message) 
 	}
 	expected := make([][]string, len(replies))
 	for i, reply := range replies {
-		if !reply.MayHaveRun() {
+		if reply.Err != nil {
 			expected[i] = messages[i].Plan.Expected()
 		}
 	}

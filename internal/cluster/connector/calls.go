@@ -39,7 +39,8 @@ func (c *connector) handlers() map[string]wire.Handler {
 			grains, _ := m.Grains(id)
 			return grains, nil
 		}),
-		opConnected: wire.Handle(func(ctx context.Context, _ none) ([]string, error) { return m.Connected(ctx) }),
+		opCachedPillar: wire.Handle(m.WithCachedPillar),
+		opConnected:    wire.Handle(func(ctx context.Context, _ none) ([]string, error) { return m.Connected(ctx) }),
 		opCachedReturns: wire.Handle(func(ctx context.Context, q cacheQuery) (map[string]salt.Return, error) {
 			return m.CachedReturns(ctx, q.JID, q.Minions)
 		}),

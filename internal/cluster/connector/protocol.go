@@ -57,6 +57,7 @@ const (
 	opFire          = "fire"
 	opKeys          = "keys"
 	opGrains        = "grains"
+	opCachedPillar  = "cached_pillar"
 	opConnected     = "connected"
 	opCachedReturns = "cached_returns"
 	opFindMarked    = "find_marked"

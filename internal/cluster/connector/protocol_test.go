@@ -23,6 +23,7 @@ func TestTheProtocolIsFrozen(t *testing.T) {
 		opKeys:          {none{}, salt.Keys{}},
 		opGrains:        {"", value.Map{}},
 		opConnected:     {none{}, []string{}},
+		opCachedPillar:  {[]string{}, []string{}},
 		opCachedReturns: {cacheQuery{}, map[string]salt.Return{}},
 		opFindMarked:    {markQuery{}, optional[salt.Published]{}},
 		opFindMissed:    {jobs.Gap{}, []salt.CachedJob{}},

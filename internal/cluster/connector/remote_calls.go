@@ -121,6 +121,11 @@ func (r *Remote) Grains(id string) (value.Map, bool) {
 	return grains, len(grains) > 0
 }
 
+// WithCachedPillar returns those of the minions whose pillar the master has cached.
+func (r *Remote) WithCachedPillar(ctx context.Context, minions []string) ([]string, error) {
+	return call[[]string](ctx, r, opCachedPillar, minions)
+}
+
 // Connected lists the minions that have a connection to the master.
 func (r *Remote) Connected(ctx context.Context) ([]string, error) {
 	return call[[]string](ctx, r, opConnected, none{})

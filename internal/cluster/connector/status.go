@@ -36,7 +36,7 @@ func (f *descriptionCache) describe(config *salt.Config) description {
 }
 
 func (c *connector) readKeys(ctx context.Context) (salt.Keys, error) {
-	keys, err := c.Master.Keys(ctx)
+	keys, err := c.Master.KeysWithDigests(ctx)
 	c.described.mu.Lock()
 	defer c.described.mu.Unlock()
 	if err == nil && !reflect.DeepEqual(keys, c.described.keys) {

@@ -35,6 +35,7 @@ type Master interface {
 	Config() *salt.Config
 	Keys(ctx context.Context) (salt.Keys, error)
 	Grains(id string) (value.Map, bool)
+	WithCachedPillar(ctx context.Context, minions []string) ([]string, error)
 	Connected(ctx context.Context) ([]string, error)
 	Lookup(ctx context.Context, function string, kwargs value.Map) (any, error)
 }

@@ -3,6 +3,7 @@ package fleet_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -22,6 +23,7 @@ type master struct {
 	err       error
 	asked     int
 	lookup    any
+	noPillar  string // a minion
 	seen      map[string]time.Time
 }
 
@@ -44,6 +46,10 @@ func (m *master) Grains(id string) (value.Map, bool) {
 func (m *master) Connected(context.Context) ([]string, error) {
 	m.asked++
 	return m.connected, m.err
+}
+
+func (m *master) WithCachedPillar(_ context.Context, ids []string) ([]string, error) {
+	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return id == m.noPillar }), nil
 }
 
 func (m *master) Lookup(context.Context, string, value.Map) (any, error) { return m.lookup, m.err }
@@ -132,6 +138,10 @@ func TestPreview(t *testing.T) {
 		{"a glob needs only the keys", jobs.Target{Expression: "*[14]"}, "glob", master{}, "[web1 web4] [] [] []"},
 		{"no cached grains leave doubt", jobs.Target{Expression: "os:Debian"}, "grain", master{}, "[web1 web2 web3] [web4] [] []"},
 		{"the master settles pillar", jobs.Target{Expression: "front"}, "nodegroup", master{lookup: front}, "[web1] [web4] [] []"},
+		{
+			"but not of a minion whose pillar it lacks",
+			jobs.Target{Expression: "front"}, "nodegroup", master{lookup: front, noPillar: "web2"}, "[web1] [web2 web4] [] []",
+		},
 		{
 			"unless it is away",
 			jobs.Target{Expression: "role:front"}, "pillar", master{err: salt.ErrUnreachable}, "[] [web1 web2 web3 web4] [] []",

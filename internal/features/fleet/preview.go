@@ -85,17 +85,16 @@ func (l listing) preview(ctx context.Context, r jobs.Request) (_ Preview, err er
 	return p, nil
 }
 
-// Match lists a master's accepted minions that a target certainly covers, whoever may see them.
-func (f *Fleet) Match(ctx context.Context, master, expression, targetType string) ([]string, error) {
+// Match lists a master's accepted minions that a target covers, and those that it may, whoever may see them.
+func (f *Fleet) Match(ctx context.Context, master, expression, targetType string) (certain, uncertain []string, err error) {
 	i := slices.IndexFunc(f.masters, func(s *masterState) bool { return s.master.Name() == master })
 	s := f.masters[max(i, 0)] // the first stands in for an unknown one
 	keys, err := s.master.Keys(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("list keys: %w", err)
+		return nil, nil, fmt.Errorf("list keys: %w", err)
 	}
 	r := jobs.Request{Target: jobs.Target{Expression: expression}, TargetType: targetType}
-	certain, _, err := s.match(ctx, r, keys.Accepted)
-	return certain, err
+	return s.match(ctx, r, keys.Accepted)
 }
 
 func visibleTo(v jobs.Viewer, ids []string) []string {
@@ -159,6 +158,10 @@ func usesPillar(expression, kind string) bool {
 func (s *masterState) askMaster(ctx context.Context, expression, kind string, open []string) (matched, uncertain []string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
+	withPillar, err := s.master.WithCachedPillar(ctx, open)
+	if err != nil || len(withPillar) == 0 {
+		return nil, open, nil
+	}
 	select {
 	case s.lookups <- struct{}{}:
 		defer func() { <-s.lookups }()
@@ -176,7 +179,8 @@ func (s *masterState) askMaster(ctx context.Context, expression, kind string, op
 	}
 	for _, id := range open {
 		// A minion with nothing cached tells nothing by being in the answer or out of it.
-		if _, cached := s.master.Grains(id); !cached {
+		_, hasPillar := slices.BinarySearch(withPillar, id)
+		if _, hasGrains := s.master.Grains(id); !hasGrains || !hasPillar {
 			uncertain = append(uncertain, id)
 		} else if listed[id] {
 			matched = append(matched, id)

@@ -30,6 +30,8 @@ const (
 	MinionBlackout      Code = "minion_blackout"
 	NoMinionsMatched    Code = "no_minions_matched"
 	ErrorBudgetSpent    Code = "error_budget_spent"
+	NoFreePlace         Code = "no_free_place"
+	LeftOut             Code = "left_out"
 	ApprovalDenied      Code = "approval_denied"
 	ApprovalExpired     Code = "approval_expired"
 	CredentialsExpired  Code = "credentials_expired"
@@ -157,6 +159,14 @@ var errorCodes = []description{
 		`Fix the causes of the errors, then rerun the job with {"only": "failed"}, which includes the skipped.`,
 	},
 	{
+		NoFreePlace, "The rollout stopped, because the job may still be running in every place of its batch.",
+		`Cancel the job or wait for those minions, then rerun it with {"only": "failed"}, which includes the skipped.`,
+	},
+	{
+		LeftOut, "The job was not sent to every minion that it may be meant for.",
+		"To let a job succeed without a minion, name it in leave_out.",
+	},
+	{
 		ApprovalDenied, "The job was denied.",
 		"Ask the approver why, then submit it again.",
 	},
@@ -208,8 +218,8 @@ var warningCodes = []description{
 		"Cancel the job to end the process.",
 	},
 	{
-		SyndicsLeftOut, "The target was turned into a list, which lacks the minions beneath syndics.",
-		"Name those minions in a list, in a job of their own.",
+		SyndicsLeftOut, "The target was turned into a list, which lacks the minions beneath a syndic.",
+		"Check that salt-syndic is running, then name those minions in a list, in a job of their own.",
 	},
 	{
 		LateReturn, "The result came after Saltgate had given a verdict, and replaced it.",

@@ -123,8 +123,8 @@ func (h *Handler) handle(e *event) (err error) {
 	if strings.HasPrefix(e.Tag, report.TagPrefix) {
 		return h.handleReport(e)
 	}
-	if inner, isCopy := withoutSyndics(e.Tag); isCopy {
-		return h.handleSyndicCopy(e, inner)
+	if inner, syndics := withoutSyndics(e.Tag); syndics != nil {
+		return h.handleSyndicCopy(e, inner, syndics)
 	}
 	job := h.Steps.HandleEvent(h.conn, e.tag, e.Event)
 	if job == nil && e.genuine && e.tag.JID != "" && e.tag.Kind != "error" {

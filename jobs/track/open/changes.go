@@ -120,7 +120,7 @@ func (j *Job) end(now time.Time) {
 			j.Steps[i].Status = diagnose.Unknown
 		}
 	}
-	if len(j.Minions) > 0 || j.Error != nil {
+	if len(j.Minions) > 0 || j.Error != nil || j.HasCause(diagnose.LeftOut) {
 		return
 	}
 	j.Error = j.NoMinionsError()

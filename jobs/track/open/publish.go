@@ -45,6 +45,8 @@ type Publish struct {
 	State  PublishState
 	// AwaitsNamesUntil keeps the job open for minions that a syndic, or the job cache, has yet to name.
 	AwaitsNamesUntil time.Time
+	// Expected are the minions that an unanswered publish is known to be for, without the master.
+	Expected []string
 	// ReadingCache means that a read of the job cache is in flight.
 	ReadingCache bool
 }

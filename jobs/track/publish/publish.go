@@ -152,7 +152,7 @@ func keyProblem(state string) string {
 }
 
 // Replied takes a master's reply to a job that is not staged, which at least one master may have
-// taken. expected are the minions of a part that was not taken, as far as they are known.
+// taken. expected are the minions of a part that was not confirmed, as far as they are known.
 func (pb *Publisher) Replied(p *open.Publish, plan *route.MasterPlan, expected []string, reply send.Reply) {
 	job := p.Owner
 	switch {
@@ -168,6 +168,7 @@ func (pb *Publisher) Replied(p *open.Publish, plan *route.MasterPlan, expected [
 		pb.Accepted(p, salt.Published{Missing: missing}, time.Now())
 	case reply.Err != nil:
 		pb.Table.Log.Warn("the master did not confirm a job", "job", job.ID, "error", reply.Err)
+		p.Expected = expected
 		pb.Search(p)
 	default:
 		pb.takeReturn(job, reply)
@@ -176,15 +177,19 @@ func (pb *Publisher) Replied(p *open.Publish, plan *route.MasterPlan, expected [
 
 // refused ends the part of a master that did not take it, in a job that others did.
 func (pb *Publisher) refused(p *open.Publish, expected []string, why *diagnose.Finding) {
-	job, now := p.Owner, time.Now()
 	p.SetError(why)
-	pb.Accepted(p, salt.Published{}, now)
-	if why.Code != diagnose.MasterLost {
-		return
+	pb.Accepted(p, salt.Published{}, time.Now())
+	if why.Code == diagnose.MasterLost {
+		pb.endExpected(p, expected, diagnose.Verdict{Status: diagnose.Failed, Error: why})
 	}
+}
+
+// endExpected lists the minions of a publish whose master never named them, each with the same verdict.
+func (pb *Publisher) endExpected(p *open.Publish, expected []string, v diagnose.Verdict) {
+	job, now := p.Owner, time.Now()
 	for _, id := range expected {
 		if job.Minion(id) == nil {
-			pb.Judge.End(job.AddMinion(id, p.Conn.Name(), p), diagnose.Verdict{Status: diagnose.Failed, Error: why}, now)
+			pb.Judge.End(job.AddMinion(id, p.Conn.Name(), p), v, now)
 		}
 	}
 	job.SortMinions()

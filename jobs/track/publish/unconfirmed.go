@@ -68,7 +68,9 @@ func (pb *Publisher) giveUp(p *open.Publish) {
 	}
 	pb.Accepted(p, salt.Published{}, p.Owner.CreatedAt)
 	p.State = open.Unconfirmed
-	p.SetError(verdict.Diagnose(p, &diagnose.Facts{}, time.Now()).Error)
+	unknown := verdict.Diagnose(p, &diagnose.Facts{}, time.Now())
+	p.SetError(unknown.Error)
+	pb.endExpected(p, p.Expected, unknown)
 }
 
 // Unanswered returns the publish that a mark names, if it went to this master and has no jid.

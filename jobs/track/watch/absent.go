@@ -85,8 +85,8 @@ func askIfMatched(m *open.Minion) {
 		return
 	}
 	expression, kind, err := target.ExpandNodegroups(m.Conn().Config().Nodegroups, job.Target.Expression, job.TargetType)
-	// Both sides read a glob alike, but that a master of 3008 splits it at commas.
-	if err != nil || !probe.IsProbeFunction("match."+kind) || kind == "glob" && !strings.Contains(expression, ",") {
+	// Both sides read a pattern of ids alike, but that a master of 3008 splits a glob at commas.
+	if err != nil || !probe.IsProbeFunction("match."+kind) || kind == "pcre" || kind == "glob" && !strings.Contains(expression, ",") {
 		return
 	}
 	askForVerdict(m, probe.Question{Function: "match." + kind, Kwargs: value.MapOf("tgt", expression)}, func(a *probe.Answer) {
