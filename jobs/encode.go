@@ -118,6 +118,8 @@ func (m *MinionRecord) AppendJSON(dst []byte) ([]byte, error) {
 	o.flag("extra", m.Extra)
 	o.flag("returned", m.Returned)
 	o.flag("has_output", m.HasOutput)
+	o.flag("record_lost", m.RecordLost)
+	o.flag("cannot_stop", m.CannotStop)
 	o.string("minion_jid", m.MinionJID)
 	o.other("sent", m.Sent != nil, m.Sent)
 	return append(o.text, '}'), o.err

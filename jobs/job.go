@@ -114,6 +114,16 @@ func (j *Job) IsLocal() bool { return j.Client == ClientLocal }
 // IsOver reports whether the job has ended and nothing of it is still being stopped.
 func (j *Job) IsOver() bool { return j.Ended && j.Phase == "" }
 
+// MayBeRunningOn lists those of the job's inline minions on which it may outlive its verdict.
+func (j *Job) MayBeRunningOn() (ids []string) {
+	for _, m := range j.Minions {
+		if m.MayBeRunning {
+			ids = append(ids, m.ID)
+		}
+	}
+	return ids
+}
+
 // WithoutNulls fills the lists and maps that the API never gives as null.
 func (j Job) WithoutNulls() Job {
 	if j.Warnings == nil {

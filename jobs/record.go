@@ -53,6 +53,10 @@ type MinionRecord struct {
 	Extra     bool `json:"extra,omitempty"`
 	Returned  bool `json:"returned,omitempty"`
 	HasOutput bool `json:"has_output,omitempty"`
+	// RecordLost is [diagnose.Facts.RecordLost].
+	RecordLost bool `json:"record_lost,omitempty"`
+	// CannotStop is [diagnose.Termination.Final].
+	CannotStop bool `json:"cannot_stop,omitempty"`
 	// MinionJID is the jid that the minion knows a salt-call by.
 	MinionJID string `json:"minion_jid,omitempty"`
 	// Sent is set for a minion of a staged job, from just before the job is sent to it.

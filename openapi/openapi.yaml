@@ -914,7 +914,7 @@ components:
         error: {$ref: "#/components/schemas/Error"}
         warnings: {type: array, items: {$ref: "#/components/schemas/Warning"}}
         termination: {$ref: "#/components/schemas/Termination"}
-        may_be_running: {type: boolean, description: "Saltgate has stopped waiting, but the work may go on."}
+        may_be_running: {type: boolean, description: "Saltgate has stopped waiting, but the job may still be running, or may yet start."}
         output: {type: array, items: {$ref: "#/components/schemas/Output"}, description: The end of the live output. Only a read of one minion has it.}
     Counts:
       type: object
@@ -944,7 +944,7 @@ components:
       type: string
       x-extensible-enum:
         [timeout, hung, encode_failure, process_died, no_return, unreachable, key_not_accepted, unknown_minion, not_matched,
-         minion_restarted, minion_lost, master_lost, submit_unconfirmed, killed, state_failed, render_failed,
+         minion_restarted, minion_lost, not_stopped, master_lost, submit_unconfirmed, killed, state_failed, render_failed,
          pillar_failed, state_busy, function_unavailable, invalid_arguments, exception, nonzero_exit,
          minion_blackout, no_minions_matched, error_budget_spent, no_free_place, left_out, approval_denied, approval_expired,
          credentials_expired, not_authorized, not_followed, rule_missing, invalid_reaction, queue_full]

@@ -54,6 +54,8 @@ func TestCore(t *testing.T) {
 		"stuck, busy and queued": testStuckBusyAndQueued,
 		"minion restarts":        testMinionRestarts,
 		"blackout":               testBlackout,
+		"stopping":               testStopping,
+		"threaded minion":        testThreadedMinion,
 		"then": inTurn(
 			suite{
 				"hangs": testHangs, "stopped process": testStoppedProcess, "quiet job": testQuietJobIsOnlyWarnedOf,

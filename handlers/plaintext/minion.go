@@ -72,6 +72,9 @@ func (p *Printer) outcome(minion, ending string, outcome *jobs.Outcome) {
 	if outcome.Termination != nil && !strings.Contains(ending, outcome.Termination.Message) {
 		p.block(minion, lines(outcome.Termination.Message))
 	}
+	if outcome.MayBeRunning && outcome.Termination == nil {
+		p.about(minion, "  (the job may still be running, or may yet start)")
+	}
 }
 
 // details prints Salt's own words on the states that failed, and on those that a dry run would change.

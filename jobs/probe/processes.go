@@ -33,11 +33,6 @@ func Processes(pids []int) Question {
 	return Question{Function: RunProgram, Kwargs: processTableArguments("any", pids)}
 }
 
-// Kill asks to send KILL to the processes.
-func Kill(pids []int) Question {
-	return Question{Function: RunProgram, Kwargs: scriptArguments(`kill -s KILL "$@"; true`, []string{"saltgate-cancel"}, pids)}
-}
-
 // processTableArguments takes the kind "any", or "salt" for pids that may be other minions'.
 func processTableArguments(kind string, pids []int) value.Map {
 	return scriptArguments(processScript, []string{"saltgate-probe", kind}, pids)

@@ -17,6 +17,8 @@ const (
 	TermJob     = "saltutil.term_job"
 	ListSynced  = "saltutil.list_extmods"
 	RunProgram  = "cmd.run_stdout"
+	FileStats   = "file.stats"
+	ProcessInfo = "ps.proc_info"
 
 	CompanionVersion = "saltgate.version"
 	CompanionInspect = "saltgate.inspect"
@@ -30,7 +32,7 @@ var kindOfFunction = map[string]string{
 	"match.grain": "liveness", "match.grain_pcre": "liveness", "match.pillar": "liveness", "match.pillar_pcre": "liveness",
 	"config.get": "log", "file.grep": "log",
 	RunProgram: "process",
-	TermJob:    "signal", jobs.KillJob: "signal", CompanionEnd: "signal",
+	TermJob:    "signal", jobs.KillJob: "signal", CompanionEnd: "signal", FileStats: "signal", ProcessInfo: "signal",
 	ListSynced: "companion", CompanionVersion: "companion", CompanionInspect: "companion",
 	"sys.argspec": "describe", "sys.doc": "describe", "sys.list_functions": "describe",
 }

@@ -99,43 +99,6 @@ func (r Reader) Lingering(data value.Map) *diagnose.Lingering {
 	return l
 }
 
-// Termination reads the companion's account of what it ended. It is nil if that is nothing.
-func (r Reader) Termination(ended value.Map) *diagnose.Termination {
-	t := &diagnose.Termination{Outcome: diagnose.Terminated, Processes: r.processes(ended.List("processes"))}
-	for _, p := range t.Processes {
-		if t.Signal != "KILL" {
-			t.Signal = p.Signal
-		}
-	}
-	t.Message = TerminatedText(t.Signal, len(t.Processes)+int(Count(ended, "processes_omitted")))
-	survivors := r.processes(ended.List("survivors"))
-	switch {
-	case len(survivors) > 0:
-		t.Outcome, t.Signal, t.Processes = diagnose.Survived, "KILL", survivors
-		t.Message = fmt.Sprintf("Process %d of the job is still there after KILL.", survivors[0].PID)
-	case ended.Bool("dequeued"):
-		t.Message = "The job was taken out of the minion's queue, and will not run."
-	case len(t.Processes) == 0:
-		return nil
-	case ended.Bool("thread"):
-		t.Outcome, t.Interrupted = diagnose.Unconfirmed, true
-		t.Message = "The job's commands were ended. The job itself is a thread of the minion, which has multiprocessing off, and may go on."
-	}
-	return t
-}
-
-// TerminatedText says that a job's processes have ended, the last of them on the signal.
-func TerminatedText(signal string, processes int) string {
-	what := "The job's process"
-	if processes > 1 {
-		what = fmt.Sprintf("The job's %d processes", processes)
-	}
-	if signal == "KILL" {
-		return what + " did not all end on TERM, and KILL ended the rest."
-	}
-	return what + " ended on " + signal + "."
-}
-
 func (r Reader) processes(list []any) []diagnose.Process {
 	var processes []diagnose.Process
 	for _, item := range list[:min(len(list), probe.MaxProcesses)] {

@@ -109,6 +109,6 @@ func TestABacklogHoldsUpOnlyVerdictsFromSilence(t *testing.T) {
 		w.equal(len(w.get(ops, rollout).SaltJobs), 1)
 		w.want(silent, "running db1=pending")
 		w.pass(30)
-		w.want(silent, "failed db1=unreachable")
+		w.want(silent, "failed db1=unreachable!")
 	}, func(o *service.Options) { o.Observer = flood })
 }

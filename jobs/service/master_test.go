@@ -247,6 +247,14 @@ func (m *master) answerLocked(p publication, minion string) any {
 		return slices.Contains(m.matching(p.Kwargs.Str("tgt"), "grain"), minion)
 	case "saltutil.find_job":
 		return append(value.Map{}, loads[p.Args[0].(string)]...)
+	case "config.get":
+		if p.Args[0] == "multiprocessing" {
+			return true
+		}
+	case "file.stats":
+		return value.MapOf("mtime", 1767225600.4)
+	case "ps.proc_info":
+		return value.MapOf("create_time", 1767225600.2)
 	case "saltutil.term_job", "saltutil.kill_job":
 		if !m.ignoreTerm || p.Function == "saltutil.kill_job" {
 			delete(loads, p.Args[0].(string))

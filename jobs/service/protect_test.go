@@ -24,20 +24,15 @@ func TestASmallJobIsNotKeptWaitingByACrowd(t *testing.T) {
 		w.pass(1)
 		small := w.submit(ops, `{"target": "db1", "function": "test.ping"}`)
 		w.pass(10.5)
-		w.want(small, "failed db1=unreachable")
+		w.want(small, "failed db1=unreachable!")
 		w.checkProbeRate()
 	})
 }
 
 func TestCancelingACrowdTakesAFewPublishes(t *testing.T) {
 	scenario(t, func(w *world) {
-		w.stage(func(m *master) {
-			m.keys.Accepted = fleet(1100)
-			pid, _ := m.running.Int("pid")
-			m.answers = map[string]func(publication) any{"cmd.run_stdout": func(publication) any {
-				return fmt.Sprintf("%d 9 9 S 1 7 0 futex_wait salt-minion\nend", pid)
-			}}
-		})
+		w.stage(func(m *master) { m.keys.Accepted = fleet(1100) })
+		w.answers("cmd.run_stdout", "job 40 1\nfound 40 9 salt-minion\nTERM 40\nend")
 		job := w.submit(ops, sleepOnAll)
 		w.cancel(ops, job)
 		w.pass(5)
@@ -62,7 +57,7 @@ func TestAFloodOfQuestionsAboutFunctionsIsRefusedAndStarvesNoVerdict(t *testing.
 			})
 		}
 		w.pass(11)
-		w.want(job, "failed web1=unreachable")
+		w.want(job, "failed web1=unreachable!")
 		w.equal([]any{len(w.master.published("sys.doc")), busy.Load() >= 196}, "[4 true]")
 		callers.Wait()
 	})

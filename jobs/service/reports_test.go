@@ -78,7 +78,7 @@ func TestALingeringProcessIsToldAndCanBeEnded(t *testing.T) {
 		job := &jobs.Job{ID: call.Str("jid")}
 		w.fire("salt/job/"+job.ID+"/ret/web1", call)
 		report := recorded(t, "lingering_call")
-		w.fire(report.Str("tag"), report)
+		w.fire(report.Str("tag"), report.With("data", report.Map("data").With("version", "1.1.0")))
 		w.want(job, "succeeded web1=succeeded+lingering_process")
 		w.answers("saltgate.end", recorded(t, "ended_cancel").Map("data"))
 		w.pass(60) // long enough for the job to leave memory

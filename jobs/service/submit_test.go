@@ -58,7 +58,7 @@ func TestEachAbsentMinionGetsItsOwnCode(t *testing.T) {
 		w.pass(9)
 		w.want(job, "running db1=pending newcomer=key_not_accepted typo=unknown_minion")
 		w.pass(2)
-		w.want(job, "failed db1=unreachable newcomer=key_not_accepted typo=unknown_minion")
+		w.want(job, "failed db1=unreachable! newcomer=key_not_accepted typo=unknown_minion")
 		w.want(none, "failed no_minions_matched")
 	})
 }

@@ -75,6 +75,7 @@ func (t inLoop) sweep(now, caughtUp time.Time) {
 		handler.RetryPostponed()
 	}
 	t.limitOutsideJobs(now)
+	t.stopper.FollowLeftovers(now)
 	t.table.ForgetEnded(now)
 }
 

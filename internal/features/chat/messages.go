@@ -37,9 +37,11 @@ func (s *Service) jobMessage(conv *conversation, job *jobs.Job, reader *auth.Pri
 			m.Card = m.Card.Line(card.Text("This job is too long to show whole. Follow the link to decide on it."))
 		}
 	}
+	if !job.Ended || job.Cancel == nil && job.MayBeRunningOn() != nil {
+		add("Cancel", "cancel "+job.ID, "This ends the job's processes.")
+	}
 	switch {
 	case !job.Ended:
-		add("Cancel", "cancel "+job.ID, "This ends the job's processes.")
 	case job.Status != diagnose.Succeeded && m.Public:
 		add("Rerun failed", "rerun "+job.ID+" failed", "The job runs again, as you, wherever it did not succeed.")
 	case job.Status != diagnose.Succeeded:

@@ -16,6 +16,7 @@ const (
 	NotMatched          Code = "not_matched"
 	MinionRestarted     Code = "minion_restarted"
 	MinionLost          Code = "minion_lost"
+	NotStopped          Code = "not_stopped"
 	MasterLost          Code = "master_lost"
 	SubmitUnconfirmed   Code = "submit_unconfirmed"
 	Killed              Code = "killed"
@@ -101,6 +102,10 @@ var errorCodes = []description{
 	{
 		MinionLost, "The minion stopped answering during the job.",
 		"Check the machine and its network. The job may still be running, and a late return will replace this verdict.",
+	},
+	{
+		NotStopped, "The job could not be ended without a risk to other processes.",
+		"Wait for its late return, which will replace this verdict, or end it on the minion yourself.",
 	},
 	{
 		MasterLost, "Saltgate was disconnected from the master while the job was open.",

@@ -3,6 +3,8 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 )
 
 // afterStop adjusts a verdict for an attempt to end the job. A cancel is only a
@@ -14,6 +16,9 @@ func afterStop(f *Facts, v Verdict) Verdict {
 	interrupted := stop.Report != nil && stop.Report.Interrupted
 	// A failure after a signal may be its effect.
 	returnedByItself := f.Return != nil && !interrupted && (v.Status == Succeeded || !stop.Signalled)
+	if returnedByItself && stop.Report != nil && stop.Report.Outcome == Unconfirmed {
+		v.Termination = &Termination{Outcome: NotRunning, Message: "The job returned before it could be ended."}
+	}
 	if returnedByItself || f.Key != "" {
 		return v
 	}
@@ -28,15 +33,18 @@ func afterStop(f *Facts, v Verdict) Verdict {
 	out := Verdict{Termination: stop.Report, Changed: v.Changed}
 	out.MayBeRunning = stop.Report.Outcome == Survived || stop.Report.Outcome == Unconfirmed
 	switch {
-	case !stop.Cancel && stop.Cause != nil:
-		out.Status, out.Error = Failed, AfterTermination(stop.Cause, stop.Report)
+	case stop.Cause != nil:
+		out.Status, out.Error = stop.Revise(Failed)
 	case stop.Report.Outcome == Survived:
 		out.Status, out.Error = Failed, AfterTermination(NewFinding(Hung, Confirmed, Yes, "The job could not be canceled."), stop.Report)
+	case stop.Report.Outcome == Unconfirmed && stop.Report.Final:
+		out.Status = Unknown
+		out.Error = AfterTermination(NewFinding(NotStopped, Confirmed, f.executed(), "The job could not be canceled."), stop.Report)
 	case stop.Report.Outcome == Unconfirmed && v.Error != nil:
-		out.Status, out.Error = v.Status, v.Error
+		out.Status, out.Error = v.Status, AfterTermination(v.Error, stop.Report)
 	case stop.Report.Outcome == Unconfirmed:
 		out.Status = Unknown
-		out.Error = NewFinding(MinionLost, Inferred, f.executed(), "The cancel was not confirmed, so the job may still be running.")
+		out.Error = AfterTermination(NewFinding(MinionLost, Inferred, f.executed(), "The cancel was not confirmed."), stop.Report)
 	case stop.Report.Outcome == NotRunning && (v.Error != nil || f.hasStarted() && f.Return == nil):
 		return v // it ended by itself, and is judged like any other
 	default:
@@ -45,15 +53,43 @@ func afterStop(f *Facts, v Verdict) Verdict {
 	return out
 }
 
-// AfterTermination returns a copy of a deadline's error that also says what
-// became of the processes.
+// Revise returns what a verdict of that status, with the stop's cause, becomes once the attempt is
+// over. A job that was found and ended disproves a cause that rested on silence.
+func (s *Stop) Revise(status Status) (Status, *Finding) {
+	switch {
+	case s.Report.Outcome != Terminated || !s.Cause.RestsOnSilence():
+		return status, AfterTermination(s.Cause, s.Report)
+	case s.Cancel:
+		return Canceled, nil
+	}
+	return Failed, AfterTermination(NewFinding(Timeout, Confirmed, Yes, "The job was found running after its deadline."), s.Report)
+}
+
+// RestsOnSilence reports an error that says only that nothing was heard of the job. It takes nil.
+func (f *Finding) RestsOnSilence() bool {
+	return f != nil && slices.Contains([]Code{Unreachable, MinionLost, MasterLost, NoReturn, NotFollowed, NotStopped}, f.Code)
+}
+
+// BeforeTermination takes out of an error what [AfterTermination] added to its message. Both may be nil.
+func BeforeTermination(found *Finding, report *Termination) *Finding {
+	if found == nil || report == nil {
+		return found
+	}
+	f := *found
+	f.Message = strings.TrimSuffix(f.Message, " "+report.Message)
+	return &f
+}
+
+// AfterTermination returns a copy of an error that also says what became of the processes.
 func AfterTermination(cause *Finding, report *Termination) *Finding {
 	f := *cause
 	f.Message += " " + report.Message
 	switch {
 	case report.Outcome == Survived:
 		f.Hint = "A process that outlives KILL usually waits for a disk or a network mount. Check the minion."
-	case report.Outcome != Unconfirmed && f.Hint == f.Code.describe().hint:
+	case report.Final:
+		f.Hint = NotStopped.describe().hint
+	case report.Outcome != Unconfirmed && f.Code != Unreachable && f.Hint == f.Code.describe().hint:
 		f.Hint = "Check how far the job got before you run it again, with a longer timeout if it needs one."
 	}
 	return &f

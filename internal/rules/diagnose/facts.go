@@ -50,6 +50,8 @@ type Facts struct {
 	// AbsentSince and LastAbsent span the answers, with none to the contrary
 	// between, in which the minion did not know the job.
 	AbsentSince, LastAbsent time.Time
+	// RecordLost means that the minion's cache was cleared during the job, so that Salt no longer lists it.
+	RecordLost bool
 	// SilentSince is when the oldest of the Unanswered probes was sent.
 	SilentSince time.Time
 	Unanswered  int
@@ -122,7 +124,7 @@ type Stop struct {
 	Cancel bool
 	// Signalled means that a signal has been sent, so a failing return may be its effect.
 	Signalled bool
-	// Cause is the deadline's verdict, which the signals must not change.
+	// Cause is the verdict that came before the attempt, which the signals must not change.
 	Cause *Finding
 	// Report is nil until the attempt is over.
 	Report *Termination

@@ -236,7 +236,7 @@ func judgeSilent(job *Job, f *Facts, now time.Time) (v Verdict, ok bool) {
 	case hadTimeToConnect(job, silence, now), job.pastGrace(now) && silence >= minSilence:
 		waited := now.Sub(job.Published).Truncate(time.Second)
 		message := fmt.Sprintf("The minion answered neither the job nor a probe in %s.", formatDuration(waited))
-		return failed(NewFinding(Unreachable, Inferred, Maybe, message, evidence...)), true
+		return failed(NewFinding(Unreachable, Inferred, Maybe, message, evidence...)).maybeRunning(), true
 	}
 	return Verdict{}, false
 }

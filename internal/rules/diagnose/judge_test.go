@@ -122,7 +122,7 @@ func TestBeforeAnySignOfLife(t *testing.T) {
 		{"a request with no reply may have run", 0, []fact{noReply}, "unknown submit_unconfirmed confirmed unknown !", ""},
 		{"silence with no probe shows nothing", 50, nil, "pending", ""},
 		{"a minion gets all of connect_timeout", 9.9, []fact{unanswered(2, 1.5)}, "pending", ""},
-		{"then it is unreachable", 10, []fact{unanswered(2, 1.5)}, "failed unreachable inferred unknown", "in 10 s"},
+		{"then it is unreachable", 10, []fact{unanswered(2, 1.5)}, "failed unreachable inferred unknown !", "in 10 s"},
 		{"a probe that waited for its turn gets time too", 22, []fact{unanswered(1, 20)}, "pending", ""},
 		{"the wait stretches while others are still answering", 20, []fact{unanswered(3, 1.5), othersAnswered(18)}, "pending", ""},
 		{"an error text from a probe is not running", 50, []fact{refusing}, "pending", ""},

@@ -95,6 +95,8 @@ type Termination struct {
 	// Interrupted means that only the job's commands could be ended. The job itself still
 	// returns, and Salt may call that a success.
 	Interrupted bool `json:"-"`
+	// Final means that the job was reached and cannot be ended, so that another attempt is of no use.
+	Final bool `json:"-"`
 }
 
 // WithoutProcesses returns a copy that names no process. It keeps nil.
@@ -113,7 +115,7 @@ const (
 	Terminated  Outcome = "terminated"  // the processes are gone
 	NotRunning  Outcome = "not_running" // there was nothing to end
 	Survived    Outcome = "survived"    // something is still there after KILL
-	Unconfirmed Outcome = "unconfirmed" // the minion did not answer
+	Unconfirmed Outcome = "unconfirmed" // it could not be reached, or not be ended safely
 )
 
 // Process is one process of a job on a minion.

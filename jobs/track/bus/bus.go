@@ -234,6 +234,9 @@ func (h *Handler) handleSignOfRunning(m *open.Minion, e *event) {
 			h.Judge.SeenRunning(m, 0, e.Received)
 		}
 	case m.Status.Ended():
+		if e.tag.Kind == "start" || e.tag.Kind == "prog" {
+			h.Judge.SeenAfterVerdict(m, e.Received)
+		}
 	case e.tag.Kind == "start":
 		h.Judge.SeenRunning(m, 0, e.Received)
 	case e.tag.Kind == "prog":

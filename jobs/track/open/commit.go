@@ -124,6 +124,7 @@ func (c *Committer) record(m *Minion) jobs.MinionRecord {
 	job := m.Job
 	rec := jobs.MinionRecord{
 		Minion: m.Public(), Extra: m.Extra, MinionJID: m.LocalJID, Returned: m.Returned && m.Status.Ended(), Result: m.UnsavedResult,
+		RecordLost: m.Facts.RecordLost, CannotStop: m.Termination != nil && m.Termination.Final,
 	}
 	if job.Record.Staged && m.Publish != nil {
 		rec.Sent = new(m.Publish.record())

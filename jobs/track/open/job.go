@@ -88,6 +88,9 @@ func (j *Job) attach(m *Minion) {
 	if m.ID != jobs.OnMaster && !m.Status.Ended() {
 		j.table.openMinions[m.ID] = append(j.table.openMinions[m.ID], m)
 	}
+	if m.MayBeRunning {
+		j.table.Leftovers.Update(m)
+	}
 }
 
 // SortMinions puts the minions in the order of their ids.
@@ -153,7 +156,7 @@ func (j *Job) stopLeftovers() {
 	j.MarkDirty()
 	for _, m := range j.Minions {
 		if m.Status.Ended() && m.LeftSomething() && m.PublishJID() != "" && m.Stop == nil {
-			m.RequestStop(diagnose.Stop{Cause: m.Error}, j.Cancel.User)
+			m.stopAfterVerdict()
 		}
 	}
 }

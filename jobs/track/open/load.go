@@ -53,6 +53,21 @@ func (t *Table) LoadVia(conn *Conn, jid string) *Job {
 	return nil
 }
 
+// LeftoverMinion returns the minion of a run that may outlive its verdict, or nil if there is none to be had.
+func (t *Table) LeftoverMinion(left *Leftover, run *LeftoverRun) *Minion {
+	job, err := t.Load(run.Job)
+	if errors.Is(err, jobs.ErrNotFound) {
+		left.Drop(run.Job)
+	}
+	if err != nil {
+		return nil
+	}
+	if m := job.Minion(left.Minion); m != nil && m.MayBeRunning {
+		return m
+	}
+	return nil
+}
+
 // FindKey returns the job that an owner's idempotency key has made. submitting is open while that
 // job is still with the master. It fails as [Table.Load] does.
 func (t *Table) FindKey(owner, key string) (rec jobs.Record, submitting <-chan struct{}, err error) {
@@ -151,6 +166,7 @@ func (t *Table) restoreMinion(reader jobs.Reader, job *Job, rec *jobs.MinionReco
 	if m.Publish != nil {
 		m.Facts.MissedUntil = time.Now()
 	}
+	m.Facts.RecordLost = rec.RecordLost
 	if m.StartedAt != nil {
 		m.Facts.Started = *m.StartedAt
 	}
@@ -158,7 +174,8 @@ func (t *Table) restoreMinion(reader jobs.Reader, job *Job, rec *jobs.MinionReco
 		m.NextState = m.Progress.Done
 	}
 	if m.Termination != nil {
-		m.Facts.Stop = &diagnose.Stop{Cancel: m.Error == nil, Signalled: m.Termination.Signal != "", Cause: m.Error, Report: m.Termination}
+		m.Termination.Final = rec.CannotStop
+		m.Facts.Stop = &diagnose.Stop{Cancel: job.Cancel != nil, Signalled: m.Termination.Signal != "", Cause: m.Cause(), Report: m.Termination}
 	}
 	if !m.Status.Ended() && rec.HasOutput {
 		t.restoreOutput(reader, job, m)

@@ -45,7 +45,8 @@ type Table struct {
 	// Conns has one for each master of the config, in its order.
 	Conns []*Conn
 	// Outbox holds the events of the next commit.
-	Outbox Outbox
+	Outbox    Outbox
+	Leftovers Leftovers
 
 	removedConns map[string]*Conn // for stored jobs whose master has left the config
 
@@ -75,6 +76,7 @@ type ownedKey struct{ owner, key string }
 func NewTable(o Options) *Table {
 	t := &Table{
 		Options:      o,
+		Leftovers:    Leftovers{byMinion: map[leftoverKey]*Leftover{}},
 		removedConns: map[string]*Conn{},
 		byID:         map[string]*Job{},
 		byJID:        map[string]*Job{},

@@ -2,7 +2,6 @@ package stop
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"saltgate/internal/base/value"
@@ -10,29 +9,37 @@ import (
 	"saltgate/jobs"
 	"saltgate/jobs/probe"
 	"saltgate/jobs/report"
+	"saltgate/jobs/track/open"
 	"saltgate/jobs/track/verdict"
 )
 
 const (
 	// outageWait is how long a stop waits for a master that has gone away.
 	outageWait = time.Minute
-	// maxRetries is for a minion that had the job and does not answer.
-	maxRetries = 2
+	// patience multiplies the wait for a minion that had the job, and may only be slow.
+	patience = 3
 	// arrivalTime is how long after the publish a job may still be on its way to a minion.
 	arrivalTime = 3 * time.Second
+	// maxQueueWait is the longest pause between two looks at a queued job.
+	maxQueueWait = 5 * time.Second
+	// unsafeCompanion also ends services and daemons that the job has started, so it is never asked.
+	unsafeCompanion = "1.0.0"
 )
 
-// minionAttempt ends a job on a minion.
+// minionAttempt ends a job on a minion. It tries the companion, then the job's title, and then
+// Salt's own functions. Each of them signals only what it can prove to be the job's.
 type minionAttempt struct {
 	attempt
-	retries int
-	// withoutCompanion means that the companion cannot do it, or has had its last try.
-	withoutCompanion bool
-	lookedAhead      bool
+	// afterReturn means that the job had returned, so that Salt has no record of what it left.
+	afterReturn bool
+	// sawProcesses means that the companion or the titles have shown which processes there are.
+	sawProcesses bool
+	// listedBefore means that Salt has listed the job, and the first two ways have had their second try.
+	listedBefore bool
+	lookedAhead  bool
 	// inSaltQueue means that the minion itself says that the job is queued.
 	inSaltQueue bool
-	// left are the processes that the last check found.
-	left []int
+	queueWait   time.Duration
 }
 
 // Advance implements [open.StopAttempt].
@@ -43,34 +50,52 @@ func (a *minionAttempt) Advance(now time.Time) {
 	switch a.state {
 	case askCompanion:
 		a.askCompanion()
+	case endByTitle:
+		a.endByTitle()
 	case findJob:
 		a.askForJob(a.handleJob)
 	case findRunAhead:
 		a.ask(a.Watcher.ListRunning(a.m.Conn()), func(*probe.Answer) { a.goTo(findJob, 0) })
 	case waitInQueue:
 		a.waitInQueue()
-	case listProcesses:
-		a.listProcesses()
 	case sendTerm:
-		a.send("TERM", a.aboutJob(probe.TermJob), pidsOf(a.processes))
+		a.signalThroughSalt("TERM", probe.TermJob)
 	case check:
-		a.check()
+		a.askForJob(func(load value.Map) { a.checked(load != nil) })
 	case sendKill:
-		a.sendKill()
+		a.signalThroughSalt("KILL", jobs.KillJob)
 	}
+}
+
+// firstState is that of the best way that the minion has.
+func (a *minionAttempt) firstState() state {
+	if version := a.Table.LastSeen.Of(a.m.ID).Companion; version != "" && version != unsafeCompanion {
+		return askCompanion
+	}
+	return a.stockState()
+}
+
+func (a *minionAttempt) stockState() state {
+	if a.Table.Settings.ProcessProbes {
+		return endByTitle
+	}
+	return findJob
 }
 
 func (a *minionAttempt) aboutJob(function string) probe.Question {
 	return probe.Question{Function: function, Args: []any{a.m.PublishJID()}}
 }
 
-// ask asks in the name of the user who wants the job ended. After silence it either enters the
-// same state again, since asking twice does no harm, or ends the attempt.
+// ask asks in the name of the user who wants the job ended. After an outage it enters the same
+// state again, since asking twice does no harm. After the minion's silence it ends the attempt.
 func (a *minionAttempt) ask(q probe.Question, then func(*probe.Answer)) {
-	conn := a.m.Conn()
+	conn, started := a.m.Conn(), !a.m.Facts.Started.IsZero()
 	outages := conn.Outages
-	q.User, q.Priority = a.request.User, probe.Urgent
-	q.Timeout += max(a.m.Publish.ConnectTimeout, probe.DefaultTimeout)
+	wait := max(a.m.Publish.ConnectTimeout, probe.DefaultTimeout)
+	if started {
+		wait *= patience
+	}
+	q.User, q.Timeout = a.request.User, q.Timeout+wait
 	a.m.Ask(q, func(answer *probe.Answer) {
 		switch {
 		case a.isOver():
@@ -79,14 +104,25 @@ func (a *minionAttempt) ask(q probe.Question, then func(*probe.Answer)) {
 		case conn.Outages != outages || !conn.IsConnected() && time.Since(conn.DisconnectedAt) < outageWait:
 			a.goTo(a.state, time.Second)
 		case !conn.IsConnected():
-			a.finish(diagnose.Unconfirmed, "The master is out of reach, so the job may still be running.")
-		case !a.m.Facts.Started.IsZero() && a.retries < maxRetries: // it was there, and may only be slow
-			a.retries++
-			a.goTo(a.state, 0)
+			a.postpone("The master is out of reach, so the job may still be running.")
+		case started:
+			a.postpone("The minion did not answer, so the job may still be running.")
 		default:
-			a.finish(diagnose.Unconfirmed, "The minion did not answer, so the job may still be running.")
+			a.postpone("The minion did not answer, so the job may yet start.")
 		}
 	})
+}
+
+// postpone ends an attempt that did not get to the job. [Stopper.FollowLeftovers] begins the next.
+func (a *minionAttempt) postpone(why string) {
+	a.m.Facts.Stop.Signalled = a.signal != "" // or a later failure of its own would pass for our doing
+	a.finish(diagnose.Unconfirmed, why+" Saltgate will end it when it shows.")
+}
+
+// giveUp ends an attempt that another would not improve on.
+func (a *minionAttempt) giveUp(why string) {
+	a.m.Facts.Stop.Signalled = a.signal != ""
+	a.Judge.FinishStop(a.m, &diagnose.Termination{Outcome: diagnose.Unconfirmed, Signal: a.signal, Message: why, Final: true})
 }
 
 func (a *minionAttempt) askCompanion() {
@@ -102,9 +138,37 @@ func (a *minionAttempt) askCompanion() {
 			return
 		}
 		m.Facts.Stop.Signalled = false
-		a.withoutCompanion = a.withoutCompanion || answer.Failure != ""
+		a.sawProcesses = answer.Map() != nil && !m.Facts.RecordLost
+		a.goTo(a.stockState(), 0)
+	})
+}
+
+func (a *minionAttempt) endByTitle() {
+	m := a.m
+	m.Facts.Stop.Signalled = true
+	q := probe.EndJob(m.PublishJID(), m.Job.Function, termGrace)
+	q.Each = a.takeEnding(m.Conn(), m.PublishJID())
+	a.ask(q, func(answer *probe.Answer) { // it found nothing, or the attempt would be over
+		_, hasTitles := probe.ReadJobTitles(answer)
+		m.Facts.Stop.Signalled = false
+		a.sawProcesses = a.sawProcesses || hasTitles && m.LocalJID == "" // a salt-call has no title
 		a.goTo(findJob, 0)
 	})
+}
+
+// takeEnding records what a minion has ended by title. A frozen minion gets to that when it thaws,
+// long after the attempt that asked.
+func (s *Stopper) takeEnding(conn *open.Conn, jid string) func(string, *probe.Answer) {
+	return func(minion string, answer *probe.Answer) {
+		job := s.Table.LoadVia(conn, jid)
+		if job == nil {
+			return
+		}
+		ending, _ := probe.ReadEnding(answer, job.Masker)
+		if m := job.Minion(minion); m != nil && m.Facts.Stop != nil && (ending.Signal != "" || ending.Left != nil) {
+			s.Judge.FinishStop(m, report.Ending(ending))
+		}
+	}
 }
 
 // askForJob calls then with the job's load, or with nil if the minion does not have it.
@@ -113,7 +177,7 @@ func (a *minionAttempt) askForJob(then func(load value.Map)) {
 		load, isMap := answer.Value.(value.Map)
 		switch {
 		case !isMap:
-			a.finish(diagnose.Unconfirmed, "The minion refused to look for the job: "+a.m.Job.Masker.Text(answer.Failure))
+			a.giveUp("The minion refused to look for the job: " + a.m.Job.Masker.Text(answer.Failure))
 		case load.Str("jid") == a.m.PublishJID():
 			then(load)
 		default:
@@ -125,35 +189,59 @@ func (a *minionAttempt) askForJob(then func(load value.Map)) {
 func (a *minionAttempt) handleJob(load value.Map) {
 	m, f, now := a.m, &a.m.Facts, time.Now()
 	a.inSaltQueue = load.Bool("queued")
-	queued := a.inSaltQueue || load == nil && f.Behind != ""
+	queued := a.inSaltQueue || load == nil && f.Behind != "" && !m.Status.Ended()
 	switch {
-	case queued && now.After(m.Publish.Deadline):
-		a.finish(diagnose.Unconfirmed, "The job is in the minion's queue, from which Salt cannot remove it, so it may yet run.")
+	case queued && (m.Status.Ended() || now.After(m.Publish.Deadline)):
+		a.postpone("The job is in the minion's queue, from which Salt cannot remove it, so it may yet start.")
 	case queued:
 		f.Behind = cmp.Or(f.Behind, verdict.UnknownJob)
 		a.goTo(waitInQueue, 0)
-	case load == nil && f.PID == 0 && !a.lookedAhead && diagnose.IsStateFunction(m.Job.Function):
-		a.lookedAhead = true
-		a.goTo(findRunAhead, 0)
-	case load == nil && f.Started.IsZero() && now.Sub(m.Publish.Published) < arrivalTime:
-		a.goTo(findJob, checkInterval)
 	case load == nil:
-		a.finish(diagnose.NotRunning, "The minion no longer had the job, so nothing was signalled.")
-	case !a.withoutCompanion && m.HasCompanion():
-		a.withoutCompanion = true // this is its second try, and its last
-		a.goTo(askCompanion, 0)
+		a.handleAbsent(now)
+	case !a.listedBefore && a.firstState() != findJob: // it may have started since they looked
+		a.listedBefore = true
+		a.goTo(a.firstState(), 0)
 	default:
 		a.Judge.SeenRunning(m, report.PID(load), now)
-		a.goTo(a.firstStockState(), 0)
+		a.note = " Salt signalled its children too, but cannot tell whether they have gone."
+		a.goTo(sendTerm, 0)
 	}
 }
 
-func (a *minionAttempt) firstStockState() state {
-	// Following processes up takes a publish for each minion, which for a large job would take hours.
-	if !a.Table.Settings.ProcessProbes || a.m.Watch.NoProcessTable || a.m.Job.IsLarge() {
-		return sendTerm
+func (a *minionAttempt) handleAbsent(now time.Time) {
+	m, f := a.m, &a.m.Facts
+	mayBeQueued := f.PID == 0 && diagnose.IsStateFunction(m.Job.Function) && !m.Status.Ended()
+	switch {
+	case mayBeQueued && !a.lookedAhead:
+		a.lookedAhead = true
+		a.goTo(findRunAhead, 0)
+	case f.Started.IsZero() && now.Sub(m.Publish.Published) < arrivalTime:
+		a.goTo(findJob, checkInterval)
+	case a.afterReturn && !a.sawProcesses:
+		a.giveUp("Nothing was signalled: only an up-to-date companion can tell which process the job left.")
+	case f.RecordLost && !a.sawProcesses:
+		a.giveUp("Nothing was signalled: the minion's cache was cleared, so Salt no longer knows the job's process.")
+	case m.Status.Ended() && m.MayBeRunning && (f.Started.IsZero() || f.Behind != "" || hasSurvivors(m)):
+		// One answer does not show that such a job is gone. The next looks will.
+		m.LookAgain()
+		a.keepInDoubt()
+	default:
+		a.finish(diagnose.NotRunning, "The minion no longer had the job, so nothing was signalled.")
 	}
-	return listProcesses
+}
+
+func (a *minionAttempt) keepInDoubt() {
+	if hasSurvivors(a.m) {
+		a.Judge.FinishStop(a.m, a.m.Termination)
+		return
+	}
+	a.postpone("The minion does not show the job, but it may yet start.")
+}
+
+// hasSurvivors reports that the last attempt named processes which may be left.
+func hasSurvivors(m *open.Minion) bool {
+	last := m.Termination
+	return last != nil && (last.Outcome == diagnose.Survived || last.Final && len(last.Processes) > 0)
 }
 
 func (a *minionAttempt) waitInQueue() {
@@ -161,80 +249,7 @@ func (a *minionAttempt) waitInQueue() {
 		if f := &a.m.Facts; !f.AbsentSince.IsZero() && !a.inSaltQueue {
 			f.Behind = ""
 		}
-		a.goTo(findJob, time.Second)
+		a.queueWait = min(a.queueWait+time.Second, maxQueueWait)
+		a.goTo(findJob, a.queueWait)
 	})
-}
-
-func (a *minionAttempt) listProcesses() {
-	pid := a.m.Facts.PID
-	a.ask(probe.JobProcesses(pid), func(answer *probe.Answer) {
-		table, _ := probe.ReadProcessTable(answer)
-		a.processes = slices.DeleteFunc(table.Tree(a.m.Job.Masker, pid), isZombie)
-		a.goTo(sendTerm, 0)
-	})
-}
-
-func (a *minionAttempt) sendKill() {
-	if len(a.processes) == 0 {
-		a.send("KILL", a.aboutJob(jobs.KillJob), nil)
-	} else {
-		a.send("KILL", probe.Kill(a.left), a.left)
-	}
-}
-
-func (a *minionAttempt) send(signal string, q probe.Question, pids []int) {
-	a.m.Facts.Stop.Signalled = true
-	a.ask(q, func(answer *probe.Answer) {
-		if answer.Failure != "" {
-			a.finish(diagnose.Unconfirmed, "The minion refused to signal the job: "+a.m.Job.Masker.Text(answer.Failure))
-			return
-		}
-		a.signalled(signal, pids)
-		a.goTo(check, 0)
-	})
-}
-
-func (a *minionAttempt) check() {
-	if len(a.processes) == 0 {
-		a.askForJob(func(load value.Map) { a.checked(load != nil) })
-		return
-	}
-	a.ask(probe.Processes(pidsOf(a.processes)), func(answer *probe.Answer) {
-		table, ok := probe.ReadProcessTable(answer)
-		if !ok {
-			a.processes = nil
-			a.goTo(check, 0)
-			return
-		}
-		a.left = pidsOf(a.survivors(table))
-		a.checked(len(a.left) > 0)
-	})
-}
-
-// survivors returns the listed processes that are still alive, and adds the children that they have had since.
-func (a *minionAttempt) survivors(table probe.ProcessTable) []diagnose.Process {
-	var alive []int
-	for _, row := range table {
-		// A pid alone could by now be another program's.
-		if slices.ContainsFunc(a.processes, func(p diagnose.Process) bool { return p.PID == row.PID && p.Born == row.Born }) {
-			alive = append(alive, row.PID)
-		}
-	}
-	left := slices.DeleteFunc(table.Tree(a.m.Job.Masker, alive...), isZombie)
-	for _, p := range left {
-		if !slices.Contains(pidsOf(a.processes), p.PID) && len(a.processes) < probe.MaxProcesses {
-			a.processes = append(a.processes, p)
-		}
-	}
-	return left
-}
-
-func isZombie(p diagnose.Process) bool { return p.Status == "zombie" }
-
-func pidsOf(processes []diagnose.Process) []int {
-	pids := make([]int, len(processes))
-	for i, p := range processes {
-		pids[i] = p.PID
-	}
-	return pids
 }

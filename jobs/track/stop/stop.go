@@ -1,5 +1,5 @@
-// Package stop ends a job's processes, one state at a time: find the job, list its processes,
-// send TERM, check, send KILL, check. Only the loop may use it.
+// Package stop ends a job's processes, one state at a time, and signals only what is proved to be
+// the job's. It also follows the runs that may outlive their verdicts. Only the loop may use it.
 package stop
 
 import (
@@ -27,13 +27,13 @@ type state int
 const (
 	// askCompanion has the minion do all the rest by itself.
 	askCompanion state = iota
+	// endByTitle has a script do all the rest, on a minion whose jobs show their jids in their titles.
+	endByTitle
 	findJob
 	// findRunAhead looks for a state run ahead, which in some releases is all that shows a queued one.
 	findRunAhead
 	// waitInQueue waits for a queued job to start, since Salt cannot take it out of its queue.
 	waitInQueue
-	// listProcesses comes before the signals, because Salt loses track of those that outlive the job's own.
-	listProcesses
 	sendTerm
 	check
 	sendKill
@@ -60,10 +60,9 @@ func (s *Stopper) begin(m *open.Minion, now time.Time) open.StopAttempt {
 	if !m.Job.IsLocal() {
 		return &runnerAttempt{attempt: a}
 	}
-	if m.HasCompanion() {
-		a.state = askCompanion
-	}
-	return &minionAttempt{attempt: a}
+	onMinion := &minionAttempt{attempt: a, afterReturn: m.Returned}
+	onMinion.state = onMinion.firstState()
+	return onMinion
 }
 
 // attempt is what stopping on a minion and on the master have in common.
@@ -121,8 +120,5 @@ func (a *attempt) checked(anyLeft bool) {
 }
 
 func (a *attempt) finish(outcome diagnose.Outcome, message string) {
-	for i := range a.processes {
-		a.processes[i].Status, a.processes[i].WaitsIn = "", ""
-	}
 	a.Judge.FinishStop(a.m, &diagnose.Termination{Outcome: outcome, Signal: a.signal, Message: message + a.note, Processes: a.processes})
 }

@@ -24,7 +24,10 @@ func (j *Judge) HandleReport(m *open.Minion, kind string, data value.Map, at tim
 		m.Reported().Result.Add(data)
 	case kind == "ended":
 		j.HandleEnded(m, data, at)
+	case m.Status.Ended() && kind == "death":
+		m.LookAgain()
 	case m.Status.Ended():
+		j.SeenAfterVerdict(m, at)
 	case kind == "death":
 		HandleDeath(m, data)
 		j.ConsiderDeath(m)
@@ -99,6 +102,8 @@ func (j *Judge) HandleEnded(m *open.Minion, data value.Map, at time.Time) {
 		if m.Status.Ended() {
 			m.Status = diagnose.Failed
 		}
+		j.FinishStop(m, termination)
+	case f.Stop != nil && f.Stop.Report.Outcome == diagnose.Unconfirmed: // it got to our question late
 		j.FinishStop(m, termination)
 	}
 }

@@ -46,7 +46,7 @@ func (j *Judge) Accept(m *open.Minion, ret diagnose.Return, encoded value.Encode
 	}
 	v := Diagnose(m.Publish, &m.Facts, now)
 	if !v.Status.Ended() { // the effect of a signal that is still being followed up
-		m.Facts.Return = &diagnose.Return{}
+		m.Hold = open.HoldForStop
 		m.MarkDirty()
 		return
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"syscall"
+	"time"
 
 	"saltgate/internal/base/value"
 	"saltgate/internal/rules/diagnose"
@@ -13,6 +14,8 @@ import (
 	"saltgate/jobs/probe"
 	"saltgate/jobs/track/open"
 )
+
+const clearCache = "saltutil.clear_cache"
 
 var (
 	signalFunctions = []string{
@@ -26,6 +29,9 @@ var (
 // NoteSignals takes any job's return, and notes what it says it did to other jobs on its minion.
 // Saltgate's own signals are probes, and never come here.
 func (j *Judge) NoteSignals(sender *open.Job, tag salt.Tag, e salt.Event) {
+	if sender.Function == clearCache {
+		j.noteClearedCache(tag.Minion, sender)
+	}
 	if !slices.Contains(signalFunctions, sender.Function) {
 		return
 	}
@@ -42,6 +48,17 @@ func (j *Judge) NoteSignals(sender *open.Job, tag salt.Tag, e salt.Event) {
 		if number, ok := signals[m.PublishJID()]; ok && !slices.Contains(harmlessSignals, number) {
 			m.Facts.Signal = &diagnose.Signal{Number: number, JID: tag.JID, Function: sender.Function, User: sender.User, At: e.Received}
 			m.Watch.AskNow = true
+		}
+	}
+}
+
+// noteClearedCache takes the news that a minion has deleted its records of the jobs that it runs.
+func (j *Judge) noteClearedCache(minion string, sender *open.Job) {
+	for _, m := range j.Table.OpenRuns(minion) {
+		if m.Job != sender && m.IsSent() && !m.Publish.Published.After(sender.CreatedAt) {
+			m.Facts.RecordLost = true
+			m.Facts.AbsentSince, m.Facts.LastAbsent = time.Time{}, time.Time{}
+			m.MarkDirty()
 		}
 	}
 }

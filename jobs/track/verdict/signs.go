@@ -12,6 +12,7 @@ const signalEffect = 10 * time.Second
 // SeenAlive notes a sign of life from a minion, whatever it was about.
 func (j *Judge) SeenAlive(conn *open.Conn, minion string, at time.Time) {
 	j.Table.LastSeen.See(minion, conn.Name(), at)
+	j.Table.Leftovers.Heard(conn, minion)
 	for m := range j.Table.OpenRunsVia(conn, minion) {
 		if m.Facts.Unanswered > 0 && m.Facts.Started.IsZero() {
 			m.Publish.LatestFirstSign = at

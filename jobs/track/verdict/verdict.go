@@ -41,7 +41,7 @@ func (j *Judge) Decide(m *open.Minion, now time.Time) {
 	case fromSilence && !m.Publish.NoCache && m.PublishJID() != "" && now.Sub(m.Cache.CheckedAt) > cacheFreshness:
 		// The return may have been missed. Nothing is said until the job cache has been read.
 		m.Cache.Wanted = true
-	case fromSilence && killsAtDeadline(m, v):
+	case fromSilence && killsAtDeadline(m, v, now):
 		m.RequestStop(diagnose.Stop{Cause: v.Error}, m.Job.User)
 	default:
 		j.End(m, v, now)
@@ -56,9 +56,13 @@ func Diagnose(p *open.Publish, facts *diagnose.Facts, now time.Time) diagnose.Ve
 	return diagnose.Judge(&p.Job, facts, now)
 }
 
-func killsAtDeadline(m *open.Minion, v diagnose.Verdict) bool {
-	overdue := v.Error != nil && (v.Error.Code == diagnose.Timeout || v.Error.Code == diagnose.Hung)
-	return overdue && m.Facts.Stop == nil && m.Job.Request.OnTimeout == jobs.OnTimeoutKill
+func killsAtDeadline(m *open.Minion, v diagnose.Verdict, now time.Time) bool {
+	if v.Error == nil || m.Facts.Stop != nil || m.Job.Request.OnTimeout != jobs.OnTimeoutKill {
+		return false
+	}
+	// Salt also ceases to list a job whose record someone has deleted.
+	unlisted := v.Error.Code == diagnose.NoReturn && m.Job.IsLocal() && !now.Before(m.Publish.Deadline)
+	return v.Error.Code == diagnose.Timeout || v.Error.Code == diagnose.Hung || unlisted
 }
 
 func (j *Judge) keepOpen(m *open.Minion, v diagnose.Verdict) {
@@ -115,6 +119,7 @@ func (j *Judge) End(m *open.Minion, v diagnose.Verdict, now time.Time) {
 		m.Stop = nil
 	}
 	j.Table.Close(m)
+	j.Table.Leftovers.Update(m)
 	if late || m.Job.Ended {
 		m.MarkUpdated()
 		return
@@ -134,25 +139,4 @@ func lateReturnWarning(m *open.Minion) *diagnose.Finding {
 	}
 	return diagnose.NewFinding(diagnose.LateReturn, diagnose.Confirmed, diagnose.Yes,
 		"The result came after the verdict "+earlier+", and replaced it.", "replaced", earlier)
-}
-
-// FinishStop records how an attempt to end the job's processes went.
-func (j *Judge) FinishStop(m *open.Minion, report *diagnose.Termination) {
-	m.Stop, m.Hold = nil, open.NoHold
-	m.Facts.Stop.Report = report
-	m.Job.MarkDirty()
-	if !m.Status.Ended() {
-		j.Decide(m, time.Now())
-		return
-	}
-	// This was a cancel after the verdict, for what the job left running.
-	m.Termination = report
-	if report.Outcome == diagnose.Terminated || report.Outcome == diagnose.NotRunning {
-		m.MayBeRunning = false
-		m.Warnings = slices.DeleteFunc(slices.Clone(m.Warnings), func(w *diagnose.Finding) bool { return w.Code == diagnose.LingeringProcess })
-	}
-	if cause := m.Facts.Stop.Cause; cause != nil && !m.Returned {
-		m.Error = diagnose.AfterTermination(cause, report)
-	}
-	m.MarkUpdated()
 }

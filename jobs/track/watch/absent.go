@@ -23,6 +23,9 @@ func seenAbsent(m *open.Minion, a *probe.Answer) {
 	if a.Asked.Before(m.Publish.Published.Add(loop.TickInterval)) || a.Asked.Before(f.LastRunning) {
 		return // asked for another job, before this one could be there
 	}
+	if f.RecordLost && f.Restarted.IsZero() {
+		return
+	}
 	f.LastAbsent = a.Asked
 	if f.AbsentSince.IsZero() {
 		f.AbsentSince = a.Received

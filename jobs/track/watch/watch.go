@@ -189,6 +189,7 @@ func stateRunAhead(m *open.Minion, running map[string]value.Map, present bool) s
 // again, and a job can outlive its minion, so a probe has to settle it.
 func (w *Watcher) HandleRestart(conn *open.Conn, minion string, at time.Time) {
 	w.logFiles.Remove(minion)
+	w.table.Leftovers.Restarted(conn, minion)
 	for m := range w.table.OpenRunsVia(conn, minion) {
 		if m.IsSent() {
 			m.Facts.Restarted = at

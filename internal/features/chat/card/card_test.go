@@ -56,6 +56,15 @@ These are the results of 3 of 5 minions.$
 	}
 }
 
+func TestMinionsThatMayStillRunTheJobAreNamed(t *testing.T) {
+	job := sample()
+	job.Sensitive = true // its causes then say nothing of a cancel
+	job.Minions = append(job.Minions, jobs.Minion{ID: "web4", Status: diagnose.Failed, Outcome: jobs.Outcome{MayBeRunning: true}})
+	if got := card.Job(job, view).Markdown(); !strings.Contains(got, "or may yet start, on `web4`") {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestResultsStayOut(t *testing.T) {
 	job := sample()
 	if text := card.Job(job, card.View{}).Markdown(); strings.Contains(text, "web2") {

@@ -159,7 +159,20 @@ func (c Card) stages(job *jobs.Job, r room) Card {
 	if job.Cancel != nil {
 		c = c.Line(Textf("Cancel requested by %s.", Clip(job.Cancel.User, nameRoom)))
 	}
-	return c
+	return c.stillRunning(job, r)
+}
+
+// stillRunning names the minions on which the job may have outlived its verdict.
+func (c Card) stillRunning(job *jobs.Job, r room) Card {
+	ids := job.MayBeRunningOn()
+	if ids == nil {
+		return c
+	}
+	line := []Span{Text("It may still be running, or may yet start, on "), Code(names(ids, r.minions))}
+	if more := len(ids) - r.minions; more > 0 {
+		line = append(line, Textf(" and %d more", more))
+	}
+	return c.Line(append(line, Text("."))...)
 }
 
 func tally(counts jobs.Counts) string {

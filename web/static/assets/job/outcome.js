@@ -23,7 +23,7 @@ export function processSections({ error, warnings, termination, may_be_running: 
   const tree = [error, ...warnings].map(findingProcesses).find(Boolean);
   return [
     termination && notice(ended ? "canceled" : "warning", h("strong", null, `${words(termination.outcome)}. `), termination.message),
-    mayBeRunning && notice("warning", "Saltgate has stopped waiting, but the work may still be going on."),
+    mayBeRunning && notice("warning", "Saltgate has stopped waiting, but the job may still be running, or may yet start."),
     section("Processes", tree || (termination?.processes && processTree(termination.processes))),
   ];
 }

@@ -1,0 +1,143 @@
+package probe
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// minion is a tree of shells with the titles that Salt gives its processes. The test is the daemon.
+type minion struct {
+	t   *testing.T
+	dir string
+}
+
+func newMinion(t *testing.T) minion {
+	if runtime.GOOS != "linux" {
+		t.Skip("it needs /proc")
+	}
+	t.Parallel()
+	return minion{t, t.TempDir()}
+}
+
+func titleOf(jid string) string {
+	return "salt-minion MinionProcessManager ProcessPayload(jid=" + jid + ") Minion._thread_return"
+}
+
+// start runs a script under a title. The script notes a pid with `echo PID > NAME`.
+func (m minion) start(title, script string) {
+	command := &exec.Cmd{Path: "/bin/sh", Args: []string{title, "-c", script}, Dir: m.dir, SysProcAttr: &syscall.SysProcAttr{Setpgid: true}}
+	if err := command.Start(); err != nil {
+		m.t.Fatal(err)
+	}
+	m.t.Cleanup(func() {
+		_ = syscall.Kill(-command.Process.Pid, syscall.SIGKILL)
+		_ = command.Wait()
+	})
+}
+
+func (m minion) pid(name string) int {
+	for limit := time.Now().Add(time.Minute); time.Now().Before(limit); time.Sleep(10 * time.Millisecond) {
+		text, _ := os.ReadFile(filepath.Join(m.dir, name))
+		if pid, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil {
+			return pid
+		}
+	}
+	m.t.Fatalf("%s did not start", name)
+	return 0
+}
+
+// ask runs a question's command as a child of a process with the title.
+func (m minion) ask(title string, q Question) *Answer {
+	args := append([]string{title, "-c", `"$@"; true`, "probe"}, q.Kwargs.Strings("cmd")...)
+	printed, err := (&exec.Cmd{Path: "/bin/sh", Args: args}).Output()
+	if err != nil {
+		m.t.Fatal(err)
+	}
+	return &Answer{Value: string(printed)}
+}
+
+// end returns what the script says, once the named processes have started.
+func (m minion) end(jid, function string, names ...string) (Ending, bool) {
+	for _, name := range names {
+		m.pid(name)
+	}
+	return ReadEnding(m.ask(titleOf("1"), EndJob(jid, function, time.Second)), nil)
+}
+
+func (m minion) wantAlive(want bool, names ...string) {
+	m.t.Helper()
+	for _, name := range names {
+		stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", m.pid(name)))
+		if alive := err == nil && !strings.Contains(string(stat), ") Z "); alive != want {
+			m.t.Errorf("%s is alive: %v, want %v", name, alive, want)
+		}
+	}
+}
+
+func TestEndingAJobEndsItsTreeAndNoOtherJob(t *testing.T) {
+	m := newMinion(t)
+	m.start(titleOf("20"), `echo $$ > job; sh -c 'trap "" TERM; echo $$ > stubborn; exec sleep 600' & wait`)
+	m.start(titleOf("201"), `echo $$ > other; sleep 600; true`)
+	m.start("salt-proxy ProxyMinion._thread_return 20", `echo $$ > proxy; sleep 600; true`)
+	e, ok := m.end("20", "cmd.run", "job", "stubborn", "other", "proxy")
+	if !ok || e.Found != 2 || e.Signal != "KILL" || e.Processes[0].Signal != "TERM" || e.Left != nil || e.Spared != nil {
+		t.Errorf("got %+v", e)
+	}
+	m.wantAlive(false, "job", "stubborn")
+	m.wantAlive(true, "other", "proxy")
+}
+
+func TestEndingAJobSparesAMinionThatItStarted(t *testing.T) {
+	m := newMinion(t)
+	daemon := "#!/bin/sh\nsleep 600 &\necho $! > its-job\necho $$ > daemon\nwait\n"
+	if err := os.WriteFile(filepath.Join(m.dir, "salt-minion"), []byte(daemon), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	m.start(titleOf("30"), `echo $$ > job; sh ./salt-minion & sh -c 'echo $$ > command; exec sleep 600'; true`)
+	e, _ := m.end("30", "cmd.run", "job", "daemon", "command")
+	if !slices.Equal(e.Spared, []int{m.pid("daemon")}) || e.Processes[0].Signal != "KILL" {
+		t.Errorf("got %+v", e)
+	}
+	m.wantAlive(false, "job", "command")
+	m.wantAlive(true, "daemon", "its-job")
+}
+
+func TestEndingAStateRunSparesWhatItDoesNotWaitFor(t *testing.T) {
+	const service = `echo $$ > job; sh -c 'echo $$ > service; exec sleep 600' & `
+	for jid, command := range map[string]string{
+		"41": `output=$(exec sh -c 'echo $$ > command; exec sleep 600')`,
+		"42": `sh -c 'echo $$ > command; exec sleep 600'; true`,
+	} {
+		t.Run(command, func(t *testing.T) {
+			m := newMinion(t)
+			m.start(titleOf(jid), service+command)
+			if e, _ := m.end(jid, "state.apply", "job", "service", "command"); !slices.Equal(e.Spared, []int{m.pid("service")}) {
+				t.Errorf("got %+v", e)
+			}
+			m.wantAlive(false, "job", "command")
+			m.wantAlive(true, "service")
+		})
+	}
+}
+
+func TestWithoutTitlesNothingIsClaimedOrSignalled(t *testing.T) {
+	m := newMinion(t)
+	m.start(titleOf("50"), `echo $$ > job; sleep 600; true`)
+	pid := m.pid("job")
+	if e, ok := ReadEnding(m.ask("salt-minion MinionProcessManager", EndJob("50", "cmd.run", time.Second)), nil); ok || e.Found != 0 {
+		t.Errorf("a thread of the daemon got %+v", e)
+	}
+	if pids, ok := ReadJobTitles(m.ask(titleOf("1"), JobTitles())); !ok || pids["50"] != pid {
+		t.Errorf("got %v", pids)
+	}
+	m.wantAlive(true, "job")
+}
