@@ -3,6 +3,7 @@ package auth
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"saltgate/internal/rules/rights"
@@ -36,12 +37,15 @@ func (s *Service) Accounts(owners map[string]Owner) *Accounts {
 }
 
 // Principal returns an account's owner, without asking the master. Do not hold it for long: its
-// groups are those of now. It fails with [ErrUnknownAccount]. With [ErrNoRights] and
+// groups are those of now. It fails with [ErrUnknownAccount] or [ErrOffboarded]. With [ErrNoRights] and
 // [ErrNotSetUp] it also returns the principal, who may do nothing.
 func (a *Accounts) Principal(ctx context.Context, account string) (*Principal, error) {
 	owner, known := a.owners[account]
 	if !known {
 		return nil, ErrUnknownAccount
+	}
+	if err := a.users.checkNotOffboarded(ctx, owner.User); err != nil {
+		return nil, err
 	}
 	login := withoutPassword(owner.User)
 	login.Groups = owner.Groups
@@ -61,8 +65,20 @@ func (a *Accounts) Principal(ctx context.Context, account string) (*Principal, e
 	return p, p.checkHasRights()
 }
 
+// of lists the accounts of a user.
+func (a *Accounts) of(user string) []string {
+	accounts := []string{}
+	for account, owner := range a.owners {
+		if owner.User == user {
+			accounts = append(accounts, account)
+		}
+	}
+	slices.Sort(accounts)
+	return accounts
+}
+
 // Resume is [Credentials.Resume] for the credentials of accounts too. That of an account which has
-// since been removed, or given to another user, is revoked.
+// since been removed or given to another user, or whose user was offboarded, is revoked.
 func (a *Accounts) Resume(ctx context.Context, credential string) (*Principal, error) {
 	rest, ours := strings.CutPrefix(credential, accountPrefix)
 	if !ours {
@@ -73,6 +89,9 @@ func (a *Accounts) Resume(ctx context.Context, credential string) (*Principal, e
 		return nil, ErrTokenRevoked
 	}
 	p, err := a.Principal(ctx, account)
+	if errors.Is(err, ErrOffboarded) {
+		return nil, ErrTokenRevoked
+	}
 	if err == nil {
 		err = p.checkCanRunJobs(ctx)
 	}

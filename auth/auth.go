@@ -71,6 +71,9 @@ type Options struct {
 	Identity    config.Identity
 	KeySettings config.Keys
 
+	// Offboardings is needed for [Service.Offboardings]. Without it nobody has left.
+	Offboardings OffboardingStore
+
 	Cluster *Cluster // nil for a gateway that is not part of a cluster
 
 	Log *slog.Logger // nil logs nothing

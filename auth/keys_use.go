@@ -122,6 +122,12 @@ func (k *Keys) load(ctx context.Context, id string, matchesToken func(Key) bool)
 	case key.RevokedAt != nil:
 		return nil, ErrTokenRevoked
 	}
+	err = k.users.checkNotOffboarded(ctx, key.User) // for a key that was made while its owner was offboarded
+	if errors.Is(err, ErrOffboarded) {
+		return nil, ErrTokenRevoked
+	} else if err != nil {
+		return nil, err
+	}
 	p, err := k.principalOf(ctx, key)
 	if err != nil {
 		return nil, err

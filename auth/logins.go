@@ -130,15 +130,10 @@ func (l *Logins) chooseBackend(given string) (string, error) {
 // list them and they have never logged in: people type their password into that field.
 func (l *Logins) KnownUser(ctx context.Context, login Login) string {
 	eauth, err := l.chooseBackend(login.Eauth)
-	if err != nil || len(login.Username) > longestName {
+	if err != nil || len(login.Username) > longestName || !l.users.isKnown(ctx, eauth, login.Username) {
 		return ""
 	}
-	id := eauth + ":" + login.Username
-	listsUser := func(master *saltMaster) bool { return master.Config().ExternalAuth.Map(eauth).Has(login.Username) }
-	if slices.ContainsFunc(l.users.masters, listsUser) || l.users.lastLogins.exists(ctx, id) {
-		return id
-	}
-	return ""
+	return eauth + ":" + login.Username
 }
 
 // Provider returns the OpenID Connect provider, or nil if single sign-on is off.

@@ -2,6 +2,7 @@ package auth
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -95,6 +96,9 @@ func (s *Sessions) save(ctx context.Context, p *Principal, login loginResult) (s
 	if err := p.checkHasRights(); err != nil {
 		return "", err
 	}
+	if err := s.users.checkNotOffboarded(ctx, p.id); err != nil {
+		return "", err
+	}
 	record := recordOf(p)
 	sealed, err := sealLogin(s.key, record, login)
 	if err != nil {
@@ -107,6 +111,10 @@ func (s *Sessions) save(ctx context.Context, p *Principal, login loginResult) (s
 	}
 	if err := s.store.SaveSession(ctx, record); err != nil {
 		return "", fmt.Errorf("save session: %w", err)
+	}
+	// An offboarding that began since the first look may have missed this session.
+	if err := s.users.checkNotOffboarded(ctx, p.id); err != nil {
+		return "", errors.Join(err, s.store.DeleteSession(context.WithoutCancel(ctx), record.ID))
 	}
 	return token, nil
 }

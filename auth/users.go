@@ -2,6 +2,7 @@ package auth
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -10,18 +11,20 @@ import (
 
 // Users builds principals. It knows the masters, the grants of the config and each user's last login.
 type Users struct {
-	masters    []*saltMaster
-	grants     []Grant
-	method     string // the setting identity.eauth
-	lastLogins *lastLogins
+	masters      []*saltMaster
+	grants       []Grant
+	method       string // the setting identity.eauth
+	lastLogins   *lastLogins
+	offboardings OffboardingStore // may be nil
 }
 
 func newUsers(options Options) *Users {
 	return &Users{
-		masters:    newMasters(options),
-		grants:     options.Grants,
-		method:     options.Identity.Eauth,
-		lastLogins: newLastLogins(options),
+		masters:      newMasters(options),
+		grants:       options.Grants,
+		method:       options.Identity.Eauth,
+		lastLogins:   newLastLogins(options),
+		offboardings: options.Offboardings,
 	}
 }
 
@@ -69,6 +72,16 @@ func (u *Users) grantOf(user string) (merged Grant) {
 		}
 	}
 	return merged
+}
+
+// isKnown reports whether a master's ACL lists a name, or its user has logged in.
+func (u *Users) isKnown(ctx context.Context, eauth, name string) bool {
+	section := eauth
+	if eauth == SSOBackend {
+		section = Section(u.method, eauth)
+	}
+	listsUser := func(master *saltMaster) bool { return master.Config().ExternalAuth.Map(section).Has(name) }
+	return slices.ContainsFunc(u.masters, listsUser) || u.lastLogins.exists(ctx, eauth+":"+name)
 }
 
 // withoutPassword stands in for the login of a user, "eauth:name", who is known in some other way.

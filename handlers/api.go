@@ -33,16 +33,17 @@ import (
 
 // Options configure [New]. All is required, except where a default is given.
 type Options struct {
-	Jobs     *service.Service
-	History  *history.History
-	Auth     *auth.Service
-	Fleet    *fleet.Fleet
-	Reactor  *reactor.Service
-	Audit    *audit.Trail
-	Chat     ChatOptions
-	Webhooks WebhookOptions
-	SaltAPI  func() *saltapi.Server // nil, or a nil result, leaves its routes out
-	Cluster  *Cluster               // nil for a gateway that is not part of a cluster
+	Jobs         *service.Service
+	History      *history.History
+	Auth         *auth.Service
+	Offboardings *auth.Offboardings
+	Fleet        *fleet.Fleet
+	Reactor      *reactor.Service
+	Audit        *audit.Trail
+	Chat         ChatOptions
+	Webhooks     WebhookOptions
+	SaltAPI      func() *saltapi.Server // nil, or a nil result, leaves its routes out
+	Cluster      *Cluster               // nil for a gateway that is not part of a cluster
 	// Health reports on the master. It is called for each probe and scrape, so it must be cheap.
 	Health func() salt.Health
 

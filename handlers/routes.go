@@ -39,6 +39,7 @@ func newRoutes(o Options, limits *limits, streams *streams, metrics *metrics) []
 		sessions = sessionHandler{logins: o.Auth.Logins, sessions: o.Auth.Sessions, tickets: o.Auth.Tickets}
 		sso      = ssoHandler{logins: o.Auth.Logins}
 		keys     = keyHandler{keys: o.Auth.Keys}
+		leavers  = offboardingHandler{offboardings: o.Offboardings, jobs: o.Jobs, webhooks: o.Webhooks.Service}
 		trail    = auditHandler{trail: o.Audit}
 		jobs     = jobHandler{jobs: o.Jobs, replies: replies}
 		history  = historyHandler{history: o.History, replies: replies}
@@ -71,6 +72,9 @@ func newRoutes(o Options, limits *limits, streams *streams, metrics *metrics) []
 		{post, "/v1/keys", byToken, "", audit.KeyCreate, keys.create},
 		{get, "/v1/keys", byToken, "user cursor limit", onlyRefusals, keys.list},
 		{del, "/v1/keys/{id}", byToken, "", audit.KeyRevoke, keys.revoke},
+		{post, "/v1/offboardings", byToken, "", audit.UserOffboard, leavers.create},
+		{get, "/v1/offboardings", byToken, "", onlyRefusals, leavers.list},
+		{del, "/v1/offboardings/{user}", byToken, "", audit.UserReinstate, leavers.remove},
 		{get, "/v1/audit", byToken, "user action outcome credential subject since until cursor limit", onlyRefusals, trail.list},
 
 		{post, "/v1/jobs", byToken, "wait fail", audit.JobSubmit, jobs.submit},

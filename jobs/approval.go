@@ -8,7 +8,7 @@ const (
 	ApprovalApproved  = "approved"
 	ApprovalDenied    = "denied"
 	ApprovalExpired   = "expired"
-	ApprovalWithdrawn = "withdrawn" // the job was canceled first
+	ApprovalWithdrawn = "withdrawn" // the job was canceled first, or its owner was offboarded
 )
 
 // Approval is a second person's decision on a job. It is bound to the job's pinned minions and

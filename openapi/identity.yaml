@@ -63,6 +63,72 @@ paths:
         "204": {description: "The key is revoked, or already was. Jobs that it has published go on."}
         "4XX": {$ref: "#/components/responses/Problem"}
         "5XX": {$ref: "#/components/responses/Problem"}
+  /v1/offboardings:
+    post:
+      tags: [Sessions]
+      operationId: offboardUser
+      summary: End all access of a user who leaves
+      description: |
+        Ends the user's sessions, tickets, streams, API keys and chat accounts on every gateway, withdraws their jobs that wait for
+        approval, and skips the unsent rest of their rollouts. They cannot log in until they are reinstated. It takes full rights,
+        and is safe to repeat.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [user]
+              properties:
+                user: {type: string, description: "As `eauth:name`."}
+            example: {user: "pam:alice"}
+      responses:
+        "200":
+          description: What this request has ended.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Offboarded"}
+              example:
+                user: "pam:alice"
+                offboarded_at: "2026-03-01T10:15:00Z"
+                offboarded_by: "pam:root"
+                sessions: 2
+                keys: [k_5RVB2NHT4ACE]
+                chat_accounts: [slack/T024BE7LD/U0G9QF9C6]
+                jobs: [j_01JN8Z4K7Q]
+                webhooks: []
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+    get:
+      tags: [Sessions]
+      operationId: listOffboardings
+      summary: List the users who are offboarded
+      description: Newest first. It takes full rights.
+      responses:
+        "200":
+          description: All of them.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/Offboarding"}}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+  /v1/offboardings/{user}:
+    delete:
+      tags: [Sessions]
+      operationId: reinstateUser
+      summary: Let an offboarded user log in and use chat again
+      description: It takes full rights.
+      parameters:
+        - {name: user, in: path, required: true, description: "As `eauth:name`.", schema: {type: string}}
+      responses:
+        "204": {description: "The user is reinstated. Their old sessions, keys and jobs stay ended."}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
   /v1/sso:
     get:
       tags: [Sessions]
@@ -122,7 +188,7 @@ paths:
         - {name: action, in: query, schema: {$ref: "#/components/schemas/AuditAction"}}
         - {name: outcome, in: query, schema: {$ref: "#/components/schemas/AuditOutcome"}}
         - {name: credential, in: query, description: Such as the id of an API key., schema: {type: string}}
-        - {name: subject, in: query, description: "The id of a job, key or reaction.", schema: {type: string}}
+        - {name: subject, in: query, description: "The id of a job, key or reaction, or an offboarded user.", schema: {type: string}}
         - {name: since, in: query, description: "A time, or a duration before now such as `24h`.", schema: {type: string}}
         - {name: until, in: query, description: Like `since`., schema: {type: string}}
         - $ref: "#/components/parameters/Cursor"
@@ -183,10 +249,32 @@ components:
         last_used_at: {$ref: "#/components/schemas/OptionalTime"}
         revoked_at: {$ref: "#/components/schemas/OptionalTime"}
         token: {type: string, description: Only in the reply that made the key.}
+    Offboarding:
+      type: object
+      required: [user, offboarded_at, offboarded_by]
+      properties:
+        user: {type: string, description: "As `eauth:name`."}
+        offboarded_at: {$ref: "#/components/schemas/Time"}
+        offboarded_by: {type: string}
+    Offboarded:
+      type: object
+      required: [user, offboarded_at, offboarded_by, sessions, keys, chat_accounts, jobs, webhooks]
+      properties:
+        user: {type: string, description: "As `eauth:name`."}
+        offboarded_at: {$ref: "#/components/schemas/Time"}
+        offboarded_by: {type: string}
+        sessions: {type: integer, description: "How many were ended, those of salt-api's routes included."}
+        keys: {type: array, items: {type: string}, description: The ids of the API keys that were revoked.}
+        chat_accounts: {type: array, items: {type: string}, description: The accounts that no longer act as the user.}
+        jobs: {type: array, items: {type: string}, description: The jobs whose unsent part was given up. What was sent goes on.}
+        webhooks:
+          type: array
+          items: {type: string}
+          description: The hooks and destinations that the config runs as this user. They go on, so give them another.
     AuditAction:
       type: string
       description: "`request` is any other request that was refused or changed something. `suppressed` counts the refusals that a flood kept out of the trail."
-      x-extensible-enum: [login, logout, job.submit, job.rerun, job.cancel, job.approve, job.deny, event.fire, companion.sync, key.create, key.revoke, request, suppressed]
+      x-extensible-enum: [login, logout, job.submit, job.rerun, job.cancel, job.approve, job.deny, event.fire, companion.sync, key.create, key.revoke, user.offboard, user.reinstate, request, suppressed]
     AuditOutcome: {type: string, enum: [ok, refused, failed], description: "Of the request, not of its job. `failed` is a fault on the server's side."}
     AuditEntry:
       type: object

@@ -100,3 +100,17 @@ browserTest("a user without a password makes a narrowed key, sees its use in the
   await page.goto("/ui/audit?user=file:admin");
   await shows(page.getByRole("main"), "No entry passes these filters");
 });
+
+browserTest("an admin offboards a user from the keys page, and a mistyped name is refused", { expected: /status of 404/ }, async (page) => {
+  await page.goto("/ui/keys");
+  await button(page, "Offboard a user").click();
+  await page.getByRole("dialog").getByLabel("User").fill("sso:ada@exmaple.com");
+  await button(page, "Offboard them").click();
+  await shows(page.getByRole("alert"), "has never logged in");
+  await audit(page, "offboard");
+  await page.getByRole("dialog").getByLabel("User").fill(`sso:${ADA}`);
+  await button(page, "Offboard them").click();
+  await shows(page.getByRole("main"), `sso:${ADA} is offboarded.`, "Sessions ended");
+  await audit(page, "offboarded");
+  assert.equal((await page.request.delete(`/v1/offboardings/sso:${ADA}`)).status(), 204);
+});

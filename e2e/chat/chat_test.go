@@ -86,6 +86,7 @@ func testChat(t *testing.T, s *sharedLab) {
 		"the example bot works":                                 chatExampleBot,
 	}))
 	t.Run("approvals, rollouts and closing messages outlast a crash", w.testRestart)
+	t.Run("one call ends all access of a user who leaves", w.testOffboarding)
 	t.Run("doctor checks the set-up", w.testDoctor)
 	t.Run("no secret is in chat, the log or the database", w.testNoSecrets)
 }

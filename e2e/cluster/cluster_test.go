@@ -42,6 +42,7 @@ func testCluster(t *testing.T, f fleet) {
 			harness.Together(t, "jobs", w, jobTests)
 			harness.Together(t, "requests", w, requestTests)
 		}},
+		{"an offboarding holds on every gateway", testOffboarding},
 		{"the leader is killed in a rollout", testLeaderKilled},
 		{"a frozen leader is replaced and changes nothing", testLeaderFrozen},
 		{"SIGTERM makes the other gateway the leader", testLeaderStopped},

@@ -35,6 +35,7 @@ const (
 	FunctionNotFound     Code = "function_not_found"
 	ReactionNotFound     Code = "reaction_not_found"
 	KeyNotFound          Code = "key_not_found"
+	UserNotFound         Code = "user_not_found"
 	WebhookNotFound      Code = "webhook_not_found"
 	DeliveryNotFound     Code = "delivery_not_found"
 	SubscriptionNotFound Code = "subscription_not_found"
@@ -99,6 +100,7 @@ var kinds = map[Code]kind{
 	FunctionNotFound:     {http.StatusNotFound, "No such function"},
 	ReactionNotFound:     {http.StatusNotFound, "No such reaction"},
 	KeyNotFound:          {http.StatusNotFound, "No such API key"},
+	UserNotFound:         {http.StatusNotFound, "No such user"},
 	WebhookNotFound:      {http.StatusNotFound, "No such webhook"},
 	DeliveryNotFound:     {http.StatusNotFound, "No such delivery"},
 	SubscriptionNotFound: {http.StatusNotFound, "No such subscription"},

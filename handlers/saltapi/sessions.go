@@ -119,6 +119,9 @@ func (h *sessionHandler) checkPassword(c *call, fields value.Map, digits int) (a
 	if noBackend || errors.Is(err, salt.ErrAuthentication) || errors.Is(err, auth.ErrNoRights) {
 		entry.User, err = h.tokens.KnownUser(c.ctx(), login), errLoginFailed
 	}
+	if errors.Is(err, auth.ErrOffboarded) {
+		entry.User = h.tokens.KnownUser(c.ctx(), login)
+	}
 	c.record(entry, err)
 	return auth.SaltAPILogin{}, err
 }

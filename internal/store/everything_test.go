@@ -50,6 +50,7 @@ func fill(t *testing.T, db *tables, id, text string) {
 	_, err := db.Claim(ctx, id, farAhead)
 	must(t, errors.Join(err,
 		db.AddKey(ctx, auth.Key{ID: id, Name: text, User: text, Hash: []byte(text), CreatedAt: hour(1), ExpiresAt: farAhead}, 1),
+		db.AddOffboarding(ctx, auth.Offboarding{User: id, At: hour(1), By: text}),
 		db.TouchKey(ctx, id, hour(2)),
 		db.handle.Exec(ctx, `INSERT INTO hook_inbox VALUES (?, ?, ?)`, id, hour(1).UnixMicro(), []byte(text)),
 		db.handle.Exec(ctx, `INSERT INTO properties VALUES (?, ?)`, id, text),

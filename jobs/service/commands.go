@@ -58,6 +58,13 @@ func (s *Service) Decide(ctx context.Context, v jobs.Viewer, id string, approve 
 	return s.history.GetChanged(ctx, v, id)
 }
 
+// WithdrawWaiting ends an offboarded user's jobs that wait for approval, and skips the unsent rest of
+// their rollouts. What was sent goes on. It returns the jobs' ids. The caller checks who may ask for it.
+func (s *Service) WithdrawWaiting(ctx context.Context, owner, by string) ([]string, error) {
+	answer, err := s.onLeader.withdraw(ctx, withdrawal{Owner: owner, By: by})
+	return answer.Jobs, err
+}
+
 // NeedsApproval reports whether the request would wait for a second person, were it a [Service.Call] now.
 func (s *Service) NeedsApproval(ctx context.Context, v jobs.Viewer, r jobs.Request) (bool, error) {
 	if len(s.options.Approvals.Rules) == 0 {

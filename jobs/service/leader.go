@@ -15,10 +15,11 @@ import (
 
 // leaderWork is what a gateway that is not the leader hands over.
 type leaderWork struct {
-	submit leader.Work[submission, receipt]
-	cancel leader.Work[command, receipt]
-	decide leader.Work[command, receipt]
-	calls  *callRelay
+	submit   leader.Work[submission, receipt]
+	cancel   leader.Work[command, receipt]
+	decide   leader.Work[command, receipt]
+	withdraw leader.Work[withdrawal, withdrawn]
+	calls    *callRelay
 }
 
 // command is a cancel or a decision on its way to the leader.
@@ -27,6 +28,17 @@ type command struct {
 	Job        string `wire:"Job"`
 	Comment    string `wire:"Comment"`
 	Approve    bool   `wire:"Approve"`
+}
+
+// withdrawal names an offboarded user, and who offboarded them.
+type withdrawal struct {
+	Owner string `wire:"Owner"`
+	By    string `wire:"By"`
+}
+
+// withdrawn is the leader's answer to a [withdrawal].
+type withdrawn struct {
+	Jobs []string `wire:"Jobs"`
 }
 
 // receipt is what the leader says of work that it was handed.
@@ -74,6 +86,10 @@ func (s *Service) newLeaderWork() leaderWork {
 				return receipt{}, err
 			}
 			return receiptFor(s.tracker.Decide(c.Job, v.Name(), c.Approve, c.Comment))
+		}),
+		withdraw: leader.Idempotent(link, "jobs.withdraw", func(_ context.Context, w withdrawal) (withdrawn, error) {
+			ids, err := s.tracker.WithdrawWaiting(w.Owner, w.By)
+			return withdrawn{Jobs: ids}, err
 		}),
 		calls: newCallRelay(s),
 	}

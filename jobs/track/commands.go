@@ -71,6 +71,22 @@ func (t *Tracker) Decide(id, user string, approve bool, comment string) error {
 	return t.change(id, func(job *open.Job) error { return t.publisher.Decide(job, user, approve, comment) })
 }
 
+// WithdrawWaiting gives up all that has yet to be sent of an owner's jobs, and returns their ids once that is on disk.
+func (t *Tracker) WithdrawWaiting(owner, by string) ([]string, error) {
+	var ids []string
+	err := t.table.Loop.Do(func() error {
+		for job := range t.table.Active() {
+			if job.Record.Staged && job.Record.Owner == owner && slices.ContainsFunc(job.Minions, (*open.Minion).IsWaiting) {
+				t.publisher.Withdraw(job, by)
+				ids = append(ids, job.ID)
+			}
+		}
+		return nil
+	})
+	slices.Sort(ids)
+	return ids, err
+}
+
 // change edits a job in the loop, and waits until that is on disk. The change holds even if the
 // store fails, which [jobs.ErrUnsaved] then says.
 func (t *Tracker) change(id string, edit func(*open.Job) error) error {

@@ -24,6 +24,7 @@ func newAPI(p *platform, s *services) (*handlers.API, error) {
 		Reactor:        s.reactions,
 		Fleet:          s.fleet,
 		Auth:           s.auth,
+		Offboardings:   s.auth.Offboardings(s.accounts),
 		Audit:          s.audit,
 		Chat:           s.chat,
 		Webhooks:       handlers.WebhookOptions{Service: s.webhooks},

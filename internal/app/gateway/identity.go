@@ -12,7 +12,8 @@ func newAuth(p *platform) (*auth.Service, error) {
 	tables := authstore.New(p.db)
 	options := auth.Options{
 		Master: master, Minter: master, Store: tables, Keys: tables, Key: p.key, Log: p.log, Cluster: p.authCluster,
-		Grants: grants(cfg), LoginsPerMinute: cfg.Limits.LoginsPerMinute, Identity: cfg.Identity, KeySettings: cfg.Keys,
+		Offboardings: tables,
+		Grants:       grants(cfg), LoginsPerMinute: cfg.Limits.LoginsPerMinute, Identity: cfg.Identity, KeySettings: cfg.Keys,
 	}
 	if cfg.SSO.Issuer != "" {
 		provider, err := sso.New(cfg.SSO, p.key)

@@ -60,6 +60,7 @@ type platform struct {
 // services are what a gateway is made of.
 type services struct {
 	auth      *auth.Service
+	accounts  *auth.Accounts
 	audit     *audit.Trail
 	reactions *reactor.Service
 	jobs      *service.Service
@@ -155,7 +156,7 @@ func newServices(ctx context.Context, p *platform) (*services, error) {
 	}
 
 	return &services{
-		auth: identity, audit: trail, reactions: reactions, jobs: jobService, history: jobHistory,
+		auth: identity, accounts: accounts, audit: trail, reactions: reactions, jobs: jobService, history: jobHistory,
 		fleet: minions, webhooks: webhooks, chat: chatParts,
 	}, nil
 }

@@ -23,6 +23,8 @@ const (
 	CompanionSync = "companion.sync"
 	KeyCreate     = "key.create"
 	KeyRevoke     = "key.revoke"
+	UserOffboard  = "user.offboard"
+	UserReinstate = "user.reinstate"
 	// Request is any other request that was refused or changed something.
 	Request = "request"
 	// Suppressed counts the refusals that a flood kept out of the trail.
@@ -33,7 +35,7 @@ const (
 func Actions() []string {
 	return []string{
 		Login, Logout, JobSubmit, JobRerun, JobCancel, JobApprove, JobDeny,
-		EventFire, CompanionSync, KeyCreate, KeyRevoke, Request, Suppressed,
+		EventFire, CompanionSync, KeyCreate, KeyRevoke, UserOffboard, UserReinstate, Request, Suppressed,
 	}
 }
 

@@ -40,7 +40,7 @@ func (s *Service) follow(ctx context.Context, c *conversation) {
 		}
 		switch {
 		case errors.Is(err, auth.ErrUnknownAccount), errors.Is(err, auth.ErrNoRights), errors.Is(err, auth.ErrNotSetUp),
-			errors.Is(err, jobs.ErrNotFound):
+			errors.Is(err, auth.ErrOffboarded), errors.Is(err, jobs.ErrNotFound):
 			s.Log.Warn("a job is no longer followed in chat", "job", c.Job, "account", c.Account, "error", err)
 			over = true
 		case err != nil && ctx.Err() == nil:

@@ -49,6 +49,22 @@ func (s *Service) managed(viewer *auth.Principal, name string) (*destination, er
 	return nil, ErrNotFound
 }
 
+// ActingAs lists the names of the hooks and destinations whose user in the config is this one.
+func (s *Service) ActingAs(user string) []string {
+	names := []string{}
+	for _, h := range s.Hooks.all {
+		if h.User == user {
+			names = append(names, h.Name)
+		}
+	}
+	for _, d := range s.Outbox.destinations {
+		if d.user.ID() == user {
+			names = append(names, d.name)
+		}
+	}
+	return names
+}
+
 // Overview lists what the viewer may manage: all with full rights, and else what names them as its user.
 func (s *Service) Overview(ctx context.Context, viewer *auth.Principal) (Overview, error) {
 	o := Overview{Outbound: []DestinationInfo{}, Inbound: []HookInfo{}}

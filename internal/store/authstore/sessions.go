@@ -1,4 +1,4 @@
-// Package authstore keeps sessions, API keys and the last login of each user.
+// Package authstore keeps sessions, API keys, the last login of each user, and who has left.
 package authstore
 
 import (
@@ -9,7 +9,7 @@ import (
 	"saltgate/internal/store"
 )
 
-// Store implements [auth.Store] and [auth.KeyStore].
+// Store implements [auth.Store], [auth.KeyStore] and [auth.OffboardingStore].
 type Store struct{ db *store.DB }
 
 // New returns the store in a database.

@@ -9,6 +9,13 @@ CREATE TABLE hook_inbox (
 
 CREATE INDEX hook_inbox_by_time ON hook_inbox (received_at);
 
+-- The users who have left (package authstore).
+CREATE TABLE offboardings (
+    id         TEXT PRIMARY KEY, -- the user
+    created_at INTEGER NOT NULL,
+    created_by TEXT NOT NULL
+) STRICT;
+
 -- The time of the restore that brought the key back. NULL if there was none, or an admin has confirmed the key since.
 ALTER TABLE api_keys ADD COLUMN unconfirmed_since INTEGER;
 

@@ -34,6 +34,14 @@ func (pb *Publisher) Decide(job *open.Job, user string, approve bool, comment st
 	return nil
 }
 
+// Withdraw gives up what has not been sent of a staged job, whose owner was offboarded.
+func (pb *Publisher) Withdraw(job *open.Job, by string) {
+	closeApproval(job, jobs.ApprovalWithdrawn)
+	why := diagnose.NewFinding(diagnose.CredentialsExpired, diagnose.Confirmed, diagnose.No,
+		by+" offboarded the job's owner before all of it was sent.", "user", by)
+	pb.skipRest(job, why.WithHint("If the job is still wanted, someone else must submit it."), time.Now())
+}
+
 func (pb *Publisher) expireApproval(job *open.Job, now time.Time) {
 	if job.Approval.Status != jobs.ApprovalPending || now.Before(job.Approval.ExpiresAt) {
 		return

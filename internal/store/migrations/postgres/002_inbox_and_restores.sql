@@ -8,6 +8,12 @@ CREATE TABLE hook_inbox (
 
 CREATE INDEX hook_inbox_by_time ON hook_inbox (received_at);
 
+CREATE TABLE offboardings (
+    id         bytea PRIMARY KEY,
+    created_at bigint NOT NULL,
+    created_by bytea NOT NULL
+);
+
 ALTER TABLE api_keys ADD COLUMN unconfirmed_since bigint;
 
 CREATE TABLE properties (

@@ -1,6 +1,6 @@
 /** @import {Page, View} from "../lib/page.js" */
 /** @import {Remote} from "../lib/remote.js" */
-/** @import {Key, List} from "../lib/types.js" */
+/** @import {Key, List, Offboarded} from "../lib/types.js" */
 /** @import {Column} from "../parts/layout.js" */
 import { path, withQuery } from "../lib/api.js";
 import { h } from "../lib/dom.js";
@@ -12,6 +12,7 @@ import { textFilter } from "../parts/filters.js";
 import { icon } from "../parts/icons.js";
 import { pageHead, pager, table } from "../parts/layout.js";
 import { age, statusText } from "../parts/status.js";
+import { askToOffboard, offboardedNotice } from "./offboard.js";
 import { scopeText } from "./scope.js";
 
 const SOON_MS = 7 * 86_400_000;
@@ -43,6 +44,15 @@ export function keysPage(page) {
   page.every(10_000, () => keys.refresh());
   // Only full rights show the keys of others, and only then is there an owner to filter by.
   let manyOwners = false;
+  /** @type {Offboarded | undefined} */
+  let offboarded;
+
+  function offboard() {
+    askToOffboard(page, dialog, (outcome) => {
+      offboarded = outcome;
+      keys.refresh();
+    });
+  }
 
   /** @param {Key} key */
   function revoke(key) {
@@ -79,7 +89,9 @@ export function keysPage(page) {
     manyOwners ||= Boolean(user || keys.data?.items.some((key) => key.user !== me) || keys.data?.next);
     return [
       pageHead("API keys", "A key lets a script act under its owner's name. One that has ended stays listed for 30 days.",
+        h("button.button", { type: "button", onclick: offboard }, "Offboard a user"),
         h("a.button.primary", { href: links.newKey() }, icon("key"), "Make a key")),
+      offboarded && offboardedNotice(offboarded),
       manyOwners && h("div.filters", { role: "search" }, textFilter(page, "user", "Owner", "backend:name")),
       h("div.panel", { "aria-busy": keys.outdated }, whenLoaded(keys, ({ items }) => {
         if (items.length > 0) return table(columns, items);

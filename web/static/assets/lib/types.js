@@ -170,6 +170,14 @@
 
 /**
  * @typedef {{functions?: string[], targets?: string[], tags?: string[]}} KeyScope
+ * @typedef {object} Offboarded
+ * @property {string} user
+ * @property {number} sessions
+ * @property {string[]} keys
+ * @property {string[]} chat_accounts
+ * @property {string[]} jobs
+ * @property {string[]} webhooks
+ *
  * @typedef {object} Key
  * @property {string} id
  * @property {string} name

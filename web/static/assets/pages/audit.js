@@ -19,8 +19,9 @@ const OUTCOMES = new Map([["ok", "Done"], ["refused", "Refused"], ["failed", "Fa
 /** @param {string} outcome */
 const outcomeText = (outcome) => OUTCOMES.get(outcome) ?? words(outcome);
 
-/** @param {string} id That of a job, a reaction or a key. */
+/** @param {string} id That of a job, a reaction, a key or a user. */
 function subjectLink(id) {
+  if (id.includes(":")) return h("a", { href: links.audit({ user: id }) }, "What the user did");
   if (id.startsWith("k_")) return h("a", { href: links.audit({ credential: id }) }, "Uses of the key");
   return id.startsWith("re_") ? h("a", { href: links.reaction(id) }, "Open the reaction") : h("a", { href: links.job(id) }, "Open the job");
 }
