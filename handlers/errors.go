@@ -77,6 +77,8 @@ var sentinels = []struct {
 	{webhook.ErrDeliveryNotFound, problem.DeliveryNotFound,
 		"No delivery that you may see has this id. GET /v1/webhooks/deliveries lists them.", 0},
 	{webhook.ErrSignature, problem.SignatureInvalid, "", 0},
+	{webhook.ErrSameBody, problem.DuplicateBody, "", 0},
+	{webhook.ErrInboxFull, problem.Overloaded, "", retryLater},
 	{webhook.ErrQueueFull, problem.RateLimited, "", retryLater},
 
 	{salt.ErrAuthentication, problem.TokenExpired, "The master no longer takes this session. Log in again.", 0},

@@ -84,6 +84,9 @@ func (h *hookHandler) receive(c *call) error {
 		c.Header().Set("Location", "/v1/jobs/"+receipt.Job)
 	case receipt.Reaction != "":
 		c.Header().Set("Location", "/v1/reactions/"+receipt.Reaction)
+	case receipt.Outcome == webhook.Queued:
+		c.audit.Action = audit.Request // the inbox records the firing
+		c.audit.Detail = "hook " + name + " queued " + receipt.Event
 	case receipt.Outcome == webhook.Ignored:
 		status = http.StatusOK
 		c.audit.Action = audit.Request

@@ -7,6 +7,7 @@ paths:
       description: |
         For GitHub, GitLab and senders of Standard Webhooks. The request proves itself by its signature and takes no token.
         A retry or a replay fires no second event. The reply names the reaction, which a user who may see it can follow.
+        A delivery with a new id and the body of an earlier one gets 409 `duplicate_body`, if only the body is signed.
       security: []
       parameters:
         - {name: name, in: path, required: true, description: "A name under `webhooks.inbound`.", schema: {type: string}}
@@ -25,7 +26,7 @@ paths:
             schema: {type: object, required: [payload], properties: {payload: {type: string, description: The JSON. Only GitHub's.}}}
       responses:
         "202":
-          description: The event is fired, or waits for approval.
+          description: The event is fired, waits for approval, or is stored until the master is back.
           headers:
             Location: {description: The reaction or the job., schema: {type: string}}
           content:
@@ -160,14 +161,16 @@ components:
       properties:
         hook: {type: string}
         event: {type: string, description: The sender's name for the kind of event.}
+        delivery: {type: string, description: The sender's id for the request.}
         outcome:
           type: string
-          description: "`unknown` means that Saltgate ended while it fired the event. The reaction tells what is known."
-          x-extensible-enum: [fired, awaiting_approval, ignored, unknown]
+          description: "`queued` means that the event waits for the master. `unknown` means that Saltgate ended while it fired the event. The reaction tells what is known."
+          x-extensible-enum: [fired, awaiting_approval, queued, ignored, unknown]
         tag: {type: string}
         reaction: {type: string}
         job: {type: string, description: "The job that holds the event for approval. Its result names the reaction."}
         received_at: {$ref: "#/components/schemas/Time"}
+        expires_at: {type: string, format: date-time, description: "When a queued event is given up, if the master is not back."}
         replayed: {type: boolean, description: "The request came before, and this is what came of it then."}
     Hook:
       type: object

@@ -284,6 +284,9 @@ data: /var/lib/saltgate
 # The most deliveries in the log. Pending ones are never removed.
 #webhooks.max_log: 50000
 
+# How long an inbound request waits for a master that is away. At most 23h.
+#webhooks.max_wait: 1h
+
 # How long a repeat of an inbound request is recognized.
 #webhooks.remember: 365d
 
@@ -293,7 +296,7 @@ data: /var/lib/saltgate
 # Listens on salt-api's address, in place of listen. The flag is --replace-salt-api.
 #salt_api.replace: false
 
-# The gateways' database, as a URL with libpq's options. Setting it turns the cluster on.
+# The gateways' database, as a URL. Setting it turns the cluster on.
 #cluster.postgres:
 
 # The masters' names. Runners go to the first by default.

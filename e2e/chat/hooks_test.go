@@ -101,7 +101,8 @@ func testHooks(t *testing.T, s *sharedLab) {
 	g.Kill()
 	g.Start(t)
 	bus = admin.Stream("/v1/events?tag=saltgate/user/hook/*")
-	again := hookReceipt(hookFromGitHub(sender, hookSecret, "push", "another-id", push), http.StatusOK)
+	hookFromGitHub(sender, hookSecret, "push", "another-id", push).Problem(http.StatusConflict, "duplicate_body")
+	again := hookReceipt(hookFromGitHub(sender, hookSecret, "push", "delivery-5c1e", push), http.StatusOK)
 	if !again.Replayed || again.Reaction != fired.Reaction {
 		t.Errorf("a replay got %+v", again)
 	}

@@ -33,9 +33,11 @@ func TestMain(m *testing.M) { harness.Main(m) }
 
 func TestChatAndWebhooks(t *testing.T) {
 	harness.NeedSalt(t)
-	harness.Together(t, "with", startLab(t), map[string]func(*testing.T, *sharedLab){
+	shared := startLab(t)
+	harness.Together(t, "with", shared, map[string]func(*testing.T, *sharedLab){
 		"chat": testChat, "hooks": testHooks, "webhooks": testWebhooks, // each has a gateway of its own
 	})
+	t.Run("a hook outlasts a restart of the master", func(t *testing.T) { testHookDuringOutage(t, shared) })
 }
 
 func startLab(t *testing.T) *sharedLab {

@@ -49,6 +49,7 @@ func testCluster(t *testing.T, f fleet) {
 		{"a restart of NATS loses nothing", func(t *testing.T, w *world) { testServerKilled(t, w, w.NATS) }},
 		{"a restart of PostgreSQL loses nothing", func(t *testing.T, w *world) { testServerKilled(t, w, w.Postgres) }},
 		{"a connector is lost", testConnectorLost},
+		{"a hook waits for its master through a change of leader", testQueuedHook},
 		{"each job's webhook was sent once", testWebhooks},
 		{"no secret is stored in the clear", testSecrets},
 		{"JetStream needs no backup", func(t *testing.T, w *world) { testServerKilled(t, w, emptiedNATS{w.NATS}) }},
@@ -100,7 +101,8 @@ func (r *receiver) start(t *testing.T) (config string) {
 	t.Cleanup(server.Close)
 	secret := filepath.Join(t.TempDir(), "secret")
 	harness.Must(t, os.WriteFile(secret, []byte("whsec_"+strings.Repeat("c2FsdGdhdGUh", 4)), 0o600))
-	return fmt.Sprintf("webhooks: {outbound: [{name: all, url: %q, secret_file: %s, user: \"file:admin\"}]}\n", server.URL, secret)
+	const settings = "webhooks: {outbound: [{name: all, url: %q, secret_file: %s, user: \"file:admin\"}], inbound: [%s]}\n"
+	return fmt.Sprintf(settings, server.URL, secret, inboundHook)
 }
 
 // ids returns the webhook-id of each request about a job's end.

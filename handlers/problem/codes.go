@@ -47,6 +47,7 @@ const (
 	JobNotCancelable    Code = "job_not_cancelable"
 	NothingToRerun      Code = "nothing_to_rerun"
 	NotAwaitingApproval Code = "not_awaiting_approval"
+	DuplicateBody       Code = "duplicate_body"
 	RefInUse            Code = "ref_in_use"
 	NotSetUp            Code = "not_set_up"
 
@@ -112,6 +113,7 @@ var kinds = map[Code]kind{
 	JobNotCancelable:    {http.StatusConflict, "The job cannot be canceled"},
 	NothingToRerun:      {http.StatusConflict, "There is nothing to rerun"},
 	NotAwaitingApproval: {http.StatusConflict, "The job is not waiting for approval"},
+	DuplicateBody:       {http.StatusConflict, "Another delivery had the same body"},
 	RefInUse:            {http.StatusConflict, "The ref names an open subscription"},
 	NotSetUp:            {http.StatusConflict, "An operator must set this up first"},
 

@@ -22,6 +22,7 @@ type Webhooks struct {
 	MaxPayload int64           `key:"max_payload" as:"size" min:"8KiB" max:"4MiB"`
 	Retention  time.Duration   `key:"retention" min:"1s"`
 	MaxLog     int             `key:"max_log" min:"1"`
+	MaxWait    time.Duration   `key:"max_wait" min:"1m" max:"23h"`
 	Remember   time.Duration   `key:"remember" min:"10m"`
 }
 
@@ -64,7 +65,7 @@ var webhookName = regexp.MustCompile(`^[A-Za-z0-9][\w-]{0,63}$`)
 func defaultWebhooks() Webhooks {
 	return Webhooks{
 		Timeout: 15 * time.Second, MaxPending: 10_000, MaxPayload: 20_000,
-		Retention: 7 * day, MaxLog: 50_000, Remember: 365 * day,
+		Retention: 7 * day, MaxLog: 50_000, Remember: 365 * day, MaxWait: time.Hour,
 		// The schedule that Standard Webhooks gives as its example.
 		Retries: []time.Duration{
 			5 * time.Second, 5 * time.Minute, 30 * time.Minute, 2 * time.Hour,

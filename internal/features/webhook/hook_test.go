@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 
 	"saltgate/internal/base/value"
 	"saltgate/internal/config"
+	"saltgate/internal/features/audit"
 	"saltgate/internal/features/reactor"
 	"saltgate/internal/features/webhook"
 	"saltgate/internal/salt"
@@ -35,7 +37,15 @@ type bus struct {
 	keys          []string // of the jobs that hold events
 	needsApproval bool
 	err           error
+	away          atomic.Bool
+	audited       []audit.Entry
 }
+
+func (b *bus) health() salt.Health {
+	return salt.Health{BusConnected: !b.away.Load(), MasterAnswers: true}
+}
+
+func (b *bus) audit(_ context.Context, entry audit.Entry) { b.audited = append(b.audited, entry) }
 
 func (b *bus) EventNeedsApproval(string) bool { return b.needsApproval }
 
@@ -156,9 +166,9 @@ func TestWhatIsFired(t *testing.T) {
 
 func TestRetriesAndReplaysFireOnce(t *testing.T) {
 	run(t, hooks, func(w *world) {
-		w.bus.err = salt.ErrUnreachable
+		w.bus.err = jobs.ErrStorage
 		_, err := w.receive("github", github("push", "1", "{}"), "{}")
-		want(w, "error", err, salt.ErrUnreachable)
+		want(w, "error", err, jobs.ErrStorage)
 		w.bus.err = nil
 		var together sync.WaitGroup
 		receipts := make([]webhook.Receipt, 8)
@@ -167,7 +177,11 @@ func TestRetriesAndReplaysFireOnce(t *testing.T) {
 		}
 		together.Wait()
 		w.restart()
-		receipts = append(receipts, must(w.receive("github", github("release", "changed on the way", "{}"), "{}")))
+		receipts = append(receipts, must(w.receive("github", github("release", "1", "{}"), "{}")))
+		for _, delivery := range []string{"2", ""} {
+			_, err = w.receive("github", github("push", delivery, "{}"), "{}")
+			want(w, "the same body under another id is refused", errors.Is(err, webhook.ErrSameBody), true)
+		}
 		want(w, "fired", len(w.bus.fired), 1)
 		for _, r := range receipts {
 			want(w, "reaction", r.Reaction, w.bus.reactions[0])
@@ -190,7 +204,8 @@ func TestWhatWasIgnoredCannotComeBackUnderAnotherName(t *testing.T) {
 		for _, event := range []string{"ping", "issues"} {
 			body := `{"n":"` + event + `"}`
 			want(w, event, must(w.receive("github", github(event, "1", body), body)).Outcome, webhook.Ignored)
-			want(w, event+" as a push", must(w.receive("github", github("push", "2", body), body)).Outcome, webhook.Ignored)
+			want(w, event+" as a push", must(w.receive("github", github("push", "1", body), body)).Outcome, webhook.Ignored)
+			want(w, event+" again", must(w.receive("github", github(event, "2", body), body)).Outcome, webhook.Ignored)
 		}
 		w.settings.Inbound[0].Events = nil
 		w.restart()
@@ -215,17 +230,19 @@ func (c *crashing) WriteWebhooks(ctx context.Context, write func(webhook.Tx) err
 
 func TestACrashWhileFiringNeitherLosesNorRepeats(t *testing.T) {
 	for name, test := range map[string]struct {
-		bus     bus
-		outcome string
+		err           error
+		needsApproval bool
+		outcome       string
 	}{
-		"before the event is out": {bus{err: errors.New("killed")}, webhook.Fired},
-		"after it":                {bus{}, webhook.Unknown},
-		"after its job is made":   {bus{needsApproval: true}, webhook.Held},
+		"before the event is out": {errors.New("killed"), false, webhook.Fired},
+		"after it":                {nil, false, webhook.Unknown},
+		"after its job is made":   {nil, true, webhook.Held},
 	} {
 		t.Run(name, func(t *testing.T) {
 			run(t, hooks, func(w *world) {
 				w.stop()
-				*w.bus, w.Store = test.bus, &crashing{Store: webhookstore.New(w.db)}
+				w.bus.err, w.bus.needsApproval = test.err, test.needsApproval
+				w.Store = &crashing{Store: webhookstore.New(w.db)}
 				_, _ = w.receive("github", github("push", "1", "{}"), "{}")
 				w.bus.err = nil
 				w.restart()

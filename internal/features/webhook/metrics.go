@@ -21,12 +21,14 @@ const (
 type inboundMetrics struct {
 	metric.Set
 	requests metric.Family[prometheus.Counter]
+	dropped  prometheus.Counter
 }
 
 func newInboundMetrics() *inboundMetrics {
 	m := &inboundMetrics{}
 	m.requests = m.Counters("hook_requests_total", "Requests to inbound hooks.",
-		metric.By("outcome", Fired, Held, Ignored, requestReplayed, requestUnsigned, requestFailed))
+		metric.By("outcome", Fired, Held, Queued, Ignored, requestReplayed, requestUnsigned, requestFailed))
+	m.dropped = m.Counter("hook_requests_dropped_total", "Requests to inbound hooks that waited for the master, and were never fired.")
 	return m
 }
 

@@ -12,6 +12,7 @@ import (
 	"saltgate/internal/base/validation"
 	"saltgate/internal/base/value"
 	"saltgate/internal/features/reactor"
+	"saltgate/internal/salt"
 	"saltgate/jobs"
 )
 
@@ -22,7 +23,13 @@ const (
 	Ignored = "ignored"
 	// Unknown means that Saltgate ended while it fired the event. It is not fired again.
 	Unknown = "unknown"
+	// Queued means that the request waits for the master.
+	Queued = "queued"
+	// Dropped means that it has waited in vain. If it comes again, it counts as new.
+	Dropped = "dropped"
 )
+
+var errMasterAway = fmt.Errorf("%w, or has only just come back", salt.ErrUnreachable)
 
 const (
 	// recoveryWindow is how long the history can tell whether a request that a crash cut short has
@@ -63,7 +70,7 @@ func (s *Service) Verify(name string, header http.Header, body []byte) (m *Messa
 	return nil, nil, err
 }
 
-// Receive fires the event of a message, unless it has come before. payload is [Message.JSON],
+// Receive fires or queues the event of a message, unless it has come before. payload is [Message.JSON],
 // parsed. After an error nothing was fired, and the message may come again.
 func (s *Service) Receive(ctx context.Context, m *Message, payload value.Map) (Receipt, error) {
 	event, delivery := m.names(payload)
@@ -113,12 +120,17 @@ func (s *Service) receiveOnce(ctx context.Context, request hookRequest) (hookRes
 	}
 	receipt := shared.(Receipt)
 	receipt.Replayed = receipt.Replayed || !first
+	// It may be a new event, so its sender must not be told that all is well.
+	if err == nil && receipt.Delivery != "" && receipt.Delivery != request.Delivery && h.wants(request.Event) {
+		return hookResult{}, fmt.Errorf("%w (%s, at %s). Only the body is signed, so this one cannot be told from a replay, "+
+			"and nothing was fired. Put a value that varies into the payload", ErrSameBody, receipt.Delivery, receipt.ReceivedAt.Format(time.RFC3339))
+	}
 	return hookResult{Receipt: receipt}, err
 }
 
 func (s *Service) receive(ctx context.Context, h *hook, request hookRequest) (Receipt, error) {
 	data := value.MapOf("hook", h.Name, "event", request.Event, "delivery", request.Delivery, "payload", request.Payload)
-	r := Receipt{Hook: h.Name, Event: request.Event, ReceivedAt: storedTime(time.Now())}
+	r := Receipt{Hook: h.Name, Event: request.Event, Delivery: request.Delivery, ReceivedAt: storedTime(time.Now())}
 	if h.wants(request.Event) {
 		r.Tag = h.BaseTag() + "/" + request.Event
 		if !s.Jobs.EventNeedsApproval(r.Tag) {
@@ -138,7 +150,10 @@ func (s *Service) receive(ctx context.Context, h *hook, request hookRequest) (Re
 		return r, nil
 	}
 
-	r, fireErr := s.fire(ctx, h, request.Key, r, data)
+	r, fireErr := s.fireOrQueue(ctx, h, request.Key, r, data)
+	if fireErr == nil && r.Outcome == Queued {
+		return r, nil // The receipt is the inbox's now.
+	}
 	err = s.Store.WriteWebhooks(ctx, func(tx Tx) error {
 		if fireErr != nil {
 			return tx.DeleteReceipt(request.Key)
@@ -149,6 +164,21 @@ func (s *Service) receive(ctx context.Context, h *hook, request hookRequest) (Re
 		s.Log.Error("cannot record what came of an inbound hook", "hook", h.Name, "error", err)
 	}
 	return r, fireErr
+}
+
+func (s *Service) fireOrQueue(ctx context.Context, h *hook, key string, r Receipt, data value.Map) (Receipt, error) {
+	wait, err := s.inbox.mustWait(ctx)
+	if err != nil {
+		return r, fmt.Errorf("%w: %w", jobs.ErrStorage, err)
+	}
+	if !wait {
+		fired, err := s.fire(ctx, h, key, r, data)
+		if !errors.Is(err, salt.ErrUnreachable) && !errors.Is(err, salt.ErrBusy) {
+			return fired, err
+		}
+		s.inbox.master.noteAway()
+	}
+	return s.inbox.add(ctx, key, r, data)
 }
 
 // fire fires a claimed event, or submits it for approval, and returns its receipt with the outcome.
@@ -189,6 +219,8 @@ func (s *Service) claim(ctx context.Context, h *hook, key string, r Receipt) (Re
 	interrupted := wanted && earlier.Outcome == "" && r.ReceivedAt.Sub(earlier.ReceivedAt) < recoveryWindow
 	switch {
 	case wanted && earlier.Outcome == Ignored: // the config has changed since
+		return saveAsNew()
+	case wanted && earlier.Outcome == Dropped:
 		return saveAsNew()
 	case interrupted && earlier.Reaction == "":
 		return *earlier, nil // the idempotency key makes one job at most

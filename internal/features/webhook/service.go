@@ -3,7 +3,8 @@
 //
 // The [Outbox] writes a delivery in the same transaction as the change that it tells of, and the
 // [Service] sends it at least once.
-// A request to one of the [Hooks] is on disk before its event is fired, and fires at most once.
+// A request to one of the [Hooks] is on disk before its event is fired, and fires at most once. While the
+// master is away, it waits in the inbox.
 // All that must last is in the store, so [Service.Run] can stop at any point.
 package webhook
 
@@ -21,7 +22,10 @@ import (
 	"saltgate/events"
 	"saltgate/internal/base/leader"
 	"saltgate/internal/base/retry"
+	"saltgate/internal/base/seal"
 	"saltgate/internal/config"
+	"saltgate/internal/features/audit"
+	"saltgate/internal/salt"
 )
 
 const (
@@ -35,6 +39,7 @@ var (
 	ErrNotFound         = errors.New("no such webhook")
 	ErrDeliveryNotFound = errors.New("no such delivery")
 	ErrSignature        = errors.New("the request is not signed as this hook needs")
+	ErrSameBody         = errors.New("an earlier delivery with another id had exactly the same body")
 	ErrQueueFull        = errors.New("the queue of this destination is full (the setting webhooks.max_pending)")
 )
 
@@ -50,6 +55,10 @@ type Options struct {
 	Store   Store
 	Jobs    Jobs
 	Reactor Reactor
+	// Health is that of the master on which hooks fire. It must be cheap.
+	Health  func() salt.Health
+	Audit   func(context.Context, audit.Entry)
+	Key     *seal.Key
 	Version string
 	Log     *slog.Logger
 	// Leader is set only in a cluster, where [Service.Run] is for the leader.
@@ -62,6 +71,7 @@ type Service struct {
 	settings  config.Webhooks
 	client    *http.Client
 	metrics   *inboundMetrics
+	inbox     *inbox
 	receiving singleflight.Group
 	onLeader  struct {
 		receive    leader.Work[hookRequest, hookResult]
@@ -73,6 +83,7 @@ type Service struct {
 func New(o Options) *Service {
 	settings := o.Outbox.settings
 	s := &Service{Options: o, settings: settings, client: newClient(settings.Timeout), metrics: newInboundMetrics()}
+	s.inbox = &inbox{Service: s, master: masterWatch{health: o.Health}}
 	s.onLeader.receive = leader.Idempotent(o.Leader, "webhook.receive", s.receiveOnce)
 	s.onLeader.wakeSender = leader.Idempotent(o.Leader, "webhook.poke", func(_ context.Context, name string) (none struct{}, _ error) {
 		for _, d := range s.Outbox.destinations {
@@ -117,17 +128,19 @@ func (s *Service) ReportRestart(ctx context.Context) error {
 	return nil
 }
 
-// Run sends deliveries and prunes the log until ctx ends. Each destination has a goroutine
+// Run sends deliveries, works off the inbox and prunes the log until ctx ends. Each destination has a goroutine
 // and connections of its own, so none waits for another.
 func (s *Service) Run(ctx context.Context) {
 	defer s.client.CloseIdleConnections()
-	var senders sync.WaitGroup
-	defer senders.Wait()
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	s.inbox.master.begin()
+	workers.Go(func() { s.inbox.run(ctx) })
 	for _, d := range s.Outbox.destinations {
 		if problem := d.rightsProblem(); problem != "" {
 			s.Log.Warn("a webhook destination gets no events", "destination", d.name, "problem", problem)
 		}
-		senders.Go(func() { (&sender{Service: s, destination: d}).run(ctx) })
+		workers.Go(func() { (&sender{Service: s, destination: d}).run(ctx) })
 	}
 	for _, h := range s.Hooks.all {
 		if problem := h.rightsProblem(); problem != "" {

@@ -60,14 +60,25 @@ type State struct {
 type Receipt struct {
 	Hook  string `json:"hook" wire:"Hook"`
 	Event string `json:"event" wire:"Event"`
+	// Delivery is the sender's id, if it gave one.
+	Delivery string `json:"delivery,omitempty" wire:"Delivery"`
 	// Outcome is empty from just before the event is fired until just after.
 	Outcome    string    `json:"outcome" wire:"Outcome"`
 	Tag        string    `json:"tag,omitempty" wire:"Tag"`
 	Reaction   string    `json:"reaction,omitempty" wire:"Reaction"`
 	Job        string    `json:"job,omitempty" wire:"Job"`
 	ReceivedAt time.Time `json:"received_at" wire:"ReceivedAt"`
+	// ExpiresAt is when a queued request is given up.
+	ExpiresAt time.Time `json:"expires_at,omitzero" wire:"ExpiresAt"`
 	// Replayed means that the request came before, and this is what came of it then.
 	Replayed bool `json:"replayed,omitempty" wire:"Replayed"`
+}
+
+// QueuedRequest is an inbound request that waits for the master.
+type QueuedRequest struct {
+	Key        string // that of its receipt
+	ReceivedAt time.Time
+	Sealed     []byte
 }
 
 // Query selects deliveries, newest first. Zero fields select all.
@@ -120,6 +131,13 @@ type Tx interface {
 	Receipt(key string) (*Receipt, error)
 	SaveReceipt(key string, r Receipt) error
 	DeleteReceipt(key string) error
+
+	// Enqueue leaves a request that waits under the same key as it is.
+	Enqueue(r QueuedRequest) error
+	// OldestQueued returns nil if the inbox is empty.
+	OldestQueued() (*QueuedRequest, error)
+	Dequeue(key string) error
+	InboxSize() (int, error)
 
 	Prune(limits Limits) (deleted int, err error)
 }

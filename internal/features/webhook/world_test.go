@@ -113,6 +113,7 @@ func newWorld(t *testing.T, adjust func(*config.Webhooks)) *world {
 	acl := value.MapOf("admin", []any{".*", "@runner"}, "operator", []any{".*"}, "tester", []any{"test.*"})
 	w.key, w.settings = key, config.Default().Webhooks
 	w.options = webhook.Options{Store: webhookstore.New(w.db), Jobs: w.bus, Reactor: w.bus, Log: slog.New(slog.DiscardHandler)}
+	w.options.Health, w.options.Audit, w.options.Key = w.bus.health, w.bus.audit, key
 	w.users = auth.New(auth.Options{
 		Master: master{config: &salt.Config{ExternalAuth: value.MapOf("pam", acl)}},
 		Store:  authstore.New(w.db), Keys: authstore.New(w.db), Key: key,

@@ -1,4 +1,4 @@
-// Package webhookstore keeps the deliveries of outbound webhooks, and the receipts of inbound ones.
+// Package webhookstore keeps the deliveries of outbound webhooks, and the receipts and the inbox of inbound ones.
 package webhookstore
 
 import (

@@ -169,7 +169,6 @@
  */
 
 /**
- * @typedef {{functions?: string[], targets?: string[], tags?: string[]}} KeyScope
  * @typedef {object} Offboarded
  * @property {string} user
  * @property {number} sessions
@@ -177,7 +176,10 @@
  * @property {string[]} chat_accounts
  * @property {string[]} jobs
  * @property {string[]} webhooks
- *
+ */
+
+/**
+ * @typedef {{functions?: string[], targets?: string[], tags?: string[]}} KeyScope
  * @typedef {object} Key
  * @property {string} id
  * @property {string} name
