@@ -234,5 +234,6 @@ components:
         function: {type: string, description: "The job's. A runner's starts with `runner.`."}
         minion: {type: string}
         tag: {type: string}
+        correction: {type: boolean, description: "A late return has replaced a verdict. Whoever was told that verdict gets this, whatever their filters."}
         omitted: {type: array, items: {type: string}, description: "The fields of `data` that were too large, or `*`."}
         data: {type: object, description: "As in an `Event` of this type."}

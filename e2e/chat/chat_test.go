@@ -80,6 +80,7 @@ func testChat(t *testing.T, s *sharedLab) {
 		"a public channel gets no result, secret or mention":    chatPublic,
 		"a job shows progress and can be canceled":              chatProgress,
 		"a closing message finds another way":                   chatFallback,
+		"a late return corrects the last message":               chatCorrection,
 		"Socket Mode carries commands and buttons":              chatSocketMode,
 		"Mattermost has commands and buttons":                   chatMattermost,
 		"any bot can get Markdown":                              chatMarkdown,

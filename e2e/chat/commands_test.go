@@ -153,6 +153,16 @@ func chatProgress(t *testing.T, w *chatWorld) {
 	}
 }
 
+func chatCorrection(t *testing.T, w *chatWorld) {
+	pipe := harness.NewPipe(t)
+	answer := w.inSlack(t, asAdmin, "", "--timeout 1s web1 cmd.run 'cat "+string(pipe)+"'")
+	if end := w.end(t, answer); end.has("Succeeded") {
+		t.Fatalf("before its return, the job reads %s", end.Text)
+	}
+	pipe.Release(t)
+	w.standIn.await(t, answer.To, "Correction", "Succeeded")
+}
+
 func chatFallback(t *testing.T, w *chatWorld) {
 	const text = "web1 test.sleep 1"
 	busy, expired := w.slackCommand(asAdmin, uninvited, text), w.mattermostCommand(asAdmin, "", text, mattermostToken, time.Now())

@@ -34,6 +34,7 @@ type receiver struct {
 
 type receiverMessage struct {
 	Type, Job, Function, Minion string
+	Correction                  bool
 	Omitted                     []string
 	Data                        json.RawMessage
 	id, destination, body       string
@@ -86,9 +87,10 @@ func testWebhooks(t *testing.T, s *sharedLab) {
 	r := newReceiver(t)
 	config := harness.AllowSlowMinions + "webhooks:\n  retries: [50ms, 1h]\n  outbound:\n"
 	for name, rest := range map[string]string{
-		"all":     `user: "file:admin", types: [job.ended, minion.ended]`,
-		"causes":  `user: "file:admin", causes: [nonzero_exit], functions: [cmd.*]`,
-		"limited": `user: "file:tester"`,
+		"all":      `user: "file:admin", types: [job.ended, minion.ended]`,
+		"causes":   `user: "file:admin", causes: [nonzero_exit], functions: [cmd.*]`,
+		"failures": `user: "file:admin", statuses: [failed, unknown]`,
+		"limited":  `user: "file:tester"`,
 	} {
 		config += fmt.Sprintf("    - {name: %s, url: \"http://bot:url-Pw-41c7@%s/%[1]s\", secret: %[3]q, %s}\n",
 			name, r.address, receiverSecret, rest)
@@ -103,7 +105,7 @@ func testWebhooks(t *testing.T, s *sharedLab) {
 	g.Start(t)
 
 	queued := map[string]bool{}
-	for job, want := range map[string]int{failing.ID: 3, sensitive.ID: 3, large.ID: 2, both.ID: 4} {
+	for job, want := range map[string]int{failing.ID: 4, sensitive.ID: 3, large.ID: 2, both.ID: 4} {
 		items := receiverDeliveries(admin, "status=pending&job="+job).Items
 		if len(items) != want {
 			t.Fatalf("%d deliveries wait, want %d: %s", len(items), want, harness.Show(items))
@@ -147,6 +149,17 @@ func testWebhooks(t *testing.T, s *sharedLab) {
 	of("all", "job.ended", gated)
 	if job := admin.Job(gated.ID); !job.Ended {
 		t.Errorf("after the webhook of its end, the job is still %s", job.Status)
+	}
+
+	// A late return reaches the destination that was told of the timeout.
+	journal := harness.NewJournal(t)
+	late := admin.Submit(journal.Job([]string{"web1"}, "*", `,"timeout":1`))
+	if m := of("failures", "job.ended", late); jobIn(m).Status == diagnose.Succeeded {
+		t.Errorf("the timeout came as %s", m.body)
+	}
+	journal.Release(t)
+	if m := of("failures", "job.updated", late); !m.Correction || jobIn(m).Status != diagnose.Succeeded {
+		t.Errorf("the correction came as %s", m.body)
 	}
 
 	again := of("causes", "job.ended", failing)

@@ -31,6 +31,27 @@ type Subject struct {
 	Minions []jobs.MinionSummary
 	// Job is as others than its owner may see it. It is nil for a bus event.
 	Job *jobs.Job
+
+	// These are for job.updated, and only for the commit that holds it: they do not travel to other gateways.
+
+	// Corrected names the minions that got a verdict after their own, or after their job's.
+	Corrected []string
+	// HadEnded means that job.ended came before this event.
+	HadEnded bool
+}
+
+// CorrectedBy returns [Subject.Corrected] of an event, or nil.
+func CorrectedBy(e *events.Event) []string {
+	if s, ok := e.Subject.(*Subject); ok {
+		return s.Corrected
+	}
+	return nil
+}
+
+// HadEnded returns [Subject.HadEnded] of an event.
+func HadEnded(e *events.Event) bool {
+	s, ok := e.Subject.(*Subject)
+	return ok && s.HadEnded
 }
 
 // FunctionOf returns the function of the job that an event is about, or "". That of a runner

@@ -44,6 +44,9 @@ type conversation struct {
 	// Post is the bot's message in the channel.
 	Post          string `json:"Post"`
 	BotCannotPost bool   `json:"Uninvited"`
+	// Told is the verdict that was last reported, at ToldAt. It is set only while a correction may follow.
+	Told   string    `json:"Told,omitempty"`
+	ToldAt time.Time `json:"ToldAt,omitzero"`
 
 	audience audience
 	// shown is the job as the user last saw it, at shownAt.

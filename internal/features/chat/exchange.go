@@ -143,11 +143,14 @@ func (x *exchange) run(ctx context.Context, c command.Command) (Message, error) 
 		x.conv.audience = channelAwaitsStart
 	}
 	switch {
-	case job.Ended && x.conv.audience == ownerOnly:
+	case job.Ended && x.conv.audience == ownerOnly && !mayBeCorrected(job):
 	case x.conv.ReplyURL == "" && !x.senders[x.conv.Platform].HasBot():
 		answer.Card = answer.Card.Line(card.Text("To see how it ends: "), x.conv.typed("status "+job.ID))
 	default:
 		x.conv.Job = job.ID
+		if job.Ended && x.conv.audience == ownerOnly { // so this answer tells the end
+			x.conv.Told, x.conv.ToldAt = verdictOf(job), time.Now()
+		}
 		x.conv.shown = answer.Card.Markdown()
 		x.save(ctx, x.conv)
 	}

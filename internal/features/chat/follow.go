@@ -27,8 +27,8 @@ const (
 // progressGaps are the least times between messages that cannot be edited, by the number sent.
 var progressGaps = [replyUses - closingUses]time.Duration{5 * time.Second, 30 * time.Second, 3 * time.Minute}
 
-// follow shows a job's progress and then its end, unless ctx ends first. The owner's rights are
-// checked at each poll.
+// follow shows a job's progress, its end and any correction of that, unless ctx ends first. The owner's
+// rights are checked at each poll.
 func (s *Service) follow(ctx context.Context, c *conversation) {
 	for over := false; !over; {
 		if !retry.Sleep(ctx, settleTime) {
@@ -57,6 +57,9 @@ func (s *Service) poll(ctx context.Context, c *conversation, user *auth.Principa
 	if err != nil {
 		return false, err
 	}
+	if c.Told != "" {
+		return s.awaitCorrection(ctx, c, &job, user)
+	}
 	if job.Ended {
 		return s.reportEnd(ctx, c, user)
 	}
@@ -74,12 +77,17 @@ func (s *Service) poll(ctx context.Context, c *conversation, user *auth.Principa
 	job.Minions = running.Items
 	s.showProgress(ctx, c, &job, user)
 
-	wait, cancel := context.WithTimeout(ctx, min(max(time.Since(c.Began)/20, shortestPoll), longestPoll))
+	wait, cancel := context.WithTimeout(ctx, pollGap(time.Since(c.Began)))
 	defer cancel()
 	if err := s.Jobs.Wait(wait, user, c.Job); wait.Err() == nil {
 		return false, err
 	}
 	return false, nil
+}
+
+// pollGap grows with the time for which nothing has ended the wait.
+func pollGap(waited time.Duration) time.Duration {
+	return min(max(waited/20, shortestPoll), longestPoll)
 }
 
 // showProgress tries once, since the next poll has a newer state.
@@ -119,6 +127,10 @@ func (s *Service) reportEnd(ctx context.Context, c *conversation, user *auth.Pri
 		return false, err
 	}
 	private, public := s.jobMessage(c, job, user), s.jobMessage(c, job, nil)
+	isCorrection := c.Told != ""
+	if isCorrection {
+		private, public = asCorrection(private), asCorrection(public)
+	}
 	if c.audience.channelAwaits() {
 		arrived := s.sendWithRetries(ctx, c, public, closingTime)
 		switch {
@@ -131,8 +143,20 @@ func (s *Service) reportEnd(ctx context.Context, c *conversation, user *auth.Pri
 		}
 		s.save(ctx, c)
 	}
-	if c.audience == channelHasEnd && private.Card.Markdown() == public.Card.Markdown() && time.Since(c.Began) < longJob {
+	saidAll := c.audience == channelHasEnd && private.Card.Markdown() == public.Card.Markdown()
+	if !saidAll || isCorrection || time.Since(c.Began) >= longJob {
+		if mayBeCorrected(job) && !s.senders[c.Platform].HasBot() {
+			advice := card.Text("A late result could change this, after Saltgate can no longer answer here. To check: ")
+			private.Card = private.Card.Line(advice, c.typed("status "+job.ID))
+		}
+		if !s.sendWithRetries(ctx, c, private, closingTime) && ctx.Err() != nil {
+			return false, nil
+		}
+	}
+	if !mayBeCorrected(job) {
 		return true, nil
 	}
-	return s.sendWithRetries(ctx, c, private, closingTime) || ctx.Err() == nil, nil
+	c.Told, c.ToldAt = verdictOf(job), time.Now()
+	s.save(ctx, c)
+	return false, nil
 }

@@ -48,6 +48,7 @@ type world struct {
 
 	bot                 bool
 	submitTime, jobTime time.Duration
+	lateBy              time.Duration // for which an ended job reads as timed out
 
 	mu       sync.Mutex // guards the rest
 	failures []error    // of the next sends
@@ -206,6 +207,10 @@ func (w *world) Summary(_ context.Context, _ jobs.Viewer, id string) (jobs.Job, 
 	job.Ended = w.timeLeft(id) <= 0
 	if job.Ended {
 		job.Status = diagnose.Succeeded
+	}
+	if job.Ended && w.timeLeft(id)+w.lateBy > 0 {
+		job.Status = diagnose.Failed
+		job.Minions = []jobs.Minion{{ID: "web1", Status: diagnose.Failed, Outcome: jobs.Outcome{MayBeRunning: true}}}
 	}
 	return job, nil
 }

@@ -100,12 +100,18 @@ func unknown(key, given string, known []string) error {
 
 // selects decides by what is cheap to know and the same for every viewer.
 func (f filter) selects(e *events.Event) bool {
-	if !slices.Contains(f.types, e.Type) {
+	if !f.hasType(e.Type) {
 		return false
 	}
 	if e.Type == events.TypeSalt || e.Type == events.TypeReaction {
 		return len(f.tags) == 0 || glob.MatchAny(f.tags, e.Tag)
 	}
+	return f.selectsFunction(e)
+}
+
+func (f filter) hasType(kind string) bool { return slices.Contains(f.types, kind) }
+
+func (f filter) selectsFunction(e *events.Event) bool {
 	return len(f.functions) == 0 || glob.MatchAny(f.functions, access.FunctionOf(e))
 }
 
@@ -133,6 +139,12 @@ func (f filter) selectsOutcome(e *events.Event) bool {
 	if err := json.Unmarshal(e.Data, &o); err != nil {
 		return true // better one too many than a silent loss
 	}
-	return (len(f.causes) == 0 || o.hasCause(f.causes)) &&
-		(len(f.statuses) == 0 || e.Type == events.TypeMinionWarning || slices.Contains(f.statuses, o.Status))
+	if e.Type == events.TypeMinionWarning { // which has no status
+		f.statuses = nil
+	}
+	return f.matches(&o)
+}
+
+func (f filter) matches(o *outcome) bool {
+	return (len(f.causes) == 0 || o.hasCause(f.causes)) && (len(f.statuses) == 0 || slices.Contains(f.statuses, o.Status))
 }

@@ -173,7 +173,7 @@ func (s *Service) Ping(ctx context.Context, viewer *auth.Principal, name string)
 			return ErrQueueFull
 		}
 		data := encode(map[string]string{"destination": name, "user": viewer.ID()})
-		delivery = s.Outbox.newDelivery(d, &events.Event{Type: TypePing, Data: data}, now)
+		delivery = s.Outbox.newDelivery(d, payloadOf(&events.Event{Type: TypePing, Data: data}, now), now)
 		return tx.AddDelivery(delivery)
 	})
 	return delivery, err

@@ -41,24 +41,26 @@ func NewOutbox(ctx context.Context, settings config.Webhooks, users Users, key *
 
 // Prepare returns the deliveries that events cause, or nil if there are none.
 func (o *Outbox) Prepare(news []events.Event) *Batch {
-	var batch *Batch
-	now := time.Now()
+	if len(o.destinations) == 0 {
+		return nil
+	}
+	batch, now := o.newBatch(), time.Now()
 	for i := range news {
 		for _, d := range o.destinations {
-			shown := d.present(&news[i])
-			if shown == nil {
-				continue
+			if shown := d.present(&news[i]); shown != nil {
+				batch.add(d, shown, now)
+			} else if c := d.correctionBy(&news[i]); c != nil {
+				batch.corrections = append(batch.corrections, c)
 			}
-			if batch == nil {
-				batch = o.newBatch()
-			}
-			batch.add(d, shown, now)
 		}
+	}
+	if len(batch.deliveries)+len(batch.corrections) == 0 {
+		return nil
 	}
 	return batch
 }
 
-// present returns the event as the destination gets it, or nil. It is the check that streams make.
+// present returns the event as the destination gets it, or nil.
 func (d *destination) present(e *events.Event) *events.Event {
 	if e.Type == events.TypeGap {
 		return e
@@ -66,16 +68,23 @@ func (d *destination) present(e *events.Event) *events.Event {
 	if !d.filter.selects(e) {
 		return nil
 	}
+	e = d.view(e)
+	if e == nil || !d.filter.selectsOutcome(e) {
+		return nil
+	}
+	return e
+}
+
+// view returns the event as the destination's user sees it, or nil. It is the check that streams make.
+func (d *destination) view(e *events.Event) *events.Event {
 	var viewer jobs.Viewer = nonOwner{d.user}
 	if e.Type == events.TypeReaction {
 		viewer = d.user // who sees the events that they fired; a reaction's jobs have no owner
 	}
 	if audience, ok := e.Subject.(jobs.Audience); ok {
-		e = audience.Present(viewer, e)
-	} else if e.Type != events.TypeSalt || !viewer.On(e.Master).SeesTag(e.Tag) {
-		return nil
+		return audience.Present(viewer, e)
 	}
-	if e == nil || !d.filter.selectsOutcome(e) {
+	if e.Type != events.TypeSalt || !viewer.On(e.Master).SeesTag(e.Tag) {
 		return nil
 	}
 	return e
@@ -85,6 +94,8 @@ func (d *destination) present(e *events.Event) *events.Event {
 type Batch struct {
 	outbox     *Outbox
 	deliveries map[*destination][]Delivery
+	// corrections become deliveries if Save finds them due.
+	corrections []*correction
 
 	// These are what Save found.
 	lost   int
@@ -96,7 +107,7 @@ func (o *Outbox) newBatch() *Batch {
 }
 
 func (b *Batch) add(d *destination, e *events.Event, now time.Time) {
-	b.deliveries[d] = append(b.deliveries[d], b.outbox.newDelivery(d, e, now))
+	b.deliveries[d] = append(b.deliveries[d], b.outbox.newDelivery(d, payloadOf(e, now), now))
 }
 
 // Save queues the deliveries. Those for which there is no room are counted instead. Call it once.
@@ -106,7 +117,23 @@ func (b *Batch) Save(tx Tx) error {
 			return err
 		}
 	}
+	for _, c := range b.corrections {
+		if err := b.saveIfDue(tx, c); err != nil {
+			return err
+		}
+	}
 	return nil
+}
+
+func (b *Batch) saveIfDue(tx Tx, c *correction) error {
+	due, err := c.isDue(tx)
+	if err != nil || !due {
+		return err
+	}
+	now := time.Now()
+	p := payloadOf(c.event, now)
+	p.Correction = true
+	return b.saveFor(tx, c.to, []Delivery{b.outbox.newDelivery(c.to, p, now)})
 }
 
 func (b *Batch) saveFor(tx Tx, d *destination, deliveries []Delivery) error {
@@ -138,6 +165,9 @@ func (b *Batch) Announce() {
 	o := b.outbox
 	for d := range b.deliveries {
 		d.wakeSender()
+	}
+	for _, c := range b.corrections {
+		c.to.wakeSender()
 	}
 	o.metrics.lost.With(lostToQueue).Add(float64(b.lost))
 	for _, name := range b.filled {

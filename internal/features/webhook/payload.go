@@ -30,19 +30,28 @@ type payload struct {
 	Function  string    `json:"function,omitempty"`
 	Minion    string    `json:"minion,omitempty"`
 	Tag       string    `json:"tag,omitempty"`
+	// Correction means that the verdict in Data replaces an earlier one.
+	Correction bool `json:"correction,omitempty"`
 	// Omitted names the fields of Data that were too large, or is ["*"].
 	Omitted []string        `json:"omitted,omitempty"`
 	Data    json.RawMessage `json:"data"`
 }
 
-func (o *Outbox) newDelivery(d *destination, e *events.Event, now time.Time) Delivery {
-	now = storedTime(now)
-	p := payload{
-		Type: e.Type, Timestamp: storedTime(cmp.Or(e.Time, now)), Data: e.Data,
+func payloadOf(e *events.Event, now time.Time) payload {
+	return payload{
+		Type: e.Type, Timestamp: storedTime(cmp.Or(e.Time, now)), Data: e.Data, Correction: isCorrection(e),
 		Job: e.Job, Function: cut(access.FunctionOf(e)), Minion: cut(e.Minion), Tag: cut(e.Tag),
 	}
+}
+
+func (o *Outbox) newDelivery(d *destination, p payload, now time.Time) Delivery {
+	now = storedTime(now)
+	var reaction struct{ ID string }
+	if p.Type == events.TypeReaction {
+		_ = json.Unmarshal(p.Data, &reaction) // without an id, it only misses its correction
+	}
 	return Delivery{
-		ID: "msg_" + ulid.Make().String(), Destination: d.name, Type: e.Type, Job: e.Job, Status: Pending,
+		ID: "msg_" + ulid.Make().String(), Destination: d.name, Type: p.Type, Job: p.Job, Reaction: reaction.ID, Status: Pending,
 		CreatedAt: now, QueuedAt: now, NextAttemptAt: &now, Attempts: []Attempt{}, Payload: p.within(int(o.settings.MaxPayload)),
 	}
 }

@@ -222,6 +222,8 @@ func (s *Service) claim(ctx context.Context, h *hook, key string, r Receipt) (Re
 		return saveAsNew()
 	case wanted && earlier.Outcome == Dropped:
 		return saveAsNew()
+	case earlier.Outcome == Queued && r.ReceivedAt.After(earlier.ExpiresAt):
+		earlier.Outcome = Unknown // a restore has emptied the inbox, and does not show what was fired after the backup
 	case interrupted && earlier.Reaction == "":
 		return *earlier, nil // the idempotency key makes one job at most
 	case interrupted:

@@ -125,10 +125,11 @@ func (s *sender) queueGap(ctx context.Context, now time.Time) error {
 		if err := s.change(tx, func(state *State) { lost, state.Lost = state.Lost, 0 }); err != nil {
 			return err
 		}
-		return tx.AddDelivery(s.Outbox.newDelivery(s.destination, &events.Event{Type: events.TypeGap, Data: encode(map[string]any{
+		gap := &events.Event{Type: events.TypeGap, Data: encode(map[string]any{
 			"reason": gapUndelivered, "lost": lost,
 			"message": fmt.Sprintf("Events were lost (%d): this destination's queue was full, or it was out of reach for too long.", lost),
-		})}, now))
+		})}
+		return tx.AddDelivery(s.Outbox.newDelivery(s.destination, payloadOf(gap, now), now))
 	})
 }
 

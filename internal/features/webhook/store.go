@@ -29,6 +29,8 @@ type Delivery struct {
 	Attempts []Attempt       `json:"attempts"`
 	Payload  json.RawMessage `json:"payload,omitempty"`
 
+	// Reaction is the id of the one that the event is about.
+	Reaction string `json:"-"`
 	// QueuedAt is when the schedule of retries began, and Retries is how far it has got.
 	QueuedAt time.Time `json:"-"`
 	Retries  int       `json:"-"`
@@ -112,6 +114,8 @@ type Tx interface {
 	// UpdateDelivery saves all that can change of a delivery, which the payload cannot.
 	UpdateDelivery(d Delivery) error
 	Deliveries(q Query) ([]Delivery, error)
+	// LastPayload returns that of a destination's latest delivery of these types about a job or a reaction, or nil.
+	LastPayload(destination, id string, types ...string) ([]byte, error)
 	// Backlog counts a destination's pending deliveries, and tells when the first is due.
 	Backlog(destination string) (pending int, due time.Time, err error)
 	// Due lists those that are due, with their payloads, the longest due first.

@@ -1,11 +1,13 @@
 package webhookstore
 
 import (
+	"cmp"
 	"database/sql"
 	"encoding/json"
 	"strings"
 	"time"
 
+	"saltgate/events"
 	"saltgate/internal/features/webhook"
 	"saltgate/internal/store"
 )
@@ -20,13 +22,15 @@ func progressOf(d webhook.Delivery) ([]any, error) {
 	return []any{d.Status, d.QueuedAt.UnixMicro(), due, d.Retries, d.AttemptCount, string(attempts)}, err
 }
 
+// AddDelivery puts the id of a reaction into the column job, so that one index finds both.
 func (t webhookTx) AddDelivery(d webhook.Delivery) error {
+	subject := cmp.Or(d.Job, d.Reaction)
 	progress, err := progressOf(d)
 	if err == nil {
 		err = t.Queue(`INSERT INTO deliveries
 			(status, queued_at, due_at, retries, tried, attempts, id, destination, type, job, created_at, payload)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-			append(progress, d.ID, d.Destination, d.Type, store.OrNull(d.Job), d.CreatedAt.UnixMicro(), []byte(d.Payload))...)
+			append(progress, d.ID, d.Destination, d.Type, store.OrNull(subject), d.CreatedAt.UnixMicro(), []byte(d.Payload))...)
 	}
 	return err
 }
@@ -58,6 +62,14 @@ func (t webhookTx) Deliveries(q webhook.Query) ([]webhook.Delivery, error) {
 	return t.deliveries(payload+` FROM deliveries WHERE true`+where.Text+` ORDER BY position DESC LIMIT ?`, append(where.Args, q.Limit)...)
 }
 
+func (t webhookTx) LastPayload(destination, id string, types ...string) (payload []byte, err error) {
+	list, args := placeholders(types)
+	// The concatenation keeps SQLite from reading all of the destination's deliveries, in place of the few of the job.
+	query := `SELECT payload FROM deliveries WHERE type IN ` + list + ` AND job = ? AND destination || '' = ? ORDER BY position DESC LIMIT 1`
+	_, err = t.Row(query, append(args, id, destination), &payload)
+	return payload, err
+}
+
 func (t webhookTx) Due(destination string, now time.Time, limit int) ([]webhook.Delivery, error) {
 	return t.deliveries(`payload FROM deliveries WHERE destination = ? AND due_at <= ? ORDER BY due_at, position LIMIT ?`,
 		destination, now.UnixMicro(), limit)
@@ -74,6 +86,9 @@ func (t webhookTx) deliveries(rest string, args ...any) (found []webhook.Deliver
 			&d.Status, &queued, &due, &d.Retries, &d.AttemptCount, &attempts, &payload)
 		if err != nil {
 			return err
+		}
+		if d.Type == events.TypeReaction {
+			d.Job, d.Reaction = "", d.Job
 		}
 		d.CreatedAt, d.QueuedAt = time.UnixMicro(created).UTC(), time.UnixMicro(queued).UTC()
 		d.NextAttemptAt, d.Payload = store.TimeOrNil(due), payload

@@ -19,6 +19,8 @@ type jobChanges struct {
 	// These changed in a way that only job.updated tells: some minions, or the job itself.
 	updated    []*Minion
 	jobUpdated bool
+	// corrected names those of updated whose verdict replaces one that may have been told.
+	corrected []string
 }
 
 // MarkDirty has the next commit write the job.
@@ -51,6 +53,12 @@ func (m *Minion) MarkUpdated() {
 		c.updated = append(c.updated, m)
 	}
 	m.MarkDirty()
+}
+
+// MarkCorrected is [Minion.MarkUpdated] for a verdict that comes after the minion's own, or after its job's.
+func (m *Minion) MarkCorrected() {
+	m.Job.changes.corrected = append(m.Job.changes.corrected, m.ID)
+	m.MarkUpdated()
 }
 
 // Announce sends job.started, once the job's minions are known.
@@ -103,9 +111,10 @@ func (j *Job) settle(now time.Time) (justEnded bool) {
 
 	c := &j.changes
 	if j.Announced && (len(c.updated) > 0 || c.jobUpdated || j.Phase != oldPhase && !justEnded) {
-		j.table.Outbox.addJob(j, events.TypeJobUpdated, c.updated, j.summaries())
+		subject := j.table.Outbox.addJob(j, events.TypeJobUpdated, c.updated, j.summaries())
+		subject.Corrected, subject.HadEnded = c.corrected, j.Ended && !justEnded
 	}
-	c.updated, c.jobUpdated = nil, false
+	c.updated, c.corrected, c.jobUpdated = nil, nil, false
 	if justEnded {
 		j.table.Outbox.addJob(j, events.TypeJobEnded, nil, j.summaries())
 	}

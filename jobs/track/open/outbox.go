@@ -90,8 +90,8 @@ func addNamedMinions(subject *access.Subject, job *Job, master string, named []s
 	}
 }
 
-// addJob queues an event that holds the job's summary and the given minions.
-func (o *Outbox) addJob(job *Job, kind string, minions []*Minion, summaries []jobs.MinionSummary) {
+// addJob queues an event that holds the job's summary and the given minions, and returns its subject.
+func (o *Outbox) addJob(job *Job, kind string, minions []*Minion, summaries []jobs.MinionSummary) *access.Subject {
 	whole, public := job.eventBodies(minions)
 	subject := job.subject()
 	subject.Revision, subject.Minions, subject.Job, subject.Private = job.Revision, summaries, &public, job.Sensitive
@@ -103,6 +103,7 @@ func (o *Outbox) addJob(job *Job, kind string, minions []*Minion, summaries []jo
 		Type: kind, Job: job.ID, Data: data, Subject: subject, SubjectBytes: len(summaries)*jobs.MinionSummaryBytes + len(data),
 	})
 	o.notices = append(o.notices, job.WithoutNulls())
+	return subject
 }
 
 // eventBodies returns the job with the given minions, for its owner and for others.

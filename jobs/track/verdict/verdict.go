@@ -121,7 +121,7 @@ func (j *Judge) End(m *open.Minion, v diagnose.Verdict, now time.Time) {
 	j.Table.Close(m)
 	j.Table.Leftovers.Update(m)
 	if late || m.Job.Ended {
-		m.MarkUpdated()
+		m.MarkCorrected()
 		return
 	}
 	m.MarkDirty()
