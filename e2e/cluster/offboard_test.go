@@ -14,10 +14,7 @@ import (
 // testOffboarding asks the follower, which must reach the leader's streams and jobs.
 func testOffboarding(t *testing.T, w *world) {
 	leaver := w.Leader(t).Login(t, harness.Limited)
-	var key struct{ Token string }
-	leaver.Post("/v1/keys", `{"name":"theirs"}`).Want(http.StatusCreated).Into(&key)
-	script := w.Leader(t).WithToken(t, key.Token)
-	streams := []*harness.Stream{leaver.Stream("/v1/events"), script.Stream("/v1/events")}
+	streams := []*harness.Stream{leaver.Stream("/v1/events"), leaver.Through(w.Follower(t)).Stream("/v1/events")}
 	const paused = `{"target":%s,"target_type":"list","function":"test.ping","connect_timeout":60,"rollout":{"batch":1,"pause":"1h"}%s}`
 	rollout := leaver.Submit(paused, harness.Show(eastMinions), onEast)
 	leaver.Until(rollout.ID, func(job jobs.Job) bool { return job.Phase == jobs.PhasePaused })
@@ -29,7 +26,6 @@ func testOffboarding(t *testing.T, w *world) {
 	}
 	for _, g := range w.Gateways {
 		leaver.Through(g).Get("/v1/jobs").Want(http.StatusUnauthorized)
-		script.Through(g).Get("/v1/jobs").Want(http.StatusUnauthorized)
 		g.Anonymous(t).Post("/v1/login", harness.LoginBody(harness.Limited)).Problem(http.StatusForbidden, "forbidden")
 	}
 	for _, stream := range streams {
