@@ -151,6 +151,7 @@ func (m *master) Name() string                                                 {
 func (m *master) Config() *salt.Config                                         { return m.config.Load() }
 func (m *master) RevokeToken(context.Context, string) error                    { return nil }
 func (m *master) WithCachedPillar(context.Context, []string) ([]string, error) { return nil, nil }
+func (m *master) Links(context.Context) (salt.Links, error)                    { return salt.Links{}, salt.ErrUnreachable }
 
 func (m *master) Connected(context.Context) ([]string, error) { return nil, salt.ErrUnreachable }
 func (m *master) HasJobCache() bool                           { return false }

@@ -24,6 +24,7 @@ type Master interface {
 	Wheel(ctx context.Context, c salt.Call) (salt.WheelResult, error)
 	Lookup(ctx context.Context, function string, kwargs value.Map) (any, error)
 	Keys(ctx context.Context) (salt.Keys, error)
+	Links(ctx context.Context) (salt.Links, error)
 	Grains(id string) (value.Map, bool)
 	HasJobCache() bool
 	CachedReturns(ctx context.Context, jid string, minions []string) (map[string]salt.Return, error)

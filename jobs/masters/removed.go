@@ -42,6 +42,10 @@ func (removed) Keys(context.Context) (salt.Keys, error) {
 	return salt.Keys{}, salt.ErrUnreachable
 }
 
+func (removed) Links(context.Context) (salt.Links, error) {
+	return salt.Links{}, salt.ErrUnreachable
+}
+
 func (removed) CachedReturns(context.Context, string, []string) (map[string]salt.Return, error) {
 	return nil, salt.ErrUnreachable
 }

@@ -23,10 +23,6 @@ const (
 	maxUnconfirmed = 3
 	// maxPIDs keeps the pids of one publish well within a command line.
 	maxPIDs = 1000
-	// Each probe costs a minion a process. However many jobs it has, it is not asked a routine
-	// question again until restAfterAnswer has passed, or restAfterAsking if it gives none.
-	restAfterAnswer = 1200 * time.Millisecond
-	restAfterAsking = 5 * time.Second
 	// rememberFor is how long a probe's jid is known, for late answers and to hide its events.
 	rememberFor = 2 * time.Minute
 )
@@ -46,14 +42,12 @@ type Prober struct {
 	publishLimit, minionLimit *rate.Limiter
 
 	queue       []*probe
-	queued      map[string]*probe     // by the question's key
-	sent        map[string]*probe     // by jid
-	resting     map[restKey]time.Time // until when
-	rolls       map[string]Roll       // the open roll calls, by jid
+	queued      map[string]*probe // by the question's key
+	sent        map[string]*probe // by jid
+	paces       map[string]*pace  // by minion
+	rolls       map[string]Roll   // the open roll calls, by jid
 	unconfirmed int
 }
-
-type restKey struct{ minion, function string }
 
 // probe is one question to a list of minions.
 type probe struct {
@@ -62,6 +56,8 @@ type probe struct {
 	minions []string
 	waiters map[string][]waiter
 	sentAt  time.Time // while it is queued, when a part of it last was
+	taken   bool      // by the master
+	answers int
 }
 
 // waiter wants one minion's answer.
@@ -80,8 +76,8 @@ func newProber(master Master, set *Set) *Prober {
 		minionLimit:  rate.NewLimiter(rate.Limit(set.perSecond*minionsPerProbe), 5*burst*minionsPerProbe),
 		queued:       map[string]*probe{},
 		sent:         map[string]*probe{},
+		paces:        map[string]*pace{},
 		rolls:        map[string]Roll{},
-		resting:      map[restKey]time.Time{},
 	}
 }
 
@@ -157,24 +153,46 @@ func (p *Prober) allowance(next *probe, now time.Time) int {
 	return allowed
 }
 
-// take splits off the first n minions that someone still waits for and that have had their rest.
+// take splits off the first n minions that someone still waits for and whose pace allows it.
 func (p *Prober) take(from *probe, n int, now time.Time) *probe {
 	batch := &probe{Question: from.Question, waiters: map[string][]waiter{}}
 	from.minions = slices.DeleteFunc(from.minions, func(minion string) bool {
-		key := restKey{minion, from.Function}
-		if len(batch.minions) == n || from.Priority >= Routine && now.Before(p.resting[key]) {
+		if len(batch.minions) == n {
 			return false
 		}
 		wanted := slices.DeleteFunc(from.waiters[minion], func(w waiter) bool { return w.asker != nil && !w.asker.NeedsAnswers() })
+		if len(wanted) > 0 && !p.takeTurn(minion, batch, wanted, now) {
+			from.waiters[minion] = wanted
+			return false
+		}
 		delete(from.waiters, minion)
 		if len(wanted) > 0 {
 			batch.minions = append(batch.minions, minion)
 			batch.waiters[minion] = wanted
-			p.resting[key] = now.Add(restAfterAsking)
 		}
 		return true
 	})
 	return batch
+}
+
+// takeTurn reports whether a minion may be sent the batch now, and if so counts it as asked.
+func (p *Prober) takeTurn(minion string, batch *probe, waiters []waiter, now time.Time) bool {
+	if batch.Priority == Urgent {
+		return true
+	}
+	pace := p.pace(minion)
+	if pace.allows(batch.Question, now) {
+		pace.asked(batch, now)
+		return true
+	}
+	if pace.isSilent() && !batch.FirstLook {
+		for _, w := range waiters {
+			if w.asker != nil {
+				w.asker.ProbeHeldUp(now)
+			}
+		}
+	}
+	return false
 }
 
 func (p *Prober) publish(batch *probe) {
@@ -206,6 +224,9 @@ func (p *Prober) confirmed(batch *probe, err error) {
 	case err != nil:
 		p.set.log.Warn("cannot send a probe", "function", batch.Function, "error", err)
 		p.set.metrics.failures.Inc()
+		for _, minion := range batch.minions {
+			p.pace(minion).notSent(batch, time.Now())
+		}
 		batch.giveUp()
 	}
 	if wasFull {
@@ -215,14 +236,31 @@ func (p *Prober) confirmed(batch *probe, err error) {
 
 // expire gives up on the answers that are overdue at the given time.
 func (p *Prober) expire(now time.Time) {
-	maps.DeleteFunc(p.resting, func(_ restKey, until time.Time) bool { return now.After(until) })
+	maps.DeleteFunc(p.paces, func(_ string, pace *pace) bool {
+		return now.Sub(pace.lastAsked) > forgetPaceAfter && now.After(pace.restUntil)
+	})
 	for jid, sent := range p.sent {
 		age := now.Sub(sent.sentAt)
 		if age > cmp.Or(sent.Timeout, DefaultTimeout) {
-			sent.giveUp()
+			p.giveUpOverdue(sent, age)
 		}
-		if age > rememberFor && sent.waiters == nil {
+		// A full minion answers very late, and its pace must hear of that.
+		mayYetAnswer := sent.answers < len(sent.minions) && age <= forgetPaceAfter
+		if age > rememberFor && len(sent.waiters) == 0 && !mayYetAnswer {
 			delete(p.sent, jid)
+		}
+	}
+}
+
+// giveUpOverdue spares the minions that are known to be slow.
+func (p *Prober) giveUpOverdue(sent *probe, age time.Duration) {
+	for minion, waiters := range sent.waiters {
+		if pace := p.paces[minion]; pace != nil && age < pace.answerTime() {
+			continue
+		}
+		delete(sent.waiters, minion)
+		for _, w := range waiters {
+			w.then(nil)
 		}
 	}
 }
@@ -240,13 +278,16 @@ func (p *Prober) Adopt(jid string) {
 // HandleReturn takes a minion's return to a probe that the prober owns.
 func (p *Prober) HandleReturn(jid, minion string, e salt.Event) {
 	sent := p.sent[jid]
+	sent.answers++
 	p.set.metrics.answers.Inc()
 	a := &Answer{Value: e.Data.Get("return"), Asked: sent.sentAt, Received: e.Received}
 	code, _ := salt.ReadRetcode(e.Data)
 	if text, isText := a.Value.(string); isText && code != 0 {
 		a.Failure = cmp.Or(text, "the probe failed")
 	}
-	p.resting[restKey{minion, sent.Function}] = e.Received.Add(restAfterAnswer)
+	if pace := p.paces[minion]; pace != nil && sent.Priority != Urgent {
+		pace.answered(sent, e.Received)
+	}
 	if sent.Each != nil {
 		sent.Each(minion, a)
 	}
@@ -277,6 +318,7 @@ func (p *probe) publication() salt.Publication {
 }
 
 func (p *probe) tellSent(now time.Time) {
+	p.taken = true
 	for _, waiters := range p.waiters {
 		for _, w := range waiters {
 			if w.asker != nil {

@@ -53,7 +53,7 @@ const (
 	Low                        // what are its processes doing?
 )
 
-// DefaultTimeout is how long an answer is awaited.
+// DefaultTimeout is how long an answer is awaited. A slow minion gets longer.
 const DefaultTimeout = 8 * time.Second
 
 // Question is a function to run on a minion.
@@ -66,6 +66,8 @@ type Question struct {
 	Timeout  time.Duration // zero for [DefaultTimeout]
 	// LargeJob is set for a job of very many minions, which takes turns with the rest.
 	LargeJob bool
+	// FirstLook is set for the first question about a job.
+	FirstLook bool
 	// PID, if set, asks for that process's tree. One publish serves the pids of all who ask.
 	PID int
 	// Each, if set, gets every answer, however late.
@@ -74,7 +76,7 @@ type Question struct {
 
 // key is the same for questions that one publish can serve.
 func (q Question) key() string {
-	return string(value.JSON([]any{q.Function, q.Args, q.Kwargs, q.User, int(q.Priority), q.LargeJob}))
+	return string(value.JSON([]any{q.Function, q.Args, q.Kwargs, q.User, int(q.Priority), q.LargeJob, q.FirstLook}))
 }
 
 // Answer is one minion's return to a question.
@@ -109,4 +111,6 @@ type Asker interface {
 	NeedsAnswers() bool
 	// ProbeSent says that the minion has been asked, and has yet to answer.
 	ProbeSent(at time.Time)
+	// ProbeHeldUp says that a question waits for the minion to answer an earlier one.
+	ProbeHeldUp(at time.Time)
 }

@@ -18,6 +18,9 @@ import (
 // TagPrefix begins the tag of each report. The jid and the report's kind follow.
 const TagPrefix = "saltgate/job/"
 
+// HeartbeatInterval is how often the companion is asked to say that a job still runs.
+const HeartbeatInterval = 20 * time.Second
+
 // Reader decodes the reports of one job.
 type Reader struct{ Masker *redact.Masker }
 

@@ -10,6 +10,7 @@ import (
 	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
 	"saltgate/jobs"
+	"saltgate/jobs/report"
 	"saltgate/jobs/route"
 )
 
@@ -84,15 +85,14 @@ func (s *Sender) Prepare(ctx context.Context, plan *route.MasterPlan, rec *jobs.
 	}
 	p.Metadata = addTo(p.Options.Get("metadata"), rec.Job.Metadata(publish))
 	p.ExecutorOpts = addTo(p.Options.Get("executor_opts"), value.MapOf(jobs.MarkKey, companionOptions(plan, stateEvents)))
-	// The start event shows whether a job that never returns had begun. A ping has
-	// nothing to show but its return, and is not made to pay for one.
-	p.StartEvent = r.Function != "test.ping"
+	p.StartEvent = r.NeedsStartEvent() || s.Unwatched && r.Function != "test.ping"
 	return m, nil
 }
 
 func companionOptions(plan *route.MasterPlan, ownStateEvents bool) value.Map {
 	r := plan.Request
 	options := value.MapOf("progress", r.Progress == nil || *r.Progress, "stall_after", time.Duration(r.StallAfter).Seconds())
+	options = options.With("heartbeat", report.HeartbeatInterval.Seconds())
 	if ownStateEvents {
 		options = options.With("own_state_events", true)
 	}

@@ -33,6 +33,8 @@ type Sender struct {
 	LastSeen      *lastseen.Table
 	Fire          Fire
 	ProgressLimit int // see [jobs.Settings]
+	// Unwatched means that liveness probes are off, so that only a start event can show a job running.
+	Unwatched bool
 
 	waiting atomic.Int64 // requests that wait for a master
 }

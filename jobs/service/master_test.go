@@ -108,6 +108,7 @@ type master struct {
 // faults are what a test can stage.
 type faults struct {
 	uncached                                            []string // minions whose grains the master lacks
+	links                                               salt.Links
 	offline, unlisted                                   []string // globs of minions that are silent, or do not list new jobs
 	refusal                                             error    // of users' jobs
 	delay, probeDelay                                   time.Duration
@@ -319,6 +320,11 @@ func (m *master) FindMarked(_ context.Context, _ time.Time, mark jobs.Mark) (sal
 func (m *master) HasJobCache() (has bool) {
 	m.locked(func() { has = !m.noCache })
 	return has
+}
+
+func (m *master) Links(context.Context) (links salt.Links, _ error) {
+	m.locked(func() { links = m.links })
+	return links, nil
 }
 
 func (m *master) Name() string { return m.name }

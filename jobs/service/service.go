@@ -81,7 +81,10 @@ func New(o Options) *Service {
 	if o.Settings.LivenessProbes {
 		s.router.Probes = probes
 	}
-	s.sender = &send.Sender{Catalog: s.catalog, LastSeen: o.LastSeen, Fire: o.Fire, ProgressLimit: o.Settings.ProgressLimit}
+	s.sender = &send.Sender{
+		Catalog: s.catalog, LastSeen: o.LastSeen, Fire: o.Fire,
+		ProgressLimit: o.Settings.ProgressLimit, Unwatched: !o.Settings.LivenessProbes,
+	}
 	s.tracker = track.New(track.Options{
 		Base: track.Base{
 			Loop: s.loop, Masters: s.masters, Probes: probes, History: o.History, LastSeen: o.LastSeen, Settings: o.Settings, Log: o.Log,

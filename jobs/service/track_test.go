@@ -314,7 +314,7 @@ func TestLogAndProcessProbesCanBeTurnedOffAlone(t *testing.T) {
 		job := w.submit(ops, sleepOnOne)
 		w.pass(20)
 		w.vanishes(job)
-		w.pass(45)
+		w.pass(60)
 		w.want(job, "failed web1=no_return")
 		w.equal(len(w.master.published("*"))-len(w.master.published("saltutil.*")), 1)
 	}, func(o *service.Options) { o.Settings.LogProbes, o.Settings.ProcessProbes = false, false })

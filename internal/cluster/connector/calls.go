@@ -41,6 +41,7 @@ func (c *connector) handlers() map[string]wire.Handler {
 		}),
 		opCachedPillar: wire.Handle(m.WithCachedPillar),
 		opConnected:    wire.Handle(func(ctx context.Context, _ none) ([]string, error) { return m.Connected(ctx) }),
+		opLinks:        wire.Handle(func(ctx context.Context, _ none) (salt.Links, error) { return m.Links(ctx) }),
 		opCachedReturns: wire.Handle(func(ctx context.Context, q cacheQuery) (map[string]salt.Return, error) {
 			return m.CachedReturns(ctx, q.JID, q.Minions)
 		}),

@@ -59,6 +59,7 @@ const (
 	opGrains        = "grains"
 	opCachedPillar  = "cached_pillar"
 	opConnected     = "connected"
+	opLinks         = "links"
 	opCachedReturns = "cached_returns"
 	opFindMarked    = "find_marked"
 	opFindMissed    = "find_missed"

@@ -24,6 +24,7 @@ func TestTheProtocolIsFrozen(t *testing.T) {
 		opGrains:        {"", value.Map{}},
 		opConnected:     {none{}, []string{}},
 		opCachedPillar:  {[]string{}, []string{}},
+		opLinks:         {none{}, salt.Links{}},
 		opCachedReturns: {cacheQuery{}, map[string]salt.Return{}},
 		opFindMarked:    {markQuery{}, optional[salt.Published]{}},
 		opFindMissed:    {jobs.Gap{}, []salt.CachedJob{}},

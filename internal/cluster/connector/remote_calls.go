@@ -131,6 +131,11 @@ func (r *Remote) Connected(ctx context.Context) ([]string, error) {
 	return call[[]string](ctx, r, opConnected, none{})
 }
 
+// Links implements [jobs.Master].
+func (r *Remote) Links(ctx context.Context) (salt.Links, error) {
+	return call[salt.Links](ctx, r, opLinks, none{})
+}
+
 // CachedReturns reads the master's job cache.
 func (r *Remote) CachedReturns(ctx context.Context, jid string, minions []string) (map[string]salt.Return, error) {
 	return call[map[string]salt.Return](ctx, r, opCachedReturns, cacheQuery{jid, minions})

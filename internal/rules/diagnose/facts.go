@@ -31,6 +31,8 @@ type Job struct {
 	CacheFailed bool
 	// Unwatched means that liveness probes are off, so silence shows nothing.
 	Unwatched bool
+	// MayStartUnseen means that no start event was asked for, and that running the job twice could matter.
+	MayStartUnseen bool
 }
 
 // Facts are what is known about a job on one minion, or about a runner or wheel
@@ -52,9 +54,7 @@ type Facts struct {
 	AbsentSince, LastAbsent time.Time
 	// RecordLost means that the minion's cache was cleared during the job, so that Salt no longer lists it.
 	RecordLost bool
-	// SilentSince is when the oldest of the Unanswered probes was sent.
-	SilentSince time.Time
-	Unanswered  int
+	Contact
 	// Refusal is an error text that the minion gave in place of a probe's answer.
 	Refusal string
 	// Restarted is when the minion announced a start, if the job was not seen after that.

@@ -13,16 +13,8 @@ const (
 	// DeadlineGrace is how far past the deadline a verdict may wait for a probe in flight.
 	DeadlineGrace = 4 * time.Second
 
-	// lostAfter and lostProbes are the silence after which a minion that had the job counts as lost.
-	lostAfter  = 30 * time.Second
-	lostProbes = 3
-	// rejoinTime is what minions get to find a restarted master. Salt's own
-	// reconnect delay and sign-in retries add up to about a minute.
-	rejoinTime = 90 * time.Second
 	// MasterLostAfter is the outage after which open jobs are given up.
 	MasterLostAfter = 60 * time.Second
-	// minSilence is the shortest wait for a probe's answer that means anything.
-	minSilence = 2 * time.Second
 	// startWindow is how long a minion may take to record a job that it has received.
 	startWindow = 3 * time.Second
 )
@@ -64,7 +56,7 @@ func judge(job *Job, f *Facts, now time.Time) Verdict {
 		return v
 	}
 	if now.Before(job.Deadline) || awaitsAnswer(job, f, now) {
-		return open(job, f)
+		return open(job, f, now)
 	}
 	return Overdue(job, f)
 }
@@ -72,7 +64,7 @@ func judge(job *Job, f *Facts, now time.Time) Verdict {
 func judgeDisconnected(job *Job, f *Facts, now time.Time) Verdict {
 	outage := now.Sub(job.DisconnectedAt)
 	if outage < DeadlineGrace || outage < MasterLostAfter && now.Before(job.Deadline) {
-		return open(job, f)
+		return open(job, f, now)
 	}
 	const message = "Saltgate lost the master while the job was open, so its outcome is unknown."
 	return unknown(NewFinding(MasterLost, Confirmed, f.executed(), message, "since", formatTime(job.DisconnectedAt))).maybeRunning()
@@ -105,12 +97,17 @@ func (f *Facts) openStatus() Status {
 	return Pending
 }
 
-func open(job *Job, f *Facts) Verdict {
+func open(job *Job, f *Facts, now time.Time) Verdict {
 	v := Verdict{Status: f.openStatus()}
-	if f.Behind != "" {
+	full := fullWarning(job, f, now)
+	switch {
+	case f.Behind != "":
 		v.Warnings = append(v.Warnings, queuedWarning(f))
-	} else if f.AbsentSince.IsZero() && f.Activity.stalled(job) {
+	case !f.AbsentSince.IsZero():
+	case f.Activity.stalled(job):
 		v.Warnings = append(v.Warnings, stalledWarning(f))
+	case full != nil:
+		v.Warnings = append(v.Warnings, full)
 	}
 	return v
 }
@@ -152,10 +149,10 @@ func judgeAbsent(job *Job, f *Facts, now time.Time) Verdict {
 	case job.Client != "local" && absentFor >= 2*startWindow && f.mayHaveMissedEvents():
 		return unknown(missedFailure(job, f, "No process is seen to run it"))
 	case returnMayYetCome(job, f, now):
-		return open(job, f)
+		return open(job, f, now)
 	case f.mayHaveMissedEvents():
 		return unknown(missedFailure(job, f, "The job is no longer on the minion"))
-	case f.Unanswered >= lostProbes:
+	case f.Unanswered >= lostProbes && f.silence(now) >= f.patience(job, lostAfter/2):
 		const message = "The minion no longer had the job, and then stopped answering before a return came."
 		return unknown(NewFinding(MinionLost, Inferred, f.executed(), message,
 			"absent_since", formatTime(f.AbsentSince), "probes", f.Unanswered))
@@ -173,7 +170,7 @@ func judgeAbsent(job *Job, f *Facts, now time.Time) Verdict {
 func returnMayYetCome(job *Job, f *Facts, now time.Time) bool {
 	absentFor := now.Sub(f.AbsentSince)
 	switch {
-	case absentFor >= ReturnWindow, job.pastGrace(now):
+	case absentFor >= ReturnWindow+f.Latency, job.pastGrace(now):
 		return false
 	case now.Before(job.Deadline):
 		return true
@@ -211,43 +208,6 @@ func missedFailure(job *Job, f *Facts, situation string) *Finding {
 		"link_restored_at", formatTime(f.MissedUntil), "job_cache", !job.NoCache)
 }
 
-// judgeSilent judges a minion that does not answer probes. ok is false while the silence proves nothing.
-func judgeSilent(job *Job, f *Facts, now time.Time) (v Verdict, ok bool) {
-	if f.Unanswered == 0 {
-		return Verdict{}, false
-	}
-	silence := now.Sub(f.SilentSince)
-	pastDeadline := !now.Before(job.Deadline)
-	evidence := []any{"probes", f.Unanswered, "silent_seconds", seconds(silence), "last_seen_running", formatTime(f.LastRunning)}
-	switch {
-	case f.mayHaveMissedEvents():
-		if silence >= rejoinTime || pastDeadline && silence >= DeadlineGrace {
-			found := missedFailure(job, f, "The minion has not answered since")
-			return unknown(found.With(evidence...)).maybeRunning(), true
-		}
-	case f.hasStarted() || f.Behind != "":
-		lost := f.Unanswered >= lostProbes && silence >= lostAfter
-		lostAtDeadline := pastDeadline && f.Unanswered > 1 && silence >= 2*DeadlineGrace
-		if lost || lostAtDeadline {
-			message := fmt.Sprintf("The minion had the job, then stopped answering: %d probes in %s got no reply.",
-				f.Unanswered, formatDuration(silence))
-			return unknown(NewFinding(MinionLost, Inferred, f.executed(), message, evidence...)).maybeRunning(), true
-		}
-	case hadTimeToConnect(job, silence, now), job.pastGrace(now) && silence >= minSilence:
-		waited := now.Sub(job.Published).Truncate(time.Second)
-		message := fmt.Sprintf("The minion answered neither the job nor a probe in %s.", formatDuration(waited))
-		return failed(NewFinding(Unreachable, Inferred, Maybe, message, evidence...)).maybeRunning(), true
-	}
-	return Verdict{}, false
-}
-
-// hadTimeToConnect reports whether the job's connect timeout is over. A probe that had to wait for
-// its turn still gets half of that time, and so does a master that is working through its queue.
-func hadTimeToConnect(job *Job, silence time.Duration, now time.Time) bool {
-	half := job.ConnectTimeout / 2
-	return now.Sub(job.Published) >= job.ConnectTimeout && silence >= max(half, minSilence) && now.Sub(job.LatestFirstSign) >= half
-}
-
 // awaitsAnswer reports whether a verdict at the deadline should wait for fresher news.
 func awaitsAnswer(job *Job, f *Facts, now time.Time) bool {
 	justReconnected := now.Sub(f.MissedUntil) < DeadlineGrace
@@ -279,7 +239,11 @@ func Overdue(job *Job, f *Facts) Verdict {
 		message := fmt.Sprintf("No result came in %s, and no probe showed whether the job was still running.", limit)
 		found = NewFinding(Timeout, Inferred, f.executed(), message,
 			"probe_error", f.Refusal)
-		if !f.hasStarted() {
+		switch {
+		case f.mayBeFull(job):
+			found.With("open_jobs", f.Crowd)
+			found.Hint = "The minion started no probe, as at its process_count_max. The job may be running, or may yet run."
+		case !f.hasStarted():
 			found.Hint = "Nothing came from the minion, which may be down. A longer timeout gives probes the time to tell."
 		}
 	}
@@ -311,7 +275,7 @@ func judgeNotStarted(job *Job, f *Facts, now time.Time) Verdict {
 			fmt.Sprintf("%s did not start: it needs the argument %s.", job.Function, f.Signature.Missing[0]),
 			"missing", f.Signature.Missing).WithHint(masterDocsHint(job)))
 	case now.Sub(job.Published) < ReturnWindow && now.Before(job.Deadline):
-		return open(job, f)
+		return open(job, f, now)
 	}
 	return failed(NewFinding(NoReturn, Inferred, Maybe, "The master accepted the runner, but it never reported a start.").
 		WithHint("Check the master's log, and the runner's arguments."))

@@ -160,7 +160,7 @@ func TestWhileTheJobIsThere(t *testing.T) {
 		{"the verdict waits for a probe in flight", 103.9, []fact{seen(99), examining}, "running", ""},
 		{"but not past the grace", 104, []fact{seen(99), examining}, "failed timeout confirmed yes !", ""},
 		{"an old sighting does not confirm a timeout", 104, []fact{seen(50)}, "failed timeout inferred yes !", ""},
-		{"two lost probes are not a lost minion", 60, []fact{seen(10), unanswered(2, 16)}, "running", ""},
+		{"one lost probe is not a lost minion", 60, []fact{seen(10), unanswered(1, 16)}, "running", ""},
 		{"nor are many in a short time", 40, []fact{seen(10), unanswered(5, 16)}, "running", ""},
 		{
 			"a long silence leaves the outcome unknown", 46, []fact{seen(10), unanswered(3, 16)},

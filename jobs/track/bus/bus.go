@@ -100,6 +100,9 @@ func (h *Handler) HandleEvent(raw salt.Event) {
 	if h.handleProbe(e) {
 		return
 	}
+	if e.tag.Kind == "ret" && e.genuine && e.Data.Str("fun") == jobs.FindJob {
+		h.Watcher.Overhear(h.conn, e.sender, e.Data.Map("return"), e.Received)
+	}
 	if h.postponed.has(e) || h.handle(e) != nil {
 		h.postpone(e)
 	}

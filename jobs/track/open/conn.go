@@ -35,6 +35,7 @@ func (c *Conn) IsConnected() bool { return c.DisconnectedAt.IsZero() }
 func (c *Conn) SetConnected(now time.Time) {
 	c.ConnectedAt, c.DisconnectedAt = now, time.Time{}
 	c.Prober.Connected = true
+	c.Prober.AllRejoined()
 }
 
 // SetDisconnected notes that the bus is no longer connected.

@@ -71,6 +71,9 @@ type Watch struct {
 	Asking  bool
 	Asks    int
 	LastAsk time.Time
+	// LastListed is when the minion last listed the job, and ListedWith how many jobs it then ran.
+	LastListed time.Time
+	ListedWith int
 	// AskedAtDeadline means that the last look has been taken.
 	AskedAtDeadline bool
 	// Awaited counts the answers that the verdict waits for.
@@ -78,6 +81,9 @@ type Watch struct {
 
 	Sampling   bool
 	LastSample time.Time
+	// MissedPID is the job's process if the last sample, of MissedAt, lacked it.
+	MissedPID int
+	MissedAt time.Time
 	// NoProcessTable means that the minion cannot show its processes.
 	NoProcessTable bool
 
@@ -182,6 +188,11 @@ func (m *Minion) NeedsAnswers() bool { return !m.Status.Ended() || m.Stop != nil
 // ProbeSent implements [probe.Asker]. The probe counts as unanswered until the minion gives a sign of life.
 func (m *Minion) ProbeSent(at time.Time) {
 	m.Facts.Unanswered++
+	m.ProbeHeldUp(at)
+}
+
+// ProbeHeldUp implements [probe.Asker].
+func (m *Minion) ProbeHeldUp(at time.Time) {
 	if m.Facts.SilentSince.IsZero() {
 		m.Facts.SilentSince = at
 	}

@@ -97,6 +97,7 @@ func (p *Publish) startClock(published time.Time) {
 	p.StallAfter = cmp.Or(time.Duration(job.Request.StallAfter), settings.StallAfter)
 	p.ConnectTimeout = cmp.Or(time.Duration(job.Request.ConnectTimeout), settings.ConnectTimeout)
 	p.Unwatched = !settings.LivenessProbes
+	p.MayStartUnseen = job.Function != "test.ping" && (job.FromOutside() || !job.Request.NeedsStartEvent())
 	job.StartedAt = cmp.Or(job.StartedAt, jobs.Stamp(published))
 	if job.Request.Timeout != 0 && job.Rollout == nil {
 		job.Deadline = jobs.Stamp(p.Deadline)

@@ -32,6 +32,8 @@ func (j *Judge) HandleReport(m *open.Minion, kind string, data value.Map, at tim
 		HandleDeath(m, data)
 		j.ConsiderDeath(m)
 		j.Decide(m, at)
+	case kind == "heartbeat" && data.Str("status") == "queued":
+		SeenQueued(m, UnknownJob)
 	default:
 		j.handleLiveReport(m, kind, data, at)
 	}
@@ -47,6 +49,9 @@ func (j *Judge) handleLiveReport(m *open.Minion, kind string, data value.Map, at
 		j.setProgress(m, m.Job.Reports().Progress(data))
 	case kind == "activity":
 		HandleActivity(m, data, at)
+		j.Decide(m, at)
+	case kind == "heartbeat":
+		HandleActivity(m, data.Map("activity"), at)
 		j.Decide(m, at)
 	case kind == "output" && !m.Job.WithholdsResults():
 		for _, piece := range m.Job.Reports().Output(data, &m.Reports.Output) {

@@ -18,6 +18,7 @@ func (j *Judge) SeenAlive(conn *open.Conn, minion string, at time.Time) {
 			m.Publish.LatestFirstSign = at
 		}
 		m.Facts.Unanswered, m.Facts.SilentSince = 0, time.Time{}
+		m.Facts.Heard = at
 	}
 }
 

@@ -31,8 +31,8 @@ func seenAbsent(m *open.Minion, a *probe.Answer) {
 		f.AbsentSince = a.Received
 	}
 	if (state.Examinations < maxExaminations || f.Behind != "") && state.Awaited <= 1 && state.ExamineAt.IsZero() {
-		// Most often the return is about to arrive, so it gets a moment.
-		state.ExamineAt = a.Received.Add(2 * loop.TickInterval)
+		// Most often the return is about to arrive, so it gets a moment, and longer on a busy minion.
+		state.ExamineAt = a.Received.Add(max(2*loop.TickInterval, a.Received.Sub(a.Asked)))
 		f.Examining = true
 	}
 }

@@ -20,15 +20,8 @@ import (
 )
 
 const (
-	firstProbe = 1500 * time.Millisecond
-	// probeInterval lets a vanished job be named within 15 s. A job that has run for
-	// longRun is asked half as often.
-	probeInterval = 6 * time.Second
-	longRun       = 10 * time.Minute
 	// LastLook is how long before the deadline the evidence for its verdict is asked for.
-	LastLook = 2 * loop.TickInterval
-	// manyMinions is the size from which a job's first probes wait for its returns to stop flowing.
-	manyMinions = 50
+	LastLook    = 2 * loop.TickInterval
 	maxLogFiles = 16384
 )
 
@@ -39,12 +32,18 @@ type Watcher struct {
 	hints *hints.Table
 	// logFiles are the minions' log files, as they said since their last start.
 	logFiles *lru.Cache[string, string]
+	links    map[*open.Conn]*linkList
+	crowds   crowds
 }
 
 // New returns a watcher.
 func New(table *open.Table, judge *verdict.Judge, known *hints.Table) *Watcher {
 	logFiles, _ := lru.New[string, string](maxLogFiles) // fails only for a size below 1
-	return &Watcher{table: table, judge: judge, hints: known, logFiles: logFiles}
+	links := map[*open.Conn]*linkList{}
+	for _, conn := range table.Conns {
+		links[conn] = &linkList{}
+	}
+	return &Watcher{table: table, judge: judge, hints: known, logFiles: logFiles, links: links}
 }
 
 // Plan queues the questions that are due for an open minion.
@@ -63,40 +62,20 @@ func (w *Watcher) Plan(m *open.Minion, now time.Time) {
 }
 
 func (w *Watcher) planProbes(m *open.Minion, now time.Time) {
+	w.noteContact(m, now)
 	state := &m.Watch
 	last := !state.AskedAtDeadline && !now.Before(m.Publish.Deadline.Add(-LastLook))
 	if last {
 		state.AskedAtDeadline = true
 	}
-	if last || !state.Asking && (state.AskNow || !now.Before(nextAsk(m, now))) {
+	if last || !state.Asking && (state.AskNow || !now.Before(w.nextLook(m))) {
 		w.askRunning(m, now, last)
 	}
-	if w.table.Settings.ProcessProbes {
-		w.planSample(m, now, last)
-	}
+	w.planSample(m, now, last)
 	if !state.ExamineAt.IsZero() && !now.Before(state.ExamineAt) {
 		state.ExamineAt = time.Time{}
 		w.examine(m)
 	}
-}
-
-func nextAsk(m *open.Minion, now time.Time) time.Time {
-	p, state := m.Publish, &m.Watch
-	if state.Asks == 0 {
-		since := p.Published
-		if len(m.Job.Minions) >= manyMinions && p.LatestFirstSign.After(since) && now.Sub(since) < probeInterval {
-			since = p.LatestFirstSign
-		}
-		return since.Add(min(firstProbe, p.Deadline.Sub(p.Published)/4, p.ConnectTimeout/4))
-	}
-	interval := min(firstProbe<<min(state.Asks, 3), probeInterval)
-	if now.Sub(p.Published) > longRun {
-		interval *= 2
-	}
-	if m.Facts.PID != 0 && m.Facts.LastRunning.After(state.LastAsk) {
-		return m.Facts.LastRunning.Add(interval)
-	}
-	return state.LastAsk.Add(interval)
 }
 
 // askForVerdict asks a question whose answer the minion's verdict waits for.
@@ -117,8 +96,11 @@ func (w *Watcher) askRunning(m *open.Minion, now time.Time, last bool) {
 	state.LastAsk = now
 	state.AskNow, state.Asking = false, true
 	q := w.ListRunning(m.Conn())
-	q.Timeout = probeInterval - time.Second
-	answered := func(*probe.Answer) { state.Asking = false }
+	q.FirstLook = state.Asks == 1 && m.Facts.PID == 0
+	answered := func(a *probe.Answer) {
+		state.Asking = false
+		state.AskNow = state.AskNow || a == nil // the minion's pace says when
+	}
 	if last {
 		askForVerdict(m, q, answered)
 	} else {
@@ -153,11 +135,32 @@ func (w *Watcher) handleRunning(conn *open.Conn, minion string, a *probe.Answer)
 		case ahead != "":
 			verdict.SeenQueued(m, ahead)
 		case present:
+			m.Watch.LastListed, m.Watch.ListedWith = a.Asked, max(m.Watch.ListedWith, len(running))
 			w.judge.SeenRunning(m, report.PID(load), a.Asked)
 		default:
 			seenAbsent(m, a)
 		}
 	}
+}
+
+// Overhear takes a minion's answer to a saltutil.find_job that someone else sent, as the salt command
+// does for its own job. It spares a probe.
+func (w *Watcher) Overhear(conn *open.Conn, minion string, load value.Map, at time.Time) {
+	p := conn.PublishWith(load.Str("jid"))
+	if p == nil || load.Bool("queued") || report.PID(load) == 0 {
+		return
+	}
+	m := p.Owner.Minion(minion)
+	// A state run that waits for another can look like a running one, which only the whole list tells.
+	if m != nil && m.Publish == p && m.Job.FromOutside() && !m.Status.Ended() && !m.Returned && !asksToQueue(m) {
+		m.Watch.LastListed = at
+		w.judge.SeenRunning(m, report.PID(load), at)
+	}
+}
+
+func asksToQueue(m *open.Minion) bool {
+	queue := m.Job.Request.Kwargs.Get("queue")
+	return queue != nil && queue != false
 }
 
 // stateRunAhead returns the jid of a state run that this one has to wait for, or "". A queued
@@ -166,16 +169,14 @@ func stateRunAhead(m *open.Minion, running map[string]value.Map, present bool) s
 	if !diagnose.IsStateFunction(m.Job.Function) || m.Progress != nil || m.Facts.Signal != nil {
 		return ""
 	}
-	queue := m.Job.Request.Kwargs.Get("queue")
-	asksToQueue := queue != nil && queue != false
 	// Without the keyword it can still queue, by the minion's state_queue setting, but has then never been seen.
-	if !asksToQueue && (present || m.Facts.PID != 0) {
+	if !asksToQueue(m) && (present || m.Facts.PID != 0) {
 		return ""
 	}
 	own := m.PublishJID()
 	var ahead []string
 	for jid, load := range running {
-		if jid != own && diagnose.IsStateFunction(load.Str("fun")) && (jid < own || !present && asksToQueue) {
+		if jid != own && diagnose.IsStateFunction(load.Str("fun")) && (jid < own || !present && asksToQueue(m)) {
 			ahead = append(ahead, jid)
 		}
 	}
@@ -190,10 +191,11 @@ func stateRunAhead(m *open.Minion, running map[string]value.Map, present bool) s
 func (w *Watcher) HandleRestart(conn *open.Conn, minion string, at time.Time) {
 	w.logFiles.Remove(minion)
 	w.table.Leftovers.Restarted(conn, minion)
+	conn.Prober.Rejoined(minion)
 	for m := range w.table.OpenRunsVia(conn, minion) {
 		if m.IsSent() {
 			m.Facts.Restarted = at
-			m.Watch.AskNow = true
+			m.Watch.AskNow, m.Watch.Asking = true, false
 		}
 	}
 }
