@@ -85,6 +85,13 @@ func ReadProcessTable(a *Answer) (table ProcessTable, ok bool) {
 	return table, true
 }
 
+// IncludesSampler reports whether the script that read a tree is part of it. The tree is then that
+// of the minion itself, which runs its jobs as threads.
+func IncludesSampler(tree []diagnose.Process) bool {
+	firstLine, _, _ := strings.Cut(processScript, "\n")
+	return slices.ContainsFunc(tree, func(p diagnose.Process) bool { return strings.HasPrefix(p.Command, "/bin/sh -c "+firstLine) })
+}
+
 // Tree returns the given processes, then their descendants and group members, masked.
 func (table ProcessTable) Tree(masker *redact.Masker, roots ...int) []diagnose.Process {
 	var tree []diagnose.Process

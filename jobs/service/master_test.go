@@ -107,7 +107,8 @@ type master struct {
 
 // faults are what a test can stage.
 type faults struct {
-	uncached                                            []string // minions whose grains the master lacks
+	uncached                                            []string            // minions whose grains the master lacks
+	queueProbe                                          func(answer func()) // must call answer later, if at all
 	links                                               salt.Links
 	offline, unlisted                                   []string // globs of minions that are silent, or do not list new jobs
 	refusal                                             error    // of users' jobs
@@ -218,6 +219,8 @@ func (m *master) Publish(_ context.Context, call salt.Publication) (salt.Publish
 	for _, id := range published.Minions {
 		switch {
 		case matches(m.offline, id):
+		case call.Background && m.queueProbe != nil:
+			m.queueProbe(func() { m.locked(func() { m.returnLocked(p, id, m.answerLocked(p, id), 0) }) })
 		case call.Background:
 			m.returnLocked(p, id, m.answerLocked(p, id), 0)
 		case !matches(m.unlisted, id):

@@ -140,7 +140,7 @@ func TestAMasterSpeaksOnlyForItsOwnJobs(t *testing.T) {
 			twoMasters(t, func(w *world) {
 				job := w.get(admin, w.foreign("web1", "test.sleep"))
 				claim(w, w.publication(job))
-				w.pass(3)
+				w.pass(8)
 				w.equal(w.want(job, running).Origin, jobs.OriginMaster)
 				w.finishOn(w.master)
 				w.want(job, "succeeded web1=succeeded")

@@ -65,9 +65,11 @@ func TestAFloodOfQuestionsAboutFunctionsIsRefusedAndStarvesNoVerdict(t *testing.
 
 func TestProbesDoNotPileUpBeforeASlowMaster(t *testing.T) {
 	scenario(t, func(w *world) {
-		for range 50 {
-			w.vanishes(w.submit(ops, sleepOnOne))
+		w.stage(func(m *master) { m.keys.Accepted = fleet(50) })
+		for _, id := range fleet(50) {
+			w.submit(ops, `{"target": "`+id+`", "function": "test.sleep"}`)
 		}
+		w.stage(func(m *master) { clear(m.jobs) })
 		w.pass(1.7) // they are now known to be absent, and each needs a question of its own
 		w.stage(func(m *master) { m.probeDelay = 20 * time.Second })
 		before := len(w.master.published("*"))

@@ -169,6 +169,35 @@ func TestWhileTheJobIsThere(t *testing.T) {
 	})
 }
 
+func linked(link Link) fact         { return func(_ *Job, f *Facts) { f.Link = link } }
+func heard(when float64) fact       { return func(_ *Job, f *Facts) { f.Heard = at(when) } }
+func crowded(_ *Job, f *Facts)      { f.Crowd = 4 }
+func slow(_ *Job, f *Facts)         { f.Latency = 20 * time.Second }
+func awaitsLink(_ *Job, f *Facts)   { f.AwaitsLink = true }
+func noStartEvent(j *Job, _ *Facts) { j.MayStartUnseen = true }
+
+func TestWhatASilenceMeansDependsOnTheMinion(t *testing.T) {
+	const gone, mayRun = "failed unreachable inferred unknown", "failed unreachable inferred unknown !"
+	silent, silentLater := unanswered(2, 1.5), unanswered(2, 16)
+	checkClaims(t, []claim{
+		{"one that is not connected did not get the job", 10, []fact{silent, linked(LinkDown)}, gone, `"connected":false`},
+		{"unless the job may have cut it off", 10, []fact{silent, linked(LinkDown), noStartEvent, heard(-60)}, mayRun, ""},
+		{"which it cannot do to one that is long gone", 10, []fact{silent, linked(LinkDown), noStartEvent, heard(-3600)}, gone, ""},
+		{"a shared address earns no time", 10, []fact{silent, linked(LinkShared)}, mayRun, ""},
+		{"the list of connected minions is waited for", 13.9, []fact{silent, awaitsLink}, "pending", ""},
+		{"but not for long", 14, []fact{silent, awaitsLink}, gone, ""},
+		{"a connected one gets longer", 39, []fact{silent, linked(LinkUp)}, "pending", ""},
+		{"and may yet start the job", 40, []fact{silent, linked(LinkUp)}, mayRun, "is connected"},
+		{"so does one that has spoken since", 45, []fact{silentLater, heard(15)}, "pending", ""},
+		{"a slow one gets three times its last answer", 75, []fact{seen(10), silentLater, slow}, "running", ""},
+		{"and no more", 76, []fact{seen(10), silentLater, slow}, "unknown minion_lost inferred yes !", ""},
+		{"a full one has the job queued", 99, []fact{silent, linked(LinkUp), crowded}, "pending +queued", "process_count_max"},
+		{"and is not lost", 99, []fact{seen(10), silentLater, linked(LinkUp), crowded}, "running +stalled", "may also be frozen"},
+		{"not even at the deadline", 104, []fact{silent, linked(LinkUp), crowded}, "failed timeout inferred unknown !", `"open_jobs":4`},
+		{"one that is not connected is not full", 10, []fact{silent, linked(LinkDown), crowded}, gone, ""},
+	})
+}
+
 func TestOnceTheJobIsGone(t *testing.T) {
 	checkClaims(t, []claim{
 		{"its return may still be on the way", 41.9, []fact{seen(5), gone(10, 40)}, "running", ""},
@@ -282,6 +311,7 @@ func TestAnyFactsEndByTheDeadlineAndItsGrace(t *testing.T) {
 			seen(when()), gone(when(), when()), unanswered(int(when()), when()), idle(when(), time.Duration(when()), why),
 			behind("unknown"), blind(when()), restarted(when()), cutOff(when()), othersAnswered(when()), signalled(when()),
 			examining, refusing, lingering, unwatched, noCache, noReply, key("denied"), died("new"), runner(true),
+			linked(LinkUp), linked(LinkShared), heard(when()), crowded, slow, awaitsLink,
 			returns(1), canceled(outcome), killedAtDeadline(outcome),
 		}
 		job, facts := newJob(), &Facts{}

@@ -7,7 +7,7 @@ import (
 
 const (
 	// lostAfter and lostProbes are the silence after which a minion that had the job counts as lost.
-	lostAfter = 30 * time.Second
+	lostAfter  = 30 * time.Second
 	lostProbes = 2
 	// rejoinTime is what minions get to find a restarted master. Salt's own
 	// reconnect delay and sign-in retries add up to about a minute.

@@ -83,7 +83,9 @@ type Watch struct {
 	LastSample time.Time
 	// MissedPID is the job's process if the last sample, of MissedAt, lacked it.
 	MissedPID int
-	MissedAt time.Time
+	MissedAt  time.Time
+	// IsThread means that the job's process is the minion's own, so that samples say nothing of the job.
+	IsThread bool
 	// NoProcessTable means that the minion cannot show its processes.
 	NoProcessTable bool
 

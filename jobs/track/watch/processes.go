@@ -11,8 +11,10 @@ import (
 // canSample reports whether the job's processes can be read. A sample also shows that the job is
 // still there, so it takes the place of a question for the minion's list.
 func (w *Watcher) canSample(m *open.Minion) bool {
-	f := &m.Facts
-	return w.table.Settings.ProcessProbes && !m.CompanionWatches() && !m.Watch.NoProcessTable && f.PID != 0 && f.AbsentSince.IsZero()
+	if !w.table.Settings.ProcessProbes || m.CompanionWatches() || m.Watch.NoProcessTable || m.Watch.IsThread {
+		return false
+	}
+	return m.Facts.PID != 0 && m.Facts.AbsentSince.IsZero()
 }
 
 // planSample reads a running job's processes when that is due. last means that the deadline is about to come.
@@ -48,6 +50,10 @@ func beginSample(m *open.Minion, now time.Time) func(*probe.Answer) {
 		tree := table.Tree(m.Job.Masker, pid)
 		if len(tree) == 0 || tree[0].PID != pid || tree[0].Status == "zombie" {
 			handleMissingProcess(m, a)
+			return
+		}
+		if probe.IncludesSampler(tree) {
+			state.IsThread = true
 			return
 		}
 		state.LastSample, state.MissedPID = a.Asked, 0
