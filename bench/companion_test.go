@@ -2,7 +2,6 @@ package bench
 
 import (
 	"fmt"
-	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -26,9 +25,8 @@ func BenchmarkCompanion(b *testing.B) {
 				Version: version, Minions: []string{"with", "without"},
 				Files: map[string]string{"many.sls": states.String()},
 			})
-			measuredBuild(b).Output(b, "companion", "write", l.FileRoot())
 			c := startGateway(b, l, "", "").login(b)
-			harness.WantSuccess(b, c.Post("/v1/companion/sync?wait=true", `{"target":"with"}`).Want(http.StatusOK).Job(), "")
+			syncCompanion(b, l, c, "with")
 
 			run := func(minion, fields string) func() time.Duration {
 				return func() time.Duration {

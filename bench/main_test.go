@@ -25,7 +25,10 @@ var (
 )
 
 // order is that of the table. A load that is not listed comes first.
-var order = []string{"Ping", "Submit", "Read", "Deliveries", "Streams", "Latency", "BigJob", "Highstate", "History", "Companion", "Cluster"}
+var order = []string{
+	"Ping", "Quick", "Burst", "Probes", "Submit", "Read", "Deliveries", "Streams", "Latency", "BigJob", "Highstate", "History",
+	"Companion", "Cluster",
+}
 
 type result struct {
 	load        *testing.B

@@ -27,7 +27,12 @@ func Megabytes(bytes int64) Figure { return Figure{float64(bytes) / 1e6, "MB"} }
 // PerSecond is a rate as a figure.
 func PerSecond(rate float64) Figure { return Figure{rate, "/s"} }
 
-// isRate is true if more is better. Every other figure is a time or a size.
+const probesUnit = "probes"
+
+// Probes is a count of probes as a figure. It alone may be 0.
+func Probes(count int) Figure { return Figure{float64(count), probesUnit} }
+
+// isRate is true if more is better. Every other figure is a time, a size or a count.
 func (f Figure) isRate() bool { return strings.HasPrefix(f.Unit, "/") }
 
 func (f Figure) String() string {
@@ -83,7 +88,7 @@ func (r Row) ratio() float64 { return r.Saltgate.Value / r.Against.Value }
 func (r Row) Check() error {
 	measured := func(f Figure) bool { return f.Value > 0 && !math.IsInf(f.Value, 0) }
 	switch {
-	case !measured(r.Saltgate), r.Peer != "" && !measured(r.Against):
+	case !measured(r.Saltgate) && r.Saltgate != Probes(0), r.Peer != "" && !measured(r.Against):
 		return fmt.Errorf("%s: %v against %v is no measurement", r.Load, r.Saltgate.Value, r.Against.Value)
 	case r.Peer != "" && r.Against.Unit != r.Saltgate.Unit:
 		return fmt.Errorf("%s: %q cannot be compared with %q", r.Load, r.Saltgate.Unit, r.Against.Unit)

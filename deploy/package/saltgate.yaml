@@ -75,7 +75,7 @@ data: /var/lib/saltgate
 # How long a job may be idle before it gets a stalled warning.
 #jobs.stall_after: 30s
 
-# How long a minion has for its first sign of life.
+# How long a minion has for its first sign of life. A connected one gets longer.
 #jobs.connect_timeout: 10s
 
 # Per-state progress is off by default for a job that may match more minions than this.

@@ -165,7 +165,7 @@ func (f *Facts) addSilence(found *Finding, silence time.Duration) *Finding {
 // fullWarning is for a minion that may be full, or nil. Salt queues the probes with the jobs, so
 // which of those run cannot be asked.
 func fullWarning(job *Job, f *Facts, now time.Time) *Finding {
-	if !f.mayBeFull(job) {
+	if !f.mayBeFull(job) || now.Sub(job.Published) < min(job.ConnectTimeout, lostAfter) { // until then it is only busy
 		return nil
 	}
 	message := fmt.Sprintf("The minion has %d jobs and starts no probe, as at its process_count_max.", f.Crowd)
