@@ -66,7 +66,7 @@ type Question struct {
 	Timeout  time.Duration // zero for [DefaultTimeout]
 	// LargeJob is set for a job of very many minions, which takes turns with the rest.
 	LargeJob bool
-	// FirstLook is set for the first question about a job.
+	// FirstLook is set until a minion has been asked about a job, or has answered since an outage.
 	FirstLook bool
 	// PID, if set, asks for that process's tree. One publish serves the pids of all who ask.
 	PID int

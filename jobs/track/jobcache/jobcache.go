@@ -39,7 +39,7 @@ func (r *Reader) AfterGap(job *open.Job, conn *open.Conn, now time.Time) {
 		if m.MayYetReturn() && m.Conn() == conn {
 			m.Cache.Wanted, m.Watch.AskNow = true, true
 			m.Facts.MissedUntil = now
-			m.Facts.Unanswered, m.Facts.SilentSince = 0, time.Time{}
+			m.Facts.Contact = diagnose.Contact{}
 		}
 	}
 	r.ReadWanted(job)

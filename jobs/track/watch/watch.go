@@ -96,7 +96,8 @@ func (w *Watcher) askRunning(m *open.Minion, now time.Time, last bool) {
 	state.LastAsk = now
 	state.AskNow, state.Asking = false, true
 	q := w.ListRunning(m.Conn())
-	q.FirstLook = state.Asks == 1 && m.Facts.PID == 0
+	rejoining := !m.Facts.MissedUntil.IsZero() && m.Facts.Link != diagnose.LinkUp
+	q.FirstLook = state.Asks == 1 && m.Facts.PID == 0 || rejoining
 	answered := func(a *probe.Answer) {
 		state.Asking = false
 		state.AskNow = state.AskNow || a == nil // the minion's pace says when
