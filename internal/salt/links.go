@@ -22,6 +22,8 @@ type Links struct {
 	Connected []string `wire:"Connected"`
 	// Doubtful minions share their addresses with others, and not all of those are known to be connected.
 	Doubtful []string `wire:"Doubtful"`
+	// Complete means that these minions account for every connection, so that no other has one.
+	Complete bool `wire:"Complete"`
 }
 
 // Links is [Master.Connected], less its trust in shared addresses: Salt lists every minion of a
@@ -35,7 +37,9 @@ func (m *Master) Links(ctx context.Context) (Links, error) {
 	if !isSet {
 		port = defaultPublishPort
 	}
-	return sortLinks(listed, m.Grains, countPeers(uint64(port))), nil
+	links := sortLinks(listed, m.Grains, countPeers(uint64(port)))
+	links.Complete = links.Complete && !m.Config().OrderMasters
+	return links, nil
 }
 
 // sortLinks takes the number of connections from each address.
@@ -49,13 +53,21 @@ func sortLinks(listed []string, grainsOf func(id string) (value.Map, bool), peer
 		byAddresses[key] = append(byAddresses[key], id)
 	}
 	var links Links
+	unexplained, allVisible := 0, true
+	for _, count := range peers {
+		unexplained += count
+	}
 	for addresses, ids := range byAddresses {
-		if len(ids) == 1 || countConnections(addresses, peers) >= len(ids) {
+		connections := countConnections(addresses, peers)
+		unexplained -= min(connections, len(ids))
+		allVisible = allVisible && connections > 0
+		if len(ids) == 1 || connections >= len(ids) {
 			links.Connected = append(links.Connected, ids...)
 		} else {
 			links.Doubtful = append(links.Doubtful, ids...)
 		}
 	}
+	links.Complete = allVisible && unexplained == 0
 	slices.Sort(links.Connected)
 	slices.Sort(links.Doubtful)
 	return links

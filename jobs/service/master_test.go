@@ -109,9 +109,9 @@ type master struct {
 type faults struct {
 	uncached                                            []string            // minions whose grains the master lacks
 	queueProbe                                          func(answer func()) // must call answer later, if at all
-	links                                               salt.Links
-	offline, unlisted                                   []string // globs of minions that are silent, or do not list new jobs
-	refusal                                             error    // of users' jobs
+	links                                               *salt.Links         // nil if the master does not say
+	offline, unlisted                                   []string            // globs of minions that are silent, or do not list new jobs
+	refusal                                             error               // of users' jobs
 	delay, probeDelay                                   time.Duration
 	loseReply, loseNew, noCache, cacheHangs, ignoreTerm bool
 	hidesJobs                                           bool                               // the job cache lacks their loads so far
@@ -325,9 +325,13 @@ func (m *master) HasJobCache() (has bool) {
 	return has
 }
 
-func (m *master) Links(context.Context) (links salt.Links, _ error) {
-	m.locked(func() { links = m.links })
-	return links, nil
+func (m *master) Links(context.Context) (salt.Links, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.links == nil {
+		return salt.Links{}, salt.ErrUnreachable
+	}
+	return *m.links, nil
 }
 
 func (m *master) Name() string { return m.name }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"saltgate/internal/base/value"
+	"saltgate/internal/salt"
 	"saltgate/jobs"
 )
 
@@ -52,7 +53,7 @@ func never(int) bool  { return false }
 func (w *world) goesOffline() { w.stage(func(m *master) { m.offline = []string{"*"} }) }
 
 func (w *world) isListedAsConnected() {
-	w.stage(func(m *master) { m.links.Connected = []string{"web1"} })
+	w.stage(func(m *master) { m.links = &salt.Links{Connected: []string{"web1"}, Complete: true} })
 }
 
 func (w *world) submitMany(count int) (all []*jobs.Job) {
@@ -271,6 +272,7 @@ func TestAMinionThatIsBackIsNotJudgedByItsOldSilence(t *testing.T) {
 
 func TestAJobThatMayHaveCutOffItsMinionMayBeRunning(t *testing.T) {
 	scenario(t, func(w *world) {
+		w.stage(func(m *master) { m.links = &salt.Links{Complete: true} })
 		w.returns(w.submit(ops, sleepOnOne), "web1", true, 0)
 		job := w.submit(ops, `{"target": "web1", "function": "cmd.run", "args": ["./deploy"]}`)
 		w.goesOffline()

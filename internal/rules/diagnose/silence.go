@@ -34,8 +34,9 @@ type Link uint8
 // The links.
 const (
 	LinkUnknown Link = iota
-	// LinkDown is for a minion that is not listed. One behind NAT or beneath a syndic never is.
 	LinkDown
+	// LinkUnlisted is for a minion that is not listed, and may be connected through NAT or a syndic.
+	LinkUnlisted
 	// LinkShared is for one that is listed, perhaps only because another on its machine is connected.
 	LinkShared
 	LinkUp
@@ -67,10 +68,11 @@ func (f *Facts) mayBeFull(job *Job) bool {
 
 func (f *Facts) heardSince(t time.Time) bool { return f.Heard.After(t) }
 
-// MayHaveGotJob is false for a minion that was not connected when the job was sent. That it is not
+// mayHaveGotJob is false for a minion that was not connected when the job was sent. That it is not
 // connected now does not show this: the job may have cut it off, before any sign of a start.
-func (f *Facts) MayHaveGotJob(job *Job) bool {
-	if f.hasStarted() || f.Link >= LinkShared || f.heardSince(job.Published) {
+func (f *Facts) mayHaveGotJob(job *Job) bool {
+	notConnected := f.Link == LinkDown || f.Link == LinkUnlisted && f.Heard.IsZero()
+	if !notConnected || f.hasStarted() || f.heardSince(job.Published) {
 		return true
 	}
 	return job.MayStartUnseen && f.heardSince(job.Published.Add(-seenLately))
@@ -150,7 +152,7 @@ func unreachable(job *Job, f *Facts, now time.Time) Verdict {
 		found.Hint = "It may be frozen, overloaded, out of disk space or at its process_count_max, or its network may have just failed."
 	}
 	v := failed(f.addSilence(found, f.silence(now)))
-	v.MayBeRunning = f.MayHaveGotJob(job)
+	v.MayBeRunning = f.mayHaveGotJob(job)
 	return v
 }
 

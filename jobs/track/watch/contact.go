@@ -43,8 +43,10 @@ func (l *linkList) linkOf(minion string) diagnose.Link {
 		return diagnose.LinkUp
 	case doubtful:
 		return diagnose.LinkShared
+	case l.Complete:
+		return diagnose.LinkDown
 	}
-	return diagnose.LinkDown
+	return diagnose.LinkUnlisted
 }
 
 // noteContact brings up to date what may explain a minion's silence.
