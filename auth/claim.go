@@ -37,9 +37,10 @@ func (c claimSigner) trustedBy(settings value.Map) bool {
 	return slices.Contains(asList(settings.Get(PublicKeySetting)), any(c.public()))
 }
 
-func (c claimSigner) sign(who identity) (string, error) {
+// sign takes the time on the master's clock, by which the module checks the claim.
+func (c claimSigner) sign(who identity, now time.Time) (string, error) {
 	signed, err := jwt.NewWithClaims(jwt.SigningMethodEdDSA, jwt.MapClaims{
-		"aud": who.eauth, "sub": who.name, "groups": append([]string{}, who.groups...), "exp": time.Now().Add(claimLifetime).Unix(),
+		"aud": who.eauth, "sub": who.name, "groups": append([]string{}, who.groups...), "exp": now.Add(claimLifetime).Unix(),
 	}).SignedString(c.private)
 	if err != nil {
 		return "", fmt.Errorf("sign a claim: %w", err)

@@ -61,9 +61,10 @@ func checkSection(config *salt.Config, section string) error {
 
 // delegation mints and keeps Salt tokens. All credentials of one user with the same groups share one.
 type delegation struct {
-	minter Minter
-	master Master
-	claims claimSigner
+	minter     Minter
+	master     Master
+	claims     claimSigner
+	clockAhead func() time.Duration // see [ClusterMaster]
 
 	mu     sync.Mutex // guards tokens
 	tokens *simplelru.LRU[string, *mintedToken]
@@ -78,8 +79,11 @@ type mintedToken struct {
 	askedAt time.Time
 }
 
-func newDelegation(master Master, minter Minter, key *seal.Key) *delegation {
-	return &delegation{minter: minter, master: master, claims: newClaimSigner(key), tokens: newLRU[*mintedToken](cachedCredentials)}
+func newDelegation(master Master, minter Minter, clockAhead func() time.Duration, key *seal.Key) *delegation {
+	return &delegation{
+		minter: minter, master: master, claims: newClaimSigner(key), clockAhead: clockAhead,
+		tokens: newLRU[*mintedToken](cachedCredentials),
+	}
 }
 
 func (d *delegation) slot(who identity) *mintedToken {
@@ -148,7 +152,7 @@ func (d *delegation) password(who identity) (string, error) {
 		return "", fmt.Errorf("%w: the master's config lacks this gateway's %s, which `saltgate companion key` prints",
 			ErrNotSetUp, PublicKeySetting)
 	}
-	return d.claims.sign(who)
+	return d.claims.sign(who, time.Now().Add(d.clockAhead()))
 }
 
 // explainRefusal says why a request with the identity's token was refused, and has the next one ask again.

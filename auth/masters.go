@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"saltgate/internal/base/value"
 	"saltgate/internal/rules/rights"
@@ -29,6 +30,8 @@ type ClusterMaster interface {
 	Master
 	Minter
 	Name() string
+	// ClockAhead is how far the master's clock is ahead of this machine's.
+	ClockAhead() time.Duration
 }
 
 // saltMaster is one master, with what this package keeps for it.
@@ -44,21 +47,21 @@ type saltMaster struct {
 }
 
 func newMasters(options Options) (masters []*saltMaster) {
-	add := func(name string, master Master, minter Minter) {
+	add := func(name string, master Master, minter Minter, clockAhead func() time.Duration) {
 		masters = append(masters, &saltMaster{
 			Master:     master,
 			name:       name,
 			first:      len(masters) == 0,
 			grains:     newGrainCache(master),
-			delegation: newDelegation(master, minter, options.Key),
+			delegation: newDelegation(master, minter, clockAhead, options.Key),
 		})
 	}
 	if options.Cluster == nil {
-		add("", options.Master, options.Minter)
+		add("", options.Master, options.Minter, func() time.Duration { return 0 })
 		return masters
 	}
 	for _, master := range options.Cluster.Masters {
-		add(master.Name(), master, master)
+		add(master.Name(), master, master, master.ClockAhead)
 	}
 	return masters
 }

@@ -8,6 +8,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/golang-jwt/jwt/v5"
+
 	"saltgate/auth"
 	"saltgate/internal/rules/rights"
 	"saltgate/internal/salt"
@@ -19,13 +21,18 @@ type member struct {
 	name    string
 	refusal error  // of every password
 	renames string // whom it takes every user for
+	ahead   time.Duration
+	claim   string // the last that it was given
 }
 
 func (m *member) Name() string { return m.name }
 
+func (m *member) ClockAhead() time.Duration { return m.ahead }
+
 func (m *member) Login(ctx context.Context, eauth, username, given string) (salt.Token, error) {
 	switch {
 	case eauth == "saltgate_pam":
+		m.claim = given
 		return new(fakeMinter).Login(ctx, eauth, username, given)
 	case m.refusal != nil:
 		return salt.Token{}, m.refusal
@@ -227,4 +234,22 @@ func TestEachMastersAPIACLHoldsThere(t *testing.T) {
 	if tried := f.east.logins.Load() + f.west.logins.Load(); tried != 2 {
 		t.Errorf("the masters were given %d passwords, want the 2 that their api_acl allows", tried)
 	}
+}
+
+func TestAClaimGoesByEachMastersClock(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newCluster(t, `{"alice": [".*"]}`)
+		f.east.ahead, f.west.ahead = 40*time.Second, -100*time.Second
+		_, key := f.key(nil)
+		for _, m := range []*member{f.east, f.west} {
+			key.At(m.name).SaltToken()
+			var claim jwt.RegisteredClaims
+			if _, _, err := jwt.NewParser().ParseUnverified(m.claim, &claim); err != nil {
+				t.Fatal(err)
+			}
+			if left := time.Until(claim.ExpiresAt.Time) - m.ahead; left != 30*time.Second {
+				t.Errorf("%s finds that the claim has %v left", m.name, left)
+			}
+		}
+	})
 }

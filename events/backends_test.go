@@ -10,6 +10,7 @@ import (
 	"saltgate/events"
 	"saltgate/internal/base/seal"
 	"saltgate/internal/cluster"
+	"saltgate/internal/cluster/peers"
 	"saltgate/internal/cluster/wire"
 	"saltgate/internal/config"
 	"saltgate/internal/lab/services"
@@ -98,7 +99,7 @@ func (s servers) join(t *testing.T) *cluster.Member {
 	t.Cleanup(conn.Close)
 	m, err := cluster.Join(t.Context(), cluster.Options{
 		Settings: config.Default().Cluster, Buffer: s.buffer, DB: s.db.SQL(), Conn: conn, Key: s.key, Log: log,
-		DBAvailable: s.db.Available,
+		DBAvailable: s.db.Available, Peers: peers.New(peers.Gateway{}, log),
 	})
 	must(t, err)
 	var running sync.WaitGroup

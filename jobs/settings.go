@@ -1,6 +1,9 @@
 package jobs
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Settings are the operator's choices. docs/configuration.md describes them.
 type Settings struct {
@@ -19,4 +22,14 @@ type Settings struct {
 	LivenessProbes, LogProbes, ProcessProbes bool
 
 	IgnoreFunctions, SensitiveFunctions []string // globs
+	// SensitiveElsewhere, which may be nil, gives the SensitiveFunctions of a cluster's other gateways.
+	SensitiveElsewhere func() []string
+}
+
+// AllSensitiveFunctions returns the globs of this gateway and of the others.
+func (s Settings) AllSensitiveFunctions() []string {
+	if s.SensitiveElsewhere == nil {
+		return s.SensitiveFunctions
+	}
+	return append(slices.Clip(s.SensitiveFunctions), s.SensitiveElsewhere()...)
 }

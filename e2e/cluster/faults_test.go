@@ -154,10 +154,15 @@ func testConnectorLost(t *testing.T, w *world) {
 	minions := []string{eastMinion, westMinion}
 	open := c.Submit(during.Job(minions, westMinion, `,"timeout":22`))
 	c.Until(open.ID, func(j jobs.Job) bool { return j.Counts.Succeeded == 1 && j.Counts.Running == 1 })
+	stream := c.Stream("/v1/events?type=gap")
 	w.Connectors["west"].Kill()
 	during.Release(t)
 	_, err := w.fleet.west.Run(t.Context(), "salt", "--async", westMinion, "test.echo", "missed")
 	harness.Must(t, err)
+
+	if gap := stream.Await(events.TypeGap); gap.Master != "west" || !strings.Contains(string(gap.Data), "silent") {
+		t.Errorf("while the connector is dead, got the gap %s", harness.Show(gap))
+	}
 
 	// A connector with the wrong key leaves the master as lost as none does.
 	wrong := w.NewConnector(t, w.west, w.ConnectorKey(t, "east"))
@@ -182,9 +187,10 @@ func testConnectorLost(t *testing.T, w *world) {
 	if job.Counts.Succeeded != 1 {
 		t.Errorf("got %s", harness.Show(job))
 	}
-	stream := c.Stream("/v1/events?type=gap")
 	w.Connectors["west"].Start(t)
-	stream.Await(events.TypeGap)
+	if gap := stream.Await(events.TypeGap); !strings.Contains(string(gap.Data), "connected again") {
+		t.Errorf("at its return, got the gap %s", gap.Data)
+	}
 	c.Until(open.ID, func(j jobs.Job) bool { return j.Counts.Succeeded == 2 }) // from the job cache
 	during.WantOnce(t, minions...)
 	var missed []jobs.Job
@@ -197,6 +203,33 @@ func testConnectorLost(t *testing.T, w *world) {
 	if harness.Only(t, job).Master != "west" {
 		t.Errorf("got %s", harness.Show(job))
 	}
+}
+
+func testReplicaPromoted(t *testing.T, w *world) {
+	c, m := w.admin(t), harness.NewJournal(t)
+	stream := c.Stream("/v1/events?type=gap")
+	job := c.Submit(m.Job(eastMinions, bothMinion, onEast+`,"rollout":{"batch":1}`))
+	m.AwaitStart(t, bothMinion)
+	failOver := w.Postgres.Replicate(t)
+	m.Release(t)
+	harness.WantSuccess(t, c.Wait(job.ID), "") // of which the replica knows nothing
+	failOver()
+	if gap := stream.Await(events.TypeGap); !strings.Contains(string(gap.Data), "gone back") {
+		t.Errorf("got the gap %s", gap.Data)
+	}
+	w.AwaitHealthy(t)
+	job = c.Wait(job.ID)
+	harness.WantError(t, harness.Minion(t, job, eastMinion).Error, diagnose.SubmitUnconfirmed, "failover")
+	if job.Status != diagnose.Unknown || harness.Minion(t, job, bothMinion).Status != diagnose.Succeeded {
+		t.Errorf("got %s", harness.Show(job))
+	}
+	harness.WantSuccess(t, c.Run(eastPing), "true") // after which anything that was sent has run
+	m.WantOnce(t, eastMinions...)
+	harness.Eventually(t, "the webhooks' receiver is told", func() bool {
+		w.receiver.mu.Lock()
+		defer w.receiver.mu.Unlock()
+		return slices.Contains(w.receiver.gaps, events.GapRestarted)
+	})
 }
 
 func testMasterLost(t *testing.T, w *world) {

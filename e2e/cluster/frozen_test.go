@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -122,7 +123,12 @@ func testFrozen(t *testing.T, w *world, part freezable) {
 	read := stream.Until(endOf(rollout.ID))
 	w.AwaitHealthy(t)
 	rollout = c.Job(rollout.ID)
-	if rollout.Status == diagnose.Succeeded {
+	_, isConnector := part.(pausable) // whose silence looks like its death
+	if gaps := slices.DeleteFunc(slices.Clone(read), func(e events.Event) bool { return e.Type != events.TypeGap }); isConnector {
+		if len(gaps) != 1 {
+			t.Errorf("got the gaps %s", harness.Show(gaps))
+		}
+	} else if rollout.Status == diagnose.Succeeded {
 		wantCompleteStream(t, c.Through(w.Leader(t)), read, rollout)
 	}
 	harness.WantSuccess(t, rollout, "")

@@ -26,6 +26,7 @@ import (
 	"saltgate/internal/base/retry"
 	"saltgate/internal/base/seal"
 	"saltgate/internal/cluster/connector"
+	"saltgate/internal/cluster/peers"
 	"saltgate/internal/cluster/wire"
 	"saltgate/internal/config"
 )
@@ -47,6 +48,8 @@ type Options struct {
 	DBAvailable func() context.Context
 	Conn        *wire.Conn
 	Key         *seal.Key
+	// Peers outlasts a member, so a gateway that joins again forgets nobody's rules.
+	Peers *peers.Table
 	// Errors are those that a caller must be able to tell apart, when the leader has done its work.
 	Errors []error
 	Log    *slog.Logger
@@ -65,11 +68,12 @@ type Member struct {
 	epoch                  string
 	eventStream, busStream wire.Stream
 	handlers               map[string]wire.Handler
-	caughtUp               chan struct{}
+	caughtUp, introduced   chan struct{}
 
 	serving    atomic.Bool                // it is the leader, and takes the other members' work
 	lastLease  atomic.Pointer[lease]      // nil while the database does not answer
 	leadership atomic.Pointer[leadership] // nil until this member becomes the leader
+	greeted    atomic.Pointer[greeting]   // the last that a leader answered
 	journal    journal
 }
 
@@ -82,20 +86,19 @@ func Join(ctx context.Context, o Options) (*Member, error) {
 		return nil, err
 	}
 	host, _ := os.Hostname()
-	replicas := o.Settings.Replicas
 	m := &Member{
 		Options:     o,
 		Events:      events.NewMirror(epoch, o.Buffer),
 		name:        host + "/" + rand.Text()[:8],
 		epoch:       epoch,
-		eventStream: wire.Stream{Name: "SALTGATE_EVENTS", Subjects: eventsSubject, Bytes: max(2*o.Buffer, 64<<20), Replicas: replicas},
-		busStream: wire.Stream{
-			Name: "SALTGATE_BUS", Subjects: connector.BusSubjects, Bytes: o.Settings.BusBuffer, Age: 24 * time.Hour, Replicas: replicas,
-		},
-		handlers: map[string]wire.Handler{},
-		caughtUp: make(chan struct{}),
-		journal:  journal{wake: make(chan struct{}, 1)},
+		eventStream: eventStream(o.Settings, o.Buffer),
+		busStream:   busStream(o.Settings),
+		handlers:    map[string]wire.Handler{},
+		caughtUp:    make(chan struct{}),
+		introduced:  make(chan struct{}),
+		journal:     journal{wake: make(chan struct{}, 1)},
 	}
+	m.handlers[opGreet] = wire.Handle(m.answerGreeting)
 	for _, name := range o.Settings.Masters {
 		remote, err := connector.NewRemote(ctx, connector.RemoteOptions{
 			Name: name, Conn: o.Conn, Key: o.Key.Sub(connector.KeyPurpose(name)), Bus: m.busStream,
@@ -107,6 +110,47 @@ func Join(ctx context.Context, o Options) (*Member, error) {
 		m.Masters = append(m.Masters, remote)
 	}
 	return m, nil
+}
+
+// Streams are those that a cluster keeps in JetStream. buffer is [Options.Buffer]. The bus's is
+// last: if the two do not fit, it is the one that is refused, and so can still be made smaller.
+func Streams(settings config.Cluster, buffer int64) []wire.Stream {
+	return []wire.Stream{eventStream(settings, buffer), busStream(settings)}
+}
+
+func busStream(settings config.Cluster) wire.Stream {
+	return wire.Stream{
+		Name: "SALTGATE_BUS", Subjects: connector.BusSubjects, Replicas: settings.Replicas,
+		Bytes: settings.BusBuffer, BytesKey: "cluster.bus_buffer", Age: 24 * time.Hour,
+	}
+}
+
+func eventStream(settings config.Cluster, buffer int64) wire.Stream {
+	return wire.Stream{
+		Name: "SALTGATE_EVENTS", Subjects: eventsSubject, Replicas: settings.Replicas,
+		Bytes: max(2*buffer, 64<<20), BytesKey: "events.buffer",
+	}
+}
+
+// MakeStreams waits for JetStream until ctx ends, and fails if that refuses the settings.
+func MakeStreams(ctx context.Context, o Options) error {
+	var outage retry.Outage
+	for ctx.Err() == nil {
+		var err error
+		for _, stream := range Streams(o.Settings, o.Buffer) {
+			if err == nil {
+				_, err = o.Conn.Ensure(ctx, stream)
+			}
+		}
+		if err == nil || errors.Is(err, wire.ErrStreamRefused) {
+			return err
+		}
+		if ctx.Err() == nil && o.Conn.Problem() == nil && outage.Began(err) {
+			o.Log.Warn("waiting for JetStream", "error", err)
+		}
+		wire.Pause(ctx)
+	}
+	return nil
 }
 
 // KeyCheck is what the database keeps of a cluster's key, to tell it from others.
@@ -130,12 +174,14 @@ func ensureCluster(ctx context.Context, db *sql.DB, key *seal.Key) (epoch string
 	return epoch, nil
 }
 
-// Run watches the connectors and fills the log until ctx ends. unpackers read the events' subjects, by their kind.
+// Run watches the connectors, greets the leader and fills the log until ctx ends.
+// unpackers read the events' subjects, by their kind.
 func (m *Member) Run(ctx context.Context, unpackers map[string]events.Unpacker) {
 	var running sync.WaitGroup
 	for _, remote := range m.Masters {
 		running.Go(func() { remote.Watch(ctx) })
 	}
+	running.Go(func() { m.keepGreeting(ctx) })
 	m.mirror(ctx, unpackers)
 	running.Wait()
 }

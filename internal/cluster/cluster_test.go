@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	"saltgate/events"
 	"saltgate/internal/base/leader"
 	"saltgate/internal/base/seal"
+	"saltgate/internal/cluster/peers"
 	"saltgate/internal/cluster/wire"
 	"saltgate/internal/config"
 	"saltgate/internal/lab/services"
@@ -64,13 +66,16 @@ func (w *world) background(work func(context.Context)) {
 	w.t.Cleanup(running.Wait)
 }
 
-func (w *world) join() *Member {
+func (w *world) join() *Member { return w.joinAs(peers.Gateway{}) }
+
+func (w *world) joinAs(own peers.Gateway) *Member {
 	log := slog.New(slog.DiscardHandler)
 	conn, err := wire.Dial(config.NATS{URLs: []string{w.nats.URL}}, "test", Inbox, log)
 	must(w.t, err)
 	w.t.Cleanup(conn.Close)
 	m, err := Join(w.t.Context(), Options{
 		Settings: config.Default().Cluster, Buffer: 1 << 20, DB: w.db.SQL(), Conn: conn, Key: w.key, Log: log, DBAvailable: w.db.Available,
+		Peers: peers.New(own, log),
 	})
 	must(w.t, err)
 	w.background(func(ctx context.Context) { m.Run(ctx, nil) })
@@ -209,5 +214,57 @@ func TestWorkThatALeaderLosesWithItsTermIsAskedForAgain(t *testing.T) {
 	must(t, err)
 	if got, err := leader.Idempotent(follower, "work", work)(t.Context(), struct{}{}); got != 3 || err != nil {
 		t.Errorf("got the answer of try %d (%v)", got, err)
+	}
+}
+
+func TestTheLeaderHasAFollowersRulesBeforeItsWork(t *testing.T) {
+	w := newWorld(t)
+	withSensitive := func(function string) *Member {
+		return w.joinAs(peers.Gateway{Address: function, Sensitive: []string{function}, Digests: map[string]string{"key": function}})
+	}
+	first, follower := withSensitive("first.*"), withSensitive("follower.*")
+	work := func(context.Context, struct{}) ([]string, error) { return first.Peers.SensitiveFunctions(), nil }
+	leader.AtMostOnce(first, "work", work)
+	w.lead(first)
+	_, err := follower.readLease(t.Context())
+	must(t, err)
+	onLeader, err := leader.AtMostOnce(follower, "work", work)(t.Context(), struct{}{})
+	must(t, err)
+	if got := fmt.Sprint(onLeader, follower.Peers.SensitiveFunctions()); got != "[follower.*] [first.*]" {
+		t.Errorf("they know %s of each other", got)
+	}
+}
+
+func TestSettingsThatJetStreamRefusesAreNamed(t *testing.T) {
+	w := newWorld(t)
+	log := slog.New(slog.DiscardHandler)
+	conn, err := wire.Dial(config.NATS{URLs: []string{w.nats.URL}}, "test", Inbox, log)
+	must(t, err)
+	defer conn.Close()
+	for _, tt := range []struct {
+		key               string
+		replicas          int
+		buffer, busBuffer int64
+	}{
+		{"cluster.replicas", 3, 1 << 20, 1 << 20},
+		{"events.buffer", 1, 1 << 55, 1 << 20},
+		{"cluster.bus_buffer", 1, 1 << 20, 1 << 55},
+	} {
+		o := Options{Settings: config.Cluster{Replicas: tt.replicas, BusBuffer: tt.busBuffer}, Buffer: tt.buffer, Conn: conn, Log: log}
+		for _, err := range []error{conn.CheckStreams(t.Context(), Streams(o.Settings, o.Buffer)), MakeStreams(t.Context(), o)} {
+			if err == nil || !strings.Contains(err.Error(), tt.key) {
+				t.Errorf("for %s, got %v", tt.key, err)
+			}
+		}
+	}
+	settings := config.Cluster{Replicas: 1, BusBuffer: 1 << 20}
+	must(t, conn.CheckStreams(t.Context(), Streams(settings, 0)))
+	must(t, MakeStreams(t.Context(), Options{Settings: settings, Conn: conn, Log: log}))
+	settings.Replicas = 3
+	if err := conn.CheckStreams(t.Context(), Streams(settings, 0)); !errors.Is(err, wire.ErrOtherReplicas) {
+		t.Errorf("a setting that came too late gave %v", err)
+	}
+	if trials, _ := filepath.Glob(filepath.Join(w.nats.Data(), "jetstream", "*", "streams", "*")); len(trials) != 2 {
+		t.Errorf("the streams are %v", trials)
 	}
 }

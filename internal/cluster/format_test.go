@@ -14,6 +14,7 @@ import (
 
 	"saltgate/events"
 	"saltgate/internal/base/seal"
+	"saltgate/internal/cluster/peers"
 	"saltgate/internal/cluster/wire/wiretest"
 )
 
@@ -72,4 +73,8 @@ func TestWhatGatewaysShareIsFrozen(t *testing.T) {
 		"leader's subject = " + endpoint.Subject,
 		"leader's replies = " + endpoint.Replies,
 	})
+}
+
+func TestAGreetingIsFrozen(t *testing.T) {
+	wiretest.CheckPacked(t, "testdata/greeting.golden", wiretest.Samples{opGreet: []peers.Gateway{}})
 }

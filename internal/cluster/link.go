@@ -6,18 +6,23 @@ import (
 	"fmt"
 
 	"saltgate/internal/base/leader"
+	"saltgate/internal/base/seal"
 	"saltgate/internal/cluster/wire"
 )
 
 // Inbox starts the subjects on which JetStream answers gateways.
 const Inbox = "saltgate.gateway.inbox"
 
-// endpoint has the term in its subject, so that a leader who has yet to learn of its end gets no work.
+// leaderEndpoint has the term in its subject, so that a leader who has yet to learn of its end gets no work.
+func leaderEndpoint(key *seal.Key, epoch string, term int64) wire.Endpoint {
+	subject := fmt.Sprint("saltgate.gateway.leader.", epoch, ".", term)
+	return wire.Endpoint{Subject: subject, Replies: "saltgate.gateway.reply", Inbox: Inbox, Key: key}
+}
+
 func (m *Member) endpoint(term int64) wire.Endpoint {
-	return wire.Endpoint{
-		Subject: fmt.Sprint("saltgate.gateway.leader.", m.epoch, ".", term), Replies: "saltgate.gateway.reply", Key: m.Key,
-		Errors: append([]error{leader.ErrNoLeader, leader.ErrUnknown}, m.Errors...), // as from one that is replaced at its work
-	}
+	e := leaderEndpoint(m.Key, m.epoch, term)
+	e.Errors = append([]error{leader.ErrNoLeader, leader.ErrUnknown}, m.Errors...) // as from one that is replaced at its work
+	return e
 }
 
 // Here implements [leader.Link].
@@ -28,6 +33,9 @@ func (m *Member) Ask(ctx context.Context, op string, arguments, result any) erro
 	l := m.lastLease.Load()
 	if err := m.problem(l); err != nil {
 		return fmt.Errorf("%w: %w", leader.ErrCutOff, err)
+	}
+	if err := m.ensureGreeted(ctx, l.term); err != nil {
+		return err
 	}
 	packed, err := wire.Pack(arguments)
 	if err != nil {

@@ -6,8 +6,10 @@ import "saltgate/internal/base/value"
 // Events then have a Position.
 type RelayListener interface {
 	Listener
-	// Suspended says that the relay has fallen silent. What the bus carries meanwhile is still to come.
+	// Suspended says that events may be late. What the bus carries meanwhile is still to come.
 	Suspended()
+	// FellSilent is Suspended for a relay that may have died. If it has, Disconnected follows when the next one starts.
+	FellSilent()
 	// Resumed says that the relay has caught up with the bus.
 	Resumed()
 	// EventsDropped says that the relay has lost events.

@@ -16,6 +16,9 @@ type PostgresState struct {
 	Format, Latest int
 	// KeyCheck tells the cluster's key from others. It is empty until a gateway has joined.
 	KeyCheck string
+	// Epoch, Term and Leader say where the cluster's leader takes calls. Leader is empty if there is none.
+	Epoch, Leader string
+	Term          int64
 }
 
 // InspectPostgres fails where [OpenPostgres] would, but changes nothing and holds up no gateway.
@@ -61,5 +64,9 @@ func (s *PostgresState) read(ctx context.Context, tx pgx.Tx) error {
 	if err := refuseNewer(s.Format, s.Latest); err != nil {
 		return err
 	}
-	return tx.QueryRow(ctx, `SELECT coalesce((SELECT key_check FROM cluster), '')`).Scan(&s.KeyCheck)
+	err = tx.QueryRow(ctx, `SELECT key_check, epoch, holder, term FROM cluster`).Scan(&s.KeyCheck, &s.Epoch, &s.Leader, &s.Term)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil
+	}
+	return err
 }

@@ -12,18 +12,22 @@ import (
 
 // Policy says which jobs need a second person's approval. docs/rollouts.md describes it.
 type Policy struct {
-	Expires time.Duration
+	Expires time.Duration `wire:"Expires"`
 	// Exempt are globs of indirect functions, and of tags, that the operator vouches for.
-	Exempt []string
-	Rules  []Rule
+	Exempt []string `wire:"Exempt"`
+	Rules  []Rule   `wire:"Rules"`
+	// Others, which may be nil, gives the policies of a cluster's other gateways. A job must satisfy them too.
+	Others func() []Policy
 }
 
 // Rule covers the jobs that meet all of its conditions.
 type Rule struct {
-	Clients, Functions, Tags []string
-	MinMinions               int
+	Clients    []string `wire:"Clients"`
+	Functions  []string `wire:"Functions"`
+	Tags       []string `wire:"Tags"`
+	MinMinions int      `wire:"MinMinions"`
 	// Approvers are "eauth:name" or "group%". Empty means whoever may run the job.
-	Approvers []string
+	Approvers []string `wire:"Approvers"`
 }
 
 var (
@@ -59,9 +63,23 @@ func (rule Rule) coversCall(r jobs.Request) bool {
 		len(rule.Clients) > 0 && glob.MatchAny(rule.Functions, r.Function)
 }
 
+func (p Policy) withOthers() []Policy {
+	if p.Others == nil {
+		return []Policy{p}
+	}
+	return append([]Policy{p}, p.Others()...)
+}
+
+func (p Policy) anyRule(matches func(Rule) bool) bool {
+	return slices.ContainsFunc(p.withOthers(), func(policy Policy) bool { return slices.ContainsFunc(policy.Rules, matches) })
+}
+
+// HasRules reports whether any job can need approval.
+func (p Policy) HasRules() bool { return p.anyRule(func(Rule) bool { return true }) }
+
 // CountsMinions reports whether the number of the request's minions can matter.
 func (p Policy) CountsMinions(r jobs.Request) bool {
-	return slices.ContainsFunc(p.Rules, func(rule Rule) bool { return rule.MinMinions > 0 && rule.coversCall(r) })
+	return p.anyRule(func(rule Rule) bool { return rule.MinMinions > 0 && rule.coversCall(r) })
 }
 
 // couldEvade reports whether the request can do by other means what the rule covers.
@@ -81,7 +99,36 @@ func (p Policy) couldEvade(rule Rule, r jobs.Request) bool {
 }
 
 // ApprovalFor returns the approval that a request for so many minions needs, or nil.
-func (p Policy) ApprovalFor(r jobs.Request, minions int) *jobs.Approval {
+func (p Policy) ApprovalFor(r jobs.Request, minions int) (needed *jobs.Approval) {
+	for i, policy := range p.withOthers() {
+		approval := policy.ownApprovalFor(r, minions)
+		switch {
+		case approval == nil:
+		case needed == nil:
+			needed = approval
+			if i > 0 {
+				needed.Reason += " The rule is not yet on all gateways."
+			}
+		default:
+			for _, approvers := range approval.Approvers {
+				needed.Approvers = addApprovers(needed.Approvers, approvers)
+			}
+			if approval.ExpiresAt.Before(needed.ExpiresAt) {
+				needed.ExpiresAt = approval.ExpiresAt
+			}
+		}
+	}
+	return needed
+}
+
+func addApprovers(lists [][]string, approvers []string) [][]string {
+	if slices.ContainsFunc(lists, func(known []string) bool { return slices.Equal(known, approvers) }) {
+		return lists
+	}
+	return append(lists, append([]string{}, approvers...))
+}
+
+func (p Policy) ownApprovalFor(r jobs.Request, minions int) *jobs.Approval {
 	var direct, indirect string // the first reason of each kind
 	var approvers [][]string
 	for i, rule := range p.Rules {
@@ -93,9 +140,7 @@ func (p Policy) ApprovalFor(r jobs.Request, minions int) *jobs.Approval {
 		default:
 			continue
 		}
-		if !slices.ContainsFunc(approvers, func(known []string) bool { return slices.Equal(known, rule.Approvers) }) {
-			approvers = append(approvers, append([]string{}, rule.Approvers...))
-		}
+		approvers = addApprovers(approvers, rule.Approvers)
 	}
 	if approvers == nil {
 		return nil

@@ -67,7 +67,7 @@ func (s *Service) WithdrawWaiting(ctx context.Context, owner, by string) ([]stri
 
 // NeedsApproval reports whether the request would wait for a second person, were it a [Service.Call] now.
 func (s *Service) NeedsApproval(ctx context.Context, v jobs.Viewer, r jobs.Request) (bool, error) {
-	if len(s.options.Approvals.Rules) == 0 {
+	if !s.options.Approvals.HasRules() {
 		return false, nil
 	}
 	// Only the leader can ask minions. Those in doubt count as matched.

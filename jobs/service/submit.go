@@ -168,7 +168,7 @@ func (s *Service) isSensitive(r jobs.Request) bool {
 		return *r.Sensitive
 	}
 	call := jobs.Call{Client: r.Client, Function: r.Function, Args: append(slices.Clone(r.Args), r.Kwargs)}
-	return mask.IsSensitive(call, s.options.Settings.SensitiveFunctions)
+	return mask.IsSensitive(call, s.options.Settings.AllSensitiveFunctions())
 }
 
 // newJID makes a jid of Salt's form.

@@ -21,6 +21,7 @@ const (
 	Postgres  Check = "PostgreSQL"
 	NATS      Check = "NATS"
 	JetStream Check = "JetStream"
+	Gateways  Check = "gateways"
 	Subjects  Check = "NATS subjects"
 	Connector Check = "connector"
 )
@@ -28,12 +29,12 @@ const (
 // At names a check of one master of a cluster.
 func (c Check) At(master string) Check { return Check(master + ": " + string(c)) }
 
-// runForGateway checks a cluster's gateway. It makes no table and no stream.
+// runForGateway checks a cluster's gateway. It makes no table, and leaves no stream.
 func runForGateway(ctx context.Context, cfg config.Config) Report {
 	const getKey = "Copy the key file from another gateway. For a new cluster, run: saltgate cluster init"
 	key, keyResult := readKey(cfg.KeyPath(), getKey)
-	keyCheck, database := checkPostgres(ctx, cfg.Cluster.Postgres)
-	if key != nil && keyCheck != "" && keyCheck != cluster.KeyCheck(key) {
+	state, database := checkPostgres(ctx, cfg.Cluster.Postgres)
+	if key != nil && state.KeyCheck != "" && state.KeyCheck != cluster.KeyCheck(key) {
 		key, keyResult = nil, failed(OwnKey, cfg.KeyPath()+" is not the key of the cluster in this database",
 			"Copy the key file from another gateway.")
 	}
@@ -41,18 +42,19 @@ func runForGateway(ctx context.Context, cfg config.Config) Report {
 	streams := skipped(JetStream, NATS)
 	if conn != nil {
 		defer conn.Close()
-		streams = checkJetStream(ctx, conn)
+		streams = checkJetStream(ctx, conn, cluster.Streams(cfg.Cluster, cfg.Events.Buffer))
 	}
 	masters := make([]Report, len(cfg.Cluster.Masters))
 	var wg sync.WaitGroup
 	for i, name := range cfg.Cluster.Masters {
 		wg.Go(func() { masters[i] = checkRemoteMaster(ctx, conn, key, name) })
 	}
+	gateways := checkGateways(ctx, cfg, conn, key, state)
 	provider := checkProvider(ctx, cfg.SSO)
 	wg.Wait()
 	own := Report{
 		ok(Settings, "valid, for a cluster's gateway"),
-		keyResult, checkTLS(cfg.TLS), checkListen(cfg.Listen), database, natsResult, streams,
+		keyResult, checkTLS(cfg.TLS), checkListen(cfg.Listen), database, natsResult, streams, gateways,
 	}
 	return slices.Concat(own, slices.Concat(masters...), Report{provider})
 }
@@ -69,27 +71,28 @@ func readKey(path, howToGet string) (*seal.Key, Result) {
 	return key, checkOwnKey(path)
 }
 
-func checkPostgres(ctx context.Context, url string) (keyCheck string, _ Result) {
+// checkPostgres returns the zero state if the check fails.
+func checkPostgres(ctx context.Context, url string) (none store.PostgresState, _ Result) {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	state, err := store.InspectPostgres(ctx, url)
 	switch {
 	case errors.Is(err, store.ErrBadURL):
-		return "", failed(Postgres, err, "Correct cluster.postgres, or the variable SALTGATE_POSTGRES.")
+		return none, failed(Postgres, err, "Correct cluster.postgres, or the variable SALTGATE_POSTGRES.")
 	case errors.Is(err, store.ErrNewer):
-		return "", failed(Postgres, err, "Upgrade this gateway to the version of the others.")
+		return none, failed(Postgres, err, "Upgrade this gateway to the version of the others.")
 	case errors.Is(err, store.ErrUnavailable):
-		return "", failed(Postgres, err, "Start PostgreSQL, and check the host, port and sslmode of cluster.postgres. It must be the primary.")
+		return none, failed(Postgres, err, "Start PostgreSQL, and check the host, port and sslmode of cluster.postgres. It must be the primary.")
 	case err != nil:
-		return "", failed(Postgres, err,
+		return none, failed(Postgres, err,
 			"cluster.postgres must name a database that is Saltgate's alone, and the role that owns it. Check the password, and pg_hba.conf.")
 	case state.Format == 0:
-		return "", ok(Postgres, "%s is empty, and its tables will be made", state.Where)
+		return state, ok(Postgres, "%s is empty, and its tables will be made", state.Where)
 	case state.Format < state.Latest:
-		return state.KeyCheck, warning(Postgres, fmt.Sprintf("%s will be migrated from format %d to %d", state.Where, state.Format, state.Latest),
+		return state, warning(Postgres, fmt.Sprintf("%s will be migrated from format %d to %d", state.Where, state.Format, state.Latest),
 			"Back it up, and upgrade all gateways together: older ones then refuse to write.")
 	}
-	return state.KeyCheck, ok(Postgres, "%s", state.Where)
+	return state, ok(Postgres, "%s", state.Where)
 }
 
 // checkRemoteMaster takes a nil conn or key for one whose own check has failed.

@@ -87,6 +87,10 @@ func TestAClusterThatIsBeingSetUp(t *testing.T) {
 			})
 		c.Cluster.NATS.URLs, c.Cluster.NATS.CA, c.KeyFile = []string{plain.URL}, "", path("none")
 	}, finding{NATS, OK, ""}, finding{JetStream, Failed, "store_dir"})
+	try("replicas on one server", func(c *config.Config) { c.Cluster.Replicas, c.KeyFile = 3, path("none") },
+		finding{JetStream, Failed, "cluster.replicas is 3"})
+	try("too little storage", func(c *config.Config) { c.Cluster.BusBuffer, c.KeyFile = 1<<55, path("none") },
+		finding{JetStream, Failed, "cluster.bus_buffer"})
 	try("another cluster's database", func(c *config.Config) {
 		c.Cluster.Postgres = services.PostgresDatabase(t)
 		db, err := store.OpenPostgres(t.Context(), c.Cluster.Postgres)

@@ -1,6 +1,7 @@
 // Package doctor checks everything that Saltgate needs in order to serve, and says how to
 // fix what is wrong. It writes no file and sends nothing to minions. The master sees a
 // few heartbeat events, a ping, wheel calls that only read, and logins that are revoked at once.
+// Before a cluster's first start, JetStream sees empty streams that are deleted at once.
 package doctor
 
 import (

@@ -39,13 +39,19 @@ func dialNATS(ctx context.Context, settings config.NATS, inbox string) (*wire.Co
 	return nil, failed(NATS, err, "Start nats-server, and check cluster.nats.urls, with tls:// if it has TLS, and any firewall between.")
 }
 
-func checkJetStream(ctx context.Context, conn *wire.Conn) Result {
+func checkJetStream(ctx context.Context, conn *wire.Conn, streams []wire.Stream) Result {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	if err := conn.CheckJetStream(ctx); err != nil {
 		return failed(JetStream, err,
 			"Add jetstream { store_dir: /var/lib/nats } to the server's config, "+
 				"and let the gateways' user publish and subscribe to $JS.> and saltgate.>.")
+	}
+	switch err := conn.CheckStreams(ctx, streams); {
+	case errors.Is(err, wire.ErrOtherReplicas):
+		return warning(JetStream, err.Error(), "Change both streams with `nats stream edit NAME --replicas N`, or correct the setting.")
+	case err != nil:
+		return failed(JetStream, err, "Correct that setting, or give NATS more servers or storage. No gateway starts until then.")
 	}
 	return ok(JetStream, "on")
 }

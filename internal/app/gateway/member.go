@@ -16,6 +16,7 @@ import (
 	"saltgate/internal/base/retry"
 	"saltgate/internal/base/seal"
 	"saltgate/internal/cluster"
+	"saltgate/internal/cluster/peers"
 	"saltgate/internal/cluster/wire"
 	"saltgate/internal/config"
 	"saltgate/internal/features/reactor"
@@ -50,7 +51,7 @@ func runInCluster(ctx context.Context, cfg config.Config, opts Options) error {
 
 	memberOptions := cluster.Options{
 		Settings: cfg.Cluster, Buffer: cfg.Events.Buffer, DB: db.SQL(), DBAvailable: db.Available,
-		Conn: conn, Key: key, Errors: handlers.KnownErrors(), Log: opts.Log,
+		Conn: conn, Key: key, Peers: peers.New(asPeer(cfg), opts.Log), Errors: handlers.KnownErrors(), Log: opts.Log,
 	}
 	for ctx.Err() == nil {
 		member, err := cluster.Join(context.WithoutCancel(ctx), memberOptions)
@@ -117,12 +118,15 @@ func memberPlatform(cfg config.Config, opts Options, db *store.DB, member *clust
 		cfg: cfg, log: opts.Log, version: opts.Version, key: member.Key,
 		db: db, leaderDB: db.WithFence(member.Fence), journal: member, events: member.Events,
 		masters: masters, health: func() salt.Health { return clusterHealth(member) }, metrics: clusterMetrics(member),
-		leader: member, authCluster: authCluster, apiCluster: apiCluster,
+		leader: member, peers: member.Peers, authCluster: authCluster, apiCluster: apiCluster,
 	}
 }
 
 // runMember serves until ctx ends, or until the member's term as the leader does.
 func runMember(ctx context.Context, member *cluster.Member, p *platform, opts Options) error {
+	if err := cluster.MakeStreams(ctx, member.Options); err != nil {
+		return err
+	}
 	s, err := newServices(context.WithoutCancel(ctx), p)
 	if err != nil {
 		return err
@@ -158,6 +162,7 @@ func runMember(ctx context.Context, member *cluster.Member, p *platform, opts Op
 	group.Go(func() error { return campaign(campaignCtx, member, s) })
 	group.Go(func() error {
 		defer resign()
+		member.AwaitPeers(ctx)
 		return server.serve(ctx, api, opts)
 	})
 	return group.Wait()

@@ -12,6 +12,7 @@ import (
 	"saltgate/handlers"
 	"saltgate/internal/base/leader"
 	"saltgate/internal/base/seal"
+	"saltgate/internal/cluster/peers"
 	"saltgate/internal/config"
 	"saltgate/internal/features/audit"
 	"saltgate/internal/features/fleet"
@@ -53,6 +54,7 @@ type platform struct {
 
 	// These are nil for a gateway that stands alone.
 	leader      leader.Link
+	peers       *peers.Table
 	authCluster *auth.Cluster
 	apiCluster  *handlers.Cluster
 }
@@ -122,6 +124,10 @@ func newServices(ctx context.Context, p *platform) (*services, error) {
 		Retention: cfg.History.Retention,
 		Keep:      cfg.History.MaxJobs,
 	})
+	settings, approvals := jobSettings(cfg), approvalPolicy(cfg.Approvals)
+	if p.peers != nil {
+		settings.SensitiveElsewhere, approvals.Others = p.peers.SensitiveFunctions, p.peers.Policies
+	}
 	jobService := service.New(service.Options{
 		Masters:   jobMasters,
 		History:   jobHistory,
@@ -134,8 +140,8 @@ func newServices(ctx context.Context, p *platform) (*services, error) {
 		Match:     minions.Match,
 		Resume:    hooks.Resumer(resumer(accounts)),
 		Fire:      firer(reactions),
-		Settings:  jobSettings(cfg),
-		Approvals: approvalPolicy(cfg.Approvals),
+		Settings:  settings,
+		Approvals: approvals,
 		Log:       p.log,
 	})
 

@@ -1,7 +1,10 @@
 package gateway
 
 import (
+	"os"
+
 	"saltgate/auth"
+	"saltgate/internal/cluster/peers"
 	"saltgate/internal/config"
 	"saltgate/jobs"
 	"saltgate/jobs/access"
@@ -33,4 +36,15 @@ func approvalPolicy(cfg config.Approvals) access.Policy {
 		})
 	}
 	return policy
+}
+
+// asPeer is what the other gateways of a cluster are told of this one.
+func asPeer(cfg config.Config) peers.Gateway {
+	host, _ := os.Hostname() // the address alone will do
+	return peers.Gateway{
+		Address:   host + " (" + cfg.Listen + ")",
+		Approvals: approvalPolicy(cfg.Approvals),
+		Sensitive: cfg.Jobs.SensitiveFunctions,
+		Digests:   cfg.SharedDigests(),
+	}
 }

@@ -62,7 +62,9 @@ func Inspect(ctx context.Context, conn *wire.Conn, master string, key *seal.Key)
 	if s == nil {
 		return Report{}, ErrOtherKey
 	}
-	known, err := wire.Call[description](ctx, conn, endpoint(master, key), opDescribe, none{})
+	calls := endpoint(master, key)
+	calls.Instance = s.Instance
+	known, err := wire.Call[description](ctx, conn, calls, opDescribe, none{})
 	if err != nil {
 		return Report{}, fmt.Errorf("its connector is connected, but takes no call: %w", err)
 	}

@@ -38,7 +38,7 @@ func KeyPurpose(master string) string { return "connector " + master }
 
 func endpoint(master string, key *seal.Key) wire.Endpoint {
 	return wire.Endpoint{
-		Subject: subject(master, "call"), Replies: subject(master, "reply"), Key: key,
+		Subject: subject(master, "call"), Replies: subject(master, "reply"), Inbox: Inbox(master), Key: key,
 		Errors: []error{
 			salt.ErrUnreachable, salt.ErrUnconfirmed, salt.ErrBusy, salt.ErrInvalid,
 			salt.ErrAuthentication, salt.ErrDenied, salt.ErrNoMinions, salt.ErrNoJobCache,
@@ -114,6 +114,10 @@ type (
 
 // status is what a connector announces, each second and when it changes.
 type status struct {
+	// Instance names this run of the connector, which takes calls under it.
+	Instance string `wire:"Instance"`
+	// Now is the time on the master's machine.
+	Now    time.Time   `wire:"Now"`
 	Health salt.Health `wire:"Health"`
 	// Stored is the stream's number for the newest batch of events. Stuck says why the next is not stored, if it is not.
 	Stored uint64 `wire:"Stored"`

@@ -44,25 +44,26 @@ type RemoteOptions struct {
 // Remote is a master behind a connector. [salt.Master] documents most of its methods.
 // It is safe for concurrent use, and knows the master while [Remote.Watch] is active.
 type Remote struct {
-	options  RemoteOptions
-	endpoint wire.Endpoint
-	config   atomic.Pointer[salt.Config]
-	changed  chan struct{} // holds a token while the description is out of date
-	bus      follower
+	options RemoteOptions
+	config  atomic.Pointer[salt.Config]
+	changed chan struct{} // holds a token while the description is out of date
+	bus     follower
 
 	mu       sync.Mutex // guards the rest
 	status   status
 	statusAt time.Time
-	keyError error // of the last status that could not be read
-	known    description
-	saved    string // the revision that the store has
-	lastKeys salt.Keys
+	// clockAhead is how far the master's clock is ahead of ours. It is 0 if delays can explain the difference.
+	clockAhead time.Duration
+	keyError   error // of the last status that could not be read
+	known      description
+	saved      string // the revision that the store has
+	lastKeys   salt.Keys
 }
 
 // NewRemote returns the master as it was last described. Until it has been, it grants nothing.
 func NewRemote(ctx context.Context, o RemoteOptions) (*Remote, error) {
 	o.Log = o.Log.With("master", o.Name)
-	r := &Remote{options: o, endpoint: endpoint(o.Name, o.Key), changed: make(chan struct{}, 1)}
+	r := &Remote{options: o, changed: make(chan struct{}, 1)}
 	r.status.Reactor = reactor.State{
 		Mode: reactor.None, Reason: "The master's connector has not connected yet.", Rules: []reactor.Rule{},
 	}
@@ -133,6 +134,10 @@ func (r *Remote) handleStatus(s status, err error) {
 		s.Reactor.Rules = []reactor.Rule{}
 	}
 	r.status, r.statusAt, r.keyError = s, time.Now(), nil
+	r.clockAhead = 0
+	if ahead := s.Now.Sub(r.statusAt); !s.Now.IsZero() && ahead.Abs() >= wire.LateAfter {
+		r.clockAhead = ahead
+	}
 	if s.Revision != r.saved {
 		r.requestRefresh()
 	}
@@ -148,7 +153,7 @@ func (r *Remote) requestRefresh() {
 func (r *Remote) refresh(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	known, err := wire.Call[description](ctx, r.options.Conn, r.endpoint, opDescribe, none{})
+	known, err := wire.Call[description](ctx, r.options.Conn, r.endpoint(), opDescribe, none{})
 	if err != nil {
 		return err
 	}
@@ -183,8 +188,11 @@ func (r *Remote) unreachable() error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	heard, clockErr := time.Since(r.statusAt) < silentAfter, wire.CheckClocks(r.clockAhead)
 	switch {
-	case time.Since(r.statusAt) < silentAfter && r.Config().Known():
+	case heard && clockErr != nil:
+		return fmt.Errorf("its connector and this gateway cannot work together: %w", clockErr)
+	case heard && r.Config().Known():
 		return nil
 	case r.keyError != nil:
 		return errors.New("its connector has another key")
@@ -198,6 +206,34 @@ func (r *Remote) lastStatus() status {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.status
+}
+
+// endpoint is that of the connector that was last heard.
+func (r *Remote) endpoint() wire.Endpoint {
+	e := endpoint(r.Name(), r.options.Key)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.keyError == nil { // or the call must reach the one with the wrong key, which then logs that
+		e.Instance = r.status.Instance
+	}
+	return e
+}
+
+// ClockAhead is how far the master's clock is ahead of this machine's, if the cluster allows that much.
+func (r *Remote) ClockAhead() time.Duration {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if wire.CheckClocks(r.clockAhead) != nil {
+		return 0
+	}
+	return r.clockAhead
+}
+
+// heardAt is when the last status came, or zero.
+func (r *Remote) heardAt() time.Time {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.statusAt
 }
 
 // Health is what the connector last said, unless that is too long ago.

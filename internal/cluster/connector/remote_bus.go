@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"saltgate/internal/base/retry"
 	"saltgate/internal/cluster/wire"
 	"saltgate/internal/salt"
 )
@@ -74,6 +75,7 @@ func (r *Remote) Follow(ctx context.Context, l salt.RelayListener, after string)
 	var reading sync.WaitGroup
 	defer reading.Wait()
 	reading.Go(func() { r.options.Conn.Follow(ctx, r.options.Bus, subject(r.Name(), "bus"), from, r.handleBatch) })
+	reading.Go(func() { r.watchSilence(ctx) })
 	ticker := time.NewTicker(checkEvery / 4)
 	defer ticker.Stop()
 	for {
@@ -83,6 +85,37 @@ func (r *Remote) Follow(ctx context.Context, l salt.RelayListener, after string)
 		case now := <-ticker.C:
 			f.check(r.Health().BusConnected, r.lastStatus().Stored, now)
 		}
+	}
+}
+
+// watchSilence tells the listener of a connector that has sent no status for [silentAfter]. It counts only
+// the seconds in which NATS answers and this process runs, since an outage of either loses no event.
+func (r *Remote) watchSilence(ctx context.Context) {
+	var silence time.Duration
+	heard := r.heardAt()
+	for retry.Sleep(ctx, statusEvery) {
+		ping, cancel := context.WithTimeout(ctx, statusEvery)
+		natsAnswers := r.options.Conn.Answers(ping)
+		cancel()
+		before := heard
+		heard = r.heardAt()
+		if !natsAnswers || !heard.Equal(before) || !r.Config().Known() {
+			silence = 0
+			continue
+		}
+		silence += statusEvery
+		if silence == silentAfter {
+			r.bus.fellSilent()
+		}
+	}
+}
+
+func (f *follower) fellSilent() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.state != busDisconnected { // of which the listener has been told
+		f.state = busSuspended
+		f.listener.FellSilent()
 	}
 }
 

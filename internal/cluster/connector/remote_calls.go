@@ -40,7 +40,7 @@ func callIf[Result any](
 	if err := r.unreachable(); err != nil {
 		return result, fmt.Errorf("%w: %s: %w", salt.ErrUnreachable, r.Name(), err)
 	}
-	endpoint := r.endpoint
+	endpoint := r.endpoint()
 	endpoint.Wanted = wanted
 	result, err = wire.Call[Result](ctx, r.options.Conn, endpoint, op, arguments)
 	switch {
@@ -138,18 +138,38 @@ func (r *Remote) Links(ctx context.Context) (salt.Links, error) {
 
 // CachedReturns reads the master's job cache.
 func (r *Remote) CachedReturns(ctx context.Context, jid string, minions []string) (map[string]salt.Return, error) {
-	return call[map[string]salt.Return](ctx, r, opCachedReturns, cacheQuery{jid, minions})
+	returns, err := call[map[string]salt.Return](ctx, r, opCachedReturns, cacheQuery{jid, minions})
+	ahead := r.ClockAhead()
+	for minion, ret := range returns {
+		ret.Time = shift(ret.Time, -ahead)
+		returns[minion] = ret
+	}
+	return returns, err
 }
 
 // FindMarked implements [jobs.Master].
 func (r *Remote) FindMarked(ctx context.Context, since time.Time, mark jobs.Mark) (salt.Published, bool, error) {
-	found, err := call[optional[salt.Published]](ctx, r, opFindMarked, markQuery{since, mark})
+	found, err := call[optional[salt.Published]](ctx, r, opFindMarked, markQuery{shift(since, r.ClockAhead()), mark})
 	return found.Value, found.Found, err
 }
 
 // FindMissed implements [jobs.Master].
 func (r *Remote) FindMissed(ctx context.Context, gap jobs.Gap) ([]salt.CachedJob, error) {
-	return call[[]salt.CachedJob](ctx, r, opFindMissed, gap)
+	ahead := r.ClockAhead()
+	gap.Since, gap.Until = shift(gap.Since, ahead), shift(gap.Until, max(ahead, 0)) // a delayed status must not shorten it
+	found, err := call[[]salt.CachedJob](ctx, r, opFindMissed, gap)
+	for i := range found {
+		found[i].Time = shift(found[i].Time, -ahead)
+	}
+	return found, err
+}
+
+// shift takes a time from one machine's clock to another's. The job cache goes by the master's.
+func shift(t time.Time, by time.Duration) time.Time {
+	if t.IsZero() {
+		return t
+	}
+	return t.Add(by)
 }
 
 // Login trades a password for a token.

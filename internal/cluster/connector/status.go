@@ -77,6 +77,7 @@ func (c *connector) announce(ctx context.Context) {
 
 func (c *connector) status() status {
 	s := status{
+		Instance: c.relay.instance, Now: time.Now(),
 		Health: c.Master.Health(), Revision: c.described.describe(c.Master.Config()).Revision,
 		Reactor: c.Master.ReactorState(), Cuts: c.Master.ReactorCuts(),
 	}
@@ -85,8 +86,9 @@ func (c *connector) status() status {
 	return s
 }
 
-// differs leaves out what changes with each event.
+// differs leaves out what changes with each event, and the time.
 func differs(a, b status) bool {
 	a.Stored, a.Health.Events, a.Health.LastEvent = b.Stored, b.Health.Events, b.Health.LastEvent
+	a.Now = b.Now
 	return !reflect.DeepEqual(a, b)
 }

@@ -3,6 +3,7 @@ package wire
 import (
 	"crypto/rand"
 	"fmt"
+	"sync"
 
 	"github.com/nats-io/nats.go"
 
@@ -19,7 +20,7 @@ func (c *Conn) Announce(subject string, key *seal.Key, message any) error {
 		return err
 	}
 	for _, part := range c.split(subject, rand.Text(), key.Seal(packed, announcementLabel)) {
-		if err := c.nats.PublishMsg(part); err != nil {
+		if err := c.client().PublishMsg(part); err != nil {
 			return fmt.Errorf("announce on %s: %w", subject, err)
 		}
 	}
@@ -29,8 +30,11 @@ func (c *Conn) Announce(subject string, key *seal.Key, message any) error {
 // Listen calls handle for each announcement, one at a time, until stop is called. The error is
 // that of one which could not be read, as when its sender has another key.
 func Listen[Body any](c *Conn, subject string, key *seal.Key, handle func(Body, error)) (stop func(), err error) {
+	var mu sync.Mutex // the last call from one client may overlap the first from the next
 	parts := newJoiner()
-	subscription, err := c.nats.Subscribe(subject, func(part *nats.Msg) {
+	return c.subscribe(subject, "", func(part *nats.Msg) {
+		mu.Lock()
+		defer mu.Unlock()
 		if message, done := parts.add(part.Header, part.Data, 0); done {
 			var body Body
 			packed, err := key.Unseal(message.data, announcementLabel)
@@ -40,8 +44,4 @@ func Listen[Body any](c *Conn, subject string, key *seal.Key, handle func(Body, 
 			handle(body, err)
 		}
 	})
-	if err != nil {
-		return nil, fmt.Errorf("listen on %s: %w", subject, err)
-	}
-	return func() { _ = subscription.Unsubscribe() }, nil
 }

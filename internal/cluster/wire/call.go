@@ -29,14 +29,20 @@ var (
 	ErrNoAnswer = errors.New("the call was sent, and no answer came")
 	// ErrOtherKey comes with ErrNotSent.
 	ErrOtherKey = errors.New("the other side has another key")
+	// ErrNobody comes with ErrNotSent. If any client listens to the subject, there is only silence.
+	ErrNobody = errors.New("nobody is there to take it")
 )
 
 // Endpoint is what the two sides of a call agree on.
 type Endpoint struct {
 	Subject string
-	// Replies starts the subjects of answers.
+	// Instance, which may be empty, names one of the subject's servers. A call without one goes to any of them.
+	Instance string
+	// Replies starts the subjects of answers. A server sends to no others.
 	Replies string
-	Key     *seal.Key
+	// Inbox is what the server gave to [Dial]. A caller answers its questions only there.
+	Inbox string
+	Key   *seal.Key
 	// Errors are those that [errors.Is] still finds on the caller's side. They are recognized by their
 	// texts, so rewording one changes the protocol.
 	Errors []error
@@ -45,6 +51,23 @@ type Endpoint struct {
 	// Wanted, which may be nil, is asked before a call is sent, and again if that arrives late.
 	// Its error withdraws the call.
 	Wanted func(context.Context) error
+}
+
+func (e Endpoint) address() string {
+	if e.Instance == "" {
+		return e.Subject
+	}
+	return e.Subject + "." + e.Instance
+}
+
+func (e Endpoint) replySubject(id string) string { return e.Replies + "." + id }
+
+// CheckClocks fails if two machines' clocks are further apart than a cluster allows.
+func CheckClocks(difference time.Duration) error {
+	if difference.Abs() <= maxAge {
+		return nil
+	}
+	return fmt.Errorf("the two machines' clocks differ by %v, and must agree within %v", difference.Abs().Round(time.Second), maxAge)
 }
 
 type request struct {
@@ -114,16 +137,16 @@ func (c *Conn) exchange(ctx context.Context, e Endpoint, asked request) (reply, 
 		return reply{}, err
 	}
 	id := rand.Text()
-	answers, err := c.nats.SubscribeSync(e.Replies + "." + id)
+	answers, err := c.client().SubscribeSync(e.replySubject(id))
 	if err != nil {
 		return reply{}, fmt.Errorf("%w: %w", ErrNotSent, err)
 	}
 	defer func() { _ = answers.Unsubscribe() }()
 	_ = answers.SetPendingLimits(-1, -1) // fails only for a closed subscription
 	packed, _ := Pack(asked)             // texts, numbers and bytes always encode
-	for _, part := range c.split(e.Subject, id, e.Key.Seal(packed, "request "+id)) {
+	for _, part := range c.split(e.address(), id, e.Key.Seal(packed, "request "+id)) {
 		part.Reply = answers.Subject
-		err := c.nats.PublishMsg(part)
+		err := c.client().PublishMsg(part)
 		switch {
 		case errors.Is(err, nats.ErrReconnectBufExceeded), errors.Is(err, nats.ErrConnectionClosed):
 			return reply{}, fmt.Errorf("%w: %w", ErrNotSent, err)
@@ -142,7 +165,7 @@ func awaitReply(ctx context.Context, answers *nats.Subscription, e Endpoint, id 
 		cancel()
 		switch {
 		case errors.Is(err, nats.ErrNoResponders):
-			return answer, fmt.Errorf("%w: nobody is there to take it", ErrNotSent)
+			return answer, fmt.Errorf("%w: %w", ErrNotSent, ErrNobody)
 		case err != nil && ctx.Err() == nil && wait.Err() != nil:
 			return answer, fmt.Errorf("%w: the other side fell silent", ErrNoAnswer)
 		case err != nil:

@@ -51,8 +51,16 @@ type echo struct {
 
 func startEcho(t *testing.T) *echo {
 	t.Helper()
-	conn, key := connect(t)
-	e := &echo{conn: conn, Endpoint: Endpoint{Subject: "call", Replies: "reply", Key: key, Errors: []error{io.EOF, io.ErrClosedPipe}}}
+	conn, _ := connect(t)
+	return serveEcho(t, conn, "")
+}
+
+func serveEcho(t *testing.T, conn *Conn, instance string) *echo {
+	t.Helper()
+	e := &echo{conn: conn, Endpoint: Endpoint{
+		Subject: "call", Instance: instance, Replies: "reply", Inbox: "inbox", Key: newKey(t), Errors: []error{io.EOF, io.ErrClosedPipe},
+	}}
+	must(t, conn.Settle(t.Context()))
 	if _, err := e.call(t, "early"); !errors.Is(err, ErrNotSent) {
 		t.Fatalf("a call that nobody serves gave %v", err)
 	}
@@ -67,13 +75,18 @@ func startEcho(t *testing.T) *echo {
 			return text, nil
 		})})
 	})
+	e.awaitServed(t)
+	return e
+}
+
+func (e *echo) awaitServed(t *testing.T) {
+	t.Helper()
 	served := func() error {
 		_, err := e.call(t, "")
 		return err
 	}
 	must(t, retry.Until(t.Context(), retryPause, served, func(error) {}))
 	e.runs.Store(0)
-	return e
 }
 
 func (e *echo) call(t *testing.T, text string) (string, error) {
@@ -109,7 +122,7 @@ func TestACallThatIsRefusedDoesNotRun(t *testing.T) {
 
 func TestARequestThatIsPlayedAgainDoesNotRun(t *testing.T) {
 	e := startEcho(t)
-	tap, err := e.conn.nats.SubscribeSync(e.Subject)
+	tap, err := e.conn.client().SubscribeSync(e.Subject)
 	must(t, err)
 	_, err = e.call(t, "once")
 	must(t, err)
@@ -117,7 +130,7 @@ func TestARequestThatIsPlayedAgainDoesNotRun(t *testing.T) {
 	must(t, err)
 	for _, id := range []string{sent.Header.Get(idHeader), "another"} {
 		header := nats.Header{idHeader: {id}, partHeader: {"1/1"}}
-		must(t, e.conn.nats.PublishMsg(&nats.Msg{Subject: e.Subject, Reply: sent.Reply, Data: sent.Data, Header: header}))
+		must(t, e.conn.client().PublishMsg(&nats.Msg{Subject: e.Subject, Reply: sent.Reply, Data: sent.Data, Header: header}))
 	}
 	if _, err := e.call(t, "after"); err != nil || e.runs.Load() != 2 {
 		t.Errorf("two calls made %d runs (%v)", e.runs.Load(), err)

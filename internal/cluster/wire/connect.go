@@ -3,16 +3,17 @@
 package wire
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"saltgate/internal/config"
 )
@@ -28,10 +29,16 @@ const (
 // Conn is a connection to NATS that comes back by itself. While it is down, nothing is
 // kept for later: whoever sends learns at once that it did not go.
 type Conn struct {
-	nats   *nats.Conn
-	stream jetstream.JetStream
-	log    *slog.Logger
-	first  <-chan struct{} // the first of changed
+	urls    string
+	options []nats.Option
+	life    context.Context // ends with [Conn.Close]
+	end     context.CancelFunc
+	log     *slog.Logger
+	first   <-chan struct{} // the first of changed
+
+	current       atomic.Pointer[client]
+	clientMu      sync.Mutex // guards subscriptions, and is held while current changes
+	subscriptions map[*subscription]struct{}
 
 	mu      sync.Mutex    // guards the rest
 	changed chan struct{} // closed and replaced when the connection is made or lost
@@ -41,7 +48,7 @@ type Conn struct {
 
 // Dial returns at once, and connects when it can. Answers come to subjects under inbox.
 func Dial(settings config.NATS, name, inbox string, log *slog.Logger) (*Conn, error) {
-	c := &Conn{log: log, changed: make(chan struct{}), logged: map[string]bool{}}
+	c := &Conn{log: log, changed: make(chan struct{}), logged: map[string]bool{}, subscriptions: map[*subscription]struct{}{}}
 	c.first = c.changed
 	options, err := credentials(settings)
 	if err != nil {
@@ -66,12 +73,11 @@ func Dial(settings config.NATS, name, inbox string, log *slog.Logger) (*Conn, er
 				log.Warn("NATS reports an error", "error", err)
 			}
 		}))
-	if c.nats, err = nats.Connect(strings.Join(settings.URLs, ","), options...); err != nil {
-		return nil, fmt.Errorf("connect to NATS: %w", err)
-	}
-	if c.stream, err = jetstream.New(c.nats); err != nil {
-		c.nats.Close()
-		return nil, fmt.Errorf("use JetStream: %w", err)
+	c.urls, c.options = strings.Join(settings.URLs, ","), append(options, nats.ClosedHandler(c.redial))
+	c.life, c.end = context.WithCancel(context.Background())
+	if err := c.dial(); err != nil {
+		c.end()
+		return nil, err
 	}
 	return c, nil
 }
@@ -110,7 +116,7 @@ func (c *Conn) Changed() <-chan struct{} {
 
 // Problem says why there is no connection, or is nil.
 func (c *Conn) Problem() error {
-	if c.nats.IsConnected() {
+	if c.client().IsConnected() {
 		return nil
 	}
 	c.mu.Lock()
@@ -119,10 +125,4 @@ func (c *Conn) Problem() error {
 		return errors.New("NATS is out of reach")
 	}
 	return fmt.Errorf("NATS is out of reach: %w", c.problem)
-}
-
-// Close sends what waits, and ends the connection.
-func (c *Conn) Close() {
-	_ = c.nats.FlushTimeout(time.Second) // without a connection there is nothing to send
-	c.nats.Close()
 }

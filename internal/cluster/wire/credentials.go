@@ -15,7 +15,7 @@ import (
 	"saltgate/internal/config"
 )
 
-// credentials checks each file. The client reads the certificate and the creds again at each connect.
+// credentials checks each file. The client reads the password, the certificate and the creds again at each connect.
 func credentials(settings config.NATS) (options []nats.Option, err error) {
 	if settings.CredsFile != "" {
 		if _, _, err := readCreds(settings.CredsFile); err != nil {
@@ -24,11 +24,13 @@ func credentials(settings config.NATS) (options []nats.Option, err error) {
 		options = append(options, credsOption(settings.CredsFile))
 	}
 	if settings.User != "" {
-		password, err := textfile.Read(settings.PasswordFile)
-		if err != nil {
+		if _, err := textfile.Read(settings.PasswordFile); err != nil {
 			return nil, fmt.Errorf("nats.password_file: %w", err)
 		}
-		options = append(options, nats.UserInfo(settings.User, strings.TrimSpace(string(password))))
+		options = append(options, nats.UserInfoHandler(func() (string, string) {
+			password, _ := textfile.Read(settings.PasswordFile) // without one, the refused login is logged
+			return settings.User, strings.TrimSpace(string(password))
+		}))
 	}
 	if !settings.UsesTLS() {
 		return options, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -27,7 +28,7 @@ func (s *server) confirm(ctx context.Context, asked request, replyTo string) err
 	ctx, cancel := context.WithTimeout(ctx, LateAfter)
 	defer cancel()
 	question := &nats.Msg{Subject: replyTo, Header: nats.Header{lateHeader: {"?"}}}
-	if _, err := s.conn.nats.RequestMsgWithContext(ctx, question); err != nil {
+	if _, err := s.conn.client().RequestMsgWithContext(ctx, question); err != nil {
 		return errLate
 	}
 	return nil
@@ -38,7 +39,10 @@ func (e Endpoint) confirmWanted(ctx context.Context, question *nats.Msg) error {
 	if err := e.wanted(ctx); err != nil {
 		return err
 	}
-	_ = question.Respond(nil) // or the server refuses
+	// The server chooses the subject, and the answer goes there with this side's rights.
+	if strings.HasPrefix(question.Reply, e.Inbox+".") {
+		_ = question.Respond(nil) // or the server refuses
+	}
 	return nil
 }
 

@@ -41,9 +41,9 @@ func TestALateRequestRunsOnlyIfItIsStillWanted(t *testing.T) {
 	must(t, err)
 	abandoned := e.conn.split(e.Subject, "abandoned", e.Key.Seal(packed, "request abandoned"))[0]
 	abandoned.Reply = "reply.abandoned"
-	tap, err := e.conn.nats.SubscribeSync(abandoned.Reply)
+	tap, err := e.conn.client().SubscribeSync(abandoned.Reply)
 	must(t, err)
-	must(t, e.conn.nats.PublishMsg(abandoned))
+	must(t, e.conn.client().PublishMsg(abandoned))
 	for answered := false; !answered; {
 		message, err := tap.NextMsgWithContext(t.Context())
 		must(t, err)

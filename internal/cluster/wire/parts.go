@@ -25,7 +25,7 @@ const (
 // split cuts a message into parts that the server takes.
 func (c *Conn) split(subject, id string, data []byte) []*nats.Msg {
 	size := partBytes
-	if limit := int(c.nats.MaxPayload()) - headerRoom; limit > 0 {
+	if limit := int(c.client().MaxPayload()) - headerRoom; limit > 0 {
 		size = min(size, limit)
 	}
 	chunks := slices.Collect(slices.Chunk(data, size))

@@ -41,28 +41,43 @@ type server struct {
 }
 
 // Serve answers calls until ctx ends, and returns when those in flight have been answered.
-// If several serve one endpoint, each call goes to one of them.
+// Several may serve one subject only if each has an Instance.
 func (c *Conn) Serve(ctx context.Context, e Endpoint, handlers map[string]Handler) error {
-	calls, err := c.nats.QueueSubscribeSync(e.Subject, "saltgate")
-	if err != nil {
-		return fmt.Errorf("take calls on %s: %w", e.Subject, err)
-	}
-	s := &server{conn: c, endpoint: e, handlers: handlers, slots: make(chan struct{}, maxCalls)}
 	var working sync.WaitGroup
 	defer working.Wait()
-	defer func() { _ = calls.Unsubscribe() }()
+	received := make(chan *nats.Msg)
+	receive := func(part *nats.Msg) {
+		select {
+		case received <- part:
+		case <-ctx.Done():
+		}
+	}
+	// This is in no queue group. One would go on sharing out calls to an earlier
+	// connection of ours, for the minutes that NATS can take to find it dead.
+	stop, err := c.subscribe(e.address(), "", receive)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	if e.Instance != "" {
+		stop, err := c.subscribe(e.Subject, "saltgate", receive)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+
+	s := &server{conn: c, endpoint: e, handlers: handlers, slots: make(chan struct{}, maxCalls)}
 	parts := newJoiner()
 	for {
-		part, err := calls.NextMsgWithContext(ctx)
-		switch {
-		case ctx.Err() != nil:
+		select {
+		case <-ctx.Done():
 			return nil
-		case errors.Is(err, nats.ErrSlowConsumer): // their callers find out by the silence
-			continue
-		case err != nil:
-			return fmt.Errorf("take calls on %s: %w", e.Subject, err)
-		}
-		if message, done := parts.add(part.Header, part.Data, 0); done {
+		case part := <-received:
+			message, done := parts.add(part.Header, part.Data, 0)
+			if !done || part.Reply != e.replySubject(message.id) { // or the sender would publish with our rights
+				continue
+			}
 			if work := s.admit(message, part.Reply); work != nil {
 				working.Go(func() { work(context.WithoutCancel(ctx)) })
 			}
@@ -75,7 +90,7 @@ func (s *server) admit(message joined, replyTo string) func(context.Context) {
 	var asked request
 	packed, err := s.endpoint.Key.Unseal(message.data, "request "+message.id)
 	if err != nil || Unpack(packed, &asked) != nil {
-		_ = s.conn.nats.PublishMsg(&nats.Msg{Subject: replyTo, Header: nats.Header{refusedHeader: {"key"}}})
+		_ = s.conn.client().PublishMsg(&nats.Msg{Subject: replyTo, Header: nats.Header{refusedHeader: {"key"}}})
 		if s.endpoint.Unreadable != nil {
 			s.endpoint.Unreadable()
 		}
@@ -85,9 +100,9 @@ func (s *server) admit(message joined, replyTo string) func(context.Context) {
 		return nil
 	}
 	handler := s.handlers[asked.Op]
-	switch age := time.Since(asked.Sent).Abs(); {
-	case age > maxAge:
-		err = fmt.Errorf("the two machines' clocks differ by %v", age.Round(time.Second))
+	err = CheckClocks(time.Since(asked.Sent))
+	switch {
+	case err != nil:
 	case handler == nil:
 		err = fmt.Errorf("the other side is of a version that lacks %s", asked.Op)
 	case len(s.slots) == cap(s.slots):
@@ -123,7 +138,7 @@ func (s *server) repeated(id string) bool {
 
 func (s *server) sendHeartbeats(ctx context.Context, replyTo string) {
 	for retry.Sleep(ctx, heartbeatEvery) {
-		_ = s.conn.nats.Publish(replyTo, nil) // the caller finds out by the silence
+		_ = s.conn.client().Publish(replyTo, nil) // the caller finds out by the silence
 	}
 }
 
@@ -146,7 +161,7 @@ func (s *server) replyOf(result any, failure error) (answer reply) {
 func (s *server) send(id, replyTo string, answer reply) {
 	packed, _ := Pack(answer) // texts and bytes always encode
 	for _, part := range s.conn.split(replyTo, id, s.endpoint.Key.Seal(packed, "reply "+id)) {
-		if s.conn.nats.PublishMsg(part) != nil {
+		if s.conn.client().PublishMsg(part) != nil {
 			return // the caller finds out by the silence
 		}
 	}

@@ -23,6 +23,45 @@ type Stream struct {
 	Bytes          int64
 	Age            time.Duration
 	Replicas       int
+	// BytesKey is the config key that Bytes comes from.
+	BytesKey string
+}
+
+// ErrStreamRefused means that JetStream cannot have a stream as it is configured, however long one waits.
+var ErrStreamRefused = errors.New("JetStream refuses it")
+
+// The server's codes for why it makes no stream.
+const (
+	codeNoPeers          = 10005
+	codeNoResources      = 10023
+	codeNoStorage        = 10047
+	codeNotClustered     = 10074
+	codeAboveStreamLimit = 10122
+)
+
+func (s Stream) config() jetstream.StreamConfig {
+	return jetstream.StreamConfig{
+		Name: s.Name, Subjects: []string{s.Subjects}, Storage: jetstream.FileStorage, MaxBytes: s.Bytes, MaxAge: s.Age, Replicas: s.Replicas,
+	}
+}
+
+// explain names the settings behind a failure to make the stream.
+func (s Stream) explain(err error) error {
+	refusal, ok := errors.AsType[*jetstream.APIError](err)
+	if !ok {
+		return err
+	}
+	room := fmt.Sprintf("the %d MiB that %s asks for", s.Bytes>>20, s.BytesKey)
+	switch refusal.ErrorCode {
+	case codeNotClustered:
+		return fmt.Errorf("%w: cluster.replicas is %d, but NATS is a single server", ErrStreamRefused, s.Replicas)
+	case codeNoStorage, codeAboveStreamLimit:
+		return fmt.Errorf("%w: it has no room for %s; lower that, or raise JetStream's max_file_store or the account's limit",
+			ErrStreamRefused, room)
+	case codeNoPeers, codeNoResources: // the servers may yet start
+		return fmt.Errorf("cluster.replicas is %d, and fewer NATS servers run and have room for %s: %w", s.Replicas, room, err)
+	}
+	return err
 }
 
 // Place is where a message is in a stream. The zero place is before all.
@@ -58,12 +97,10 @@ func (c *Conn) open(ctx context.Context, s Stream) (jetstream.Stream, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	stream, err := c.stream.Stream(ctx, s.Name)
+	stream, err := c.client().streams.Stream(ctx, s.Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		stream, err = c.stream.CreateStream(ctx, jetstream.StreamConfig{
-			Name: s.Name, Subjects: []string{s.Subjects}, Storage: jetstream.FileStorage,
-			MaxBytes: s.Bytes, MaxAge: s.Age, Replicas: s.Replicas,
-		})
+		stream, err = c.client().streams.CreateStream(ctx, s.config())
+		err = s.explain(err)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open JetStream's stream %s: %w", s.Name, err)
@@ -113,7 +150,7 @@ func (c *Conn) storePart(ctx context.Context, part *nats.Msg) (uint64, error) {
 	ctx, stop := context.WithTimeout(ctx, storeTimeout)
 	defer stop()
 	id := part.Subject + " " + part.Header.Get(idHeader) + " " + part.Header.Get(partHeader)
-	ack, err := c.stream.PublishMsg(ctx, part, jetstream.WithMsgID(id))
+	ack, err := c.client().streams.PublishMsg(ctx, part, jetstream.WithMsgID(id))
 	if err != nil {
 		return 0, err
 	}

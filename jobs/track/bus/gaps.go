@@ -26,6 +26,8 @@ type gapState struct {
 	searching bool
 	// unended means that streams have been told of a gap, and not yet of its end.
 	unended bool
+	// silent means that streams have been told of a silence, which may yet turn out to have lost nothing.
+	silent bool
 	// catchUpFailed means that the store could not list the jobs that lack returns.
 	catchUpFailed bool
 }
@@ -48,6 +50,7 @@ func (h *Handler) StartAfter(lastSign time.Time, hadGap bool) {
 func (h *Handler) connected() {
 	now := time.Now()
 	h.conn.SetConnected(now)
+	h.gap.silent = false
 	if h.gap.unended {
 		h.gap.unended = false
 		h.Table.Outbox.AddGap(h.conn, events.GapBusLost,
@@ -66,11 +69,22 @@ func (h *Handler) suspended() {
 	h.Observer.ConnectionChanged(h.conn.Name(), false)
 }
 
+// fellSilent admits a loss as soon as it is likely. Only the connector's return can show whether there was one.
+func (h *Handler) fellSilent() {
+	h.suspended()
+	if !h.gap.silent && !h.gap.unended {
+		h.gap.silent = true
+		h.Table.Outbox.AddGap(h.conn, events.GapBusLost, "The master's connector has fallen silent. Its events are late, or lost if it has died.")
+	}
+}
+
 func (h *Handler) disconnected(reason string) {
 	h.suspended()
 	h.gap.unended = true
 	h.gap.begin()
-	h.Table.Outbox.AddGap(h.conn, events.GapBusLost, "Saltgate is disconnected from the master's bus: "+reason+".")
+	if !h.gap.silent {
+		h.Table.Outbox.AddGap(h.conn, events.GapBusLost, "Saltgate is disconnected from the master's bus: "+reason+".")
+	}
 }
 
 // HandleOverload implements [loop.EventHandler].

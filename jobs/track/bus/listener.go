@@ -17,6 +17,7 @@ func (l listener) post(task func()) { l.h.Table.Loop.Post(task) }
 func (l listener) Event(e salt.Event) { l.h.Table.Loop.PostEvent(l.h, e) }
 func (l listener) Connected()         { l.post(l.h.connected) }
 func (l listener) Resumed()           { l.post(l.h.connected) }
+func (l listener) FellSilent()        { l.post(l.h.fellSilent) }
 func (l listener) Suspended()         { l.post(l.h.suspended) }
 
 func (l listener) Reached(place string) {

@@ -89,5 +89,5 @@ func (h *Handler) isSensitive(call jobs.Call, load value.Map) bool {
 			return true
 		}
 	}
-	return mask.IsSensitive(call, h.Table.Settings.SensitiveFunctions) || jobs.MarkedSensitive(load.Map("metadata"))
+	return mask.IsSensitive(call, h.Table.Settings.AllSensitiveFunctions()) || jobs.MarkedSensitive(load.Map("metadata"))
 }

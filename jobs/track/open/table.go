@@ -257,7 +257,7 @@ func (t *Table) MaskResult(job *Job, masker *redact.Masker, result any) any {
 
 func (t *Table) masking() mask.Bus {
 	return mask.Bus{
-		SensitiveFunctions: t.Settings.SensitiveFunctions,
+		SensitiveFunctions: t.Settings.AllSensitiveFunctions(),
 		JobOf:              func(jid string) mask.Job { return t.byJID[jid].ForMasking() },
 	}
 }
