@@ -73,6 +73,7 @@ class OptionsTest(unittest.TestCase):
                 self.assertEqual(settings(options, 100.0), settings({}, 100.0))
         self.assertIsNone(settings({}, 100.0)["deadline"])
         self.assertEqual(settings({"kill_after": 2.5}, 100.0)["deadline"], 102.5)
+        self.assertEqual(settings({"end_after": 2.5}, 100.0)["deadline"], 102.5)
 
     def test_the_config_beats_the_pillar(self) -> None:
         pillar = {"pillar": {"saltgate": {"always_on": True}}}

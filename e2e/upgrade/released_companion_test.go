@@ -2,6 +2,7 @@ package upgrade
 
 import (
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"saltgate/e2e/harness"
 	"saltgate/events"
 	"saltgate/internal/base/value"
+	"saltgate/internal/lab"
 	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
 )
@@ -74,6 +76,37 @@ func cancelAfterOutput(t *testing.T, c *harness.Client) jobs.Minion {
 		t.Errorf("a cancel must end the orphan too, and list it: %s", harness.Show(m))
 	}
 	return m
+}
+
+const serviceStates = `
+service:
+  cmd.run:
+    - name: sleep $((8031)) >/dev/null 2>&1 &
+current:
+  cmd.run:
+    - name: sleep $((8032))
+`
+
+// Left to itself, the released companion would end the service too.
+func testStoppingWithTheReleasedCompanion(t *testing.T, l *lab.Lab) {
+	harness.Must(t, l.AddMinion(t.Context(), "thread1", map[string]any{"multiprocessing": false}))
+	c := harness.StartGateway(t, l, harness.AllowSlowMinions).Login(t, harness.Admin)
+	sync := c.Post("/v1/companion/sync?wait=true", `{"target":["thread1","`+withCompanion+`"]}`)
+	harness.WantSuccess(t, sync.Want(http.StatusOK).Job(), "")
+	cancelAfterOutput(t, c)
+
+	states := c.Submit(`{"target":%q,"function":"state.template_str","args":[%q],"timeout":20,"on_timeout":"kill"}`,
+		withCompanion, serviceStates)
+	held, onThreads := harness.NewJournal(t), []string{"thread1"}
+	canceled, other := c.Started(c.Submit(held.Job(onThreads, "*", ""))), c.Started(c.Submit(held.Job(onThreads, "*", "")))
+	harness.WantError(t, harness.Only(t, c.Cancel(canceled.ID)).Error, diagnose.NotStopped, "multiprocessing off")
+	held.Release(t)
+	harness.WantSuccess(t, c.Wait(other.ID), `""`)
+
+	m := harness.Only(t, c.Wait(states.ID))
+	if m.Termination == nil || m.MayBeRunning || harness.Running("sleep 8032") || !harness.Running("sleep 8031") {
+		t.Errorf("the deadline must end the running state, and not the service: %s", harness.Show(m))
+	}
 }
 
 func verdictOf(t *testing.T, m jobs.Minion) verdict {

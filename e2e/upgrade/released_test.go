@@ -67,6 +67,7 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 		cluster.AwaitHealthy(t)
 		work.continueAll(t)
 	})
+	t.Run("stopping", func(t *testing.T) { testStoppingWithTheReleasedCompanion(t, l) })
 }
 
 // startReleasedLab starts a master with the released extensions, which trusts the key in keyDir.

@@ -1,4 +1,4 @@
-# Follows titles.sh. Usage: JID GRACE-SECONDS states|function
+# Follows titles.sh. Usage: JID GRACE-SECONDS states|command|function
 # Ends the job's process and its descendants: TERM, then KILL. It prints:
 #   found PID PARENT COMMAND   a process of the job
 #   spared PID                 a descendant that is not the job's to end
@@ -8,10 +8,14 @@
 jid=$1 grace=$2 kind=$3
 root= members=' ' spared=' '
 
+# marker_of PID prints what the companion has put in the environment of a job's command.
+marker_of() { tr '\000' '\n' 2>/dev/null <"/proc/$1/environ" | grep "^SALTGATE_JOB=$jid@"; }
+
 # add PID PARENT START
 add() {
-  members="$members$1:$3 "
-  printf 'found %s %s %s\n' "$1" "$2" "$(command_of "$1")"
+  members="$members$1:$3 " command=$(command_of "$1")
+  case $(marker_of "$1") in */hidden) command=${command%% *} ;; esac
+  printf 'found %s %s %s\n' "$1" "$2" "$command"
 }
 
 # is_minion PID: it is a Salt daemon that the job has started.
@@ -65,6 +69,22 @@ gather() {
   done
 }
 
+# add_orphans adds what has left the tree and bears the companion's marker. That is proof only if the
+# job is one command, and no minion has started since that could have handed the marker on.
+add_orphans() {
+  orphans=
+  for process in $(processes | sed -n "/^$root:/,\$p"); do
+    pid=${process%%:*} parent=${process#*:}
+    parent=${parent%:*}
+    is_minion "$pid" && [ -z "$(jid_of "$pid")" ] && ! is_minion "$parent" && return
+    [ "$parent" != "$root" ] && [ -n "$(marker_of "$pid")" ] && orphans="$orphans $process"
+  done
+  for process in $orphans; do
+    parent=${process#*:}
+    add "${process%%:*}" "${parent%:*}" "${process##*:}"
+  done
+}
+
 # send SIGNAL PID:START
 send() {
   signal=$1 pid=${2%:*}
@@ -97,6 +117,7 @@ for job in $jobs; do
   root=${job%%:*} start=${job#*:*:}
   add "$root" "$daemon" "${start%%:*}"
 done
+[ -n "$root" ] && [ "$kind" = command ] && add_orphans
 until_gone TERM
 until_gone KILL
 for member in $alive; do echo "left ${member%:*}"; done

@@ -29,8 +29,11 @@ func JobTitles() Question { return Question{Function: RunProgram, Kwargs: shell(
 // step on the minion, so the question is safe however late it arrives.
 func EndJob(jid, function string, grace time.Duration) Question {
 	kind := "function"
-	if diagnose.IsStateFunction(function) {
+	switch {
+	case diagnose.IsStateFunction(function):
 		kind = "states"
+	case strings.HasPrefix(function, "cmd."):
+		kind = "command"
 	}
 	takes := 2 * (grace + time.Second)
 	words := []string{jid, strconv.Itoa(int(grace.Seconds())), kind}

@@ -129,6 +129,18 @@ func TestEndingAStateRunSparesWhatItDoesNotWaitFor(t *testing.T) {
 	}
 }
 
+// The first companion marks a job's commands, and cannot tell which state left a process.
+func TestAMarkedOrphanOfAStateRunStays(t *testing.T) {
+	m := newMinion(t)
+	m.start(titleOf("45"), `export SALTGATE_JOB=45@web1/hidden; (sleep 600 & echo $! > orphan); sh -c 'echo $$ > command; sleep 600'; true`)
+	e, _ := m.end("45", "state.apply", "orphan", "command")
+	if len(e.Processes) < 2 || e.Processes[1].Command != "sh" {
+		t.Errorf("want the hidden command by its name alone: %+v", e)
+	}
+	m.wantAlive(false, "command")
+	m.wantAlive(true, "orphan")
+}
+
 func TestWithoutTitlesNothingIsClaimedOrSignalled(t *testing.T) {
 	m := newMinion(t)
 	m.start(titleOf("50"), `echo $$ > job; sleep 600; true`)

@@ -97,8 +97,9 @@ func companionOptions(plan *route.MasterPlan, ownStateEvents bool) value.Map {
 		options = options.With("own_state_events", true)
 	}
 	if r.OnTimeout == jobs.OnTimeoutKill {
-		// A little after ours, so that the minion acts only when the gateway cannot.
-		options = options.With("kill_after", time.Duration(r.Timeout).Seconds()+2)
+		// A little after ours, so that the minion acts only when the gateway cannot. Companion 1.0.0
+		// would also end what finished states left running, and does not know this name.
+		options = options.With("end_after", time.Duration(r.Timeout).Seconds()+2)
 	}
 	if limit, ok := plan.Master.Config().Raw.Int("max_event_size"); ok {
 		options = options.With("event_limit", limit)

@@ -50,7 +50,7 @@ def _number(value: Any, minimum: float) -> float | None:
 
 def settings(options: Mapping[str, Any], now: float) -> Data:
     """Read a job's options. Anyone may have written them, so a bad value counts as absent."""
-    kill_after = _number(options.get("kill_after"), 0)
+    kill_after = _number(options.get("end_after", options.get("kill_after")), 0)
     return {
         "progress": options.get("progress") is not False,
         "own_state_events": options.get("own_state_events") is True,
