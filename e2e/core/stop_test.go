@@ -19,8 +19,8 @@ func testStopping(t *testing.T, s *stack) {
 	harness.Must(t, s.lab.AddMinion(t.Context(), "stop1", nil))
 	t.Run("finished states", func(t *testing.T) { testServicesOfFinishedStatesStay(t, s) })
 	t.Run("without the process table", func(t *testing.T) { testCancelBySaltAlone(t, s) })
-	t.Run("frozen", func(t *testing.T) { testFrozenMinion(t, s) })
 	t.Run("cleared cache", func(t *testing.T) { testClearedCache(t, s) })
+	t.Run("frozen", func(t *testing.T) { testFrozenMinion(t, s) })
 }
 
 func wantTerminated(t *testing.T, m jobs.Minion, process string) {
@@ -30,9 +30,14 @@ func wantTerminated(t *testing.T, m jobs.Minion, process string) {
 	}
 }
 
-func awaitProcess(t *testing.T, process string) {
+func awaitProcess(t *testing.T, c *harness.Client, job jobs.Job, process string) {
 	t.Helper()
-	harness.Eventually(t, process+" runs", func() bool { return harness.Running(process) })
+	harness.Eventually(t, process+" runs", func() bool {
+		if now := c.Job(job.ID); now.Ended {
+			t.Fatalf("the job ended before %s ran: %s", process, harness.Show(now))
+		}
+		return harness.Running(process)
+	})
 }
 
 // Each job of this minion is a thread of its daemon.
@@ -70,7 +75,7 @@ current:
 func testServicesOfFinishedStatesStay(t *testing.T, s *stack) {
 	c := s.admin.For(t)
 	job := c.Submit(`{"target":"stop1","function":"state.template_str","args":[%q],"kwargs":{"concurrent":true}}`, serviceStates)
-	awaitProcess(t, "sleep 6033")
+	awaitProcess(t, c, job, "sleep 6033")
 	m := harness.Only(t, c.Cancel(job.ID))
 	wantTerminated(t, m, "sleep 6033")
 	if !harness.Running("sleep 6031") || !harness.Running("sleep 6032") || !strings.Contains(m.Termination.Message, "left running") {
@@ -82,12 +87,13 @@ func testServicesOfFinishedStatesStay(t *testing.T, s *stack) {
 func testCancelBySaltAlone(t *testing.T, s *stack) {
 	c := harness.StartGateway(t, s.lab, harness.AllowSlowMinions+"probes: {process: false}").Login(t, harness.Admin)
 	innocent := c.Submit(`{"target":"stop1","function":"cmd.run","args":["sleep $((6041))"]}`)
-	awaitProcess(t, "sleep 6041")
+	awaitProcess(t, c, innocent, "sleep 6041")
 
 	// A record from long ago names the pid that the innocent job now has.
 	stale := c.Started(c.Submit(`{"target":"stop1","function":"cmd.run","args":["sleep $((6042))"]}`))
-	awaitProcess(t, "sleep 6042")
-	records := filepath.Join(s.lab.Dir(), "stop1", "cache", "proc")
+	awaitProcess(t, c, stale, "sleep 6042")
+	cacheDir := harness.Only(t, c.Run(`{"target":"stop1","function":"config.get","args":["cachedir"]}`)).Result
+	records := filepath.Join(strings.Trim(string(cacheDir), `"`), "proc")
 	record, err := os.ReadFile(filepath.Join(records, *innocent.JID))
 	harness.Must(t, err)
 	path := filepath.Join(records, *stale.JID)
@@ -129,8 +135,8 @@ func testFrozenMinion(t *testing.T, s *stack) {
 
 func testClearedCache(t *testing.T, s *stack) {
 	c := s.admin.For(t)
-	job := c.Submit(`{"target":"stop1","function":"cmd.run","args":["sleep $((6061))"],"timeout":15,"on_timeout":"kill"}`)
-	awaitProcess(t, "sleep 6061")
+	job := c.Submit(`{"target":"stop1","function":"cmd.run","args":["sleep $((6061))"],"timeout":25,"on_timeout":"kill"}`)
+	awaitProcess(t, c, job, "sleep 6061")
 	c.Run(`{"target":"stop1","function":"saltutil.clear_cache"}`)
 	m := harness.Only(t, c.Wait(job.ID))
 	harness.WantError(t, m.Error, diagnose.Timeout)
