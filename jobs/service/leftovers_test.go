@@ -156,3 +156,33 @@ func TestAClearedCacheDoesNotHideAJob(t *testing.T) {
 		w.equal(w.get(admin, job).Minions[0].MayBeRunning, false)
 	}, func(o *service.Options) { o.Settings.ProcessProbes = false })
 }
+
+func TestAJobThatSaltDoesNotListIsFoundByItsTitle(t *testing.T) {
+	scenario(t, func(w *world) {
+		job := w.submit(ops, sleepOnOne)
+		w.pass(3)
+		w.answers("cmd.run_stdout", "job 40 "+*job.JID+"\nend")
+		w.stage(func(m *master) { m.jobs["web1"] = nil })
+		w.pass(300)
+		w.want(job, "running web1=running")
+		w.answers("cmd.run_stdout", "end")
+		w.pass(200)
+		w.want(job, "failed web1=no_return")
+	})
+}
+
+func TestWhatTheCompanionSparesIsTold(t *testing.T) {
+	for reason, want := range map[string]string{"finished": "canceled web1=canceled", "unproven": "unknown web1=not_stopped!"} {
+		t.Run(reason, func(t *testing.T) {
+			scenario(t, func(w *world) {
+				job := w.submit(ops, sleepOnOne)
+				w.reports(job, "start", recorded(t, "start").Map("data").With("version", "1.1.0"))
+				spared := []any{value.MapOf("pid", int64(4246), "reason", reason)}
+				w.answers("saltgate.end", recorded(t, "ended_cancel").Map("data").With("spared", spared))
+				w.cancel(ops, job)
+				w.pass(300)
+				w.holds(w.want(job, want).Minions[0].Termination.Message, "4246")
+			})
+		})
+	}
+}

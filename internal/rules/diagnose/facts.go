@@ -52,7 +52,7 @@ type Facts struct {
 	// AbsentSince and LastAbsent span the answers, with none to the contrary
 	// between, in which the minion did not know the job.
 	AbsentSince, LastAbsent time.Time
-	// RecordLost means that the minion's cache was cleared during the job, so that Salt no longer lists it.
+	// RecordLost means that Salt does not list the job even if it runs, as after the minion's cache was cleared.
 	RecordLost bool
 	Contact
 	// Refusal is an error text that the minion gave in place of a probe's answer.

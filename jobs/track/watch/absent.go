@@ -24,6 +24,7 @@ func seenAbsent(m *open.Minion, a *probe.Answer) {
 		return // asked for another job, before this one could be there
 	}
 	if f.RecordLost && f.Restarted.IsZero() {
+		state.ExamineAt = a.Received
 		return
 	}
 	f.LastAbsent = a.Asked
@@ -42,6 +43,9 @@ func seenAbsent(m *open.Minion, a *probe.Answer) {
 func (w *Watcher) examine(m *open.Minion) {
 	m.Facts.Examining = m.Watch.Awaited > 0
 	if m.Facts.AbsentSince.IsZero() {
+		if m.Facts.RecordLost {
+			w.findByTitle(m)
+		}
 		return
 	}
 	m.Watch.Examinations++
@@ -55,6 +59,7 @@ func (w *Watcher) examine(m *open.Minion) {
 	w.findJob(m)
 	if m.Watch.Examinations == 2 { // by now a return is unlikely to be on its way
 		askIfMatched(m)
+		w.findByTitle(m)
 	}
 	if w.table.Settings.LogProbes && m.Facts.Signal == nil {
 		w.searchLog(m)
