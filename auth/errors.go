@@ -12,6 +12,8 @@ var (
 	ErrTokenInvalid = errors.New("the token is not valid")
 	ErrTokenExpired = errors.New("the token has expired")
 	ErrTokenRevoked = errors.New("the token was revoked")
+	// ErrKeyUnconfirmed is for an API key that a restore has brought back.
+	ErrKeyUnconfirmed = errors.New("the database was restored from a backup, so this API key waits until an admin confirms it")
 )
 
 // ErrNoRights means that the password was right, but the master's ACL gives the user nothing.

@@ -32,6 +32,7 @@ const (
 var (
 	ErrKeyNotFound = errors.New("no API key that you may see has this id")
 	ErrNeedsLogin  = errors.New("this takes a login")
+	ErrNeedsAdmin  = errors.New("this takes full rights")
 	ErrTooManyKeys = fmt.Errorf("a user can have %d active API keys; revoke one first", maxKeysPerUser)
 )
 
@@ -46,17 +47,21 @@ type Key struct {
 	LastUsedAt *time.Time `json:"last_used_at"` // to the minute
 	RevokedAt  *time.Time `json:"revoked_at"`
 	Hash       []byte     `json:"-"`
+	// UnconfirmedSince is the time of a restore. The key may have been revoked after the backup, so it waits for [Keys.Confirm].
+	UnconfirmedSince *time.Time `json:"unconfirmed_since,omitempty"`
 	// WithoutMasters had not admitted the login that made the key, so it has no right there.
 	WithoutMasters []string `json:"without_masters,omitempty"`
 }
 
-// Status is "active", "expired" or "revoked".
+// Status is "active", "unconfirmed", "expired" or "revoked".
 func (k Key) Status() string {
 	switch {
 	case k.RevokedAt != nil:
 		return "revoked"
 	case !time.Now().Before(k.ExpiresAt):
 		return "expired"
+	case k.UnconfirmedSince != nil:
+		return "unconfirmed"
 	}
 	return "active"
 }
@@ -74,6 +79,7 @@ type KeyStore interface {
 	AddKey(ctx context.Context, key Key, limit int) error
 	Keys(ctx context.Context, filter KeyFilter) ([]Key, error)
 	RevokeKey(ctx context.Context, id string, at time.Time) error
+	ConfirmKey(ctx context.Context, id string) error
 	TouchKey(ctx context.Context, id string, at time.Time) error
 
 	SaveLastLogin(ctx context.Context, user string, sealed []byte) error
@@ -230,4 +236,29 @@ func (k *Keys) Revoke(ctx context.Context, by *Principal, id string) (Key, error
 		return Key{}, fmt.Errorf("revoke a key: %w", err)
 	}
 	return found[0], nil
+}
+
+// Confirm lets a key work again after a restore. It changes nothing of one that does not wait for that.
+// It fails with [ErrNeedsAdmin] or [ErrNeedsLogin] for anyone but a person with full rights.
+func (k *Keys) Confirm(ctx context.Context, by *Principal, id string) (Key, error) {
+	if by.Automated() {
+		return Key{}, fmt.Errorf("%w: an API key cannot confirm keys", ErrNeedsLogin)
+	}
+	if !by.FullRights() {
+		return Key{}, fmt.Errorf("%w: ask an admin to confirm the key, or make a new one", ErrNeedsAdmin)
+	}
+	key, found, err := k.read(ctx, id)
+	switch {
+	case err != nil:
+		return Key{}, err
+	case !found || key.ID != id:
+		return Key{}, ErrKeyNotFound
+	case key.Status() != "unconfirmed":
+		return key, nil
+	}
+	if err := k.store.ConfirmKey(ctx, id); err != nil {
+		return Key{}, fmt.Errorf("confirm a key: %w", err)
+	}
+	key.UnconfirmedSince = nil
+	return key, nil
 }

@@ -41,6 +41,13 @@ func (s *fakeKeys) RevokeKey(_ context.Context, id string, at time.Time) error {
 	return nil
 }
 
+func (s *fakeKeys) ConfirmKey(_ context.Context, id string) error {
+	key := s.keys[id]
+	key.UnconfirmedSince = nil
+	s.keys[id] = key
+	return nil
+}
+
 func (s *fakeKeys) TouchKey(context.Context, string, time.Time) error { return nil }
 
 func (s *fakeKeys) SaveLastLogin(_ context.Context, user string, sealed []byte) error {

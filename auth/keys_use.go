@@ -121,6 +121,8 @@ func (k *Keys) load(ctx context.Context, id string, matchesToken func(Key) bool)
 		return nil, ErrTokenInvalid
 	case key.RevokedAt != nil:
 		return nil, ErrTokenRevoked
+	case key.Status() == "unconfirmed":
+		return nil, ErrKeyUnconfirmed
 	}
 	err = k.users.checkNotOffboarded(ctx, key.User) // for a key that was made while its owner was offboarded
 	if errors.Is(err, ErrOffboarded) {
@@ -147,6 +149,9 @@ func (k *Keys) recheck(ctx context.Context, id string) error {
 	if !found || key.RevokedAt != nil {
 		k.cache.end(id, ErrTokenRevoked)
 		return ErrTokenRevoked
+	}
+	if key.UnconfirmedSince != nil {
+		return ErrKeyUnconfirmed
 	}
 	return nil
 }

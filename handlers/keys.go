@@ -109,6 +109,15 @@ func (h keyHandler) revoke(c *call) error {
 	return nil
 }
 
+func (h keyHandler) confirm(c *call) error {
+	key, err := h.keys.Confirm(c.ctx(), c.user, c.param("id"))
+	if err != nil {
+		return err
+	}
+	actedOnKey(c, key)
+	return c.json(http.StatusOK, apiKey{Key: key, Status: key.Status()})
+}
+
 func actedOnKey(c *call, key auth.Key) {
 	c.audit.Detail = key.Name + ", of " + key.User
 	c.acted(key.ID)

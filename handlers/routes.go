@@ -72,6 +72,7 @@ func newRoutes(o Options, limits *limits, streams *streams, metrics *metrics) []
 		{post, "/v1/keys", byToken, "", audit.KeyCreate, keys.create},
 		{get, "/v1/keys", byToken, "user cursor limit", onlyRefusals, keys.list},
 		{del, "/v1/keys/{id}", byToken, "", audit.KeyRevoke, keys.revoke},
+		{post, "/v1/keys/{id}/confirm", byToken, "", audit.KeyConfirm, keys.confirm},
 		{post, "/v1/offboardings", byToken, "", audit.UserOffboard, leavers.create},
 		{get, "/v1/offboardings", byToken, "", onlyRefusals, leavers.list},
 		{del, "/v1/offboardings/{user}", byToken, "", audit.UserReinstate, leavers.remove},

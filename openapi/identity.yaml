@@ -63,6 +63,31 @@ paths:
         "204": {description: "The key is revoked, or already was. Jobs that it has published go on."}
         "4XX": {$ref: "#/components/responses/Problem"}
         "5XX": {$ref: "#/components/responses/Problem"}
+  /v1/keys/{id}/confirm:
+    post:
+      tags: [Sessions]
+      operationId: confirmKey
+      summary: Let an API key work again after a restore
+      description: A backup does not show which keys were revoked after it was made. So a restore leaves each key `unconfirmed`, and its requests get 401 `key_unconfirmed`. This takes a login with full rights.
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The key. One that was not `unconfirmed` is unchanged.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Key"}
+              example:
+                id: k_5RVB2NHT4ACE
+                name: deploy
+                user: "pam:deploy"
+                status: active
+                created_at: "2026-03-01T10:15:00Z"
+                expires_at: "2026-05-30T10:15:00Z"
+                last_used_at: null
+                revoked_at: null
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
   /v1/offboardings:
     post:
       tags: [Sessions]
@@ -241,7 +266,8 @@ components:
         id: {type: string}
         name: {type: string}
         user: {type: string, description: "The owner, as `eauth:name`."}
-        status: {type: string, enum: [active, expired, revoked]}
+        status: {type: string, enum: [active, unconfirmed, expired, revoked]}
+        unconfirmed_since: {type: string, format: date-time, description: "The time of the restore that brought the key back, until an admin confirms it."}
         scope: {$ref: "#/components/schemas/KeyScope"}
         without_masters: {type: array, items: {type: string}, description: "The masters of a cluster that had not admitted the login which made the key. It has no right there."}
         created_at: {$ref: "#/components/schemas/Time"}
@@ -274,7 +300,7 @@ components:
     AuditAction:
       type: string
       description: "`request` is any other request that was refused or changed something. `suppressed` counts the refusals that a flood kept out of the trail."
-      x-extensible-enum: [login, logout, job.submit, job.rerun, job.cancel, job.approve, job.deny, event.fire, companion.sync, key.create, key.revoke, user.offboard, user.reinstate, request, suppressed]
+      x-extensible-enum: [login, logout, job.submit, job.rerun, job.cancel, job.approve, job.deny, event.fire, companion.sync, key.create, key.revoke, user.offboard, user.reinstate, request, suppressed, key.confirm, database.restore, database.rekey]
     AuditOutcome: {type: string, enum: [ok, refused, failed], description: "Of the request, not of its job. `failed` is a fault on the server's side."}
     AuditEntry:
       type: object

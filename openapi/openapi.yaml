@@ -1197,7 +1197,7 @@ components:
         | Status | Codes |
         |---|---|
         | 400 | `malformed_json`, `invalid_request`, `invalid_parameter`, `nested_too_deep`, `body_incomplete`, `websocket_required` |
-        | 401 | `login_failed`, `token_missing`, `token_invalid`, `token_expired`, `token_revoked`, `signature_invalid` |
+        | 401 | `login_failed`, `token_missing`, `token_invalid`, `token_expired`, `token_revoked`, `key_unconfirmed`, `signature_invalid` |
         | 403 | `forbidden`, `client_disabled`, `origin_not_allowed` |
         | 404 | `route_not_found`, `job_not_found`, `minion_not_found`, `function_not_found`, `reaction_not_found`, `key_not_found`, `user_not_found`, `subscription_not_found`, `delivery_not_found`, `webhook_not_found` |
         | 405 | `method_not_allowed` |
@@ -1212,7 +1212,7 @@ components:
         | 504 | `outcome_unknown` |
       x-extensible-enum:
         [malformed_json, invalid_request, invalid_parameter, nested_too_deep, body_incomplete, websocket_required,
-         login_failed, token_missing, token_invalid, token_expired, token_revoked, forbidden, client_disabled,
+         login_failed, token_missing, token_invalid, token_expired, token_revoked, key_unconfirmed, forbidden, client_disabled,
          origin_not_allowed, route_not_found, job_not_found, minion_not_found, subscription_not_found,
          method_not_allowed, request_timeout, job_ended, job_not_ended, job_not_cancelable, nothing_to_rerun,
          ref_in_use, body_too_large, unsupported_encoding, idempotency_key_reused, rate_limited, too_many_streams,

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"syscall"
 
-	"saltgate/internal/app/gateway"
+	"saltgate/internal/app/storage"
 	"saltgate/internal/base/gctune"
 	"saltgate/internal/base/seal"
 	"saltgate/internal/cluster/connector"
@@ -21,6 +21,7 @@ import (
 	"saltgate/internal/config"
 	"saltgate/internal/masterhost"
 	"saltgate/internal/salt"
+	"saltgate/internal/store"
 )
 
 type connectCommand struct {
@@ -107,7 +108,7 @@ func (c *clusterKeyCommand) Run(term console) error {
 	if err := config.CheckMasterName(c.Master); err != nil {
 		return err
 	}
-	key, err := gateway.ClusterKey(cfg)
+	key, err := storage.CheckClusterKey(cfg.KeyPath(), store.KeyEvidence{})
 	if err != nil {
 		return err
 	}

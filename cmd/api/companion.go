@@ -1,13 +1,13 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"saltgate/auth"
 	"saltgate/companion"
-	"saltgate/internal/base/seal"
+	"saltgate/internal/app/storage"
 )
 
 type companionCommand struct {
@@ -20,15 +20,12 @@ type companionKeyCommand struct {
 }
 
 // Run makes the gateway's key if there is none, so that the master can be set up first.
-func (c *companionKeyCommand) Run(term console) error {
+func (c *companionKeyCommand) Run(ctx context.Context, term console) error {
 	cfg, err := c.Settings.load()
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(cfg.KeyPath()), 0o700); err != nil {
-		return err
-	}
-	key, err := seal.Open(cfg.KeyPath())
+	key, err := storage.FolderOf(cfg).Key(ctx)
 	if err != nil {
 		return fmt.Errorf("open the gateway's key: %w", err)
 	}

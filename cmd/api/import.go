@@ -2,14 +2,9 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 
-	"github.com/gofrs/flock"
-
-	"saltgate/internal/store"
+	"saltgate/internal/app/storage"
 )
 
 type importCommand struct {
@@ -27,27 +22,15 @@ func (c *importCommand) Run(ctx context.Context, term console) error {
 	if err != nil {
 		return err
 	}
-	// The lock that a gateway holds. It is not made here, since root's would shut the gateway's user out.
-	lock := flock.New(filepath.Join(cfg.Data, store.LockName), flock.SetFlag(os.O_RDONLY))
-	defer lock.Close()
-	if locked, err := lock.TryLock(); err != nil && !errors.Is(err, os.ErrNotExist) {
-		return fmt.Errorf("lock the data folder: %w", err)
-	} else if err == nil && !locked {
-		return fmt.Errorf("a gateway is using %s; stop it first, or what it records from now on would be lost", cfg.Data)
-	}
-	counts, err := store.Import(ctx, source, c.Postgres)
-	if ctx.Err() != nil && err != nil {
-		// Not the context's own error, which would pass for a clean exit.
-		return errors.New("interrupted; run it again")
-	} else if err != nil {
-		return err
+	counts, err := storage.FolderOf(cfg).Import(ctx, c.Postgres)
+	if err != nil {
+		return unlessInterrupted(ctx, err)
 	}
 	for _, count := range counts {
 		fmt.Fprintf(term.out, "%10d %s\n", count.Rows, count.Table)
 	}
-	fmt.Fprintf(term.err, "The history is in PostgreSQL, and %s is unchanged. "+
-		"Do not serve that file again: its open jobs would go on twice.\n", source)
-	fmt.Fprintf(term.err, "Copy the key %s to every gateway. "+
-		"Without it they cannot read sessions, API keys' logins or sealed requests.\n", cfg.KeyPath())
+	fmt.Fprintf(term.err, "The history is in PostgreSQL. %s keeps its records, but now says that it has moved, and cannot be served.\n",
+		source)
+	fmt.Fprintf(term.err, "Copy the key %s to every gateway. They do not start with another.\n", cfg.KeyPath())
 	return nil
 }

@@ -39,8 +39,8 @@ func TestImportTakesOnlyAFolderAtRestAndNamesTheKey(t *testing.T) {
 
 	lock := flock.New(filepath.Join(data, store.LockName))
 	must(lock.Lock())
-	want(exitFailed, "a gateway is using")
+	want(exitFailed, "another Saltgate is using")
 	must(lock.Close())
 	want(0, " 1 last_logins\n", filepath.Join(data, "saltgate.key")+" to every gateway")
-	want(exitFailed, "not empty")
+	want(exitFailed, "has moved to the PostgreSQL database")
 }

@@ -26,9 +26,11 @@ type commandLine struct {
 	Demo    demoCommand    `cmd:"" help:"Try Saltgate on a real Salt master and minions, all on loopback."`
 	Doctor  doctorCommand  `cmd:"" help:"Check the settings and each connection to the master, and say how to fix what fails."`
 	Backup  backupCommand  `cmd:"" help:"Copy the database, also while it is being served."`
+	Restore restoreCommand `cmd:"" help:"Put a backup in the database's place, and keep the file that it replaces."`
 	Import  importCommand  `cmd:"" help:"Move a SQLite history into an empty PostgreSQL database."`
 	Connect connectCommand `cmd:"" help:"Connect this machine's master to a cluster's gateways."`
 
+	Reset     resetCommand     `cmd:"" help:"Go on without a lost key or a lost database."`
 	Cluster   clusterCommand   `cmd:"" help:"Make the keys of a cluster."`
 	Companion companionCommand `cmd:"" help:"Deliver the optional Salt extensions."`
 }

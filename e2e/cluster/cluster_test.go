@@ -53,6 +53,7 @@ func testCluster(t *testing.T, f fleet) {
 		{"each job's webhook was sent once", testWebhooks},
 		{"no secret is stored in the clear", testSecrets},
 		{"JetStream needs no backup", func(t *testing.T, w *world) { testServerKilled(t, w, emptiedNATS{w.NATS}) }},
+		{"a restored database ends sessions and rollouts", testRestore},
 		{"a replica that lags is promoted in a rollout", testReplicaPromoted},
 		{"the stricter of two configs holds", testConfigsDiffer},
 		{"a master is lost", testMasterLost},

@@ -172,12 +172,8 @@ func (s *server) connect(t *testing.T) {
 func (s *server) backUpAndRestore(t *testing.T) {
 	s.run(t, `install -d -m 700 /var/backups/saltgate; saltgate backup --config /etc/saltgate/saltgate.yaml /var/backups/saltgate`)
 	later := s.job(t, "/v1/jobs?wait=true", ping)
-	s.run(t, `systemctl stop saltgate &&
-		cd /var/lib/saltgate &&
-		old=$(mktemp -d old.XXXXXX) &&
-		find . -maxdepth 1 -name 'saltgate.db*' -exec mv -t "$old" {} + &&
-		install -o salt -m 600 /var/backups/saltgate/saltgate-*.db saltgate.db &&
-		systemctl start saltgate`)
+	s.run(t, `systemctl stop saltgate && saltgate restore /var/backups/saltgate/saltgate-*.db && systemctl start saltgate`)
+	s.run(t, `systemctl reload saltgate`)
 	s.wantServing(t, s.current)
 	if strings.Contains(s.call(t, "/v1/jobs", ""), later.ID) {
 		t.Error("the restored history has a job from after the backup")

@@ -104,6 +104,8 @@ func TestIdentity(t *testing.T) {
 	t.Run("sharedsecret carries the name too", w.testSharedSecret)
 	t.Run("the audit trail has each action and refusal", w.testAudit)
 	t.Run("doctor checks the set-up", w.testDoctor)
+	t.Run("a restore brings nothing back to life", w.testRestore)
+	t.Run("a lost key stops the start, until it is given up", w.testLostKey)
 	t.Run("credentials outlast the gateway and the master", w.testOutages)
 	t.Run("no key or claim is in a log or the database", w.testNoSecrets)
 }

@@ -23,6 +23,7 @@ const (
 	TokenInvalid     Code = "token_invalid"
 	TokenExpired     Code = "token_expired"
 	TokenRevoked     Code = "token_revoked"
+	KeyUnconfirmed   Code = "key_unconfirmed"
 	SignatureInvalid Code = "signature_invalid"
 
 	Forbidden        Code = "forbidden"
@@ -89,6 +90,7 @@ var kinds = map[Code]kind{
 	TokenInvalid:     {http.StatusUnauthorized, "The token is not valid"},
 	TokenExpired:     {http.StatusUnauthorized, "The token has expired"},
 	TokenRevoked:     {http.StatusUnauthorized, "The token was revoked"},
+	KeyUnconfirmed:   {http.StatusUnauthorized, "The API key waits for an admin"},
 	SignatureInvalid: {http.StatusUnauthorized, "The signature is not valid"},
 
 	Forbidden:        {http.StatusForbidden, "A right is missing"},

@@ -12,7 +12,6 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -154,7 +153,7 @@ func MakeStreams(ctx context.Context, o Options) error {
 }
 
 // KeyCheck is what the database keeps of a cluster's key, to tell it from others.
-func KeyCheck(key *seal.Key) string { return hex.EncodeToString(key.Derive("cluster check")[:8]) }
+func KeyCheck(key *seal.Key) string { return key.Check() }
 
 // ensureCluster adds the cluster's row if there is none, and checks the key against it.
 func ensureCluster(ctx context.Context, db *sql.DB, key *seal.Key) (epoch string, err error) {

@@ -56,30 +56,25 @@ func copyDatabase(ctx context.Context, path, target string) error {
 	}
 	defer source.Close()
 	_, err = source.ExecContext(ctx, "VACUUM INTO ?", target)
-	return err
+	return markStorageError(err)
 }
 
-// finishCopy sets [jobs.Record.Restored] here and not at a restore, so that putting the
-// file in place is all that a restore takes.
+// finishCopy checks the copy. It also marks the staged jobs, as opening it would: the first release
+// does not do that itself, and a backup of its format may go back to it.
 func finishCopy(ctx context.Context, path string) error {
 	db, err := newPool(path, 1, "mode=rw")
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-	const mark = `UPDATE jobs SET record = json_set(record, '$.restored', json('true'))
-		WHERE unsettled AND ended_at IS NULL AND record ->> '$.staged'`
-	if _, err := db.ExecContext(ctx, mark); err != nil {
+	err = db.transact(ctx, func(t *Tx) error {
+		_, err := markStagedJobs(t)
+		return err
+	})
+	if err != nil {
 		return err
 	}
-	var verdict string
-	if err := db.QueryRowContext(ctx, "PRAGMA integrity_check(1)").Scan(&verdict); err != nil {
-		return err
-	}
-	if verdict != "ok" {
-		return fmt.Errorf("it is damaged: %s", verdict)
-	}
-	return nil
+	return db.check(ctx, "integrity_check")
 }
 
 // install puts a finished file in place, durably.

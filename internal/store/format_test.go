@@ -98,8 +98,8 @@ func TestTheSchemaOfFormat7IsFrozen(t *testing.T) {
 	db := plainSQL(t, tempPath(t))
 	must(t, store.Migrate(t.Context(), db, store.Migrations()[:1]))
 	const describe = `SELECT group_concat(sql, char(0)) || char(0) ||
-		format('user_version %d application_id %d journal_mode %s', user_version, application_id, journal_mode)
-		FROM sqlite_schema, pragma_user_version, pragma_application_id, pragma_journal_mode`
+		format('user_version %d application_id %d', user_version, application_id)
+		FROM sqlite_schema, pragma_user_version, pragma_application_id`
 	comments := regexp.MustCompile(`--.*`)
 	var lines []string
 	for statement := range strings.SplitSeq(scalar(t, db, describe), "\x00") {

@@ -19,8 +19,9 @@ type TableCount struct {
 }
 
 // Import copies the whole SQLite database at path into the empty PostgreSQL database at url,
-// in one transaction and row by row. The file is left as it is. The caller sees to it that
-// nothing writes to the file.
+// in one transaction and row by row. The file keeps its records, and gets [FileState.MovedTo].
+// It also gets this version's format, so that an earlier one, which knows no such mark, refuses it.
+// The caller sees to it that nothing writes to the file.
 func Import(ctx context.Context, path, url string) (counts []TableCount, err error) {
 	config, err := parsePostgresURL(url)
 	if err != nil {
@@ -33,13 +34,12 @@ func Import(ctx context.Context, path, url string) (counts []TableCount, err err
 	defer file.Close()
 	source, err := file.BeginTx(ctx, nil)
 	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", path, err)
+		return nil, fmt.Errorf("change %s: %w", path, err)
 	}
 	defer func() { _ = source.Rollback() }()
-	// The tables must be those that this version makes in PostgreSQL.
 	for next := format + 1; next <= latestFormat(migrations()); next++ {
 		if err := applyStep(ctx, source, migrations(), next); err != nil {
-			return nil, fmt.Errorf("read %s: %w", path, err)
+			return nil, fmt.Errorf("change %s: %w", path, err)
 		}
 	}
 	err = adminTransaction(ctx, config, func(target pgx.Tx) error {
@@ -51,7 +51,14 @@ func Import(ctx context.Context, path, url string) (counts []TableCount, err err
 			return err
 		}
 		counts, err = importer{ctx, source, target}.copyAll()
-		return err
+		if err != nil {
+			return err
+		}
+		// The file commits first, so that no crash leaves two databases that can both be served.
+		if _, err := source.ExecContext(ctx, `INSERT INTO properties VALUES (?, ?)`, movedTo, describe(config)); err != nil {
+			return fmt.Errorf("mark %s as moved: %w", path, err)
+		}
+		return source.Commit()
 	})
 	if err != nil {
 		return nil, fmt.Errorf("import into %s: %w", describe(config), err)
@@ -64,15 +71,17 @@ func openToImport(ctx context.Context, path string) (file *sqlitePool, format in
 	if err != nil {
 		return nil, 0, err
 	}
-	file, format, err = openExisting(ctx, path)
-	if err != nil {
+	state, err := Inspect(ctx, path)
+	switch {
+	case err != nil:
 		return nil, 0, err
+	case state.Format == 0:
+		return nil, 0, errors.New("it is empty")
+	case state.MovedTo != "":
+		return nil, 0, errors.New("it has moved to " + state.MovedTo)
 	}
-	if err := file.Close(); err != nil {
-		return nil, 0, err
-	}
-	file, err = newPool(path, 1, "mode=rw")
-	return file, format, err
+	file, err = newPool(path, 1, "mode=rw&_txlock=immediate&_pragma=synchronous(FULL)")
+	return file, state.Format, err
 }
 
 type importer struct {

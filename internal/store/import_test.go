@@ -22,15 +22,19 @@ import (
 // importAndCompare returns the imported database, and the original.
 func importAndCompare(t *testing.T, path string) (imported, original *tables, counts []store.TableCount) {
 	t.Helper()
-	url, before := services.PostgresDatabase(t), folder(t, path)
+	url, before := services.PostgresDatabase(t), tempPath(t)
+	must(t, os.WriteFile(before, folder(t, path)[store.FileName], 0o600))
 	counts, err := store.Import(t.Context(), path, url)
 	must(t, err)
-	if !cmp.Equal(before, folder(t, path)) {
-		t.Error("the import changed the data folder")
+	state, err := store.Inspect(t.Context(), path)
+	if err != nil || !strings.Contains(state.MovedTo, "the PostgreSQL database") || state.Format == 7 {
+		t.Errorf("the file does not say that it has moved, or the first release would serve it: %+v, %v", state, err)
 	}
-	imported, original = openURL(t, url), openAt(t, path)
-	if diff := cmp.Diff(everything(t, original), everything(t, imported), cmp.Exporter(func(reflect.Type) bool { return true })); diff != "" {
-		t.Error(diff)
+	imported, original = openURL(t, url), openAt(t, before)
+	for name, db := range map[string]*tables{"PostgreSQL": imported, "the file": openAt(t, path)} {
+		if diff := cmp.Diff(everything(t, original), everything(t, db), cmp.Exporter(func(reflect.Type) bool { return true })); diff != "" {
+			t.Error(name, diff)
+		}
 	}
 	return imported, original, counts
 }
@@ -108,5 +112,6 @@ func TestAnImportThatFailsLeavesNothing(t *testing.T) {
 	must(t, db.DeleteChatFollow(t.Context(), "job"))
 	_, err := store.Import(t.Context(), good, url)
 	must(t, err)
-	refused(good, "not empty", countJobs, "1")
+	refused(good, "it has moved", countJobs, "1")
+	refused(crashed(t, "SELECT 1"), "not empty", countJobs, "1")
 }

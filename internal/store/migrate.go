@@ -47,7 +47,7 @@ func readFormat(ctx context.Context, db *sql.DB, latest int) (format int, err er
 	const describe = `SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema)
 		FROM pragma_user_version, pragma_application_id`
 	if err := db.QueryRowContext(ctx, describe).Scan(&format, &owner, &tables); err != nil {
-		return 0, err
+		return 0, markStorageError(err)
 	}
 	if owner != applicationID && (owner != 0 || tables > 0) {
 		return 0, errors.New("it belongs to another program; choose another data folder")
@@ -108,9 +108,6 @@ func checkFormat(ctx context.Context, path string) error {
 func migrate(ctx context.Context, db *sql.DB, steps []string) error {
 	current, err := readFormat(ctx, db, latestFormat(steps))
 	if err != nil {
-		return err
-	}
-	if _, err := db.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil {
 		return err
 	}
 	for format := max(current+1, firstFormat); format <= latestFormat(steps); format++ {

@@ -18,7 +18,7 @@ import (
 )
 
 // Open opens the SQLite database at path, creating or migrating it as needed. A database
-// that a newer Saltgate wrote is refused and left as it is.
+// that a newer Saltgate wrote is refused and left as it is. A backup gets [DB.MarkRestored].
 func Open(ctx context.Context, path string) (*DB, error) {
 	db, err := open(ctx, path)
 	if err != nil {
@@ -53,14 +53,39 @@ func open(ctx context.Context, path string) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := migrate(ctx, writer.DB, migrations()); err != nil {
-		return nil, errors.Join(err, writer.Close())
-	}
 	reader, err := newPool(path, readers, "_pragma=query_only(1)")
 	if err != nil {
 		return nil, errors.Join(err, writer.Close())
 	}
-	return &DB{writer: writer, reader: reader, direct: writer.DB}, nil
+	db := &DB{writer: writer, reader: reader, direct: writer.DB}
+	if err := db.prepareFile(ctx, writer); err != nil {
+		return nil, errors.Join(markStorageError(err), db.Close())
+	}
+	return db, nil
+}
+
+// prepareFile makes the tables those of this version, and gives the file a write-ahead log.
+func (db *DB) prepareFile(ctx context.Context, writer *sqlitePool) error {
+	state, err := writer.readState(ctx)
+	if err != nil {
+		return err
+	}
+	if state.Format == 0 { // auto_vacuum can be chosen only before the first write.
+		if _, err := writer.ExecContext(ctx, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL"); err != nil {
+			return err
+		}
+	}
+	err = migrate(ctx, writer.DB, migrations())
+	if err != nil || !state.IsBackup {
+		return err
+	}
+	db.restored, err = db.MarkRestored(ctx)
+	if err != nil {
+		return err
+	}
+	// This comes last, since the file then no longer shows that it is a backup.
+	_, err = writer.ExecContext(ctx, "PRAGMA journal_mode = WAL")
+	return err
 }
 
 // sqlitePool is a set of connections with the statements that have been prepared on it.
@@ -70,7 +95,7 @@ type sqlitePool struct {
 }
 
 func newPool(path string, size int, options string) (*sqlitePool, error) {
-	name := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(5000)&" + options}
+	name := url.URL{Scheme: "file", Path: path, RawQuery: fmt.Sprintf("_pragma=busy_timeout(%d)&%s", busyTimeout, options)}
 	db, err := sql.Open("sqlite", name.String())
 	if err != nil {
 		return nil, err
@@ -116,12 +141,17 @@ func (p *sqlitePool) transact(ctx context.Context, work func(*Tx) error) error {
 	return markStorageError(err)
 }
 
-// markStorageError marks the errors of a disk that is full, failing or read-only.
+// markStorageError marks the errors of a disk that is full, failing or read-only, and of a damaged file.
 func markStorageError(err error) error {
+	if errors.Is(err, jobs.ErrStorage) || errors.Is(err, ErrDamaged) {
+		return err
+	}
 	if e, ok := errors.AsType[*sqlite.Error](err); ok {
 		switch e.Code() & 0xff {
 		case sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN:
 			return fmt.Errorf("%w: %w", jobs.ErrStorage, err)
+		case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
+			return fmt.Errorf("%w: %w", ErrDamaged, err)
 		}
 	}
 	return err

@@ -23,7 +23,10 @@ type DB struct {
 	direct         *sql.DB         // see [DB.SQL]
 	watch          *watch          // nil for SQLite
 	fence          func(*Tx) error // nil unless it comes from [DB.WithFence]
+	restored       string          // see [DB.Restored]
 }
+
+func (db *DB) isPostgres() bool { return db.watch != nil }
 
 // A pool is a set of connections, all for writing or all for reading.
 type pool interface {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"saltgate/internal/app/storage"
 	"saltgate/internal/base/seal"
 	"saltgate/internal/cluster"
 	"saltgate/internal/cluster/connector"
@@ -31,13 +32,9 @@ func (c Check) At(master string) Check { return Check(master + ": " + string(c))
 
 // runForGateway checks a cluster's gateway. It makes no table, and leaves no stream.
 func runForGateway(ctx context.Context, cfg config.Config) Report {
-	const getKey = "Copy the key file from another gateway. For a new cluster, run: saltgate cluster init"
-	key, keyResult := readKey(cfg.KeyPath(), getKey)
 	state, database := checkPostgres(ctx, cfg.Cluster.Postgres)
-	if key != nil && state.KeyCheck != "" && state.KeyCheck != cluster.KeyCheck(key) {
-		key, keyResult = nil, failed(OwnKey, cfg.KeyPath()+" is not the key of the cluster in this database",
-			"Copy the key file from another gateway.")
-	}
+	key, err := storage.CheckClusterKey(cfg.KeyPath(), state.Key)
+	keyResult := describeKey(cfg.KeyPath(), err)
 	conn, natsResult := dialNATS(ctx, cfg.Cluster.NATS, cluster.Inbox)
 	streams := skipped(JetStream, NATS)
 	if conn != nil {

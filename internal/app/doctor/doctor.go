@@ -33,6 +33,7 @@ type Check string
 const (
 	Settings     Check = "settings"
 	DataFolder   Check = "data folder"
+	Database     Check = "database"
 	OwnKey       Check = "Saltgate's key"
 	TLSFiles     Check = "TLS"
 	Listen       Check = "listen address"
@@ -74,13 +75,7 @@ func Run(ctx context.Context, cfg config.Config) Report {
 	case cfg.Cluster.Connector != "":
 		return runForConnector(ctx, cfg)
 	}
-	report := Report{
-		ok(Settings, "valid"),
-		checkDataFolder(cfg.Data),
-		checkOwnKey(cfg.KeyPath()),
-		checkTLS(cfg.TLS),
-		checkListen(cfg.Listen),
-	}
+	report := slices.Concat(Report{ok(Settings, "valid")}, checkStorage(ctx, cfg), Report{checkTLS(cfg.TLS), checkListen(cfg.Listen)})
 	master, err := salt.LoadConfig(cfg.SaltConfig)
 	if err != nil {
 		return append(report, noMasterConfig(err))

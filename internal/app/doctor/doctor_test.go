@@ -8,6 +8,7 @@ import (
 	"encoding/pem"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"saltgate/internal/app/storage"
 	"saltgate/internal/config"
 	"saltgate/internal/lab"
 	"saltgate/internal/salt"
@@ -82,6 +84,16 @@ func certificate(t *testing.T, validFor time.Duration) config.TLS {
 	return files
 }
 
+// serveOnce leaves the data folder as a gateway does, and returns the database's path.
+func serveOnce(t *testing.T, cfg *config.Config) string {
+	t.Helper()
+	folder := storage.FolderOf(*cfg)
+	opened, err := folder.Open(t.Context(), slog.New(slog.DiscardHandler))
+	must(t, err)
+	must(t, opened.Close())
+	return folder.DatabasePath()
+}
+
 func TestFindings(t *testing.T) {
 	type change = func(*config.Config)
 	nothing := func(*config.Config) {}
@@ -100,10 +112,22 @@ func TestFindings(t *testing.T) {
 		{"the stock reactor is named", master("reactor: [{'a/*': [/a.sls]}]"), Reactor, Warning, "stock, 1 rules"},
 		{"a missing data folder is fine", nothing, DataFolder, OK, "will be made"},
 		{"a file is no data folder", func(c *config.Config) { write(t, c.Data, "") }, DataFolder, Failed, "--data"},
-		{
-			"a damaged key says what removing it costs", func(c *config.Config) { write(t, c.KeyPath(), "oops") }, OwnKey,
-			Failed, "ends every session",
-		},
+		{"a damaged key that no database needs may go", func(c *config.Config) { write(t, c.KeyPath(), "oops") }, OwnKey, Failed, "remove"},
+		{"a database that was served is sound", func(c *config.Config) { serveOnce(t, c) }, Database, OK, "saltgate.db"},
+		{"a key with no database is warned of", func(c *config.Config) {
+			write(t, c.KeyPath(), strings.Repeat("a1", 32))
+		}, Database, Warning, "empty history"},
+		{"an emptied database fails", func(c *config.Config) { write(t, serveOnce(t, c), "") }, Database, Failed, "saltgate restore"},
+		{"a database that is gone fails", func(c *config.Config) { must(t, os.Remove(serveOnce(t, c))) }, Database, Failed, "is missing"},
+		{"a damaged database fails", func(c *config.Config) { must(t, os.Truncate(serveOnce(t, c), 50_000)) }, Database, Failed, "damaged"},
+		{"a database's missing key fails", func(c *config.Config) {
+			serveOnce(t, c)
+			must(t, os.Remove(c.KeyPath()))
+		}, OwnKey, Failed, "saltgate reset key"},
+		{"another key fails", func(c *config.Config) {
+			serveOnce(t, c)
+			write(t, c.KeyPath(), strings.Repeat("a1", 32))
+		}, OwnKey, Failed, "is not the key of the database"},
 		{"a key that all may read is warned of", func(c *config.Config) {
 			write(t, c.KeyPath(), strings.Repeat("a1", 32))
 			must(t, os.Chmod(c.KeyPath(), 0o644))

@@ -66,8 +66,6 @@ func checkOwnKey(path string) Result {
 		_, err = seal.Open(path)
 	}
 	switch {
-	case errors.Is(err, seal.ErrDamagedKey):
-		return failed(OwnKey, err, "Restore it from a backup. Or remove it, which ends every session and leaves stored jobs unable to be rerun.")
 	case err != nil:
 		return failed(OwnKey, err, fmt.Sprintf("Give the file and its folder to %s, or set key_file.", ownUser()))
 	case info.Mode().Perm()&0o007 != 0:

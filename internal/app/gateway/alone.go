@@ -3,15 +3,12 @@ package gateway
 import (
 	"context"
 	"errors"
-	"fmt"
-	"path/filepath"
 
 	"saltgate/events"
-	"saltgate/internal/base/seal"
+	"saltgate/internal/app/storage"
 	"saltgate/internal/config"
 	"saltgate/internal/masterhost"
 	"saltgate/internal/salt"
-	"saltgate/internal/store"
 	"saltgate/internal/store/commit"
 )
 
@@ -21,31 +18,24 @@ func runAlone(ctx context.Context, cfg config.Config, opts Options) (err error) 
 	if err != nil {
 		return err
 	}
-	lock, err := lockDataFolder(cfg.Data)
+	data, err := storage.FolderOf(cfg).Open(context.WithoutCancel(ctx), opts.Log)
 	if err != nil {
 		return err
 	}
-	defer lock.Close()
+	defer func() { err = errors.Join(err, data.Close()) }()
+	stopMaintaining := background(ctx, data.Maintain)
+	defer stopMaintaining()
 	server, err := listen(cfg, opts.Log)
 	if err != nil {
 		return err
 	}
 	defer server.listener.Close()
-	key, err := seal.Open(cfg.KeyPath())
-	if err != nil {
-		return fmt.Errorf("open the gateway's key: %w", err)
-	}
-	db, err := store.Open(context.WithoutCancel(ctx), filepath.Join(cfg.Data, store.FileName))
-	if err != nil {
-		return fmt.Errorf("open the database: %w", err)
-	}
-	defer func() { err = errors.Join(err, db.Close()) }()
 
 	master := masterhost.NewLocal(saltConfig, opts.Log)
 	eventLog := events.NewLog(cfg.Events.Buffer)
 	p := &platform{
-		cfg: cfg, log: opts.Log, version: opts.Version, key: key,
-		db: db, leaderDB: db, journal: commit.Local(eventLog), events: eventLog,
+		cfg: cfg, log: opts.Log, version: opts.Version, key: data.Key,
+		db: data.DB, leaderDB: data.DB, journal: commit.Local(eventLog), events: eventLog,
 		masters: []masterhost.Master{master}, health: master.Health, metrics: master.Metrics(),
 	}
 	s, err := newServices(context.WithoutCancel(ctx), p)

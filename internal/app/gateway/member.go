@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"sync"
 
@@ -13,8 +12,8 @@ import (
 	"saltgate/auth"
 	"saltgate/events"
 	"saltgate/handlers"
+	"saltgate/internal/app/storage"
 	"saltgate/internal/base/retry"
-	"saltgate/internal/base/seal"
 	"saltgate/internal/cluster"
 	"saltgate/internal/cluster/peers"
 	"saltgate/internal/cluster/wire"
@@ -32,11 +31,11 @@ var errTermOver = errors.New("this gateway is no longer the leader")
 
 // runInCluster serves as one of several gateways. It needs no master on its machine, and no data folder.
 func runInCluster(ctx context.Context, cfg config.Config, opts Options) error {
-	key, err := ClusterKey(cfg)
+	key, err := storage.CheckClusterKey(cfg.KeyPath(), store.KeyEvidence{}) // before any wait for the database
 	if err != nil {
 		return err
 	}
-	db, err := awaitPostgres(ctx, cfg.Cluster.Postgres, opts.Log)
+	db, err := awaitPostgres(ctx, cfg, opts.Log)
 	if db == nil {
 		return err
 	}
@@ -53,10 +52,11 @@ func runInCluster(ctx context.Context, cfg config.Config, opts Options) error {
 		Settings: cfg.Cluster, Buffer: cfg.Events.Buffer, DB: db.SQL(), DBAvailable: db.Available,
 		Conn: conn, Key: key, Peers: peers.New(asPeer(cfg), opts.Log), Errors: handlers.KnownErrors(), Log: opts.Log,
 	}
+	restores := &restoreCheck{db: db, log: opts.Log}
 	for ctx.Err() == nil {
 		member, err := cluster.Join(context.WithoutCancel(ctx), memberOptions)
 		if err == nil {
-			err = runMember(ctx, member, memberPlatform(cfg, opts, db, member), opts)
+			err = runMember(ctx, member, memberPlatform(cfg, opts, db, member), restores, opts)
 		} else {
 			err = store.Classify(err)
 		}
@@ -69,27 +69,16 @@ func runInCluster(ctx context.Context, cfg config.Config, opts Options) error {
 	return nil
 }
 
-// ClusterKey reads the cluster's key. It never makes one, since a gateway with a key of its own could
-// read nothing of the others'.
-func ClusterKey(cfg config.Config) (*seal.Key, error) {
-	key, err := seal.Read(cfg.KeyPath())
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("there is no key at %s: copy it from another gateway, "+
-			"or for a new cluster make it with `saltgate cluster init`", cfg.KeyPath())
-	}
-	return key, err
-}
-
 // isOutage reports an error of the database's that waiting can fix.
 func isOutage(err error) bool {
 	return errors.Is(err, store.ErrUnavailable) && !errors.Is(err, store.ErrNewer)
 }
 
 // awaitPostgres returns neither a database nor an error if ctx ends first.
-func awaitPostgres(ctx context.Context, url string, log *slog.Logger) (*store.DB, error) {
+func awaitPostgres(ctx context.Context, cfg config.Config, log *slog.Logger) (*store.DB, error) {
 	var outage retry.Outage
 	for ctx.Err() == nil {
-		db, err := store.OpenPostgres(ctx, url)
+		db, err := openPostgres(ctx, cfg)
 		switch {
 		case err == nil:
 			return db, nil
@@ -103,6 +92,18 @@ func awaitPostgres(ctx context.Context, url string, log *slog.Logger) (*store.DB
 		wire.Pause(ctx)
 	}
 	return nil, nil
+}
+
+// openPostgres migrates no database that belongs to another key.
+func openPostgres(ctx context.Context, cfg config.Config) (*store.DB, error) {
+	state, err := store.InspectPostgres(ctx, cfg.Cluster.Postgres)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := storage.CheckClusterKey(cfg.KeyPath(), state.Key); err != nil {
+		return nil, err
+	}
+	return store.OpenPostgres(ctx, cfg.Cluster.Postgres)
 }
 
 func memberPlatform(cfg config.Config, opts Options, db *store.DB, member *cluster.Member) *platform {
@@ -123,7 +124,7 @@ func memberPlatform(cfg config.Config, opts Options, db *store.DB, member *clust
 }
 
 // runMember serves until ctx ends, or until the member's term as the leader does.
-func runMember(ctx context.Context, member *cluster.Member, p *platform, opts Options) error {
+func runMember(ctx context.Context, member *cluster.Member, p *platform, restores *restoreCheck, opts Options) error {
 	if err := cluster.MakeStreams(ctx, member.Options); err != nil {
 		return err
 	}
@@ -143,6 +144,9 @@ func runMember(ctx context.Context, member *cluster.Member, p *platform, opts Op
 	case <-member.CaughtUp():
 	case <-ctx.Done():
 		return nil
+	}
+	if err := restores.run(ctx, member); err != nil {
+		return err
 	}
 	p.awaitMasters(ctx)
 	s.reportRestart(ctx, p.log)

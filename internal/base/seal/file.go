@@ -40,8 +40,7 @@ func Read(path string) (*Key, error) {
 	text, _ := textfile.Clean(raw) // what is no text is no key either
 	secret, err := hex.DecodeString(string(bytes.TrimSpace(text)))
 	if err != nil || len(secret) != keySize {
-		return nil, fmt.Errorf("%w %s: it should hold %d hexadecimal digits; restore it from a backup, "+
-			"or delete it, which logs everyone out and makes earlier jobs impossible to rerun", ErrDamagedKey, path, 2*keySize)
+		return nil, fmt.Errorf("%w %s: it should hold %d hexadecimal digits", ErrDamagedKey, path, 2*keySize)
 	}
 	return newKey(secret), nil
 }

@@ -8,6 +8,7 @@ import (
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
@@ -41,6 +42,9 @@ func newKey(secret []byte) *Key {
 // Derive returns 32 secret bytes that are always the same for this key and purpose, and say
 // nothing about the key or another purpose.
 func (k *Key) Derive(purpose string) []byte { return k.expand("derive", []byte(purpose)) }
+
+// Check is what a database keeps of its key, to tell it from others. It is no secret.
+func (k *Key) Check() string { return hex.EncodeToString(k.Derive("cluster check")[:8]) }
 
 // Sub returns a key of its own for a purpose. A file that holds [Key.Derive] of the purpose, in
 // hexadecimal digits, opens as the same key.

@@ -25,6 +25,10 @@ const (
 	KeyRevoke     = "key.revoke"
 	UserOffboard  = "user.offboard"
 	UserReinstate = "user.reinstate"
+	KeyConfirm    = "key.confirm"
+	// DatabaseRestore and DatabaseRekey are no requests. They tell what a restore, or a new key file, ended.
+	DatabaseRestore = "database.restore"
+	DatabaseRekey   = "database.rekey"
 	// Request is any other request that was refused or changed something.
 	Request = "request"
 	// Suppressed counts the refusals that a flood kept out of the trail.
@@ -36,6 +40,7 @@ func Actions() []string {
 	return []string{
 		Login, Logout, JobSubmit, JobRerun, JobCancel, JobApprove, JobDeny,
 		EventFire, CompanionSync, KeyCreate, KeyRevoke, UserOffboard, UserReinstate, Request, Suppressed,
+		KeyConfirm, DatabaseRestore, DatabaseRekey,
 	}
 }
 

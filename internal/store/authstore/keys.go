@@ -50,7 +50,7 @@ func (s *Store) Keys(ctx context.Context, filter auth.KeyFilter) (keys []auth.Ke
 	where.Add(filter.ID != "", "id = ?", filter.ID)
 	where.Add(filter.User != "", "clipped(user) = clipped(?)", filter.User)
 	where.Add(filter.Cursor != "", "seq < (SELECT seq FROM api_keys WHERE id = ?)", filter.Cursor)
-	query := `SELECT id, user, name, scope, hash, created_at, expires_at, last_used_at, revoked_at
+	query := `SELECT id, user, name, scope, hash, created_at, expires_at, last_used_at, revoked_at, unconfirmed_since
 		FROM api_keys WHERE true` + where.Text + ` ORDER BY seq DESC LIMIT ?`
 	err = s.db.Read(ctx, func(t *store.Tx) error {
 		return t.Each(query, append(where.Args, filter.Limit), func(rows *sql.Rows) error {
@@ -68,12 +68,13 @@ func (s *Store) Keys(ctx context.Context, filter auth.KeyFilter) (keys []auth.Ke
 func scanKey(rows *sql.Rows) (key auth.Key, err error) {
 	var scope []byte
 	var created, expires int64
-	var used, revoked *int64
-	if err := rows.Scan(&key.ID, &key.User, &key.Name, &scope, &key.Hash, &created, &expires, &used, &revoked); err != nil {
+	var used, revoked, unconfirmed *int64
+	if err := rows.Scan(&key.ID, &key.User, &key.Name, &scope, &key.Hash, &created, &expires, &used, &revoked, &unconfirmed); err != nil {
 		return key, err
 	}
 	key.CreatedAt, key.ExpiresAt = time.UnixMicro(created).UTC(), time.UnixMicro(expires).UTC()
 	key.LastUsedAt, key.RevokedAt = store.TimeOrNil(used), store.TimeOrNil(revoked)
+	key.UnconfirmedSince = store.TimeOrNil(unconfirmed)
 	var limits keyLimits
 	err = json.Unmarshal(scope, &limits)
 	key.Scope, key.WithoutMasters = limits.Scope, limits.WithoutMasters
@@ -83,6 +84,11 @@ func scanKey(rows *sql.Rows) (key auth.Key, err error) {
 // RevokeKey implements [auth.KeyStore].
 func (s *Store) RevokeKey(ctx context.Context, id string, at time.Time) error {
 	return s.db.Exec(ctx, `UPDATE api_keys SET revoked_at = ? WHERE id = ? AND revoked_at IS NULL`, at.UnixMicro(), id)
+}
+
+// ConfirmKey implements [auth.KeyStore].
+func (s *Store) ConfirmKey(ctx context.Context, id string) error {
+	return s.db.Exec(ctx, `UPDATE api_keys SET unconfirmed_since = NULL WHERE id = ?`, id)
 }
 
 // TouchKey implements [auth.KeyStore].

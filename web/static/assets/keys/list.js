@@ -18,17 +18,24 @@ import { scopeText } from "./scope.js";
 const SOON_MS = 7 * 86_400_000;
 
 /** @param {Key} key */
-function nameCell({ id, name, scope, without_masters: without }) {
+function nameCell({ id, name, status, scope, without_masters: without }) {
   return [
     h("div", null, h("strong", null, name), " ", h("a.mono", { href: links.audit({ credential: id }), title: "What this key did" }, id)),
     h("div.muted.small", null, scopeText(scope), without && `. No right on ${without.join(", ")}`),
+    status === "unconfirmed" && h("div.small", null, "It came back with a backup, and does not work until an admin confirms it."),
   ];
 }
 
 /** @param {Key} key */
-function endCell({ status, expires_at: expiry, revoked_at: revoked }) {
-  const text = [status === "active" ? "Expires " : "Ended ", age(revoked ?? expiry)];
-  return status === "active" && Date.parse(expiry) - Date.now() < SOON_MS ? h("span.status", { "data-look": "warning" }, icon("warning"), h("span", null, text)) : text;
+function hasEnded({ status }) {
+  return status === "expired" || status === "revoked";
+}
+
+/** @param {Key} key */
+function endCell(key) {
+  const text = [hasEnded(key) ? "Ended " : "Expires ", age(key.revoked_at ?? key.expires_at)];
+  const endsSoon = !hasEnded(key) && Date.parse(key.expires_at) - Date.now() < SOON_MS;
+  return endsSoon ? h("span.status", { "data-look": "warning" }, icon("warning"), h("span", null, text)) : text;
 }
 
 /**
@@ -69,6 +76,30 @@ export function keysPage(page) {
     });
   }
 
+  /** @param {Key} key */
+  function confirmKey(key) {
+    dialog.ask({
+      title: "Confirm this key?",
+      verb: "Confirm it",
+      body: () => h("p", null, h("strong", null, key.name), `, a key of ${key.user}, works again at once. `,
+        "The backup does not show whether it was revoked later, so confirm it only if you know that it was not. This takes full rights."),
+      act: async () => {
+        await page.api.post(path`/v1/keys/${key.id}/confirm`, {});
+        keys.refresh();
+      },
+    });
+  }
+
+  /** @param {Key} key */
+  function actionCell(key) {
+    return !hasEnded(key) && [
+      key.status === "unconfirmed" &&
+        h("button.button.small", { type: "button", "aria-label": `Confirm ${key.name}`, onclick: () => confirmKey(key) }, "Confirm"),
+      " ",
+      h("button.button.small.danger", { type: "button", "aria-label": `Revoke ${key.name}`, onclick: () => revoke(key) }, "Revoke"),
+    ];
+  }
+
   /** @type {Column<Key>[]} */
   const columns = [
     { label: "Status", cell: ({ status }) => statusText(status), style: "fit" },
@@ -77,10 +108,7 @@ export function keysPage(page) {
     { label: "Made", cell: (key) => age(key.created_at), style: "fit muted wide-only" },
     { label: "Last use", cell: ({ last_used_at: used }) => (used ? ["Used ", age(used)] : "Never used"), style: "fit muted" },
     { label: "End", cell: endCell, style: "fit muted" },
-    {
-      label: "Action", style: "fit end",
-      cell: (key) => key.status === "active" && h("button.button.small.danger", { type: "button", "aria-label": `Revoke ${key.name}`, onclick: () => revoke(key) }, "Revoke"),
-    },
+    { label: "Action", cell: actionCell, style: "fit end" },
   ];
 
   function view() {

@@ -8,7 +8,7 @@ export const STATUSES = ["failed", "unknown", "canceled", "running", "pending", 
 
 const lookalikes = new Map(Object.entries({
   online: "succeeded", accepted: "succeeded", offline: "failed", rejected: "failed", denied: "failed", nothing_to_do: "skipped",
-  active: "succeeded", expired: "skipped", revoked: "canceled", ok: "succeeded", refused: "warning",
+  active: "succeeded", unconfirmed: "warning", expired: "skipped", revoked: "canceled", ok: "succeeded", refused: "warning",
 }));
 
 /** @param {string} status */
