@@ -11,7 +11,7 @@ import (
 
 type restoreCommand struct {
 	Settings settingFlags `embed:""`
-	InPlace  bool         `help:"Take no file: the database has come back some other way, such as with a snapshot."`
+	InPlace  bool         `env:"SALTGATE_IN_PLACE" help:"Take no file: the database has come back some other way, as with a snapshot."`
 	Backup   string       `arg:"" optional:"" placeholder:"FILE" help:"What saltgate backup made."`
 }
 

@@ -54,6 +54,7 @@ func testCluster(t *testing.T, f fleet) {
 		{"no secret is stored in the clear", testSecrets},
 		{"JetStream needs no backup", func(t *testing.T, w *world) { testServerKilled(t, w, emptiedNATS{w.NATS}) }},
 		{"a restored database ends sessions and rollouts", testRestore},
+		{"the cluster goes on without a lost key", testLostKey},
 		{"a replica that lags is promoted in a rollout", testReplicaPromoted},
 		{"the stricter of two configs holds", testConfigsDiffer},
 		{"a master is lost", testMasterLost},

@@ -1,0 +1,34 @@
+package main
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestRestoreAndResetSayWhatTheyDidOrNeed(t *testing.T) {
+	data, backup := t.TempDir(), filepath.Join(t.TempDir(), "backup.db")
+	for _, step := range []struct {
+		command string
+		code    int
+		says    string
+	}{
+		{"restore", exitFailed, "name the backup's file"},
+		{"restore --in-place " + backup, exitFailed, "--in-place alone"},
+		{"restore " + backup, exitFailed, "no such file"},
+		{"restore --in-place", exitFailed, "there is no database"},
+		{"reset key", exitFailed, "there is no database"},
+		{"reset history", 0, "is now empty"},
+		{"backup " + backup, 0, backup},
+		{"restore " + backup, 0, "is kept in " + filepath.Join(data, "saltgate.replaced-")},
+		{"restore --in-place", 0, "sessions ended: 0"},
+		{"reset key", 0, "saltgate companion key"},
+		{"reset key", exitFailed, "nothing was changed"},
+	} {
+		var said strings.Builder
+		code := run(t.Context(), append(strings.Fields(step.command), "--data", data), console{&said, &said})
+		if code != step.code || !strings.Contains(said.String(), step.says) {
+			t.Errorf("%s: exit %d, want %d and %q: %s", step.command, code, step.code, step.says, &said)
+		}
+	}
+}
