@@ -64,6 +64,7 @@ var sentinels = []struct {
 	{jobs.ErrNotEnded, problem.JobNotEnded, "", 0},
 	{jobs.ErrNotCancelable, problem.JobNotCancelable, "", 0},
 	{jobs.ErrNothingToRerun, problem.NothingToRerun, "", 0},
+	{jobs.ErrKeyFileLost, problem.KeyFileLost, "", 0},
 	{jobs.ErrTooManyJobs, problem.TooManyJobs, "", retryLater},
 	{waitqueue.ErrBusy, problem.Overloaded, "Too many requests are waiting for the database. Nothing was done.", 0},
 	{jobs.ErrUnsaved, problem.StorageFailed, "This has taken effect, but is not stored yet, so a restart would forget it. " +

@@ -22,6 +22,8 @@ var (
 	ErrNotEnded       = errors.New("the job has not ended")
 	ErrNotCancelable  = errors.New("the job cannot be canceled")
 	ErrNothingToRerun = errors.New("nothing to rerun")
+	// ErrKeyFileLost means that a request or a sensitive result was sealed with an earlier key file.
+	ErrKeyFileLost = errors.New("it was sealed with a key file that has since been replaced")
 	// ErrNoAnswer means that no minion could be asked about a function.
 	ErrNoAnswer            = errors.New("no minion answered")
 	ErrNoFunction          = errors.New("no such function")

@@ -1203,6 +1203,7 @@ components:
         | 405 | `method_not_allowed` |
         | 408 | `request_timeout` |
         | 409 | `job_ended`, `job_not_ended`, `job_not_cancelable`, `not_awaiting_approval`, `nothing_to_rerun`, `not_set_up`, `ref_in_use`, `duplicate_body` |
+        | 410 | `key_file_lost` |
         | 413 | `body_too_large` |
         | 415 | `unsupported_encoding` |
         | 422 | `idempotency_key_reused` |
@@ -1218,4 +1219,4 @@ components:
          ref_in_use, body_too_large, unsupported_encoding, idempotency_key_reused, rate_limited, too_many_streams,
          too_many_jobs, internal_error, master_unreachable, master_busy, storage_failed, shutting_down,
          function_not_found, reaction_not_found, no_minion_answered, not_awaiting_approval,
-         key_not_found, user_not_found, not_set_up, provider_unreachable, signature_invalid, duplicate_body, delivery_not_found, webhook_not_found, overloaded, no_leader, outcome_unknown]
+         key_file_lost, key_not_found, user_not_found, not_set_up, provider_unreachable, signature_invalid, duplicate_body, delivery_not_found, webhook_not_found, overloaded, no_leader, outcome_unknown]

@@ -87,6 +87,6 @@ func (w *world) testLostKey(t *testing.T) {
 		t.Errorf("the rollout whose request cannot be read: %s", harness.Show(job))
 	}
 	journal.WantOnce(t, "db1")
-	t.Log(admin.Post("/v1/jobs/"+rollout+"/rerun", "{}").Body)
+	admin.Post("/v1/jobs/"+rollout+"/rerun", "{}").Problem(http.StatusGone, "key_file_lost")
 	harness.WantSuccess(t, admin.Run(ping), "true")
 }

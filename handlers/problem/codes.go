@@ -37,6 +37,7 @@ const (
 	ReactionNotFound     Code = "reaction_not_found"
 	KeyNotFound          Code = "key_not_found"
 	UserNotFound         Code = "user_not_found"
+	KeyFileLost          Code = "key_file_lost"
 	WebhookNotFound      Code = "webhook_not_found"
 	DeliveryNotFound     Code = "delivery_not_found"
 	SubscriptionNotFound Code = "subscription_not_found"
@@ -104,6 +105,7 @@ var kinds = map[Code]kind{
 	ReactionNotFound:     {http.StatusNotFound, "No such reaction"},
 	KeyNotFound:          {http.StatusNotFound, "No such API key"},
 	UserNotFound:         {http.StatusNotFound, "No such user"},
+	KeyFileLost:          {http.StatusGone, "The sealed data can no longer be read"},
 	WebhookNotFound:      {http.StatusNotFound, "No such webhook"},
 	DeliveryNotFound:     {http.StatusNotFound, "No such delivery"},
 	SubscriptionNotFound: {http.StatusNotFound, "No such subscription"},

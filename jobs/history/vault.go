@@ -66,7 +66,7 @@ func (v Vault) open(sealed []byte, label string) ([]byte, error) {
 	}
 	plain, err := v.key.Unseal(sealed, label)
 	if err != nil {
-		return nil, fmt.Errorf("open the sealed data of %s, which needs the key file that it was written with: %w", label, err)
+		return nil, fmt.Errorf("cannot read the data of %s: %w", label, jobs.ErrKeyFileLost)
 	}
 	return plain, nil
 }
