@@ -32,7 +32,6 @@ const (
 var (
 	ErrKeyNotFound = errors.New("no API key that you may see has this id")
 	ErrNeedsLogin  = errors.New("this takes a login")
-	ErrNeedsAdmin  = errors.New("this takes full rights")
 	ErrTooManyKeys = fmt.Errorf("a user can have %d active API keys; revoke one first", maxKeysPerUser)
 )
 
@@ -239,13 +238,13 @@ func (k *Keys) Revoke(ctx context.Context, by *Principal, id string) (Key, error
 }
 
 // Confirm lets a key work again after a restore. It changes nothing of one that does not wait for that.
-// It fails with [ErrNeedsAdmin] or [ErrNeedsLogin] for anyone but a person with full rights.
+// It fails with [ErrNeedsFullRights] or [ErrNeedsLogin] for anyone but a person with full rights.
 func (k *Keys) Confirm(ctx context.Context, by *Principal, id string) (Key, error) {
 	if by.Automated() {
 		return Key{}, fmt.Errorf("%w: an API key cannot confirm keys", ErrNeedsLogin)
 	}
 	if !by.FullRights() {
-		return Key{}, fmt.Errorf("%w: ask an admin to confirm the key, or make a new one", ErrNeedsAdmin)
+		return Key{}, fmt.Errorf("%w: ask an admin to confirm the key, or make a new one", ErrNeedsFullRights)
 	}
 	key, found, err := k.read(ctx, id)
 	switch {

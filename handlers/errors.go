@@ -41,7 +41,6 @@ var sentinels = []struct {
 	{auth.ErrTokenRevoked, problem.TokenRevoked, "The session was logged out, or the key was revoked.", 0},
 	{auth.ErrNoRights, problem.Forbidden, "", 0},
 	{auth.ErrNeedsLogin, problem.Forbidden, "", 0},
-	{auth.ErrNeedsAdmin, problem.Forbidden, "", 0},
 	{auth.ErrKeyUnconfirmed, problem.KeyUnconfirmed, "", 0},
 	{auth.ErrTooManyKeys, problem.Forbidden, "", 0},
 	{auth.ErrKeyNotFound, problem.KeyNotFound, "", 0},

@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"testing"
 
+	_ "github.com/jackc/pgx/v5/stdlib"
+
 	"saltgate/e2e/harness"
 	"saltgate/internal/lab/services"
 	"saltgate/internal/rules/diagnose"

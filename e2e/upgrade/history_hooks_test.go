@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
 
@@ -61,4 +62,18 @@ func (h *history) addChat(t *testing.T) {
 		"X-Slack-Request-Timestamp", now, "X-Slack-Signature", "v0="+sign("v0:"+now+":"+command)).Want(http.StatusOK)
 	harness.Eventually(t, "the command is a job", func() bool { return len(h.admin.List("origin=chat")) > 0 })
 	h.lists = append(h.lists, "/v1/jobs?origin=chat")
+}
+
+func (h *history) addOffboarding(*testing.T) {
+	h.admin.Post("/v1/offboardings", `{"user": "file:leaver"}`).Want(http.StatusOK)
+	h.reads = append(h.reads, "/v1/offboardings")
+}
+
+// addWaitingHook comes last, since it stops the master.
+func (h *history) addWaitingHook(t *testing.T) {
+	const push = `{"ref":"refs/heads/later"}`
+	harness.Must(t, h.lab.StopMaster(t.Context(), syscall.SIGKILL))
+	h.gateway.AwaitReady(t, false)
+	h.gateway.Anonymous(t).Post("/v1/hooks/app", push, "Content-Type", "application/json",
+		"X-GitHub-Event", "push", "X-GitHub-Delivery", "second", "X-Hub-Signature-256", "sha256="+sign(push)).Want(http.StatusAccepted)
 }

@@ -67,6 +67,7 @@ func makeHistory(t *testing.T) *history {
 		rights[user.Name], file[user.Name] = user.ACL, user.ACL
 	}
 	save(t, users, passwords)
+	file["leaver"] = harness.Limited.ACL
 
 	h := &history{tokens: map[string]string{}, externalAuth: map[string]any{"file": rights, "sharedsecret": rights}}
 	h.lab = harness.StartLab(t, lab.Options{
@@ -92,6 +93,8 @@ func makeHistory(t *testing.T) *history {
 	harness.Eventually(t, "every reaction has ended", func() bool {
 		return !strings.Contains(h.admin.Get("/v1/reactions").Want(http.StatusOK).Body, `"ended":false`)
 	})
+	h.addOffboarding(t)
+	h.addWaitingHook(t)
 	return h
 }
 
