@@ -59,6 +59,7 @@ func ReadCall(data value.Map) Call {
 // SplitArgs separates positional from keyword arguments. A minion's keywords are marked; a
 // runner's are in a last, unmarked map.
 func (c Call) SplitArgs() (args []any, kwargs value.Map) {
+	places := map[string]int{}
 	for i, arg := range c.Args {
 		m, isMap := arg.(value.Map)
 		isKeywords := m.Has(KeywordMarker) || isMap && c.Client != ClientLocal && i == len(c.Args)-1
@@ -67,8 +68,11 @@ func (c Call) SplitArgs() (args []any, kwargs value.Map) {
 			continue
 		}
 		for _, e := range m {
-			if !strings.HasPrefix(e.Key, "__") {
-				kwargs = kwargs.With(e.Key, e.Value)
+			if place, isRepeated := places[e.Key]; isRepeated {
+				kwargs[place] = e
+			} else if !strings.HasPrefix(e.Key, "__") {
+				places[e.Key] = len(kwargs)
+				kwargs = append(kwargs, e)
 			}
 		}
 	}

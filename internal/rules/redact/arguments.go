@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"saltgate/internal/base/value"
+	"saltgate/internal/rules/redact/scan"
 )
 
 // keywordMarker marks the map that carries keyword arguments in Salt's list of arguments.
@@ -17,6 +18,7 @@ type arguments struct {
 
 func (p *pass) call(function string, args []any, kwargs value.Map) arguments {
 	p.inArguments = true
+	defer p.readAs(readingOf(function))()
 	maskedArgs, _ := p.positional(function, args)
 	maskedKwargs, _ := p.keywords(secretParameter(function, args, kwargs), kwargs)
 	return arguments{maskedArgs, maskedKwargs}
@@ -26,15 +28,18 @@ func (p *pass) positional(function string, args []any) ([]any, bool) {
 	wasInArguments, wasCatalog := p.inArguments, p.catalog
 	p.inArguments, p.catalog = true, false
 	defer func() { p.inArguments, p.catalog = wasInArguments, wasCatalog }()
+	defer p.readAs(readingOf(function))()
 
 	secret := secretParameter(function, args, nil)
-	var command commandLine
+	var command scan.CommandLine
 	position := -1
 	return mapList(args, func(index int, arg any) (any, bool) {
 		if keywords, ok := arg.(value.Map); ok && keywords.Has(keywordMarker) {
 			return p.keywords(secret, keywords)
 		}
 		name, text, isKeyword := splitKeyword(arg)
+		// The first argument of cmd.run is its command, even if that begins by setting a variable.
+		isKeyword = isKeyword && !(position < 0 && strings.HasPrefix(function, "cmd.") && strings.ContainsAny(text, " \t\n;&|<>`$"))
 		if !isKeyword {
 			position++
 		}
@@ -69,56 +74,12 @@ func (p *pass) keywords(secret parameter, kwargs value.Map) (value.Map, bool) {
 func splitKeyword(arg any) (name, text string, ok bool) {
 	whole, _ := arg.(string)
 	name, text, ok = strings.Cut(whole, "=")
-	return name, text, ok && isName(name) && name[0] != '-'
+	return name, text, ok && scan.IsName(name) && name[0] != '-'
 }
 
 // secretKeyword tells password=a b, which is one value, from the command P4PASSWD=x p4 sync.
 func secretKeyword(name, text string) bool {
-	return secretName(name) && !harmless(name, text) && name != strings.ToUpper(name)
-}
-
-func isPillar(name string) bool { return name == "pillar" || name == "pillar_override" }
-
-// holdsPillar rules out results such as saltutil.sync_all's list of pillar modules.
-func (p *pass) holdsPillar(v any) bool {
-	_, isMap := v.(value.Map)
-	return isMap || p.inArguments && v != nil
-}
-
-// hidePillar masks every value, and learns those that are unlikely to show by chance.
-func (p *pass) hidePillar(pillar any) (any, bool) {
-	if text, ok := pillar.(string); ok {
-		p.learnPillarText(text)
-		return Mask, true
-	}
-	p.value(pillar) // learns what has a secret name, or sits in a URL or a command
-	return mapLeaves(pillar, "", func(_ string, leaf any) (any, bool) {
-		if text, ok := leafText(leaf); ok && distinctive(text) {
-			p.learn(text)
-		}
-		return Mask, true
-	}, p.key)
-}
-
-// learnPillarText reads a pillar that is still text, which the minion will parse as YAML.
-func (p *pass) learnPillarText(text string) {
-	const maxDepth = 64
-	if parsed, err := value.ParseJSON([]byte(text), maxDepth); err == nil {
-		p.hidePillar([]any{parsed})
-		return
-	}
-	p.text(text)
-	s := scanner{text: text}
-	for i := 0; i < len(text); i++ {
-		if among(text[i], "{}[],: \t\r\n") {
-			continue
-		}
-		scalar := s.operand(i, ",{}[]")
-		if word := text[scalar.start:scalar.end]; !strings.HasSuffix(word, ":") && s.at(scalar.end+1) != ':' && distinctive(word) {
-			p.learn(word)
-		}
-		i = max(i, scalar.end)
-	}
+	return scan.SecretName(name) && !scan.Harmless(name, text) && name != strings.ToUpper(name)
 }
 
 // parameter is a function's secret parameter, where the name alone does not give it away.
@@ -156,7 +117,7 @@ func secretParameter(function string, args []any, kwargs value.Map) parameter {
 			return parameter{2, "key"}
 		}
 	case "grains.setval", "grains.set", "environ.setval":
-		if mentions(args, kwargs, "key", secretName) {
+		if mentions(args, kwargs, "key", scan.SecretName) {
 			return parameter{2, "val"}
 		}
 	case "salt.cmd":

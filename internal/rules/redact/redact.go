@@ -1,9 +1,11 @@
 // Package redact hides secrets in the arguments, results and events of Salt jobs.
 //
-// It finds them by their names (password=x), by the syntax around them (a URL, a PEM block,
-// mysql -pX) and by having seen them: a secret from the request, or from elsewhere in the same
-// value, is masked wherever it shows. Nothing here changes its input. What holds no secret is
-// returned as it came, not copied, so treat results as read-only.
+// It finds them by their keys in a map, by the syntax around them in a text, which package scan
+// knows, and by having seen them: a secret from the request, or from elsewhere in the same
+// value, is masked wherever it shows. Time and memory grow in step with the input.
+//
+// Nothing here changes its input. What holds no secret is returned as it came, not copied, so
+// treat results as read-only.
 package redact
 
 import (
@@ -25,7 +27,7 @@ type Masker struct {
 func New(function string, args []any, kwargs value.Map) *Masker {
 	p := pass{}
 	p.call(function, args, kwargs)
-	return &Masker{function: function, known: (*secrets)(nil).with(p.found)}
+	return &Masker{function: function, known: p.found}
 }
 
 // Text masks the secrets in a text.
@@ -67,8 +69,8 @@ func run[T any](m *Masker, mask func(*pass) T) T {
 	}
 	p := &pass{known: known}
 	masked := mask(p)
-	if extended := known.with(p.found); extended != known {
-		return mask(&pass{known: extended})
+	if p.found != nil {
+		return mask(&pass{known: p.found, final: true})
 	}
 	return masked
 }

@@ -1,10 +1,11 @@
 package redact
 
 import (
-	"maps"
 	"net/url"
 	"slices"
 	"strings"
+
+	"saltgate/internal/rules/redact/scan"
 )
 
 // How long a secret must be before it is looked for elsewhere.
@@ -15,76 +16,104 @@ const (
 	shortestLine   = 16 // for one line of a longer secret
 )
 
-// secrets is an immutable set of texts to look for. Nil is the empty set.
+// mostLearned bounds the texts that one request or result adds to those that are looked for. A
+// secret past it is still masked where it is named.
+const mostLearned = 100_000
+
+// secrets is a set of texts to look for. Nil is the empty set. Once it is in use, it never changes.
 type secrets struct {
+	// parent holds more of them: a request's, which all its results share.
+	parent *secrets
 	starts [1 << 10]uint64 // a bit for the first two bytes of each text
-	// lengths gives, for the first bytes of a text, the lengths to try. With texts, it makes a
-	// search independent of the number of secrets, even if they all begin alike.
+	// lengths gives, for the first bytes of a text, the lengths to try, in order. With texts, it
+	// makes a search independent of the number of secrets, even if they all begin alike.
 	lengths map[string][]int
 	texts   map[string]bool
 }
 
-// with returns a set that also holds found, or s itself if nothing is new.
-func (s *secrets) with(found []string) *secrets {
-	if !slices.ContainsFunc(found, func(text string) bool { return !s.has(text) }) {
-		return s
+func newSecrets(parent *secrets) *secrets {
+	return &secrets{parent: parent, lengths: map[string][]int{}, texts: map[string]bool{}}
+}
+
+func (s *secrets) isFull() bool { return s != nil && len(s.texts) >= mostLearned }
+
+func (s *secrets) add(text string) {
+	if s.isFull() {
+		return
 	}
-	if s != nil {
-		found = slices.AppendSeq(slices.Clone(found), maps.Keys(s.texts))
+	pair, prefix := firstPair(text), text[:shortestSecret]
+	s.starts[pair/64] |= 1 << (pair % 64)
+	s.texts[text] = true
+	if at, found := slices.BinarySearch(s.lengths[prefix], len(text)); !found {
+		s.lengths[prefix] = slices.Insert(s.lengths[prefix], at, len(text))
 	}
-	extended := &secrets{lengths: map[string][]int{}, texts: map[string]bool{}}
-	for _, text := range found {
-		pair, prefix := firstPair(text), text[:shortestSecret]
-		extended.starts[pair/64] |= 1 << (pair % 64)
-		extended.texts[text] = true
-		if !slices.Contains(extended.lengths[prefix], len(text)) {
-			extended.lengths[prefix] = append(extended.lengths[prefix], len(text))
-		}
-	}
-	return extended
 }
 
 func firstPair(text string) uint { return uint(text[0])<<8 | uint(text[1]) }
 
-func (s *secrets) has(text string) bool { return s != nil && s.texts[text] }
+func (s *secrets) has(text string) bool { return s != nil && (s.texts[text] || s.parent.has(text)) }
 
-// find appends the places where the secrets show in text.
-func (s *secrets) find(spans []span, text string) []span {
+// A search may hash this many bytes for each that it reads. Only a text made to resemble many
+// secrets at every place needs more.
+const (
+	hashedPerByte = 256
+	spareHashed   = 1 << 20
+	costOfLookup  = 32
+)
+
+// search looks for known secrets in the texts of one value.
+type search struct {
+	hashed, read int
+}
+
+// find appends the places where the secrets show in text. Once the search has cost too much, the
+// rest of the text counts as one, so that it neither takes long nor gets through.
+func (c *search) find(s *secrets, spans []scan.Span, text string) []scan.Span {
 	if s == nil {
 		return spans
 	}
-	// Only a text made to resemble hundreds of secrets at every place can spend this budget.
-	// The rest of it is masked, so that it neither stalls the bus nor gets through.
-	budget := 1<<20 + 512*len(text)
+	c.read += len(text)
 	for i := 0; i+shortestSecret <= len(text); i++ {
 		if pair := firstPair(text[i:]); s.starts[pair/64]&(1<<(pair%64)) == 0 {
 			continue
 		}
-		if budget < 0 {
-			return append(spans, span{i, len(text)})
+		if c.hashed > spareHashed+hashedPerByte*c.read {
+			return append(spans, scan.Span{Start: i, End: len(text)})
 		}
-		longest := 0
-		for _, length := range s.lengths[text[i:i+shortestSecret]] {
-			end := i + length
-			if end > len(text) {
-				continue
-			}
-			budget -= length + 32
-			if s.texts[text[i:end]] && (length >= shortestPlain || standsAlone(text, i, end)) {
-				longest = max(longest, length)
-			}
-		}
-		if longest > 0 {
-			spans = append(spans, span{i, i + longest})
+		if length := c.longestAt(s, text, i); length > 0 {
+			spans = appendJoined(spans, scan.Span{Start: i, End: i + length})
 			// Secrets may overlap, but going on from the middle keeps a repetitive text linear.
-			i += longest / shortestLine
+			i += length / shortestLine
 		}
 	}
-	return spans
+	return c.find(s.parent, spans, text)
+}
+
+func (c *search) longestAt(s *secrets, text string, start int) (longest int) {
+	for _, length := range s.lengths[text[start:start+shortestSecret]] {
+		end := start + length
+		if end > len(text) {
+			break
+		}
+		c.hashed += length + costOfLookup
+		if s.texts[text[start:end]] && (length >= shortestPlain || standsAlone(text, start, end)) {
+			longest = length
+		}
+	}
+	return longest
+}
+
+// appendJoined extends the last span instead, if the new one starts within it.
+func appendJoined(spans []scan.Span, next scan.Span) []scan.Span {
+	if last := len(spans) - 1; last >= 0 && spans[last].Start <= next.Start && next.Start < spans[last].End {
+		spans[last].End = max(spans[last].End, next.End)
+		return spans
+	}
+	return append(spans, next)
 }
 
 func standsAlone(text string, start, end int) bool {
-	return (start == 0 || !isAlphanumeric(text[start-1])) && (end == len(text) || !isAlphanumeric(text[end]))
+	return (start == 0 || !scan.IsAlphanumeric(text[start-1])) && (end == len(text) || !scan.IsAlphanumeric(text[end]))
 }
 
 // spellings lists the forms in which a secret may come back: as it is, escaped for a URL, a
@@ -95,6 +124,9 @@ func spellings(secret string) []string {
 		return nil
 	}
 	forms := []string{secret}
+	if scan.IsName(secret) { // most are, and no escape changes those
+		return forms
+	}
 	unescaped, _ := url.PathUnescape(secret)
 	for _, form := range []string{
 		unescaped, url.QueryEscape(secret), url.PathEscape(secret),
@@ -123,18 +155,24 @@ func escaped(text, quote, escapedQuote string) string {
 // distinctive reports whether a pillar value without a secret name is worth looking for.
 // Most are settings, such as a port, a version or a package.
 func distinctive(text string) bool {
+	if scan.IsSetting(text) {
+		return false
+	}
 	if strings.Trim(text, "0123456789.-") == "" {
 		return len(text) >= shortestPlain && !strings.ContainsAny(text, ".-")
 	}
-	return len(text) >= shortestPlain || len(text) >= shortestMixed && looksRandom(text)
+	return len(text) >= shortestPlain || len(text) >= shortestMixed && scan.LooksRandom(text)
 }
 
 // commonWord reports words that Salt's results are full of. To mask them there would hide
 // nothing, and would tell the reader what the secret is.
 func commonWord(text string) bool {
-	return structuralKey(text) || oneOf(text,
-		"true", "false", "none", "null", "root", "salt", "test", "base", "main", "admin", "file", "service",
-		"latest", "present", "absent", "running", "managed", "installed", "enabled", "disabled", "default",
-		"password", "passwd", "secret", "token", "localhost", "production", "development", "staging",
-		"master", "minion", "state", "error", "failed", "command", "directory", "value", "required")
+	return structuralKey(text) || slices.ContainsFunc(commonWords, func(word string) bool { return strings.EqualFold(text, word) })
+}
+
+var commonWords = []string{
+	"true", "false", "none", "null", "root", "salt", "test", "base", "main", "admin", "file", "service",
+	"latest", "present", "absent", "running", "managed", "installed", "enabled", "disabled", "default",
+	"password", "passwd", "secret", "token", "localhost", "production", "development", "staging",
+	"master", "minion", "state", "error", "failed", "command", "directory", "value", "required",
 }

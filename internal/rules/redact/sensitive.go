@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"saltgate/internal/base/value"
+	"saltgate/internal/rules/redact/scan"
 )
 
 // Sensitive reports whether a function returns secrets as a matter of course, so that no
@@ -12,22 +13,29 @@ import (
 // calls another, such as the runner salt.cmd, is judged by the names in args; pass keyword
 // arguments in a trailing map for those to count too.
 func Sensitive(client, function string, args []any) bool {
-	if strings.Contains(function, ",") { // a compound command
-		return slices.ContainsFunc(strings.Split(function, ","), func(one string) bool {
-			return Sensitive(client, strings.TrimSpace(one), args)
-		})
-	}
-	function = bareFunction(function)
-	if callsAnother(function) {
-		return namesSensitive(args)
-	}
+	own, wrapped := Functions(function, args)
+	isSensitive := sensitiveLocal
 	switch client {
 	case "runner":
-		return sensitiveRunner(function)
+		isSensitive = sensitiveRunner
 	case "wheel":
-		return sensitiveWheel(function)
+		isSensitive = sensitiveWheel
 	}
-	return sensitiveLocal(function)
+	return slices.ContainsFunc(own, isSensitive) || slices.ContainsFunc(wrapped, func(name string) bool {
+		return sensitiveLocal(name) || sensitiveRunner(name) || sensitiveWheel(name)
+	})
+}
+
+// Functions lists what a call runs. own has several for a compound command. wrapped has, for a
+// function that calls another, all in its arguments that could be a function's name.
+func Functions(function string, args []any) (own, wrapped []string) {
+	for one := range strings.SplitSeq(function, ",") {
+		own = append(own, bareFunction(strings.TrimSpace(one)))
+	}
+	if slices.ContainsFunc(own, callsAnother) {
+		wrapped = appendNames(nil, args)
+	}
+	return own, wrapped
 }
 
 func callsAnother(function string) bool {
@@ -40,20 +48,25 @@ func callsAnother(function string) bool {
 	return false
 }
 
-// namesSensitive looks for a function's name anywhere in a wrapper's arguments.
-func namesSensitive(v any) bool {
+func appendNames(names []string, v any) []string {
 	switch v := v.(type) {
 	case string:
 		if _, text, isKeyword := splitKeyword(v); isKeyword {
 			v = text
 		}
-		return isName(v) && strings.Count(v, ".") == 1 && (sensitiveLocal(v) || sensitiveRunner(v) || sensitiveWheel(v))
+		if scan.IsName(v) && strings.Count(v, ".") == 1 {
+			return append(names, v)
+		}
 	case []any:
-		return slices.ContainsFunc(v, namesSensitive)
+		for _, item := range v {
+			names = appendNames(names, item)
+		}
 	case value.Map:
-		return slices.ContainsFunc(v, func(entry value.Entry) bool { return namesSensitive(entry.Key) || namesSensitive(entry.Value) })
+		for _, entry := range v {
+			names = appendNames(appendNames(names, entry.Key), entry.Value)
+		}
 	}
-	return false
+	return names
 }
 
 func sensitiveAnywhere(function string) bool {
@@ -73,7 +86,7 @@ func sensitiveLocal(function string) bool {
 		"ssh.host_keys", "ssh_pki.create_private_key", "gpg.decrypt", "gpg.export_key", "random.get_str",
 		"grains.get_or_set_hash", "kubernetes.show_secret", "slsutil.renderer", "defaults.get",
 		"boto_secretsmanager.get_secret", "boto_ssm.get_parameter", "boto_iam.create_access_key",
-		"state.show_highstate", "state.show_lowstate", "state.show_sls", "state.show_low_sls":
+		"state.show_highstate", "state.show_lowstate", "state.show_sls", "state.show_low_sls", "ret.get_fun":
 		return true
 	}
 	return sensitiveAnywhere(function)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"saltgate/internal/base/value"
+	"saltgate/internal/rules/redact/scan"
 )
 
 // stateSeparator joins the module, id, name and function in the key of a state's result.
@@ -13,6 +14,7 @@ const stateSeparator = "_|-"
 // shape says which of Salt's own structures a map is.
 type shape struct {
 	state, event bool
+	command      bool   // a state that runs one
 	function     string // of the job that the map describes
 }
 
@@ -21,6 +23,9 @@ func shapeOf(m value.Map) (s shape) {
 		switch entry.Key {
 		case "__run_num__", "__sls__", "__id__":
 			s.state = true
+		case "comment":
+			comment, _ := entry.Value.(string)
+			s.command = strings.HasPrefix(comment, `Command "`)
 		case "jid", "_stamp":
 			s.event = true
 		case "fun", "Function":
@@ -40,6 +45,11 @@ func (s shape) protects(key string) bool {
 		return s.event
 	}
 	return false
+}
+
+// repeatsCommand reports a field in which a state says what it ran, or in a dry run would run.
+func (s shape) repeatsCommand(key string) bool {
+	return s.state && s.command && (key == "name" || key == "comment" || key == "__id__")
 }
 
 func (s shape) holdsStates(m value.Map) bool {
@@ -72,8 +82,11 @@ func (p *pass) key(key string) string {
 		return p.text(key)
 	}
 	id, name, found := strings.Cut(rest[:last], stateSeparator)
-	if !found || !isName(module) || !isName(rest[last+len(stateSeparator):]) {
+	if !found || !scan.IsName(module) || !scan.IsName(rest[last+len(stateSeparator):]) {
 		return p.text(key)
+	}
+	if module == "cmd" {
+		defer p.readAs(scan.AsCommand)()
 	}
 	maskedID, maskedName := p.text(id), p.text(name)
 	if maskedID == id && maskedName == name {

@@ -7,44 +7,65 @@ import (
 	"strings"
 
 	"saltgate/internal/base/value"
+	"saltgate/internal/rules/redact/scan"
 )
 
 // pass is one walk over a value. Its methods copy only what they change, and say if they did.
 type pass struct {
-	known       *secrets
-	found       []string // what this walk has turned up, for the next
+	known  *secrets
+	search search
+	// found holds what this walk has turned up, for the next, with known as its parent. It is nil until then.
+	found       *secrets
+	final       bool // no walk follows
+	reading     scan.Reading
 	inArguments bool
+	inPillar    bool // all is going to be masked, so the walk is only to learn
 	catalog     bool // keys are the names of packages or functions, and say nothing of their values
 }
 
 func (p *pass) learn(secret string) {
-	if !p.known.has(secret) {
-		p.found = append(p.found, spellings(secret)...)
+	if p.final || p.known.has(secret) || p.found.has(secret) || p.found.isFull() {
+		return
+	}
+	for _, text := range spellings(secret) {
+		if p.known.has(text) {
+			continue
+		}
+		if p.found == nil {
+			p.found = newSecrets(p.known)
+		}
+		p.found.add(text)
 	}
 }
 
-func (p *pass) text(text string) string {
-	spans := scan(text)
+func (p *pass) text(text string) string { return p.textWith(p.known, text) }
+
+func (p *pass) textWith(known *secrets, text string) string {
+	spans := scan.Find(text, p.reading)
 	for _, secret := range spans {
-		p.learn(text[secret.start:secret.end])
+		p.learn(text[secret.Start:secret.End])
 	}
-	return cover(text, p.known.find(spans, text))
+	repeats := p.search.find(known, nil, text)
+	if p.inArguments && p.reading == scan.AsCommand {
+		repeats = onlyLiterals(repeats, text)
+	}
+	return cover(text, append(spans, repeats...))
 }
 
 // cover puts one Mask over each run of spans that touch.
-func cover(text string, spans []span) string {
+func cover(text string, spans []scan.Span) string {
 	if len(spans) == 0 {
 		return text
 	}
-	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	slices.SortFunc(spans, func(a, b scan.Span) int { return cmp.Compare(a.Start, b.Start) })
 	var out strings.Builder
 	done := 0
 	for i, secret := range spans {
-		if i == 0 || secret.start > done {
-			out.WriteString(text[done:secret.start])
+		if i == 0 || secret.Start > done {
+			out.WriteString(text[done:secret.Start])
 			out.WriteString(Mask)
 		}
-		done = max(done, secret.end)
+		done = max(done, secret.End)
 	}
 	out.WriteString(text[done:])
 	return out.String()
@@ -78,33 +99,34 @@ func (p *pass) value(v any) (any, bool) {
 }
 
 func (p *pass) list(items []any) ([]any, bool) {
-	var command commandLine
+	var command scan.CommandLine
 	return mapList(items, func(_ int, item any) (any, bool) { return p.word(&command, item) })
 }
 
 // word masks an item of a list, which may be a command's argv.
-func (p *pass) word(command *commandLine, item any) (any, bool) {
+func (p *pass) word(command *scan.CommandLine, item any) (any, bool) {
 	word, isText := item.(string)
 	if !isText {
-		pending := command.pending
-		command.pending = false
-		if pending {
+		if command.SkipOperand() {
 			return p.hide("", item)
 		}
 		return p.value(item)
 	}
-	offset := command.next(word)
+	offset := command.Next(word)
 	if strings.HasPrefix(word, "--") { // in an argv, --password=a b is one word
-		if name, secret, found := strings.Cut(word, "="); found && isName(name) && secretName(name) && !harmless(name, secret) {
+		name, secret, _ := strings.Cut(word, "=")
+		if scan.IsName(name) && scan.SecretName(name) && !scan.Harmless(name, secret) {
 			offset = len(name) + 1
 		}
 	}
-	if offset < len(word) {
-		p.learn(word[offset:])
-		p.text(word) // learns the first word too, in case this was a whole command line
-		return word[:offset] + Mask, true
+	// The list may be no argv after all, and the item a whole command line.
+	end := offset + scan.PlainLiteral(word[offset:])
+	if end == offset {
+		return p.value(item)
 	}
-	return p.value(item)
+	p.learn(word[offset:end])
+	p.text(word)
+	return word[:offset] + Mask + p.text(word[end:]), true
 }
 
 func (p *pass) entries(m value.Map) (value.Map, bool) {
@@ -124,19 +146,36 @@ func (p *pass) entries(m value.Map) (value.Map, bool) {
 func (p *pass) entryValue(shape shape, entry value.Entry) (any, bool) {
 	switch {
 	case shape.protects(entry.Key):
-		known := p.known
-		p.known = nil
-		defer func() { p.known = known }()
+		return p.byPatternAlone(entry.Value)
+	case shape.repeatsCommand(entry.Key):
+		defer p.readAs(scan.AsCommand)()
 	case shape.function != "" && holdsArguments(entry.Key):
 		if args, ok := entry.Value.([]any); ok {
 			return p.positional(shape.function, args)
 		}
-	case isPillar(entry.Key) && p.holdsPillar(entry.Value):
+	case isPillar(entry.Key) && !p.inPillar && p.holdsPillar(entry.Value):
 		return p.hidePillar(entry.Value)
-	case secretName(entry.Key) && !p.catalog && !strings.ContainsAny(entry.Key, `/\|=`):
+	case scan.SecretName(entry.Key) && !p.catalog && !strings.ContainsAny(entry.Key, `/\|=`):
 		return p.hide(entry.Key, entry.Value)
 	}
 	return p.value(entry.Value)
+}
+
+// byPatternAlone masks a text or a list of texts, but not for holding a known secret.
+func (p *pass) byPatternAlone(v any) (any, bool) {
+	switch typed := v.(type) {
+	case string:
+		if masked := p.textWith(nil, typed); masked != typed {
+			return masked, true
+		}
+	case []any:
+		if masked, changed := mapList(typed, func(_ int, item any) (any, bool) { return p.byPatternAlone(item) }); changed {
+			return masked, true
+		}
+	case value.Map, []byte:
+		return p.value(v)
+	}
+	return v, false
 }
 
 // hide masks all that lies under a secret name, except booleans and what is empty.
@@ -146,19 +185,10 @@ func (p *pass) hide(name string, v any) (any, bool) {
 	}
 	return mapLeaves(v, name, func(_ string, leaf any) (any, bool) {
 		text, ok := leafText(leaf)
-		if !ok || text == Mask || harmless(name, text) || !p.inArguments && stockValue(name, text) {
+		if !ok || text == Mask || scan.Harmless(name, text) || !p.inArguments && scan.StockValue(name, text) {
 			return leaf, false
 		}
 		p.learn(text)
 		return Mask, true
 	}, p.key)
-}
-
-func isName(text string) bool {
-	for i := range len(text) {
-		if !isNameByte(text[i]) {
-			return false
-		}
-	}
-	return text != ""
 }

@@ -1,0 +1,85 @@
+package scan
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// nameBytes is a table, since each byte of each result is looked up.
+var nameBytes = func() (table [256]bool) {
+	for c := range byte(utf8.RuneSelf) {
+		table[c] = IsAlphanumeric(c) || among(c, "_-.")
+	}
+	return table
+}()
+
+// IsName reports a text that could be the name of a key, a variable or an option.
+func IsName(text string) bool {
+	for i := range len(text) {
+		if !isNameByte(text[i]) {
+			return false
+		}
+	}
+	return text != ""
+}
+
+// IsAlphanumeric knows only ASCII.
+func IsAlphanumeric(c byte) bool { return isLetter(c) || isDigit(c) }
+
+func isDigit(c byte) bool           { return '0' <= c && c <= '9' }
+func isUpper(c byte) bool           { return 'A' <= c && c <= 'Z' }
+func isLetter(c byte) bool          { return isUpper(c &^ 0x20) }
+func isNameByte(c byte) bool        { return nameBytes[c] }
+func isBlank(c byte) bool           { return c == ' ' || c == '\t' }
+func isSpace(c byte) bool           { return isBlank(c) || c == '\n' || c == '\r' }
+func isQuote(c byte) bool           { return c == '"' || c == '\'' }
+func among(c byte, set string) bool { return strings.IndexByte(set, c) >= 0 }
+func isNumber(text string) bool     { return text != "" && strings.Trim(text, "0123456789") == "" }
+
+// lower is right for letters, and turns no other byte into one.
+func lower(c byte) byte { return c | 0x20 }
+
+// oneOf ignores case.
+func oneOf(word string, choices ...string) bool {
+	for _, choice := range choices {
+		if len(word) == len(choice) && strings.EqualFold(word, choice) {
+			return true
+		}
+	}
+	return false
+}
+
+func containsAny(text string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+}
+
+// wordTable finds words whatever their case. It sorts them by their first byte, so that most
+// words of a text are ruled out faster than a map could hash them.
+type wordTable[T any] [32][]tableEntry[T]
+
+type tableEntry[T any] struct {
+	word  string
+	value T
+}
+
+// add takes words apart by blanks.
+func (t *wordTable[T]) add(words string, value T) {
+	for word := range strings.FieldsSeq(words) {
+		row := &t[int(word[0])%len(t)]
+		*row = append(*row, tableEntry[T]{word, value})
+	}
+}
+
+// find returns the zero value for an unknown word.
+func (t *wordTable[T]) find(word string) (value T) {
+	if word == "" {
+		return value
+	}
+	for _, entry := range t[int(word[0])%len(t)] {
+		if len(entry.word) == len(word) && strings.EqualFold(entry.word, word) {
+			return entry.value
+		}
+	}
+	return value
+}

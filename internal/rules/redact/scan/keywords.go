@@ -1,0 +1,206 @@
+package scan
+
+import "strings"
+
+// keywords are words that say, without being a secret's name, that one follows. Case does not count.
+var keywords = []struct {
+	words string
+	read  rule
+}{
+	// Redis, keepalived, OpenLDAP, HAProxy and SNMP.
+	{"requirepass masterauth auth_pass rootpw bindpw insecure-password rocommunity rwcommunity", (*scanner).directive},
+	{"user", (*scanner).redisUser},
+	{"auth-pass", (*scanner).sentinelPassword},
+	{"machine login", (*scanner).netrcEntry},
+	{"identified", (*scanner).sqlIdentifiedBy},
+	{"set", (*scanner).sqlSetPassword},
+	{"bearer", (*scanner).bearer},
+	{"pillar", (*scanner).pillar},
+	{"echo printf", (*scanner).pipedPassword},
+	{"chpasswd", (*scanner).chpasswdInput},
+	{"-passin -passout", (*scanner).opensslPassword},
+	{"hooks.slack.com", (*scanner).slackWebhook},
+}
+
+var keywordRules wordTable[rule]
+
+func init() {
+	for _, k := range keywords {
+		keywordRules.add(k.words, k.read)
+	}
+}
+
+// keywordRule allows for the "-" of a diff, and the "--" of an option.
+func keywordRule(text string) rule {
+	read := keywordRules.find(text)
+	if read == nil && text[0] == '-' {
+		return keywordRules.find(strings.TrimLeft(text, "-"))
+	}
+	return read
+}
+
+// directive reads "requirepass x". A plain word with more behind it is prose about the directive.
+func (s *scanner) directive(w word) int {
+	secret := s.nextArgument(w.end)
+	startsBareLine := w.start == 0 || s.at(w.start-1) == '\n'
+	if IsPlainWord(s.textOf(secret)) && !secret.isQuoted() && !startsBareLine && !s.isLastOnLine(secret.end) {
+		return 0
+	}
+	return s.addNamed(w.text, secret)
+}
+
+// redisUser reads the passwords in "user alice on >x ~*".
+func (s *scanner) redisUser(w word) (next int) {
+	state := s.nextWord(s.nextWord(w))
+	if s.reading == AsCommand || !oneOf(state.text, "on", "off") || !s.startsLine(w.start) {
+		return 0
+	}
+	for i := state.end; !s.endsLine(i); i++ {
+		if s.has(i, " >") {
+			next = max(next, s.add(s.bare(i+len(" >"), "")))
+			i = max(i, next-1)
+		}
+	}
+	return next
+}
+
+// sentinelPassword reads "sentinel auth-pass mymaster x".
+func (s *scanner) sentinelPassword(w word) int {
+	if !s.has(w.start-len("sentinel "), "sentinel ") {
+		return 0
+	}
+	return s.addNamed(w.text, s.nextArgument(s.nextWord(w).end))
+}
+
+// netrcEntry notes "machine host login bob", after which even a plain word can be a password.
+func (s *scanner) netrcEntry(w word) int {
+	if !s.startsLine(w.start) && !s.has(w.start-len("default "), "default ") {
+		return 0
+	}
+	operand := s.bare(s.skipBlanks(w.end), "")
+	next := s.wordAt(s.skip(operand.end, " \t\r\n+-"))
+	s.inNetrc = s.inNetrc || !operand.isEmpty() && (next.text == "login" || next.text == "password")
+	return 0
+}
+
+// sqlIdentifiedBy reads "IDENTIFIED BY 'x'" and "IDENTIFIED WITH plugin AS 'x'".
+func (s *scanner) sqlIdentifiedBy(w word) int {
+	by := s.nextWord(w)
+	if oneOf(by.text, "with", "via") {
+		by = s.wordAt(s.skipBlanks(s.operand(s.skipBlanks(by.end), "").after()))
+	}
+	if !oneOf(by.text, "by", "as", "using") {
+		return 0
+	}
+	from := s.skipBlanks(by.end)
+	if quoted := s.quotedOnly(from); !quoted.isEmpty() {
+		return s.addNamed("", quoted)
+	}
+	if w.text != "IDENTIFIED" || oneOf(s.wordAt(from).text, "password", "random", "values") {
+		return 0
+	}
+	return s.addNamed("", s.bare(from, ";")) // Oracle needs no quotes
+}
+
+// sqlSetPassword reads "SET PASSWORD FOR bob = 'x'".
+func (s *scanner) sqlSetPassword(w word) int {
+	const longestAccount = 300
+	password := s.nextWord(w)
+	if !oneOf(password.text, "password") || !oneOf(s.nextWord(password).text, "for") {
+		return 0
+	}
+	for i := password.end; i < password.end+longestAccount && !s.endsLine(i); i++ {
+		if s.at(i) == '=' {
+			return s.addNamed("", s.quotedOnly(s.skipBlanks(i+1)))
+		}
+	}
+	return 0
+}
+
+func (s *scanner) bearer(w word) int {
+	const shortestToken = 16
+	if w.text != "Bearer" || s.at(w.end) != ' ' {
+		return 0
+	}
+	if secret := s.bare(w.end+1, ""); secret.end-secret.start >= shortestToken {
+		return s.addNamed("", secret)
+	}
+	return 0
+}
+
+// pillar reads the inline pillar of a salt command.
+func (s *scanner) pillar(w word) int {
+	if s.at(w.end) != '=' {
+		return 0
+	}
+	return s.addNamed(w.text, s.operand(w.end+1, ""))
+}
+
+// pipedPassword reads "echo bob:x | chpasswd", and "echo x |" before a program that reads a password.
+func (s *scanner) pipedPassword(w word) int {
+	const longestCommand = 200
+	from := s.skipBlanks(w.end)
+	if s.at(from) == '-' || s.has(from, "'%s") || s.has(from, `"%s`) { // an option of echo, or printf's format
+		from = s.skipBlanks(s.operand(from, "").after())
+	}
+	secret := s.operand(from, "|")
+	pipe := s.skipBlanks(secret.after())
+	if from == w.end || s.at(pipe) != '|' {
+		return 0
+	}
+	end := pipe + 1
+	for end < pipe+longestCommand && !s.endsLine(end) && !among(s.at(end), ";&|") {
+		end++
+	}
+	switch reader := s.text[pipe+1 : end]; {
+	case strings.Contains(reader, "chpasswd"):
+		return s.addNamed("", s.afterUser(secret, ":"))
+	case containsAny(reader, "passwd --stdin", "--password-stdin", "sudo -S", "smbpasswd", "kinit"):
+		return s.addNamed("", secret)
+	}
+	return 0
+}
+
+// chpasswdInput reads "chpasswd <<< bob:x", and the lines of a here-document.
+func (s *scanner) chpasswdInput(w word) (next int) {
+	i := s.skipBlanks(w.end)
+	if s.at(i) == '-' {
+		i = s.skipBlanks(s.wordAt(i).end)
+	}
+	if s.has(i, "<<<") {
+		return s.addNamed("", s.afterUser(s.operand(s.skipBlanks(i+len("<<<")), ""), ":"))
+	}
+	if !s.has(i, "<<") {
+		return 0
+	}
+	i = s.operand(s.skip(i, "<- "), "").after()
+	for s.at(i) == '\n' {
+		user := s.wordAt(i + 1)
+		if s.at(user.end) != ':' {
+			break
+		}
+		secret := s.bare(user.end+1, "")
+		next = max(next, s.addNamed("", secret))
+		i = secret.end
+	}
+	return next
+}
+
+// afterUser narrows user:password to the password. It is empty if there is none.
+func (s *scanner) afterUser(e extent, separator string) extent {
+	user, _, _ := strings.Cut(s.textOf(e), separator)
+	if e.from == e.start {
+		e.from = min(e.end, e.start+len(user)+len(separator))
+	}
+	e.start = min(e.end, e.start+len(user)+len(separator))
+	return e
+}
+
+// opensslPassword reads "-passin pass:x". Its other sources, such as file: and env:, are no secrets.
+func (s *scanner) opensslPassword(w word) int {
+	source := s.nextArgument(w.end)
+	if !s.has(source.start, "pass:") {
+		return 0
+	}
+	return s.addNamed("", s.afterUser(source, ":"))
+}

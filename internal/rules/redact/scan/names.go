@@ -1,0 +1,157 @@
+package scan
+
+import (
+	"regexp"
+	"strings"
+)
+
+// A name is a secret's if it ends in one of these, whatever its case and separators. Only the end
+// counts, as password_file and token_expire are about a secret without being one.
+const (
+	secretEndings = "password passwords passwd passphrase passcode passwordhash sshpass dbpass storepass keypass bindpw rootpw " +
+		"secret secrets secretid secretkeybase credentials token authtok authorization " +
+		"apikey privatekey privkey secretkey accesskey accountkey authkey encryptionkey signingkey licensekey sharedkey " +
+		"authsalt noncekey noncesalt loggedinkey loggedinsalt"
+	// secretLastWords count only as a word of their own: "pass" in db_pass and dbPass, but not in bypass.
+	secretLastWords = "pass pwd pw psk"
+	innocentEndings = "nopasswd chpasswd htpasswd nexttoken pagetoken proxypass cgipass wsgipass grpcpass firstpass"
+)
+
+// endings holds those that end in one letter.
+type endings struct{ secret, lastWords, innocent []string }
+
+// endingsByLetter rules out most names by their last letter.
+var endingsByLetter = func() (table [256]endings) {
+	for ending := range strings.FieldsSeq(secretEndings) {
+		e := &table[ending[len(ending)-1]]
+		e.secret = append(e.secret, ending)
+	}
+	for ending := range strings.FieldsSeq(secretLastWords) {
+		e := &table[ending[len(ending)-1]]
+		e.lastWords = append(e.lastWords, ending)
+	}
+	for ending := range strings.FieldsSeq(innocentEndings) {
+		e := &table[ending[len(ending)-1]]
+		e.innocent = append(e.innocent, ending)
+	}
+	return table
+}()
+
+// SecretName reports whether a key, variable or option names a secret.
+func SecretName(name string) bool {
+	const shortestName = 3
+	for name != "" && (isDigit(name[len(name)-1]) || name[len(name)-1] == '_') {
+		name = name[:len(name)-1]
+	}
+	if len(name) < shortestName {
+		return false
+	}
+	e := &endingsByLetter[lower(name[len(name)-1])]
+	isSecret := endsIn(name, e.secret...) || endsInWord(name, e.lastWords)
+	return isSecret && !endsIn(name, e.innocent...) && !isSwitch(name)
+}
+
+// isSwitch recognises options that take no value, such as adduser's --disabled-password.
+func isSwitch(name string) bool {
+	first, _, compound := strings.Cut(strings.TrimLeft(name, "-"), "-")
+	return compound && oneOf(first, "no", "ask", "disabled", "with", "without", "skip", "show", "prompt")
+}
+
+// endsIn ignores case and separators, so "apikey" is the end of X-Api-Key and of API_KEY.
+func endsIn(name string, endings ...string) bool {
+	for _, ending := range endings {
+		left := len(ending)
+		for i := len(name) - 1; i >= 0 && left > 0; i-- {
+			if c := name[i]; c == '_' || c == '-' || c == '.' || c == ' ' {
+				continue
+			} else if lower(c) != ending[left-1] {
+				break
+			}
+			left--
+		}
+		if left == 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func endsInWord(name string, words []string) bool {
+	for _, word := range words {
+		start := len(name) - len(word)
+		if start < 0 || !strings.EqualFold(name[start:], word) {
+			continue
+		}
+		if start == 0 || !isLetter(name[start-1]) || isUpper(name[start]) && !isUpper(name[start-1]) {
+			return true
+		}
+	}
+	return false
+}
+
+// Harmless reports that a text under a secret name is no secret after all.
+func Harmless(name, text string) bool {
+	switch {
+	case text == "" || oneOf(text, "true", "false", "yes", "no", "none", "null", "nil", "on", "off"):
+		return true
+	case oneOf(name, "pwd"): // the working directory, unless ODBC's password
+		return text[0] == '/' || len(text) > 2 && text[1] == ':'
+	case oneOf(name, "pass"): // fstab's last column, or a count of tests
+		return len(text) <= 3 && isNumber(text)
+	}
+	return false
+}
+
+// StockValue recognises what Salt's own functions report under the key "passwd": user.info's
+// placeholder, and the versions of the packages of that name.
+func StockValue(name, text string) bool {
+	return (name == "passwd" || name == "base-passwd") && (text == "x" || isVersion(text))
+}
+
+// longestKnownForm keeps the patterns below away from long values, which are none of these things.
+const longestKnownForm = 200
+
+var (
+	version = regexp.MustCompile(`^(\d+:|v)?\d+(\.\d+)+([-+~][\w.+~-]+|(ubuntu|build|rc)[\d.]+)?$`)
+	// reference is a variable of a shell, a template or a config file, where the secret is not.
+	reference = regexp.MustCompile(`^(\$([A-Z_][A-Z_]+\d?|[a-z_]+((->|\[).*)?|\d|\{[\w.:-]+\})|` +
+		`%\(\w+\)s|%[A-Z_]+%|%s|@[A-Z_]+@|\{\{ .* \}\}|<%=.*%>)$`)
+	path = regexp.MustCompile(`^(/[a-z][a-z0-9._-]*){2,}/?$`)
+)
+
+func isVersion(text string) bool {
+	return text != "" && (isDigit(text[0]) || text[0] == 'v') && len(text) < longestKnownForm && version.MatchString(text)
+}
+
+func isReference(text string) bool {
+	return text != "" && among(text[0], "$%@{<") && len(text) < longestKnownForm && reference.MatchString(text)
+}
+
+func isPath(text string) bool {
+	return strings.HasPrefix(text, "/") && len(text) < longestKnownForm && path.MatchString(text)
+}
+
+// IsPlainWord reports a word as it stands in a sentence: a few letters, of which only the first may be a capital.
+func IsPlainWord(text string) bool {
+	const longestWord = 12
+	if text == "" || len(text) > longestWord || !isLetter(text[0]) {
+		return false
+	}
+	return strings.Trim(text[1:], "abcdefghijklmnopqrstuvwxyz") == ""
+}
+
+// IsSetting reports a value that is most likely no secret, if nothing says that it is one.
+func IsSetting(text string) bool { return IsPlainWord(text) || isVersion(text) }
+
+// LooksRandom reports a word that is unlikely to be prose.
+func LooksRandom(word string) bool {
+	return len(word) >= 16 || len(word) >= 6 && strings.ContainsAny(word, "0123456789!@#$%^&*+=")
+}
+
+// looksGenerated is stricter: it takes capitals or signs, beside digits and small letters.
+func looksGenerated(word string) bool {
+	const shortest, longEnough = 8, 20
+	hasDigit := strings.ContainsAny(word, "0123456789")
+	isMixed := word != strings.ToLower(word) && word != strings.ToUpper(word)
+	return len(word) >= shortest && hasDigit && isMixed || len(word) >= longEnough && (hasDigit || isMixed)
+}

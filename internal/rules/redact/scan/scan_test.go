@@ -1,0 +1,129 @@
+package scan
+
+import (
+	"strings"
+	"testing"
+)
+
+// show puts each secret that is found between « and ».
+func show(text string, reading Reading) string {
+	var out strings.Builder
+	done := 0
+	for _, span := range Find(text, reading) {
+		out.WriteString(text[done:span.Start] + "«" + text[span.Start:span.End] + "»")
+		done = span.End
+	}
+	return out.String() + text[done:]
+}
+
+var unmark = strings.NewReplacer("«", "", "»", "").Replace
+
+func check(t *testing.T, reading Reading, marked ...string) {
+	t.Helper()
+	for _, want := range marked {
+		if got := show(unmark(want), reading); got != want {
+			t.Errorf("reading %d\n got %q\nwant %q", reading, got, want)
+		}
+	}
+}
+
+const shaHash = "$6$rounds=5000$Zk3/a.Q1$0bV9sXq2LmN8pR4tU7wYzA1cD5eF6gH/iJ.kL"
+
+var files = map[string][]string{
+	"INI": {
+		"[client]\npassword = «a b;c»\nuser = bob", "password=«p&ss»", "db.password = «x» # the old one", "password= «Tr0ub4dor»",
+		";password = «x»", `Password = "«a; b»"`, "ldap_default_authtok = «x»", "DB_PW=«x»",
+	},
+	"YAML": {"db:\n  password: «correct horse»\n  user: bob", "- token: «abc»", "private_key: |\n  «AAAA\n  BBBB»\nnext: 1"},
+	"XML": {
+		"<password>«a b»</password>", `<db:Password type="plain">«x»</db:Password>`, "<password><![CDATA[«a<b»]]></password>",
+		`<user name="bob" password="«x»"/>`, `<add key="ClearTextPassword" value="«x»" />`, `<entry key="db.password">«x»</entry>`,
+		"<name>db.password</name>\n  <value>«x»</value>", "<password>\n  «x»\n</password>",
+	},
+	"PHP": {
+		`define('DB_PASSWORD', '«x»');`, `define( "AUTH_KEY", "«a;b $c»" );`, `$cfg['Servers'][$i]['password'] = '«x»';`,
+		`$dbpass = "«x»";`, `'password' => '«x»',`,
+	},
+	"JSON": {`{"user": "bob", "password": "«a\"b»"}`},
+	".netrc": {
+		"machine example.com login bob password «swordfish»", "machine example.com\n  login bob\n  password «swordfish»\n",
+		"default login bob password «x» account a", "+password «Tr0ub4dor»",
+	},
+	".pgpass": {"db.example.com:5432:app:bob:«x»", "@@\n-*:*:*:bob:«a\\:b»\n+localhost:*:*:bob:«c»\r\n"},
+	"shadow": {
+		"root:«" + shaHash + "»:19000:0:99999:7:::", "+bob:!«$y$j9T$F5Jx5fExrKuPp53xLKQ..1$X3DX6M94c7o.9ag»:19000::::::",
+		"bob:«abJnggxhB/yWI»:19000:0:99999:7:::", "bob:«$apr1$r31.....$HqJZimcKQFAMYayBlzkrA/»",
+	},
+	"redis": {
+		"requirepass «x»", `masterauth "«a b»"`, "@@\n-requirepass «old»\n+requirepass «new»", "user bob on >«x» ~* +@all",
+		"sentinel auth-pass mymaster «x»",
+	},
+	"keepalived": {"authentication {\n  auth_type PASS\n  auth_pass «1111»\n}"},
+	"LDAP": {
+		"rootpw «secret»", "bindpw «x»", "userPassword:: «e1NTSEF9YWJj»", "olcRootPW: «{SSHA}abc»",
+		"hash «{SSHA}DkMTwBl+a/3DQTxCYEApdUtNXGgdUac3»", `syncrepl bindmethod=simple credentials=«x» retry="60 +"`,
+	},
+	"others": {
+		`key "rndc" { algorithm hmac-sha256;` + "\n" + `  secret "«YWJj»"; };`, "user bob insecure-password «x»", "rocommunity «public» 10.0.0.0/8",
+	},
+}
+
+func TestTheFormatsOfFiles(t *testing.T) {
+	for format, cases := range files {
+		t.Run(format, func(t *testing.T) { check(t, AsText, cases...) })
+	}
+}
+
+// The vendors' prefixes stand apart here, so that no scanner of repositories takes these for real.
+const tokenBody = "0aB1cD2eF3gH4iJ5kL6mN7oP8qR9sT0uV1wX"
+
+var commands = []string{
+	`ALTER USER bob WITH PASSWORD '«x»'`, `create role a password '«x»';`,
+	`mysql -e "CREATE USER 'a'@'%' IDENTIFIED BY '«a;b»'; FLUSH PRIVILEGES" -p«x»`,
+	`ALTER USER a IDENTIFIED WITH mysql_native_password BY '«x»'`, `SET PASSWORD FOR 'a'@'b' = '«x»'`, `SET PASSWORD = PASSWORD('«x»')`,
+	`CREATE USER a IDENTIFIED BY «x»;`, `CREATE LOGIN a WITH PASSWORD = N'«x»'`,
+	`echo bob:«x» | chpasswd`, `echo 'bob:«a&b»' | sudo chpasswd -e`, `chpasswd <<< "bob:«x»"`, "chpasswd <<EOF\na:«x»\nb:«y»\nEOF",
+	`echo -n «x» | docker login --password-stdin`, `printf '%s\n' '«x»' | passwd --stdin bob`,
+	`docker login -u bob -p «x» registry`, `htpasswd -bc /etc/users bob «x»`, `rabbitmqctl add_user bob '«a b»'`,
+	`mysqladmin -u root password «x»`, `mysql -u mysql -p«x»`, `net user bob «x» /add`, `smbclient -U 'bob%«x»' //host/share`,
+	`openssl rsa -passin pass:«x» -passout env:P`, `keytool -storepass «x»`, `redis-cli config set requirepass «x»`,
+	`usermod -p '«` + shaHash + `»' bob`, `curl -u 'a:«b;c d»' https://example.com`, `psql 'postgres://a:«b&c»@db/app'`,
+	`tool --password '«a;b|c$(d)»' next`, `tool --password '«it'\''s»' next`, `tool --password «a\;b» next`,
+	`sh -c 'tool --password "«a;b»"'`, `echo "$(date)" && tool --password '«a&b»'`,
+	"gh auth «ghp_" + tokenBody + "»", "vault login «hvs." + tokenBody + "»", "curl https://hooks.slack.com/services/«T0/B0/" + tokenBody + "»",
+	"cat <<EOF\n-----BEGIN PRIVATE KEY-----\n«MIIE\nAb==»\n-----END PRIVATE KEY-----\nEOF",
+	`echo Authorization: «x»; other-command`, `PASSWORD="$(other-command)" true`, "PASSWORD=`other-command` true",
+	`PASSWORD=«x» other-command`, `PASSWORD= other-command`, `tool --password «x» && other-command`, `tool --password | other-command`,
+	`tool --password "$DB_PASSWORD"`, `tool --password ${db}`, `PASSWORD=$(tool --token «x» get)`,
+}
+
+func TestCommandsAndStatements(t *testing.T) {
+	check(t, AsText, commands...)
+	check(t, AsCommand, commands...)
+}
+
+var disguisedCommands = []string{
+	`PASSWORD=«x»;TOKEN=«y»|other`, `tool --password «x»>file`, `tool --password «x»$IFS`, `tool --password "«x»$(other)"`,
+	`sh -c 'PASSWORD=«x»;other'`, `sh -c "tool --password '«x»$(other)'"`, `eval PASSWORD='«x»;other'`, `ssh host PASSWORD='«x» other'`,
+	`echo PASSWORD='«x»; other' | sh`, `echo "password='«x»";other;echo "'"`, `A='password='«x» other ''`,
+	"# it's\necho 'password='«x»;other;''", "password: «x»;other", "password: |\n  other", "password = «x»\nother",
+	"echo -----BEGIN PRIVATE KEY-----\nother\n-----END PRIVATE KEY-----", `a://b:«c»;other;@host`, `A={"token":«[,» other ]`,
+	"echo `echo password='«x»`;other;`'`",
+}
+
+func TestACommandCannotPassForASecret(t *testing.T) { check(t, AsCommand, disguisedCommands...) }
+
+var ordinary = []string{
+	"PasswordAuthentication no", "PermitEmptyPasswords no", "password requisite pam_deny.so", "password [success=1] pam_unix.so",
+	"@@\n-password required pam_deny.so", "password expired", "PASS_MAX_DAYS 99999", "passwd: files", "password_encryption = md5",
+	"root:x:0:0:root:/root:/bin/bash", "daemon:*:19000:0:99999:7:::", "2001:4860:abcd:1:2", "main.c:1234:5:error:x",
+	"usage: tool <password> <file>", "<password/>", "<password></password>", `<input type="password" name="p">`,
+	"private_key: /etc/ssl/private/site.key", "password: {{ pillar['db'] }}", "password = ${DB_PASSWORD}", "node-token: 1.2.3-1",
+	"# the requirepass option is not needed", "users are identified by name", "docker run -p 80:80 image", "net user bob /delete",
+	"echo a:b | sort", "awk '{print $1$2}'", "npm_config_registry_fallback_address", "Failed password for root from 10.0.0.1",
+}
+
+func TestOrdinaryLinesStay(t *testing.T) {
+	check(t, AsText, ordinary...)
+	check(t, AsCommand, ordinary...)
+}

@@ -1,0 +1,233 @@
+package scan
+
+import (
+	"slices"
+	"strings"
+)
+
+// tool describes how programs take a secret that has no telling name. Lists are words apart by blanks.
+type tool struct {
+	programs string
+	// after lists words of which one must come first, such as a subcommand.
+	after string
+	// option lists the spellings of the option that takes the secret. The first may have it attached.
+	option string
+	// operand counts from 1 to the secret among the words that follow after, in place of an option.
+	operand int
+	// separator stands between a user's name and the secret, if the value has both.
+	separator string
+	// attachedOnly means that "-p x" asks for the password, and x is something else.
+	attachedOnly bool
+	// wraps means that another command follows, whose options are its own.
+	wraps bool
+}
+
+var tools = []tool{
+	{programs: "mysql mysqldump mysqladmin mysqlimport mysqlcheck mysqlshow", option: "-p", attachedOnly: true},
+	{programs: "mariadb mariadb-dump mariadb-admin 7z 7za unrar", option: "-p", attachedOnly: true},
+	{programs: "mysqladmin mariadb-admin", after: "password", operand: 1},
+	{programs: "sshpass", option: "-p", wraps: true},
+	{programs: "useradd usermod mongo mongosh mongodump mongorestore cqlsh", option: "-p"},
+	{programs: "docker podman buildah skopeo nerdctl helm oc az cf", after: "login", option: "-p"},
+	{programs: "curl curl.exe", option: "-u --user --proxy-user -su -sSu -ku -sku -Lu -fu -vu -iu", separator: ":"},
+	{programs: "smbclient rpcclient", option: "-U --user", separator: "%"},
+	{programs: "p4 p4.exe sqlcmd ipmitool zip unzip mosquitto_pub mosquitto_sub", option: "-P"},
+	{programs: "redis-cli", option: "-a"},
+	{programs: "ldapsearch ldapadd ldapmodify ldapdelete ldappasswd ldapwhoami", option: "-w"},
+	{programs: "slappasswd", option: "-s"},
+	{programs: "openssl", after: "enc", option: "-k"},
+	{programs: "htpasswd", after: "-b -bc -cb -bB -Bb -bm -bs -bcB -cbB -Bbc", operand: 3},
+	{programs: "htpasswd", after: "-nb -bn -nbB -Bbn -nbm -nbs", operand: 2},
+	{programs: "rabbitmqctl", after: "add_user change_password authenticate_user", operand: 2},
+	{programs: "net net.exe", after: "user", operand: 2},
+}
+
+// program is all that is known of one program.
+type program struct {
+	name  string
+	first *tool // holds from its name on
+	later wordTable[*tool]
+}
+
+var programs wordTable[*program]
+
+func init() {
+	for i := range tools {
+		t := &tools[i]
+		for name := range strings.FieldsSeq(t.programs) {
+			if programs.find(name) == nil {
+				programs.add(name, &program{name: name})
+			}
+			if p := programs.find(name); t.after == "" {
+				p.first = t
+			} else {
+				p.later.add(t.after, t)
+			}
+		}
+	}
+}
+
+// attachedAt returns the length of the option at the start of word, or 0 if word is not the tool's option.
+func (t *tool) attachedAt(word string) int {
+	if t == nil || t.option == "" || !strings.HasPrefix(word, "-") {
+		return 0
+	}
+	spellings := strings.Fields(t.option)
+	switch {
+	case slices.Contains(spellings, word):
+		return len(word)
+	case strings.HasPrefix(word, spellings[0]):
+		return len(spellings[0])
+	}
+	return 0
+}
+
+// secretOffset says where in the option's value the secret begins.
+func (t *tool) secretOffset(argument string) int {
+	if t == nil || t.separator == "" {
+		return 0
+	}
+	user, password, found := strings.Cut(argument, t.separator)
+	switch {
+	case !found:
+		return len(argument)
+	case password == "":
+		return 0 // "KEY:" is how an API key goes in the user's place
+	}
+	return len(user) + len(t.separator)
+}
+
+// CommandLine follows the words of a command. The zero value is ready.
+type CommandLine struct {
+	program string
+	tool    *tool
+	// untilSecret counts the operands up to the secret one. It is 0 if none is awaited.
+	untilSecret int
+	owner       *tool // the tool that awaits it, if any
+}
+
+// noteProgram takes a word that may name a program.
+func (c *CommandLine) noteProgram(word string) bool {
+	p := programs.find(word)
+	if p != nil {
+		c.program, c.tool = p.name, p.first
+	}
+	return p != nil
+}
+
+// noteSubcommand takes a word that may bring another tool of the program into play.
+func (c *CommandLine) noteSubcommand(word string) bool {
+	if c.program == "" {
+		return false
+	}
+	t := programs.find(c.program).later.find(word)
+	if t != nil {
+		c.tool = t
+	}
+	return t != nil
+}
+
+// takeOption returns the tool whose option has just been read.
+func (c *CommandLine) takeOption() *tool {
+	t := c.tool
+	if t.wraps {
+		c.program, c.tool = "", nil
+	}
+	return t
+}
+
+// Next takes an item of a list that may be an argv, and says where a secret begins in it: at
+// len(word) if none does.
+func (c *CommandLine) Next(word string) int {
+	if strings.HasPrefix(word, "--") {
+		c.untilSecret = 0
+	}
+	if c.untilSecret > 0 {
+		if c.SkipOperand() {
+			return c.owner.secretOffset(word)
+		}
+		return len(word)
+	}
+	switch length := c.tool.attachedAt(word); {
+	case length > 0 && length < len(word):
+		return length + c.takeOption().secretOffset(word[length:])
+	case length > 0:
+		c.owner = c.takeOption()
+		if !c.owner.attachedOnly {
+			c.untilSecret = 1
+		}
+	case c.noteSubcommand(word):
+		c.untilSecret, c.owner = c.tool.operand, c.tool
+	case !strings.HasPrefix(word, "-"):
+		c.noteProgram(word[strings.LastIndexByte(word, '/')+1:])
+	case !strings.ContainsAny(word, "= ") && SecretName(word):
+		c.untilSecret, c.owner = 1, nil
+	}
+	return len(word)
+}
+
+// SkipOperand takes an item that is no text, and reports whether it is the secret.
+func (c *CommandLine) SkipOperand() bool {
+	isSecret := c.untilSecret == 1
+	c.untilSecret = max(c.untilSecret-1, 0)
+	return isSecret
+}
+
+// toolWord is [CommandLine.Next] for a word of a text.
+func (s *scanner) toolWord(w word) int {
+	if length := s.line.tool.attachedAt(w.text); length > 0 {
+		return s.toolOption(w, length)
+	}
+	if s.line.noteSubcommand(w.text) {
+		return s.toolOperand(w)
+	}
+	if programs.find(w.text) != nil && s.isCalled(w) {
+		s.line.noteProgram(w.text)
+		s.openQuote = 0
+	}
+	return 0
+}
+
+// isCalled tells a program from a folder, a container or a user of the same name.
+func (s *scanner) isCalled(w word) bool {
+	before := s.text[:w.start]
+	isData := s.at(w.start-1) == '/' && !strings.HasSuffix(before, "bin/") && !strings.HasSuffix(before, "./") ||
+		strings.HasSuffix(before, "-name ") || strings.HasSuffix(before, "-user ") || s.line.tool != nil && strings.HasSuffix(before, " -u ")
+	return !isData && (isBlank(s.at(w.end)) || isQuote(s.at(w.end)))
+}
+
+func (s *scanner) toolOption(w word, length int) int {
+	t := s.line.takeOption()
+	var secret extent
+	switch {
+	case length == len(w.text) && s.at(w.end) == '=':
+		secret = s.operand(w.end+1, "")
+	case length < len(w.text) || s.isAttached(w.end):
+		secret = s.operand(w.start+length, "")
+	case !t.attachedOnly:
+		secret = s.nextArgument(w.end)
+	}
+	if t.secretOffset(s.textOf(secret)) > 0 {
+		secret = s.afterUser(secret, t.separator)
+	}
+	return s.addNamed("", secret)
+}
+
+// isAttached tells the quote in -p'x' from the one that closes '-p' or "mysql -p".
+func (s *scanner) isAttached(i int) bool {
+	return !s.endsLine(i) && !isBlank(s.at(i)) && s.at(i) != ';' && !s.closesQuote(i)
+}
+
+func (s *scanner) toolOperand(w word) int {
+	secret := between(w.end, w.end)
+	for range s.line.tool.operand {
+		secret = s.nextArgument(secret.after())
+		if secret.isEmpty() {
+			return 0
+		}
+	}
+	if s.at(secret.start) == '/' && IsPlainWord(s.textOf(secret)[1:]) { // an option on Windows: net user bob /delete
+		return 0
+	}
+	return s.addNamed("", secret)
+}
