@@ -91,6 +91,7 @@ func (o *object) minion(m *Minion) {
 	if m.ResultBytes != 0 {
 		o.text = strconv.AppendInt(o.key("result_bytes"), int64(m.ResultBytes), 10)
 	}
+	o.flag("result_masked", m.ResultMasked)
 	o.other("error", m.Error != nil, m.Error)
 	switch {
 	case m.Warnings == nil:

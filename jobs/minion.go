@@ -26,11 +26,13 @@ type Outcome struct {
 	Result json.RawMessage `json:"result,omitempty"`
 	// ResultOmitted means that there is a result, but it is too large for this
 	// reply or belongs to a sensitive job's owner.
-	ResultOmitted bool                  `json:"result_omitted,omitempty"`
-	ResultBytes   int                   `json:"result_bytes,omitempty"`
-	Error         *diagnose.Finding     `json:"error,omitempty"`
-	Warnings      []*diagnose.Finding   `json:"warnings"`
-	Termination   *diagnose.Termination `json:"termination,omitempty"`
+	ResultOmitted bool `json:"result_omitted,omitempty"`
+	ResultBytes   int  `json:"result_bytes,omitempty"`
+	// ResultMasked means that a mask stands for something in the result.
+	ResultMasked bool                  `json:"result_masked,omitempty"`
+	Error        *diagnose.Finding     `json:"error,omitempty"`
+	Warnings     []*diagnose.Finding   `json:"warnings"`
+	Termination  *diagnose.Termination `json:"termination,omitempty"`
 	// MayBeRunning means that Saltgate stopped waiting, but the work may go on.
 	MayBeRunning bool `json:"may_be_running,omitempty"`
 }

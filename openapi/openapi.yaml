@@ -833,6 +833,7 @@ components:
         retcode: {type: integer, description: "This and the next fields are those of a runner or wheel. A local job has an `error` only if it reached no minion."}
         result: {$ref: "#/components/schemas/Value"}
         result_omitted: {type: boolean}
+        result_masked: {type: boolean}
         result_bytes: {type: integer}
         error: {$ref: "#/components/schemas/Error"}
         warnings: {type: array, items: {$ref: "#/components/schemas/Warning"}}
@@ -910,6 +911,7 @@ components:
         retcode: {type: integer}
         result: {$ref: "#/components/schemas/Value"}
         result_omitted: {type: boolean, description: "There is a result, but it is too large for this reply, or only for the owner of a sensitive job."}
+        result_masked: {type: boolean, description: "`********` stands for something in the result, so it is not what Salt returned."}
         result_bytes: {type: integer}
         error: {$ref: "#/components/schemas/Error"}
         warnings: {type: array, items: {$ref: "#/components/schemas/Warning"}}

@@ -82,6 +82,8 @@ func TestCore(t *testing.T) {
 	// These watch the whole bus or stop the gateway, so each has the lab to itself.
 	t.Run("rights", func(t *testing.T) { testRights(t, s) })
 	t.Run("secrets", func(t *testing.T) { testSecrets(t, s) })
+	t.Run("job cache", func(t *testing.T) { testJobCacheKeepsSecrets(t, s) })
+	t.Run("odd input", func(t *testing.T) { testOddInput(t, s) })
 	t.Run("resume", func(t *testing.T) { testResume(t, s) })
 	t.Run("gateway killed", func(t *testing.T) { testGatewayKilled(t, s) })
 	t.Run("master restarts", func(t *testing.T) { testMasterRestarts(t, s) })

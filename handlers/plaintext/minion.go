@@ -69,6 +69,9 @@ func (p *Printer) outcome(minion, ending string, outcome *jobs.Outcome) {
 	case err == nil:
 		p.block(minion, outline(result))
 	}
+	if outcome.ResultMasked && err == nil && len(states) == 0 {
+		p.about(minion, "  (secrets in the result are masked)")
+	}
 	if outcome.Termination != nil && !strings.Contains(ending, outcome.Termination.Message) {
 		p.block(minion, lines(outcome.Termination.Message))
 	}

@@ -42,46 +42,57 @@ func lines(text string) []string {
 	return strings.Split(strings.TrimSuffix(text, "\n"), "\n")
 }
 
+// deepestOutline is where an outline goes on as one line of JSON. Indentation would otherwise
+// multiply the size of a deeply nested result.
+const deepestOutline = 32
+
 // outline lays a value out in the manner of YAML, for reading and not for parsing.
-func outline(v any) []string {
-	var out []string
-	switch v := v.(type) {
-	case string:
-		if v != "" {
-			return lines(v)
+func outline(v any) []string { return appendOutline(nil, v, "", "") }
+
+// appendOutline puts first before the value's first line, and indent before the others.
+func appendOutline(out []string, v any, first, indent string) []string {
+	const step = "  "
+	if !isCollection(v) || len(indent) >= deepestOutline*len(step) {
+		for _, line := range scalarLines(v) {
+			out, first = append(out, first+line), indent
 		}
-	case value.Map:
-		for _, e := range v {
-			inner := outline(e.Value)
-			if len(inner) == 1 && !isCollection(e.Value) {
-				out = append(out, e.Key+": "+inner[0])
-			} else {
-				out = append(append(out, e.Key+":"), indent(inner, "  ", "  ")...)
-			}
-		}
-	case []any:
-		for _, item := range v {
-			out = append(out, indent(outline(item), "- ", "  ")...)
-		}
+		return out
 	}
-	if out == nil {
-		return []string{string(value.JSON(v))}
+	object, _ := v.(value.Map)
+	for _, e := range object {
+		if text, ok := onOneLine(e.Value); ok {
+			out = append(out, first+e.Key+": "+text)
+		} else {
+			out = appendOutline(append(out, first+e.Key+":"), e.Value, indent+step, indent+step)
+		}
+		first = indent
+	}
+	list, _ := v.([]any)
+	for _, item := range list {
+		out, first = appendOutline(out, item, first+"- ", indent+step), indent
 	}
 	return out
+}
+
+func scalarLines(v any) []string {
+	if text, _ := v.(string); text != "" {
+		return lines(text)
+	}
+	return []string{string(value.JSON(v))}
+}
+
+func onOneLine(v any) (text string, ok bool) {
+	if isCollection(v) {
+		return "", false
+	}
+	all := scalarLines(v)
+	return all[0], len(all) == 1
 }
 
 func isCollection(v any) bool {
 	object, _ := v.(value.Map)
 	list, _ := v.([]any)
 	return len(object)+len(list) > 0
-}
-
-func indent(block []string, first, rest string) []string {
-	for i := range block {
-		block[i] = first + block[i]
-		first = rest
-	}
-	return block
 }
 
 func elapsed(d time.Duration) string {

@@ -33,6 +33,8 @@ type task struct {
 	run     func()
 	event   salt.Event
 	handler EventHandler
+	// handle, if it is set, stands in for the handler.
+	handle func(salt.Event)
 	// unpack gives the event's data if that is packed. Any goroutine may call it ahead of the loop.
 	unpack func() value.Map
 	bytes  int
@@ -63,14 +65,14 @@ func (in *inbox) post(run func()) {
 
 // postEvent drops events while the inbox is over its limit. When it has drained to
 // half, their handlers are told.
-func (in *inbox) postEvent(handler EventHandler, e salt.Event) {
+func (in *inbox) postEvent(handler EventHandler, e salt.Event, handle func(salt.Event)) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if len(in.dropping) > 0 || in.bytes > inboxBytes {
 		in.dropping[handler] = true
 		return
 	}
-	t := task{event: e, handler: handler, bytes: e.Size + eventOverhead}
+	t := task{event: e, handler: handler, handle: handle, bytes: e.Size + eventOverhead}
 	if in.bytes > packedBeyond {
 		in.packLocked(&t)
 	}
@@ -157,9 +159,12 @@ func runTasks(batch []task) bool {
 		if t.unpack != nil {
 			t.event.Data = t.unpack()
 		}
-		if t.run != nil {
+		switch {
+		case t.run != nil:
 			t.run()
-		} else {
+		case t.handle != nil:
+			t.handle(t.event)
+		default:
 			t.handler.HandleEvent(t.event)
 		}
 	}

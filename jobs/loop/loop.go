@@ -140,7 +140,13 @@ func (l *Loop) commit(owner Owner) {
 func (l *Loop) Post(run func()) { l.inbox.post(run) }
 
 // PostEvent queues a bus event for its handler. It never blocks, and drops events if too many wait.
-func (l *Loop) PostEvent(handler EventHandler, e salt.Event) { l.inbox.postEvent(handler, e) }
+func (l *Loop) PostEvent(handler EventHandler, e salt.Event) { l.inbox.postEvent(handler, e, nil) }
+
+// PostPreparedEvent is [Loop.PostEvent] for an event on which work was done outside the loop.
+// handle gets it in place of the handler's HandleEvent.
+func (l *Loop) PostPreparedEvent(handler EventHandler, e salt.Event, handle func(salt.Event)) {
+	l.inbox.postEvent(handler, e, handle)
+}
 
 // Do runs a task and waits until its changes are committed. It takes no context, so that a
 // caller who leaves cannot leave a change half made.

@@ -94,7 +94,7 @@ func (s *Service) start(ctx context.Context, v jobs.Viewer, sub submission) (job
 		return jobs.Submitted{}, err
 	}
 	masker := redact.New(sub.Request.Function, sub.Request.Args, sub.Request.Kwargs)
-	rec := s.newRecord(v, sub, plan, masker)
+	rec := s.newRecord(ctx, v, sub, plan, masker)
 	submitted := jobs.Submitted{Created: new(rec.Job.WithoutNulls()), Cursor: s.options.Events.Head()}
 
 	messages, err := s.sender.PrepareAll(ctx, plan, &rec) // for a staged job, this only shows that it can be sent
@@ -132,9 +132,9 @@ func (s *Service) stage(ctx context.Context, plan *route.Plan, rec jobs.Record, 
 	return s.tracker.RecordStaged(s.tracker.NewJob(rec, masker, c), plan.Parts, keys)
 }
 
-func (s *Service) newRecord(v jobs.Viewer, sub submission, plan *route.Plan, masker *redact.Masker) jobs.Record {
+func (s *Service) newRecord(ctx context.Context, v jobs.Viewer, sub submission, plan *route.Plan, masker *redact.Masker) jobs.Record {
 	r := sub.Request
-	sensitive := s.isSensitive(r)
+	sensitive := s.isSensitive(ctx, r)
 	rec := jobs.Record{
 		Owner: v.ID(), Credential: v.Credential(), Key: sub.Key, Fingerprint: sub.Fingerprint, SyncsCompanion: sub.SyncsCompanion,
 		Job: jobs.Job{
@@ -163,12 +163,20 @@ func (s *Service) newRecord(v jobs.Viewer, sub submission, plan *route.Plan, mas
 	return rec
 }
 
-func (s *Service) isSensitive(r jobs.Request) bool {
+func (s *Service) isSensitive(ctx context.Context, r jobs.Request) bool {
 	if r.Sensitive != nil {
 		return *r.Sensitive
 	}
-	call := jobs.Call{Client: r.Client, Function: r.Function, Args: append(slices.Clone(r.Args), r.Kwargs)}
-	return mask.IsSensitive(call, s.options.Settings.AllSensitiveFunctions())
+	stored := func(jid string) mask.Job {
+		var rec jobs.Record
+		err := s.history.Read(ctx, func(reader jobs.Reader) (err error) {
+			rec, err = reader.Job(jid)
+			return err
+		})
+		return mask.Job{Known: err == nil, Sensitive: rec.Job.Sensitive}
+	}
+	call := mask.CallOf(r)
+	return mask.IsSensitive(call, s.options.Settings.AllSensitiveFunctions()) || mask.ReadsSensitiveJob(call, stored)
 }
 
 // newJID makes a jid of Salt's form.

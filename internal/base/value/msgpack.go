@@ -18,6 +18,8 @@ import (
 const (
 	// maxMsgpackDepth is above what Python's packer produces (511, or 1024 in newer releases).
 	maxMsgpackDepth = 1100
+	// maxMsgpackValues bounds memory, since one byte of msgpack can take forty once it is decoded.
+	maxMsgpackValues = 8_000_000
 
 	extDateTime = 78 // text in dateTimeLayout; Salt drops the zone
 	extConstant = 79 // msgpack [name, value]
@@ -28,15 +30,16 @@ const (
 // DecodeMsgpack decodes one value as Salt packs it. Map keys of other types
 // become their text. The result shares no memory with data.
 func DecodeMsgpack(data []byte) (any, error) {
-	v, err := decodeAtDepth(data, 0)
+	v, err := (&decoder{data: data}).all(0)
 	if err != nil {
 		return nil, fmt.Errorf("decode msgpack: %w", err)
 	}
 	return v, nil
 }
 
-func decodeAtDepth(data []byte, depth int) (any, error) {
-	d := decoder{data: data, rest: bytes.NewReader(data), tokens: msgpack.GetDecoder()}
+// all decodes the whole of the data.
+func (d *decoder) all(depth int) (any, error) {
+	d.rest, d.tokens = bytes.NewReader(d.data), msgpack.GetDecoder()
 	defer msgpack.PutDecoder(d.tokens)
 	d.tokens.Reset(d.rest)
 	v, err := d.value(depth)
@@ -52,11 +55,15 @@ type decoder struct {
 	data   []byte
 	rest   *bytes.Reader
 	tokens *msgpack.Decoder
+
+	values     int // that the lists and maps so far have declared
+	inKey      bool
+	inConstant bool
 }
 
 func (d *decoder) value(depth int) (any, error) {
 	if depth > maxMsgpackDepth {
-		return nil, errors.New("nested too deeply")
+		return nil, fmt.Errorf("it is nested more than %d levels deep", maxMsgpackDepth)
 	}
 	code, err := d.tokens.PeekCode()
 	if err != nil {
@@ -107,9 +114,21 @@ func (d *decoder) take(n int, err error) ([]byte, error) {
 // capacity distrusts a declared length: memory follows what really arrives.
 func capacity(declared int) int { return min(declared, 64) }
 
+// count takes the number of values that a list or a map declares.
+func (d *decoder) count(values int) error {
+	d.values += values
+	if d.values > maxMsgpackValues {
+		return fmt.Errorf("it has more than %d values", maxMsgpackValues)
+	}
+	return nil
+}
+
 func (d *decoder) list(depth int) (any, error) {
 	n, err := d.tokens.DecodeArrayLen()
 	if err != nil {
+		return nil, err
+	}
+	if err := d.count(n); err != nil {
 		return nil, err
 	}
 	list := make([]any, 0, capacity(n))
@@ -128,12 +147,20 @@ func (d *decoder) mapping(depth int) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if d.inKey { // Python has no such key
+		return nil, errors.New("it has a map within a key")
+	}
+	if err := d.count(2 * n); err != nil {
+		return nil, err
+	}
 	m := make(Map, 0, capacity(n))
 	var converted []int
 	for i := range n {
 		text, isText := d.commonKey()
 		if !isText {
+			d.inKey = true
 			key, err := d.value(depth + 1)
+			d.inKey = false
 			if err != nil {
 				return nil, err
 			}
@@ -224,7 +251,12 @@ func (d *decoder) extension(depth int) (any, error) {
 			return t, nil
 		}
 	case extConstant:
-		inner, _ := decodeAtDepth(raw, depth+1)
+		if d.inConstant {
+			break
+		}
+		within := decoder{data: raw, values: d.values, inKey: d.inKey, inConstant: true}
+		inner, _ := within.all(depth + 1)
+		d.values = within.values
 		if pair, ok := inner.([]any); ok && len(pair) > 0 {
 			return pair[0], nil
 		}

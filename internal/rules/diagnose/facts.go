@@ -94,6 +94,8 @@ type Return struct {
 	Retcodes any
 	// Nested means that Salt chose the "nested" outputter, as it does for its own error texts.
 	Nested bool
+	// Masked means that masking has changed Value.
+	Masked bool
 }
 
 // Mismatch is a target that the master took to match a minion, and the minion does not.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"saltgate/internal/base/value"
@@ -19,7 +18,7 @@ func judgeReturn(job *Job, f *Facts) Verdict {
 	if !several {
 		v = judgeOne(job, f)
 	}
-	if paths := trimmedPaths(ret.Value, "", nil); paths != nil {
+	if paths := trimmedPaths(ret.Value); paths != nil {
 		v.Warnings = append(v.Warnings, NewFinding(ResultTrimmed, Confirmed, Yes,
 			fmt.Sprintf("The result is over Salt's max_event_size, so %s stands in for %s.", trimmedText, paths[0]), "paths", paths))
 	}
@@ -89,40 +88,6 @@ const (
 	usageText     = "Passed invalid arguments"
 	exceptionText = "The minion function caused an exception"
 )
-
-func trimmedPaths(v any, path string, found []any) []any {
-	if len(found) >= 20 {
-		return found
-	}
-	below := func(key string, item any) {
-		// Building a path costs memory, so plain values are passed over first.
-		switch item := item.(type) {
-		case string:
-			if item != trimmedText {
-				return
-			}
-		case value.Map, []any:
-		default:
-			return
-		}
-		found = trimmedPaths(item, strings.TrimPrefix(path+"."+key, "."), found)
-	}
-	switch v := v.(type) {
-	case string:
-		if v == trimmedText {
-			return append(found, cmp.Or(path, "the whole result"))
-		}
-	case value.Map:
-		for _, e := range v {
-			below(e.Key, e.Value)
-		}
-	case []any:
-		for i, item := range v {
-			below(strconv.Itoa(i), item)
-		}
-	}
-	return found
-}
 
 // masterUsageError finds the TypeError of a runner, which Salt reports with success: true.
 func masterUsageError(job *Job, ret *Return) bool {

@@ -7,9 +7,11 @@ import (
 )
 
 // judgeEach reads the return of a job that names several functions, and gives the error of the
-// first that failed. ok is false for any other, and if the retcodes are not known apart.
+// first that failed. ok is false for any other, and if the retcodes are not known apart
+// or are very many.
 func judgeEach(job *Job, ret *Return) (v Verdict, ok bool) {
-	if ret.Retcodes == nil {
+	const mostFunctions = 100 // each is searched for in the return
+	if ret.Retcodes == nil || strings.Count(job.Function, ",") >= mostFunctions {
 		return v, false
 	}
 	v.Status = Succeeded

@@ -17,7 +17,7 @@ type arguments struct {
 }
 
 func (p *pass) call(function string, args []any, kwargs value.Map) arguments {
-	p.inArguments = true
+	p.inRequest, p.inArguments = true, true
 	defer p.readAs(readingOf(function))()
 	maskedArgs, _ := p.positional(function, args)
 	maskedKwargs, _ := p.keywords(secretParameter(function, args, kwargs), kwargs)

@@ -8,8 +8,10 @@ import (
 )
 
 // signsOfCommands are parts of the names of the functions and states that take a command, such
-// as cmd.run, docker.exec, cron.set_job and state.single.
-var signsOfCommands = []string{"cmd", "run", "exec", "shell", "script", "cron", "at.at", "schedule.", "state.", "module."}
+// as cmd.run, docker.exec and cron.set_job.
+var signsOfCommands = []string{
+	"cmd", "run", "exec", "shell", "script", "cron", "at.at", "schedule.", "module.", "state.high", "state.low", "state.template",
+}
 
 // readingOf says how the arguments of a function are read. A command that is taken for text could
 // hide behind a mask, so the doubtful ones count as commands.

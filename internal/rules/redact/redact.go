@@ -30,6 +30,21 @@ func New(function string, args []any, kwargs value.Map) *Masker {
 	return &Masker{function: function, known: p.found}
 }
 
+// Covers reports that m masks all that other does.
+func (m *Masker) Covers(other *Masker) bool {
+	if other == nil {
+		return true
+	}
+	if other.known != nil {
+		for secret := range other.known.texts {
+			if !m.known.has(secret) {
+				return false
+			}
+		}
+	}
+	return m.function == other.function
+}
+
 // Text masks the secrets in a text.
 func (m *Masker) Text(text string) string {
 	return run(m, func(p *pass) string { return p.text(text) })

@@ -18,7 +18,8 @@ type pass struct {
 	found       *secrets
 	final       bool // no walk follows
 	reading     scan.Reading
-	inArguments bool
+	inRequest   bool // which a person may have to approve
+	inArguments bool // of a request, or of a job that a result shows
 	inPillar    bool // all is going to be masked, so the walk is only to learn
 	catalog     bool // keys are the names of packages or functions, and say nothing of their values
 }
@@ -46,7 +47,7 @@ func (p *pass) textWith(known *secrets, text string) string {
 		p.learn(text[secret.Start:secret.End])
 	}
 	repeats := p.search.find(known, nil, text)
-	if p.inArguments && p.reading == scan.AsCommand {
+	if p.inRequest && p.reading == scan.AsCommand {
 		repeats = onlyLiterals(repeats, text)
 	}
 	return cover(text, append(spans, repeats...))

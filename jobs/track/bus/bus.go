@@ -13,6 +13,7 @@ import (
 	"saltgate/internal/salt"
 	"saltgate/jobs"
 	"saltgate/jobs/hints"
+	"saltgate/jobs/mask"
 	"saltgate/jobs/probe"
 	"saltgate/jobs/report"
 	"saltgate/jobs/send"
@@ -67,6 +68,8 @@ type event struct {
 	sender string
 	// genuine means that it may be taken for what its tag says.
 	genuine bool
+	// ahead is its masking, if that was done outside the loop.
+	ahead *mask.Ahead
 }
 
 // read finds out who sent an event. A minion can fire any tag, but the master then sets cmd and the true id.
@@ -89,11 +92,14 @@ func (h *Handler) read(raw salt.Event) *event {
 }
 
 // HandleEvent implements [loop.EventHandler].
-func (h *Handler) HandleEvent(raw salt.Event) {
+func (h *Handler) HandleEvent(raw salt.Event) { h.handleWith(raw, nil) }
+
+func (h *Handler) handleWith(raw salt.Event, ahead *mask.Ahead) {
 	h.conn.Place = raw.Position
 	h.gap.lastEvent = raw.Received
 	h.Committer.Metrics.Received(raw)
 	e := h.read(raw)
+	e.ahead = ahead
 	if e.sender != "" {
 		h.Judge.SeenAlive(h.conn, e.sender, e.Received)
 	}
@@ -149,7 +155,7 @@ func (h *Handler) handle(e *event) (err error) {
 
 // passOn gives streams an event that belongs to no job. It is masked as one of maskAs, which may be nil.
 func (h *Handler) passOn(e *event, maskAs *open.Job) {
-	masked := h.Table.MaskEvent(maskAs, e.Data)
+	masked := h.Table.Masking().Event(maskAs.ForMasking(), e.Data, e.ahead)
 	h.Table.Outbox.AddBusEvent(h.conn, e.Event, masked, nil, nil)
 	h.Observer.Observe(h.conn.Name(), e.Event, masked)
 }
@@ -190,7 +196,7 @@ func (h *Handler) jobOf(e *event) (*open.Job, error) {
 }
 
 func (h *Handler) handleJobEvent(job *open.Job, e *event) {
-	masked := h.Table.MaskEvent(job, e.Data)
+	masked := h.Table.Masking().Event(job.ForMasking(), e.Data, e.ahead)
 	kind := e.tag.Kind
 	m := h.minionOf(job, e.tag)
 	if job.IsLocal() && !job.Record.Staged && (kind == "new" || kind == "minions") {
@@ -261,16 +267,19 @@ func (h *Handler) handleReturn(m *open.Minion, e *event, masked value.Map) {
 		return // the master's reply has the whole result, which the event may lack
 	}
 	h.Judge.AnswerCaller(m, e.Data)
+	isMasked := mask.Changed(e.Data.Get("return"), result)
 	if job.Sensitive {
-		result = h.Table.MaskResult(job, job.ForMasking().MaskerFor(e.Data), e.Data.Get("return"))
+		result, isMasked = h.Table.MaskResult(job, e.Data, e.Data.Get("return"))
 		encoded = nil
 	}
 	succeeded := e.Data.Get("success") != false
 	if !job.IsLocal() {
-		h.Judge.Accept(m, send.MasterReturn(result, succeeded), encoded, e.Received)
+		ret := send.MasterReturn(result, succeeded)
+		ret.Masked = isMasked
+		h.Judge.Accept(m, ret, encoded, e.Received)
 		return
 	}
-	ret := diagnose.Return{Value: result, Nested: e.Data.Str("out") == "nested"}
+	ret := diagnose.Return{Value: result, Masked: isMasked, Nested: e.Data.Str("out") == "nested"}
 	ret.Retcode, ret.Retcodes = salt.ReadRetcode(e.Data)
 	ret.Success = ret.Retcode == 0 && succeeded
 	h.saltCalls.join(m, e.Data)

@@ -4,9 +4,10 @@ import (
 	"saltgate/events"
 	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
+	"saltgate/jobs/mask"
 )
 
-// Listener returns what the master's adapter calls, from any goroutine. It never blocks.
+// Listener returns what the master's adapter calls, from any goroutine. It never waits for the loop.
 func (h *Handler) Listener() salt.RelayListener { return listener{h} }
 
 // listener turns each call into a task for the loop.
@@ -14,11 +15,24 @@ type listener struct{ h *Handler }
 
 func (l listener) post(task func()) { l.h.Table.Loop.Post(task) }
 
-func (l listener) Event(e salt.Event) { l.h.Table.Loop.PostEvent(l.h, e) }
-func (l listener) Connected()         { l.post(l.h.connected) }
-func (l listener) Resumed()           { l.post(l.h.connected) }
-func (l listener) FellSilent()        { l.post(l.h.fellSilent) }
-func (l listener) Suspended()         { l.post(l.h.suspended) }
+// largeEvent is the size from which masking takes milliseconds.
+const largeEvent = 128 << 10
+
+// Event masks a large event in the caller's goroutine, which has just decoded it. So the events of
+// a bus keep their order, and the loop goes on meanwhile.
+func (l listener) Event(e salt.Event) {
+	if e.Size < largeEvent {
+		l.h.Table.Loop.PostEvent(l.h, e)
+		return
+	}
+	ahead := mask.MaskAhead(e.Data)
+	l.h.Table.Loop.PostPreparedEvent(l.h, e, func(e salt.Event) { l.h.handleWith(e, ahead) })
+}
+
+func (l listener) Connected()  { l.post(l.h.connected) }
+func (l listener) Resumed()    { l.post(l.h.connected) }
+func (l listener) FellSilent() { l.post(l.h.fellSilent) }
+func (l listener) Suspended()  { l.post(l.h.suspended) }
 
 func (l listener) Reached(place string) {
 	l.post(func() { l.h.conn.Place = place })

@@ -5,12 +5,14 @@ package jobcache
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"saltgate/internal/base/value"
 	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/salt"
 	"saltgate/jobs/loop"
+	"saltgate/jobs/mask"
 	"saltgate/jobs/track/open"
 	"saltgate/jobs/track/verdict"
 )
@@ -78,8 +80,10 @@ func (r *Reader) read(p *open.Publish, minions []*open.Minion) {
 	p.ReadingCache = true
 	job.CacheLookups++
 	conn, jid, began := p.Conn, p.JID, time.Now()
+	masking, about := r.table.Masking(), job.ForMasking()
 	r.table.Loop.Background(func(context.Context) func() {
-		returns, err := r.readInTurn(conn, jid, ids)
+		raw, err := r.readInTurn(conn, jid, ids)
+		returns := withMasks(raw, masking, about)
 		return func() {
 			if err != nil {
 				r.table.Log.Warn("cannot read the master's job cache", "job", job.ID, "jid", jid, "error", err)
@@ -97,6 +101,26 @@ func (r *Reader) read(p *open.Publish, minions []*open.Minion) {
 	})
 }
 
+// cached is a return from the job cache.
+type cached struct {
+	salt.Return
+	masked func() any
+}
+
+// withMasks runs outside the loop, and masks there all that it can.
+func withMasks(returns map[string]salt.Return, masking mask.Bus, job mask.Job) map[string]cached {
+	needsLoop := mask.ShowsOtherJobs(mask.CallOf(job.Request))
+	all := make(map[string]cached, len(returns))
+	for id, ret := range returns {
+		masked := sync.OnceValue(func() any { return masking.Result(job, nil, ret.Value) })
+		if !needsLoop {
+			masked()
+		}
+		all[id] = cached{ret, masked}
+	}
+	return all
+}
+
 // readInTurn runs outside the loop. Its time counts from its turn, however long that took to come.
 func (r *Reader) readInTurn(conn *open.Conn, jid string, ids []string) (map[string]salt.Return, error) {
 	ctx := r.table.Loop.Context()
@@ -111,7 +135,7 @@ func (r *Reader) readInTurn(conn *open.Conn, jid string, ids []string) (map[stri
 	return conn.CachedReturns(ctx, jid, ids)
 }
 
-func (r *Reader) take(m *open.Minion, returns map[string]salt.Return, began time.Time) {
+func (r *Reader) take(m *open.Minion, returns map[string]cached, began time.Time) {
 	now := time.Now()
 	m.Cache.CheckedAt = now
 	m.Cache.Wanted = m.Facts.MissedUntil.After(began) // a gap since then needs a read of its own
@@ -122,13 +146,14 @@ func (r *Reader) take(m *open.Minion, returns map[string]salt.Return, began time
 		if !ret.Time.IsZero() && ret.Time.Before(now) {
 			m.Cache.ReturnedAt = slices.MaxFunc([]time.Time{ret.Time, m.Publish.Published, m.Facts.Started}, time.Time.Compare)
 		}
-		masked := r.table.MaskResult(m.Job, m.Job.Masker, ret.Value)
-		r.judge.Accept(m, diagnose.Return{Value: masked, Retcode: ret.Retcode, Retcodes: ret.Retcodes, Success: ret.Success}, nil, now)
+		masked := diagnose.Return{Value: ret.masked(), Retcode: ret.Retcode, Retcodes: ret.Retcodes, Success: ret.Success}
+		masked.Masked = mask.Changed(ret.Value, masked.Value)
+		r.judge.Accept(m, masked, nil, now)
 	}
 	r.judge.Decide(m, now)
 }
 
-func returnOf(m *open.Minion, returns map[string]salt.Return) (ret salt.Return, found bool) {
+func returnOf(m *open.Minion, returns map[string]cached) (ret cached, found bool) {
 	if !m.Job.IsLocal() {
 		for _, ret := range returns { // under the master's id, whatever that is
 			return ret, true

@@ -11,13 +11,10 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"saltgate/internal/base/retry"
-	"saltgate/internal/base/value"
-	"saltgate/internal/rules/redact"
 	"saltgate/jobs"
 	"saltgate/jobs/history"
 	"saltgate/jobs/lastseen"
 	"saltgate/jobs/loop"
-	"saltgate/jobs/mask"
 	"saltgate/jobs/masters"
 	"saltgate/jobs/probe"
 )
@@ -243,29 +240,4 @@ func (t *Table) OpenRunsVia(conn *Conn, minion string) iter.Seq[*Minion] {
 			}
 		}
 	}
-}
-
-// MaskEvent masks the data of a bus event. job is nil if it is of no known job.
-func (t *Table) MaskEvent(job *Job, data value.Map) value.Map {
-	return t.masking().Event(job.ForMasking(), data)
-}
-
-// MaskResult masks a result of the job for the history.
-func (t *Table) MaskResult(job *Job, masker *redact.Masker, result any) any {
-	return t.masking().Result(job.Job, masker, result)
-}
-
-func (t *Table) masking() mask.Bus {
-	return mask.Bus{
-		SensitiveFunctions: t.Settings.AllSensitiveFunctions(),
-		JobOf:              func(jid string) mask.Job { return t.byJID[jid].ForMasking() },
-	}
-}
-
-// ForMasking takes a nil job too.
-func (j *Job) ForMasking() mask.Job {
-	if j == nil {
-		return mask.Job{}
-	}
-	return mask.Job{Known: true, Sensitive: j.Sensitive, Masker: j.Masker}
 }

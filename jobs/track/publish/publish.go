@@ -206,7 +206,8 @@ func (pb *Publisher) takeReturn(job *open.Job, reply send.Reply) {
 	if job.Request.Verbatim != nil && jobs.Qualified(job.Client, job.Function) == mask.ConfigDump {
 		ret.Value = redact.Mask // its caller has it, and dashboards ask for it at each login
 	}
-	ret.Value = pb.Table.MaskResult(job, job.Masker, ret.Value)
+	ret.Value, _ = pb.Table.MaskResult(job, nil, ret.Value)
+	ret.Masked = mask.Changed(reply.Return.Value, ret.Value)
 	m.Facts.Signature = reply.Signature
 	pb.Judge.Accept(m, ret, nil, time.Now())
 }

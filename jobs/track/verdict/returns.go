@@ -13,6 +13,7 @@ import (
 
 // AnswerCaller passes a return on to the job's caller, if it has one, before it is masked.
 func (j *Judge) AnswerCaller(m *open.Minion, data value.Map) {
+	data = j.Table.Masking().ForOwner(m.Job.ForMasking(), data)
 	j.Callers.Answer(m.Job.ID, caller.Answer{Minion: m.ID, Data: data, Extra: m.Extra})
 }
 
@@ -26,7 +27,8 @@ func (j *Judge) Accept(m *open.Minion, ret diagnose.Return, encoded value.Encode
 		return
 	}
 	if whole, ok := j.untrimmedResult(m); ok {
-		ret.Value, encoded = whole, nil
+		ret.Value, ret.Masked = j.Table.MaskResult(m.Job, nil, whole)
+		encoded = nil
 	}
 	if encoded == nil {
 		encoded = j.Encode(ret.Value)
@@ -34,7 +36,7 @@ func (j *Judge) Accept(m *open.Minion, ret diagnose.Return, encoded value.Encode
 	m.Returned = true
 	m.Facts.Key, m.Facts.Return = "", &ret
 	m.UnsavedResult, m.ResultBytes = encoded, len(encoded)
-	m.Retcode = new(ret.Retcode)
+	m.Retcode, m.ResultMasked = new(ret.Retcode), ret.Masked
 	m.Publish.LatestFirstSign = now
 	j.completeProgress(m, ret.Value)
 	findBadValues(m, ret.Value)
@@ -65,7 +67,7 @@ func holdAfterReturn(m *open.Minion, ret diagnose.Return) open.Hold {
 	return open.NoHold
 }
 
-// untrimmedResult returns the result that the companion sent in parts, if all of them came.
+// untrimmedResult returns, unmasked, the result that the companion sent in parts, if all of them came.
 func (j *Judge) untrimmedResult(m *open.Minion) (result any, ok bool) {
 	if m.Reports == nil || !m.Reports.Result.Exists() {
 		return nil, false
@@ -75,7 +77,7 @@ func (j *Judge) untrimmedResult(m *open.Minion) (result any, ok bool) {
 		j.Table.Log.Warn("a large result stays trimmed", "job", m.Job.ID, "minion", m.ID, "error", err)
 		return nil, false
 	}
-	return j.Table.MaskResult(m.Job, m.Job.Masker, whole), true
+	return whole, true
 }
 
 // findBadValues looks for the companion's placeholders if its report of them may have been missed,

@@ -28,8 +28,10 @@ export function processSections({ error, warnings, termination, may_be_running: 
   ];
 }
 
-export const resultSection = memo((/** @type {Outcome} */ { result, result_omitted: omitted }) => section("Result",
-  result !== undefined ? valueView(result) : omitted && h("p.muted", null, "There is a result, but only the job's owner may read it.")));
+export const resultSection = memo((/** @type {Outcome} */ { result, result_omitted: omitted, result_masked: masked }) => section("Result",
+  result !== undefined
+    ? h("div", null, valueView(result), masked && h("p.muted", null, "Secrets in this result are masked."))
+    : omitted && h("p.muted", null, "There is a result, but only the job's owner may read it.")));
 
 const outputText = memo((/** @type {Output[]} */ pieces) => pieces.map((piece, index) => [
   piece.state && piece.state !== pieces[index - 1]?.state && h("span.label", null, piece.state),

@@ -42,6 +42,7 @@
  * @typedef {object} Outcome
  * @property {unknown} [result]
  * @property {boolean} [result_omitted]
+ * @property {boolean} [result_masked]
  * @property {number} [retcode]
  * @property {Finding} [error]
  * @property {Finding[]} warnings
