@@ -241,6 +241,18 @@ func TestJobsOnAFullMinionAreQueued(t *testing.T) {
 	})
 }
 
+func TestAShortConnectTimeoutDoesNotWaitForAFullMinion(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.isListedAsConnected()
+		w.goesOffline()
+		patient := w.submit(ops, sleepOnOne)
+		hurried := w.submit(ops, `{"target": "web1", "function": "test.sleep", "connect_timeout": 3}`)
+		w.pass(13)
+		w.want(hurried, "failed web1=unreachable!")
+		w.equal(w.get(ops, patient).Ended, false)
+	})
+}
+
 func TestASilentMinionGetsLongerOnlyIfItIsConnected(t *testing.T) {
 	scenario(t, func(w *world) {
 		w.isListedAsConnected()

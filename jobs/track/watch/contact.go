@@ -68,7 +68,8 @@ func (w *Watcher) noteContact(m *open.Minion, now time.Time) {
 		w.askLinks(m.Conn(), now)
 	}
 	f.Link = list.linkOf(m.ID)
-	if now.Sub(waitingSince) >= crowdAfter {
+	wantsQuickVerdict := f.Started.IsZero() && m.Publish.ConnectTimeout < w.table.Settings.ConnectTimeout
+	if now.Sub(waitingSince) >= crowdAfter && !wantsQuickVerdict {
 		f.Crowd = w.crowdOn(m, pace.WaitingSince, now)
 	}
 }
