@@ -25,6 +25,8 @@ import (
 
 const (
 	ada          = "ada.l+salt@example.com"
+	far          = "far@example.com" // api_acl lets them in only from another address
+	leaver       = "leaver@example.com"
 	sharedSecret = "shared-secret-6c1f09b2"
 	ping         = `{"target": "web1", "function": "test.ping"}`
 	whoami       = `{"target": "web1", "function": "cmd.run", "args": ["id"]}`
@@ -58,6 +60,7 @@ func masterConfig(t *testing.T, dir string) map[string]any {
 	admin, web, all, little := harness.Admin.ACL, harness.Limited.ACL, []any{".*"}, []any{"test.ping"}
 	settings := map[string]any{
 		"sharedsecret": sharedSecret, "log_level_logfile": "info",
+		"rest_cherrypy": map[string]any{"api_acl": map[string]any{"users": map[string][]string{"*": {"*"}, far: {"192.0.2.1"}}}},
 		"external_auth": map[string]any{
 			"file": map[string]any{
 				"^filename": filepath.Join(dir, "users"), "^hashtype": "sha256",
@@ -87,7 +90,7 @@ func TestIdentity(t *testing.T) {
 	w.gateway.Anonymous(t).Get("/v1/sso/login").Problem(http.StatusServiceUnavailable, "provider_unreachable")
 	w.provider.Open(t, map[string][]string{
 		ada: {"web"}, "unverified@example.com": {"web"}, "nobody@example.com": {"sales"}, "patterns@example.com": {"w*", ".*", "web%"},
-		"b.ss@example.com": nil, "*@example.com": nil,
+		"b.ss@example.com": nil, "*@example.com": nil, far: {"web"}, leaver: {"web"},
 	}, w.gateway, w.shared)
 
 	t.Run("a key acts as its owner, and never has more", w.testKey)
@@ -103,6 +106,8 @@ func TestIdentity(t *testing.T) {
 	t.Run("the provider's JWT is a bearer token", w.testBearer)
 	t.Run("sharedsecret carries the name too", w.testSharedSecret)
 	t.Run("the audit trail has each action and refusal", w.testAudit)
+	t.Run("api_acl holds on a sign-on and a JWT", w.testAddresses)
+	t.Run("an offboarded user gets no further at the provider", w.testOffboarded)
 	t.Run("doctor checks the set-up", w.testDoctor)
 	t.Run("a restore brings nothing back to life", w.testRestore)
 	t.Run("a lost key stops the start, until it is given up", w.testLostKey)

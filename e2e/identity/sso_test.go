@@ -3,6 +3,7 @@ package identity
 import (
 	"net/http"
 	"net/url"
+	"strings"
 	"testing"
 
 	"saltgate/e2e/harness"
@@ -81,5 +82,31 @@ func (w *world) testBearer(t *testing.T) {
 	script.Post("/v1/keys", `{"name": "for ever"}`).Problem(http.StatusForbidden, "forbidden")
 	for _, token := range []string{w.jwt(t, "other", ada), w.jwt(t, "script", "unverified@example.com"), script.Token + "AAAA"} {
 		w.gateway.WithToken(t, token).Get("/v1/me").Problem(http.StatusUnauthorized, "token_invalid")
+	}
+}
+
+func (w *world) testAddresses(t *testing.T) {
+	b := newBrowser(t)
+	if got := b.visit(http.MethodGet, b.authorize(w.gateway.URL+"/v1/sso/login", far).String(), nil).status; got != http.StatusUnauthorized {
+		t.Errorf("the sign-on got %d", got)
+	}
+	reply := w.gateway.WithToken(t, w.jwt(t, "script", far)).Get("/v1/me").Problem(http.StatusUnauthorized, "token_invalid")
+	if !strings.Contains(reply.Body, "api_acl") {
+		t.Errorf("the JWT got %s", reply.Body)
+	}
+}
+
+func (w *world) testOffboarded(t *testing.T) {
+	session, script := w.signOn(t, w.gateway, leaver), w.gateway.WithToken(t, w.jwt(t, "script", leaver))
+	script.Get("/v1/me").Want(http.StatusOK)
+	w.gateway.Login(t, harness.Admin).Post("/v1/offboardings", `{"user": "sso:`+leaver+`"}`).Want(http.StatusOK)
+	session.Get("/v1/me").Problem(http.StatusUnauthorized, "token_revoked")
+	script.Get("/v1/me").Problem(http.StatusUnauthorized, "token_revoked")
+	w.gateway.Kill()
+	w.gateway.Start(t)
+	script.Get("/v1/me").Problem(http.StatusForbidden, "forbidden") // the JWT itself is still valid
+	b := newBrowser(t)
+	if got := b.visit(http.MethodGet, b.authorize(w.gateway.URL+"/v1/sso/login", leaver).String(), nil).status; got != http.StatusForbidden {
+		t.Errorf("a new sign-on got %d", got)
 	}
 }
