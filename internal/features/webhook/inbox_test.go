@@ -24,7 +24,8 @@ func (w *world) wantFired(numbers ...int) {
 	w.Helper()
 	var lines []string
 	for _, n := range numbers {
-		lines = append(lines, fmt.Sprintf(`saltgate/user/hook/github/push {"hook":"github","event":"push","delivery":"d%d","payload":{"n":%[1]d}}`, n))
+		const event = `saltgate/user/hook/github/push {"hook":"github","event":"push","delivery":"d%d","payload":{"n":%[1]d}}`
+		lines = append(lines, fmt.Sprintf(event, n))
 	}
 	want(w, "fired", strings.Join(w.bus.fired, "\n"), strings.Join(lines, "\n"))
 }

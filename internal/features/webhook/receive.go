@@ -123,7 +123,8 @@ func (s *Service) receiveOnce(ctx context.Context, request hookRequest) (hookRes
 	// It may be a new event, so its sender must not be told that all is well.
 	if err == nil && receipt.Delivery != "" && receipt.Delivery != request.Delivery && h.wants(request.Event) {
 		return hookResult{}, fmt.Errorf("%w (%s, at %s). Only the body is signed, so this one cannot be told from a replay, "+
-			"and nothing was fired. Put a value that varies into the payload", ErrSameBody, receipt.Delivery, receipt.ReceivedAt.Format(time.RFC3339))
+			"and nothing was fired. Put a value that varies into the payload",
+			ErrSameBody, receipt.Delivery, receipt.ReceivedAt.Format(time.RFC3339))
 	}
 	return hookResult{Receipt: receipt}, err
 }
