@@ -30,6 +30,10 @@ func TestCancel(t *testing.T) {
 			"canceled web1=canceled", "[saltutil.term_job ops saltutil.kill_job ops]"},
 		{"is not claimed of a silent minion", func(w *world, _ *jobs.Job) { w.stage(func(m *master) { m.offline = []string{"*"} }) }, nothing,
 			"unknown web1=minion_lost!", "[]"},
+		{
+			"needs no right to run commands", func(w *world, _ *jobs.Job) { w.stage(func(m *master) { m.blacklist = []string{"cmd.*"} }) },
+			nothing, "canceled web1=canceled", terminated,
+		},
 		{"loses to a result", nothing, func(w *world, job *jobs.Job) { w.returns(job, "web1", true, 0) }, "succeeded web1=succeeded", "[]"},
 		{"is not claimed of a job that was gone", (*world).vanishes, nothing, "failed web1=no_return", "[]"},
 		{"outlives a restart", nothing, func(w *world, _ *jobs.Job) { w.crash() }, "canceled web1=canceled", terminated},

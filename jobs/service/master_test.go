@@ -114,6 +114,7 @@ type faults struct {
 	refusal                                             error               // of users' jobs
 	delay, probeDelay                                   time.Duration
 	loseReply, loseNew, noCache, cacheHangs, ignoreTerm bool
+	blacklist                                           []string                           // globs of functions that nobody may publish
 	hidesJobs                                           bool                               // the job cache lacks their loads so far
 	answers                                             map[string]func(p publication) any // by function
 }
@@ -191,6 +192,9 @@ func (m *master) Publish(_ context.Context, call salt.Publication) (salt.Publish
 	time.Sleep(delay)
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if matches(m.blacklist, call.Function) {
+		return salt.Published{}, salt.ErrDenied
+	}
 	if !call.Background && m.refusal != nil {
 		return salt.Published{}, m.refusal
 	}

@@ -90,7 +90,7 @@ func (a *minionAttempt) aboutJob(function string) probe.Question {
 // state again, since asking twice does no harm. After the minion's silence it ends the attempt.
 func (a *minionAttempt) ask(q probe.Question, then func(*probe.Answer)) {
 	conn, started := a.m.Conn(), !a.m.Facts.Started.IsZero()
-	outages := conn.Outages
+	outages, asked := conn.Outages, time.Now()
 	wait := max(a.m.Publish.ConnectTimeout, probe.DefaultTimeout)
 	if started {
 		wait *= patience
@@ -105,6 +105,9 @@ func (a *minionAttempt) ask(q probe.Question, then func(*probe.Answer)) {
 			a.goTo(a.state, time.Second)
 		case !conn.IsConnected():
 			a.postpone("The master is out of reach, so the job may still be running.")
+		case a.state == endByTitle && time.Since(asked) < q.Timeout: // the master has refused it, as for a blacklist
+			a.m.Facts.Stop.Signalled = false
+			a.goTo(findJob, 0)
 		case started:
 			a.postpone("The minion did not answer, so the job may still be running.")
 		default:
