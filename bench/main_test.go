@@ -26,7 +26,7 @@ var (
 
 // order is that of the table. A load that is not listed comes first.
 var order = []string{
-	"Ping", "Quick", "Burst", "Probes", "Submit", "Read", "Deliveries", "Streams", "Latency", "BigJob", "Highstate", "History",
+	"Ping", "Quick", "Burst", "Probes", "Submit", "Read", "Deliveries", "Streams", "Latency", "BigJob", "Growth", "Highstate", "History",
 	"Companion", "Cluster",
 }
 
