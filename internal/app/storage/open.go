@@ -74,11 +74,11 @@ func (o *Opened) create(ctx context.Context) error {
 }
 
 func (o *Opened) open(ctx context.Context) (err error) {
+	o.folder.releaseReserve() // first, since SQLite needs a little room even to read
 	o.found, _, err = o.folder.check(ctx)
 	if err != nil {
 		return err
 	}
-	o.folder.releaseReserve()
 	if err := o.openFiles(ctx); err != nil {
 		return err
 	}
