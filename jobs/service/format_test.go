@@ -11,6 +11,7 @@ func TestTheWorkForTheLeaderIsFrozen(t *testing.T) {
 	wiretest.CheckPacked(t, "testdata/leader.golden", wiretest.Samples{
 		"submission": submission{}, "command": command{}, "receipt": receipt{},
 		"started call": startedCall{}, "news query": newsQuery{}, "news": callNews{},
+		"withdrawal": withdrawal{}, "withdrawn": withdrawn{},
 	})
 }
 
