@@ -13,7 +13,7 @@ func Allocated(work func()) int {
 	runtime.ReadMemStats(&before)
 	work()
 	runtime.ReadMemStats(&after)
-	return int(after.TotalAlloc - before.TotalAlloc) //nolint:gosec // far below the largest int
+	return int(after.TotalAlloc - before.TotalAlloc)
 }
 
 // Linear fails the test if ten times the size costs more than thirty times as much. That leaves

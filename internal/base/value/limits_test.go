@@ -11,7 +11,7 @@ import (
 )
 
 func listOf(count int, item string) []byte {
-	header := binary.BigEndian.AppendUint32([]byte{0xdd}, uint32(count)) //nolint:gosec // a test's own size
+	header := binary.BigEndian.AppendUint32([]byte{0xdd}, uint32(count))
 	return append(header, strings.Repeat(item, count)...)
 }
 

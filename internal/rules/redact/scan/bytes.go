@@ -56,7 +56,13 @@ func containsAny(text string, parts ...string) bool {
 
 // wordTable finds words whatever their case. It sorts them by their first byte, so that most
 // words of a text are ruled out faster than a map could hash them.
-type wordTable[T any] [32][]tableEntry[T]
+type wordTable[T any] struct {
+	rows    [tableRows][]tableEntry[T]
+	lengths [tableRows]uint64 // a bit for the length of each word of a row
+}
+
+// tableRows gives a letter the same row in both cases.
+const tableRows = 32
 
 type tableEntry[T any] struct {
 	word  string
@@ -66,17 +72,22 @@ type tableEntry[T any] struct {
 // add takes words apart by blanks.
 func (t *wordTable[T]) add(words string, value T) {
 	for word := range strings.FieldsSeq(words) {
-		row := &t[int(word[0])%len(t)]
-		*row = append(*row, tableEntry[T]{word, value})
+		row := word[0] % tableRows
+		t.rows[row] = append(t.rows[row], tableEntry[T]{word, value})
+		t.lengths[row] |= 1 << len(word)
 	}
+}
+
+func (t *wordTable[T]) mayHave(word string) bool {
+	return word != "" && t.lengths[word[0]%tableRows]&(1<<len(word)) != 0
 }
 
 // find returns the zero value for an unknown word.
 func (t *wordTable[T]) find(word string) (value T) {
-	if word == "" {
+	if !t.mayHave(word) {
 		return value
 	}
-	for _, entry := range t[int(word[0])%len(t)] {
+	for _, entry := range t.rows[word[0]%tableRows] {
 		if len(entry.word) == len(word) && strings.EqualFold(entry.word, word) {
 			return entry.value
 		}

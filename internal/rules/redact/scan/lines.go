@@ -12,6 +12,10 @@ const mostFields = 9
 // startLine tries the rules on the line at start, and returns the position from which the scan goes on.
 func (s *scanner) startLine(start int) int {
 	const fewestFields = 5
+	line, _, _ := strings.Cut(s.text[start:], "\n")
+	if strings.Count(line, ":") < fewestFields-1 {
+		return start
+	}
 	var starts [mostFields + 1]int
 	count, end := 1, s.skip(start, "+- ") // a diff's mark
 	starts[0] = end

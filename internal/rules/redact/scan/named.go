@@ -90,6 +90,9 @@ func (s *scanner) assignment(name word) int {
 		if s.at(name.start-1) == ' ' && s.quoteAt(from) == "" { // can't open "my secret": not found
 			return 0
 		}
+		if name.text[0] == '-' && s.at(from) == '{' { // a block that describes an option
+			return 0
+		}
 		return s.addNamed(name.text, s.operand(from, ",}"))
 	case s.at(sign) == ':':
 		return s.afterColon(name, after)

@@ -20,7 +20,7 @@ const (
 // endings holds those that end in one letter.
 type endings struct{ secret, lastWords, innocent []string }
 
-// endingsByLetter rules out most names by their last letter.
+// endingsByLetter sorts the endings by their last letter.
 var endingsByLetter = func() (table [256]endings) {
 	for ending := range strings.FieldsSeq(secretEndings) {
 		e := &table[ending[len(ending)-1]]
@@ -37,15 +37,34 @@ var endingsByLetter = func() (table [256]endings) {
 	return table
 }()
 
-// SecretName reports whether a key, variable or option names a secret.
-func SecretName(name string) bool {
-	const shortestName = 3
+// lastPairs marks the last two letters of each ending.
+var lastPairs = func() (table [tableRows][tableRows]bool) {
+	for ending := range strings.FieldsSeq(secretEndings + " " + secretLastWords) {
+		table[ending[len(ending)-2]%tableRows][ending[len(ending)-1]%tableRows] = true
+	}
+	return table
+}()
+
+// withoutNumber drops the 2 of password_2.
+func withoutNumber(name string) string {
 	for name != "" && (isDigit(name[len(name)-1]) || name[len(name)-1] == '_') {
 		name = name[:len(name)-1]
 	}
-	if len(name) < shortestName {
+	return name
+}
+
+func mayEndSecretName(name string) bool {
+	const shortestName = 3
+	name = withoutNumber(name)
+	return len(name) >= shortestName && lastPairs[name[len(name)-2]%tableRows][name[len(name)-1]%tableRows]
+}
+
+// SecretName reports whether a key, variable or option names a secret.
+func SecretName(name string) bool {
+	if !mayEndSecretName(name) {
 		return false
 	}
+	name = withoutNumber(name)
 	e := &endingsByLetter[lower(name[len(name)-1])]
 	isSecret := endsIn(name, e.secret...) || endsInWord(name, e.lastWords)
 	return isSecret && !endsIn(name, e.innocent...) && !isSwitch(name)
@@ -114,8 +133,8 @@ const longestKnownForm = 200
 var (
 	version = regexp.MustCompile(`^(\d+:|v)?\d+(\.\d+)+([-+~][\w.+~-]+|(ubuntu|build|rc)[\d.]+)?$`)
 	// reference is a variable of a shell, a template or a config file, where the secret is not.
-	reference = regexp.MustCompile(`^(\$([A-Z_][A-Z_]+\d?|[a-z_]+((->|\[).*)?|\d|\{[\w.:-]+\})|` +
-		`%\(\w+\)s|%[A-Z_]+%|%s|@[A-Z_]+@|\{\{ .* \}\}|<%=.*%>)$`)
+	reference = regexp.MustCompile(`^(\$([A-Z_][A-Z_]+\d?|[a-z_]+((->|\[|/).*|\$)?|\d|\{[\w.:-]+\})|` +
+		`%\(\w+\)s|%[A-Z_]+%|%s|%\{.*\}|@[A-Z_]+@|\{\{ .* \}\}|<%=.*%>)$`)
 	path = regexp.MustCompile(`^(/[a-z][a-z0-9._-]*){2,}/?$`)
 )
 

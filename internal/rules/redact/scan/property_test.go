@@ -14,9 +14,11 @@ func pick(random *rand.Rand, choices ...string) string { return choices[random.I
 
 // pieces are the starts of what the rules read, which a careless one would read again and again.
 var pieces = []string{
-	`"authorization:x`, "authorization: a ", "token={ ", `token=\"a `, `token={"`, "token=[", "token='", "a://b:c", "a://b:1/", "token:", "--token ",
+	`"authorization:x`, "authorization: a ", "token={ ", `token=\"a `, `token={"`, "token=[", "token='", "a://b:c", "a://b:1/",
+	"token:", "--token ",
 	"token: |\n", " token: |\n ", "a token: { ", "Bearer ", "curl -u[", "curl -u a", "token=x;", "token=$(", "token=/a/b", "token=no,",
-	"<password ", "<password>", "<password><![CDATA[", ` key="token"`, "-----BEGIN PRIVATE KEY-----", "$6$", "{SHA}", "echo ", "echo -", "echo '",
+	"<password ", "<password>", "<password><![CDATA[", ` key="token"`, "-----BEGIN PRIVATE KEY-----", "$6$", "{SHA}", "echo ", "echo -",
+	"echo '",
 	"echo a|", "identified with ", "set password for ", "user a on ", "machine ", "chpasswd <<a\n", "a:", "+", " ", "- token ", "password ",
 	"password '", "htpasswd -b ", "requirepass ", "pillar=", "hooks.slack.com/services/", `\`, "(", "token,", "password/",
 }

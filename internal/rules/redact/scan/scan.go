@@ -13,7 +13,10 @@
 // the scan linear, and keep a secret from covering anything that a shell would act on.
 package scan
 
-import "strings"
+import (
+	"strings"
+	"sync"
+)
 
 // Reading says what a text is taken for.
 type Reading int
@@ -38,10 +41,17 @@ const (
 // Find returns the places of the secrets in a text, in order. If a text uses up its steps, the rest
 // of it counts as one secret, so that it neither takes long nor gets through.
 func Find(text string, reading Reading) []Span {
-	s := scanner{text: text, reading: reading}
+	s := scanners.Get().(*scanner)
+	s.text, s.reading = text, reading
 	s.run()
-	return s.found
+	found := s.found
+	*s = scanner{}
+	scanners.Put(s)
+	return found
 }
+
+// scanners spares each key and each short text of a result an allocation.
+var scanners = sync.Pool{New: func() any { return new(scanner) }}
 
 type scanner struct {
 	text    string
@@ -73,17 +83,36 @@ func (s *scanner) run() {
 			s.add(extent{from: i, start: i, end: len(s.text), form: anyText})
 			return
 		}
+		if s.text[i] == ' ' {
+			i++
+			continue
+		}
 		if !isNameByte(s.text[i]) {
 			i = s.punctuation(i)
 			continue
 		}
-		start := i
-		for i < len(s.text) && isNameByte(s.text[i]) {
+		start, text := i, s.text
+		for i < len(text) && isNameByte(text[i]) {
 			i++
 		}
-		i = max(i, s.word(word{s.text[start:i], start, i}))
+		if w := (word{text[start:i], start, i}); s.mayMatter(w) {
+			i = max(i, s.word(w))
+		}
 	}
 }
+
+// mayMatter rules out most words at once, by the tables of the rules.
+func (s *scanner) mayMatter(w word) bool {
+	if w.end < len(s.text) && followsTellingWord[s.text[w.end]] {
+		return true
+	}
+	return s.line.program != "" || w.text[0] == '-' || strings.HasSuffix(w.text, "-BEGIN") ||
+		len(w.text) >= shortestToken || mayEndSecretName(w.text) ||
+		keywordRules.mayHave(w.text) || programs.mayHave(w.text)
+}
+
+// followsTellingWord marks the bytes after a URL's scheme, and after the method of a hash.
+var followsTellingWord = [256]bool{':': true, '$': true, '}': true}
 
 // punctuation notes where lines and commands end.
 func (s *scanner) punctuation(i int) int {
@@ -199,5 +228,6 @@ func (s *scanner) acts(e extent, i int) bool {
 	}
 	s.steps++
 	isQuoted := e.from < e.start
-	return startsSubstitution(s.text, i) || !isQuoted && isPlainOperator(s.text, i)
+	opensBackquote := i == e.start && s.text[i] == '`'
+	return opensBackquote || startsSubstitution(s.text, i) || !isQuoted && isPlainOperator(s.text, i)
 }

@@ -64,7 +64,8 @@ var files = map[string][]string{
 		"hash «{SSHA}DkMTwBl+a/3DQTxCYEApdUtNXGgdUac3»", `syncrepl bindmethod=simple credentials=«x» retry="60 +"`,
 	},
 	"others": {
-		`key "rndc" { algorithm hmac-sha256;` + "\n" + `  secret "«YWJj»"; };`, "user bob insecure-password «x»", "rocommunity «public» 10.0.0.0/8",
+		`key "rndc" { algorithm hmac-sha256;` + "\n" + `  secret "«YWJj»"; };`, "user bob insecure-password «x»",
+		"rocommunity «public» 10.0.0.0/8",
 	},
 }
 
@@ -90,7 +91,8 @@ var commands = []string{
 	`usermod -p '«` + shaHash + `»' bob`, `curl -u 'a:«b;c d»' https://example.com`, `psql 'postgres://a:«b&c»@db/app'`,
 	`tool --password '«a;b|c$(d)»' next`, `tool --password '«it'\''s»' next`, `tool --password «a\;b» next`,
 	`sh -c 'tool --password "«a;b»"'`, `echo "$(date)" && tool --password '«a&b»'`,
-	"gh auth «ghp_" + tokenBody + "»", "vault login «hvs." + tokenBody + "»", "curl https://hooks.slack.com/services/«T0/B0/" + tokenBody + "»",
+	"gh auth «ghp_" + tokenBody + "»", "vault login «hvs." + tokenBody + "»",
+	"curl https://hooks.slack.com/services/«T0/B0/" + tokenBody + "»",
 	"cat <<EOF\n-----BEGIN PRIVATE KEY-----\n«MIIE\nAb==»\n-----END PRIVATE KEY-----\nEOF",
 	`echo Authorization: «x»; other-command`, `PASSWORD="$(other-command)" true`, "PASSWORD=`other-command` true",
 	`PASSWORD=«x» other-command`, `PASSWORD= other-command`, `tool --password «x» && other-command`, `tool --password | other-command`,
@@ -120,6 +122,7 @@ var ordinary = []string{
 	"usage: tool <password> <file>", "<password/>", "<password></password>", `<input type="password" name="p">`,
 	"private_key: /etc/ssl/private/site.key", "password: {{ pillar['db'] }}", "password = ${DB_PASSWORD}", "node-token: 1.2.3-1",
 	"# the requirepass option is not needed", "users are identified by name", "docker run -p 80:80 image", "net user bob /delete",
+	"openssl rsa -passin pass:`cat f`", "mysql -p`cat f`", "private_key = $dir/ca.key", `Secret = "%{sql:x}"`, `"--password" = { order = 2 }`,
 	"echo a:b | sort", "awk '{print $1$2}'", "npm_config_registry_fallback_address", "Failed password for root from 10.0.0.1",
 }
 

@@ -91,7 +91,7 @@ func isPlainOperator(text string, i int) bool {
 
 // startsSubstitution is the same for a command within a command.
 func startsSubstitution(text string, i int) bool {
-	return strings.HasPrefix(text[i:], "$(") || text[i] == '`' && (i == 0 || among(text[i-1], ` ="`))
+	return strings.HasPrefix(text[i:], "$(") || text[i] == '`' && (i == 0 || among(text[i-1], ` =:"`))
 }
 
 // PlainLiteral returns how much of a word comes before what plainly is a command.
