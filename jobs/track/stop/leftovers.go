@@ -148,7 +148,7 @@ func (s *Stopper) confirmGone(left *open.Leftover, gone []*open.LeftoverRun) {
 }
 
 func (s *Stopper) checkSurvivors(left *open.Leftover, run *open.LeftoverRun, survivors []diagnose.Process) {
-	if !s.Table.Settings.ProcessProbes || len(survivors) == 0 {
+	if !s.Table.Settings.ProcessProbes {
 		return
 	}
 	pids := make([]int, len(survivors))

@@ -206,7 +206,6 @@ func (a *minionAttempt) handleJob(load value.Map) {
 		a.goTo(a.firstState(), 0)
 	default:
 		a.Judge.SeenRunning(m, report.PID(load), now)
-		a.note = " Salt signalled its children too, but cannot tell whether they have gone."
 		a.goTo(sendTerm, 0)
 	}
 }
@@ -244,7 +243,7 @@ func (a *minionAttempt) keepInDoubt() {
 // hasSurvivors reports that the last attempt named processes which may be left.
 func hasSurvivors(m *open.Minion) bool {
 	last := m.Termination
-	return last != nil && (last.Outcome == diagnose.Survived || last.Final && len(last.Processes) > 0)
+	return last != nil && len(last.Processes) > 0 && (last.Outcome == diagnose.Survived || last.Final)
 }
 
 func (a *minionAttempt) waitInQueue() {

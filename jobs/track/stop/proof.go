@@ -58,7 +58,6 @@ func (a *minionAttempt) handleUnproven(load value.Map) {
 	case a.signal != "":
 		a.checked(false)
 	default:
-		a.note = ""
 		a.goTo(findJob, 0)
 	}
 }
@@ -71,6 +70,7 @@ func (a *minionAttempt) send(signal, function string) {
 			return
 		}
 		a.signalled(signal, nil)
+		a.note = " Salt signalled its children too, but cannot tell whether they have gone."
 		a.goTo(check, 0)
 	})
 }
