@@ -44,9 +44,9 @@ func readKeyEvidence(t *Tx, check string) (KeyEvidence, error) {
 		return evidence, nil
 	}
 	// The labels are those with which the first release sealed these values.
-	for labelPrefix, query := range map[string]string{
-		"":            `SELECT id, sealed FROM requests JOIN jobs ON position = job ORDER BY job DESC LIMIT 5`,
-		"last login ": `SELECT user, sealed FROM last_logins LIMIT 1000`,
+	for query, labelPrefix := range map[string]string{
+		`SELECT id, sealed FROM requests JOIN jobs ON position = job ORDER BY job DESC LIMIT 5`: "",
+		`SELECT user, sealed FROM last_logins LIMIT 1000`:                                       "last login ",
 	} {
 		err := t.Each(query, nil, func(rows *sql.Rows) error {
 			var name string

@@ -298,7 +298,7 @@ func TestARestoreDestroysNothing(t *testing.T) {
 	backup, original := w.backUp(), w.read(w.database)
 	content := w.read(backup)
 
-	for says, bad := range map[string][]byte{"is empty": nil, "damaged": content[:len(content)/2], "not a database": []byte("\x1f\x8bzipped")} {
+	for says, bad := range map[string][]byte{"is empty": nil, "damaged": content[:len(content)/2], "not a database": []byte("\x1f\x8bzip")} {
 		path := filepath.Join(t.TempDir(), "bad.db")
 		w.write(path, bad)
 		if _, err := w.Restore(w.Context(), path); err == nil || !strings.Contains(err.Error(), says) {

@@ -32,7 +32,7 @@ type Opened struct {
 func (f Folder) Open(ctx context.Context, log *slog.Logger) (*Opened, error) {
 	// The lock file is itself a sign that the folder has been used, so it must not be made for a start that is refused.
 	if size(f.DatabasePath()) == 0 && !exists(f.lockPath()) {
-		if _, _, err := f.check(ctx); err != nil {
+		if _, err := f.check(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -56,13 +56,13 @@ func (f Folder) Open(ctx context.Context, log *slog.Logger) (*Opened, error) {
 	return o, nil
 }
 
-func (f Folder) check(ctx context.Context) (Database, *seal.Key, error) {
+func (f Folder) check(ctx context.Context) (Database, error) {
 	found, err := f.CheckDatabase(ctx, startPatience)
 	if err != nil {
-		return found, nil, err
+		return found, err
 	}
-	key, err := f.CheckKey(found.Key)
-	return found, key, err
+	_, err = f.CheckKey(found.Key)
+	return found, err
 }
 
 func (o *Opened) create(ctx context.Context) error {
@@ -75,7 +75,7 @@ func (o *Opened) create(ctx context.Context) error {
 
 func (o *Opened) open(ctx context.Context) (err error) {
 	o.folder.releaseReserve() // first, since SQLite needs a little room even to read
-	o.found, _, err = o.folder.check(ctx)
+	o.found, err = o.folder.check(ctx)
 	if err != nil {
 		return err
 	}
