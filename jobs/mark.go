@@ -1,6 +1,12 @@
 package jobs
 
-import "saltgate/internal/base/value"
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+
+	"saltgate/internal/base/value"
+)
 
 // MarkKey is where Saltgate marks what it publishes, in the metadata that each return repeats.
 // It needs a mark because it cannot choose the jid: if a load names one and is refused, the
@@ -14,15 +20,29 @@ type Mark struct {
 }
 
 // Metadata returns the metadata for one of the job's publishes.
-func (j *Job) Metadata(publish int) value.Map {
-	mark := value.MapOf("job", j.ID)
+func (rec *Record) Metadata(publish int) value.Map {
+	mark := value.MapOf("job", rec.Job.ID, secretKey, rec.secretOf(publish))
 	if publish > 0 {
 		mark = mark.With("publish", publish)
 	}
-	if j.Sensitive {
+	if rec.Job.Sensitive {
 		mark = mark.With("sensitive", true)
 	}
 	return value.MapOf(MarkKey, mark)
+}
+
+// secretKey has a name whose value is masked wherever it shows.
+const secretKey = "secret"
+
+// HasSecret reports whether the metadata of a return has the secret of one of the job's publishes.
+func (rec *Record) HasSecret(metadata value.Map, publish int) bool {
+	return metadata.Map(MarkKey).Str(secretKey) == rec.secretOf(publish)
+}
+
+// secretOf differs for each publish, so that the minions of one batch cannot speak for those of the next.
+func (rec *Record) secretOf(publish int) string {
+	sum := sha256.Sum256(fmt.Append(nil, rec.Seed, "/", publish))
+	return hex.EncodeToString(sum[:12])
 }
 
 // MarkOf is zero for metadata that has no job's mark.

@@ -31,6 +31,8 @@ type Record struct {
 	Restored bool `json:"restored,omitempty"`
 	// Sends has the publishes that have been answered, of a job that went to several masters at once.
 	Sends []PublishRecord `json:"sends,omitempty"`
+	// Seed is random. The secrets in the job's marks are made from it.
+	Seed string `json:"seed,omitempty"`
 	// Omissions are the whole of [Job.LeftOut], with the reasons.
 	Omissions []Omission `json:"omissions,omitempty"`
 	// StepsJID is the jid in the tags of an orchestration's steps, if it is not the job's own.

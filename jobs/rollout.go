@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -10,6 +11,7 @@ import (
 
 	"saltgate/internal/base/suggest"
 	"saltgate/internal/base/value"
+	"saltgate/internal/rules/diagnose"
 )
 
 // RolloutRequest asks for a job to reach its minions a few at a time.
@@ -117,4 +119,19 @@ func (r *RolloutRequest) Sized(total int) *Rollout {
 		Canary:    min(r.Canary.of(total, math.Ceil), total),
 		MaxErrors: r.MaxErrors.of(total, math.Floor),
 	}
+}
+
+// NoFreePlace is the error of a rollout that stopped because it may still be running on these minions.
+func NoFreePlace(holders []string) *diagnose.Finding {
+	sample := holders[:min(len(holders), causeSample)]
+	evidence := make([]any, len(sample))
+	for i, id := range sample {
+		evidence[i] = id
+	}
+	where := cmp.Or(strings.Join(sample, ", "), "other minions")
+	if len(holders) > len(sample) {
+		where += fmt.Sprintf(" and %d more", len(holders)-len(sample))
+	}
+	message := "The rollout stopped with no free place in its batch: the job may still be running on " + where + "."
+	return diagnose.NewFinding(diagnose.NoFreePlace, diagnose.Confirmed, diagnose.No, message, "minions", evidence)
 }

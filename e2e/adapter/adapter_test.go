@@ -324,6 +324,16 @@ func (f *fixture) lookups(t *testing.T) {
 	asked, err := remote.Keys(t.Context())
 	check(t, err)
 	wantJSON(t, "Keys() from the wheel", asked, string(value.JSON(keys)))
+	read, err := f.master.KeysWithDigests(t.Context())
+	check(t, err)
+	printed, err := remote.KeysWithDigests(t.Context())
+	check(t, err)
+	if !slices.Equal(read.Digests, printed.Digests) || read.Digest("web1") == "" || read.Digest("web1") == read.Digest("old1") {
+		t.Errorf("the keys' digests are %v from disk, and %v from the wheel", read.Digests, printed.Digests)
+	}
+	withPillar, err := f.master.WithCachedPillar(t.Context(), keys.Accepted)
+	check(t, err)
+	wantJSON(t, "WithCachedPillar()", withPillar, `["web1"]`)
 	returns, err := remote.CachedReturns(t.Context(), published.JID, []string{"web1"})
 	check(t, err)
 	wantJSON(t, "CachedReturns() from the runner", []any{returns["web1"].Value, returns["web1"].Success}, `["kept",true]`)

@@ -57,6 +57,7 @@ func testCluster(t *testing.T, f fleet) {
 		{"the cluster goes on without a lost key", testLostKey},
 		{"a replica that lags is promoted in a rollout", testReplicaPromoted},
 		{"the stricter of two configs holds", testConfigsDiffer},
+		{"no minion is left out without a word", testLeftOut},
 		{"a master is lost", testMasterLost},
 	} {
 		if !t.Run(stage.name, func(t *testing.T) { w.AwaitHealthy(t); stage.run(t, w) }) {

@@ -36,6 +36,7 @@ approvals:
 `
 
 func TestStagedJobs(t *testing.T) {
+	t.Parallel()
 	harness.Binary(t)
 	l := harness.StartLab(t, lab.Options{Minions: []string{"web1", "web2", "web3", "web4"}, Users: []lab.User{second}})
 	harness.Must(t, l.AddOfflineMinion("db0"))
@@ -49,6 +50,9 @@ func TestStagedJobs(t *testing.T) {
 		"whole target":   testWholeTarget,
 		"logout":         testLogout,
 		"no way round":   testNoWayRound,
+		"in doubt":       testInDoubt,
+		"held places":    testHeldPlaces,
+		"forged return":  testForgedReturn,
 		"expiry":         testExpiry,
 	})
 	t.Run("approval", func(t *testing.T) { testApproval(t, s) })

@@ -35,6 +35,9 @@ func (p *Printer) summary(job *jobs.Job) {
 			p.finding("warning ", warning)
 		}
 	}
+	if len(job.LeftOut) > 0 {
+		p.linef("left out: %s", strings.Join(job.LeftOut, ", "))
+	}
 	if job.Partial {
 		p.linef("Your rights hide some minions of this job.")
 	}

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"saltgate/internal/base/value"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
 )
 
@@ -128,12 +129,16 @@ func (a *Job) Narrow(v jobs.Viewer, job *jobs.Job, all []jobs.MinionSummary) (vi
 	if !a.OwnedBy(v) { // it could name a hidden minion
 		job.Request.LeaveOut = nil
 	}
-	job.Summarize(visible)
 	ids := make([]string, len(visible))
 	for i, m := range visible {
 		ids[i] = m.ID
 	}
 	slices.Sort(ids)
+	if job.Error != nil && job.Error.Code == diagnose.NoFreePlace { // which names minions
+		hidden := func(id string) bool { return !slices.Contains(ids, id) }
+		job.Error = jobs.NoFreePlace(slices.DeleteFunc(job.Error.Evidence.Strings("minions"), hidden))
+	}
+	job.Summarize(visible)
 	job.Minions = slices.DeleteFunc(slices.Clone(job.Minions), func(m jobs.Minion) bool {
 		_, seen := slices.BinarySearch(ids, m.ID)
 		return !seen

@@ -11,6 +11,9 @@ import (
 	"saltgate/jobs"
 )
 
+// holderGrace is how long a rollout with no free place waits for probes to show that one is free after all.
+const holderGrace = 15 * time.Second
+
 // Minion is what the decision needs to know of one minion.
 type Minion struct {
 	*jobs.Minion
@@ -22,8 +25,10 @@ type Minion struct {
 type Window struct {
 	// Free is how many more minions may start now.
 	Free int
-	// Paused means that nothing runs, and only the pause keeps the next from starting.
+	// Paused means that nothing runs, and only a pause or a doubt keeps the next from starting.
 	Paused bool
+	// Holders is set if no place is free but for minions that have their verdicts and may still be running.
+	Holders []string
 	// Stop, if set, is why the rest must be skipped.
 	Stop *diagnose.Finding
 }
@@ -31,6 +36,8 @@ type Window struct {
 // Next takes the minions in the order in which they are sent.
 func Next(sizes *jobs.Rollout, pause time.Duration, minions iter.Seq[Minion], now time.Time) Window {
 	var sent, running, resting, errors int
+	var holders []string
+	var lastHeld time.Time
 	canaryFailed, canariesOver := false, true
 	for m := range minions {
 		failed := m.Status == diagnose.Failed || m.Status == diagnose.Unknown
@@ -45,6 +52,11 @@ func Next(sizes *jobs.Rollout, pause time.Duration, minions iter.Seq[Minion], no
 		switch {
 		case !m.Status.Ended():
 			running++
+		case m.MayBeRunning:
+			holders = append(holders, m.ID)
+			if m.EndedAt.After(lastHeld) {
+				lastHeld = *m.EndedAt
+			}
 		case now.Before(m.EndedAt.Add(pause)):
 			resting++
 		default:
@@ -64,8 +76,13 @@ func Next(sizes *jobs.Rollout, pause time.Duration, minions iter.Seq[Minion], no
 		w.Stop = stopped(message, "errors", errors, "max_errors", sizes.MaxErrors)
 	case sent < sizes.Canary:
 		w.Free = sizes.Canary - sent
+	case len(holders) >= sizes.Batch:
+		w.Holders = holders
+		if now.Sub(lastHeld) >= holderGrace {
+			w.Stop = jobs.NoFreePlace(holders)
+		}
 	case canariesOver:
-		w.Free = max(sizes.Batch-running-resting, 0)
+		w.Free = max(sizes.Batch-running-resting-len(holders), 0)
 	}
 	w.Paused = w.Free == 0 && running == 0 && w.Stop == nil
 	return w

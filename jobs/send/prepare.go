@@ -83,7 +83,7 @@ func (s *Sender) Prepare(ctx context.Context, plan *route.MasterPlan, rec *jobs.
 	if stateEvents {
 		p.Kwargs = p.Kwargs.With("state_events", true)
 	}
-	p.Metadata = addTo(p.Options.Get("metadata"), rec.Job.Metadata(publish))
+	p.Metadata = addTo(p.Options.Get("metadata"), rec.Metadata(publish))
 	p.ExecutorOpts = addTo(p.Options.Get("executor_opts"), value.MapOf(jobs.MarkKey, companionOptions(plan, stateEvents)))
 	p.StartEvent = r.NeedsStartEvent() || s.Unwatched && r.Function != "test.ping"
 	return m, nil

@@ -90,6 +90,7 @@ func TestALargeResultIsMaskedAsASmallOneIs(t *testing.T) {
 		p, result := w.publication(job), strings.Repeat(`"authorization:x`, 3)+`" got `+secret
 		for minion, args := range map[string][]any{"web1": p.busArguments(), "web2": {"VALUE_TRIMMED"}} {
 			data := w.master.ret.With("id", minion).With("jid", p.jid).With("fun", p.Function).With("fun_args", args).With("return", result)
+			data = data.With("metadata", p.Metadata)
 			w.Listener("").Event(salt.Event{Tag: "salt/job/" + p.jid + "/ret/" + minion, Data: data, Received: time.Now(), Size: 1 << 20})
 		}
 		w.pass(1)

@@ -221,8 +221,8 @@ func TestJobsEndWhoseMasterHasLeftTheConfig(t *testing.T) {
 		job := w.submit(ops, `{"target": "*", "function": "test.sleep", "masters": ["west"], "rollout": {"batch": 1, "max_errors": 9}}`)
 		w.pass(1)
 		w.crash(func() { w.west.locked(func() { w.west.listener = nil }); w.options.Masters = w.options.Masters[:1] })
-		w.pass(70)
-		w.want(job, "failed app1=master_lost! web3=master_lost")
+		w.pass(90)
+		w.want(job, "failed no_free_place app1=master_lost! web3=skipped")
 		w.equal(w.master.looks, "[]") // the first master is not asked in its place
 	})
 }

@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -137,6 +138,7 @@ func (s *Service) newRecord(ctx context.Context, v jobs.Viewer, sub submission, 
 	sensitive := s.isSensitive(ctx, r)
 	rec := jobs.Record{
 		Owner: v.ID(), Credential: v.Credential(), Key: sub.Key, Fingerprint: sub.Fingerprint, SyncsCompanion: sub.SyncsCompanion,
+		Seed: rand.Text(),
 		Job: jobs.Job{
 			ID: jobs.NewID(), Status: diagnose.Pending, CreatedAt: *jobs.Stamp(time.Now()),
 			Client: r.Client, Function: r.Function, Target: r.Target, TargetType: r.TargetType,

@@ -171,7 +171,7 @@ func TestEachOfSeveralFunctionsIsDiagnosedFromTheBusOrTheCache(t *testing.T) {
 			return submitted.Job
 		}
 		heard, missed := submit(), submit()
-		w.fire("salt/job/"+*heard.JID+"/ret/web1", several.With("jid", *heard.JID))
+		w.fire("salt/job/"+*heard.JID+"/ret/web1", several.With("jid", *heard.JID).With("metadata", w.publication(heard).Metadata))
 		w.stage(func(m *master) {
 			ret := salt.Return{Value: several.Get("return")}
 			ret.Retcode, ret.Retcodes = salt.ReadRetcode(several)

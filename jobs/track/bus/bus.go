@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"saltgate/internal/base/glob"
-	"saltgate/internal/base/value"
 	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/salt"
 	"saltgate/jobs"
@@ -16,7 +15,6 @@ import (
 	"saltgate/jobs/mask"
 	"saltgate/jobs/probe"
 	"saltgate/jobs/report"
-	"saltgate/jobs/send"
 	"saltgate/jobs/track/jobcache"
 	"saltgate/jobs/track/open"
 	"saltgate/jobs/track/publish"
@@ -73,6 +71,7 @@ type event struct {
 }
 
 // read finds out who sent an event. A minion can fire any tag, but the master then sets cmd and the true id.
+// It does not for the events of a batch: see [mustConfirm].
 func (h *Handler) read(raw salt.Event) *event {
 	e := &event{Event: raw, tag: salt.ParseTag(raw.Tag)}
 	cmd, id := raw.Data.Str("cmd"), raw.Data.Str("id")
@@ -252,36 +251,4 @@ func (h *Handler) handleSignOfRunning(m *open.Minion, e *event) {
 		number, _ := strconv.Atoi(e.Tag[strings.LastIndexByte(e.Tag, '/')+1:])
 		h.Judge.HandleStateEvent(m, number, e.Event)
 	}
-}
-
-func (h *Handler) handleReturn(m *open.Minion, e *event, masked value.Map) {
-	job := m.Job
-	// The result is most of the event, so it is encoded once for the streams and the store.
-	result := masked.Get("return")
-	encoded, shown := h.Judge.Encode(result), masked
-	if masked.Has("return") {
-		shown = masked.With("return", encoded)
-	}
-	h.Table.Outbox.AddBusEvent(h.conn, e.Event, shown, job, m)
-	if job.Client == jobs.ClientWheel && (job.Submitting != nil || job.Staging.InFlight != nil) {
-		return // the master's reply has the whole result, which the event may lack
-	}
-	h.Judge.AnswerCaller(m, e.Data)
-	isMasked := mask.Changed(e.Data.Get("return"), result)
-	if job.Sensitive {
-		result, isMasked = h.Table.MaskResult(job, e.Data, e.Data.Get("return"))
-		encoded = nil
-	}
-	succeeded := e.Data.Get("success") != false
-	if !job.IsLocal() {
-		ret := send.MasterReturn(result, succeeded)
-		ret.Masked = isMasked
-		h.Judge.Accept(m, ret, encoded, e.Received)
-		return
-	}
-	ret := diagnose.Return{Value: result, Masked: isMasked, Nested: e.Data.Str("out") == "nested"}
-	ret.Retcode, ret.Retcodes = salt.ReadRetcode(e.Data)
-	ret.Success = ret.Retcode == 0 && succeeded
-	h.saltCalls.join(m, e.Data)
-	h.Judge.Accept(m, ret, encoded, e.Received)
 }

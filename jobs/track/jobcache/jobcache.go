@@ -1,5 +1,5 @@
-// Package jobcache reads the master's job cache for returns that may have been missed on the bus.
-// Only the loop may use it.
+// Package jobcache reads the master's job cache for returns that may have been missed on the bus,
+// or forged there. Only the loop may use it.
 package jobcache
 
 import (
@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"saltgate/internal/base/retry"
 	"saltgate/internal/base/value"
 	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/salt"
@@ -81,7 +82,9 @@ func (r *Reader) read(p *open.Publish, minions []*open.Minion) {
 	job.CacheLookups++
 	conn, jid, began := p.Conn, p.JID, time.Now()
 	masking, about := r.table.Masking(), job.ForMasking()
-	r.table.Loop.Background(func(context.Context) func() {
+	pause := claimPause(minions)
+	r.table.Loop.Background(func(ctx context.Context) func() {
+		retry.Sleep(ctx, pause)
 		raw, err := r.readInTurn(conn, jid, ids)
 		returns := withMasks(raw, masking, about)
 		return func() {
@@ -139,7 +142,9 @@ func (r *Reader) take(m *open.Minion, returns map[string]cached, began time.Time
 	now := time.Now()
 	m.Cache.CheckedAt = now
 	m.Cache.Wanted = m.Facts.MissedUntil.After(began) // a gap since then needs a read of its own
-	if ret, found := returnOf(m, returns); found && !m.Returned {
+	ret, found := returnOf(m, returns)
+	settleClaim(m, ret.Return, found)
+	if found && !m.Returned {
 		data := value.MapOf("return", ret.Value, "retcode", int64(ret.Retcode), "success", ret.Success, "jid", m.PublishJID())
 		r.judge.AnswerCaller(m, data)
 		// A file's time is coarse and may be from another machine's clock, so it is kept between those that are sure.

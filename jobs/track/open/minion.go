@@ -62,6 +62,20 @@ type CacheState struct {
 	CheckedAt time.Time
 	// ReturnedAt is when the master got a return that was read from the cache, if that is known.
 	ReturnedAt time.Time
+	// Claim is the latest return that waits for the cache to confirm it, or nil.
+	Claim *Claim
+}
+
+// Claim is a return from the bus that another minion may have forged.
+type Claim struct {
+	Value   any // not masked
+	Retcode int
+	// HasSecret means that its sender knew the secret of the publish.
+	HasSecret bool
+	// Looks counts the reads that have not found it.
+	Looks int
+	// Accept takes it for the minion's return.
+	Accept func()
 }
 
 // Watch is the state of the probes for one minion. It belongs to package watch.

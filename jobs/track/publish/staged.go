@@ -13,6 +13,9 @@ import (
 	"saltgate/jobs/track/open"
 )
 
+// holderLookInterval gives the minions that hold all of a rollout's places two or three looks before it stops.
+const holderLookInterval = 6 * time.Second
+
 // A staged job is one that the loop sends, some time after it was submitted: a rollout, a
 // job that waits for approval, or both. Its minions are pinned.
 
@@ -69,8 +72,21 @@ func (pb *Publisher) AdvanceStaged(job *open.Job, now time.Time) {
 	case next >= 0:
 		master := due[next].Master
 		pb.dispatch(job, slices.DeleteFunc(due, func(m *open.Minion) bool { return m.Master != master }))
+	case window.Holders != nil:
+		lookAtHolders(job, window.Holders, now)
 	default:
 		pb.passOverLost(job, due, now)
+	}
+}
+
+// lookAtHolders asks for the probes that could free a place, before the rollout stops for want of one.
+func lookAtHolders(job *open.Job, holders []string, now time.Time) {
+	if now.Sub(job.Staging.LookedAt) < holderLookInterval {
+		return
+	}
+	job.Staging.LookedAt = now
+	for _, id := range holders {
+		job.Minion(id).LookAgain()
 	}
 }
 

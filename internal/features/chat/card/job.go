@@ -142,6 +142,9 @@ func (c Card) stages(job *jobs.Job, r room) Card {
 	if job.Counts.Total > 0 {
 		c = c.Line(Text(tally(job.Counts)))
 	}
+	if len(job.LeftOut) > 0 {
+		c = c.Line(Textf("%s left out: ", plural(len(job.LeftOut), "minion")), Code(names(job.LeftOut, r.minions)))
+	}
 	if job.Partial {
 		c = c.Line(Text("The reader's rights hide some minions of this job."))
 	}

@@ -4,11 +4,18 @@
 /** @import {Group} from "./model.js" */
 import { h } from "../lib/dom.js";
 import { count, number } from "../lib/format.js";
+import { links } from "../lib/links.js";
 import { evidenceView, findingCard } from "../parts/finding.js";
 import { isConsequence } from "../parts/jobs.js";
 import { lookOfRefusal } from "../parts/masters.js";
 
 const NAMED = 6;
+const NAMED_LEFT_OUT = 50;
+/** @type {Finding} */
+const ALLOWED_OMISSION = {
+  code: "left_out", certainty: "confirmed", message: "The job was not sent to these minions.",
+  hint: "Its request names them in leave_out, so it can succeed without them.",
+};
 
 /**
  * A card for each cause and warning. It tells of the chosen minion if that has it, or else of the first.
@@ -23,10 +30,11 @@ export function causeCards(page, job, groups, selected, actions) {
   // The error of a master whose minions have it too is told in their card.
   const refusals = (job.masters ?? []).flatMap(({ name, error }) =>
     (error && !groups.some(({ code, minions }) => code === error.code && minions.some(({ master }) => master === name)) ? [{ name, error }] : []));
-  const ownCodes = [job.error?.code, ...refusals.map(({ error }) => error.code)];
+  const ownCodes = [job.error?.code, "left_out", ...refusals.map(({ error }) => error.code)];
   const own = [
     refusals.map(({ name, error }) => h("div", { key: name }, findingCard(error, { look: lookOfRefusal(error.code) }))),
     job.error && !stopped && findingCard(job.error, { look: "failed" }, evidenceView(job.error)),
+    leftOutCard(job),
     job.warnings.map((warning) => findingCard(warning, { look: "warning" }, evidenceView(warning))),
   ];
   const cards = groups.filter((group) => group.minions.length > 0 || !ownCodes.includes(group.code)).map((group) => {
@@ -37,8 +45,21 @@ export function causeCards(page, job, groups, selected, actions) {
       minionChips(page, group, example),
       evidenceView(finding, group.count > 1 ? `Evidence from ${example?.id}` : "Evidence"));
   });
-  return (Boolean(job.error) || refusals.length + job.warnings.length + cards.length > 0) &&
+  return (Boolean(job.error) || Boolean(job.left_out) || groups.length > 0 || refusals.length + job.warnings.length > 0) &&
     h("section.stack", { key: "causes", "aria-label": "Causes" }, h("h2.unseen", null, "Causes"), own, cards, stopped && stoppedCard(page, job, stopped, actions));
+}
+
+/**
+ * The minions that a job left out are not among its own, so their names lead to the fleet's pages.
+ * @param {Job} job
+ */
+function leftOutCard({ causes, left_out: ids = [] }) {
+  const cause = causes.find(({ code }) => code === "left_out");
+  const names = h("div.chips", null,
+    ids.slice(0, NAMED_LEFT_OUT).map((id) => h("a.chip", { key: id, href: links.minion(id) }, id)),
+    ids.length > NAMED_LEFT_OUT && `and ${number(ids.length - NAMED_LEFT_OUT)} more`);
+  if (cause) return findingCard(cause, { look: "unknown" }, names);
+  return ids.length > 0 && findingCard(ALLOWED_OMISSION, { look: "warning" }, names);
 }
 
 /**

@@ -112,6 +112,7 @@
  * @property {JobMaster[]} [masters]
  * @property {Counts} counts
  * @property {Cause[]} causes
+ * @property {string[]} [left_out]
  * @property {boolean} [partial]
  * @property {JobMinion[]} [minions]
  * @property {boolean} [minions_truncated]

@@ -28,7 +28,7 @@ export function jobLink(job, minion) {
  * Whether a cause only follows from a job's others.
  * @param {{code: string}} cause
  */
-export const isConsequence = ({ code }) => code === "error_budget_spent";
+export const isConsequence = ({ code }) => code === "error_budget_spent" || code === "no_free_place";
 
 /**
  * The names of a job's causes, and the message of the first.
