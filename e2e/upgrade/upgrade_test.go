@@ -19,6 +19,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"saltgate/e2e/harness"
 	"saltgate/internal/app/gateway"
@@ -59,9 +60,13 @@ func TestEveryFixtureOpensWhole(t *testing.T) {
 			t.Parallel()
 			var then replies
 			harness.Must(t, json.Unmarshal(unpack(t, filepath.Join(fixture, repliesFile)), &then))
+			began := time.Now().UTC().Format(time.RFC3339)
 			client := serve(t, fixture).Anonymous(t)
 			for _, r := range then.Reads {
 				client.Token = then.Tokens[r.Caller]
+				if strings.HasPrefix(r.Path, "/v1/audit?") { // The gateway soon adds that a webhook has waited too long.
+					r.Path += "&until=" + began
+				}
 				now := client.Get(r.Path)
 				if now.Status != r.Status {
 					t.Errorf("%s as %s: got %d, and then %d: %.500s", r.Path, r.Caller, now.Status, r.Status, now.Body)
