@@ -54,7 +54,7 @@ func testRestore(t *testing.T, w *world) {
 	harness.Must(t, err)
 	defer db.Close()
 	w.whileStopped(t, func() {
-		_, err := db.ExecContext(t.Context(), `UPDATE cluster SET position = position - 1, relayed = relayed - 1`)
+		_, err := db.ExecContext(t.Context(), `UPDATE cluster SET position = position - 1, relayed = least(relayed, position - 1)`)
 		harness.Must(t, err)
 	})
 }
