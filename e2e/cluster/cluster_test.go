@@ -33,6 +33,7 @@ func testCluster(t *testing.T, f fleet) {
 	w.Cluster = harness.StartCluster(t, harness.ClusterOptions{
 		Masters: []harness.NamedMaster{w.east, w.west}, Gateways: 2, KeyFile: f.keyFile, Config: w.receiver.start(t) + eventGrants,
 	})
+	w.owner = t
 	w.session = w.Leader(t).Login(t, harness.Admin)
 	for _, stage := range []struct {
 		name string
@@ -56,8 +57,8 @@ func testCluster(t *testing.T, f fleet) {
 		{"a restored database ends sessions and rollouts", testRestore},
 		{"the cluster goes on without a lost key", testLostKey},
 		{"a replica that lags is promoted in a rollout", testReplicaPromoted},
-		{"the stricter of two configs holds", testConfigsDiffer},
 		{"no minion is left out without a word", testLeftOut},
+		{"the stricter of two configs holds", testConfigsDiffer},
 		{"a master is lost", testMasterLost},
 	} {
 		if !t.Run(stage.name, func(t *testing.T) { w.AwaitHealthy(t); stage.run(t, w) }) {
@@ -74,6 +75,7 @@ type world struct {
 	east, west harness.NamedMaster
 	session    *harness.Client // the admin's, which must last through every fault
 	receiver   receiver
+	owner      *testing.T // of the processes that outlast a stage
 }
 
 // admin calls the gateway that is not the leader.

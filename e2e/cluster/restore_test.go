@@ -75,7 +75,7 @@ func testLostKey(t *testing.T, w *world) {
 		harness.Output(t, "reset", "key", "--config", config)
 		for _, master := range []harness.NamedMaster{w.east, w.west} {
 			w.Connectors[master.Name].Stop(t)
-			w.Connectors[master.Name] = w.NewConnector(t, master, w.ConnectorKey(t, master.Name))
+			w.Connectors[master.Name] = w.NewConnector(w.owner, master, w.ConnectorKey(t, master.Name))
 			w.Connectors[master.Name].Start(t)
 		}
 	})
