@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"saltgate/auth"
 	"saltgate/companion"
@@ -11,7 +13,7 @@ import (
 )
 
 type companionCommand struct {
-	Write companionWriteCommand `cmd:"" help:"Write the minion companion into a file root."`
+	Write companionWriteCommand `cmd:"" help:"Write the minion companion into a file root, or the master's extensions into a folder."`
 	Key   companionKeyCommand   `cmd:"" help:"Print the line that the eauth module needs in the master's config."`
 }
 
@@ -34,21 +36,33 @@ func (c *companionKeyCommand) Run(ctx context.Context, term console) error {
 }
 
 type companionWriteCommand struct {
-	Reactor bool   `help:"Also write the master's traced reactor engine."`
-	Eauth   bool   `help:"Also write the master's eauth module, for API keys and single sign-on."`
-	Dir     string `arg:"" placeholder:"DIR" help:"A folder of the master's file_roots, such as /srv/salt."`
+	Reactor bool   `help:"Write the master's traced reactor engine, and nothing for minions."`
+	Eauth   bool   `help:"Write the master's eauth module, for API keys and single sign-on, and nothing for minions."`
+	Dir     string `arg:"" placeholder:"DIR" help:"A file root, such as /srv/salt. With a flag, a folder outside them, such as /srv/saltgate."`
 }
 
 func (c *companionWriteCommand) Run(term console) error {
 	if info, err := os.Stat(c.Dir); err == nil && !info.IsDir() {
-		return fmt.Errorf("%s is a file: name a folder of the master's file_roots, such as /srv/salt", c.Dir)
+		return fmt.Errorf("%s is a file: name a folder, such as /srv/salt", c.Dir)
 	}
-	parts := []companion.Part{companion.Minion}
+	dir, err := filepath.Abs(c.Dir)
+	if err != nil {
+		return err
+	}
+	var parts []companion.Part
+	var steps []string
 	if c.Reactor {
 		parts = append(parts, companion.Master)
+		steps = append(steps, fmt.Sprintf("Next, add %s to the master's engines_dirs, and restart the master.", filepath.Join(dir, "_engines")))
 	}
 	if c.Eauth {
 		parts = append(parts, companion.Eauth)
+		steps = append(steps, fmt.Sprintf("Next, add %s to the master's auth_dirs, "+
+			"with the line from `saltgate companion key`, and restart the master.", filepath.Join(dir, "_auth")))
+	}
+	if parts == nil {
+		parts = append(parts, companion.Minion)
+		steps = append(steps, `Next, deliver it to the minions: POST /v1/companion/sync with {"target": "*"}.`)
 	}
 	changed, err := companion.Write(c.Dir, parts...)
 	if err != nil {
@@ -60,13 +74,6 @@ func (c *companionWriteCommand) Run(term console) error {
 	if len(changed) == 0 {
 		fmt.Fprintln(term.out, c.Dir, "is up to date.")
 	}
-	fmt.Fprintln(term.out, "\nNext, deliver it to the minions: POST /v1/companion/sync with {\"target\": \"*\"}.")
-	if c.Reactor {
-		fmt.Fprintln(term.out, "For the reactor engine, run `salt-run saltutil.sync_engines`, then restart the master.")
-	}
-	if c.Eauth {
-		fmt.Fprintln(term.out, "For the eauth module, add its folder _auth to the master's auth_dirs, "+
-			"with the line from `saltgate companion key`, then restart the master.")
-	}
+	fmt.Fprintf(term.out, "\n%s\n", strings.Join(steps, "\n"))
 	return nil
 }

@@ -4,7 +4,7 @@ package reactor_test
 import (
 	"fmt"
 	"net/http"
-	"strings"
+	"path/filepath"
 	"sync"
 	"syscall"
 	"testing"
@@ -133,11 +133,9 @@ func (w *world) saltConfig(t *testing.T) *salt.Config {
 }
 
 func install(t *testing.T, w *world) {
-	harness.Output(t, "companion", "write", "--reactor", w.lab.FileRoot())
-	out, err := w.lab.Run(t.Context(), "salt-run", "saltutil.sync_engines")
-	if err != nil || !strings.Contains(string(out), "engines.reactor") {
-		t.Fatalf("sync_engines: %v\n%s", err, out)
-	}
+	dir := filepath.Join(w.lab.Dir(), "saltgate")
+	harness.Output(t, "companion", "write", "--reactor", dir)
+	harness.Must(t, w.lab.SetMasterConfig(map[string]any{"engines_dirs": []string{filepath.Join(dir, "_engines")}}))
 	stopInBurst(t, w, "fault/slow", syscall.SIGTERM, false)
 	w.awaitMode(t, reactor.Traced)
 }

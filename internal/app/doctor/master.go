@@ -74,11 +74,11 @@ func checkReactor(master *salt.Config) Result {
 	switch state.Mode {
 	case reactor.Stock:
 		return warning(Reactor, finding,
-			"For exact links and typed errors, run saltgate companion write --reactor FILE_ROOT "+
-				"and salt-run saltutil.sync_engines, and restart the master.")
+			"For exact links and typed errors, run saltgate companion write --reactor /srv/saltgate, "+
+				"add /srv/saltgate/_engines to the master's engines_dirs, and restart the master.")
 	case reactor.Fallback:
 		return warning(Reactor, finding,
-			"Rules still run, but links are inferred. Upgrade Saltgate, write and sync the engine again, and restart the master.")
+			"Rules still run, but links are inferred. Upgrade Saltgate, write the engine again, and restart the master.")
 	}
 	return ok(Reactor, "%s", finding)
 }
