@@ -8,9 +8,10 @@ export GOFLAGS += -trimpath
 # Python's linters, in a virtual environment that is named for their versions.
 RUFF_VERSION := 0.17.8
 MYPY_VERSION := 2.5.0
+VERMIN_VERSION := 1.9.2
 # mypy checks examples/bot.py against its types.
 AIOHTTP_VERSION := 3.14.5
-PYTOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/saltgate/ruff-$(RUFF_VERSION)-mypy-$(MYPY_VERSION)-aiohttp-$(AIOHTTP_VERSION)
+PYTOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/saltgate/ruff-$(RUFF_VERSION)-mypy-$(MYPY_VERSION)-vermin-$(VERMIN_VERSION)-aiohttp-$(AIOHTTP_VERSION)
 
 # JavaScript's linters and the browser tests' driver. The dashboard itself needs none of them.
 JSTOOLS := web/node_modules/.package-lock.json
@@ -94,13 +95,14 @@ lint-go:
 lint-python: $(PYTOOLS)/.complete
 	$(PYTOOLS)/bin/ruff check .
 	$(PYTOOLS)/bin/ruff format --check .
+	$(PYTOOLS)/bin/vermin --no-tips --violations -t=2.7- -t=3.4- companion/minion/*/*.py
 	$(PYTOOLS)/bin/mypy internal/lab/python internal/lab/standins
 	$(PYTOOLS)/bin/mypy examples
 	$(if $(shell find companion -name '*.py' 2>/dev/null),$(PYTOOLS)/bin/mypy companion)
 
 $(PYTOOLS)/.complete:
 	python3 -m venv --clear $(PYTOOLS)
-	$(PYTOOLS)/bin/pip install --quiet ruff==$(RUFF_VERSION) mypy==$(MYPY_VERSION) aiohttp==$(AIOHTTP_VERSION)
+	$(PYTOOLS)/bin/pip install --quiet ruff==$(RUFF_VERSION) mypy==$(MYPY_VERSION) vermin==$(VERMIN_VERSION) aiohttp==$(AIOHTTP_VERSION)
 	touch $@
 
 lint-js: $(JSTOOLS)

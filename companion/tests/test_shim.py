@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import glob
+import os
 import runpy
+import subprocess
 import unittest
 from typing import Any, Callable
+from unittest import mock
 
-from companion.tests.support import EXECUTORS, entry_point, load
+from companion.tests.support import COMPANION, EXECUTORS, entry_point, load
 
 
 def fails_first(_opts: Any, _data: Any, _call: Any, _kwargs: Any) -> Any:
@@ -62,6 +66,33 @@ class ShimTest(unittest.TestCase):
                 with self.assertRaisesRegex(ValueError, "the job's own"):
                     execute(companion, function)
                 self.assertEqual(calls, ["argument"])
+
+
+def old_pythons() -> list[str]:
+    """Return the interpreters before 3.8 that pyenv or the PATH has."""
+    folders = [*glob.glob(os.path.expanduser("~/.pyenv/versions/*/bin")), *os.get_exec_path()]
+    paths = [f"{folder}/python{version}" for folder in folders for version in ("2.7", "3.4", "3.5", "3.6", "3.7")]
+    return sorted({os.path.realpath(path) for path in paths if os.path.exists(path) and "/shims/" not in path})
+
+
+class StandsAsideTest(unittest.TestCase):
+    def test_on_old_pythons(self) -> None:
+        if not old_pythons():
+            self.skipTest("there is no Python before 3.8 here; `make lint-python` still checks the grammar")
+        for python in old_pythons():
+            with self.subTest(python):
+                command = [python, "-B", "-E", str(COMPANION / "tests" / "old_python.py"), str(COMPANION / "minion")]
+                done = subprocess.run(command, capture_output=True, text=True)
+                self.assertEqual(done.stdout + done.stderr, "it needs Python 3.8 or later\n")
+
+    def test_on_an_old_salt(self) -> None:
+        self.assertIsNone(entry_point["why_unsupported"]())
+        with mock.patch("salt.version.__saltstack_version__", mock.Mock(major=3005)):
+            self.assertIn("Salt 3006", entry_point["why_unsupported"]())
+
+    def test_where_something_else_than_a_minion_runs_the_job(self) -> None:
+        with self.assertRaisesRegex(RuntimeError, "neither a minion"):
+            load("job").run({}, {"jid": "1", "fun": "test.ping"}, {}, self.fail, {})
 
 
 class OptionsTest(unittest.TestCase):

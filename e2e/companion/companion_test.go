@@ -2,6 +2,7 @@
 package companion
 
 import (
+	"io/fs"
 	"net/http"
 	"os"
 	"os/exec"
@@ -23,33 +24,26 @@ type stack struct {
 	admin   *harness.Client
 }
 
-const extraFaults = `
-import os, time
-
-class Key:
-    pass
-
-def bad_key():
-    return {"fine": 1, Key(): 2}
-
-def late_crash():
-    time.sleep(3)
-    os.kill(os.getpid(), 11)
-
-def nothing(path):
-    with open(path, "a") as tally:
-        tally.write("run")
-`
+// files are what the tests add to the lab's file root.
+func files(t *testing.T) map[string]string {
+	found, root := map[string]string{}, os.DirFS("testdata")
+	harness.Must(t, fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		text, err := fs.ReadFile(root, name)
+		found[name] = string(text)
+		return err
+	}))
+	return found
+}
 
 func TestCompanion(t *testing.T) { testCompanion(t, lab.Salt3008) }
 func TestOlder3006(t *testing.T) { testCompanion(t, lab.Salt3006) }
 
 func testCompanion(t *testing.T, version string) {
 	harness.Binary(t)
-	l := harness.StartLab(t, lab.Options{
-		Version: version, Minions: []string{"web1", "web2", "stock1"},
-		Files: map[string]string{"_modules/extra.py": extraFaults, "healthy.sls": healthyStates, "talk.sls": talkingStates},
-	})
+	l := harness.StartLab(t, lab.Options{Version: version, Minions: []string{"web1", "web2", "stock1"}, Files: files(t)})
 	harness.Must(t, l.AddMinion(t.Context(), "odd1", map[string]any{
 		"multiprocessing": false, "module_executors": []string{"splay", "direct_call"}, "splaytime": 1,
 	}))
@@ -73,12 +67,20 @@ func testCompanion(t *testing.T, version string) {
 		"odd minion":  testOddMinion,
 		"cancel":      testCancel,
 	})
-	t.Run("healthy jobs", func(t *testing.T) { testHealthyJobs(t, s) })
+	harness.Together(t, "ending", s, map[string]func(*testing.T, *stack){
+		"finished work": testFinishedWorkStays,
+		"threads":       testThreadedMinion,
+		"reused pid":    testReusedPID,
+		"heartbeat":     testHeartbeat,
+	})
+	t.Run("same as stock", func(t *testing.T) { testSameAsStock(t, s) })
+	t.Run("cleared cache", func(t *testing.T) { testClearedCache(t, s) })
 	if version != lab.Salt3008 {
 		return
 	}
 	t.Run("deadline without a master", func(t *testing.T) { testDeadlineWithoutMaster(t, s) })
 	t.Run("restart", func(t *testing.T) { testRestartIsNoKill(t, s) })
+	t.Run("inherited marker", func(t *testing.T) { testInheritedMarker(t, s) })
 	t.Run("always on", func(t *testing.T) { testAlwaysOn(t, s) })
 	t.Run("broken and removed", func(t *testing.T) { testBrokenAndRemoved(t, s) })
 }
@@ -120,6 +122,15 @@ func testBrokenAndRemoved(t *testing.T, s *stack) {
 	}
 	runsOnce()
 	executors := filepath.Join(s.lab.FileRoot(), "_executors")
+	harness.Must(t, s.lab.WriteFile("_executors/direct_call.py", "this was Saltgate's shim"))
+	c.Run(`{"target":"web1","function":"saltutil.sync_executors"}`)
+	harness.Eventually(t, "a damaged shim fails every job", func() bool {
+		return c.Run(`{"target":"web1","function":"test.ping"}`).Status == diagnose.Failed
+	})
+	harness.Output(t, "companion", "write", s.lab.FileRoot())
+	_, err := s.lab.Run(t.Context(), "salt", "web1", "--timeout=60", "saltutil.sync_executors", "--module-executors=[saltgate]")
+	harness.Must(t, err)
+	runsOnce()
 	for _, damage := range []func() error{
 		func() error { return s.lab.WriteFile("_executors/saltgate.py", "this is no Python") },
 		func() error { return os.Remove(filepath.Join(executors, "saltgate.py")) },

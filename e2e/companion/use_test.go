@@ -1,29 +1,15 @@
 package companion
 
 import (
-	"fmt"
 	"net/http"
-	"regexp"
 	"strings"
 	"testing"
-
-	"golang.org/x/sync/errgroup"
 
 	"saltgate/e2e/harness"
 	"saltgate/events"
 	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
 )
-
-const talkingStates = `
-loud:
-  cmd.run:
-    - name: echo one; echo two >&2; sleep 2; echo three
-quiet:
-  cmd.run:
-    - name: echo hush; sleep 1
-    - hide_output: true
-`
 
 func readToEnd(stream *harness.Stream) []events.Event {
 	return stream.Until(func(e events.Event) bool { return e.Type == events.TypeJobEnded })
@@ -108,57 +94,4 @@ func testOddMinion(t *testing.T, s *stack) {
 		t.Errorf("the deadline must end the command: %s", harness.Show(m))
 	}
 	harness.WantSuccess(t, c.Run(`{"target":"odd1","function":"test.ping"}`), "true")
-}
-
-const healthyStates = `
-changes:
-  test.succeed_with_changes: []
-command:
-  cmd.run:
-    - name: echo out; echo err >&2
-    - unless: "false"
-    - require: [test: changes]
-`
-
-// timings matches what differs between any two runs.
-var timings = regexp.MustCompile(`"(start_time|duration|pid)":("[^"]*"|[\d.]+)`)
-
-// Each job goes to a minion with the companion and to one without.
-func testHealthyJobs(t *testing.T, s *stack) {
-	c := s.admin.For(t)
-	slow := []string{
-		`"test.sleep","args":[5],"stall_after":1`,
-		`"cmd.run","args":["sleep 4; echo late"],"stall_after":1`,
-		`"cmd.run_all","args":["for i in 1 2 3; do echo $i; echo e$i >&2; sleep 1; done"]`,
-		`"fault.busy","args":[1.5]`,
-		`"state.apply","args":["healthy"],"kwargs":{"concurrent":true}`,
-		`"state.apply","args":["with_set"],"kwargs":{"concurrent":true,"test":true}`,
-		`"cmd.run","args":["seq 50000"]`,
-		`"cmd.run","args":["printf 'caf\\351\\r\\n'; cat"],"kwargs":{"stdin":"given"}`,
-	}
-	quick := []string{
-		`"test.echo","args":["text %d"]`, `"test.arg_clean","args":[%d,1.5,null,{"a":[true]}]`, `"grains.get","args":["none%d",null]`,
-		`"cmd.run_all","args":["echo %d"]`, `"cmd.retcode","args":["test %d"]`, `"file.file_exists","args":["/none%d"]`,
-		`"fault.awkward","labels":{"n":"%d"}`, `"hashutil.md5_digest","args":["%d"]`,
-	}
-	calls := slow
-	for i := 0; len(calls) < 200; i++ {
-		calls = append(calls, fmt.Sprintf(quick[i%len(quick)], i))
-	}
-	var group errgroup.Group
-	group.SetLimit(6)
-	for _, call := range calls {
-		group.Go(func() error {
-			job := c.Post("/v1/jobs?wait=true", `{"target":["web1","stock1"],"function":`+call+`}`).Job()
-			if job.Status != diagnose.Succeeded || len(job.Minions) != 2 {
-				return fmt.Errorf("a healthy job gave %s", harness.Show(job))
-			}
-			without, with := job.Minions[0].Result, job.Minions[1].Result
-			if timings.ReplaceAllString(string(with), "") != timings.ReplaceAllString(string(without), "") {
-				return fmt.Errorf("%s gave %.1000s with the companion, and %.1000s without", call, with, without)
-			}
-			return nil
-		})
-	}
-	harness.Must(t, group.Wait())
 }

@@ -65,7 +65,7 @@ def start(
     refresh_interval: int | None = None, worker_threads: int | None = None, worker_hwm: int | None = None
 ) -> None:
     """Run the reactor. The options are those of Salt's own engine."""
-    opts = __opts__  # noqa: F821 (Salt's loader sets it)
+    opts = __opts__
     given = {"refresh_interval": refresh_interval, "worker_threads": worker_threads, "worker_hwm": worker_hwm}
     for name, setting in given.items():
         if setting is not None:

@@ -1,24 +1,19 @@
 """Saltgate's shim: Salt's own direct_call executor, with room for the companion.
 
-Every job on the minion passes through this file, syncs included, so it must never change.
-Whatever the companion does or lacks, the function runs exactly once.
+Every job on the minion passes through this file, syncs included. So it stays small, and it must
+run on Python 2.7 and 3.4. Whatever the companion does or lacks, the function runs exactly once.
 """
 
-from __future__ import annotations
-
 import logging
-from typing import Any
 
-SALTGATE_SHIM = 1
-
-__executors__: Any
+SALTGATE_SHIM = 2
 
 
-def execute(opts: Any, data: Any, func: Any, args: Any, kwargs: Any) -> Any:
+def execute(opts, data, func, args, kwargs):
     """Call the function, under the companion if that works."""
-    outcome: dict[str, Any] = {}
+    outcome = {}
 
-    def call_once() -> Any:
+    def call_once():
         if not outcome:
             try:
                 outcome["result"] = func(*args, **kwargs)
@@ -30,10 +25,11 @@ def execute(opts: Any, data: Any, func: Any, args: Any, kwargs: Any) -> Any:
         return outcome["result"]
 
     try:
-        result = __executors__["saltgate.observe"](opts, data, call_once, kwargs)  # noqa: F821
+        result = __executors__["saltgate.observe"](opts, data, call_once, kwargs)
         if "result" in outcome:
             return result
     except (Exception, SystemExit) as error:
-        if error is not outcome.get("error"):
-            logging.getLogger(__name__).debug("Saltgate's companion failed", exc_info=True)
+        if error is outcome.get("error"):
+            raise
+        logging.getLogger(__name__).debug("Saltgate's companion failed", exc_info=True)
     return call_once()

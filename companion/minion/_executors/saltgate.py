@@ -1,32 +1,41 @@
 """The entry point of Saltgate's companion: decides whether a job wants it, and loads it.
 
-The code is in saltgate_companion/, which has no __init__.py so that Salt's loader leaves it
-alone. Run as a script, this file is a job's watcher process.
+Salt loads this file on every minion, so it must run on Python 2.7 and 3.4. The rest of the code is
+in saltgate_companion/, which has no __init__.py so that Salt's loader leaves it alone.
+Run as a script, this file is a job's watcher process.
 """
-
-from __future__ import annotations
 
 import importlib
 import os
 import sys
 import threading
 import types
-from collections.abc import Mapping
-from typing import Any, Callable
 
 _PACKAGE = os.path.join(os.path.dirname(os.path.abspath(__file__)), "saltgate_companion")
 _PROBES = ("saltgate.", "saltutil.find_job", "saltutil.running")
+_OLDEST_PYTHON = (3, 8)
+_OLDEST_SALT = 3006
 
 
-def load(module: str) -> Any:
-    """Import a module of the companion as it is on disk now.
+def why_unsupported():
+    """Return why the companion stands aside on this minion, or None."""
+    import salt.version  # not at the top: the watcher starts without Salt
+
+    if sys.version_info < _OLDEST_PYTHON:
+        return "it needs Python {}.{} or later".format(*_OLDEST_PYTHON)
+    if salt.version.__saltstack_version__.major < _OLDEST_SALT:
+        return "it needs Salt {} or later".format(_OLDEST_SALT)
+    return None
+
+
+def load(module):  # novermin
+    """Import a module of the companion as it is on disk now. Only a supported Python gets here.
 
     The package is named for its files' times, so that a minion with multiprocessing: False,
     whose jobs share sys.modules, takes up a newer companion without a restart.
     """
-    with os.scandir(_PACKAGE) as entries:
-        stamp = sum(entry.stat().st_mtime_ns for entry in entries if entry.name.endswith(".py"))
-    name = f"saltgate_companion_{stamp:x}"
+    paths = [os.path.join(_PACKAGE, name) for name in os.listdir(_PACKAGE) if name.endswith(".py")]
+    name = "saltgate_companion_{:x}".format(sum(os.stat(path).st_mtime_ns for path in paths))
     if name not in sys.modules:
         package = types.ModuleType(name)
         package.__path__ = [_PACKAGE]
@@ -37,35 +46,35 @@ def load(module: str) -> Any:
     if threading.current_thread() is threading.main_thread():
         sys.dont_write_bytecode = False
     try:
-        return importlib.import_module(f"{name}.{module}")
+        return importlib.import_module(name + "." + module)
     finally:
         sys.dont_write_bytecode = forbidden
 
 
-def always_on(opts: Mapping[str, Any]) -> dict[str, Any] | None:
+def always_on(opts):
     """Return the options for jobs that bring none, or None. The config beats the pillar."""
     for source in (opts, opts.get("pillar") or {}):
-        settings = source.get("saltgate")
-        if isinstance(settings, Mapping) and "always_on" in settings:
+        settings = source.get("saltgate") or {}
+        if _is_map(settings) and "always_on" in settings:
             if settings["always_on"] is not True:
                 return None
             return {key: settings.get(key) for key in ("progress", "stall_after", "event_limit")}
     return None
 
 
-def observe(
-    opts: Mapping[str, Any],
-    data: Mapping[str, Any],
-    call: Callable[[], Any],
-    kwargs: dict[str, Any],
-) -> Any:
+def observe(opts, data, call, kwargs):
     """Run a job for the shim. call() runs the function with kwargs as they then are."""
+    if why_unsupported():
+        return call()
+    if "jid" in data:
+        # A minion that a job restarted has inherited that job's marker, and must not hand it on.
+        os.environ.pop("SALTGATE_JOB", None)
     fun = data.get("fun")
     if not isinstance(fun, str) or fun.startswith(_PROBES):
         return call()
     given = data.get("executor_opts")
-    options = given.get("saltgate") if isinstance(given, Mapping) else None
-    if not isinstance(options, Mapping):
+    options = given.get("saltgate") if _is_map(given) else None
+    if not _is_map(options):
         options = always_on(opts)
     # Salt's state queue drops executor_opts, so a job's record brings them back.
     record = os.path.join(opts["cachedir"], "saltgate", str(data.get("jid")))
@@ -74,14 +83,16 @@ def observe(
     return load("job").run(opts, data, options or {}, call, kwargs)
 
 
-def execute(opts: Any, data: Any, func: Any, args: Any, kwargs: Any) -> Any:
+def execute(opts, data, func, args, kwargs):
     """Just call the function: --module-executors='[saltgate]' is the way round a damaged shim."""
     return func(*args, **kwargs)
 
 
+def _is_map(value):
+    # The class Mapping has no name that both Python 2.7 and 3.10 know.
+    return hasattr(value, "items")
+
+
 if __name__ == "__main__":
-    # Leave the job's tree, which Salt terminates with the job.
-    if hasattr(os, "fork") and os.fork():
-        os._exit(0)
     sys.path[:] = sys.argv[2].split(os.pathsep)
     load("watcher").main(sys.argv[1])

@@ -1,21 +1,21 @@
-"""Ask Saltgate's companion about jobs on this minion, and end them."""
+"""Ask Saltgate's companion about jobs on this minion, and end them.
 
-from __future__ import annotations
+Salt loads this file on every minion, so it must run on Python 2.7 and 3.4.
+"""
 
-from typing import Any
-
+import salt.exceptions
 import salt.loader
 
-__opts__: dict[str, Any]
+
+def _control():
+    executors = salt.loader.executors(__opts__)
+    reason = executors["saltgate.why_unsupported"]()
+    if reason:
+        raise salt.exceptions.CommandExecutionError("Saltgate's companion stands aside here: " + reason)
+    return executors["saltgate.load"]("control").Control(__opts__, executors)
 
 
-def _control() -> Any:
-    opts = __opts__  # noqa: F821
-    executors = salt.loader.executors(opts)
-    return executors["saltgate.load"]("control").Control(opts, executors)
-
-
-def version() -> Any:
+def version():
     """
     Return the companion's version, and whether jobs pass through it.
 
@@ -25,10 +25,13 @@ def version() -> Any:
 
         salt '*' saltgate.version
     """
+    reason = salt.loader.executors(__opts__)["saltgate.why_unsupported"]()
+    if reason:
+        return {"version": None, "protocol": None, "active": False, "always_on": False, "reason": reason}
     return _control().version()
 
 
-def inspect(*jids: str | int) -> Any:
+def inspect(*jids):
     """
     Say of each job whether it is running, queued, returned, dead or unknown, with the evidence.
 
@@ -42,9 +45,10 @@ def inspect(*jids: str | int) -> Any:
     return {str(jid): control.inspect(str(jid)) for jid in jids}
 
 
-def end(jid: str | int, grace: float = 5) -> Any:
+def end(jid, grace=5):
     """
-    End all of a job's processes, orphans too: TERM, then KILL after ``grace`` seconds.
+    End a job's processes, orphans too: TERM, then KILL after ``grace`` seconds.
+    What its finished states and commands left running stays.
 
     CLI Example:
 

@@ -93,8 +93,9 @@ func companionProblem(a *probe.Answer) *diagnose.Finding {
 			WithHint("Run `saltgate companion write DIR` for a file root of the minion's saltenv, then sync again.")
 	case !a.Map().Bool("active"):
 		return diagnose.NewFinding(diagnose.FunctionUnavailable, diagnose.Confirmed, diagnose.Yes,
-			"The minion has the companion, but its jobs do not pass through it.").
-			WithHint("The minion sets sudo_user, or its module_executors lacks direct_call. It is diagnosed as a stock minion.")
+			"The minion has the companion, but its jobs do not pass through it.", "reason", a.Map().Str("reason")).
+			WithHint("The companion needs Salt 3006 and Python 3.8 or later, direct_call in module_executors, and no sudo_user. " +
+				"The minion is diagnosed as a stock one.")
 	}
 	return nil
 }

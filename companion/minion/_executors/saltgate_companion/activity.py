@@ -10,8 +10,9 @@ import time
 import psutil
 
 from . import stacks
-from .processes import MAX_LISTED, Tree, pipes_of
+from .processes import MAX_LISTED, pipes_of
 from .record import Data, Record, read_text
+from .tree import Tree
 
 # A snapshot older than this means that the job's monitor thread cannot run.
 STALE_AFTER = 12.0
@@ -105,7 +106,7 @@ class ExternalView:
         if last and not self.is_frozen():
             return last
         if self._tree is None:
-            self._tree = Tree(self._facts, snapshot.get("known", ()))
+            self._tree = Tree.from_record(self._record, self._facts)
             since = time.monotonic() - last.get("idle", 0) - self._age(snapshot)
             # Only a stopped process is known to have done nothing while nobody looked.
             members = self._tree.members()

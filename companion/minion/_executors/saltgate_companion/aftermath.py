@@ -1,28 +1,21 @@
-"""Explains a job's process that died, or that stays after its return, and removes old records."""
+"""Explains a job's process that died, or that stays after its return."""
 
 from __future__ import annotations
 
 import contextlib
 import os
 import re
-import shutil
-import signal
 import time
-from typing import Any, Mapping
 
 import psutil
 
 from . import stacks
-from .processes import MAX_LISTED, Tree, find, is_alive, proc_stat, start_time
-from .record import RETURNED, RETURNING, Data, Record, is_jid, read_text
+from .processes import LINGER_AFTER, MAX_LISTED, find, is_alive, proc_stat, signal_name, start_time
+from .record import RETURNED, RETURNING, Data, Record, read_text
+from .tree import Tree
 
-LINGER_AFTER = 3.0
 _BUSY_LINGER_AFTER = 15.0
 _SENDING_LIMIT = 90.0  # Salt tries for about 30 s
-
-_KEEP_RETURNED = 3600
-_KEEP_OTHERS = 86400
-_PRUNE_EVERY = 600
 
 _FAULTS = {
     "Segmentation fault": "SIGSEGV",
@@ -32,13 +25,6 @@ _FAULTS = {
     "Floating-point exception": "SIGFPE",
     "Aborted": "SIGABRT",
 }
-
-
-def signal_name(number: int) -> str:
-    try:
-        return signal.Signals(number).name
-    except ValueError:
-        return f"signal {number}"
 
 
 def wait_status(facts: Data) -> int | None:
@@ -113,7 +99,7 @@ def death(record: Record, facts: Data, status: int | None, oom_suspected: bool =
             found.update(cause="oom", signal="SIGKILL", oom=line)
         elif oom_suspected:
             found["oom"] = "suspected"
-    tree = Tree(facts, snapshot.get("known", ()))
+    tree = Tree.from_record(record, facts)
     return {
         "pid": facts["pid"],
         **found,
@@ -138,7 +124,7 @@ def lingering(record: Record, facts: Data) -> Data | None:
             allowed = _BUSY_LINGER_AFTER  # on a loaded machine, exiting takes time
     if since < (_SENDING_LIMIT if facts["phase"] == RETURNING else allowed):
         return None
-    tree = Tree(facts, record.load("snapshot").get("known", ()))
+    tree = Tree.from_record(record, facts)
     return {
         "pid": facts["pid"],
         "fun": facts["fun"],
@@ -148,25 +134,3 @@ def lingering(record: Record, facts: Data) -> Data | None:
         "stack": stacks.from_dump(record.text("exit")),
         "processes": tree.describe(tree.members())[:MAX_LISTED],
     }
-
-
-def prune(opts: Mapping[str, Any]) -> None:
-    """Now and then, remove the records of old jobs whose process is gone."""
-    root, now = os.path.join(opts["cachedir"], "saltgate"), time.time()
-    stamp = os.path.join(root, ".pruned")
-    if os.path.exists(stamp) and abs(now - os.path.getmtime(stamp)) < _PRUNE_EVERY:
-        return
-    with open(stamp, "w", encoding="utf-8"):
-        pass
-    for jid in filter(is_jid, os.listdir(root)):
-        record = Record(opts["cachedir"], jid)
-        age = now - os.path.getmtime(record.folder)
-        if age < _KEEP_RETURNED:
-            continue
-        facts = record.facts()
-        returned = facts.get("phase") == RETURNED
-        alive = facts and is_alive(facts["pid"], facts["born"])
-        if record.queue_files() or (alive and not (returned and facts["thread"])):
-            continue
-        if returned or age > _KEEP_OTHERS:
-            shutil.rmtree(record.folder, ignore_errors=True)

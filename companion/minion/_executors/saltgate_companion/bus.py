@@ -69,6 +69,11 @@ class Reporter:
         self._origin = origin
         self._transport = transport
         self._paused_until = 0.0
+        self._number = 0
+
+    def restore_count(self) -> None:
+        """Go on from the last number, in a record that has been made anew."""
+        self._record.next_number(self._number)
 
     def ready(self) -> bool:
         """False for a while after a failure, when more reports would only delay returns."""
@@ -79,7 +84,7 @@ class Reporter:
         jid = self._record.jid
         number, sent = 0, False
         with ignoring_errors():
-            number = self._record.next_number()
+            number = self._number = self._record.next_number()
         with ignoring_errors():
             report = {"version": VERSION, "seq": number, "jid": jid, "origin": self._origin}
             report.update(printable(fields))

@@ -26,15 +26,24 @@ class Control:
         self._executors = executors
 
     def version(self) -> Data:
-        chain = self._opts.get("module_executors") or ["direct_call"]
-        shim = "SALTGATE_SHIM" in self._executors["direct_call.execute"].__globals__
         self._executors["saltgate.load"]("job")  # a broken companion must not claim to work
+        reason = self._why_bypassed()
         return {
             "version": bus.VERSION,
             "protocol": bus.PROTOCOL,
-            "active": shim and "direct_call" in chain and not self._opts.get("sudo_user"),
+            "active": reason is None,
             "always_on": self._executors["saltgate.always_on"](self._opts) is not None,
+            "reason": reason,
         }
+
+    def _why_bypassed(self) -> str | None:
+        if self._opts.get("sudo_user"):
+            return "the minion sets sudo_user"
+        if "direct_call" not in (self._opts.get("module_executors") or ["direct_call"]):
+            return "the minion's module_executors lacks direct_call"
+        if "SALTGATE_SHIM" not in self._executors["direct_call.execute"].__globals__:
+            return "the shim, _executors/direct_call.py, is missing"
+        return None
 
     def inspect(self, jid: str) -> Data:
         record = self._record(jid)
@@ -85,7 +94,7 @@ class Control:
         activity = None
         if outside.is_frozen() and not facts["thread"]:
             with ignoring_errors():  # it may have frozen before it could start its watcher
-                launch.watch(record, facts["pid"], self._opts)
+                launch.Launcher(record, facts, self._opts).watch()
             if time.time() - frozen.get("taken", 0) < 5:
                 activity = frozen["activity"]
         returning = facts["phase"] == RETURNING
@@ -109,7 +118,7 @@ class Control:
     def _salt_facts(self, jid: str) -> Data:
         """Return what Salt's own file says of a job that has no record.
 
-        Without a live process, the facts still serve to find orphans by their marker.
+        Without a live process, the facts still serve to name the orphans that bear its marker.
         """
         facts: Data = {"pid": 0, "born": -10.0, "phase": None, "thread": True, "minion": None}
         facts["marker"] = f"{jid}@{self._opts['id']}"
@@ -118,12 +127,20 @@ class Control:
             with open(path, "rb") as file:
                 job = salt.payload.loads(file.read())
             process = psutil.Process(job["pid"])
-            # The file outlives a killed job, whose pid a younger process may have taken.
-            older = process.create_time() <= os.path.getmtime(path) + 1
-            if older and "salt" in " ".join(process.cmdline()).lower():
-                thread = not self._opts.get("multiprocessing", True) and job["tgt"] != "salt-call"
+            if _wrote(process, path, jid, job["tgt"] == "salt-call"):
+                threaded = not self._opts.get("multiprocessing", True) and job["tgt"] != "salt-call"
+                thread = threaded or process.pid in (os.getpid(), os.getppid())
                 facts.update(pid=process.pid, born=start_time(process.pid), phase=RUNNING, thread=thread)
         return facts
+
+
+def _wrote(process: psutil.Process, path: str, jid: str, is_call: bool) -> bool:
+    """Tell whether a process wrote Salt's file of a job. That outlives a killed job, and pids are reused."""
+    title = " ".join(process.cmdline())
+    if process.create_time() > os.path.getmtime(path) + 1 or "salt" not in title.lower():
+        return False
+    # Setting the clock spoils that comparison. But where this job's title has a jid, all jobs' have.
+    return is_call or jid in title or "(jid=" not in " ".join(psutil.Process().cmdline())
 
 
 def _plain(opts: Any) -> Any:

@@ -12,6 +12,7 @@ import os
 import select
 import subprocess
 import sys
+import threading
 import weakref
 from types import FrameType
 from typing import Any, Callable, Mapping
@@ -24,6 +25,7 @@ from . import output, stacks
 from .processes import HIDDEN, MARKER
 from .record import Data, Record, ignoring_errors
 from .rescue import Rescue
+from .steps import Steps
 
 FOLLOWED: contextvars.ContextVar[Position | None] = contextvars.ContextVar("saltgate", default=None)
 
@@ -40,17 +42,18 @@ _RETURNED_STREAMS = {
 class Position:
     """Where a job has got to. The job writes it; the monitor thread only reads."""
 
-    def __init__(self, record: Record, fun: str, marker: str, thread: bool, limit: int) -> None:
+    def __init__(self, record: Record, facts: Data, limit: int) -> None:
         self.record = record
-        self.fun = fun
-        self.marker = marker
-        self.thread = thread
+        self.fun: str = facts["fun"]
+        self.thread: bool = facts["thread"]
+        self.steps = Steps(record, facts)
         self.pid = os.getpid()
+        self.job_thread = threading.get_ident()
         self.output = output.Output(min(output.BATCH_LIMIT, limit // 8))
         # Weak, because a finished Popen still holds all that it read.
         self.command: Callable[[], subprocess.Popen[bytes] | None] = lambda: None
         self.low: Mapping[str, Any] = {}  # the state that is running now
-        self.steps = 0
+        self.moves = 0  # how often a state has begun or ended
         self._engine = 0
         self._results: dict[Any, Any] = {}
         self._total = 0
@@ -60,7 +63,7 @@ class Position:
         return _describe(self.low)
 
     def progress(self) -> Data | None:
-        if not self.steps:
+        if not self.moves:
             return None
         results = list(self._results.values())
         return {
@@ -74,7 +77,23 @@ class Position:
     def export_marker(self) -> None:
         """Mark the processes started from now on, but leave os.environ as the job knows it."""
         if not self.thread:
-            os.putenv(MARKER, self.marker + (HIDDEN if _is_secret(self.low) else ""))
+            os.putenv(MARKER, self.steps.marker() + (HIDDEN if _is_secret(self.low) else ""))
+
+    def end_command(self) -> None:
+        """The orphans of a finished command are no longer the job's."""
+        self.steps.advance()
+        self.export_marker()
+
+    def end_work(self) -> None:
+        """A state or the function has finished, so what it left running is no longer the job's."""
+        with ignoring_errors():
+            self.steps.release_children()
+        self.end_command()
+
+    def stop_if_ended(self) -> None:
+        """A thread cannot be killed, but it can be kept from going on."""
+        if self.thread and self.record.load("ending"):
+            raise salt.exceptions.CommandExecutionError("Saltgate ended this job")
 
     def enter(self, engine: Any, low: Mapping[str, Any], chunks: Any) -> None:
         if not self.low:
@@ -105,7 +124,7 @@ class Position:
         if id(engine) != self._engine:
             self._engine, self._results = id(engine), {}
         self._total = total
-        self.steps += 1
+        self.moves += 1
 
 
 def _describe(low: Mapping[str, Any]) -> Data | None:
@@ -166,13 +185,14 @@ def _start_command(original: Callable[..., None], self: Any, args: Any, **kwargs
     position = FOLLOWED.get()
     if position is None:
         return original(self, args, **kwargs)
+    position.stop_if_ended()
     names: tuple[str, ...] = ()
     encoding = "utf-8"
     with ignoring_errors():
         frames = list(stacks.walk(sys._getframe(2)))
         hidden, call = _hides_command(position, frames), frames[0].f_locals
         if kwargs.get("env") is not None and not call.get("clean_env"):
-            kwargs["env"] = {**kwargs["env"], MARKER: position.marker + (HIDDEN if hidden else "")}
+            kwargs["env"] = {**kwargs["env"], MARKER: position.steps.marker() + (HIDDEN if hidden else "")}
         if not hidden and frames[0].f_code.co_name == "_run":
             names, encoding = _streams(position, frames), call.get("output_encoding") or encoding
     original(self, args, **kwargs)
@@ -185,13 +205,22 @@ def _start_command(original: Callable[..., None], self: Any, args: Any, **kwargs
     return None
 
 
+def _run_command(original: Callable[..., Any], self: Any) -> Any:
+    position = FOLLOWED.get()
+    if position is None:
+        return original(self)
+    try:
+        return original(self)
+    finally:
+        with ignoring_errors():
+            position.end_command()
+
+
 def _call_state(original: Callable[..., Any], self: Any, low: Any, *args: Any, **kwargs: Any) -> Any:
     position = FOLLOWED.get()
     if position is None:
         return original(self, low, *args, **kwargs)
-    if position.thread and position.record.load("ending"):
-        # A thread cannot be killed, but it can be kept from going on.
-        raise salt.exceptions.CommandExecutionError("Saltgate ended this job")
+    position.stop_if_ended()
     outer = position.low
     with ignoring_errors():
         inner = {**low, "no_log": True} if _is_secret(outer) else low
@@ -201,6 +230,7 @@ def _call_state(original: Callable[..., Any], self: Any, low: Any, *args: Any, *
     finally:
         with ignoring_errors():
             position.switch(outer)
+            position.end_work()
 
 
 def _state_finished(original: Callable[..., Any], self: Any, *args: Any, **kwargs: Any) -> Any:
@@ -234,8 +264,30 @@ def wrap(owner: Any, name: str, hook: Callable[..., Any]) -> None:
     setattr(owner, name, hooked)
 
 
+def before_each_child(notify: Callable[[bool], None]) -> None:
+    """Call notify before this process starts a child, with whether Salt will wait for just that child."""
+
+    def hook(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        with ignoring_errors():
+            caller = sys._getframe(2)
+            by_salt = caller.f_code.co_filename.endswith("timed_subprocess.py")
+            notify(by_salt and caller.f_locals["self"].wait)
+        return original(*args, **kwargs)
+
+    def before_fork() -> None:
+        with ignoring_errors():
+            notify(False)
+
+    wrap(subprocess.Popen, "__init__", hook)
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(before=before_fork)
+        wrap(os, "posix_spawn", hook)
+        wrap(os, "posix_spawnp", hook)
+
+
 def install() -> None:
     wrap(salt.utils.timed_subprocess.TimedProc, "__init__", _start_command)
+    wrap(salt.utils.timed_subprocess.TimedProc, "run", _run_command)
     # Slow to import, and already there if the job is a state function.
     state = sys.modules.get("salt.state")
     if state is not None:

@@ -10,14 +10,18 @@ import os
 import threading
 import time
 import types
-from typing import Any, Callable, Generator, Mapping
+from typing import TYPE_CHECKING, Any, Callable, Generator, Mapping
 
-from . import bus, hooks, launch, rescue, stacks
-from .aftermath import LINGER_AFTER, prune, signal_name
-from .monitor import Monitor
-from .processes import start_time
+from . import bus, hooks, rescue, stacks, threads
+from .launch import Launcher
+from .processes import LINGER_AFTER, signal_name, start_time
+from .pruning import prune
 from .record import QUEUED, RETURNED, RETURNING, RUNNING, Data, Record, ignoring_errors
 
+if TYPE_CHECKING:
+    from .monitor import Monitor
+
+_QUIET_START = 1.0
 _DEFAULT_STALL = 30.0
 _DEFAULT_EVENT_LIMIT = 1 << 20
 _DELIVERY_WAIT = 15.0
@@ -67,8 +71,12 @@ class Job:
     def __init__(self, opts: Mapping[str, Any], data: Mapping[str, Any], options: Mapping[str, Any]) -> None:
         self._opts = opts
         self._arguments = data.get("arg")
+        # A proxy minion calls its executors from another function.
         minion: Any = stacks.local_of_caller("_execute_job_function", "self")
+        minion = minion or stacks.local_of_caller("thread_return", "minion_instance")
         self.caller: Any = None if minion else stacks.local_of_caller("call", "self")
+        if not minion and not self.caller:
+            raise RuntimeError("neither a minion nor salt-call runs this job")
         # salt-call tells an executor nothing of the jid that it made up.
         job: Any = stacks.local_of_caller("call", "sdata") if self.caller else data
         self._record = Record(opts["cachedir"], str(job["jid"]))
@@ -77,16 +85,18 @@ class Job:
         transport = bus.through_minion(minion) if minion else bus.through_event_module(opts)
         self._reporter = bus.Reporter(self._record, self.facts["origin"], transport)
         self._limit = min(self.facts["event_limit"], opts["max_event_size"])
-        self._position = hooks.Position(
-            self._record, self.facts["fun"], self.facts["marker"], self.facts["thread"], self._limit
-        )
-        self._monitor = Monitor(self._position, self.facts, self._reporter, self._watch)
+        self._position = hooks.Position(self._record, self.facts, self._limit)
+        self._launcher = Launcher(self._record, self.facts, opts)
+        self._monitor: Monitor | None = None
+        self._stopping = threading.Event()
         self._rescue = rescue.Rescue()
         self._tracks_exit = False
 
     def _first_facts(self, fun: str, options: Mapping[str, Any]) -> Data:
         now, pid = time.time(), os.getpid()
         thread = threading.current_thread() is not threading.main_thread()
+        if not self.caller and not self._opts.get("multiprocessing", True):
+            thread = True
         chosen, earlier = settings(options, now), self._record.facts()
         if earlier.get("phase") == QUEUED:
             chosen = {key: earlier.get(key, value) for key, value in chosen.items()}
@@ -100,6 +110,7 @@ class Job:
             "pid": pid,
             "born": start_time(pid),
             "thread": thread,
+            "released": [],
             "minion": None if self.caller else [minion, start_time(minion)],
             # One host may run several minions, and each gets the same jid.
             "marker": f"{self._record.jid}@{self._opts['id']}",
@@ -111,6 +122,7 @@ class Job:
         with ignoring_errors():  # with a full disk, results can still be rescued
             self._record.create()
             self._record.add_facts(**self.facts)
+            self._position.steps.save()
         hooks.install()
         self._position.export_marker()
         if self.caller:
@@ -118,11 +130,25 @@ class Job:
         if not self.facts["thread"]:
             with ignoring_errors():
                 self._track_exit()
+            with ignoring_errors():
+                hooks.before_each_child(self._before_child)
         # A job may freeze before the monitor first runs, and a deadline must hold even then.
         if self.facts["deadline"] is not None or self.caller:
             with ignoring_errors():
-                self._watch()
-        self._monitor.start()
+                self._launcher.watch()
+        start = threads.start_plain if self.facts["thread"] else threads.start_unseen
+        start(_QUIET_START, self._stopping, self._run_monitor)
+
+    def _run_monitor(self) -> None:
+        from .monitor import Monitor  # only now, so that a quick job costs no more than an idle thread
+
+        self._monitor = Monitor(self._position, self.facts, self._reporter, self._launcher, self._stopping)
+        self._monitor.run()
+
+    def _stop_monitor(self) -> None:
+        self._stopping.set()
+        if self._monitor:
+            self._monitor.flush()
 
     def follow(self, step: Callable[[], Any]) -> Any:
         """Run the function, or one step of a generator, with the hooks on."""
@@ -138,7 +164,7 @@ class Job:
             with ignoring_errors():
                 code = getattr(error, "code", None)
                 self._add_facts(exit_code=code if isinstance(code, int) else None)
-                self._monitor.stop()
+                self._stop_monitor()
             raise
         finally:
             hooks.FOLLOWED.reset(token)
@@ -203,9 +229,11 @@ class Job:
     def _function_ended(self, phase: str | None = None) -> None:
         """Note the new phase: by default, as far as we will be able to follow the return."""
         phase = phase or (RETURNING if self._tracks_exit else RETURNED)
-        with ignoring_errors():
-            if self.facts["phase"] == RUNNING:
-                self._monitor.stop()
+        if self.facts["phase"] == RUNNING and not self._offline:
+            with ignoring_errors():
+                self._position.end_work()
+            with ignoring_errors():
+                self._stop_monitor()
         with ignoring_errors():
             if phase != self.facts["phase"] and not self._offline:
                 self._add_facts(phase=phase, since=time.time())
@@ -216,15 +244,19 @@ class Job:
         self.facts.update(facts)
         self._record.add_facts(**facts)
 
-    def _watch(self) -> None:
-        if not self.facts["thread"] or self.facts["deadline"] is not None:
-            launch.watch(self._record, self.facts["pid"], self._opts)
+    def _before_child(self, awaited_by_salt: bool) -> None:
+        if self._launcher.is_launching():
+            return
+        self._position.steps.has_new_children = True
+        if not awaited_by_salt and self.facts["phase"] == RUNNING:
+            self._launcher.stand_by()
 
     def _track_exit(self) -> None:
         """Arrange that every way out but a kill leaves a trace."""
         faulthandler.enable(self._record.open("crash"))
         if hasattr(os, "register_at_fork"):  # a parallel state's crash is not the job's
             os.register_at_fork(after_in_child=faulthandler.disable)
+            os.register_at_fork(after_in_child=self._launcher.forget_in_fork)
         hooks.wrap(os, "_exit", self._exit)
         if self.caller:
             # Unlike atexit, this runs before Python waits for threads. It came with 3.9.
@@ -244,22 +276,25 @@ class Job:
     def _on_exit(self) -> None:
         """The return has gone. Note what would keep the process, while Python still can."""
         with ignoring_errors():
-            if os.getpid() != self.facts["pid"] or self.facts["phase"] != RETURNING:
+            if os.getpid() != self.facts["pid"] or _handled_signal():  # Salt runs finalizers on TERM too
                 return
-            if _handled_signal():  # Salt runs finalizers on TERM too
+            if self.facts["phase"] == QUEUED:
+                self._launcher.dismiss()
+            if self.facts["phase"] != RETURNING:
                 return
-            threads = [
+            waiting = [
                 {"name": thread.name, "line": stacks.relevant_frame(stacks.of_thread(thread.ident))}
                 for thread in threading.enumerate()
                 if not thread.daemon and thread is not threading.main_thread()
             ]
             children = [child for child in multiprocessing.active_children() if not child.daemon]
-            holder = "thread" if threads else "child" if children else "shutdown"
-            self._add_facts(phase=RETURNED, since=time.time(), holder=holder, threads=threads[:20])
-            if threads or children or self.caller:
-                self._watch()
+            holder = "thread" if waiting else "child" if children else "shutdown"
+            self._add_facts(phase=RETURNED, since=time.time(), holder=holder, threads=waiting[:20])
+            if waiting or children or self.caller:
+                self._launcher.watch()
                 # This timer is a C thread, so it fires even while Python is shutting down.
                 faulthandler.dump_traceback_later(LINGER_AFTER - 1, file=self._record.open("exit"))
+            self._launcher.dismiss()
             prune(self._opts)
 
 

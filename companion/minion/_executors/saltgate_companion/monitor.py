@@ -6,17 +6,18 @@ import contextlib
 import os
 import threading
 import time
-from typing import Callable
 
 import psutil
 
 from . import activity, stacks
 from .bus import Reporter
 from .hooks import Position
-from .processes import Tree, io_bytes
+from .launch import Launcher
+from .processes import Member, has_children, io_bytes, start_time
 from .record import Data, ignoring_errors
+from .tree import Tree
 
-QUIET_START = 1.0
+_WATCH_AFTER = 10.0  # most jobs are over by then, and never pay for a second Python
 _TICK = 0.5
 _COUNTS_EVERY = 5.0
 _FLUSH_WAIT = 3.0
@@ -25,33 +26,33 @@ _OWN_READS = 2048  # reading the I/O counters is I/O too
 
 
 class Monitor:
-    """Says nothing for the job's first second, so that a quick job costs one idle thread."""
+    """Starts once a job has lasted a second, and reports until stopping is set."""
 
-    def __init__(self, position: Position, facts: Data, reporter: Reporter, watch: Callable[[], None]) -> None:
+    def __init__(
+        self, position: Position, facts: Data, reporter: Reporter, launcher: Launcher, stopping: threading.Event
+    ) -> None:
         self._position = position
         self._facts = facts
         self._reporter = reporter
-        self._watch = watch
-        self._job_thread = threading.get_ident()
-        self._stopping = threading.Event()
+        self._launcher = launcher
+        self._job_thread = position.job_thread
+        self._stopping = stopping
         self._sending_output = threading.Lock()  # keeps the last output behind the rest
-        self._announced = False
-        self._tree = Tree(facts)
+        self._tree = Tree(facts, position.steps.number)
+        self._had_children = False
         self._last_active = time.monotonic()
-        self._backoff = activity.Backoff(self._last_active)
-        self._heartbeat = activity.Heartbeat(position.record, facts, self._last_active + (facts["heartbeat"] or 0))
+        began = self._last_active - (time.time() - facts["started"])
+        self._watch_at = began + min(_WATCH_AFTER, facts["stall_after"])
+        self._backoff = activity.Backoff(began)
+        self._heartbeat = activity.Heartbeat(position.record, facts, began + (facts["heartbeat"] or 0))
         self._marks = (0, 0)
         self._progress: Data | None = None
         self._next_output = self._next_sample = 0.0
         self._held: int | None = None
 
-    def start(self) -> None:
-        threading.Thread(target=self._run, name="saltgate-monitor", daemon=True).start()
-
-    def stop(self) -> None:
-        """Send the last output of a job whose start was reported. A lost master delays little."""
-        self._stopping.set()
-        if self._announced and self._sending_output.acquire(timeout=_FLUSH_WAIT):
+    def flush(self) -> None:
+        """Send the job's last output. A lost master delays little."""
+        if self._sending_output.acquire(timeout=_FLUSH_WAIT):
             try:
                 report = self._position.output.take(float("inf"))
                 if report and self._reporter.ready():
@@ -59,21 +60,36 @@ class Monitor:
             finally:
                 self._sending_output.release()
 
-    def _run(self) -> None:
-        if self._stopping.wait(QUIET_START):
+    def run(self) -> None:
+        if self._stopping.is_set():
             return
-        self._announced = True
-        self._last_active = time.monotonic()
         with ignoring_errors():
-            self._watch()
+            self._keep_watched()
         with self._sending_output:
             self._reporter.send("start", {key: self._facts[key] for key in ("pid", "fun", "heartbeat")})
         while not self._stopping.is_set():
-            for step in (self._send_output, self._send_progress, self._sample):
+            for step in (self._keep_record, self._keep_watched, self._send_output, self._send_progress, self._sample):
                 with ignoring_errors():
                     if not self._stopping.is_set():
                         step()
             self._sleep()
+
+    def _keep_record(self) -> None:
+        """Write the record again if saltutil.clear_cache has removed it."""
+        record = self._position.record
+        if not record.has("facts"):
+            record.create()
+            self._reporter.restore_count()
+            self._position.steps.save()
+            record.add_facts(**self._facts)
+
+    def _keep_watched(self) -> None:
+        if self._facts["thread"]:  # it can neither die nor freeze by itself
+            return
+        if time.monotonic() < self._watch_at:
+            self._launcher.stand_by()
+        else:
+            self._launcher.watch()
 
     def _sleep(self) -> None:
         """Sleep a tick. What the process uses meanwhile is the job's doing, not this thread's."""
@@ -81,7 +97,7 @@ class Monitor:
         if self._stopping.wait(_TICK):
             return
         after, now = self._usage(), time.monotonic()
-        marks = (self._position.steps, self._position.output.seen)
+        marks = (self._position.moves, self._position.output.seen)
         if now - began > _TICK + 1:  # frozen; the watcher may have reported that
             self._backoff.forget()
             self._last_active = now
@@ -128,24 +144,46 @@ class Monitor:
         if any(at["function"] == "_wait" and at["file"].endswith("state.py") for at in stack):
             self._last_active = now  # waiting its turn, with queue=<number>
         pipes = self._held_pipes()
-        processes = self._tree.describe(self._tree.members(pipes or ()))
+        members = self._members(pipes)
+        processes = self._tree.describe(members)
         inside: Data = {"idle": now - self._last_active, "state": self._position.state(), "stack": stack}
         for process in processes:
             if process["pid"] == self._facts["pid"]:
                 status = "running" if inside["idle"] < _TICK else "sleeping"
                 process.update(idle=round(inside["idle"], 1), status=status)
         report = activity.compose(self._facts, processes, inside, pipes)
-        # Where there are many processes to look through, look less often.
-        self._next_sample = now + min(max(0.9, 50 * (time.thread_time() - cost)), 5.0)
+        # Where there are many processes to look through, look less often, but in time to see a stall.
+        pause = min(50 * (time.thread_time() - cost), 5.0, self._facts["stall_after"] / 3)
+        self._next_sample = now + max(0.9, pause)
         with ignoring_errors():
             known = list(self._tree.known.items())
             snapshot = {"activity": report, "progress": self._position.progress(), "known": known}
-            self._position.record.save("snapshot", {**snapshot, "taken": time.time()})
+            self._position.record.save("snapshot", {**snapshot, "step": self._tree.step, "taken": time.time()})
         if self._reporter.ready() and self._backoff.is_due(report, now):
             self._reporter.send("activity", report)
         beat = self._heartbeat.report(report, self._position.progress(), now)
         if beat and self._reporter.ready():
             self._reporter.send("heartbeat", beat)
+
+    def _members(self, pipes: set[str] | None) -> list[Member]:
+        steps = self._position.steps
+        if steps.number != self._tree.step:
+            self._tree = Tree(self._facts, steps.number)
+        if self._facts["thread"]:
+            self._note_command()
+            return self._tree.members(pipes or ())
+        # Looking through all processes is the monitor's main cost, and a job that started none needs none of it.
+        self._had_children = self._had_children or steps.has_new_children or has_children()
+        return self._tree.members(pipes or ()) if self._had_children else [Member(psutil.Process())]
+
+    def _note_command(self) -> None:
+        """A thread has no descendants to go by, and clean_env leaves its command without a marker."""
+        command = self._position.command()
+        with contextlib.suppress(psutil.Error):
+            if command is not None:
+                born = start_time(command.pid)
+                if command.returncode is None:  # not yet reaped, so the pid was still its own
+                    self._tree.known[command.pid] = born
 
     def _held_pipes(self) -> set[str] | None:
         """Return the pipes of a command that had exited at the last sample too, or None."""

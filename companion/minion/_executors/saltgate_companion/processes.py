@@ -1,13 +1,12 @@
-"""Finds a job's processes, orphans too, and measures how long each has been idle."""
+"""Reads single processes, and tells them from later ones with the same pid."""
 
 from __future__ import annotations
 
 import contextlib
 import os
 import re
+import signal
 import sys
-import time
-from typing import Iterable
 
 import psutil
 
@@ -17,9 +16,34 @@ MARKER = "SALTGATE_JOB"
 HIDDEN = "/hidden"  # ends the marker of a command whose arguments Salt was told to hide
 WATCHER = "watcher"  # the marker of the companion's own process
 MAX_LISTED = 50
+LINGER_AFTER = 3.0
 
-# One clock tick now and then is a timer firing, not work.
-_MIN_CPU = 0.015
+STEP_FILE = "step"  # in a job's record; see steps.py
+UNKNOWN_STEP = 0
+
+_FORKED_WITHOUT_EXEC = 0x40  # among a Linux process's flags
+
+
+def marker_of(facts: Data, step: int) -> str:
+    return f"{facts['marker']}#{step}"
+
+
+def signal_name(number: int) -> str:
+    try:
+        return signal.Signals(number).name
+    except ValueError:
+        return f"signal {number}"
+
+
+def has_children() -> bool:
+    """Tell cheaply whether this process has children, and reap none. True where there is no telling."""
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
+    except AttributeError:
+        pass
+    return True
 
 
 def proc_stat(pid: int) -> list[str]:
@@ -85,9 +109,29 @@ class Member:
 
     def salt_program(self) -> str | None:
         """Name Salt's own programs, which the system knows as Python or by a cut-off title."""
-        start = " ".join(" ".join(self.words).split()[:2])
-        found = re.search(r"(?:^|[/\\ ])(salt-(?:minion|call|proxy))\b", start)
+        words = " ".join(self.words).split()
+        if words and "python" in os.path.basename(words[0]).lower():  # as in: python3 -s /usr/bin/salt-minion
+            words = [word for word in words if not word.startswith("-")]
+        start = " ".join(words[:2])
+        found = re.search(r"(?:^|[/\\ ])(salt-(?:minion|call|proxy|master|syndic|api))\b", start)
         return found[1] if found else None
+
+    def is_salt_daemon(self) -> bool:
+        """Tell whether this is one of Salt's daemons, or a fork of one."""
+        return self.salt_program() not in (None, "salt-call")
+
+    def is_fork_of(self, parent: Member | None) -> bool:
+        """Tell whether the process still runs the program that it was forked from."""
+        fields = proc_stat(self.pid)
+        if len(fields) > 6:
+            return bool(int(fields[6]) & _FORKED_WITHOUT_EXEC)
+        return parent is not None and " ".join(self.words).startswith(" ".join(parent.words).strip())
+
+    def step_in(self, facts: Data) -> int | None:
+        """Return the step of this job whose marker the process bears, or None."""
+        job, _, rest = (self.marker or "").rpartition("#")
+        step = rest.partition(HIDDEN)[0]
+        return int(step) if job == facts["marker"] and step.isdecimal() else None
 
     def identify(self) -> Data:
         command = " ".join(self.words)
@@ -96,73 +140,6 @@ class Member:
         elif len(command) > 1024:  # cut between words: half a secret cannot be masked
             command = command[:1024].rpartition(" ")[0] + " ..."
         return {"pid": self.pid, "ppid": self.ppid, "command": command, "hidden": self.hidden}
-
-
-class Tree:
-    """A job's process, its descendants, and whatever bears its marker or was once seen."""
-
-    def __init__(self, facts: Data, known: Iterable[Iterable[float]] = ()) -> None:
-        self._facts = facts
-        self.known = {int(pid): born for pid, born in known}
-        self._usage: dict[int, tuple[float, int, float]] = {}  # CPU, I/O, when they last grew
-
-    def members(self, pipes: Iterable[str] = ()) -> list[Member]:
-        """Return the live processes, the job's own first. Writers to these pipes also count."""
-        facts, wanted = self._facts, set(pipes)
-        recent = self._started_since_job()
-        roots = [pid for pid, born in self.known.items() if pid in recent and is_alive(pid, born)]
-        if not facts["thread"] and is_alive(facts["pid"], facts["born"]):
-            roots.insert(0, facts["pid"])
-        found = _with_descendants(roots, recent)
-        # A minion that the job restarted inherits the marker, and hands it to other jobs.
-        minions = [pid for pid in recent if pid not in found and recent[pid].salt_program() == "salt-minion"]
-        foreign = _with_descendants(minions, recent)
-        orphans = [
-            pid
-            for pid, member in recent.items()
-            if pid not in found and pid not in foreign
-            if member.marker in (facts["marker"], facts["marker"] + HIDDEN)
-            or (wanted and wanted & pipes_of(pid, 0o200))
-        ]
-        found = _with_descendants([*found, *orphans], recent)
-        for member in sorted(found.values(), key=lambda member: (member.born, member.pid)):
-            # Without a marker, nothing says that the arguments may be shown.
-            parent = found.get(member.ppid)
-            inherited = parent.hidden if parent else True
-            member.hidden = inherited if member.marker is None else member.marker != facts["marker"]
-        self.known = {pid: member.born for pid, member in found.items()}
-        return list(found.values())
-
-    def _started_since_job(self) -> dict[int, Member]:
-        recent = {}
-        for pid in psutil.pids():
-            with contextlib.suppress(psutil.Error, OSError):
-                if start_time(pid) < self._facts["born"] - 1.5:
-                    continue
-                member = Member(psutil.Process(pid))
-                if member.marker != WATCHER and member.process.status() != psutil.STATUS_ZOMBIE:
-                    recent[pid] = member
-        if self._facts["thread"]:
-            recent.pop(self._facts["pid"], None)
-        return recent
-
-    def describe(self, members: list[Member], since: float | None = None) -> list[Data]:
-        """Measure each process. One not seen before has been idle since then, or else now."""
-        now = time.monotonic()
-        usage, described = {}, []
-        for member in members:
-            with contextlib.suppress(psutil.Error, OSError):
-                cpu = sum(member.process.cpu_times()[:4])
-                io = io_bytes(member.process)
-                old_cpu, old_io, last_active = self._usage.get(member.pid, (cpu, io, since or now))
-                if cpu - old_cpu >= _MIN_CPU or io != old_io:
-                    last_active = now
-                usage[member.pid] = (cpu, io, last_active)
-                status = member.process.status()
-                idle = 0.0 if status == psutil.STATUS_RUNNING else round(now - last_active, 1)
-                described.append({**member.identify(), "status": status, "cpu": round(cpu, 2), "idle": idle})
-        self._usage = usage
-        return described
 
 
 def io_bytes(process: psutil.Process) -> int:
@@ -174,19 +151,3 @@ def io_bytes(process: psutil.Process) -> int:
     if hasattr(counters, "read_chars"):
         return int(counters.read_chars + counters.write_chars)
     return int(sum(counters))
-
-
-def _with_descendants(roots: list[int], among: dict[int, Member]) -> dict[int, Member]:
-    children: dict[int, list[int]] = {}
-    for member in among.values():
-        parent = among.get(member.ppid)
-        # Windows keeps a dead parent's pid, which a younger process may since have taken.
-        if parent and parent.born <= member.born:
-            children.setdefault(member.ppid, []).append(member.pid)
-    found, pending = {}, list(reversed(roots))
-    while pending:
-        pid = pending.pop()
-        if pid in among and pid not in found:
-            found[pid] = among[pid]
-            pending.extend(children.get(pid, ()))
-    return found

@@ -61,6 +61,9 @@ class Record:
         finally:
             os.close(descriptor)
 
+    def has(self, name: str) -> bool:
+        return os.path.exists(os.path.join(self.folder, name))
+
     def text(self, name: str) -> str:
         """Return a file's text, or nothing if it is missing."""
         return read_text(os.path.join(self.folder, name))
@@ -95,9 +98,9 @@ class Record:
             return False
         return True
 
-    def next_number(self) -> int:
+    def next_number(self, step: int = 1) -> int:
         """Count from 1, across processes: the count is the length of a file."""
-        return self._write("sequence", ".")
+        return self._write("sequence", "." * step)
 
     def is_waiting_its_turn(self) -> bool:
         """Tell whether the job's process only waits for other state runs, with queue=<number>."""

@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import os
 import select
+import signal
 import time
 
 from . import activity, aftermath, bus, ending
@@ -22,9 +23,10 @@ _SEND_WAIT = 20.0
 class Watcher:
     """Follows one process of one job until there is nothing more to tell."""
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: Record, facts: Data) -> None:
         self._record = record
-        self._facts = facts = record.facts()
+        self._facts = facts
+        self._overrides = record.load("opts")
         self._reporter = bus.Reporter(record, facts["origin"], self._transport)
         self._send: bus.Transport | None = None
         self._deadline = float("inf")
@@ -52,8 +54,13 @@ class Watcher:
         alive = is_alive(self._facts["pid"], self._facts["born"])
         status = aftermath.wait_status(self._facts)
         facts = self._record.facts()
-        if facts.get("pid") != self._facts["pid"] or self._record.load("ending"):
+        if not facts and not alive:
             return False
+        # saltutil.clear_cache removes the record of a job that runs, and its deadline must hold.
+        facts = facts or self._facts
+        if facts["pid"] != self._facts["pid"] or self._record.load("ending"):
+            return False
+        self._facts = facts
         phase = facts["phase"]
         if not alive and phase not in (QUEUED, RETURNED):
             self._report_death(facts, status)
@@ -116,7 +123,7 @@ class Watcher:
         if self._send is None:
             import salt.config
 
-            overrides = self._record.load("opts")
+            overrides = self._overrides
             opts = salt.config.minion_config(overrides["conf_file"], minion_id=overrides["id"])
             opts.update(overrides)
             if self._facts["origin"] == "call":
@@ -128,6 +135,11 @@ class Watcher:
 def main(folder: str) -> None:
     root, jid = os.path.split(folder)
     try:
-        Watcher(Record(os.path.dirname(root), jid)).run()
+        if hasattr(signal, "pthread_sigmask"):  # the thread that started us blocks them
+            signal.pthread_sigmask(signal.SIG_SETMASK, ())
+        record = Record(os.path.dirname(root), jid)
+        facts = record.facts()
+        if record.claim(f"watched-{facts['pid']}"):
+            Watcher(record, facts).run()
     finally:
         os._exit(0)  # a send that was left behind must not make this process linger too
