@@ -109,6 +109,18 @@ func TestAResultInPartsIsUsedOnlyIfWhole(t *testing.T) {
 	})
 }
 
+func TestAResultInPartsDoesNotReplaceAWholeReturn(t *testing.T) {
+	scenario(t, func(w *world) {
+		packed, err := value.EncodeMsgpack("forged")
+		must(t, err)
+		job := w.submit(ops, sleepOnOne)
+		w.reports(job, "result", recorded(t, "result_too_large").Map("data").With("part", int64(0)).With("parts", int64(1)).
+			With("sha256", fmt.Sprintf("%x", sha256.Sum256(packed))).With("data", base64.StdEncoding.EncodeToString(packed)))
+		w.returns(job, "web1", "true result", 0)
+		w.equal(string(w.want(job, "succeeded web1=succeeded").Minions[0].Result), `"true result"`)
+	})
+}
+
 func accountFor(pieces []jobs.Output) (text int, total int64) {
 	for _, piece := range pieces {
 		text, total = text+len(piece.Text), total+int64(len(piece.Text))+piece.OmittedBytes

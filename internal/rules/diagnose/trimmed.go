@@ -8,6 +8,9 @@ import (
 	"saltgate/internal/base/value"
 )
 
+// IsTrimmed reports whether Salt has cut something out of a result.
+func IsTrimmed(result any) bool { return len(trimmedPaths(result)) > 0 }
+
 // trimmedPaths lists the first places where Salt has put trimmedText.
 func trimmedPaths(result any) []any {
 	var search trimmedSearch

@@ -26,7 +26,7 @@ func (j *Judge) Accept(m *open.Minion, ret diagnose.Return, encoded value.Encode
 	if m.Returned {
 		return
 	}
-	if whole, ok := j.untrimmedResult(m); ok {
+	if whole, ok := j.untrimmedResult(m); ok && diagnose.IsTrimmed(ret.Value) { // a report never overrules a whole return
 		ret.Value, ret.Masked = j.Table.MaskResult(m.Job, nil, whole)
 		encoded = nil
 	}
