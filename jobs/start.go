@@ -2,7 +2,6 @@ package jobs
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 
 	"saltgate/internal/base/glob"
@@ -13,14 +12,13 @@ var cuttingFunctions = []string{
 	"state.apply", "state.highstate", "state.sls", "state.sls_id", "state.top", "state.high", "state.single",
 	"system.reboot", "system.halt", "system.poweroff", "system.shutdown", "system.init", "minion.kill", "minion.restart",
 	"service.stop", "service.restart", "ps.kill_pid", "ps.pkill", "ip.down", "ip.apply_network_settings",
-	"pkg.install", "pkg.upgrade", "pkg.remove", "pkg.purge", "cmd.script*",
+	"pkg.install", "pkg.upgrade", "pkg.remove", "pkg.purge",
 }
 
-// cuttingCommand finds the same in a command line.
-var cuttingCommand = regexp.MustCompile(`\b(reboot|shutdown|halt|poweroff|p?kill|killall|salt-minion|ifdown|iptables|nft)\b`)
-
-// maxSearchedCommand bounds that search. A longer command is a script, and may do anything.
-const maxSearchedCommand = 4096
+// harmlessCommand is one call of a program that only reads, with no shell operator. Any other
+// command may run a script, and so may do anything.
+var harmlessCommand = regexp.MustCompile(
+	`^(cat|df|du|echo|false|free|grep|head|id|ls|ps|pwd|sleep|stat|tail|true|uname|uptime|wc|who|whoami)( [\w ./:=,*-]{0,1000})?$`)
 
 // NeedsStartEvent reports whether minions are asked to announce that they begin the job. That adds a
 // third to a quick job's time. It decides something only where the job may silence its minion, which
@@ -29,9 +27,12 @@ func (r Request) NeedsStartEvent() bool {
 	if r.Rollout != nil || glob.MatchAny(cuttingFunctions, r.Function) {
 		return true
 	}
-	mayCutOff := func(arg any) bool {
-		command, _ := arg.(string)
-		return len(command) > maxSearchedCommand || cuttingCommand.MatchString(command)
+	if !strings.HasPrefix(r.Function, "cmd.") {
+		return false
 	}
-	return strings.HasPrefix(r.Function, "cmd.") && (slices.ContainsFunc(r.Args, mayCutOff) || mayCutOff(r.Kwargs.Get("cmd")))
+	command := r.Kwargs.Str("cmd")
+	if len(r.Args) > 0 {
+		command, _ = r.Args[0].(string)
+	}
+	return !harmlessCommand.MatchString(command)
 }

@@ -137,7 +137,7 @@ func testFull(t *testing.T, s *stack) {
 }
 
 func testStartEvents(t *testing.T, s *stack) {
-	for command, want := range map[string]int{"echo hello": 0, "echo reboot": 1} {
+	for command, want := range map[string]int{"echo hello": 0, "/bin/true": 1} {
 		job := s.admin.For(t).Run(`{"target":"stock","function":"cmd.run","args":[%q]}`, command)
 		harness.WantSuccess(t, job, "")
 		harness.Eventually(t, "the start events are counted", func() bool { return s.bus.StartEvents(*job.JID) >= want })

@@ -296,13 +296,16 @@ func TestAJobThatMayHaveCutOffItsMinionMayBeRunning(t *testing.T) {
 func TestTheStartEventIsAskedForOnlyWhereItDecidesSomething(t *testing.T) {
 	scenario(t, func(w *world) {
 		for fields, want := range map[string]bool{
-			`"function": "test.sleep"`:                                 false,
-			`"function": "service.status", "args": ["salt-minion"]`:    false,
-			`"function": "cmd.run", "args": ["uptime"]`:                false,
-			`"function": "cmd.run", "args": ["sync; reboot -f"]`:       true,
-			`"function": "cmd.run", "kwargs": {"cmd": "pkill python"}`: true,
-			`"function": "service.restart", "args": ["salt-minion"]`:   true,
-			`"function": "state.apply"`:                                true,
+			`"function": "test.sleep"`:                                        false,
+			`"function": "service.status", "args": ["salt-minion"]`:           false,
+			`"function": "cmd.run", "args": ["uptime"]`:                       false,
+			`"function": "cmd.run", "args": ["sync; reboot -f"]`:              true,
+			`"function": "cmd.run", "kwargs": {"cmd": "pkill python"}`:        true,
+			`"function": "service.restart", "args": ["salt-minion"]`:          true,
+			`"function": "state.apply"`:                                       true,
+			`"function": "cmd.run", "args": ["/opt/patch"]`:                   true,
+			`"function": "cmd.run", "args": ["echo b > /proc/sysrq-trigger"]`: true,
+			`"function": "cmd.script", "args": ["salt://patch.sh"]`:           true,
 		} {
 			if got := w.publication(w.submit(ops, `{"target": "web1", `+fields+`}`)).StartEvent; got != want {
 				t.Errorf("%s: the start event is asked for: %v", fields, got)
