@@ -201,8 +201,8 @@ func (m *Member) problem(last *lease) error {
 	return nil
 }
 
-// keepTrying calls attempt until it succeeds or ctx ends. It logs one failure, unless a server is
-// known to be down, which has been logged already.
+// keepTrying calls attempt until it succeeds or ctx ends. It logs one failure, unless a server
+// has gone down, which has been logged already.
 func (m *Member) keepTrying(ctx context.Context, warning string, attempt func() error) {
 	var outage retry.Outage
 	for ctx.Err() == nil {
@@ -210,7 +210,8 @@ func (m *Member) keepTrying(ctx context.Context, warning string, attempt func() 
 		if err == nil {
 			return
 		}
-		if ctx.Err() == nil && m.Problem() == nil && outage.Began(err) {
+		serverWentDown := m.lastLease.Load() != nil && m.Problem() != nil
+		if ctx.Err() == nil && !serverWentDown && outage.Began(err) {
 			m.Log.Warn(warning, "error", err)
 		}
 		wire.Pause(ctx)
