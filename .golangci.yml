@@ -20,6 +20,9 @@ linters:
   settings:
     lll:
       line-length: 140
+    misspell:
+      ignore-rules:
+        - mosquitto # the MQTT broker
     nolintlint:
       require-explanation: true
       require-specific: true

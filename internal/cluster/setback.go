@@ -50,7 +50,8 @@ func (m *Member) admitSetback(ctx context.Context, own *leadership, markRestored
 	}
 	var position, relayed uint64
 	var lastCommit string
-	if err := m.DB.QueryRowContext(ctx, `SELECT position, relayed, last_commit FROM cluster`).Scan(&position, &relayed, &lastCommit); err != nil {
+	row := m.DB.QueryRowContext(ctx, `SELECT position, relayed, last_commit FROM cluster`)
+	if err := row.Scan(&position, &relayed, &lastCommit); err != nil {
 		return err
 	}
 	var message string

@@ -97,8 +97,8 @@ func countPeers(port uint64) map[string]int {
 	if err != nil {
 		return nil
 	}
-	overIPv4, _ := proc.NetTCP()
-	overIPv6, _ := proc.NetTCP6()
+	overIPv4, _ := proc.NetTCP()  //nolint:staticcheck // its successor needs a netlink socket, which the systemd units forbid
+	overIPv6, _ := proc.NetTCP6() //nolint:staticcheck // the same
 	peers := map[string]int{}
 	for _, socket := range slices.Concat(overIPv4, overIPv6) {
 		if socket.LocalPort == port && socket.St == tcpEstablished {

@@ -27,7 +27,8 @@ func TestAJobMustSatisfyEveryGatewaysPolicy(t *testing.T) {
 			t.Errorf("got %s", got)
 		}
 	}
-	if none := (Policy{Others: func() []Policy { return []Policy{lax} }}); !none.HasRules() || none.ApprovalFor(local("state.single"), 1) != nil {
+	none := Policy{Others: func() []Policy { return []Policy{lax} }}
+	if !none.HasRules() || none.ApprovalFor(local("state.single"), 1) != nil {
 		t.Error("a gateway without rules changes what the other's mean")
 	}
 }

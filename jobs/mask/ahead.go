@@ -17,8 +17,8 @@ type Ahead struct {
 	changed map[int]value.Entry
 }
 
-// MaskAhead may be called from any goroutine. It returns nil for an event that needs the loop.
-func MaskAhead(data value.Map) *Ahead {
+// NewAhead may be called from any goroutine. It returns nil for an event that needs the loop.
+func NewAhead(data value.Map) *Ahead {
 	if ShowsOtherJobs(jobs.ReadCall(data)) || jobs.MarkedSensitive(data.Map("metadata")) {
 		return nil
 	}

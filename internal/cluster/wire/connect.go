@@ -73,7 +73,8 @@ func Dial(settings config.NATS, name, inbox string, log *slog.Logger) (*Conn, er
 				log.Warn("NATS reports an error", "error", err)
 			}
 		}))
-	c.urls, c.options = strings.Join(settings.URLs, ","), append(options, nats.ClosedHandler(c.redial))
+	options = append(options, nats.ClosedHandler(c.redial))
+	c.urls, c.options = strings.Join(settings.URLs, ","), options
 	c.life, c.end = context.WithCancel(context.Background())
 	if err := c.dial(); err != nil {
 		c.end()

@@ -39,7 +39,8 @@ func (p *pass) positional(function string, args []any) ([]any, bool) {
 		}
 		name, text, isKeyword := splitKeyword(arg)
 		// The first argument of cmd.run is its command, even if that begins by setting a variable.
-		isKeyword = isKeyword && !(position < 0 && strings.HasPrefix(function, "cmd.") && strings.ContainsAny(text, " \t\n;&|<>`$"))
+		isCommand := position < 0 && strings.HasPrefix(function, "cmd.") && strings.ContainsAny(text, " \t\n;&|<>`$")
+		isKeyword = isKeyword && !isCommand
 		if !isKeyword {
 			position++
 		}

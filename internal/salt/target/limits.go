@@ -70,15 +70,15 @@ func isRegexpWord(word string) bool {
 // user's target has an allowance of time for its searches, over all minions. An ordinary search
 // takes microseconds.
 const (
-	allowanceAtOnce    = 5 * time.Second
-	allowancePerSecond = 100 * time.Millisecond
+	allowanceAtOnce = 5 * time.Second
+	allowanceRefill = 100 * time.Millisecond // each second
 )
 
 // allowance counts microseconds. A nil one has no end.
 type allowance struct{ left *rate.Limiter }
 
 func newAllowance() *allowance {
-	return &allowance{rate.NewLimiter(rate.Limit(allowancePerSecond.Microseconds()), int(allowanceAtOnce.Microseconds()))}
+	return &allowance{rate.NewLimiter(rate.Limit(allowanceRefill.Microseconds()), int(allowanceAtOnce.Microseconds()))}
 }
 
 // spend runs a search, or answers Unknown while the allowance is used up.

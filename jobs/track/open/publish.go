@@ -72,8 +72,9 @@ func (p *Publish) Confirm(jid string, at time.Time) {
 	}
 	job.table.index(job)
 	if job.IsSplit() {
-		others := slices.DeleteFunc(slices.Clone(job.Record.Sends), func(s jobs.PublishRecord) bool { return s.Publish == p.Number })
-		job.Record.Sends = append(others, p.record())
+		sends := slices.DeleteFunc(slices.Clone(job.Record.Sends), func(s jobs.PublishRecord) bool { return s.Publish == p.Number })
+		sends = append(sends, p.record())
+		job.Record.Sends = sends
 	}
 }
 

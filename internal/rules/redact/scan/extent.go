@@ -9,13 +9,12 @@ type extent struct {
 	form       form
 }
 
-// form says what a value may hold without quotes around it.
+// form says what a value may hold without quotes around it. Zero stands for one word.
 type form int
 
 const (
-	oneWord form = iota
 	// anyText may have blanks, as the value of a setting does.
-	anyText
+	anyText form = iota + 1
 	// ownAlphabet was checked byte by byte by its rule, as a hash is.
 	ownAlphabet
 )

@@ -147,7 +147,8 @@ func (s *scanner) afterColon(name word, after int) int {
 		line := s.restOfLine(from)
 		text := s.textOf(line)
 		isProse := isProgram || bare == "Password" || bare == "Token"
-		if !isProse || line.isQuoted() || !strings.Contains(text, " ") && !StockValue(bare, text) && !(isProgram && IsPlainWord(text)) {
+		readsAsProse := isProse && !line.isQuoted() && (strings.Contains(text, " ") || StockValue(bare, text) || isProgram && IsPlainWord(text))
+		if !readsAsProse {
 			return s.addNamed(name.text, line)
 		}
 	}

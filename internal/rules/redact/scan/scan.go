@@ -195,7 +195,8 @@ func (s *scanner) add(e extent) int {
 func (s *scanner) addNamed(name string, e extent) int {
 	text := s.textOf(e)
 	isQuoted := s.at(e.start-1) == '\''
-	if Harmless(name, text) || s.isCall(e) || isReference(text) && !(isQuoted && text[0] == '$' && s.reading == AsCommand) {
+	isLiteralDollar := isQuoted && strings.HasPrefix(text, "$") && s.reading == AsCommand
+	if Harmless(name, text) || s.isCall(e) || isReference(text) && !isLiteralDollar {
 		return 0
 	}
 	if isPath(text) || isVersion(text) && strings.Count(text, ".") > 1 {

@@ -107,12 +107,10 @@ type CommandLine struct {
 }
 
 // noteProgram takes a word that may name a program.
-func (c *CommandLine) noteProgram(word string) bool {
-	p := programs.find(word)
-	if p != nil {
+func (c *CommandLine) noteProgram(word string) {
+	if p := programs.find(word); p != nil {
 		c.program, c.tool = p.name, p.first
 	}
-	return p != nil
 }
 
 // noteSubcommand takes a word that may bring another tool of the program into play.
