@@ -21,7 +21,7 @@ type Mark struct {
 
 // Metadata returns the metadata for one of the job's publishes.
 func (rec *Record) Metadata(publish int) value.Map {
-	mark := value.MapOf("job", rec.Job.ID, secretKey, rec.secretOf(publish))
+	mark := value.MapOf("job", rec.Job.ID, MarkSecretKey, rec.secretOf(publish))
 	if publish > 0 {
 		mark = mark.With("publish", publish)
 	}
@@ -31,12 +31,12 @@ func (rec *Record) Metadata(publish int) value.Map {
 	return value.MapOf(MarkKey, mark)
 }
 
-// secretKey has a name whose value is masked wherever it shows.
-const secretKey = "secret"
+// MarkSecretKey is where a mark has the secret of its publish. A value of that name is masked wherever it shows.
+const MarkSecretKey = "secret"
 
 // HasSecret reports whether the metadata of a return has the secret of one of the job's publishes.
 func (rec *Record) HasSecret(metadata value.Map, publish int) bool {
-	return metadata.Map(MarkKey).Str(secretKey) == rec.secretOf(publish)
+	return metadata.Map(MarkKey).Str(MarkSecretKey) == rec.secretOf(publish)
 }
 
 // secretOf differs for each publish, so that the minions of one batch cannot speak for those of the next.

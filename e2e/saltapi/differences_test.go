@@ -79,6 +79,12 @@ func listedDifferences(t *testing.T, s *stage) {
 	s.ours.listen(t, ask{path: "/events?token=$TOKEN", as: none})
 	s.ours.want(t, ask{path: "/logout", as: s.ours.login(t, second, "")}, http.StatusOK)
 
+	// The secret of a job's mark is masked, also for the caller.
+	const maskedSecret = `"secret":"********"`
+	jid := s.ours.want(t, ask{body: `{"client": "local_async", "tgt": "web1", "fun": "test.true"}`}, http.StatusOK).first().Str("jid")
+	s.ours.want(t, ask{method: "GET", path: "/jobs/" + jid}, http.StatusOK, maskedSecret)
+	s.ours.want(t, local(`"tgt": "web1", "fun": "test.arg"`), http.StatusOK, maskedSecret)
+
 	// A later command that is bad keeps the first from running, and one that fails does not invite a retry.
 	first := `[{"client": "local_async", "tgt": "web1", "fun": "test.true"}, `
 	if r := s.ours.want(t, ask{body: first + `{"client": "local"}]`}, http.StatusInternalServerError); r.header.Get("Saltgate-Job") != "" {

@@ -112,19 +112,21 @@ func (b Bus) Result(job Job, event value.Map, result any) any {
 	call := job.callOf(event)
 	switch {
 	case job.Sensitive && jobs.Qualified(job.Request.Client, job.Request.Function) != ConfigDump:
-		return b.withhold(call, result, job.Owner)
+		result, _ = hideMarkSecrets(b.withhold(call, result, job.Owner))
+		return result
 	case ShowsOtherJobs(call):
 		result = b.maskOtherJobs(call, result)
 	}
 	return job.maskerFor(event).Value(result)
 }
 
-// ForOwner returns a return as it goes, unmasked, to the client that sent the job.
+// ForOwner returns a return as it goes to the client that sent the job: unmasked, but for the secrets
+// of marks and for the sensitive jobs of others.
 func (b Bus) ForOwner(job Job, event value.Map) value.Map {
 	call := job.callOf(event)
-	result, ok := event.Lookup("return")
-	if !ok || !ShowsOtherJobs(call) {
-		return event
+	if result, ok := event.Lookup("return"); ok && ShowsOtherJobs(call) {
+		event = event.With("return", b.withhold(call, result, job.Owner))
 	}
-	return event.With("return", b.withhold(call, result, job.Owner))
+	event, _ = replaceItems(event, hideMarkSecretsOfEntry)
+	return event
 }
