@@ -168,6 +168,10 @@ func (m *master) CachedReturns(context.Context, string, []string) (map[string]sa
 	return nil, salt.ErrNoJobCache
 }
 
+func (m *master) CachedMetadata(context.Context, string) (value.Map, bool, error) {
+	return nil, true, nil
+}
+
 func (m *master) FindMarked(context.Context, time.Time, jobs.Mark) (salt.Published, bool, error) {
 	return salt.Published{}, false, salt.ErrNoJobCache
 }

@@ -96,6 +96,9 @@ func (f *fixture) publish(t *testing.T) {
 	if !ok || fmt.Sprint(found) != fmt.Sprint(published) {
 		t.Errorf("FindPublished() = %v, %v; want %v", found, ok, published)
 	}
+	if metadata, ok, err := f.master.CachedMetadata(t.Context(), published.JID); !ok || err != nil || !isOurs(metadata) {
+		t.Errorf("CachedMetadata() = %v, %v, %v", metadata, ok, err)
+	}
 	if _, ok, err := f.master.FindPublished(t.Context(), time.Now().Add(time.Minute), isOurs); ok || err != nil {
 		t.Errorf("FindPublished() of a later time = %v, %v", ok, err)
 	}

@@ -48,6 +48,22 @@ func (c *jobCache) FindPublished(ctx context.Context, since time.Time, match fun
 	return Published{}, false, err
 }
 
+// CachedMetadata returns the metadata of a job in the local job cache, which is nil if it has none.
+// The master stores a job only after it has announced it. It fails like [Master.FindPublished].
+func (c *jobCache) CachedMetadata(_ context.Context, jid string) (metadata value.Map, found bool, err error) {
+	cfg := c.config.get()
+	dir, ok := cfg.jobDir(jid)
+	if !ok {
+		return nil, false, ErrNoJobCache
+	}
+	stored, _, err := readPacked(filepath.Join(dir, ".load.p"))
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, false, fmt.Errorf("read the job cache: %w", err)
+	}
+	load, _ := stored.(value.Map) // nil, too, while the file is half written
+	return storedLoad{fields: load}.metadata(), load != nil, nil
+}
+
 // EachCachedJob gives visit the jobs for minions that the local job cache got since the given
 // time, the one that changed last first, until it returns false. It fails like [Master.FindPublished].
 func (c *jobCache) EachCachedJob(ctx context.Context, since time.Time, visit func(CachedJob) bool) error {

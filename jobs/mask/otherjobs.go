@@ -120,12 +120,13 @@ func (b Bus) withhold(call jobs.Call, result any, reader string) any {
 
 // listedJob asks the history only where the entry cannot tell, since a list may have thousands.
 func (b Bus) listedJob(jid string, entry value.Map, lookups *int) Job {
+	isMarked := jobs.MarkedSensitive(entry.Map("Metadata")) || jobs.MarkedSensitive(entry.Map("metadata"))
 	if job := b.InMemory(jid); job.Known {
+		job.Sensitive = job.Sensitive || isMarked
 		return job
 	}
 	call := jobs.ReadCall(entry)
 	hasResults := entry.Has("Result") || entry.Has("return")
-	isMarked := jobs.MarkedSensitive(entry.Map("Metadata")) || jobs.MarkedSensitive(entry.Map("metadata"))
 	isSensitive := isMarked || IsSensitive(call, b.SensitiveFunctions)
 	// A runner or a wheel function carries no mark.
 	mayBeSensitive := isSensitive || call.Client != jobs.ClientLocal
@@ -137,6 +138,7 @@ func (b Bus) listedJob(jid string, entry value.Map, lookups *int) Job {
 		return Job{Sensitive: true}
 	}
 	if job := b.Stored(jid); job.Known {
+		job.Sensitive = job.Sensitive || isMarked
 		return job
 	}
 	return Job{Sensitive: isSensitive}

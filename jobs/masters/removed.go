@@ -50,6 +50,10 @@ func (removed) CachedReturns(context.Context, string, []string) (map[string]salt
 	return nil, salt.ErrUnreachable
 }
 
+func (removed) CachedMetadata(context.Context, string) (value.Map, bool, error) {
+	return nil, false, salt.ErrUnreachable
+}
+
 func (removed) FindMarked(context.Context, time.Time, jobs.Mark) (salt.Published, bool, error) {
 	return salt.Published{}, false, salt.ErrUnreachable
 }

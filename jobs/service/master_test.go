@@ -310,6 +310,17 @@ func (m *master) CachedReturns(ctx context.Context, jid string, minions []string
 	return returns, nil
 }
 
+func (m *master) CachedMetadata(_ context.Context, jid string) (value.Map, bool, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, p := range m.sent {
+		if p.jid == jid {
+			return p.Metadata, !m.hidesJobs, nil
+		}
+	}
+	return nil, true, nil // a job whose events the test made up
+}
+
 func (m *master) FindMarked(_ context.Context, _ time.Time, mark jobs.Mark) (salt.Published, bool, error) {
 	if !m.HasJobCache() {
 		return salt.Published{}, false, salt.ErrNoJobCache

@@ -45,6 +45,10 @@ func (c *connector) handlers() map[string]wire.Handler {
 		opCachedReturns: wire.Handle(func(ctx context.Context, q cacheQuery) (map[string]salt.Return, error) {
 			return m.CachedReturns(ctx, q.JID, q.Minions)
 		}),
+		opMetadata: wire.Handle(func(ctx context.Context, jid string) (found optional[value.Map], err error) {
+			found.Value, found.Found, err = m.CachedMetadata(ctx, jid)
+			return found, err
+		}),
 		opFindMarked: wire.Handle(func(ctx context.Context, q markQuery) (found optional[salt.Published], err error) {
 			found.Value, found.Found, err = m.FindMarked(ctx, q.Since, q.Mark)
 			return found, err

@@ -61,6 +61,7 @@ const (
 	opConnected     = "connected"
 	opLinks         = "links"
 	opCachedReturns = "cached_returns"
+	opMetadata      = "cached_metadata"
 	opFindMarked    = "find_marked"
 	opFindMissed    = "find_missed"
 	opLogin         = "login"

@@ -26,6 +26,7 @@ func TestTheProtocolIsFrozen(t *testing.T) {
 		opCachedPillar:  {[]string{}, []string{}},
 		opLinks:         {none{}, salt.Links{}},
 		opCachedReturns: {cacheQuery{}, map[string]salt.Return{}},
+		opMetadata:      {"", optional[value.Map]{}},
 		opFindMarked:    {markQuery{}, optional[salt.Published]{}},
 		opFindMissed:    {jobs.Gap{}, []salt.CachedJob{}},
 		opLogin:         {login{}, salt.Token{}},

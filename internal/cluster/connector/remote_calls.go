@@ -147,6 +147,12 @@ func (r *Remote) CachedReturns(ctx context.Context, jid string, minions []string
 	return returns, err
 }
 
+// CachedMetadata implements [jobs.Master].
+func (r *Remote) CachedMetadata(ctx context.Context, jid string) (value.Map, bool, error) {
+	found, err := call[optional[value.Map]](ctx, r, opMetadata, jid)
+	return found.Value, found.Found, err
+}
+
 // FindMarked implements [jobs.Master].
 func (r *Remote) FindMarked(ctx context.Context, since time.Time, mark jobs.Mark) (salt.Published, bool, error) {
 	found, err := call[optional[salt.Published]](ctx, r, opFindMarked, markQuery{shift(since, r.ClockAhead()), mark})

@@ -50,12 +50,13 @@ type Handler struct {
 	conn      *open.Conn
 	gap       gapState
 	postponed postponed
+	marks     marks
 	saltCalls *saltCalls
 }
 
 // New returns the handler for a master.
 func New(o Options, conn *open.Conn) *Handler {
-	return &Handler{Options: o, conn: conn, saltCalls: newSaltCalls()}
+	return &Handler{Options: o, conn: conn, marks: newMarks(), saltCalls: newSaltCalls()}
 }
 
 // event is a bus event, with what its tag and its marks say.
@@ -128,6 +129,9 @@ func (h *Handler) handleProbe(e *event) bool {
 
 // handle fails, and has then done nothing, if the store cannot say whose job the event is about.
 func (h *Handler) handle(e *event) (err error) {
+	if taken, err := h.holdForMark(e); taken || err != nil {
+		return err
+	}
 	if strings.HasPrefix(e.Tag, report.TagPrefix) {
 		return h.handleReport(e)
 	}
@@ -154,7 +158,9 @@ func (h *Handler) handle(e *event) (err error) {
 
 // passOn gives streams an event that belongs to no job. It is masked as one of maskAs, which may be nil.
 func (h *Handler) passOn(e *event, maskAs *open.Job) {
-	masked := h.Table.Masking().Event(maskAs.ForMasking(), e.Data, e.ahead)
+	about := maskAs.ForMasking()
+	about.Sensitive = about.Sensitive || h.marks.of(e.jid()) == markedSensitive
+	masked := h.Table.Masking().Event(about, e.Data, e.ahead)
 	h.Table.Outbox.AddBusEvent(h.conn, e.Event, masked, nil, nil)
 	h.Observer.Observe(h.conn.Name(), e.Event, masked)
 }
@@ -195,6 +201,7 @@ func (h *Handler) jobOf(e *event) (*open.Job, error) {
 }
 
 func (h *Handler) handleJobEvent(job *open.Job, e *event) {
+	h.heedLateMark(job, e)
 	masked := h.Table.Masking().Event(job.ForMasking(), e.Data, e.ahead)
 	kind := e.tag.Kind
 	m := h.minionOf(job, e.tag)

@@ -52,7 +52,7 @@ func (h *Handler) begin(o outsideJob) *open.Job {
 	call.Client = o.client
 	request := h.requestOf(o, call)
 	masker := redact.New(call.Function, call.Args, nil)
-	sensitive := h.isSensitive(call, o.load)
+	sensitive := h.isSensitive(call, o.load) || h.marks.of(o.published.JID) == markedSensitive
 	rec := jobs.Record{StepsJID: request.Kwargs.Str(jobs.OrchestrationJID), Job: jobs.Job{
 		ID: jobs.NewID(), Status: diagnose.Pending, CreatedAt: *jobs.Stamp(o.at),
 		Client: o.client, Function: call.Function, Target: request.Target, TargetType: request.TargetType,

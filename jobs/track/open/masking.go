@@ -5,6 +5,7 @@ import (
 
 	"saltgate/internal/base/value"
 	"saltgate/jobs"
+	"saltgate/jobs/access"
 	"saltgate/jobs/mask"
 )
 
@@ -17,6 +18,17 @@ func (t *Table) Masking() mask.Bus {
 func (t *Table) MaskResult(job *Job, event value.Map, result any) (masked any, changed bool) {
 	masked = t.Masking().Result(job.ForMasking(), event, result)
 	return masked, mask.Changed(result, masked)
+}
+
+// MakeSensitive is for a job from outside that turns out to be so after it has begun.
+func (j *Job) MakeSensitive() {
+	j.Sensitive = true
+	j.Request = mask.Request(j.Request, j.Masker, true)
+	j.Access = access.Of(&j.Record)
+	for _, m := range j.Minions {
+		m.MarkDirty()
+	}
+	j.MarkUpdated()
 }
 
 // ForMasking takes a nil job too.
