@@ -47,7 +47,7 @@ func (r ApprovalRule) check() error {
 		return fmt.Errorf("min_minions is %d, want at least 1", r.MinMinions)
 	case r.MinMinions > 0 && len(r.Clients) > 0 && !slices.Contains(r.Clients, "local"):
 		return errors.New("min_minions can only match the client local; make two rules")
-	case slices.Contains(r.Functions, "") || slices.Contains(r.Tags, ""):
+	case slices.Contains(r.Tags, ""):
 		return errors.New(`a pattern is empty; "*" matches everything`)
 	}
 	for _, client := range r.Clients {

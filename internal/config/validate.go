@@ -48,7 +48,7 @@ func (c Config) check() problems {
 			found.add("events.grants[%d].%w", i, err)
 		}
 	}
-	return slices.Concat(found, c.Approvals.check(), c.Identity.check(), c.SSO.check(),
+	return slices.Concat(found, c.checkPatterns(), c.Approvals.check(), c.Identity.check(), c.SSO.check(),
 		c.Chat.check(), c.Webhooks.check(), c.SaltAPI.check(), c.Cluster.check())
 }
 

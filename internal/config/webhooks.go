@@ -177,7 +177,7 @@ func (d Destination) check() (found problems) {
 			found = append(found, err)
 		}
 	}
-	if slices.Contains(slices.Concat(d.Functions, d.Tags), "") {
+	if slices.Contains(d.Tags, "") {
 		found.add(`a pattern is empty; "*" matches everything`)
 	}
 	return found
