@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"strings"
 
 	"saltgate/auth"
-	"saltgate/internal/base/seal"
 	"saltgate/internal/config"
 	"saltgate/internal/features/chat"
 	"saltgate/internal/features/chat/command"
@@ -38,12 +36,9 @@ func checkChat(ctx context.Context, cfg config.Config, saltConfig *salt.Config) 
 	if len(settings.Users) == 0 {
 		return warning(Chat, "chat.users is empty, so nobody can give a command", "Give any command in the chat, and add the line that it shows.")
 	}
-	if _, err := os.Stat(cfg.KeyPath()); err != nil {
-		return failed(Chat, err, setUpForChat)
-	}
-	key, err := seal.Open(cfg.KeyPath())
-	if err != nil {
-		return skipped(Chat, OwnKey)
+	key, problem := keyForLogins(Chat, cfg)
+	if key == nil {
+		return problem
 	}
 	master := salt.New(saltConfig, slog.New(slog.DiscardHandler))
 	defer master.Close()

@@ -87,6 +87,7 @@ func Run(ctx context.Context, cfg config.Config) Report {
 		checkIdentity(ctx, cfg, master, masterAnswers),
 		checkProvider(ctx, cfg.SSO),
 		checkChat(ctx, cfg, master),
+		checkWebhooks(ctx, cfg, master),
 	)
 }
 

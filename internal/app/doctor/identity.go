@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
-	"os"
 	"slices"
 	"strings"
 
@@ -25,14 +25,10 @@ func checkIdentity(ctx context.Context, cfg config.Config, saltConfig *salt.Conf
 	if !masterAnswers {
 		return skipped(Identity, Requests)
 	}
-	const setUp = "Follow docs/identity.md: `saltgate companion write --eauth DIR` writes the module, " +
-		"and `saltgate companion key` prints the key."
-	if _, err := os.Stat(cfg.KeyPath()); err != nil {
-		return failed(Identity, err, setUp)
-	}
-	key, err := seal.Open(cfg.KeyPath())
-	if err != nil {
-		return skipped(Identity, OwnKey)
+	setUp := identityHint(cfg.Identity)
+	key, problem := keyForLogins(Identity, cfg)
+	if key == nil {
+		return problem
 	}
 	master := salt.New(saltConfig, slog.New(slog.DiscardHandler))
 	defer master.Close()
@@ -51,6 +47,32 @@ func checkIdentity(ctx context.Context, cfg config.Config, saltConfig *salt.Conf
 		finding += "; no API keys for users of " + strings.Join(without, ", ")
 	}
 	return ok(Identity, "%s", finding)
+}
+
+// identityHint says how to make the master trust Saltgate's logins.
+func identityHint(identity config.Identity) string {
+	if identity.Eauth == auth.SharedSecret {
+		return "Follow docs/identity.md: give the master's config a sharedsecret, " +
+			"list the users under sharedsecret in its external_auth, and restart the master."
+	}
+	return "Follow docs/identity.md: `saltgate companion write --eauth DIR` writes the module, " +
+		"and `saltgate companion key` prints the key."
+}
+
+// keyForLogins returns the key with which a check logs in to the master, or else nil and the check's result.
+// Only the eauth module looks at the key, so with sharedsecret it need not have been made yet.
+func keyForLogins(check Check, cfg config.Config) (*seal.Key, Result) {
+	if cfg.Identity.Eauth == auth.SharedSecret {
+		return seal.Temporary(), Result{}
+	}
+	key, err := seal.Read(cfg.KeyPath())
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, failed(check, "there is no key at "+cfg.KeyPath()+" for the master to trust", identityHint(cfg.Identity))
+	case err != nil:
+		return nil, skipped(check, OwnKey)
+	}
+	return key, Result{}
 }
 
 // sectionsInUse also returns the backends whose users cannot have keys.

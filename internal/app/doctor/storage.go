@@ -41,7 +41,7 @@ func describeDatabase(cfg config.Config, found storage.Database, err error) Resu
 	case found.Format == 0:
 		return ok(Database, "%s will be made", path)
 	case found.WentBack:
-		return warning(Database, path+" comes from a backup or an older copy",
+		return warning(Database, path+" comes from a backup, or is a copy without its own saltgate.lock",
 			"The next start ends all sessions and open rollouts, and API keys then wait for an admin to confirm them.")
 	case found.PartlyChecked:
 		return warning(Database, path+" is too large to check whole here, and shows no damage so far",

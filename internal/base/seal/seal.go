@@ -39,6 +39,13 @@ func newKey(secret []byte) *Key {
 	}}
 }
 
+// Temporary returns a random key that no file holds, for work that keeps nothing.
+func Temporary() *Key {
+	secret := make([]byte, keySize)
+	rand.Read(secret)
+	return newKey(secret)
+}
+
 // Derive returns 32 secret bytes that are always the same for this key and purpose, and say
 // nothing about the key or another purpose.
 func (k *Key) Derive(purpose string) []byte { return k.expand("derive", []byte(purpose)) }
