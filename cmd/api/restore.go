@@ -35,12 +35,12 @@ func (c *restoreCommand) Run(ctx context.Context, term console) error {
 		fmt.Fprintln(term.out, "The database that was there is kept in", done.KeptIn)
 	}
 	if err != nil {
-		return unlessInterrupted(ctx, fmt.Errorf("restore %s: %w", c.Backup, err))
+		return unlessInterrupted(ctx, fmt.Errorf("restore: %w", err))
 	}
 	fmt.Fprintf(term.out, "Restored %s. The next start ends all sessions, and sends no more of open rollouts and approvals.\n%s\n",
 		folder.DatabasePath(), confirmKeys)
 	if done.KeyProblem != nil {
-		fmt.Fprintln(term.err, "Saltgate cannot start yet:", done.KeyProblem)
+		return fmt.Errorf("the backup is in place, but Saltgate cannot start yet: %w", done.KeyProblem)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -8,6 +9,10 @@ import (
 
 func TestRestoreAndResetSayWhatTheyDidOrNeed(t *testing.T) {
 	data, backup := t.TempDir(), filepath.Join(t.TempDir(), "backup.db")
+	withoutKey := filepath.Join(t.TempDir(), "saltgate.yaml")
+	if err := os.WriteFile(withoutKey, []byte("key_file: lost.key"), 0o600); err != nil {
+		t.Fatal(err)
+	}
 	for _, step := range []struct {
 		command string
 		code    int
@@ -24,6 +29,9 @@ func TestRestoreAndResetSayWhatTheyDidOrNeed(t *testing.T) {
 		{"restore --in-place", 0, "sessions ended: 0"},
 		{"reset key", 0, "saltgate companion key"},
 		{"reset key", exitFailed, "nothing was changed"},
+		{"restore " + data, exitFailed, data + " is a folder"},
+		{"backup " + backup + "2", 0, backup},
+		{"restore " + backup + "2 --config " + withoutKey, exitFailed, "cannot start yet"},
 	} {
 		var said strings.Builder
 		code := run(t.Context(), append(strings.Fields(step.command), "--data", data), console{&said, &said})

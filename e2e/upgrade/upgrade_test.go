@@ -24,6 +24,7 @@ import (
 	"saltgate/e2e/harness"
 	"saltgate/internal/app/gateway"
 	"saltgate/internal/config"
+	"saltgate/internal/store"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -144,6 +145,12 @@ func serve(t *testing.T, fixture string) *harness.Gateway {
 	save(t, filepath.Join(cfg.SaltConfig, "master"), []byte(master))
 	save(t, filepath.Join(cfg.Data, "saltgate.db"), unpack(t, filepath.Join(fixture, databaseFile)))
 	save(t, cfg.KeyPath(), load(t, filepath.Join(fixture, keyFile)))
+	// Without the lock file that its gateway left, the database would count as restored.
+	state, err := store.Inspect(t.Context(), filepath.Join(cfg.Data, store.FileName))
+	harness.Must(t, err)
+	if state.Generation > 0 {
+		save(t, filepath.Join(cfg.Data, store.LockName), fmt.Appendln(nil, state.Generation))
+	}
 
 	ctx, stop := context.WithCancel(context.Background())
 	ready, done := make(chan string, 1), make(chan error, 1)

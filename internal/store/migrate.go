@@ -25,6 +25,9 @@ const firstFormat = 7
 // ErrNewer means that a later version of Saltgate wrote the database.
 var ErrNewer = errors.New("it was written by a newer Saltgate")
 
+// ErrForeign means that a SQLite file is not Saltgate's.
+var ErrForeign = errors.New("it belongs to another program")
+
 func migrations() []string { return readSteps("migrations/*.sql") }
 
 // latestFormat is the format of SQLite that the steps lead to.
@@ -50,11 +53,11 @@ func readFormat(ctx context.Context, db *sql.DB, latest int) (format int, err er
 		return 0, markStorageError(err)
 	}
 	if owner != applicationID && (owner != 0 || tables > 0) {
-		return 0, errors.New("it belongs to another program; choose another data folder")
+		return 0, fmt.Errorf("%w; choose another data folder", ErrForeign)
 	}
 	if format != 0 && format < firstFormat {
 		return 0, fmt.Errorf("its format is %d, from before the first release, and this version reads %d and later; "+
-			"start the first release on it once to migrate it, or choose another data folder", format, firstFormat)
+			"start the first release on it once to migrate it", format, firstFormat)
 	}
 	return format, refuseNewer(format, latest)
 }

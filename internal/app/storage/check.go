@@ -25,7 +25,9 @@ const (
 		"`saltgate reset history`. Both keep the files that are there."
 	adviceForMoved = "Serve that database, with cluster.postgres. To go back to this file, " +
 		"stop the cluster's gateways and run `saltgate restore --in-place`."
-	adviceForKey = "Put the database's own key there, from your copy of it, or name that file with key_file."
+	adviceForKey       = "Put the database's own key there, from your copy of it, or name that file with key_file."
+	adviceForBackupKey = "If it is the right backup, move that key aside, put the backup's own there, and restore again. " +
+		"If its key is lost, restore with no key there, and then run `saltgate reset key`."
 	// adviceForClusterKey also covers a cluster that has no key yet.
 	adviceForClusterKey = "Copy the key file from another gateway, or from the gateway whose history was imported. " +
 		"For a new cluster, run `saltgate cluster init`."
@@ -36,7 +38,7 @@ const (
 // Database is what [Folder.CheckDatabase] finds. It is zero if the database has yet to be made.
 type Database struct {
 	store.FileState
-	// WentBack is true for a backup, and for any copy that is older than the folder's last start or stop.
+	// WentBack is true for a backup, and for any copy but the one that the folder's last start or stop left.
 	WentBack bool
 	// PartlyChecked is true if the time ran out before every page was read.
 	PartlyChecked bool
@@ -81,7 +83,7 @@ func (f Folder) inspect(ctx context.Context, patience time.Duration) (Database, 
 	if err != nil {
 		return Database{}, err
 	}
-	found := Database{FileState: state, WentBack: state.IsBackup || state.Generation < f.generation()}
+	found := Database{FileState: state, WentBack: state.IsBackup || !f.isOwnGeneration(state.Generation)}
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	err = store.Verify(limited, f.DatabasePath())

@@ -10,8 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"syscall"
 
 	"github.com/gofrs/flock"
@@ -51,13 +49,6 @@ func (f Folder) lock() (*flock.Flock, error) {
 		return nil, errors.Join(err, lock.Close())
 	}
 	return lock, nil
-}
-
-// generation is the number in the lock file, or 0. See [store.DB.SetGeneration].
-func (f Folder) generation() int {
-	text, _ := os.ReadFile(f.lockPath())
-	number, _ := strconv.Atoi(strings.TrimSpace(string(text)))
-	return number
 }
 
 // giveToOwner is for a command that root runs. The service could not use a file that stayed root's.

@@ -248,6 +248,20 @@ func TestEveryWayBackInTimeEndsSessionsAndHoldsKeys(t *testing.T) {
 			w.write(w.database, w.read(w.backUp()))
 			w.must(os.Remove(filepath.Join(w.dir, store.LockName)))
 		},
+		"a plain copy in a folder with no lock": func(w *world) { w.must(os.Remove(filepath.Join(w.dir, store.LockName))) },
+		"the same, after a start that was refused": func(w *world) {
+			key := w.read(w.key)
+			w.must(os.Remove(filepath.Join(w.dir, store.LockName)))
+			w.must(os.Remove(w.key))
+			w.wantRefused("is missing")
+			w.write(w.key, key)
+		},
+		"a plain copy in a folder that has started less often": func(w *world) {
+			lock := filepath.Join(w.dir, store.LockName)
+			young := w.read(lock)
+			w.want("1 active")
+			w.write(lock, young)
+		},
 		"a plain copy that is put back": func(w *world) {
 			copied := w.read(w.database)
 			w.want("1 active")
@@ -282,14 +296,34 @@ func TestEveryWayBackInTimeEndsSessionsAndHoldsKeys(t *testing.T) {
 	}
 }
 
-func TestAFolderThatIsMovedWholeOrWithoutItsLockIsNoRestore(t *testing.T) {
-	old := servedWorld(t)
-	for _, names := range [][]string{{store.FileName, "saltgate.key"}, {store.FileName, "saltgate.key", store.LockName}} {
-		w := newWorld(t)
-		for _, name := range names {
-			w.write(filepath.Join(w.dir, name), w.read(filepath.Join(old.dir, name)))
-		}
-		w.want("1 active")
+func TestAFolderThatIsMovedWholeIsNoRestore(t *testing.T) {
+	old, w := servedWorld(t), newWorld(t)
+	for _, name := range []string{store.FileName, "saltgate.key", store.LockName} {
+		w.write(filepath.Join(w.dir, name), w.read(filepath.Join(old.dir, name)))
+	}
+	w.want("1 active")
+}
+
+func TestACrashBeforeTheLockIsWrittenIsNoRestore(t *testing.T) {
+	w := servedWorld(t)
+	lock := filepath.Join(w.dir, store.LockName)
+	for range 2 {
+		var beforeStop []byte
+		w.serve(func(*storage.Opened) { beforeStop = w.read(lock) })
+		w.write(lock, beforeStop)
+	}
+	w.want("1 active")
+}
+
+func TestTheFirstReleaseUpgradesWithOrWithoutItsLock(t *testing.T) {
+	with, without := releasedWorld(t), releasedWorld(t)
+	without.must(os.Remove(filepath.Join(without.dir, store.LockName)))
+	for _, w := range []*world{with, without, with, without} {
+		w.serve(func(o *storage.Opened) {
+			if w.query(o, "SELECT count(*) FROM sessions") == "0" || strings.Contains(w.log.String(), "older copy") {
+				t.Errorf("it counts as restored: %s", &w.log)
+			}
+		})
 	}
 }
 
@@ -325,10 +359,32 @@ func TestARestoreDestroysNothing(t *testing.T) {
 			t.Errorf("%s sessions of the release's backup are left", got)
 		}
 	})
-	foreign, err := w.Restore(w.Context(), servedWorld(t).backUp())
-	if err != nil || foreign.KeyProblem == nil {
-		t.Errorf("another gateway's backup gave %+v, %v", foreign, err)
+}
+
+func TestARestoreNamesWhatIsWrongWithTheFile(t *testing.T) {
+	other := servedWorld(t)
+	foreign := other.backUp()
+	content := other.read(foreign)
+	copy(content[68:], "ELSE") // the application id
+	other.write(foreign, content)
+
+	w, unused := servedWorld(t), newWorld(t)
+	unused.write(unused.key, w.read(w.key))
+	before := w.files()
+	for says, given := range map[string]string{
+		" is a folder": t.TempDir(), " is another program's": foreign, " was made with another key": other.backUp(),
+	} {
+		for _, into := range []*world{w, unused} {
+			if _, err := into.Restore(t.Context(), given); err == nil || !strings.Contains(err.Error(), given+says) {
+				t.Errorf("got %v, want %q", err, given+says)
+			}
+		}
 	}
+	if !cmp.Equal(before, w.files()) {
+		t.Error("a restore that was refused changed the files")
+	}
+	w.want("1 active")
+	unused.want("0")
 }
 
 func TestAnImportedFileSaysThatItHasMoved(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -121,16 +120,6 @@ func (f Folder) openDatabase(ctx context.Context, found Database) (db *store.DB,
 		return nil, "", errors.Join(fmt.Errorf("mark the database as restored: %w", err), db.Close())
 	}
 	return db, restored, nil
-}
-
-// raiseGeneration takes a number that the database is known to have reached. It writes to the
-// database first, so that a crash never leaves that behind the folder.
-func (f Folder) raiseGeneration(ctx context.Context, db *store.DB, known int) error {
-	next := max(known, f.generation()) + 1
-	if err := db.SetGeneration(ctx, next); err != nil {
-		return err
-	}
-	return os.WriteFile(f.lockPath(), fmt.Appendln(nil, next), 0o600)
 }
 
 // Close closes the database, and unlocks the folder.

@@ -9,6 +9,9 @@ import (
 	"path/filepath"
 	"time"
 
+	"golang.org/x/sys/unix"
+
+	"saltgate/internal/base/seal"
 	"saltgate/internal/store"
 )
 
@@ -16,15 +19,16 @@ import (
 type Restoration struct {
 	// KeptIn is the folder that now holds the replaced files, or "" if there were none.
 	KeptIn string
-	// KeyProblem is set if the gateway will not start with the key that is there.
+	// KeyProblem is set if the gateway will not start, since the key is missing or cannot be read.
 	KeyProblem error
 }
 
 // Restore puts a checked copy of a backup in the database's place. The copy keeps its format, so
 // that the version which made it can serve it, and the next start finds that it is a backup.
 func (f Folder) Restore(ctx context.Context, backup string) (Restoration, error) {
-	if _, err := os.Stat(backup); err != nil {
-		return Restoration{}, err
+	// This comes before the lock, whose file is a sign that the folder has been used.
+	if err := f.checkBackup(ctx, backup); err != nil {
+		return Restoration{}, fmt.Errorf("nothing was changed: %w", err)
 	}
 	lock, err := f.lock()
 	if err != nil {
@@ -52,6 +56,36 @@ func (f Folder) Restore(ctx context.Context, backup string) (Restoration, error)
 		return done, err
 	}
 	return done, errors.Join(os.Rename(draft, f.DatabasePath()), syncFolder(f.dir))
+}
+
+// checkBackup says what is wrong with the file that a person gave.
+func (f Folder) checkBackup(ctx context.Context, backup string) error {
+	info, err := os.Stat(backup)
+	switch {
+	case err != nil:
+		return err
+	case info.IsDir():
+		return fmt.Errorf("%s is a folder; name the backup's file in it", backup)
+	case !info.Mode().IsRegular():
+		return fmt.Errorf("%s is a pipe or a device; save the backup as a file first", backup)
+	case info.Size() == 0:
+		return fmt.Errorf("%s is empty", backup)
+	}
+	if err := unix.Access(backup, unix.R_OK); err != nil {
+		return fmt.Errorf("cannot read %s: %w", backup, err)
+	}
+	state, err := store.Inspect(ctx, backup)
+	switch {
+	case errors.Is(err, store.ErrForeign):
+		return fmt.Errorf("%s is another program's SQLite database; name a file that `saltgate backup` made", backup)
+	case err != nil:
+		return fmt.Errorf("read %s: %w", backup, err)
+	}
+	if key, err := seal.Read(f.keyPath); err == nil && !state.Key.Fits(key) {
+		finding := fmt.Sprintf("%s was made with another key than %s, so it may be another gateway's", backup, f.keyPath)
+		return &Problem{finding, adviceForBackupKey}
+	}
+	return nil
 }
 
 // moveDatabaseAside returns the new folder that holds the database's files, or "" if there were none.
