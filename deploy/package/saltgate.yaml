@@ -63,7 +63,8 @@ data: /var/lib/saltgate
 # Searches the minion's log for the job, to find a result that could not be encoded.
 #probes.log: true
 
-# Reads the state and CPU time of the job's process, to tell hung from slow.
+# Reads the state and CPU time of the job's process, to tell hung from slow. Also ends a job
+# by its process title.
 #probes.process: true
 
 # The most probes published in a second.
@@ -78,7 +79,8 @@ data: /var/lib/saltgate
 # How long a minion has for its first sign of life. A connected one gets longer.
 #jobs.connect_timeout: 10s
 
-# Per-state progress is off by default for a job that may match more minions than this.
+# Per-state progress is off by default for a job that may match more stock minions than
+# this.
 #jobs.progress_limit: 200
 
 # Globs of functions to treat as sensitive, beside the built-in ones such as pillar.*.
