@@ -131,7 +131,7 @@ func gatewayDies(t *testing.T, w *world) {
 func fallsBack(t *testing.T, w *world) {
 	w.awaitMode(t, reactor.Traced)
 	cfg := w.saltConfig(t)
-	path := filepath.Join(cfg.CacheDir, "extmods", "engines", "reactor.py")
+	path := filepath.Join(w.lab.Dir(), "saltgate", "_engines", "reactor.py")
 	source, err := os.ReadFile(path)
 	harness.Must(t, err)
 	harness.Must(t, os.WriteFile(path, []byte(strings.Replace(string(source), "(3006, 3007, 3008)", "(3005,)", 1)), 0o600))
