@@ -35,7 +35,8 @@ func EndJob(jid, function string, grace time.Duration) Question {
 	case strings.HasPrefix(function, "cmd."):
 		kind = "command"
 	}
-	takes := 2 * (grace + time.Second)
+	const relayWait = 3 * time.Second // see term_job in the script
+	takes := relayWait + 2*(grace+time.Second)
 	words := []string{jid, strconv.Itoa(int(grace.Seconds())), kind}
 	return Question{Function: RunProgram, Kwargs: shell(titlesScript+endScript, takes, words...), Timeout: takes}
 }
@@ -83,7 +84,7 @@ func ReadJobTitles(a *Answer) (pids map[string]int, ok bool) {
 
 // Ending is a minion's answer to [EndJob].
 type Ending struct {
-	// Found counts the job's processes. Processes has the first of them, and Left those that outlived KILL.
+	// Found counts the processes that were signalled. Processes has the first of them, and Left those that outlived KILL.
 	Found           int
 	Processes, Left []diagnose.Process
 	// Signal is the strongest that was sent, or empty.
@@ -112,6 +113,8 @@ func ReadEnding(a *Answer, masker *redact.Masker) (e Ending, ok bool) {
 			left = append(left, l.pid)
 		}
 	}
+	// The others ended by themselves, as a handler's clean-up does.
+	pids = slices.DeleteFunc(pids, func(pid int) bool { return signals[pid] == "" })
 	describe := func(pids []int) (processes []diagnose.Process) {
 		for _, pid := range pids[:min(len(pids), MaxProcesses)] {
 			number, command, _ := strings.Cut(found[pid].rest, " ")

@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"saltgate/internal/rules/diagnose"
 )
 
 // minion is a tree of shells with the titles that Salt gives its processes. The test is the daemon.
@@ -67,10 +69,20 @@ func (m minion) ask(title string, q Question) *Answer {
 
 // end returns what the script says, once the named processes have started.
 func (m minion) end(jid, function string, names ...string) (Ending, bool) {
+	return m.endWithin(time.Second, jid, function, names...)
+}
+
+func (m minion) endWithin(grace time.Duration, jid, function string, names ...string) (Ending, bool) {
 	for _, name := range names {
 		m.pid(name)
 	}
-	return ReadEnding(m.ask(titleOf("1"), EndJob(jid, function, time.Second)), nil)
+	return ReadEnding(m.ask(titleOf("1"), EndJob(jid, function, grace)), nil)
+}
+
+func (m minion) write(name, text string) {
+	if err := os.WriteFile(filepath.Join(m.dir, name), []byte(text), 0o600); err != nil {
+		m.t.Fatal(err)
+	}
 }
 
 func (m minion) wantAlive(want bool, names ...string) {
@@ -98,10 +110,7 @@ func TestEndingAJobEndsItsTreeAndNoOtherJob(t *testing.T) {
 
 func TestEndingAJobSparesAMinionThatItStarted(t *testing.T) {
 	m := newMinion(t)
-	daemon := "#!/bin/sh\nsleep 600 &\necho $! > its-job\necho $$ > daemon\nwait\n"
-	if err := os.WriteFile(filepath.Join(m.dir, "salt-minion"), []byte(daemon), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	m.write("salt-minion", "#!/bin/sh\nsleep 600 &\necho $! > its-job\necho $$ > daemon\nwait\n")
 	m.start(titleOf("30"), `echo $$ > job; sh ./salt-minion & sh -c 'echo $$ > command; exec sleep 600'; true`)
 	e, _ := m.end("30", "cmd.run", "job", "daemon", "command")
 	if !slices.Equal(e.Spared, []int{m.pid("daemon")}) || e.Processes[0].Signal != "KILL" {
@@ -139,6 +148,56 @@ func TestAMarkedOrphanOfAStateRunStays(t *testing.T) {
 	}
 	m.wantAlive(false, "command")
 	m.wantAlive(true, "orphan")
+}
+
+func TestACleanUpGetsItsTimeAndItsCommandOneTerm(t *testing.T) {
+	const relay = `trap 'kill $! $(cat /proc/$!/task/*/children); exit' TERM; `
+	for jid, job := range map[string]string{
+		"61": `sh command.sh & echo $$ > job; wait`,
+		"62": relay + `sh command.sh & echo $$ > job; wait`,
+		"63": relay + `(` + relay + `sh command.sh & wait) & echo $$ > job; wait`, // a parallel state
+	} {
+		t.Run(jid, func(t *testing.T) {
+			m := newMinion(t)
+			m.write("command.sh", `trap 'echo term >> log; sleep 2 && echo clean >> log; exit' TERM
+				sh -c 'echo $$ > command; exec sleep 600' & wait`)
+			m.start(titleOf(jid), job)
+			e, _ := m.endWithin(time.Minute, jid, "cmd.run", "job", "command")
+			log, _ := os.ReadFile(filepath.Join(m.dir, "log"))
+			if string(log) != "term\nclean\n" || slices.ContainsFunc(e.Processes, func(p diagnose.Process) bool { return p.Command == "sleep 2" }) {
+				t.Errorf("got %q and %+v", log, e)
+			}
+			m.wantAlive(false, "job", "command")
+		})
+	}
+}
+
+func TestWhatOutlivesTermAndTheJobGetsKill(t *testing.T) {
+	m := newMinion(t)
+	m.write("command.sh", `trap 'sleep 600 & echo $! > late' TERM; echo $$ > command; while :; do sleep 600 & wait; done`)
+	m.start(titleOf("70"), `output=$(exec sh command.sh)`)
+	if e, _ := m.endWithin(3*time.Second, "70", "state.apply", "command"); e.Signal != "KILL" || e.Spared != nil || e.Left != nil {
+		t.Errorf("got %+v", e)
+	}
+	m.wantAlive(false, "command", "late")
+}
+
+func TestAnotherMinionsRunOfTheSameJobStays(t *testing.T) {
+	for jid, marker := range map[string]string{"81": "", "82": "SALTGATE_JOB=82@web1#1"} {
+		t.Run(jid, func(t *testing.T) {
+			m := newMinion(t)
+			m.write("command.sh", `(sh -c 'echo $$ > orphan; exec sleep 600' &); echo $$ > command; exec sleep 600`)
+			m.start(titleOf(jid), marker+` sh command.sh; true`)
+			m.start("web2's job", "SALTGATE_JOB="+jid+`@web2#1 sh -c 'echo $$ > theirs; exec sleep 600'; true`)
+			e, _ := m.end(jid, "cmd.run", "command", "orphan", "theirs")
+			if slices.ContainsFunc(e.Processes, func(p diagnose.Process) bool { return p.PID == m.pid("theirs") }) {
+				t.Errorf("got %+v", e)
+			}
+			m.wantAlive(true, "theirs")
+			m.wantAlive(false, "command")
+			m.wantAlive(marker == "", "orphan")
+		})
+	}
 }
 
 func TestWithoutTitlesNothingIsClaimedOrSignalled(t *testing.T) {
