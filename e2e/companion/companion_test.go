@@ -69,6 +69,8 @@ func testCompanion(t *testing.T, version string) {
 	})
 	harness.Together(t, "ending", s, map[string]func(*testing.T, *stack){
 		"finished work": testFinishedWorkStays,
+		"stubborn":      testStubbornCommand,
+		"clean-up":      testCleanUp,
 		"threads":       testThreadedMinion,
 		"reused pid":    testReusedPID,
 		"heartbeat":     testHeartbeat,

@@ -65,6 +65,41 @@ func testFinishedWorkStays(t *testing.T, s *stack) {
 	wantRunning(t, true, "sleep 7103")
 }
 
+// The job's process dies on TERM, and its command does not. Several at once make each look at the processes slow.
+func testStubbornCommand(t *testing.T, s *stack) {
+	c := s.admin.For(t)
+	var running []jobs.Job
+	for i := range 3 {
+		running = append(running, c.Submit(`{"target":"web2","function":"cmd.run","args":["trap '' TERM; sleep $((716%d)); true"]}`, i))
+	}
+	awaitRunning(t, "sleep 7160", "sleep 7161", "sleep 7162")
+	for _, job := range running {
+		c.Post("/v1/jobs/"+job.ID+"/cancel", "")
+	}
+	for _, job := range running {
+		m := harness.Only(t, c.Wait(job.ID))
+		if m.Termination == nil || m.Termination.Signal != "KILL" || strings.Contains(m.Termination.Message, "left running") {
+			t.Errorf("the command must get KILL: %s", harness.Show(m))
+		}
+	}
+	wantRunning(t, false, "sleep 716")
+}
+
+// Neither Saltgate nor Salt's own handler may send TERM to what a command's handler starts.
+func testCleanUp(t *testing.T, s *stack) {
+	const command = "trap 'echo term >>%[1]s; sleep 1 && echo clean >>%[1]s; exit' TERM; sleep $((%[2]d)) & wait"
+	c := s.admin.For(t)
+	for minion, seconds := range map[string]int{"web1": 7170, "stock1": 7171} {
+		log := filepath.Join(t.TempDir(), "log")
+		job := c.Submit(`{"target":%q,"function":"cmd.run","args":[%q]}`, minion, fmt.Sprintf(command, log, seconds))
+		awaitRunning(t, fmt.Sprint("sleep ", seconds))
+		c.Cancel(job.ID)
+		if text, _ := os.ReadFile(log); string(text) != "term\nclean\n" {
+			t.Errorf("on %s, the handler wrote %q", minion, text)
+		}
+	}
+}
+
 // Jobs are ended on a minion with multiprocessing off, while another job runs there.
 func testThreadedMinion(t *testing.T, s *stack) {
 	const minion, seconds = "odd1", 7120

@@ -20,12 +20,11 @@ LINGER_AFTER = 3.0
 
 STEP_FILE = "step"  # in a job's record; see steps.py
 UNKNOWN_STEP = 0
+FINISHED_PREFIX = "finished-"  # of a file in the record, for each step that a parallel state has finished
 
 _FORKED_WITHOUT_EXEC = 0x40  # among a Linux process's flags
-
-
-def marker_of(facts: Data, step: int) -> str:
-    return f"{facts['marker']}#{step}"
+# The BSDs give the time of boot in whole seconds.
+_START_SLACK = 0.001 if sys.platform in ("linux", "win32", "darwin") else 1.5
 
 
 def signal_name(number: int) -> str:
@@ -64,9 +63,7 @@ def find(pid: int, born: float) -> psutil.Process | None:
     """Return the process unless it has exited, or its pid now belongs to another."""
     with contextlib.suppress(psutil.NoSuchProcess):
         process = psutil.Process(pid)
-        # The BSDs give the time of boot in whole seconds.
-        slack = 0.001 if sys.platform in ("linux", "win32", "darwin") else 1.5
-        if abs(start_time(pid) - born) < slack and process.status() != psutil.STATUS_ZOMBIE:
+        if abs(start_time(pid) - born) < _START_SLACK and process.status() != psutil.STATUS_ZOMBIE:
             return process
     return None
 
@@ -76,6 +73,12 @@ def is_alive(pid: int, born: float) -> bool:
         return find(pid, born) is not None
     except psutil.AccessDenied:
         return True
+
+
+def catches_term(pid: int) -> bool:
+    """Tell whether a process has a handler for TERM. Only Linux shows that."""
+    mask = re.search(r"^SigCgt:\s*(\w+)", read_text(f"/proc/{pid}/status"), re.MULTILINE)
+    return bool(mask and int(mask[1], 16) >> (signal.SIGTERM - 1) & 1)
 
 
 def pipes_of(pid: int, mode: int) -> set[str]:
@@ -92,7 +95,7 @@ def pipes_of(pid: int, mode: int) -> set[str]:
 
 
 class Member:
-    """One process of a job."""
+    """One process of a job, as it was when it was read. It may have gone since."""
 
     def __init__(self, process: psutil.Process) -> None:
         self.process = process
@@ -106,6 +109,20 @@ class Member:
             self.words = process.cmdline()
         with contextlib.suppress(psutil.Error, OSError, AttributeError):
             self.marker = process.environ().get(MARKER)
+        self._forked: bool | None = None
+        if sys.platform == "linux" and self.is_salt_daemon():
+            self._read_fork_flag()
+
+    def _read_fork_flag(self) -> None:
+        fields = proc_stat(self.pid)
+        if len(fields) <= 6:
+            raise psutil.NoSuchProcess(self.pid)
+        self._forked = bool(int(fields[6]) & _FORKED_WITHOUT_EXEC)
+        if not self._forked:  # it may have become a command since its title was read
+            self.words = self.process.cmdline()
+
+    def started_at(self, born: float) -> bool:
+        return abs(self.born - born) < _START_SLACK
 
     def salt_program(self) -> str | None:
         """Name Salt's own programs, which the system knows as Python or by a cut-off title."""
@@ -122,16 +139,19 @@ class Member:
 
     def is_fork_of(self, parent: Member | None) -> bool:
         """Tell whether the process still runs the program that it was forked from."""
-        fields = proc_stat(self.pid)
-        if len(fields) > 6:
-            return bool(int(fields[6]) & _FORKED_WITHOUT_EXEC)
+        if self._forked is not None:
+            return self._forked
         return parent is not None and " ".join(self.words).startswith(" ".join(parent.words).strip())
 
     def step_in(self, facts: Data) -> int | None:
         """Return the step of this job whose marker the process bears, or None."""
         job, _, rest = (self.marker or "").rpartition("#")
-        step = rest.partition(HIDDEN)[0]
+        step = rest.partition(HIDDEN)[0].partition(".")[0]
         return int(step) if job == facts["marker"] and step.isdecimal() else None
+
+    def parallel_step(self) -> str:
+        """Return the step of a parallel state that the marker names, or nothing."""
+        return (self.marker or "").rpartition("#")[2].partition(HIDDEN)[0].partition(".")[2]
 
     def identify(self) -> Data:
         command = " ".join(self.words)

@@ -12,7 +12,7 @@ import os
 
 import psutil
 
-from .processes import STEP_FILE, UNKNOWN_STEP, has_children, is_alive, marker_of, start_time
+from .processes import FINISHED_PREFIX, STEP_FILE, UNKNOWN_STEP, has_children, is_alive, start_time
 from .record import Data, Record
 
 
@@ -27,7 +27,8 @@ class Steps:
 
     def marker(self) -> str:
         # Several parallel states run at once, each in a fork, and no one number is theirs.
-        return marker_of(self._facts, self.number if self._is_the_job() else UNKNOWN_STEP)
+        step = self.number if self._is_the_job() else f"{UNKNOWN_STEP}.{self._parallel_step()}"
+        return f"{self._facts['marker']}#{step}"
 
     def save(self) -> None:
         os.close(self._record.open(STEP_FILE))
@@ -37,6 +38,11 @@ class Steps:
         if self._is_the_job():
             self.number += 1
             self._publish()
+            return
+        finished = self._parallel_step()
+        self.number += 1
+        with contextlib.suppress(OSError):
+            self._record.claim(FINISHED_PREFIX + finished)
 
     def release_children(self) -> None:
         """Note the children that a finished state leaves behind. Parallel states still belong to the job."""
@@ -53,6 +59,9 @@ class Steps:
                     released[child.pid] = start_time(child.pid)
         self._facts["released"] = list(released.items())
         self._record.add_facts(released=self._facts["released"])
+
+    def _parallel_step(self) -> str:
+        return f"{os.getpid()}-{self.number}"
 
     def _is_the_job(self) -> bool:
         return bool(os.getpid() == self._facts["pid"])

@@ -11,7 +11,18 @@ from typing import Iterable
 
 import psutil
 
-from .processes import HIDDEN, STEP_FILE, UNKNOWN_STEP, WATCHER, Member, io_bytes, is_alive, pipes_of, start_time
+from .processes import (
+    FINISHED_PREFIX,
+    HIDDEN,
+    STEP_FILE,
+    UNKNOWN_STEP,
+    WATCHER,
+    Member,
+    io_bytes,
+    is_alive,
+    pipes_of,
+    start_time,
+)
 from .record import Data, Record
 
 # Why a process that traces back to the job is spared.
@@ -29,8 +40,11 @@ class Tree:
     What earlier steps left running is not the job's, and neither is a daemon of Salt's.
     """
 
-    def __init__(self, facts: Data, step: int, known: Iterable[Iterable[float]] = ()) -> None:
+    def __init__(
+        self, facts: Data, step: int, known: Iterable[Iterable[float]] = (), record: Record | None = None
+    ) -> None:
         self._facts = facts
+        self._record = record
         self.job: int = facts["pid"]
         self.step = step
         self.known = {int(pid): born for pid, born in known}  # the members when it last looked
@@ -45,17 +59,17 @@ class Tree:
         with contextlib.suppress(OSError):
             step = os.path.getsize(os.path.join(record.folder, STEP_FILE))
         snapshot = record.load("snapshot")
-        return cls(facts, step, snapshot.get("known", ()) if snapshot.get("step") == step else ())
+        return cls(facts, step, snapshot.get("known", ()) if snapshot.get("step") == step else (), record)
 
     def members(self, pipes: Iterable[str] = ()) -> list[Member]:
         """Return the live processes, the job's own first. Writers to these pipes also count."""
         facts, wanted = self._facts, set(pipes)
         recent = self._started_since_job()
-        roots = [pid for pid, born in self.known.items() if pid in recent and is_alive(pid, born)]
-        if not facts["thread"] and is_alive(facts["pid"], facts["born"]):
-            roots.insert(0, facts["pid"])
+        # Go by that one reading. A job that has died since would otherwise pass for a daemon of Salt's.
+        proven = self.known if facts["thread"] else {self.job: facts["born"], **self.known}
+        roots = [pid for pid, born in proven.items() if pid in recent and recent[pid].started_at(born)]
         barred = self._barred(recent, roots)
-        foreign = _with_descendants(list(barred), recent)
+        foreign = _foreign(recent, barred, roots)
         candidates = {pid: member for pid, member in recent.items() if pid not in foreign}
         restart = self._restart_time([recent[pid] for pid in barred if barred[pid] == SALT])
         orphans = [
@@ -118,6 +132,11 @@ class Tree:
         step = member.step_in(self._facts)
         return step is not None and step >= self.step > UNKNOWN_STEP
 
+    def _is_finished(self, member: Member, step: int) -> bool:
+        if step == UNKNOWN_STEP:
+            return self._record is not None and self._record.has(FINISHED_PREFIX + member.parallel_step())
+        return step < self.step
+
     def _note_spared(self, recent: dict[int, Member], found: dict[int, Member], barred: dict[int, str]) -> None:
         reasons = {}
         for pid, member in recent.items():
@@ -125,7 +144,7 @@ class Tree:
             if pid in barred and (barred[pid] == FINISHED or member.ppid in found or step is not None):
                 reasons[pid] = barred[pid]
             elif pid not in found and step is not None:
-                reasons[pid] = FINISHED if UNKNOWN_STEP < step < self.step else UNPROVEN
+                reasons[pid] = FINISHED if self._is_finished(member, step) else UNPROVEN
         below_barred = _with_descendants([pid for pid in recent if recent[pid].ppid in barred], recent)
         self.spared = [
             (recent[pid], SALT if pid in below_barred and reason == UNPROVEN else reason)
@@ -160,6 +179,17 @@ class Tree:
                 described.append({**member.identify(), "status": status, "cpu": round(cpu, 2), "idle": idle})
         self._usage = usage
         return described
+
+
+def _foreign(recent: dict[int, Member], barred: dict[int, str], roots: list[int]) -> set[int]:
+    """Return the barred processes and all beneath them. What was proved to be the job's is no daemon's."""
+    unclaimed = {pid: member for pid, member in recent.items() if pid in barred or pid not in roots}
+    released = [pid for pid, reason in barred.items() if reason == FINISHED]
+    return {*_with_descendants(released, recent), *_with_descendants(list(barred), unclaimed)}
+
+
+def descendants_of(pid: int, members: list[Member]) -> set[int]:
+    return set(_with_descendants([pid], {member.pid: member for member in members})) - {pid}
 
 
 def _oldest_first(members: dict[int, Member]) -> list[Member]:
