@@ -9,6 +9,7 @@ var keywords = []struct {
 }{
 	// Redis, keepalived, OpenLDAP, HAProxy and SNMP.
 	{"requirepass masterauth auth_pass rootpw bindpw insecure-password rocommunity rwcommunity", (*scanner).directive},
+	{"stats", (*scanner).haproxyStats},
 	{"user", (*scanner).redisUser},
 	{"auth-pass", (*scanner).sentinelPassword},
 	{"machine login", (*scanner).netrcEntry},
@@ -47,6 +48,15 @@ func (s *scanner) directive(w word) int {
 		return 0
 	}
 	return s.addNamed(w.text, secret)
+}
+
+// haproxyStats reads "stats auth admin:x".
+func (s *scanner) haproxyStats(w word) int {
+	auth := s.nextWord(w)
+	if auth.text != "auth" {
+		return 0
+	}
+	return s.addNamed("", s.afterUser(s.nextArgument(auth.end), ":"))
 }
 
 // redisUser reads the passwords in "user alice on >x ~*".

@@ -5,12 +5,44 @@ import "strings"
 // named reads what follows a secret name. Without a sign of a value the name is only a word, as in
 // "password expired".
 func (s *scanner) named(name word) int {
-	for _, read := range [...]rule{(*scanner).option, (*scanner).xml, (*scanner).phpConstant, (*scanner).assignment} {
+	if s.isPAMRule(name) {
+		return 0
+	}
+	rules := [...]rule{(*scanner).option, (*scanner).xml, (*scanner).phpConstant, (*scanner).erlangTuple, (*scanner).assignment}
+	for _, read := range rules {
 		if next := read(s, name); next > 0 {
 			return next
 		}
 	}
 	return s.setting(name)
+}
+
+// isPAMRule reports "password requisite pam_pwquality.so", where the word is the rule's type. PAM and a diff may each put "-" before it.
+func (s *scanner) isPAMRule(name word) bool {
+	if strings.TrimLeft(name.text, "-") != "password" || !isBlank(s.at(name.end)) {
+		return false
+	}
+	control := s.nextWord(name)
+	if oneOf(control.text, "required", "requisite", "sufficient", "optional", "include", "substack") {
+		return isBlank(s.at(control.end))
+	}
+	return s.has(control.start, "[success=") || s.has(control.start, "[default=")
+}
+
+// erlangTuple reads {default_pass, <<"x">>} and {password, "x"}, as in the configs of RabbitMQ and ejabberd.
+func (s *scanner) erlangTuple(name word) int {
+	before, comma := name.start-1, s.skipBlanks(name.end)
+	for isBlank(s.at(before)) {
+		before--
+	}
+	if s.at(before) != '{' || s.at(comma) != ',' {
+		return 0
+	}
+	secret := s.quotedOnly(s.skip(comma+1, " \t\r\n<"))
+	if secret.isEmpty() || s.at(s.skip(secret.after(), " \t\r\n>")) != '}' {
+		return 0
+	}
+	return s.addNamed(name.text, secret)
 }
 
 // option reads "--password x".

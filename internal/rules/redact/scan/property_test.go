@@ -21,6 +21,7 @@ var pieces = []string{
 	"echo '",
 	"echo a|", "identified with ", "set password for ", "user a on ", "machine ", "chpasswd <<a\n", "a:", "+", " ", "- token ", "password ",
 	"password '", "htpasswd -b ", "requirepass ", "pillar=", "hooks.slack.com/services/", `\`, "(", "token,", "password/",
+	"stats auth ", `{token, <<"`, "vault login -a ", "net ads -U ",
 }
 
 func allCases() (texts []string) {

@@ -58,6 +58,11 @@ var files = map[string][]string{
 		"requirepass «x»", `masterauth "«a b»"`, "@@\n-requirepass «old»\n+requirepass «new»", "user bob on >«x» ~* +@all",
 		"sentinel auth-pass mymaster «x»",
 	},
+	"HAProxy": {"listen stats\n  stats auth admin:«x»\n  stats uri /", "+\tstats  auth  admin:«a:b» # ops", `stats auth "admin:«a b»"`},
+	"Erlang": {
+		`[{rabbit, [{default_user, <<"bob">>}, {default_pass, <<"«x»">>}]}].`, `{ password , "«a b»" }`,
+		"{default_pass,\n  <<\"«x»\">>}",
+	},
 	"keepalived": {"authentication {\n  auth_type PASS\n  auth_pass «1111»\n}"},
 	"LDAP": {
 		"rootpw «secret»", "bindpw «x»", "userPassword:: «e1NTSEF9YWJj»", "olcRootPW: «{SSHA}abc»",
@@ -87,6 +92,10 @@ var commands = []string{
 	`echo -n «x» | docker login --password-stdin`, `printf '%s\n' '«x»' | passwd --stdin bob`,
 	`docker login -u bob -p «x» registry`, `htpasswd -bc /etc/users bob «x»`, `rabbitmqctl add_user bob '«a b»'`,
 	`mysqladmin -u root password «x»`, `mysql -u mysql -p«x»`, `net user bob «x» /add`, `smbclient -U 'bob%«x»' //host/share`,
+	`net ads join -U admin%«x»`, `net rpc join -Uadmin%«x» -S dc`, `net ads user --user=admin%«x»`, `samba-tool dns query -U 'a%«b c»'`,
+	`wbinfo -a bob%«x»`, `mysqladmin password «x» -p«y»`, `echo 'stats auth admin:«x»' >> f`, `echo '{default_pass, <<"«x»">>}' > f`,
+	`vault login «s.Zq7kn0wn»`, `vault login -no-print -address https://v '«Zq7kn0wn»' && other`, `vault operator unseal «a+b/Zq7=»`,
+	`vault login -method=userpass username=bob password=«x»`, `vault login token=«x»`,
 	`openssl rsa -passin pass:«x» -passout env:P`, `keytool -storepass «x»`, `redis-cli config set requirepass «x»`,
 	`usermod -p '«` + shaHash + `»' bob`, `curl -u 'a:«b;c d»' https://example.com`, `psql 'postgres://a:«b&c»@db/app'`,
 	`tool --password '«a;b|c$(d)»' next`, `tool --password '«it'\''s»' next`, `tool --password «a\;b» next`,
@@ -123,10 +132,39 @@ var ordinary = []string{
 	"private_key: /etc/ssl/private/site.key", "password: {{ pillar['db'] }}", "password = ${DB_PASSWORD}", "node-token: 1.2.3-1",
 	"# the requirepass option is not needed", "users are identified by name", "docker run -p 80:80 image", "net user bob /delete",
 	"openssl rsa -passin pass:`cat f`", "mysql -p`cat f`", "private_key = $dir/ca.key", `Secret = "%{sql:x}"`, `"--password" = { order = 2 }`,
+	"password    requisite     pam_pwquality.so", "-password    requisite     pam_pwquality.so", "password\trequisite\t\tpam_pwquality.so",
+	"@@\n--password   optional   pam_gnome_keyring.so", " -password   [success=1 default=ignore]   pam_unix.so",
+	"machine a login b\npassword    requisite     pam_pwquality.so",
+	"stats auth admin", "stats uri /a:b", `{password, "a": 1}`, "net ads join -U admin", "vault login", "vault login -",
+	`vault login "$TOKEN"`,
+	"vault login -method ldap username=bob", "vault login -method=oidc 2>&1", "vault login < file", "vault login $(cat f)",
 	"echo a:b | sort", "awk '{print $1$2}'", "npm_config_registry_fallback_address", "Failed password for root from 10.0.0.1",
 }
 
 func TestOrdinaryLinesStay(t *testing.T) {
 	check(t, AsText, ordinary...)
 	check(t, AsCommand, ordinary...)
+}
+
+func TestAPlainWordIsATokenOnlyInACommand(t *testing.T) {
+	check(t, AsCommand, "vault login «myroot»")
+	check(t, AsText, "vault login failed: permission denied")
+}
+
+func TestTheWordsOfAnArgv(t *testing.T) {
+	for _, want := range []string{
+		"vault login -no-print -address https://v «x»", "vault login -method ldap username=bob", "net ads join -U admin%«x»",
+		"net user bob «x»",
+	} {
+		var line CommandLine
+		words := strings.Fields(unmark(want))
+		for i, word := range words {
+			if at := line.Next(word); at < len(word) {
+				words[i] = word[:at] + "«" + word[at:] + "»"
+			}
+		}
+		if got := strings.Join(words, " "); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
 }

@@ -14,6 +14,8 @@ type tool struct {
 	option string
 	// operand counts from 1 to the secret among the words that follow after, in place of an option.
 	operand int
+	// valueOptions is set if options and key=value may stand where the operand does. It lists the options that take a value.
+	valueOptions string
 	// separator stands between a user's name and the secret, if the value has both.
 	separator string
 	// attachedOnly means that "-p x" asks for the password, and x is something else.
@@ -30,7 +32,8 @@ var tools = []tool{
 	{programs: "useradd usermod mongo mongosh mongodump mongorestore cqlsh", option: "-p"},
 	{programs: "docker podman buildah skopeo nerdctl helm oc az cf", after: "login", option: "-p"},
 	{programs: "curl curl.exe", option: "-u --user --proxy-user -su -sSu -ku -sku -Lu -fu -vu -iu", separator: ":"},
-	{programs: "smbclient rpcclient", option: "-U --user", separator: "%"},
+	{programs: "smbclient rpcclient smbcacls smbcquotas smbget smbtree samba-tool net winexe", option: "-U --user", separator: "%"},
+	{programs: "wbinfo", option: "-a --authenticate -K --krb5auth", separator: "%"},
 	{programs: "p4 p4.exe sqlcmd ipmitool zip unzip mosquitto_pub mosquitto_sub", option: "-P"},
 	{programs: "redis-cli", option: "-a"},
 	{programs: "ldapsearch ldapadd ldapmodify ldapdelete ldappasswd ldapwhoami", option: "-w"},
@@ -40,6 +43,10 @@ var tools = []tool{
 	{programs: "htpasswd", after: "-nb -bn -nbB -Bbn -nbm -nbs", operand: 2},
 	{programs: "rabbitmqctl", after: "add_user change_password authenticate_user", operand: 2},
 	{programs: "net net.exe", after: "user", operand: 2},
+	{
+		programs: "vault vault.exe bao", after: "login unseal unwrap", operand: 1,
+		valueOptions: "-method -path -address -namespace -ns -format -field -ca-cert -ca-path -client-cert -client-key -tls-server-name",
+	},
 }
 
 // program is all that is known of one program.
@@ -81,6 +88,14 @@ func (t *tool) attachedAt(word string) int {
 	}
 	return 0
 }
+
+// takesValue reports an option that the next word belongs to.
+func (t *tool) takesValue(option string) bool {
+	return slices.Contains(strings.Fields(t.valueOptions), "-"+strings.TrimLeft(option, "-"))
+}
+
+// isKeyValue tells username=bob from base64, which has "=" only at its end.
+func isKeyValue(word string) bool { return strings.Contains(strings.TrimRight(word, "="), "=") }
 
 // secretOffset says where in the option's value the secret begins.
 func (t *tool) secretOffset(argument string) int {
@@ -125,6 +140,19 @@ func (c *CommandLine) noteSubcommand(word string) bool {
 	return t != nil
 }
 
+// noteOption is [tool.attachedAt] for the tool in play. The program's own option holds after a subcommand too.
+func (c *CommandLine) noteOption(word string) int {
+	if length := c.tool.attachedAt(word); length > 0 || c.program == "" {
+		return length
+	}
+	first := programs.find(c.program).first
+	length := first.attachedAt(word)
+	if length > 0 {
+		c.tool = first
+	}
+	return length
+}
+
 // takeOption returns the tool whose option has just been read.
 func (c *CommandLine) takeOption() *tool {
 	t := c.tool
@@ -137,7 +165,14 @@ func (c *CommandLine) takeOption() *tool {
 // Next takes an item of a list that may be an argv, and says where a secret begins in it: at
 // len(word) if none does.
 func (c *CommandLine) Next(word string) int {
-	if strings.HasPrefix(word, "--") {
+	amongOptions := c.untilSecret == 1 && c.owner != nil && c.owner.valueOptions != ""
+	switch {
+	case amongOptions && strings.HasPrefix(word, "-"):
+		if c.owner.takesValue(word) {
+			c.untilSecret++
+		}
+		return len(word)
+	case amongOptions && isKeyValue(word), strings.HasPrefix(word, "--"):
 		c.untilSecret = 0
 	}
 	if c.untilSecret > 0 {
@@ -146,7 +181,7 @@ func (c *CommandLine) Next(word string) int {
 		}
 		return len(word)
 	}
-	switch length := c.tool.attachedAt(word); {
+	switch length := c.noteOption(word); {
 	case length > 0 && length < len(word):
 		return length + c.takeOption().secretOffset(word[length:])
 	case length > 0:
@@ -173,7 +208,7 @@ func (c *CommandLine) SkipOperand() bool {
 
 // toolWord is [CommandLine.Next] for a word of a text.
 func (s *scanner) toolWord(w word) int {
-	if length := s.line.tool.attachedAt(w.text); length > 0 {
+	if length := s.line.noteOption(w.text); length > 0 {
 		return s.toolOption(w, length)
 	}
 	if s.line.noteSubcommand(w.text) {
@@ -216,7 +251,42 @@ func (s *scanner) isAttached(i int) bool {
 	return !s.endsLine(i) && !isBlank(s.at(i)) && s.at(i) != ';' && !s.closesQuote(i)
 }
 
+// operandAfterOptions reads "vault login -no-print x", and leaves "vault login -method=ldap username=bob" alone.
+func (s *scanner) operandAfterOptions(w word) int {
+	const mostOptions = 12
+	secret := s.nextWordOfCommand(w.end)
+	for range mostOptions {
+		if !strings.HasPrefix(s.textOf(secret), "-") {
+			break
+		}
+		if s.line.tool.takesValue(s.textOf(secret)) {
+			secret = s.nextWordOfCommand(secret.after())
+		}
+		secret = s.nextWordOfCommand(secret.after())
+	}
+	text := s.textOf(secret)
+	isProse := s.reading == AsText && IsPlainWord(strings.TrimRight(text, ".:")) // vault login failed
+	if text == "" || among(text[0], "-<>#") || s.has(secret.start, "2>") || isKeyValue(text) || isProse {
+		return 0
+	}
+	return s.addNamed("", secret)
+}
+
+// nextWordOfCommand is [scanner.nextArgument] that takes an option too.
+func (s *scanner) nextWordOfCommand(end int) extent {
+	if i := s.skipBlanks(end); i > end && s.at(i) == '-' {
+		return s.bare(i, "")
+	}
+	if next := s.nextArgument(end); !next.isEmpty() {
+		return next
+	}
+	return between(end, end)
+}
+
 func (s *scanner) toolOperand(w word) int {
+	if s.line.tool.valueOptions != "" {
+		return s.operandAfterOptions(w)
+	}
 	secret := between(w.end, w.end)
 	for range s.line.tool.operand {
 		secret = s.nextArgument(secret.after())
