@@ -175,6 +175,11 @@ func testClearedCache(t *testing.T, s *stack) {
 	c.Run(`{"target":"web2","function":"saltutil.clear_cache"}`)
 	harness.Eventually(t, "the deadline ends the command", func() bool { return !harness.Running("sleep 7140") })
 	c.Until(job.ID, func(j jobs.Job) bool { return j.Ended && !j.Minions[0].MayBeRunning })
+	var minion struct{ Companion *string }
+	harness.Must(t, json.Unmarshal([]byte(c.Get("/v1/minions/web2").Want(http.StatusOK).Body), &minion))
+	if minion.Companion != nil {
+		t.Errorf("web2 is still said to have the companion %s", *minion.Companion)
+	}
 	harness.WantSuccess(t, c.Post("/v1/companion/sync?wait=true", `{"target":"web2"}`).Want(http.StatusOK).Job(), "")
 }
 

@@ -36,6 +36,8 @@ type entry struct {
 	jobs.LastSeen
 	minion  string
 	unsaved bool
+	// companionLost is when the companion was last found gone. It is not stored.
+	companionLost time.Time
 }
 
 // New returns an empty table.
@@ -79,7 +81,29 @@ func (t *Table) See(minion, master string, at time.Time) {
 func (t *Table) SetCompanion(minion, version string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.setCompanionLocked(t.changeLocked(minion), version)
+}
+
+// LoseCompanion notes that a minion's companion was gone at the given time.
+func (t *Table) LoseCompanion(minion string, at time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	e := t.changeLocked(minion)
+	e.companionLost = at
+	t.setCompanionLocked(e, "")
+}
+
+// HearCompanion notes the version in a report on a job. A job that began before the companion was
+// lost still has it in memory, so its reports do not bring it back.
+func (t *Table) HearCompanion(minion, version string, jobBegan time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if e := t.changeLocked(minion); jobBegan.After(e.companionLost) {
+		t.setCompanionLocked(e, version)
+	}
+}
+
+func (t *Table) setCompanionLocked(e *entry, version string) {
 	if e.Companion != version {
 		e.Companion = version
 		t.nextSave = time.Time{}

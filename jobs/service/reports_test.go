@@ -54,6 +54,49 @@ func TestWhatTheCompanionReports(t *testing.T) {
 	}
 }
 
+func TestACompanionThatIsGoneIsForgotten(t *testing.T) {
+	unavailable := func(function string) string {
+		return strings.Replace(stock(t, "unknown").Str("return"), "nosuch.fn", function, 1)
+	}
+	for _, c := range []struct {
+		function string
+		result   any
+		retcode  int64
+		want     string
+	}{
+		{"saltgate.version", unavailable("saltgate.version"), 1, ""},
+		{"saltgate.inspect", unavailable("saltgate.inspect"), 1, ""},
+		{"saltutil.clear_cache", true, 0, ""},
+		{"saltutil.clear_cache", false, 0, "1.0.0"},
+		{"saltgate.verison", unavailable("saltgate.verison"), 1, "1.0.0"},
+		{"test.echo", unavailable("saltgate.version"), 0, "1.0.0"},
+	} {
+		t.Run(c.function, func(t *testing.T) {
+			scenario(t, func(w *world) {
+				older := w.submit(ops, sleepOnOne)
+				w.replays(older, "start")
+				w.returns(w.foreign("web1", c.function), "web1", c.result, c.retcode)
+				w.equal(w.options.LastSeen.Of("web1").Companion, c.want)
+				w.pass(1)
+				w.replays(older, "progress")
+				w.equal(w.options.LastSeen.Of("web1").Companion, c.want)
+				w.replays(w.submit(ops, sleepOnOne), "start")
+				w.equal(w.options.LastSeen.Of("web1").Companion, "1.0.0")
+			})
+		})
+	}
+	t.Run("a probe", func(t *testing.T) {
+		scenario(t, func(w *world) {
+			w.master.answers = map[string]func(publication) any{"saltgate.end": func(p publication) any { return unavailable(p.Function) }}
+			job := w.submit(ops, sleepOnOne)
+			w.options.LastSeen.SetCompanion("web1", "1.1.0")
+			w.cancel(ops, job)
+			w.pass(5)
+			w.equal(w.options.LastSeen.Of("web1").Companion, "")
+		})
+	})
+}
+
 func TestARescuedResultNamesItsBadValue(t *testing.T) {
 	scenario(t, func(w *world) {
 		const body = `{"target": "web1", "function": "state.apply"}`

@@ -51,7 +51,7 @@ type Minion struct {
 	Connected *bool      `json:"connected"`
 	LastSeen  *time.Time `json:"last_seen"`
 	Grains    value.Map  `json:"grains"`
-	// Companion is its version, or nil if it has not been seen there.
+	// Companion is its version, or nil if it has not been seen there, or is known to be gone.
 	Companion *string `json:"companion"`
 }
 

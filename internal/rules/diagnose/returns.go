@@ -123,12 +123,18 @@ func functionFailure(job *Job, f *Facts) *Finding {
 	return exitFailure(job, ret)
 }
 
+// SaysUnavailable recognizes what a minion returns for a function that it lacks.
+func SaysUnavailable(function, text string) bool {
+	module, _, _ := strings.Cut(function, ".")
+	return strings.HasPrefix(text, "'"+function+"' is not available") || strings.HasPrefix(text, "'"+module+"' __virtual__ returned False")
+}
+
 func minionError(job *Job, f *Facts, text string) *Finding {
 	module, _, _ := strings.Cut(job.Function, ".")
 	refusal, refused := strings.CutPrefix(text, "ERROR executing '"+job.Function+"': ")
 	problem, isError := strings.CutPrefix(text, "ERROR: ")
 	switch {
-	case strings.HasPrefix(text, "'"+job.Function+"' is not available"), strings.HasPrefix(text, "'"+module+"' __virtual__ returned False"):
+	case SaysUnavailable(job.Function, text):
 		return NewFinding(FunctionUnavailable, Confirmed, No, sentence(text), "function", job.Function, "reason", clip(text, evidenceLimit))
 	case strings.HasPrefix(text, "Command required for '"+job.Function+"' not found"):
 		return NewFinding(FunctionUnavailable, Confirmed, Maybe, sentence(text), "function", job.Function).

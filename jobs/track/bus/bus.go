@@ -103,6 +103,9 @@ func (h *Handler) handleWith(raw salt.Event, ahead *mask.Ahead) {
 	if e.sender != "" {
 		h.Judge.SeenAlive(h.conn, e.sender, e.Received)
 	}
+	if e.tag.Kind == "ret" && e.sender != "" {
+		h.Judge.NoteLostCompanion(e.sender, e.Event)
+	}
 	if h.handleProbe(e) {
 		return
 	}

@@ -20,7 +20,6 @@ func (h *Handler) handleReport(e *event) error {
 		return nil
 	}
 	data := e.Data.Map("data")
-	h.Table.LastSeen.SetCompanion(e.sender, data.Str("version"))
 	call := saltCallKey{e.sender, jid}
 	isSaltCall := data.Str("origin") == "call"
 	if isSaltCall {
@@ -30,6 +29,11 @@ func (h *Handler) handleReport(e *event) error {
 	if err != nil {
 		return err
 	}
+	began := e.Received
+	if job != nil {
+		began = job.CreatedAt
+	}
+	h.Table.LastSeen.HearCompanion(e.sender, data.Str("version"), began)
 	var m *open.Minion
 	if job != nil && job.IsLocal() {
 		m = h.minionOf(job, salt.Tag{JID: jid, Minion: e.sender})

@@ -2,7 +2,6 @@ package watch
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"saltgate/internal/rules/diagnose"
@@ -31,9 +30,6 @@ func (w *Watcher) inspect(m *open.Minion) {
 	askForVerdict(m, probe.Question{Function: probe.CompanionInspect, Args: []any{jid}}, func(a *probe.Answer) {
 		if a == nil || m.Status.Ended() || m.Returned {
 			return
-		}
-		if strings.Contains(a.Failure, "is not available") {
-			w.table.LastSeen.SetCompanion(m.ID, "")
 		}
 		info := a.Map().Map(jid)
 		status := info.Str("status")
