@@ -267,7 +267,7 @@ paths:
               additionalProperties: false
               properties:
                 only: {type: string, description: "`failed`, or the code of a cause."}
-                force: {type: boolean, default: false, description: Also takes the minions where the job may still be running.}
+                force: {type: boolean, default: false, description: Also takes the minions where the job may still be running. A rollout that has such minions needs this or `leave_out`.}
                 leave_out: {$ref: "#/components/schemas/LeaveOut"}
             example: {only: failed}
       responses:
@@ -1142,7 +1142,7 @@ components:
             kernel: {type: string}
             saltversion: {type: string}
         masters: {type: array, items: {type: string}, description: "In a cluster, those that have its key in that state."}
-        companion: {type: string, nullable: true, description: "Its version, or null if it has not been seen there."}
+        companion: {type: string, nullable: true, description: "Its version, or null if it has not been seen there, or is known to be gone."}
         last_jobs: {type: array, items: {$ref: "#/components/schemas/Job"}, description: Up to 10. Only a read of one minion has them.}
     Preview:
       type: object

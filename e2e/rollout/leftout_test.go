@@ -55,8 +55,16 @@ func testHeldPlaces(t *testing.T, s *stack) {
 	harness.WantError(t, job.Error, diagnose.NoFreePlace, "web1, web2")
 	held.WantOnce(t, "web1", "web2")
 
-	again := c.Post("/v1/jobs/"+job.ID+"/rerun?wait=true&fail=true", `{"only":"failed"}`).Want(http.StatusFailedDependency).Job()
-	wantLeftOut(t, again, diagnose.Unknown, 1, "web1", "web2")
+	rerun := "/v1/jobs/" + job.ID + "/rerun?wait=true&fail=true"
+	refused := c.Post(rerun, `{"only":"failed"}`)
+	refused.Problem(http.StatusConflict, "job_not_ended")
+	if !strings.Contains(refused.Body, "web1, web2") {
+		t.Errorf("the refusal does not name the holders: %s", refused.Body)
+	}
+	held.WantOnce(t, "web1", "web2")
+
+	again := c.Post(rerun, `{"only":"failed","leave_out":["web1","web2"]}`).Want(http.StatusOK).Job()
+	wantLeftOut(t, again, diagnose.Succeeded, 1, "web1", "web2")
 	held.WantOnce(t, "web1", "web2", "web3")
 	held.Release(t)
 }

@@ -112,6 +112,15 @@ func (view *View) sees(minion string) bool {
 // AllMinions lists the visible minions, in the order of their ids.
 func (view *View) AllMinions() ([]jobs.MinionRecord, error) { return view.minions(jobs.MinionQuery{}) }
 
+// MayRunUnseen reports whether the job may still be running on a minion that the viewer does not see.
+func (view *View) MayRunUnseen() (bool, error) {
+	if view.visible == nil {
+		return false, nil
+	}
+	records, err := view.reader.Minions(view.Job.ID, jobs.MinionQuery{})
+	return slices.ContainsFunc(records, func(m jobs.MinionRecord) bool { return m.Minion.MayBeRunning && !view.sees(m.Minion.ID) }), err
+}
+
 // minions lists the visible minions. With a limit, it reads none that it does not return.
 func (view *View) minions(q jobs.MinionQuery) ([]jobs.MinionRecord, error) {
 	if view.visible == nil || q.Limit == 0 {

@@ -169,6 +169,29 @@ func TestARerunAsksAgainThoseInDoubt(t *testing.T) {
 	})
 }
 
+func TestARerunTellsSilenceFromANo(t *testing.T) {
+	const silent, no = " did not answer whether the target matches, so try again later", " answered that the target does not match"
+	for _, c := range []struct{ offline, want string }{
+		{"*", "db1, web2" + silent},
+		{"web2", "web2" + silent + "; db1" + no},
+		{"none", "db1, web2" + no},
+	} {
+		t.Run(c.offline, func(t *testing.T) {
+			scenario(t, func(w *world) {
+				w.master.uncached, w.master.offline = []string{"db1", "web2"}, []string{"db1", "web2"}
+				job := w.submit(ops, byWebGrain(""))
+				w.rollOn(2, w.master)
+				w.stage(func(m *master) {
+					m.offline = []string{c.offline}
+					m.answers = map[string]func(publication) any{"match.grain": func(publication) any { return false }}
+				})
+				_, err := w.Rerun(w.ctx, ops, job.ID, service.Rerun{Only: "left_out"}, "")
+				w.equal(err, "nothing to rerun: "+c.want)
+			})
+		})
+	}
+}
+
 func TestARerunDoesNotForgetAMasterThatNamedNoMinion(t *testing.T) {
 	twoMasters(t, func(w *world) {
 		w.west.refusal = salt.ErrDenied

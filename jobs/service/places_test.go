@@ -1,10 +1,12 @@
 package service_test
 
 import (
+	"fmt"
 	"testing"
 
 	"saltgate/internal/base/value"
 	"saltgate/jobs"
+	"saltgate/jobs/service"
 )
 
 func TestAMinionThatMayBeRunningKeepsItsPlace(t *testing.T) {
@@ -38,6 +40,49 @@ func TestAMinionThatMayBeRunningKeepsItsPlace(t *testing.T) {
 				c.then(w, job)
 				w.want(job, c.want)
 				w.equal(w.reached(), c.reached)
+			})
+		})
+	}
+}
+
+func TestTheRerunOfARolloutKeepsToItsBatch(t *testing.T) {
+	const oneAtOnce = `{"target": "*", "function": "test.sleep", "timeout": 20, "leave_out": "*", "rollout": {"batch": 1, "max_errors": 9}}`
+	failed := service.Rerun{Only: "failed"}
+	for _, c := range []struct {
+		name string
+		then func(w *world, job *jobs.Job)
+		how  service.Rerun
+		want string
+	}{
+		{"until the holder returns", func(w *world, job *jobs.Job) { w.returns(job, "db1", true, 0) }, failed, "[web1 web2]"},
+		{"until a cancel", func(w *world, job *jobs.Job) { w.cancel(ops, job) }, failed, "[db1 web1 web2]"},
+		{"unless forced", func(*world, *jobs.Job) {}, service.Rerun{Only: "failed", Force: true}, "[db1 web1 web2]"},
+		{"unless it leaves out a dead holder", func(w *world, job *jobs.Job) {
+			w.stage(func(m *master) { m.offline = []string{"db1"} })
+			w.cancel(ops, job)
+			w.pass(120)
+			_, err := w.Rerun(w.ctx, ops, job.ID, failed, "")
+			w.fails(err, jobs.ErrNotEnded)
+		}, service.Rerun{Only: "failed", LeaveOut: []string{"db*"}}, "[web1 web2]"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			scenario(t, func(w *world) {
+				job := w.submit(ops, oneAtOnce)
+				w.pass(45)
+				w.want(job, "failed no_free_place db1=timeout! web1=skipped web2=skipped")
+				for _, how := range []service.Rerun{{}, failed, {Only: "no_free_place"}, {LeaveOut: []string{"web2"}}} {
+					_, err := w.Rerun(w.ctx, ops, job.ID, how, "")
+					w.fails(err, jobs.ErrNotEnded)
+					w.holds(fmt.Sprint(err), "running on db1,")
+				}
+				_, err := w.Rerun(w.ctx, limited, job.ID, failed, "")
+				w.fails(err, jobs.ErrNotEnded)
+				w.lacks(fmt.Sprint(err), "db1")
+				w.equal(w.reached(), "[db1]")
+
+				c.then(w, job)
+				w.pass(30)
+				w.equal(w.rerun(job, c.how).Target.List, c.want)
 			})
 		})
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"saltgate/internal/base/glob"
 	"saltgate/internal/base/suggest"
 	"saltgate/internal/base/validation"
 	"saltgate/internal/rules/diagnose"
@@ -22,7 +23,7 @@ type Rerun struct {
 	// Only is empty for the whole job, "failed" for each minion that did not
 	// succeed, or an error code.
 	Only string `json:"Only"`
-	// Force includes the minions on which the job may still be running.
+	// Force includes the minions on which the job may still be running, and lets a rollout start beside them.
 	Force bool `json:"Force"`
 	// LeaveOut adds to the job's own: see [jobs.Request.LeaveOut].
 	LeaveOut []string `json:"LeaveOut,omitempty"`
@@ -55,6 +56,13 @@ func (s *Service) Rerun(ctx context.Context, v jobs.Viewer, id string, how Rerun
 		sub.Homes = homesOf(minions, inherited)
 		sub.Request = request
 		refusal = how.narrow(&sub, &view.Job, minions, inherited)
+		if refusal == nil && request.Rollout != nil {
+			hasUnseen, err := view.MayRunUnseen()
+			if err != nil {
+				return err
+			}
+			refusal = how.keepToBatch(minions, hasUnseen)
+		}
 		sub.Request = s.keepToMasters(sub, view, v)
 		sub.Parent = &view.Job.ID
 		sub.SyncsCompanion = view.Record.SyncsCompanion
@@ -74,6 +82,42 @@ func (s *Service) Rerun(ctx context.Context, v jobs.Viewer, id string, how Rerun
 		}
 	}
 	return jobs.Submitted{}, refusal
+}
+
+// keepToBatch refuses the rerun of a rollout while a minion of it may be running, since the new rollout
+// would fill a whole batch beside that minion. A dead minion never clears the doubt, so the rerun's own
+// leave_out lifts the refusal. The job's does not: it was written before anyone held a place.
+func (how Rerun) keepToBatch(minions []jobs.MinionRecord, hasUnseen bool) error {
+	if how.Force {
+		return nil
+	}
+	var holders, places []string
+	for i := range minions {
+		if m := &minions[i].Minion; m.MayBeRunning && !glob.MatchAny(how.LeaveOut, m.ID) {
+			holders = append(holders, m.ID)
+		}
+	}
+	if len(holders) > 0 {
+		places = append(places, nameSome(holders))
+	}
+	if hasUnseen && !slices.Contains(how.LeaveOut, "*") {
+		places = append(places, `minions outside your rights (which only "*" names)`)
+	}
+	if len(places) == 0 {
+		return nil
+	}
+	return fmt.Errorf(`%w for certain: it may still be running on %s, so a rerun could go beyond the rollout's batch; `+
+		`wait, cancel the job, name those minions in "leave_out" to go on without them (as for a dead one), `+
+		`or set "force": true to rerun all the same`, jobs.ErrNotEnded, strings.Join(places, " and on "))
+}
+
+// nameSome lists minions for a message.
+func nameSome(ids []string) string {
+	const most = 20
+	if len(ids) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(ids[:most], ", "), len(ids)-most)
+	}
+	return strings.Join(ids, ", ")
 }
 
 // trueRequest returns the request without its masks. Only its owner may use the
@@ -147,10 +191,45 @@ func (s *Service) takeBackLeftOut(ctx context.Context, sub submission) (submissi
 	}
 	ids := slices.Concat(sub.Request.Target.List, matched)
 	if len(ids) == 0 {
-		return sub, fmt.Errorf("%w: none of the minions that were left out says that the target matches it", jobs.ErrNothingToRerun)
+		return sub, fmt.Errorf("%w: %s", jobs.ErrNothingToRerun, s.whyNoneIsTakenBack(sub.Omissions, remaining))
 	}
 	sub.Request, sub.Omissions = sub.Request.OnMinions(ids), remaining
 	return sub, nil
+}
+
+// whyNoneIsTakenBack takes the omissions from before and after the minions were asked, when none said yes.
+func (s *Service) whyNoneIsTakenBack(before, after []jobs.Omission) string {
+	silent := inDoubt(after)
+	saidNo := slices.DeleteFunc(inDoubt(before), func(id string) bool {
+		_, isSilent := slices.BinarySearch(silent, id)
+		return isSilent
+	})
+	var reasons []string
+	switch {
+	case len(silent) == 0:
+	case s.options.Settings.LivenessProbes:
+		reasons = append(reasons, nameSome(silent)+" did not answer whether the target matches, so try again later")
+	default:
+		reasons = append(reasons, nameSome(silent)+" cannot be asked whether the target matches, since liveness probes are off")
+	}
+	if len(saidNo) > 0 {
+		reasons = append(reasons, nameSome(saidNo)+" answered that the target does not match")
+	}
+	if slices.ContainsFunc(after, func(o jobs.Omission) bool { return len(o.Minions) == 0 }) {
+		reasons = append(reasons, "the minions that the job cannot name were not asked")
+	}
+	return strings.Join(reasons, "; ")
+}
+
+// inDoubt lists, in order, the minions of which it is unknown whether the target matches them.
+func inDoubt(omissions []jobs.Omission) (ids []string) {
+	for _, o := range omissions {
+		if o.Reason == jobs.MatchUnknown {
+			ids = append(ids, o.Minions...)
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
 }
 
 func (how Rerun) validate() error {
