@@ -3,6 +3,7 @@ package saltapi_test
 import (
 	"crypto/rand"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -77,6 +78,8 @@ func (s socket) until(tag string) value.Map {
 	}
 }
 
+var jobSecret = regexp.MustCompile(`"secret":"[0-9a-f]+"`)
+
 // sameEvents runs before any job returns bytes, which would end salt-api's streams.
 func sameEvents(t *testing.T, s *stage) {
 	realFeed, realSocket := s.real.listen(t, ask{}), s.real.dial(t, s.real.tokens[admin.Name])
@@ -91,7 +94,11 @@ func sameEvents(t *testing.T, s *stage) {
 	sameInAll := func(tag string) value.Map {
 		want := sources[0](tag)
 		for i, source := range sources[1:] {
-			if diff := cmp.Diff(string(value.JSON(want)), string(value.JSON(source(tag)))); diff != "" {
+			text := string(value.JSON(want))
+			if isOurs := i > 0; isOurs { // Saltgate masks the secret that guards a job against forged returns
+				text = jobSecret.ReplaceAllString(text, `"secret":"********"`)
+			}
+			if diff := cmp.Diff(text, string(value.JSON(source(tag)))); diff != "" {
 				t.Errorf("%s, as stream %d has it:\n%s", tag, i+1, diff)
 			}
 		}
