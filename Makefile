@@ -17,7 +17,7 @@ PYTOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/saltgate/ruff-$(RUFF_VERSION)-
 JSTOOLS := web/node_modules/.package-lock.json
 HAVE_NPM := $(shell command -v npm)
 
-.PHONY: build dist demo test test-slow test-upgrade test-older test-deploy test-all test-long
+.PHONY: build dist demo test test-slow test-growth test-upgrade test-older test-deploy test-all test-long
 .PHONY: fixture lint lint-go lint-python lint-js fuzz bench clean
 
 build:
@@ -56,6 +56,10 @@ test:
 
 test-slow: $(if $(HAVE_NPM),$(JSTOOLS))
 	$(TEST) -skip '$(OWN_TARGET)' -p 1 $(or $(ONLY),$(SLOW))
+
+# Tests that count allocations skip with RACE=1, so CI runs their packages once more without it.
+test-growth:
+	go test -count 1 -vet off -short $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=node_modules 'growth\.Allocated' .)))
 
 # The released commit's binary stores work, and the present one continues it. -v shows a skip's reason.
 test-upgrade:

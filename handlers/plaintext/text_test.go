@@ -20,7 +20,7 @@ func TestAnOutlineGrowsOnlyAsItsValueDoes(t *testing.T) {
 				v = wrap(v)
 			}
 			var got []string
-			allocated := growth.Allocated(func() { got = outline(v) })
+			allocated := growth.Allocated(t, func() { got = outline(v) })
 			if count := strings.Count(strings.Join(got, ""), "line"); count != size {
 				t.Errorf("%s: %d of %d lines are shown", name, count, size)
 			}

@@ -4,11 +4,20 @@ package growth
 
 import (
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"testing"
 )
 
 // Allocated returns the bytes that work allocates. No other test may run beside it.
-func Allocated(work func()) int {
+//
+// With the race detector it skips the test: a sync.Pool, as in package regexp, then drops items at
+// random. `make test-growth` runs such tests without it.
+func Allocated(t testing.TB, work func()) int {
+	t.Helper()
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("allocations cannot be counted with the race detector")
+	}
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	work()

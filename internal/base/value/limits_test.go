@@ -23,7 +23,7 @@ func TestMsgpackPastALimitIsRefusedByName(t *testing.T) {
 		"within a key": append(bytes.Repeat([]byte{0x81}, 60), bytes.Repeat([]byte{0}, 61)...),
 	} {
 		var err error
-		allocated := growth.Allocated(func() { _, err = DecodeMsgpack(packed) })
+		allocated := growth.Allocated(t, func() { _, err = DecodeMsgpack(packed) })
 		if err == nil || !strings.Contains(err.Error(), want) || allocated > 1<<20 {
 			t.Errorf("got %v after %d bytes, want %q", err, allocated, want)
 		}
@@ -47,7 +47,7 @@ func TestMemoryFollowsTheSizeOfWhatIsDecoded(t *testing.T) {
 	} {
 		growth.Linear(t, name, 100, func(size int) int {
 			packed := build(size)
-			return growth.Allocated(func() {
+			return growth.Allocated(t, func() {
 				v, err := DecodeMsgpack(packed)
 				if err != nil {
 					t.Fatalf("%s: %v", name, err)
@@ -62,7 +62,7 @@ func TestMemoryFollowsTheSizeOfWhatIsDecoded(t *testing.T) {
 			text = fmt.Appendf(text, `"k%d":[%d],`, n, n)
 		}
 		text[len(text)-1] = '}'
-		return growth.Allocated(func() {
+		return growth.Allocated(t, func() {
 			if _, err := ParseJSON(text, 8); err != nil {
 				t.Fatal(err)
 			}

@@ -32,7 +32,8 @@ const token = "It's a Secret to Everybody"
 
 // bus stands for the reactor and for approvals.
 type bus struct {
-	fired         []string // tags and data
+	mu            sync.Mutex // guards fired, which a test reads while the inbox waits
+	fired         []string   // tags and data
 	reactions     []string
 	keys          []string // of the jobs that hold events
 	needsApproval bool
@@ -59,6 +60,8 @@ func (b *bus) Submit(_ context.Context, _ jobs.Viewer, _ jobs.Request, key strin
 
 func (b *bus) FireAs(_ context.Context, id string, _ reactor.User, _, tag string, data value.Map) (*reactor.Reaction, error) {
 	time.Sleep(time.Millisecond)
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	if b.err == nil {
 		b.fired, b.reactions = append(b.fired, tag+" "+string(value.JSON(data))), append(b.reactions, id)
 	}
@@ -217,12 +220,11 @@ func TestWhatWasIgnoredCannotComeBackUnderAnotherName(t *testing.T) {
 // crashing takes the first write, which is the claim, and no other.
 type crashing struct {
 	webhook.Store
-	writes int
+	writes atomic.Int32
 }
 
 func (c *crashing) WriteWebhooks(ctx context.Context, write func(webhook.Tx) error) error {
-	c.writes++
-	if c.writes > 1 {
+	if c.writes.Add(1) > 1 {
 		return errors.New("killed")
 	}
 	return c.Store.WriteWebhooks(ctx, write)

@@ -27,6 +27,8 @@ func (w *world) wantFired(numbers ...int) {
 		const event = `saltgate/user/hook/github/push {"hook":"github","event":"push","delivery":"d%d","payload":{"n":%[1]d}}`
 		lines = append(lines, fmt.Sprintf(event, n))
 	}
+	w.bus.mu.Lock()
+	defer w.bus.mu.Unlock()
 	want(w, "fired", strings.Join(w.bus.fired, "\n"), strings.Join(lines, "\n"))
 }
 
@@ -95,7 +97,9 @@ func TestACrashAfterAQueuedEventIsOutDoesNotRepeatIt(t *testing.T) {
 		must(w.push(1))
 		w.stop()
 		w.bus.away.Store(false)
-		w.options.Store = &crashing{Store: webhookstore.New(w.db), writes: 1}
+		broken := &crashing{Store: webhookstore.New(w.db)}
+		broken.writes.Store(1)
+		w.options.Store = broken
 		w.restart()
 		w.after(time.Minute)
 		w.wantFired(1)

@@ -30,13 +30,13 @@ func TestMemoryFollowsTheSizeOfAReturn(t *testing.T) {
 	} {
 		growth.Linear(t, name, 200, func(size int) int {
 			facts := &Facts{Return: &Return{Value: build(size), Retcode: 1}}
-			return growth.Allocated(func() { judgeReturn(&Job{Client: "local", Function: "state.apply"}, facts) })
+			return growth.Allocated(t, func() { judgeReturn(&Job{Client: "local", Function: "state.apply"}, facts) })
 		})
 	}
 	growth.Linear(t, "one function named many times", 200, func(size int) int {
 		job := &Job{Client: "local", Function: strings.Repeat("state.apply,", size) + "state.apply"}
 		ret := &Return{Value: value.MapOf("state.apply", failedStates(size)), Retcode: 2, Retcodes: value.MapOf("state.apply", int64(2))}
-		return growth.Allocated(func() {
+		return growth.Allocated(t, func() {
 			if judgeReturn(job, &Facts{Return: ret}).Status != Failed {
 				t.Error("the failure was missed")
 			}

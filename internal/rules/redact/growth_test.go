@@ -44,7 +44,7 @@ func TestMemoryFollowsTheSizeOfAValue(t *testing.T) {
 	} {
 		growth.Linear(t, name, 100, func(size int) int {
 			v := build(size)
-			return growth.Allocated(func() {
+			return growth.Allocated(t, func() {
 				masker := New("cmd.run", []any{v}, nil)
 				masker.BusArguments([]any{v})
 				masker.Value(v)
@@ -56,7 +56,7 @@ func TestMemoryFollowsTheSizeOfAValue(t *testing.T) {
 func TestAResultDoesNotPayForTheSecretsOfItsRequest(t *testing.T) {
 	cost := func(count int) int {
 		masker := New("x.y", many(count, func(n int) any { return fmt.Sprint("token=secret-", n) }), nil)
-		return growth.Allocated(func() { masker.Text("password=another1") })
+		return growth.Allocated(t, func() { masker.Text("password=another1") })
 	}
 	if few, lots := cost(10), cost(10_000); lots > 2*few {
 		t.Errorf("a result costs %d bytes after 10 secrets, and %d after 10,000", few, lots)

@@ -22,7 +22,7 @@ func TestALongTargetIsRefusedBeforeItIsCompiled(t *testing.T) {
 		{"compound", strings.Repeat("a or ", 100_000) + "a", "262144 bytes"},
 	} {
 		var err error
-		allocated := growth.Allocated(func() { _, err = Compile(c.expr, c.kind, nil) })
+		allocated := growth.Allocated(t, func() { _, err = Compile(c.expr, c.kind, nil) })
 		if err == nil || !strings.Contains(err.Error(), c.limit) || len(err.Error()) > 200 || allocated > 20*len(c.expr) {
 			t.Errorf("%s %.30s: %d bytes were allocated for the error %.300v", c.kind, c.expr, allocated, err)
 		}
@@ -57,7 +57,7 @@ func TestMemoryFollowsTheLengthOfATarget(t *testing.T) {
 	} {
 		growth.Linear(t, c.kind+" "+c.piece, 200, func(size int) int {
 			expr := c.start + strings.Repeat(c.piece, size) + c.end
-			return growth.Allocated(func() {
+			return growth.Allocated(t, func() {
 				matcher, err := Compile(expr, c.kind, nil)
 				if err != nil {
 					t.Fatalf("%s: %.200v", c.piece, err)
@@ -70,7 +70,7 @@ func TestMemoryFollowsTheLengthOfATarget(t *testing.T) {
 
 func TestAShortPatternCannotAskForMuchMemory(t *testing.T) {
 	for _, pattern := range []string{`a{1000000000}`, `(?:(?:(a?){9999}){9999}){9999}`, `((((ab){999}){999}){999}){999}`} {
-		allocated := growth.Allocated(func() {
+		allocated := growth.Allocated(t, func() {
 			if matcher, err := Compile(pattern, "pcre", nil); err == nil {
 				matcher.Match("ababab", nil)
 			}
