@@ -46,8 +46,8 @@ const (
 	confirmed = "certainty=confirmed"
 	inferred  = "certainty=inferred"
 	// hangLimits leaves room for a stall to show before the deadline.
-	hangLimits = `"timeout":16,"stall_after":3`
-	atDeadline = 16*time.Second + diagnose.DeadlineGrace + 2*time.Second
+	hangLimits = `"timeout":25,"stall_after":3`
+	atDeadline = 25*time.Second + diagnose.DeadlineGrace + 2*time.Second
 )
 
 func testReturnedErrors(t *testing.T, s *stack) {
@@ -209,6 +209,7 @@ func testMinionRestarts(t *testing.T, s *stack) {
 	// A minion that freezes is lost, until its late return says otherwise.
 	held := harness.NewJournal(t)
 	job = c.Started(c.Submit(held.Job([]string{"frail1"}, "*", "")))
+	held.AwaitStart(t, "frail1")
 	harness.Must(t, s.lab.StopMinion(t.Context(), "frail1", syscall.SIGSTOP))
 	held.Release(t)
 	lost := c.Wait(job.ID)

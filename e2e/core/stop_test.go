@@ -85,7 +85,9 @@ func testServicesOfFinishedStatesStay(t *testing.T, s *stack) {
 
 // This is also how a job is ended on Windows.
 func testCancelBySaltAlone(t *testing.T, s *stack) {
-	c := harness.StartGateway(t, s.lab, harness.AllowSlowMinions+"probes: {process: false}").Login(t, harness.Admin)
+	// This gateway ignores the other tests' jobs, or it would probe their minions too.
+	const settings = harness.AllowSlowMinions + "probes: {process: false}\nhistory: {ignore_functions: ['*']}"
+	c := harness.StartGateway(t, s.lab, settings).Login(t, harness.Admin)
 	innocent := c.Submit(`{"target":"stop1","function":"cmd.run","args":["sleep $((6041))"]}`)
 	awaitProcess(t, c, innocent, "sleep 6041")
 

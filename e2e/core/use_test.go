@@ -212,14 +212,16 @@ func testResume(t *testing.T, s *stack) {
 
 	// More than the unread stream's socket can hold.
 	var last jobs.Job
+	var want []events.Event
 	for range 12 {
 		last = c.Submit(`{"target":"web*","function":"test.rand_str"}`)
-		c.Run(`{"target":"db1","function":"cmd.run","args":["head -c 700000 /dev/zero | tr '\\0' x"]}`)
+		large := c.Run(`{"target":"db1","function":"cmd.run","args":["head -c 700000 /dev/zero | tr '\\0' x"]}`)
+		want = append(want, whole.Until(func(e events.Event) bool { return e.Job == large.ID && e.Type == events.TypeJobEnded })...)
 	}
 	c.Wait(last.ID)
 	last = c.Run(`{"target":"db1","function":"test.ping"}`)
 	isLast := func(e events.Event) bool { return e.Job == last.ID && e.Type == events.TypeJobEnded }
-	want := whole.Until(isLast)
+	want = append(want, whole.Until(isLast)...)
 
 	var got []events.Event
 	for len(got) == 0 || !isLast(got[len(got)-1]) {
