@@ -174,6 +174,7 @@ func (s *server) backUpAndRestore(t *testing.T) {
 	later := s.job(t, "/v1/jobs?wait=true", ping)
 	s.run(t, `systemctl stop saltgate && saltgate restore /var/backups/saltgate/saltgate-*.db && systemctl start saltgate`)
 	s.run(t, `systemctl reload saltgate`)
+	s.logIn(t) // a restore ends every session
 	s.wantServing(t, s.current)
 	if strings.Contains(s.call(t, "/v1/jobs", ""), later.ID) {
 		t.Error("the restored history has a job from after the backup")
