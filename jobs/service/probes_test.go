@@ -286,7 +286,7 @@ func TestAJobThatMayHaveCutOffItsMinionMayBeRunning(t *testing.T) {
 	scenario(t, func(w *world) {
 		w.stage(func(m *master) { m.links = &salt.Links{Complete: true} })
 		w.returns(w.submit(ops, sleepOnOne), "web1", true, 0)
-		job := w.submit(ops, `{"target": "web1", "function": "cmd.run", "args": ["./deploy"]}`)
+		job := w.submit(ops, `{"target": "web1", "function": "site.deploy"}`)
 		w.goesOffline()
 		w.pass(15)
 		w.want(job, "failed web1=unreachable!")

@@ -84,7 +84,7 @@ func New(o Options) *Tracker {
 
 // Listener returns what takes the events of one of the config's masters.
 func (t *Tracker) Listener(master string) salt.RelayListener {
-	return t.handlers[t.table.Conn(master)].Listener()
+	return bus.NewListener(t.handlers[t.table.Conn(master)])
 }
 
 // Run takes up the jobs that were open when the last run ended, and tracks jobs

@@ -62,6 +62,8 @@ type Facts struct {
 	// MissedUntil is when a time ended in which Saltgate could miss events, if the job
 	// was not seen after that.
 	MissedUntil time.Time
+	// OutlivedOutage is what MissedUntil was before the job was seen again.
+	OutlivedOutage time.Time
 	// Examining means that probes are out whose answers the verdict should wait for.
 	Examining bool
 

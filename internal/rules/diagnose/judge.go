@@ -160,6 +160,8 @@ func judgeAbsent(job *Job, f *Facts, now time.Time) Verdict {
 		return Overdue(job, f)
 	case job.Client != "local":
 		return failed(deathFailure(RunnerDeath(f.PID, nil)))
+	case f.AbsentSince.Before(f.OutlivedOutage.Add(rejoinTime)): // its process may have stayed only to retry the return
+		return unknown(missedFailure(job, f, "The job left the minion soon after"))
 	}
 	const message = "The minion is alive and no longer has the job, but no result came and nothing shows why."
 	return failed(NewFinding(NoReturn, Inferred, f.executed(), message,
@@ -205,7 +207,7 @@ func missedFailure(job *Job, f *Facts, situation string) *Finding {
 	return NewFinding(MasterLost, Inferred, f.executed(),
 		fmt.Sprintf("The master or Saltgate was down or disconnected while the job was open. %s and %s, so the outcome is unknown.",
 			situation, cache),
-		"link_restored_at", formatTime(f.MissedUntil), "job_cache", !job.NoCache)
+		"link_restored_at", formatTime(cmp.Or(f.MissedUntil, f.OutlivedOutage)), "job_cache", !job.NoCache)
 }
 
 // awaitsAnswer reports whether a verdict at the deadline should wait for fresher news.

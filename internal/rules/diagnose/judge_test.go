@@ -50,6 +50,7 @@ func idle(sampled float64, seconds time.Duration, why Blocked) fact {
 func key(state string) fact       { return func(_ *Job, f *Facts) { f.Key = state } }
 func behind(jid string) fact      { return func(_ *Job, f *Facts) { f.Behind = jid } }
 func blind(until float64) fact    { return func(_ *Job, f *Facts) { f.MissedUntil = at(until) } }
+func outlived(until float64) fact { return func(_ *Job, f *Facts) { f.OutlivedOutage = at(until) } }
 func restarted(when float64) fact { return func(_ *Job, f *Facts) { f.Restarted = at(when) } }
 func cutOff(since float64) fact   { return func(j *Job, _ *Facts) { j.DisconnectedAt = at(since) } }
 func othersAnswered(last float64) fact {
@@ -236,6 +237,8 @@ func TestAroundAnOutage(t *testing.T) {
 		{"a long one leaves the outcome unknown", 70, []fact{seen(5), cutOff(10)}, "unknown master_lost confirmed yes !", ""},
 		{"minions get time to find the master again", 80, []fact{seen(5), blind(10), unanswered(9, 11)}, "running", ""},
 		{"one that does not is not called lost", 101, []fact{seen(5), blind(10), unanswered(9, 11)}, "unknown master_lost inferred yes !", ""},
+		{"nor is one that was still being retried", 90, []fact{seen(40), outlived(10), gone(45, 85)}, "unknown master_lost inferred yes", ""},
+		{"but a job that ran on for long is", 90, []fact{seen(40), outlived(-100), gone(45, 85)}, "failed no_return inferred yes", ""},
 		{"a missed return is not no_return", 50, []fact{seen(5), blind(10), gone(12, 45)}, "unknown master_lost inferred yes", "job cache"},
 		{
 			"a missing job cache is admitted", 50, []fact{seen(5), blind(10), gone(12, 45), noCache},

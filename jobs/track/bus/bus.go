@@ -1,6 +1,6 @@
 // Package bus takes in the events of one master's bus: it finds the job and the minion that each
 // is about, passes it on to the streams, and hands what it says to package verdict. Only the loop
-// may use it, but for [Handler.Listener].
+// may use it, but for [NewListener].
 package bus
 
 import (

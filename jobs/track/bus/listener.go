@@ -7,8 +7,8 @@ import (
 	"saltgate/jobs/mask"
 )
 
-// Listener returns what the master's adapter calls, from any goroutine. It never waits for the loop.
-func (h *Handler) Listener() salt.RelayListener { return listener{h} }
+// NewListener returns what the master's adapter calls, from any goroutine. It never waits for the loop.
+func NewListener(h *Handler) salt.RelayListener { return listener{h} }
 
 // listener turns each call into a task for the loop.
 type listener struct{ h *Handler }

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"time"
 
 	"saltgate/jobs/track/open"
@@ -45,6 +46,7 @@ func (j *Judge) SeenRunning(m *open.Minion, pid int, at time.Time) {
 		f.Restarted = time.Time{}
 	}
 	if at.After(f.MissedUntil) {
+		f.OutlivedOutage = cmp.Or(f.MissedUntil, f.OutlivedOutage)
 		f.MissedUntil = time.Time{}
 	}
 	if f.Signal != nil && at.Sub(f.Signal.At) > signalEffect {
