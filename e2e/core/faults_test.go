@@ -210,6 +210,9 @@ func testMinionRestarts(t *testing.T, s *stack) {
 	held := harness.NewJournal(t)
 	job = c.Started(c.Submit(held.Job([]string{"frail1"}, "*", "")))
 	held.AwaitStart(t, "frail1")
+	// A minion that freezes in the middle of a probe's return can take minutes to send the next one.
+	// No event marks the pause between the first probes and the later ones.
+	time.Sleep(time.Until(job.CreatedAt.Add(11 * time.Second)))
 	harness.Must(t, s.lab.StopMinion(t.Context(), "frail1", syscall.SIGSTOP))
 	held.Release(t)
 	lost := c.Wait(job.ID)
