@@ -84,7 +84,7 @@ func eachBuild(b *testing.B, load func(*testing.B)) {
 	}
 	comparisons, err := table.Compare(runs[1], runs[0])
 	harness.Must(b, err)
-	results = append(results, result{load: b, comparisons: comparisons})
+	results = append(results, result{load: b, rows: runs[1][*rounds-1], comparisons: comparisons})
 }
 
 // runPart is [eachBuild] for a named part of a benchmark.

@@ -32,8 +32,8 @@ var order = []string{
 
 type result struct {
 	load        *testing.B
-	rows        []table.Row
-	comparisons []table.Comparison // in place of rows, with -base
+	rows        []table.Row        // of the working tree's last run
+	comparisons []table.Comparison // with -base
 }
 
 var (
@@ -77,7 +77,7 @@ func printTable(passed bool, footer string) {
 	}
 	text := table.Markdown(rows)
 	if comparing() {
-		text = table.ComparisonMarkdown(*base, comparisons)
+		text += "\n" + table.ComparisonMarkdown(*base, comparisons)
 	}
 	fmt.Printf("\n%s\n%s\n", text, footer)
 	if *size != 1 {
