@@ -27,7 +27,7 @@ type Masker struct {
 func New(function string, args []any, kwargs value.Map) *Masker {
 	p := pass{}
 	p.call(function, args, kwargs)
-	return &Masker{function: function, known: p.found}
+	return &Masker{function: function, known: p.found.indexed()}
 }
 
 // Covers reports that m masks all that other does.
@@ -76,7 +76,8 @@ func (m *Masker) BusArguments(args []any) []any {
 	return masked
 }
 
-// run masks once, and only if that turned up new secrets, again with those known as well.
+// run masks once. If that turned up new secrets which may show elsewhere too, it masks again with
+// those known. Each return has one that does not: the secret in its job's metadata.
 func run[T any](m *Masker, mask func(*pass) T) T {
 	var known *secrets
 	if m != nil {
@@ -84,8 +85,8 @@ func run[T any](m *Masker, mask func(*pass) T) T {
 	}
 	p := &pass{known: known}
 	masked := mask(p)
-	if p.found != nil {
-		return mask(&pass{known: p.found, final: true})
+	if p.found != nil && p.found.mayShowIn(p.searched) {
+		return mask(&pass{known: p.found.indexed(), final: true})
 	}
 	return masked
 }

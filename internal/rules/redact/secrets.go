@@ -20,11 +20,11 @@ const (
 // secret past it is still masked where it is named.
 const mostLearned = 100_000
 
-// secrets is a set of texts to look for. Nil is the empty set. Once it is in use, it never changes.
+// secrets is a set of texts to look for. Nil is the empty set. Once it is indexed, it never changes.
 type secrets struct {
 	// parent holds more of them: a request's, which all its results share.
 	parent *secrets
-	starts [1 << 10]uint64 // a bit for the first two bytes of each text
+	starts *[1 << 10]uint64 // a bit for the first two bytes of each text
 	// lengths gives, for the first bytes of a text, the lengths to try, in order. With texts, it
 	// makes a search independent of the number of secrets, even if they all begin alike.
 	lengths map[string][]int
@@ -32,21 +32,46 @@ type secrets struct {
 }
 
 func newSecrets(parent *secrets) *secrets {
-	return &secrets{parent: parent, lengths: map[string][]int{}, texts: map[string]bool{}}
+	return &secrets{parent: parent, texts: map[string]bool{}}
 }
 
 func (s *secrets) isFull() bool { return s != nil && len(s.texts) >= mostLearned }
 
 func (s *secrets) add(text string) {
-	if s.isFull() {
-		return
+	if !s.isFull() {
+		s.texts[text] = true
 	}
-	pair, prefix := firstPair(text), text[:shortestSecret]
-	s.starts[pair/64] |= 1 << (pair % 64)
-	s.texts[text] = true
-	if at, found := slices.BinarySearch(s.lengths[prefix], len(text)); !found {
-		s.lengths[prefix] = slices.Insert(s.lengths[prefix], at, len(text))
+}
+
+// indexed makes the set ready for a search.
+func (s *secrets) indexed() *secrets {
+	if s == nil {
+		return nil
 	}
+	s.starts, s.lengths = new([1 << 10]uint64), map[string][]int{}
+	for text := range s.texts {
+		pair, prefix := firstPair(text), text[:shortestSecret]
+		s.starts[pair/64] |= 1 << (pair % 64)
+		if at, found := slices.BinarySearch(s.lengths[prefix], len(text)); !found {
+			s.lengths[prefix] = slices.Insert(s.lengths[prefix], at, len(text))
+		}
+	}
+	return s
+}
+
+// mayShowIn is false only if none of the set's own secrets is in any of the texts. It needs no
+// index, and so looks only for a few.
+func (s *secrets) mayShowIn(texts []string) bool {
+	const few = 8
+	if len(s.texts) > few {
+		return true
+	}
+	for secret := range s.texts {
+		if slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, secret) }) {
+			return true
+		}
+	}
+	return false
 }
 
 func firstPair(text string) uint { return uint(text[0])<<8 | uint(text[1]) }
@@ -167,7 +192,9 @@ func distinctive(text string) bool {
 // commonWord reports words that Salt's results are full of. To mask them there would hide
 // nothing, and would tell the reader what the secret is.
 func commonWord(text string) bool {
-	return structuralKey(text) || slices.ContainsFunc(commonWords, func(word string) bool { return strings.EqualFold(text, word) })
+	return structuralKey(text) || slices.ContainsFunc(commonWords, func(word string) bool {
+		return len(text) == len(word) && strings.EqualFold(text, word)
+	})
 }
 
 var commonWords = []string{

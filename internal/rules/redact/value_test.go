@@ -78,6 +78,7 @@ func TestValue(t *testing.T) {
 		},
 		{"a secret is known line by line", "x.y", `[{"__kwarg__": true, "secret": "first line of the secret\nsecond line of the secret"}]`,
 			`"+«first line of the secret»\n+«second line of the secret»"`},
+		{"a secret that a map names goes from its other texts", "x.y", `[]`, `{"a": ["is «hunter2»"], "b": {"secret": "«hunter2»"}}`},
 		{"overlapping secrets leave no piece", "x.y", `["password=abcdefgh12", "token=efgh123456"]`, `"«abcdefgh123456»"`},
 		{"a positional secret is learned", "shadow.set_password", `["bob", "$6$salt$hash"]`, `"usermod: «$6$salt$hash» is invalid"`},
 		{"secret names hide their values", "x.y", `[]`, `{"Password": "«a»", "apiKey": "«b»", "X-Api-Key": "«c»", "mysql.pass": "«d»",

@@ -16,7 +16,8 @@ type pass struct {
 	search search
 	// found holds what this walk has turned up, for the next, with known as its parent. It is nil until then.
 	found       *secrets
-	final       bool // no walk follows
+	searched    []string // the texts in which a next walk would look for them
+	final       bool     // no walk follows
 	reading     scan.Reading
 	inRequest   bool // which a person may have to approve
 	inArguments bool // of a request, or of a job that a result shows
@@ -39,7 +40,21 @@ func (p *pass) learn(secret string) {
 	}
 }
 
-func (p *pass) text(text string) string { return p.textWith(p.known, text) }
+func (p *pass) noteSearched(text string) {
+	const usualTexts = 8
+	if p.final || len(text) < shortestSecret {
+		return
+	}
+	if p.searched == nil {
+		p.searched = make([]string, 0, usualTexts)
+	}
+	p.searched = append(p.searched, text)
+}
+
+func (p *pass) text(text string) string {
+	p.noteSearched(text)
+	return p.textWith(p.known, text)
+}
 
 func (p *pass) textWith(known *secrets, text string) string {
 	spans := scan.Find(text, p.reading)
@@ -84,7 +99,12 @@ func (p *pass) value(v any) (any, bool) {
 		}
 	case int64:
 		const smallestSecretNumber = 100_000 // below it are the ports, sizes and counts
-		if p.known != nil && typed >= smallestSecretNumber && p.known.has(strconv.FormatInt(typed, 10)) {
+		if typed < smallestSecretNumber {
+			break
+		}
+		digits := strconv.FormatInt(typed, 10)
+		p.noteSearched(digits)
+		if p.known.has(digits) {
 			return Mask, true
 		}
 	case []any:

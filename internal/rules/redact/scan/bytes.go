@@ -58,7 +58,7 @@ func containsAny(text string, parts ...string) bool {
 // words of a text are ruled out faster than a map could hash them.
 type wordTable[T any] struct {
 	rows    [tableRows][]tableEntry[T]
-	lengths [tableRows]uint64 // a bit for the length of each word of a row
+	lengths [256]uint32 // by [endsOf], a bit for the length of each word
 }
 
 // tableRows gives a letter the same row in both cases.
@@ -74,17 +74,21 @@ func (t *wordTable[T]) add(words string, value T) {
 	for word := range strings.FieldsSeq(words) {
 		row := word[0] % tableRows
 		t.rows[row] = append(t.rows[row], tableEntry[T]{word, value})
-		t.lengths[row] |= 1 << len(word)
+		t.lengths[endsOf(word)] |= 1 << (len(word) % 32)
 	}
 }
 
+// endsOf mixes a word's first and last bytes, whatever their case.
+func endsOf(word string) byte { return lower(word[0])*13 + lower(word[len(word)-1]) }
+
+// mayHave takes a word that is not empty.
 func (t *wordTable[T]) mayHave(word string) bool {
-	return word != "" && t.lengths[word[0]%tableRows]&(1<<len(word)) != 0
+	return t.lengths[endsOf(word)]&(1<<(len(word)%32)) != 0
 }
 
 // find returns the zero value for an unknown word.
 func (t *wordTable[T]) find(word string) (value T) {
-	if !t.mayHave(word) {
+	if word == "" || !t.mayHave(word) {
 		return value
 	}
 	for _, entry := range t.rows[word[0]%tableRows] {

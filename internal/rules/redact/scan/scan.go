@@ -83,36 +83,50 @@ func (s *scanner) run() {
 			s.add(extent{from: i, start: i, end: len(s.text), form: anyText})
 			return
 		}
-		if s.text[i] == ' ' {
+		w := s.nextStop(i)
+		switch {
+		case w.text != "":
+			i = max(w.end, s.word(w))
+		case w.start < len(s.text):
+			i = s.punctuation(w.start)
+		default:
+			return
+		}
+	}
+}
+
+// nextStop passes over all that no rule could want, which is most of any text. It returns the next
+// word that may matter, or an empty one at a mark for [scanner.punctuation] or at the end.
+func (s *scanner) nextStop(i int) word {
+	text, inCommand := s.text, s.line.program != ""
+	for i < len(text) {
+		if !isNameByte(text[i]) {
+			if notedMarks[text[i]] {
+				break
+			}
 			i++
 			continue
 		}
-		if !isNameByte(s.text[i]) {
-			i = s.punctuation(i)
-			continue
-		}
-		start, text := i, s.text
+		start := i
 		for i < len(text) && isNameByte(text[i]) {
 			i++
 		}
-		if w := (word{text[start:i], start, i}); s.mayMatter(w) {
-			i = max(i, s.word(w))
+		name := text[start:i]
+		if inCommand || name[0] == '-' || len(name) >= shortestToken || keywordRules.mayHave(name) || programs.mayHave(name) ||
+			mayEndSecretName(name) || opensForm(name, text[i:]) {
+			return word{name, start, i}
 		}
 	}
+	return word{start: i, end: i}
 }
 
-// mayMatter rules out most words at once, by the tables of the rules.
-func (s *scanner) mayMatter(w word) bool {
-	if w.end < len(s.text) && followsTellingWord[s.text[w.end]] {
-		return true
-	}
-	return s.line.program != "" || w.text[0] == '-' || strings.HasSuffix(w.text, "-BEGIN") ||
-		len(w.text) >= shortestToken || mayEndSecretName(w.text) ||
-		keywordRules.mayHave(w.text) || programs.mayHave(w.text)
+// opensForm reports what may be a URL's scheme, the method of a hash, or the start of a PEM block.
+func opensForm(name, rest string) bool {
+	return len(rest) > 1 && (rest[0] == '$' || rest[0] == '}' || rest[0] == ':' && rest[1] == '/') || strings.HasSuffix(name, "-BEGIN")
 }
 
-// followsTellingWord marks the bytes after a URL's scheme, and after the method of a hash.
-var followsTellingWord = [256]bool{':': true, '$': true, '}': true}
+// notedMarks are the bytes that [scanner.punctuation] knows.
+var notedMarks = [256]bool{'\n': true, ';': true, '|': true, '&': true, '"': true, '\'': true}
 
 // punctuation notes where lines and commands end.
 func (s *scanner) punctuation(i int) int {
