@@ -61,8 +61,13 @@ func (c *Credentials) authenticateBearer(ctx context.Context, jwt string) (*Prin
 
 // Resume returns the principal that [Principal.Credential] named, with a live Salt token. It
 // fails as [Credentials.Authenticate] does, and with the master's errors if a token must be minted.
+// A session that a browser's new login has replaced can still be resumed: see [Sessions.Replace].
 func (c *Credentials) Resume(ctx context.Context, credential string) (*Principal, error) {
-	p, err := c.byID(ctx, credential)
+	find := c.sessions.resume
+	if c.isKey(credential) {
+		find = c.keys.byID
+	}
+	p, err := find(ctx, credential)
 	if err != nil {
 		return nil, err
 	}
@@ -77,14 +82,7 @@ func (c *Credentials) byID(ctx context.Context, credential string) (*Principal, 
 	if c.isKey(credential) {
 		return c.keys.byID(ctx, credential)
 	}
-	p, err := c.sessions.get(ctx, credential)
-	if err != nil {
-		return nil, err
-	}
-	if err := c.cache.checkLive(p); err != nil {
-		return nil, err
-	}
-	return p, nil
+	return c.sessions.live(ctx, credential)
 }
 
 func (c *Credentials) isKey(credential string) bool {

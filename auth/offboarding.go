@@ -142,6 +142,9 @@ func (o *Offboardings) endCredentials(ctx context.Context, user string) (session
 	var ids []string
 	for _, record := range records {
 		ids = append(ids, record.ID)
+		if !record.isOver() {
+			sessions++
+		}
 	}
 	keys, err = o.store.EndCredentials(ctx, user, ids)
 	for _, id := range slices.Concat(ids, keys) {
@@ -151,7 +154,7 @@ func (o *Offboardings) endCredentials(ctx context.Context, user string) (session
 		return 0, nil, fmt.Errorf("end sessions and keys: %w", err)
 	}
 	o.revokeHeldSaltTokens(ctx, records)
-	return len(ids), append([]string{}, keys...), nil
+	return sessions, append([]string{}, keys...), nil
 }
 
 // revokeHeldSaltTokens is best effort, and only for the tokens that the user got from the master. No

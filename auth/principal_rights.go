@@ -83,6 +83,20 @@ func (p *Principal) SeesMinion(id string) bool {
 	return p.inScope(acl, covers) && (acl.allMinions || slices.ContainsFunc(acl.local, ruleCovers))
 }
 
+// SeesSomeMinion reports whether [Principal.SeesMinion] can hold, on any master.
+func (p *Principal) SeesSomeMinion() bool {
+	return slices.ContainsFunc(p.onEachMaster, func(there *Principal) bool {
+		acl := there.acl()
+		return acl.allMinions || len(acl.local) > 0
+	})
+}
+
+// HasSomeEventRight reports whether [Principal.SeesTag] or [Principal.MayFire] can hold, on any master.
+func (p *Principal) HasSomeEventRight() bool {
+	hasFullRights := func(there *Principal) bool { return there.acl().full }
+	return len(p.grant.Read)+len(p.grant.Fire) > 0 || slices.ContainsFunc(p.onEachMaster, hasFullRights)
+}
+
 // FullRights reports that the user may run every function on all minions of every master, as with ".*". It
 // says nothing of runners and wheel. A narrowed key never has them.
 func (p *Principal) FullRights() bool {

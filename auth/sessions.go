@@ -133,6 +133,18 @@ func (s *Sessions) get(ctx context.Context, id string) (*Principal, error) {
 	return p, err
 }
 
+// live is get for a session that has not expired either.
+func (s *Sessions) live(ctx context.Context, id string) (*Principal, error) {
+	p, err := s.get(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.cache.checkLive(p); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
 // authenticateHex caches nothing about a token that it does not know, which anyone can make up.
 func (s *Sessions) authenticateHex(ctx context.Context, token string) (*Principal, error) {
 	p, err := s.find(ctx, digestID(hexSessionPrefix, token))
@@ -169,9 +181,19 @@ func (s *Sessions) load(ctx context.Context, id string) (*Principal, error) {
 		return nil, fmt.Errorf("read session: %w", err)
 	case !found:
 		return nil, nil
-	case string(record.Sealed) == tombstone:
+	case record.isOver():
 		return nil, ErrTokenRevoked
-	case record.Eauth == SSOBackend && !s.ssoEnabled:
+	}
+	p, err := s.open(ctx, record)
+	if err != nil {
+		return nil, err
+	}
+	return s.cache.add(p)
+}
+
+// open returns the user of a stored session.
+func (s *Sessions) open(ctx context.Context, record SessionRecord) (*Principal, error) {
+	if record.Eauth == SSOBackend && !s.ssoEnabled {
 		return nil, ErrTokenRevoked
 	}
 	login, err := unsealLogin(s.key, record)
@@ -179,7 +201,7 @@ func (s *Sessions) load(ctx context.Context, id string) (*Principal, error) {
 		s.log.WarnContext(ctx, "a stored session is unreadable", "user", record.Eauth+":"+record.Name, "error", err)
 		return nil, ErrTokenInvalid
 	}
-	return s.cache.add(s.users.newPrincipal(principalSpec{credential: id, login: login}))
+	return s.users.newPrincipal(principalSpec{credential: record.ID, login: login}), nil
 }
 
 // recheck asks the store whether another gateway has ended a session that is cached here.
@@ -191,7 +213,7 @@ func (s *Sessions) recheck(ctx context.Context, id string) error {
 	if err != nil {
 		return fmt.Errorf("read session: %w", err)
 	}
-	if !found || string(record.Sealed) == tombstone {
+	if !found || record.isOver() {
 		s.cache.end(id, ErrTokenRevoked)
 		return ErrTokenRevoked
 	}

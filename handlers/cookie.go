@@ -7,10 +7,16 @@ import (
 
 	"saltgate/handlers/problem"
 	"saltgate/handlers/request"
+	"saltgate/internal/config"
 )
 
-// sessionCookie carries the dashboard's token, out of the reach of scripts.
-const sessionCookie = "saltgate_session"
+const (
+	// sessionCookie carries the dashboard's token, out of the reach of scripts.
+	sessionCookie = "saltgate_session"
+	// receiptCookie tells a single sign-on which session it replaces. The browser then comes
+	// from another site, and withholds the session's own cookie.
+	receiptCookie = "saltgate_receipt"
+)
 
 // setCookie gives the browser a token, or takes it away if it is empty.
 func setCookie(c *call, token string, expires time.Time) {
@@ -27,6 +33,21 @@ func newSessionCookie(c *call, token string, expires time.Time) *http.Cookie {
 		cookie.MaxAge = -1
 	}
 	return cookie
+}
+
+func newReceiptCookie(c *call, receipt string, expires time.Time) *http.Cookie {
+	cookie := newSessionCookie(c, receipt, expires)
+	cookie.Name, cookie.Path, cookie.SameSite = receiptCookie, config.CallbackPath, http.SameSiteLaxMode
+	return cookie
+}
+
+// cookieValue is empty if the request has no such cookie.
+func cookieValue(r *http.Request, name string) string {
+	cookie, err := r.Cookie(name)
+	if err != nil {
+		return ""
+	}
+	return cookie.Value
 }
 
 // cookieToken returns the token in the request's cookie, or "".

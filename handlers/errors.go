@@ -60,6 +60,8 @@ var sentinels = []struct {
 	{jobs.ErrKeyReused, problem.KeyReused, "", 0},
 	{jobs.ErrEnded, problem.JobEnded, "", 0},
 	{jobs.ErrNotAwaitingApproval, problem.NotAwaitingApproval, "", 0},
+	{jobs.ErrCannotRun, problem.JobCannotRun, "", 0},
+	{jobs.ErrRequestNotHeld, problem.RequestNotHeld, "", 0},
 	{jobs.ErrNotEnded, problem.JobNotEnded, "", 0},
 	{jobs.ErrNotCancelable, problem.JobNotCancelable, "", 0},
 	{jobs.ErrNothingToRerun, problem.NothingToRerun, "", 0},

@@ -6,6 +6,7 @@ import (
 	"saltgate/internal/config"
 	"saltgate/internal/features/audit"
 	"saltgate/internal/features/chat/mattermost"
+	"saltgate/jobs/service"
 	"saltgate/web"
 )
 
@@ -37,12 +38,13 @@ func newRoutes(o Options, limits *limits, streams *streams, metrics *metrics) []
 	replies := jobReplies{jobs: o.Jobs, history: o.History, streams: streams, linkBase: o.Chat.URL}
 	var (
 		sessions = sessionHandler{logins: o.Auth.Logins, sessions: o.Auth.Sessions, tickets: o.Auth.Tickets}
-		sso      = ssoHandler{logins: o.Auth.Logins}
+		sso      = ssoHandler{logins: o.Auth.Logins, sessions: o.Auth.Sessions}
 		keys     = keyHandler{keys: o.Auth.Keys}
 		leavers  = offboardingHandler{offboardings: o.Offboardings, jobs: o.Jobs, webhooks: o.Webhooks.Service}
 		trail    = auditHandler{trail: o.Audit}
 		jobs     = jobHandler{jobs: o.Jobs, replies: replies}
 		history  = historyHandler{history: o.History, replies: replies}
+		review   = reviewHandler{review: service.NewReview(o.Jobs)}
 		events   = eventHandler{replies: replies}
 		socket   = socketHandler{
 			jobs: o.Jobs, history: o.History, credentials: o.Auth.Credentials, limits: limits, streams: streams, origins: o.Origins,
@@ -63,6 +65,7 @@ func newRoutes(o Options, limits *limits, streams *streams, metrics *metrics) []
 		{post, "/v1/login", byAnyone, "", audit.Login, sessions.login},
 		{post, "/v1/logout", byToken, "", audit.Logout, sessions.logout},
 		{get, "/v1/me", byToken, "", onlyRefusals, sessions.me},
+		{get, "/v1/me/unsent", byToken, "", onlyRefusals, review.unsent},
 		{post, "/v1/tickets", byToken, "", onlyRefusals, sessions.ticket},
 		{get, "/v1/sso", byAnyone, "", onlyRefusals, sso.get},
 		{get, "/v1/sso/login", byAnyone, "next", onlyRefusals, sso.begin},
@@ -89,6 +92,9 @@ func newRoutes(o Options, limits *limits, streams *streams, metrics *metrics) []
 		{post, "/v1/jobs/{id}/rerun", byToken, "wait fail", audit.JobRerun, jobs.rerun},
 		{post, "/v1/jobs/{id}/approve", byToken, "wait fail", audit.JobApprove, jobs.approve},
 		{post, "/v1/jobs/{id}/deny", byToken, "", audit.JobDeny, jobs.deny},
+		{get, "/v1/jobs/{id}/request", byToken, "", audit.JobReadRequest, review.request},
+		{get, "/v1/jobs/{id}/rights", byToken, "", onlyRefusals, review.rights},
+		{get, "/v1/approvals", byToken, "cursor limit", onlyRefusals, review.decidable},
 		{get, "/v1/stats", byToken, "since until buckets", onlyRefusals, history.stats},
 
 		{get, "/v1/events", byTicket, "tag type after ticket", onlyRefusals, events.streamAll},

@@ -24,12 +24,21 @@ type session struct {
 	Eauth       string    `json:"eauth"`
 	Groups      []string  `json:"groups"`
 	Permissions jobs.Args `json:"permissions"`
+	May         abilities `json:"may"`
+}
+
+// abilities say what is worth offering to a user.
+type abilities struct {
+	Administer   bool `json:"administer"`
+	SeeMinions   bool `json:"see_minions"`
+	SeeReactions bool `json:"see_reactions"`
 }
 
 func sessionOf(user *auth.Principal, token string) session {
 	return session{
 		Token: token, ExpiresAt: user.ExpiresAt().UTC(), User: user.Name(), Eauth: user.Eauth(),
 		Groups: append([]string{}, user.Groups()...), Permissions: user.Permissions(),
+		May: abilities{Administer: user.FullRights(), SeeMinions: user.SeesSomeMinion(), SeeReactions: user.HasSomeEventRight()},
 	}
 }
 
@@ -74,7 +83,13 @@ func (h sessionHandler) login(c *call) error {
 	}
 	c.user = user
 	if asCookie {
+		if err := h.sessions.Replace(c.ctx(), cookieValue(c.r, sessionCookie), user); err != nil {
+			return err
+		}
 		setCookie(c, token, user.ExpiresAt())
+		if h.logins.Provider() != nil {
+			http.SetCookie(c, newReceiptCookie(c, h.sessions.Receipt(user), user.ExpiresAt()))
+		}
 		token = ""
 	}
 	return c.json(http.StatusOK, sessionOf(user, token))
@@ -89,6 +104,9 @@ func (h sessionHandler) logout(c *call) error {
 	}
 	if len(c.r.CookiesNamed(sessionCookie)) > 0 {
 		setCookie(c, "", time.Time{})
+		if h.logins.Provider() != nil {
+			http.SetCookie(c, newReceiptCookie(c, "", time.Time{}))
+		}
 	}
 	c.WriteHeader(http.StatusNoContent)
 	return nil

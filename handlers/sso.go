@@ -22,7 +22,10 @@ const (
 )
 
 // ssoHandler serves single sign-on.
-type ssoHandler struct{ logins *auth.Logins }
+type ssoHandler struct {
+	logins   *auth.Logins
+	sessions *auth.Sessions
+}
 
 func (h ssoHandler) get(c *call) error {
 	var reply struct {
@@ -114,9 +117,15 @@ func (h ssoHandler) finish(c *call) error {
 		return err
 	}
 	c.user = done.Principal
-	cookie := newSessionCookie(c, done.Token, c.user.ExpiresAt())
-	cookie.Secure = cookie.Secure || strings.HasPrefix(callback, "https:")
-	http.SetCookie(c, cookie)
+	if err := h.sessions.ReplaceByReceipt(c.ctx(), cookieValue(c.r, receiptCookie), c.user); err != nil {
+		return err
+	}
+	expires := c.user.ExpiresAt()
+	session, receipt := newSessionCookie(c, done.Token, expires), newReceiptCookie(c, h.sessions.Receipt(c.user), expires)
+	for _, cookie := range []*http.Cookie{session, receipt} {
+		cookie.Secure = cookie.Secure || strings.HasPrefix(callback, "https:")
+		http.SetCookie(c, cookie)
+	}
 	return redirect(c, done.Next)
 }
 

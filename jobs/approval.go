@@ -24,3 +24,8 @@ type Approval struct {
 	DecidedAt *time.Time `json:"decided_at,omitempty"`
 	Comment   string     `json:"comment,omitempty"`
 }
+
+// AwaitsApproval reports whether the job can still be approved or denied.
+func (j *Job) AwaitsApproval() bool {
+	return j.Approval != nil && j.Approval.Status == ApprovalPending && j.Cancel == nil && !j.Ended
+}

@@ -28,6 +28,10 @@ var (
 	ErrNoAnswer            = errors.New("no minion answered")
 	ErrNoFunction          = errors.New("no such function")
 	ErrNotAwaitingApproval = errors.New("the job is not waiting for approval")
+	// ErrCannotRun refuses to approve a job that would not be sent. It is wrapped with the reason.
+	ErrCannotRun = errors.New("the job would not run")
+	// ErrRequestNotHeld is wrapped with the reason.
+	ErrRequestNotHeld = errors.New("the true request is not held")
 	// ErrCredentialOver is for a [Resume] to return.
 	ErrCredentialOver = errors.New("the session or key has ended")
 	ErrTooManyJobs    = errors.New("too many jobs are open")

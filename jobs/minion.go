@@ -146,3 +146,11 @@ func Rank(status diagnose.Status) int {
 	}
 	return 5
 }
+
+// LeftSomething reports whether a process of the job may have outlived its verdict.
+func (m *Minion) LeftSomething() bool {
+	return m.MayBeRunning || slices.ContainsFunc(m.Warnings, func(w *diagnose.Finding) bool { return w.Code == diagnose.LingeringProcess })
+}
+
+// IsStoppable reports whether there may be anything to cancel.
+func (m *Minion) IsStoppable() bool { return !m.Status.Ended() || m.LeftSomething() }

@@ -297,10 +297,18 @@ components:
           type: array
           items: {type: string}
           description: The hooks and destinations that the config runs as this user. They go on, so give them another.
+    Abilities:
+      type: object
+      description: What is worth offering to the user, by the rights that the routes apply.
+      required: [administer, see_minions, see_reactions]
+      properties:
+        administer: {type: boolean, description: "Full rights: to offboard users, confirm keys, and see everyone's keys and audit entries."}
+        see_minions: {type: boolean, description: "A right on some minion, or to list the keys."}
+        see_reactions: {type: boolean, description: A right to read or fire some event.}
     AuditAction:
       type: string
       description: "`request` is any other request that was refused or changed something. `suppressed` counts the refusals that a flood kept out of the trail."
-      x-extensible-enum: [login, logout, job.submit, job.rerun, job.cancel, job.approve, job.deny, event.fire, companion.sync, key.create, key.revoke, user.offboard, user.reinstate, request, suppressed, key.confirm, database.restore, database.rekey]
+      x-extensible-enum: [login, logout, job.submit, job.rerun, job.cancel, job.approve, job.deny, event.fire, companion.sync, key.create, key.revoke, user.offboard, user.reinstate, request, suppressed, key.confirm, database.restore, database.rekey, job.read_request]
     AuditOutcome: {type: string, enum: [ok, refused, failed], description: "Of the request, not of its job. `failed` is a fault on the server's side."}
     AuditEntry:
       type: object

@@ -67,7 +67,7 @@ paths:
       operationId: logout
       summary: End the session and its streams
       responses:
-        "204": {description: The token is revoked. Its jobs go on.}
+        "204": {description: "The token is revoked. What its jobs have sent goes on, and what `/v1/me/unsent` lists is never sent."}
         "4XX": {$ref: "#/components/responses/Problem"}
         "5XX": {$ref: "#/components/responses/Problem"}
   /v1/me:
@@ -706,7 +706,7 @@ components:
         username: {type: string}
         password: {type: string, format: password}
         eauth: {type: string, description: May be left out if the master has one backend.}
-        cookie: {type: boolean, description: "For pages that Saltgate serves itself: the token goes into an HttpOnly cookie, and not into the reply. Other origins cannot use the cookie."}
+        cookie: {type: boolean, description: "For pages that Saltgate serves itself: the token goes into an HttpOnly cookie, and not into the reply. Other origins cannot use the cookie. The login replaces the session in the browser's earlier cookie."}
     Session:
       type: object
       required: [expires_at, user, eauth, groups, permissions]
@@ -716,6 +716,7 @@ components:
         eauth: {type: string}
         groups: {$ref: "#/components/schemas/Names"}
         permissions: {$ref: "#/components/schemas/Values"}
+        may: {$ref: "#/components/schemas/Abilities"}
     NewSession:
       type: object
       required: [expires_at, user, eauth, groups, permissions]
@@ -726,6 +727,7 @@ components:
         eauth: {type: string}
         groups: {$ref: "#/components/schemas/Names"}
         permissions: {$ref: "#/components/schemas/Values"}
+        may: {$ref: "#/components/schemas/Abilities"}
     Ticket:
       type: object
       required: [ticket, expires_at]
@@ -1204,8 +1206,8 @@ components:
         | 404 | `route_not_found`, `job_not_found`, `minion_not_found`, `function_not_found`, `reaction_not_found`, `key_not_found`, `user_not_found`, `subscription_not_found`, `delivery_not_found`, `webhook_not_found` |
         | 405 | `method_not_allowed` |
         | 408 | `request_timeout` |
-        | 409 | `job_ended`, `job_not_ended`, `job_not_cancelable`, `not_awaiting_approval`, `nothing_to_rerun`, `not_set_up`, `ref_in_use`, `duplicate_body` |
-        | 410 | `key_file_lost` |
+        | 409 | `job_ended`, `job_not_ended`, `job_not_cancelable`, `not_awaiting_approval`, `job_cannot_run`, `nothing_to_rerun`, `not_set_up`, `ref_in_use`, `duplicate_body` |
+        | 410 | `key_file_lost`, `request_not_held` |
         | 413 | `body_too_large` |
         | 415 | `unsupported_encoding` |
         | 422 | `idempotency_key_reused` |
@@ -1220,5 +1222,5 @@ components:
          method_not_allowed, request_timeout, job_ended, job_not_ended, job_not_cancelable, nothing_to_rerun,
          ref_in_use, body_too_large, unsupported_encoding, idempotency_key_reused, rate_limited, too_many_streams,
          too_many_jobs, internal_error, master_unreachable, master_busy, storage_failed, shutting_down,
-         function_not_found, reaction_not_found, no_minion_answered, not_awaiting_approval,
+         function_not_found, reaction_not_found, no_minion_answered, not_awaiting_approval, job_cannot_run, request_not_held,
          key_file_lost, key_not_found, user_not_found, not_set_up, provider_unreachable, signature_invalid, duplicate_body, delivery_not_found, webhook_not_found, overloaded, no_leader, outcome_unknown]

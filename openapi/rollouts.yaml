@@ -4,7 +4,9 @@ paths:
       tags: [Jobs]
       operationId: approveJob
       summary: Approve a job that waits for a second person
-      description: The job then runs with its owner's rights, on the minions that were pinned when it was submitted.
+      description: >-
+        The job then runs with its owner's rights, on the minions that were pinned when it was submitted.
+        If the owner's session or key has ended, or they have lost the right, the reply is 409 `job_cannot_run` and the job can only be denied.
       parameters:
         - $ref: "#/components/parameters/JobID"
         - $ref: "#/components/parameters/Wait"
@@ -13,7 +15,7 @@ paths:
         content:
           application/json:
             schema: {$ref: "#/components/schemas/Decision"}
-            example: {comment: Checked against OPS-12.}
+            example: {comment: ""}
       responses:
         "200": {$ref: "#/components/responses/FollowedJob"}
         "202": {$ref: "#/components/responses/AcceptedJob"}
@@ -32,14 +34,98 @@ paths:
         content:
           application/json:
             schema: {$ref: "#/components/schemas/Decision"}
-            example: {comment: Not during the freeze.}
+            example: {comment: ""}
       responses:
         "202": {$ref: "#/components/responses/AcceptedJob"}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+  /v1/jobs/{id}/request:
+    get:
+      tags: [Jobs]
+      operationId: getJobRequest
+      summary: Read a job's request without its masks
+      description: >-
+        For the job's owner, and for its possible approvers while it waits. That of a sensitive job goes only to approvers whom a rule names.
+        It takes a login, never an API key, and each read is audited. A job from outside Saltgate gets 410 `request_not_held`.
+      parameters:
+        - $ref: "#/components/parameters/JobID"
+      responses:
+        "200":
+          description: The true request.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [request]
+                properties:
+                  request: {$ref: "#/components/schemas/JobRequest"}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+  /v1/jobs/{id}/rights:
+    get:
+      tags: [Jobs]
+      operationId: getJobRights
+      summary: Ask what you may do with a job now
+      description: It applies the checks of the actions themselves, and changes nothing. The master still has the last word on a new job.
+      parameters:
+        - $ref: "#/components/parameters/JobID"
+      responses:
+        "200":
+          description: An answer for each action. `edit` is a new job of the same function, with another target or other arguments.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [read_request, approve, deny, cancel, rerun, rerun_failed, edit]
+                additionalProperties: {$ref: "#/components/schemas/Right"}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+  /v1/approvals:
+    get:
+      tags: [Jobs]
+      operationId: listApprovals
+      summary: List the waiting jobs that you may decide, newest first
+      parameters:
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: A page of jobs. One that has a `next` may be short, or empty.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/StagedJobs"}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "5XX": {$ref: "#/components/responses/Problem"}
+  /v1/me/unsent:
+    get:
+      tags: [Sessions]
+      operationId: listUnsentJobs
+      summary: List the jobs that a logout would stop
+      description: They wait for approval, or are rollouts with minions to go, and would be sent with this session or key.
+      responses:
+        "200":
+          description: All of them, on one page.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/StagedJobs"}
         "4XX": {$ref: "#/components/responses/Problem"}
         "5XX": {$ref: "#/components/responses/Problem"}
 
 components:
   schemas:
+    StagedJobs:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Job"}}
+        next: {$ref: "#/components/schemas/Next"}
+    Right:
+      type: object
+      required: [allowed]
+      properties:
+        allowed: {type: boolean}
+        code: {type: string, description: That of the problem with which the action would be refused.}
+        detail: {type: string}
     Decision:
       type: object
       additionalProperties: false

@@ -28,6 +28,11 @@ func testConfigsDiffer(t *testing.T, w *world) {
 			c := w.session.For(t).Through(g)
 			job := c.Submit(`{"target":%q,"function":"test.echo","args":["held"]`+onEast+`}`, eastMinion)
 			event := c.Post("/v1/events", `{"tag":"fault/held"}`).Want(http.StatusAccepted).Job()
+			for _, reader := range w.Gateways {
+				if body := c.Through(reader).Get("/v1/jobs/" + job.ID + "/request").Want(http.StatusOK).Body; !strings.Contains(body, `["held"]`) {
+					t.Errorf("the true request is %s", body)
+				}
+			}
 			for _, held := range []jobs.Job{job, event} {
 				if held.Approval == nil || held.Approval.Status != jobs.ApprovalPending {
 					t.Fatalf("got %s", harness.Show(held))

@@ -21,7 +21,7 @@ func (w *world) signOn(t *testing.T, g *harness.Gateway, user string) *harness.C
 	if again := b.visit(http.MethodGet, callback.String(), nil); again.status != http.StatusUnauthorized {
 		t.Errorf("the callback gave %d the second time", again.status)
 	}
-	cookies := b.client.Jar.Cookies(callback)
+	cookies := b.client.Jar.Cookies(back.location)
 	if me := b.visit(http.MethodGet, g.URL+"/v1/me", nil); me.status != http.StatusOK || len(cookies) != 1 {
 		t.Fatalf("/v1/me gave %d, with %d cookies", me.status, len(cookies))
 	}

@@ -53,6 +53,8 @@ func TestStagedJobs(t *testing.T) {
 		"in doubt":       testInDoubt,
 		"held places":    testHeldPlaces,
 		"forged return":  testForgedReturn,
+		"true request":   testTrueRequest,
+		"signed out":     testApprovalAfterLogout,
 		"expiry":         testExpiry,
 	})
 	t.Run("approval", func(t *testing.T) { testApproval(t, s) })

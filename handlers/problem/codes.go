@@ -38,6 +38,7 @@ const (
 	KeyNotFound          Code = "key_not_found"
 	UserNotFound         Code = "user_not_found"
 	KeyFileLost          Code = "key_file_lost"
+	RequestNotHeld       Code = "request_not_held"
 	WebhookNotFound      Code = "webhook_not_found"
 	DeliveryNotFound     Code = "delivery_not_found"
 	SubscriptionNotFound Code = "subscription_not_found"
@@ -49,6 +50,7 @@ const (
 	JobNotCancelable    Code = "job_not_cancelable"
 	NothingToRerun      Code = "nothing_to_rerun"
 	NotAwaitingApproval Code = "not_awaiting_approval"
+	JobCannotRun        Code = "job_cannot_run"
 	DuplicateBody       Code = "duplicate_body"
 	RefInUse            Code = "ref_in_use"
 	NotSetUp            Code = "not_set_up"
@@ -106,6 +108,7 @@ var kinds = map[Code]kind{
 	KeyNotFound:          {http.StatusNotFound, "No such API key"},
 	UserNotFound:         {http.StatusNotFound, "No such user"},
 	KeyFileLost:          {http.StatusGone, "The sealed data can no longer be read"},
+	RequestNotHeld:       {http.StatusGone, "The true request is not held"},
 	WebhookNotFound:      {http.StatusNotFound, "No such webhook"},
 	DeliveryNotFound:     {http.StatusNotFound, "No such delivery"},
 	SubscriptionNotFound: {http.StatusNotFound, "No such subscription"},
@@ -117,6 +120,7 @@ var kinds = map[Code]kind{
 	JobNotCancelable:    {http.StatusConflict, "The job cannot be canceled"},
 	NothingToRerun:      {http.StatusConflict, "There is nothing to rerun"},
 	NotAwaitingApproval: {http.StatusConflict, "The job is not waiting for approval"},
+	JobCannotRun:        {http.StatusConflict, "The job cannot be approved"},
 	DuplicateBody:       {http.StatusConflict, "Another delivery had the same body"},
 	RefInUse:            {http.StatusConflict, "The ref names an open subscription"},
 	NotSetUp:            {http.StatusConflict, "An operator must set this up first"},

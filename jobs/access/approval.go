@@ -34,14 +34,49 @@ func CheckDecide(v jobs.Viewer, job *jobs.Job, owner string, minions func() ([]j
 }
 
 func checkMayRunAll(v jobs.Viewer, job *jobs.Job, minions func() ([]jobs.MinionRecord, error)) error {
+	if mayRunEverywhere(v, job) {
+		return nil
+	}
 	all, err := minions()
 	if err != nil {
 		return err
 	}
-	for _, m := range all {
-		if !MayRun(v.On(m.Minion.Master), job.Request, m.Minion.ID) {
-			return fmt.Errorf("%w: an approver must have the right to run the job", jobs.ErrForbidden)
+	if !MayRunOnAll(v, job.Request, all) {
+		return fmt.Errorf("%w: an approver must have the right to run the job", jobs.ErrForbidden)
+	}
+	return nil
+}
+
+// mayRunEverywhere spares a list of waiting jobs the reading of their minions.
+func mayRunEverywhere(v jobs.Viewer, job *jobs.Job) bool {
+	for _, master := range job.MasterNames() {
+		denied := func(call jobs.Request) bool {
+			return !v.On(master).MayRunEverywhere(call.Function, call.Args, call.Kwargs)
 		}
+		if !job.IsLocal() || slices.ContainsFunc(job.Request.Calls(), denied) {
+			return false
+		}
+	}
+	return true
+}
+
+// CheckReadRequest says why the viewer may not read a job's request without its masks, if so. It takes what [CheckDecide] does.
+func CheckReadRequest(v jobs.Viewer, job *jobs.Job, owner string, minions func() ([]jobs.MinionRecord, error)) error {
+	switch {
+	case v.Automated():
+		return fmt.Errorf("%w: the true request takes a login, not an API key", jobs.ErrForbidden)
+	case owner == v.ID():
+		return nil
+	case !job.AwaitsApproval():
+		return fmt.Errorf("%w: the true request is for the job's owner, and for its approvers while it waits", jobs.ErrForbidden)
+	}
+	if err := CheckDecide(v, job, owner, minions); err != nil {
+		return err
+	}
+	// Whoever may decide is in every list that names anyone.
+	isNamed := slices.ContainsFunc(job.Approval.Approvers, func(approvers []string) bool { return len(approvers) > 0 })
+	if job.Sensitive && !isNamed {
+		return fmt.Errorf("%w: the job is sensitive, so only approvers whom a rule names can read its arguments", jobs.ErrForbidden)
 	}
 	return nil
 }

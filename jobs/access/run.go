@@ -24,6 +24,26 @@ func mayRunOn(v jobs.Viewer, call jobs.Request, minions []string) bool {
 	return v.MayRunSomewhere(call.Function) && !slices.ContainsFunc(minions, denied)
 }
 
+// MayRunOnAll is [MayRun] for the minions of a stored job, each on its own master.
+func MayRunOnAll(v jobs.Viewer, r jobs.Request, minions []jobs.MinionRecord) bool {
+	return !slices.ContainsFunc(minions, func(m jobs.MinionRecord) bool { return !MayRun(v.On(m.Minion.Master), r, m.Minion.ID) })
+}
+
+// CheckRunFunction says why the viewer may not run the job's function on any of its masters, whatever the target and arguments.
+func CheckRunFunction(v jobs.Viewer, job *jobs.Job) error {
+	allows := func(master string) bool {
+		switch job.Client {
+		case jobs.ClientLocal, jobs.ClientEvent:
+			return MayRun(v.On(master), job.Request)
+		}
+		return v.On(master).MayCallWithSomeArgs(job.Client, job.Function)
+	}
+	if !slices.ContainsFunc(job.MasterNames(), allows) {
+		return fmt.Errorf("%w: %s may not run %s", jobs.ErrForbidden, v.Name(), job.Function)
+	}
+	return nil
+}
+
 // Denied returns the [jobs.ErrForbidden] for a request that the viewer may not run.
 func Denied(v jobs.Viewer, r jobs.Request) error {
 	who := "the master's external_auth does not let " + v.Name()

@@ -112,12 +112,22 @@ func (view *View) sees(minion string) bool {
 // AllMinions lists the visible minions, in the order of their ids.
 func (view *View) AllMinions() ([]jobs.MinionRecord, error) { return view.minions(jobs.MinionQuery{}) }
 
+// EveryMinion lists the hidden minions too. They are for checks, and never for the viewer.
+func (view *View) EveryMinion() ([]jobs.MinionRecord, error) {
+	return view.reader.Minions(view.Job.ID, jobs.MinionQuery{})
+}
+
+// KeepVisible deletes the minions that the viewer does not see.
+func (view *View) KeepVisible(records []jobs.MinionRecord) []jobs.MinionRecord {
+	return slices.DeleteFunc(records, func(m jobs.MinionRecord) bool { return !view.sees(m.Minion.ID) })
+}
+
 // MayRunUnseen reports whether the job may still be running on a minion that the viewer does not see.
 func (view *View) MayRunUnseen() (bool, error) {
 	if view.visible == nil {
 		return false, nil
 	}
-	records, err := view.reader.Minions(view.Job.ID, jobs.MinionQuery{})
+	records, err := view.EveryMinion()
 	return slices.ContainsFunc(records, func(m jobs.MinionRecord) bool { return m.Minion.MayBeRunning && !view.sees(m.Minion.ID) }), err
 }
 
@@ -125,7 +135,7 @@ func (view *View) MayRunUnseen() (bool, error) {
 func (view *View) minions(q jobs.MinionQuery) ([]jobs.MinionRecord, error) {
 	if view.visible == nil || q.Limit == 0 {
 		records, err := view.reader.Minions(view.Job.ID, q)
-		return slices.DeleteFunc(records, func(m jobs.MinionRecord) bool { return !view.sees(m.Minion.ID) }), err
+		return view.KeepVisible(records), err
 	}
 	var chosen []*jobs.MinionSummary
 	for i := range view.visible {

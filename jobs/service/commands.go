@@ -35,14 +35,24 @@ func (s *Service) Cancel(ctx context.Context, v jobs.Viewer, id string) (*jobs.J
 }
 
 // Decide approves or denies a job that waits for that. The decision is on disk when it returns.
+// To approve a job that could not be sent fails with [jobs.ErrCannotRun].
 func (s *Service) Decide(ctx context.Context, v jobs.Viewer, id string, approve bool, comment string) (*jobs.Job, error) {
 	if len(comment) > maxCommentBytes {
 		return nil, validation.NewError("/comment", fmt.Sprintf("comment can have at most %d bytes.", maxCommentBytes))
 	}
-	err := s.history.View(ctx, v, id, func(view *history.View) error {
-		id = view.Job.ID
-		return access.CheckDecide(v, &view.Job, view.Record.Owner, view.AllMinions)
+	var rec jobs.Record
+	var minions []jobs.MinionRecord
+	err := s.history.View(ctx, v, id, func(view *history.View) (err error) {
+		id, rec = view.Job.ID, view.Record
+		minions, err = view.AllMinions()
+		if err != nil {
+			return err
+		}
+		return access.CheckDecide(v, &view.Job, rec.Owner, func() ([]jobs.MinionRecord, error) { return minions, nil })
 	})
+	if err == nil && approve && rec.Job.AwaitsApproval() {
+		err = NewReview(s).checkCanRun(ctx, &rec, minions)
+	}
 	if err != nil {
 		return nil, err
 	}

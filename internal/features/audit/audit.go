@@ -26,6 +26,8 @@ const (
 	UserOffboard  = "user.offboard"
 	UserReinstate = "user.reinstate"
 	KeyConfirm    = "key.confirm"
+	// JobReadRequest is a read of a job's request without its masks.
+	JobReadRequest = "job.read_request"
 	// DatabaseRestore and DatabaseRekey are no requests. They tell what a restore, or a new key file, ended.
 	DatabaseRestore = "database.restore"
 	DatabaseRekey   = "database.rekey"
@@ -40,7 +42,7 @@ func Actions() []string {
 	return []string{
 		Login, Logout, JobSubmit, JobRerun, JobCancel, JobApprove, JobDeny,
 		EventFire, CompanionSync, KeyCreate, KeyRevoke, UserOffboard, UserReinstate, Request, Suppressed,
-		KeyConfirm, DatabaseRestore, DatabaseRekey,
+		KeyConfirm, DatabaseRestore, DatabaseRekey, JobReadRequest,
 	}
 }
 

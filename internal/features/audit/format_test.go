@@ -15,7 +15,8 @@ func TestAnEntryIsFrozen(t *testing.T) {
 // Stored entries hold these words, and clients filter by them.
 func TestActionsAndOutcomesKeepTheirNames(t *testing.T) {
 	const want = "login logout job.submit job.rerun job.cancel job.approve job.deny event.fire companion.sync " +
-		"key.create key.revoke user.offboard user.reinstate request suppressed key.confirm database.restore database.rekey ok refused failed"
+		"key.create key.revoke user.offboard user.reinstate request suppressed key.confirm database.restore database.rekey " +
+		"job.read_request ok refused failed"
 	if got := strings.Join(append(audit.Actions(), audit.OK, audit.Refused, audit.Failed), " "); got != want {
 		t.Errorf("got %s", got)
 	}

@@ -1,7 +1,6 @@
 package open
 
 import (
-	"slices"
 	"time"
 
 	"saltgate/internal/rules/diagnose"
@@ -172,14 +171,6 @@ func (m *Minion) MayYetReturn() bool {
 	mayHaveRun := m.Error == nil || m.Error.Executed != diagnose.No || m.MayBeRunning
 	return m.Publish != nil && !m.Returned && m.Status != diagnose.Canceled && mayHaveRun
 }
-
-// LeftSomething reports whether a process of the job may have outlived its verdict.
-func (m *Minion) LeftSomething() bool {
-	return m.MayBeRunning || slices.ContainsFunc(m.Warnings, func(w *diagnose.Finding) bool { return w.Code == diagnose.LingeringProcess })
-}
-
-// IsStoppable reports whether there may be anything to cancel.
-func (m *Minion) IsStoppable() bool { return !m.Status.Ended() || m.LeftSomething() }
 
 // RequestStop has the next tick begin to end the job's processes.
 func (m *Minion) RequestStop(why diagnose.Stop, user string) {

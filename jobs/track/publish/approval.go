@@ -13,7 +13,7 @@ import (
 func (pb *Publisher) Decide(job *open.Job, user string, approve bool, comment string) error {
 	now := time.Now()
 	pb.expireApproval(job, now)
-	if job.Approval.Status != jobs.ApprovalPending || job.Cancel != nil || job.Ended {
+	if !job.AwaitsApproval() {
 		return fmt.Errorf("%w: it has been decided, has expired or was canceled", jobs.ErrNotAwaitingApproval)
 	}
 	status := jobs.ApprovalDenied

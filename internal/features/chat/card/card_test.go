@@ -135,3 +135,20 @@ func TestTextCannotBreakOutOfItsStyle(t *testing.T) {
 		t.Errorf("got %q\nwant %q", got, want)
 	}
 }
+
+func TestAnApproverIsToldOfMasksAndSeesWhatHasNoWidth(t *testing.T) {
+	job := sample()
+	job.Approval = &jobs.Approval{Status: jobs.ApprovalPending}
+	job.Request.Args = jobs.Args{"a\u3164b", "c\u00a0d\u202e\n"}
+	text := card.Job(job, view).Markdown()
+	if !strings.Contains(text, `a\u3164b "c\u00a0d\u202e\n"`) || strings.Contains(text, "masked") {
+		t.Errorf("got %s", text)
+	}
+	job.Request.Kwargs = value.MapOf("password", "********")
+	for sensitive, want := range map[bool]string{false: "Read the whole request at the link", true: "whom a rule names"} {
+		job.Sensitive = sensitive
+		if text := card.Job(job, view).Markdown(); !strings.Contains(text, "masked") || !strings.Contains(text, want) {
+			t.Errorf("want %q in %s", want, text)
+		}
+	}
+}

@@ -8,10 +8,12 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 	"unicode/utf8"
 
 	"saltgate/internal/base/value"
 	"saltgate/internal/rules/diagnose"
+	"saltgate/internal/rules/redact"
 	"saltgate/jobs"
 )
 
@@ -131,11 +133,18 @@ func target(job *jobs.Job) string {
 	return job.TargetType + ": " + visible(job.Target.String())
 }
 
-var invisible = regexp.MustCompile(`\p{Cf}`)
-
-// visible spells out the characters that have no width.
+// visible spells out the characters that have no width, or pass for a space.
 func visible(text string) string {
-	return invisible.ReplaceAllStringFunc(text, func(found string) string { return strings.Trim(strconv.QuoteToASCII(found), `"`) })
+	const blankBraille = '\u2800'
+	var shown strings.Builder
+	for _, r := range text {
+		if !unicode.IsPrint(r) || r == blankBraille || unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector) {
+			shown.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			shown.WriteRune(r)
+		}
+	}
+	return shown.String()
 }
 
 func (c Card) stages(job *jobs.Job, r room) Card {
@@ -156,6 +165,7 @@ func (c Card) stages(job *jobs.Job, r room) Card {
 	case a == nil:
 	case a.Status == jobs.ApprovalPending:
 		c = c.Line(Textf("%s A second person must decide by %s.", Clip(a.Reason, r.message), a.ExpiresAt.UTC().Format("2 Jan 15:04 MST")))
+		c = c.masked(job)
 	case a.Status == jobs.ApprovalApproved:
 		c = c.Line(Textf("Approved by %s.", Clip(a.User, nameRoom)))
 	}
@@ -163,6 +173,17 @@ func (c Card) stages(job *jobs.Job, r room) Card {
 		c = c.Line(Textf("Cancel requested by %s.", Clip(job.Cancel.User, nameRoom)))
 	}
 	return c.stillRunning(job, r)
+}
+
+// masked tells an approver that the card is not all that would run. A chat service keeps what it is sent, so it never gets the rest.
+func (c Card) masked(job *jobs.Job) Card {
+	switch {
+	case !strings.Contains(string(jobs.Encode(job.Request)), redact.Mask):
+		return c
+	case job.Sensitive:
+		return c.Line(Bold("Its arguments are masked."), Text(" An approver whom a rule names can read them at the link below."))
+	}
+	return c.Line(Bold("Part of it is masked."), Text(" Read the whole request at the link below before you decide."))
 }
 
 // stillRunning names the minions on which the job may have outlived its verdict.
