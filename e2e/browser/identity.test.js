@@ -37,7 +37,7 @@ browserTest("a refused sign-on says why, and the next leads from another site to
   await page.reload();
   await shows(page.locator(".job-head"), ADA);
   const cookies = await page.context().cookies(`${stage.Gateway}/sso/callback`);
-  assert.deepEqual(cookies.map(({ httpOnly, sameSite }) => [httpOnly, sameSite]), [[true, "Strict"]]);
+  assert.deepEqual(cookies.map(({ httpOnly, sameSite }) => [httpOnly, sameSite]).sort().reverse(), [[true, "Strict"], [true, "Lax"]]);
 
   await button(page, "Sign out").click();
   await page.getByRole("link", { name: "Sign in with Example ID" }).waitFor();

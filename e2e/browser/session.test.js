@@ -14,7 +14,7 @@ browserTest("a login by keyboard leads to the link that was opened, and no scrip
   await shows(page.getByRole("table"), "web1", "web2");
   assert.equal(await page.getByRole("link", { name: "db1" }).count(), 0);
 
-  const cookies = await page.context().cookies();
+  const cookies = await page.context().cookies(stage.Gateway);
   assert.deepEqual(cookies.map(({ httpOnly, sameSite }) => [httpOnly, sameSite]), [[true, "Strict"]]);
   assert.deepEqual(await page.evaluate(() => [document.cookie, localStorage.length, sessionStorage.length]), ["", 0, 0]);
 
@@ -30,6 +30,44 @@ browserTest("a session that ends elsewhere leads to the login form", { expected:
   await call(page, "/v1/logout", {});
   await shows(page.getByRole("main"), "Your session has ended");
 });
+
+/** @type {Record<string, (tab: import("playwright-core").Page) => Promise<() => Promise<void>>>} Each begins a login, and returns its last step. */
+const logins = {
+  "a password": async (tab) => {
+    await tab.getByLabel("Username").fill(stage.Admin.Name);
+    await tab.getByLabel("Password").fill(stage.Admin.Password);
+    return () => button(tab, "Sign in").click();
+  },
+  "single sign-on": async (tab) => {
+    await tab.getByRole("link", { name: "Sign in with Example ID" }).click();
+    await tab.waitForURL(`${stage.Provider}/**`);
+    await tab.getByLabel("Username").fill("ada.l+salt@example.com");
+    await tab.getByLabel("Password").fill(stage.ProviderPassword);
+    return () => tab.keyboard.press("Enter");
+  },
+};
+for (const [way, begin] of Object.entries(logins)) {
+  const options = { user: null, visits: stage.Provider, expected: /status of 40[14]|WebSocket connection/ };
+  browserTest(`after two tabs sign in with ${way}, a sign-out in one ends both`, options, async (page) => {
+    const other = await page.context().newPage();
+    const lastSteps = [];
+    for (const tab of [page, other]) {
+      await tab.goto("/ui/audit");
+      lastSteps.push(await begin(tab));
+    }
+    await lastSteps[0]();
+    await shows(page.getByRole("banner"), "Live");
+    const [first] = await page.context().cookies(stage.Gateway);
+    await lastSteps[1]();
+    await shows(other.getByRole("banner"), "Live");
+    const replaced = await fetch(`${stage.Gateway}/v1/me`, { headers: { Authorization: `Bearer ${first.value}` } });
+    assert.equal(replaced.status, 401, "the first session lives on");
+    await shows(page.getByRole("banner"), "Live");
+
+    await button(other, "Sign out").click();
+    await shows(page.getByRole("main"), "Your session has ended");
+  });
+}
 
 browserTest("another origin cannot use the cookie", {}, async (page) => {
   /** @param {string} gateway */
@@ -76,6 +114,7 @@ browserTest("a user with few rights is told what is denied", { user: stage.Limit
   await page.goto("/ui/minions");
   await shows(page.getByRole("table"), "web1");
   assert.equal(await page.getByRole("link", { name: "db1" }).count(), 0);
+  assert.equal(await page.getByRole("link", { name: "Reactions" }).count(), 0, "no event is theirs to see");
   await page.getByRole("link", { name: "API keys" }).click();
   await page.getByRole("link", { name: "Make a key" }).click();
   await page.getByLabel("Name").fill("mine");

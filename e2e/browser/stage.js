@@ -15,7 +15,7 @@ const axe = require("axe-core");
 const PATIENCE_MS = 90_000;
 const DESKTOP = { width: 1360, height: 850 };
 const TABLET = { width: 768, height: 1024 };
-const PHONE = { width: 375, height: 740 };
+const PHONE = { width: 360, height: 740 };
 
 /** @type {{Chromium: string, Gateway: string, Neighbour: string, Provider: string, ProviderPassword: string, Scratch: string, Admin: User, Limited: User, FleetSize: number}} */
 export const stage = JSON.parse(process.env.SALTGATE_STAGE ?? assert.fail("run these tests with `go test ./e2e/browser`"));

@@ -1,12 +1,17 @@
 /** @import {View} from "./lib/page.js" */
-/** @import {Readiness, Session} from "./lib/types.js" */
+/** @import {Remote} from "./lib/remote.js" */
+/** @import {Job, List, Readiness, Session} from "./lib/types.js" */
 import { API, Problem } from "./lib/api.js";
 import { h, renderer } from "./lib/dom.js";
 import { Live } from "./lib/live.js";
 import { Page } from "./lib/page.js";
+import { Tabs, userID } from "./lib/session.js";
+import { watchApprovals } from "./pages/approvals.js";
 import { loginView } from "./pages/login.js";
+import { Confirmation } from "./parts/confirm.js";
 import { loading, problemView } from "./parts/feedback.js";
 import { shell } from "./parts/shell.js";
+import { signOutQuestion } from "./parts/signout.js";
 import { openView } from "./routes.js";
 
 const HEALTH_MS = 10_000;
@@ -22,7 +27,15 @@ export class App {
   health;
   /** @type {Problem | undefined} Why the session could not be read or ended. */
   problem;
+  /** @type {Remote<List<Job>> | undefined} The jobs that the user may decide. */
+  approvals;
+  dialog = new Confirmation(() => this.redraw());
 
+  /** @type {Page | undefined} It holds what is read for the whole session. */
+  #background;
+  /** Whether the session has ended unasked, which a login in another tab may be the reason for. */
+  #interrupted = false;
+  #tabs = new Tabs(() => (this.session || this.#interrupted) && this.#checkSession());
   /** @type {{page: Page, view: View, path: string} | undefined} */
   #open;
   #render;
@@ -76,17 +89,38 @@ export class App {
     this.problem = undefined;
     this.live.state = "connecting";
     this.live.start();
+    this.#tabs.announceSession();
+    this.#background?.close();
+    this.#background = new Page(this);
+    this.approvals = watchApprovals(this.#background);
     this.#show(openView);
   }
 
+  /** Asks first if that would stop jobs. */
   async signOut() {
+    /** @type {List<Job> | undefined} */
+    const unsent = await this.api.get("/v1/me/unsent").catch(() => undefined);
+    if (!this.session) return;
+    if (unsent?.items.length === 0) await this.#logOut();
+    else this.dialog.ask(signOutQuestion(unsent?.items, () => this.#logOut()));
+    this.redraw();
+  }
+
+  async #logOut() {
     try {
       await this.api.post("/v1/logout");
       this.#signedOut();
     } catch (error) {
       if (this.session) this.problem = Problem.from(error);
-      this.redraw();
     }
+  }
+
+  /** Follows the browser's cookie, which all tabs share. If the session is over, this leads to the login form. */
+  async #checkSession() {
+    /** @type {Session | undefined} */
+    const session = await this.api.get("/v1/me").catch(() => undefined);
+    if (!session || userID(session) === userID(this.session)) return;
+    if (this.session || this.#interrupted) this.signedIn(session);
   }
 
   async #resume() {
@@ -102,10 +136,12 @@ export class App {
   /** @param {Problem} [reason] */
   #signedOut(reason) {
     if (this.#open && !this.session) return;
-    const interrupted = Boolean(this.session && reason);
-    this.session = this.problem = this.health = undefined;
+    this.#interrupted = Boolean(this.session && reason);
+    this.session = this.problem = this.health = this.approvals = undefined;
+    this.dialog = new Confirmation(() => this.redraw());
+    this.#background?.close();
     this.live.stop();
-    this.#show((page) => loginView(page, interrupted));
+    this.#show((page) => loginView(page, this.#interrupted));
   }
 
   #connectionChanged() {
@@ -113,15 +149,14 @@ export class App {
       this.problem = undefined;
       void this.#checkHealth();
     } else {
-      // A browser hides why a socket was refused. If the session is over, this leads to the login form.
-      this.api.get("/v1/me").catch(() => {});
+      void this.#checkSession(); // A browser hides why a socket was refused.
     }
     this.redraw();
   }
 
   async #checkHealth() {
     const wasDown = this.health?.ready === false;
-    this.health = await fetch("/readyz", { cache: "no-store" }).then((response) => response.json()).catch(() => undefined);
+    this.health = await fetch("/readyz", { cache: "no-store", signal: AbortSignal.timeout(HEALTH_MS) }).then((response) => response.json()).catch(() => undefined);
     if (wasDown && this.health?.ready) this.#open?.page.refresh();
     this.redraw();
   }

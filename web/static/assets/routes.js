@@ -1,8 +1,10 @@
 /** @import {Page, View} from "./lib/page.js" */
+/** @import {Abilities} from "./lib/types.js" */
 import { jobPage } from "./job/page.js";
 import { keysPage } from "./keys/list.js";
 import { newKeyPage } from "./keys/new.js";
 import { h } from "./lib/dom.js";
+import { approvalsPage } from "./pages/approvals.js";
 import { auditPage } from "./pages/audit.js";
 import { eventsPage } from "./pages/events.js";
 import { historyPage } from "./pages/history.js";
@@ -14,13 +16,23 @@ import { reactionsPage } from "./pages/reactions.js";
 import { empty } from "./parts/feedback.js";
 import { runPage } from "./run/page.js";
 
-/** @type {{name: string, label: string, list: (page: Page) => View, item?: (page: Page, id: string) => View | undefined}[]} */
+/**
+ * @typedef {object} Section
+ * @property {string} name
+ * @property {string} [label] Without one, the navigation leaves it out.
+ * @property {keyof Abilities} [needs] What a user must have for the navigation to offer it.
+ * @property {(page: Page) => View} list
+ * @property {(page: Page, id: string) => View | undefined} [item]
+ */
+
+/** @type {Section[]} */
 export const sections = [
   { name: "", label: "Overview", list: overviewPage },
   { name: "run", label: "Run", list: runPage },
   { name: "jobs", label: "History", list: historyPage, item: jobPage },
-  { name: "minions", label: "Minions", list: minionsPage, item: minionPage },
-  { name: "reactions", label: "Reactions", list: reactionsPage, item: reactionPage },
+  { name: "approvals", list: approvalsPage },
+  { name: "minions", label: "Minions", needs: "see_minions", list: minionsPage, item: minionPage },
+  { name: "reactions", label: "Reactions", needs: "see_reactions", list: reactionsPage, item: reactionPage },
   { name: "events", label: "Events", list: eventsPage },
   { name: "audit", label: "Audit", list: auditPage },
   { name: "keys", label: "API keys", list: keysPage, item: (page, id) => (id === "new" ? newKeyPage(page) : undefined) },

@@ -2,8 +2,7 @@
 /** @import {Job, JobMinion} from "../lib/types.js" */
 /** @import {Group, JobModel} from "./model.js" */
 import { path } from "../lib/api.js";
-import { field, h } from "../lib/dom.js";
-import { targetText } from "../lib/format.js";
+import { h } from "../lib/dom.js";
 import { Confirmation } from "../parts/confirm.js";
 import { button, call } from "./buttons.js";
 import { Reruns } from "./rerun.js";
@@ -11,7 +10,7 @@ import { Reruns } from "./rerun.js";
 /** @param {Pick<JobMinion, "may_be_running" | "warnings">} outcome */
 const leftSomething = (outcome) => outcome.may_be_running || outcome.warnings.some(({ code }) => code === "lingering_process");
 
-/** Cancels, reruns, approves and denies a job, each after a question. */
+/** Cancels and reruns a job, each after a question, and only if the reader may. */
 export class JobActions {
   dialog;
   #page;
@@ -35,7 +34,7 @@ export class JobActions {
     const cancelable = job.phase !== "canceling" && (!job.ended || leftSomething(job) || minions.some(leftSomething));
     return [
       this.#reruns.forJob(job),
-      cancelable && button("stop", "Cancel job", () => this.#cancel(job), "danger"),
+      cancelable && this.#model.may("cancel") && button("stop", "Cancel job", () => this.#cancel(job), "danger"),
     ];
   }
 
@@ -47,7 +46,7 @@ export class JobActions {
     const { code, minions } = group;
     const stuck = job.phase !== "canceling" && (minions.some(leftSomething) || (code === "stalled" && !job.ended));
     return [
-      stuck && button("stop", "Cancel job", () => this.#cancel(job), "small"),
+      stuck && this.#model.may("cancel") && button("stop", "Cancel job", () => this.#cancel(job), "small"),
       this.#reruns.forGroup(job, group),
     ];
   }
@@ -55,34 +54,6 @@ export class JobActions {
   /** @param {Job} job */
   forStoppedRollout(job) {
     return this.#reruns.forStoppedRollout(job);
-  }
-
-  /** @param {Job} job */
-  forApproval(job) {
-    if (job.user === this.#page.app.session?.user) return h("span.muted", null, "Someone else must decide");
-    return [
-      button("canceled", "Deny", () => this.#decide(job, false), "small"),
-      button("succeeded", "Approve", () => this.#decide(job, true), "small primary"),
-    ];
-  }
-
-  /**
-   * @param {Job} job
-   * @param {boolean} approve
-   */
-  #decide(job, approve) {
-    let comment = "";
-    this.dialog.ask({
-      title: approve ? "Approve this job?" : "Deny this job?",
-      verb: approve ? "Approve and run" : "Deny it",
-      dangerous: !approve,
-      body: () => [
-        h("p", null, call(job), approve ? ` runs on ${targetText(job)} with the rights of ${job.user}.` : " is never sent."),
-        h("label.field", null, h("span", null, "Comment ", h("small", null, "optional")),
-          h("input", { value: comment, maxlength: 1000, oninput: (/** @type {Event} */ event) => { comment = field(event).value; } })),
-      ],
-      act: async () => this.#model.takeJob(await this.#page.api.post(path`/v1/jobs/${job.id}/${approve ? "approve" : "deny"}`, { comment })),
-    });
   }
 
   /** @param {Job} job */

@@ -4,6 +4,9 @@
 import { path, withQuery } from "../lib/api.js";
 import { JobModel } from "./model.js";
 
+/** No event says that the owner of a waiting job has signed out. */
+const WAITING_RIGHTS_MS = 5000;
+
 /**
  * Keeps a model of a job up to date for as long as the page is open.
  * @param {Page} page
@@ -26,10 +29,18 @@ export function followJob(page, id, onEvent) {
       return job;
     },
   }).at(url);
+  const rights = page.remote({
+    load: async (key, signal) => {
+      model.rights = await page.api.get(key, signal);
+    },
+  }).at(`${url}/rights`);
+  page.every(WAITING_RIGHTS_MS, () => model.job?.phase === "awaiting_approval" && rights.refresh());
 
   /** @param {StreamEvent} event */
   function take(event) {
+    const before = standing(model.job);
     model.apply(event);
+    if (standing(model.job) !== before || model.job?.ended) rights.refresh();
     if (event.type === "gap") page.refresh();
     else if (event.data.minions_truncated) rest.at(url).refresh();
     onEvent(event);
@@ -49,6 +60,14 @@ export function followJob(page, id, onEvent) {
     },
   }, page.signal);
   return { model, first, rest };
+}
+
+/**
+ * What the reader's rights to an open job change with.
+ * @param {Job | undefined} job
+ */
+function standing(job) {
+  return `${job?.status} ${job?.phase}`;
 }
 
 /**

@@ -7,6 +7,7 @@ import { isOwn } from "../parts/jobs.js";
 import { facts } from "../parts/layout.js";
 import { masterChips } from "../parts/masters.js";
 import { age, countsBar, jobStatus } from "../parts/status.js";
+import { visibleText } from "../parts/typed.js";
 
 /**
  * @param {Job} job
@@ -20,9 +21,9 @@ export function jobHeader(job, counts, actions) {
   return h("header.job-head", null,
     h("div.page-head", null,
       h("div.job-title", null,
-        h("h1.mono", null, job.function, " ", h("span", null, clip(argumentText(job.request), 240))),
+        h("h1.mono", null, job.function, " ", h("span", null, visibleText(clip(argumentText(job.request), 240).replaceAll("\n", " ↵ ")))),
         h("span.badge", { role: "status" }, jobStatus(job)),
-        job.request.kwargs?.test === true && job.function.startsWith("state.") && h("span.tag", null, "Dry run"),
+        job.dry_run && h("span.tag", null, "Dry run"),
         job.sensitive && h("span.tag", { title: "Its arguments are masked, and only its owner reads its results." }, "Sensitive")),
       h("div.actions", null, actions)),
     facts([

@@ -1,4 +1,4 @@
-/** @import {Counts, Finding, Job, JobMinion, Progress, State, StreamEvent} from "../lib/types.js" */
+/** @import {Counts, Finding, Job, JobMinion, Progress, Rights, State, StreamEvent} from "../lib/types.js" */
 import { STATUSES } from "../parts/status.js";
 
 /**
@@ -28,6 +28,8 @@ export class JobModel {
   minions = new Map();
   /** @type {Map<string, Map<number, State>>} For each minion, the states that were heard to finish, by their place. */
   heardStates = new Map();
+  /** @type {Rights | undefined} What the gateway would let the reader do with it. */
+  rights;
 
   #heard = 0;
   /** @type {string[]} */
@@ -63,6 +65,11 @@ export class JobModel {
   takeMinion(minion) {
     const known = this.minions.get(minion.id);
     if (!known || stage(minion) >= stage(known)) this.#put(minion);
+  }
+
+  /** @param {keyof Rights} action */
+  may(action) {
+    return this.rights?.[action].allowed ?? false;
   }
 
   /** Whether every minion of the job is known. */

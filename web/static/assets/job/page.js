@@ -12,7 +12,7 @@ import { isOwn, jobTable } from "../parts/jobs.js";
 import { panel, segmented } from "../parts/layout.js";
 import { STATUSES, statusText } from "../parts/status.js";
 import { JobActions } from "./actions.js";
-import { approvalView } from "./approval.js";
+import { ApprovalPanel } from "./approval.js";
 import { causeCards } from "./causes.js";
 import { MinionDetail } from "./detail.js";
 import { followJob } from "./follow.js";
@@ -32,6 +32,7 @@ const FEW = 12;
 export function jobPage(page, id) {
   const { model, first, rest } = followJob(page, id, onEvent);
   const actions = new JobActions(page, model);
+  const approval = new ApprovalPanel(page, model, actions.dialog);
   const grid = new MinionGrid(page.redraw, (minion) => page.setQuery({ minion }));
   const detail = new MinionDetail(page);
   /** @type {Remote<List<Job>>} Its reruns, or an orchestration's jobs. */
@@ -65,7 +66,7 @@ export function jobPage(page, id) {
     const rerunPanel = reruns.length > 0 && panel("Reruns", h("a", { href: links.history({ parent: job.id }) }, "In the history"), jobTable(reruns.slice(0, 5)));
     return [
       jobHeader(job, counts, actions.forJob(job)),
-      approvalView(job, actions),
+      approval.view(job),
       job.partial && notice("lock", "Your rights hide some of this job's minions. All that you see here covers only the rest."),
       counts.total === 0
         ? h("div.columns.job", { class: causes ? "" : "single" }, causes, h("div.stack", null, masterPanels(job, related)))

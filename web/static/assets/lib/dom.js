@@ -67,7 +67,10 @@ export function renderer(root) {
   return (...children) => {
     /** @type {(() => void)[]} */
     const refs = [];
+    const focused = document.activeElement;
     mounted = patchChildren(root, mounted, flatten(children, []), refs);
+    // An element loses the focus when it is moved, as in a list whose order has changed.
+    if (focused instanceof HTMLElement && focused.isConnected && focused !== document.activeElement) focused.focus({ preventScroll: true });
     for (const ref of refs) ref();
   };
 }

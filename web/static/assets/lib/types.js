@@ -2,7 +2,9 @@
 
 /**
  * @typedef {Record<string, unknown>} Dict
- * @typedef {{user: string, eauth: string, expires_at: string}} Session
+ * @typedef {{user: string, eauth: string, expires_at: string, may: Abilities}} Session
+ * @typedef {{administer: boolean, see_minions: boolean, see_reactions: boolean}} Abilities
+ * @typedef {Record<"read_request" | "approve" | "deny" | "cancel" | "rerun" | "rerun_failed" | "edit", {allowed: boolean, detail?: string}>} Rights
  * @typedef {{ready: boolean, bus_heard: boolean, master_answers: boolean, last_event: string | null, problem?: string}} Readiness
  * @typedef {{id: string, type: string, time: string, tag?: string, job?: string, minion?: string, master?: string, data: any}} StreamEvent
  * @typedef {{code: string, certainty: string, executed?: string, message: string, hint: string, evidence?: Dict}} Finding
@@ -71,6 +73,7 @@
  * @property {string} [on_timeout]
  * @property {boolean} [sensitive]
  * @property {RolloutRequest} [rollout]
+ * @property {Dict} [verbatim]
  */
 
 /**
@@ -100,6 +103,7 @@
  * @property {string | string[]} [target]
  * @property {string} [target_type]
  * @property {string} user
+ * @property {string} [eauth]
  * @property {string} origin
  * @property {string | null} parent
  * @property {Record<string, string>} labels

@@ -36,7 +36,10 @@ export class Confirmation {
     /** @param {HTMLDialogElement} dialog */
     const ref = (dialog) => {
       if (open && !dialog.open) dialog.showModal();
-      if (!open && dialog.open) dialog.close();
+      if (open || !dialog.open) return;
+      dialog.close();
+      // The action may have removed the button that the focus would go back to.
+      if (document.activeElement === document.body) document.querySelector("main")?.focus({ preventScroll: true });
     };
     return h("dialog", { ref, oncancel: dismiss, "aria-label": open?.title }, open && [
       h("h2", null, open.title),

@@ -2,6 +2,7 @@
 /** @import {Child} from "../lib/dom.js" */
 /** @import {Remote} from "../lib/remote.js" */
 import { h } from "../lib/dom.js";
+import { forDashboard } from "./hints.js";
 import { icon } from "./icons.js";
 
 /**
@@ -31,7 +32,7 @@ export function notice(look, ...content) {
  */
 export function refusal(problem) {
   // To a person there is a form, and no body with fields.
-  return problem && notice("failed", h("strong", null, `${problem.code === "invalid_request" ? "This cannot be sent as it is" : problem.title}. `), problem.message);
+  return problem && notice("failed", h("strong", null, `${problem.code === "invalid_request" ? "This cannot be sent as it is" : problem.title}. `), forDashboard(problem.message));
 }
 
 /**
@@ -45,7 +46,7 @@ export function problemView(problem) {
       [`No ${kind} that you may see has this id. `, h("a", { href: `/ui/${kind}s` }, `All ${kind}s`)]));
   }
   const symbol = problem.status === 403 ? "lock" : problem.status === 404 ? "search" : "warning";
-  return h("div.problem", { role: "alert" }, empty(symbol, problem.title, [problem.message, problem.passing && " Trying again…"]));
+  return h("div.problem", { role: "alert" }, empty(symbol, problem.title, [forDashboard(problem.message), problem.passing && " Trying again…"]));
 }
 
 /**
@@ -57,5 +58,5 @@ export function problemView(problem) {
 export function whenLoaded({ data, problem }, view) {
   if (data === undefined) return problem ? problemView(problem) : loading();
   // With no answer at all, the banner of the whole app says so.
-  return [problem && problem.status !== 0 && notice("warning", `This may be out of date. ${problem.message}`), view(data)];
+  return [problem && problem.status !== 0 && notice("warning", `This may be out of date. ${forDashboard(problem.message)}`), view(data)];
 }

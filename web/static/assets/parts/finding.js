@@ -4,6 +4,7 @@ import { h, memo } from "../lib/dom.js";
 import { duration, moment, words } from "../lib/format.js";
 import { asText, isDict } from "../lib/json.js";
 import { links } from "../lib/links.js";
+import { forDashboard } from "./hints.js";
 import { icon } from "./icons.js";
 import { facts } from "./layout.js";
 import { valueView } from "./value.js";
@@ -31,7 +32,7 @@ export function findingCard(finding, { look, aside }, ...content) {
       executed && h("span.tag", null, executed),
       h("div.actions", null, aside)),
     h("p.message", null, finding.message),
-    h("p.hint", null, icon("hint"), h("span", null, finding.hint)),
+    h("p.hint", null, icon("hint"), h("span", null, forDashboard(finding.hint))),
     content);
 }
 

@@ -3,8 +3,10 @@
 import { h } from "../lib/dom.js";
 import { userID } from "../lib/session.js";
 import { currentTheme, switchTheme } from "../lib/theme.js";
+import { approvalsBadge } from "../pages/approvals.js";
 import { currentPlace, sections } from "../routes.js";
 import { notice } from "./feedback.js";
+import { forDashboard } from "./hints.js";
 import { icon } from "./icons.js";
 import { statusText } from "./status.js";
 
@@ -17,12 +19,14 @@ import { statusText } from "./status.js";
 export function shell(app, path, content) {
   const { section } = currentPlace();
   const otherTheme = currentTheme() === "dark" ? "light" : "dark";
+  const offered = sections.filter(({ label, needs }) => label && (!needs || app.session?.may[needs]));
   return [
     h("header.topbar", null,
       h("a.skip", { href: "#main", onclick: skipToContent }, "Skip to content"),
       h("a.brand", { href: "/ui/" }, h("img", { src: "/ui/assets/icon.svg", alt: "", width: 22, height: 22 }), "Saltgate"),
-      h("nav", { "aria-label": "Main" }, sections.map((entry) =>
+      h("nav", { "aria-label": "Main" }, offered.map((entry) =>
         h("a", { href: `/ui/${entry.name}`, "aria-current": entry === section ? "page" : undefined }, entry.label))),
+      approvalsBadge(app.approvals?.data),
       h("div.session", null,
         h("span.link-state", { role: "status" }, linkState(app)),
         h("a.wide-only", { href: "/docs" }, "API docs"),
@@ -30,6 +34,7 @@ export function shell(app, path, content) {
         iconButton(otherTheme, `Use the ${otherTheme} theme`, switchTheme),
         iconButton("leave", "Sign out", () => app.signOut()))),
     h("main", { key: path, id: "main", tabindex: -1 }, h("div.banners", { "aria-live": "polite" }, banners(app)), content),
+    app.dialog.view(),
   ];
 }
 
@@ -46,7 +51,7 @@ function banners({ live, health, problem }) {
     live.state === "lost" && notice("warning", h("strong", null, "The connection to the gateway is lost. "),
       "What you see may be out of date. This page reconnects and catches up by itself."),
     live.state !== "lost" && health?.ready === false && notice("warning", h("strong", null, "Jobs cannot start: "), `${health.problem}.`),
-    problem && notice("failed", h("strong", null, "You are still signed in. "), problem.message),
+    problem && notice("failed", h("strong", null, "You are still signed in. "), forDashboard(problem.message)),
   ];
 }
 
