@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	sleepOnWeb     = `{"target": "web*", "function": "test.sleep", "kwargs": {"password": "` + secret + `"}}`
+	secretOnWeb    = `{"target": "web*", "function": "test.sleep", "kwargs": {"password": "` + secret + `"}}`
 	sensitiveOnWeb = `{"target": "web*", "function": "test.sleep", "args": ["` + secret + `"], "sensitive": true}`
 )
 
@@ -62,7 +62,7 @@ func (w *world) offered(as jobs.Viewer, job *jobs.Job) (names []string) {
 
 func TestTheTrueRequestIsForTheOwnerAndForApproversWhileItWaits(t *testing.T) {
 	scenario(t, func(w *world) {
-		job := w.submit(ops, sleepOnWeb)
+		job := w.submit(ops, secretOnWeb)
 		w.lacks(job, secret)
 		w.crash()
 		w.wantTrueRequest(ops, job, nil)
@@ -122,7 +122,7 @@ func TestApproversFindOnlyWhatTheyCanDecide(t *testing.T) {
 			}
 			return ids
 		}
-		onAll, onWeb := w.submit(ops, sleepOnAll), w.submit(ops, sleepOnWeb)
+		onAll, onWeb := w.submit(ops, sleepOnAll), w.submit(ops, secretOnWeb)
 		w.equal(decidable(admin), []string{onWeb.ID, onAll.ID})
 		w.equal(decidable(limited), []string{onWeb.ID})
 		w.equal([]any{decidable(ops), decidable(auditor), decidable(apiKey{admin})}, "[[] [] []]")
