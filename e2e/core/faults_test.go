@@ -210,15 +210,12 @@ func testMinionRestarts(t *testing.T, s *stack) {
 	held := harness.NewJournal(t)
 	job = c.Started(c.Submit(held.Job([]string{"frail1"}, "*", "")))
 	held.AwaitStart(t, "frail1")
-	// A minion that freezes in the middle of a probe's return can take minutes to send the next one.
-	// No event marks the pause between the first probes and the later ones.
-	time.Sleep(time.Until(job.CreatedAt.Add(11 * time.Second)))
 	harness.Must(t, s.lab.StopMinion(t.Context(), "frail1", syscall.SIGSTOP))
-	held.Release(t)
 	lost := c.Wait(job.ID)
 	harness.WantError(t, harness.Only(t, lost).Error, diagnose.MinionLost, inferred)
 	stream := c.Stream("/v1/events?type=job.*")
 	harness.Must(t, s.lab.StartMinion(t.Context(), "frail1"))
+	held.Release(t) // only now: on waking, Salt 3008 reconnects, and drops a return that is on its way
 	for _, e := range stream.Until(func(e events.Event) bool { return e.Job == job.ID && e.Type == events.TypeJobUpdated }) {
 		if e.Job == job.ID && e.Type == events.TypeJobEnded {
 			t.Error("job.ended came a second time")

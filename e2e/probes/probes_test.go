@@ -26,7 +26,11 @@ type stack struct {
 
 func TestProbes(t *testing.T) {
 	harness.Binary(t)
-	l := harness.StartLab(t, lab.Options{Minions: []string{"stock", "companion", "outside", "slow"}})
+	l := harness.StartLab(t, lab.Options{
+		Minions: []string{"stock", "companion", "outside", "slow"},
+		// After 30 s Salt would drop the paused minion, which then loses returns while it reconnects.
+		MasterConfig: map[string]any{"zmq_heartbeat_timeout": 600_000},
+	})
 	harness.Must(t, l.AddMinion(t.Context(), "full", map[string]any{"process_count_max": 2}))
 	s := &stack{lab: l, admin: harness.StartGateway(t, l, "").Login(t, harness.Admin)}
 	harness.Current(t).Output(t, "companion", "write", l.FileRoot())
