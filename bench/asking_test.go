@@ -89,7 +89,7 @@ func loadBurst(b *testing.B) {
 			return time.Since(start)
 		}
 	}
-	times := measure.InTurns(sized(3),
+	times := measure.InTurns(sized(5),
 		burst(func() runJob { return bare.waiter(b, "without", "test.sleep", 3) }),
 		burst(func() runJob { return own.waiter(b, "without", "test.sleep", 3) }),
 		burst(func() runJob { return own.waiter(b, "with", "test.sleep", 3) }))

@@ -18,6 +18,7 @@ from .record import Data, ignoring_errors
 from .tree import Tree
 
 _WATCH_AFTER = 10.0  # most jobs are over by then, and never pay for a second Python
+_CROWD = 10  # this many jobs make the minion's daemon slow to pass on a report
 _TICK = 0.5
 _COUNTS_EVERY = 5.0
 _FLUSH_WAIT = 3.0
@@ -40,6 +41,7 @@ class Monitor:
         self._sending_output = threading.Lock()  # keeps the last output behind the rest
         self._tree = Tree(facts, position.steps.number)
         self._had_children = False
+        self._reporting = False
         self._last_active = time.monotonic()
         began = self._last_active - (time.time() - facts["started"])
         self._watch_at = began + min(_WATCH_AFTER, facts["stall_after"])
@@ -52,7 +54,7 @@ class Monitor:
 
     def flush(self) -> None:
         """Send the job's last output. A lost master delays little."""
-        if self._sending_output.acquire(timeout=_FLUSH_WAIT):
+        if self._reporting and self._sending_output.acquire(timeout=_FLUSH_WAIT):
             try:
                 report = self._position.output.take(float("inf"))
                 if report and self._reporter.ready():
@@ -65,13 +67,28 @@ class Monitor:
             return
         with ignoring_errors():
             self._keep_watched()
+        with ignoring_errors():
+            self._wait_out_crowd()
         with self._sending_output:
+            self._reporting = True
+            if self._stopping.is_set():
+                return
             self._reporter.send("start", {key: self._facts[key] for key in ("pid", "fun", "heartbeat")})
         while not self._stopping.is_set():
             for step in (self._keep_record, self._keep_watched, self._send_output, self._send_progress, self._sample):
                 with ignoring_errors():
                     if not self._stopping.is_set():
                         step()
+            self._sleep()
+
+    def _wait_out_crowd(self) -> None:
+        """Stay silent during a burst of jobs, until the job has lasted long enough to need watching.
+
+        Salt's daemon stands still for 10 ms for each job that runs, five times a second. It passes on
+        reports and returns in the time that is left, so each report then holds up the other jobs' returns.
+        """
+        running = os.path.join(self._position.record.cachedir, "proc")
+        while time.monotonic() < self._watch_at and not self._stopping.is_set() and len(os.listdir(running)) >= _CROWD:
             self._sleep()
 
     def _keep_record(self) -> None:
