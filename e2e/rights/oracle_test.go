@@ -65,15 +65,21 @@ func TestRandomTargetsAgainstSaltsOwnCode(t *testing.T) {
 
 func askSalt(t *testing.T, questions []any) (answers []*bool) {
 	t.Helper()
-	environment, err := lab.Install(t.Context(), lab.Salt3008, nil)
-	must(t, err)
-	oracle := exec.CommandContext(t.Context(), filepath.Join(environment, "bin", "python"), filepath.Join("testdata", "oracle.py"))
-	oracle.Stdin, oracle.Stderr = bytes.NewReader(value.JSON(questions)), t.Output()
-	output, err := oracle.Output()
-	must(t, err)
-	must(t, json.Unmarshal(output, &answers))
+	must(t, json.Unmarshal(runOracle(t, "oracle.py", questions), &answers))
 	if len(answers) != len(questions) {
 		t.Fatalf("%d answers to %d questions", len(answers), len(questions))
 	}
 	return answers
+}
+
+// runOracle gives a script in testdata its input as JSON, in a Python that has Salt.
+func runOracle(t *testing.T, script string, input any) []byte {
+	t.Helper()
+	environment, err := lab.Install(t.Context(), lab.Salt3008, nil)
+	must(t, err)
+	oracle := exec.CommandContext(t.Context(), filepath.Join(environment, "bin", "python"), filepath.Join("testdata", script))
+	oracle.Stdin, oracle.Stderr = bytes.NewReader(value.JSON(input)), t.Output()
+	output, err := oracle.Output()
+	must(t, err)
+	return output
 }

@@ -13,6 +13,7 @@ import (
 	"saltgate/internal/base/value"
 	"saltgate/internal/base/yamlfile"
 	"saltgate/internal/config"
+	"saltgate/internal/rules/argv"
 )
 
 const (
@@ -158,26 +159,13 @@ func unescape(text string) string {
 // coerce is Salt's yamlify_arg: a text becomes what it means as YAML, where that is surely meant.
 func coerce(arg any, maxDepth int) any {
 	text, isText := arg.(string)
-	trimmed := strings.TrimSpace(text)
-	switch {
-	case !isText, trimmed == "", trimmed == "---", trimmed == "...", text == "|", text == "!", strings.ContainsAny(text, "\t\r\n"),
-		strings.Contains(text, "_") && strings.Trim(trimmed, "0123456789_") == "":
+	if !isText {
 		return arg
-	case text == "None":
-		return nil
 	}
-	parsed, err := parseYAML(text, maxDepth)
-	_, isString := parsed.(string)
-	_, isMap := parsed.(value.Map)
-	_, isList := parsed.([]any)
-	switch {
-	case err != nil:
-		return text
-	case strings.Contains(text, "#"):
-		if isString || parsed == nil {
-			return text
-		}
-	case isMap && text[0] != '{', isList && text[0] != '[':
+	reader := argv.NewReader(maxDepth)
+	reader.ChangesNumbers = true
+	parsed, err := reader.Value(text)
+	if err != nil {
 		return text
 	}
 	return parsed

@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"saltgate/internal/base/value"
+	"saltgate/internal/rules/argv"
 	"saltgate/internal/salt/channel"
 	"saltgate/internal/salt/target"
 )
@@ -54,14 +54,13 @@ func PublishOptions() []string {
 	}
 }
 
-var keywordPattern = regexp.MustCompile(`^[\p{L}\p{Nl}\p{No}_][\p{L}\p{N}_.-]*=([^=\n].*)?\n?$`)
-
 // ReadAsKeyword reports whether a minion would take this positional argument for
 // a keyword, as it does "FOO=1 make". The wire has no way to quote it: to arrive
 // whole, it must go in Kwargs under its parameter's name.
 func ReadAsKeyword(arg any) bool {
-	text, ok := arg.(string)
-	return ok && keywordPattern.MatchString(text)
+	text, _ := arg.(string)
+	_, _, isKeyword := argv.CutKeyword(text)
+	return isKeyword
 }
 
 // Publish sends a job to minions, at most once.

@@ -22,7 +22,7 @@ const unknownTag = "unknown tag; quote a value that starts with !"
 
 func scalar(node *yaml.Node) (any, error) {
 	if node.Style == 0 { // neither quoted, a block nor tagged
-		return resolve(node.Value), nil
+		return Resolve(node.Value), nil
 	}
 	if node.Style&yaml.TaggedStyle == 0 {
 		return node.Value, nil
@@ -31,14 +31,14 @@ func scalar(node *yaml.Node) (any, error) {
 	case "!!str", "!!python/unicode", "!!binary", "!!timestamp":
 		return node.Value, nil
 	case "!!int", "!!float", "!!bool", "!!null":
-		return resolve(node.Value), nil
+		return Resolve(node.Value), nil
 	}
 	return nil, errorAt(node, unknownTag)
 }
 
-// resolve gives an unquoted scalar its YAML 1.1 type. As in Salt's loader, a
+// Resolve gives an unquoted scalar its YAML 1.1 type. As in Salt's loader, a
 // leading zero does not mean octal and a date stays text.
-func resolve(text string) any {
+func Resolve(text string) any {
 	switch text {
 	case "", "~", "null", "Null", "NULL":
 		return nil
