@@ -15,6 +15,16 @@ import (
 
 func aliceWith(acl string) string { return `{"external_auth": {"pam": {"alice": ` + acl + `}}}` }
 
+func TestMightRunLeavesToTheMasterWhatOnlyItCanTell(t *testing.T) {
+	_, p := newFixture(t, aliceWith(`[{"I@role:db": ["test.*"]}, {"web*": ["cmd.run"]}]`)).login("alice")
+	if p.MayRun("db1", "test.ping", nil, nil) || !p.MightRun("db1", "test.ping", nil, nil) {
+		t.Error("a rule on pillar must count for MightRun alone")
+	}
+	if p.MightRun("db1", "cmd.run", nil, nil) {
+		t.Error("a rule on other minions counts")
+	}
+}
+
 func TestMayRun(t *testing.T) {
 	const onlyWeb = `[{"*": [{"cmd.run": {"args": ["[^;]*$"]}}, {"state.apply": {"kwargs": {"pillar": ".*"}}}]}]`
 	for _, c := range []struct {

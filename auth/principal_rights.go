@@ -43,6 +43,11 @@ func (p *Principal) MayRun(minion, function string, args []any, kwargs value.Map
 	return p.mayRun(newFunctionCall(function, args, kwargs), func(m *target.Matcher) bool { return p.covers(m, minion) })
 }
 
+// MightRun is [Principal.MayRun] with the benefit of the doubt: it counts a rule whose minions only the master can tell.
+func (p *Principal) MightRun(minion, function string, args []any, kwargs value.Map) bool {
+	return p.mayRun(newFunctionCall(function, args, kwargs), func(m *target.Matcher) bool { return p.match(m, minion) != target.No })
+}
+
 // MayRunEverywhere is [Principal.MayRun] for any conceivable minion.
 func (p *Principal) MayRunEverywhere(function string, args []any, kwargs value.Map) bool {
 	return p.mayRun(newFunctionCall(function, args, kwargs), (*target.Matcher).MatchesAll)
@@ -141,5 +146,9 @@ func (p *Principal) inScope(acl *compiledACL, covers func(*target.Matcher) bool)
 }
 
 func (p *Principal) covers(minions *target.Matcher, id string) bool {
-	return minions.MatchesAll() || minions.Match(id, func() (value.Map, bool) { return p.master().grains.of(id) }) == target.Yes
+	return minions.MatchesAll() || p.match(minions, id) == target.Yes
+}
+
+func (p *Principal) match(minions *target.Matcher, id string) target.Result {
+	return minions.Match(id, func() (value.Map, bool) { return p.master().grains.of(id) })
 }

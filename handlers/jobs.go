@@ -2,6 +2,7 @@ package handlers
 
 import (
 	"context"
+	"net/http"
 
 	"saltgate/handlers/request"
 	"saltgate/internal/features/audit"
@@ -15,12 +16,29 @@ type jobHandler struct {
 	replies jobReplies
 }
 
-func (h jobHandler) submit(c *call) error {
+func readJob(c *call) (jobs.Request, error) {
 	body, err := c.object()
+	if err != nil {
+		return jobs.Request{}, err
+	}
+	return jobs.ParseRequestWithin(body, c.options.limits.Nesting)
+}
+
+func (h jobHandler) preview(c *call) error {
+	wanted, err := readJob(c)
 	if err != nil {
 		return err
 	}
-	wanted, err := jobs.ParseRequest(body)
+	c.auditFinished = true // a form asks as it is filled in, and a refusal here is of no attempt
+	preview, err := h.jobs.Preview(c.ctx(), c.user, wanted)
+	if err != nil {
+		return err
+	}
+	return c.json(http.StatusOK, preview)
+}
+
+func (h jobHandler) submit(c *call) error {
+	wanted, err := readJob(c)
 	if err != nil {
 		return err
 	}
@@ -35,8 +53,11 @@ func (h jobHandler) rerun(c *call) error {
 	if err != nil {
 		return err
 	}
-	fields := request.NewFields(body, "only", "force", "leave_out")
-	rerun := service.Rerun{Only: fields.String("only"), Force: fields.Bool("force")}
+	fields := request.NewFields(body, "only", "force", "leave_out", "dry_run")
+	rerun := service.Rerun{Only: fields.String("only"), Force: fields.Bool("force"), ForReal: body.Get("dry_run") != nil}
+	if fields.Bool("dry_run") {
+		fields.Fault("/dry_run", "dry_run can only be false, which runs a dry run for real. Without it, the job runs as it did.")
+	}
 	if err := fields.Err(); err != nil {
 		return err
 	}

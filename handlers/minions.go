@@ -67,16 +67,16 @@ func (h minionHandler) previewTarget(c *call) error {
 	if err != nil {
 		return err
 	}
-	fields := request.NewFields(body, "target", "target_type", "function", "args", "kwargs", "masters")
-	if body.Get("function") == nil && (body.Get("args") != nil || body.Get("kwargs") != nil) {
-		fields.Fault("/function", "function is required with args or kwargs.")
+	fields := request.NewFields(body, "target", "target_type", "function", "args", "kwargs", "argv", "masters")
+	if body.Get("function") == nil && (body.Get("args") != nil || body.Get("kwargs") != nil || body.Get("argv") != nil) {
+		fields.Fault("/function", "function is required with args, kwargs or argv.")
 	}
 	if err := fields.Err(); err != nil {
 		return err
 	}
 	var wanted jobs.Request
 	if body.Get("function") != nil {
-		wanted, err = jobs.ParseRequest(body)
+		wanted, err = jobs.ParseRequestWithin(body, c.options.limits.Nesting)
 	} else {
 		wanted, err = jobs.ParseTarget(body)
 	}

@@ -82,6 +82,7 @@ func newRoutes(o Options, limits *limits, streams *streams, metrics *metrics) []
 		{get, "/v1/audit", byToken, "user action outcome credential subject since until cursor limit", onlyRefusals, trail.list},
 
 		{post, "/v1/jobs", byToken, "wait fail", audit.JobSubmit, jobs.submit},
+		{post, "/v1/jobs/preview", byToken, "", onlyRefusals, jobs.preview},
 		{get, "/v1/jobs", byToken, "status phase function user minion origin cause label since until client parent cursor limit",
 			onlyRefusals, history.list},
 		{get, "/v1/jobs/{id}", byToken, "wait fail", onlyRefusals, history.get},

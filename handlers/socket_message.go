@@ -49,7 +49,7 @@ func parseMessage(text []byte, maxDepth int) (message, error) {
 		fields = request.NewFields(body, "op", "ref")
 	case "submit":
 		fields = request.NewFields(body, "op", "ref", "job", "idempotency_key")
-		m.request, m.key = readSubmit(fields), fields.String("idempotency_key")
+		m.request, m.key = readSubmit(fields, maxDepth), fields.String("idempotency_key")
 		if body.Get("idempotency_key") != nil && !idempotencyKey.MatchString(m.key) {
 			fields.Fault("/idempotency_key", "idempotency_key "+keyAdvice)
 		}
@@ -76,8 +76,8 @@ func readSubscription(fields *request.Fields) history.Subscription {
 	return s
 }
 
-func readSubmit(fields *request.Fields) jobs.Request {
-	wanted, err := jobs.ParseRequest(fields.Object("job"))
+func readSubmit(fields *request.Fields, maxDepth int) jobs.Request {
+	wanted, err := jobs.ParseRequestWithin(fields.Object("job"), maxDepth)
 	if invalid, ok := errors.AsType[*validation.Error](underJob(err)); ok {
 		for _, field := range invalid.Fields {
 			fields.Fault(field.Pointer, field.Detail)

@@ -69,6 +69,8 @@ type Job struct {
 	Labels    map[string]string `json:"labels"`
 	Sensitive bool              `json:"sensitive"`
 	Request   Request           `json:"request"` // masked
+	// DryRun is set if the true request asks to change nothing. Read it with [Job.IsDryRun].
+	DryRun bool `json:"dry_run"`
 	// Masters are those of a cluster that the job goes to.
 	Masters  []MasterPart `json:"masters,omitempty"`
 	SaltJobs []SaltJob    `json:"salt_jobs"`
@@ -124,8 +126,9 @@ func (j *Job) MayBeRunningOn() (ids []string) {
 	return ids
 }
 
-// WithoutNulls fills the lists and maps that the API never gives as null.
+// WithoutNulls fills the lists and maps that the API never gives as null, and what an older record lacks.
 func (j Job) WithoutNulls() Job {
+	j.DryRun = j.IsDryRun()
 	if j.Warnings == nil {
 		j.Warnings = []*diagnose.Finding{}
 	}
@@ -199,6 +202,8 @@ type Counts struct {
 	Unknown   int `json:"unknown"`
 	Skipped   int `json:"skipped"`
 	Changed   int `json:"changed"`
+	// Stalled counts those of the running minions that have the warning stalled.
+	Stalled int `json:"stalled,omitempty"`
 }
 
 // Cause groups the minions that have one error code.

@@ -19,11 +19,12 @@ const (
 	maxLabelBytes = 256
 	maxMasters    = 1000
 	maxFaults     = 20
+	defaultDepth  = 64
 )
 
 var (
 	requestFields = []string{
-		"client", "target", "target_type", "function", "args", "kwargs", "timeout", "on_timeout",
+		"client", "target", "target_type", "function", "args", "kwargs", "argv", "timeout", "on_timeout",
 		"stall_after", "connect_timeout", "progress", "labels", "sensitive", "rollout", "masters", "leave_out",
 	}
 	// saltAPIFields are names that people bring from salt-api.
@@ -39,14 +40,15 @@ func IsFunctionName(text string) bool { return functionName.MatchString(text) }
 
 // ParseRequest reads a job from a decoded JSON body. It reports every fault that
 // it finds, in an [*validation.Error]. A null field counts as absent.
-func ParseRequest(body value.Map) (Request, error) {
+func ParseRequest(body value.Map) (Request, error) { return ParseRequestWithin(body, defaultDepth) }
+
+// ParseRequestWithin is [ParseRequest] for a body that may be nested maxDepth deep, also once its argv is read.
+func ParseRequestWithin(body value.Map, maxDepth int) (Request, error) {
 	p := parser{body: body}
 	p.unknownFields()
 	r := Request{
 		Client:         p.choice("client", ClientLocal, ClientRunner, ClientWheel),
 		Function:       p.function(),
-		Args:           p.args(),
-		Kwargs:         p.kwargs(),
 		Timeout:        p.duration("timeout"),
 		OnTimeout:      p.choice("on_timeout", OnTimeoutLeave, OnTimeoutKill),
 		StallAfter:     p.duration("stall_after"),
@@ -58,6 +60,7 @@ func ParseRequest(body value.Map) (Request, error) {
 		Masters:        p.masters(),
 		LeaveOut:       p.leaveOut(),
 	}
+	r.Args, r.Kwargs = p.arguments(r.Function, maxDepth)
 	switch r.Client {
 	case ClientLocal:
 		r.Target, r.TargetType = p.target()
@@ -152,27 +155,6 @@ func (p *parser) function() string {
 		p.fault("/function", `function must be a module and a name, such as "test.ping". Its arguments go in args and kwargs.`)
 	}
 	return name
-}
-
-func (p *parser) args() Args {
-	args, _ := field[[]any](p, "args", `an array, such as ["nginx"]`)
-	for i, arg := range args {
-		if m, ok := arg.(value.Map); ok && m.Has(KeywordMarker) {
-			p.fault(fmt.Sprintf("/args/%d", i), "Keyword arguments go in kwargs, without %s.", KeywordMarker)
-		}
-	}
-	return args
-}
-
-func (p *parser) kwargs() value.Map {
-	kwargs, _ := field[value.Map](p, "kwargs", `an object, such as {"test": true}`)
-	for _, e := range kwargs {
-		if e.Key == "" || strings.HasPrefix(e.Key, "__") {
-			p.fault("/kwargs/"+value.PointerToken(e.Key),
-				"A keyword must not be empty or start with two underscores, which Salt keeps for itself.")
-		}
-	}
-	return kwargs
 }
 
 func (p *parser) duration(name string) Seconds {

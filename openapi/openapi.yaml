@@ -266,7 +266,8 @@ paths:
               type: object
               additionalProperties: false
               properties:
-                only: {type: string, description: "`failed`, or the code of a cause."}
+                only: {type: string, description: "`failed`, `skipped`, or the code of a cause."}
+                dry_run: {type: boolean, enum: [false], description: "Runs a dry run for real, on the minions that it went to. It removes `test` and `mock` from the stored request."}
                 force: {type: boolean, default: false, description: Also takes the minions where the job may still be running. A rollout that has such minions needs this or `leave_out`.}
                 leave_out: {$ref: "#/components/schemas/LeaveOut"}
             example: {only: failed}
@@ -442,6 +443,7 @@ paths:
                 function: {type: string, description: Asks whether the user may run this there.}
                 args: {$ref: "#/components/schemas/Values"}
                 kwargs: {type: object}
+                argv: {$ref: "#/components/schemas/Words"}
             example: {target: "G@os:Debian and web*", target_type: compound, function: state.apply}
       responses:
         "200":
@@ -748,6 +750,7 @@ components:
         function: {type: string}
         args: {$ref: "#/components/schemas/Values"}
         kwargs: {type: object, description: "Like `args`, they arrive exactly as typed."}
+        argv: {$ref: "#/components/schemas/Words"}
         timeout: {$ref: "#/components/schemas/Duration"}
         on_timeout: {type: string, enum: [leave, kill], default: leave, description: Whether the deadline also ends the processes.}
         stall_after: {$ref: "#/components/schemas/Duration"}
@@ -802,6 +805,7 @@ components:
         labels: {$ref: "#/components/schemas/Labels"}
         sensitive: {type: boolean}
         request: {$ref: "#/components/schemas/JobRequest"}
+        dry_run: {type: boolean, description: "The request asks a state function to change nothing, by `test` or `mock`."}
         salt_jobs:
           type: array
           description: "Every publish that was made for the job, up to 1,000."

@@ -307,6 +307,17 @@ func testTextLikeAKeyword(t *testing.T, s *stack) {
 	}
 	harness.WantSuccess(t, submit("test.echo").Want(http.StatusOK).Job(), `"a=b"`)
 	submit("test.arg").Problem(http.StatusBadRequest, "invalid_request")
+
+	const words = `"function":"test.arg","argv":["no","1.10","\"5\"","bg=False","mode=0644"]}`
+	for _, client := range []string{`"target":"web1",`, `"client":"runner",`} {
+		reply := s.admin.For(t).Post("/v1/jobs?wait=true", "{"+client+words).Want(http.StatusOK)
+		_, result, _ := strings.Cut(reply.Body, `"result":`)
+		for _, typed := range []string{`"args":[false,"1.10","5"]`, `"bg":false`, `"mode":"0644"`} {
+			if !strings.Contains(result, typed) {
+				t.Errorf("with %s the function did not get %s: %s", client, typed, reply.Body)
+			}
+		}
+	}
 }
 
 func testQuietJobIsOnlyWarnedOf(t *testing.T, s *stack) {

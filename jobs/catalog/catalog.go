@@ -61,11 +61,25 @@ func (c *Catalog) ParameterNames(ctx context.Context, master *masters.Master, mi
 	if errors.Is(err, jobs.ErrNoAnswer) {
 		return nil, nil
 	}
+	return parameterNames(answer, function), err
+}
+
+// KnownParameterNames is [Catalog.ParameterNames] from the cache alone.
+func (c *Catalog) KnownParameterNames(master *masters.Master, function string) []string {
+	answer, _ := c.cache.peek(questionKey(master, "sys.argspec", function))
+	return parameterNames(answer, function)
+}
+
+func parameterNames(answer any, function string) []string {
 	specs, _ := answer.(value.Map)
 	if !specs.Has(function) {
-		return nil, err
+		return nil
 	}
-	return append([]string{}, specs.Map(function).Strings("args")...), nil
+	return append([]string{}, specs.Map(function).Strings("args")...)
+}
+
+func questionKey(master *masters.Master, function string, args ...any) string {
+	return string(value.JSON([]any{master.Name(), function, args}))
 }
 
 // MasterDocs returns the documentation of a master's runners or wheel functions, by name.
@@ -87,7 +101,7 @@ func (c *Catalog) askAnyMinion(ctx context.Context, master *masters.Master, func
 
 // askMinions asks some of the minions a question about functions, and returns the first answer.
 func (c *Catalog) askMinions(ctx context.Context, master *masters.Master, minions []string, function string, args ...any) (any, error) {
-	key := string(value.JSON([]any{master.Name(), function, args}))
+	key := questionKey(master, function, args...)
 	if known, ok := c.cache.peek(key); ok {
 		return known, nil
 	}

@@ -7,6 +7,7 @@ import (
 
 	"saltgate/internal/base/validation"
 	"saltgate/internal/salt"
+	"saltgate/jobs"
 	"saltgate/jobs/access"
 	"saltgate/jobs/route"
 )
@@ -33,7 +34,27 @@ func (s *Sender) protectArguments(ctx context.Context, plan *route.MasterPlan, p
 	case names == nil:
 		return looksLikeKeyword(first,
 			"none said which parameter of "+r.Function+" it belongs to. Pass it in kwargs under that parameter's name.")
-	case len(names) < len(r.Args):
+	}
+	return passByName(r, names, first, p)
+}
+
+// CheckArguments fails as protectArguments would, as far as that is known without asking a minion.
+func (s *Sender) CheckArguments(plan *route.MasterPlan) error {
+	r := plan.Request
+	first := slices.IndexFunc(r.Args, salt.ReadAsKeyword)
+	if first < 0 || r.Client != jobs.ClientLocal {
+		return nil
+	}
+	names := s.knownParameterNames(plan)
+	if names == nil {
+		return nil
+	}
+	return passByName(r, names, first, &salt.Publication{Kwargs: r.Kwargs})
+}
+
+// passByName turns the request's arguments, from the first on, into keywords of the publication.
+func passByName(r jobs.Request, names []string, first int, p *salt.Publication) error {
+	if len(names) < len(r.Args) {
 		return looksLikeKeyword(first, r.Function+" has no named parameter left to carry it as text.")
 	}
 	p.Args = r.Args[:first]
@@ -51,12 +72,20 @@ func looksLikeKeyword(argument int, obstacle string) error {
 		"A minion would take this argument for a keyword, and "+obstacle+" If it is meant as a keyword, put it in kwargs.")
 }
 
+func (s *Sender) knownParameterNames(plan *route.MasterPlan) []string {
+	r := plan.Request
+	if len(r.Args) == 1 && slices.Contains(commandFunctions, r.Function) {
+		return []string{"cmd"}
+	}
+	return s.Catalog.KnownParameterNames(plan.Master, r.Function)
+}
+
 // parameterNames returns the names of a function's positional parameters, or nil
 // if no minion of the target tells.
 func (s *Sender) parameterNames(ctx context.Context, plan *route.MasterPlan) ([]string, error) {
 	r := plan.Request
-	if len(r.Args) == 1 && slices.Contains(commandFunctions, r.Function) {
-		return []string{"cmd"}, nil
+	if names := s.knownParameterNames(plan); names != nil {
+		return names, nil
 	}
 	minions, err := plan.MayMatch(ctx)
 	if err != nil {

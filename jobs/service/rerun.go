@@ -21,17 +21,22 @@ import (
 // Rerun says which part of a job to run again. Its JSON is part of a stored fingerprint.
 type Rerun struct {
 	// Only is empty for the whole job, "failed" for each minion that did not
-	// succeed, or an error code.
+	// succeed, "skipped" for those that a rollout never reached, or an error code.
 	Only string `json:"Only"`
 	// Force includes the minions on which the job may still be running, and lets a rollout start beside them.
 	Force bool `json:"Force"`
 	// LeaveOut adds to the job's own: see [jobs.Request.LeaveOut].
 	LeaveOut []string `json:"LeaveOut,omitempty"`
+	// ForReal runs a dry run without what made it one, on the minions that it went to.
+	ForReal bool `json:"ForReal,omitempty"`
 	// Origin is that of the new job: see [jobs.Request.Origin].
 	Origin string `json:"-"`
 }
 
-const onlyFailed = "failed"
+const (
+	onlyFailed  = "failed"
+	onlySkipped = "skipped"
+)
 
 // Rerun submits an ended job's request again, as the viewer and with the viewer's
 // rights. The new job's parent is the old one.
@@ -39,7 +44,7 @@ func (s *Service) Rerun(ctx context.Context, v jobs.Viewer, id string, how Rerun
 	if err := how.validate(); err != nil {
 		return jobs.Submitted{}, err
 	}
-	sub := submission{Key: idempotencyKey}
+	sub := submission{Key: idempotencyKey, AddsNoMinion: how.ForReal}
 	var refusal error
 	err := s.history.View(ctx, v, id, func(view *history.View) error {
 		minions, err := view.AllMinions()
@@ -49,6 +54,12 @@ func (s *Service) Rerun(ctx context.Context, v jobs.Viewer, id string, how Rerun
 		request, err := s.trueRequest(view)
 		if err != nil {
 			return err
+		}
+		if how.ForReal {
+			request, err = forReal(request)
+			if err != nil {
+				return err
+			}
 		}
 		request.Origin = how.Origin
 		request.LeaveOut = slices.Compact(slices.Sorted(slices.Values(slices.Concat(request.LeaveOut, how.LeaveOut))))
@@ -82,6 +93,16 @@ func (s *Service) Rerun(ctx context.Context, v jobs.Viewer, id string, how Rerun
 		}
 	}
 	return jobs.Submitted{}, refusal
+}
+
+func forReal(r jobs.Request) (jobs.Request, error) {
+	r, isDryRun := r.ForReal()
+	if !isDryRun {
+		return r, validation.NewError("/dry_run",
+			"The job's request asks for no dry run that Saltgate knows, such as state.apply with test=True, so it may have run for real. "+
+				"To run it again as it was, leave dry_run out.")
+	}
+	return r, nil
 }
 
 // keepToBatch refuses the rerun of a rollout while a minion of it may be running, since the new rollout
@@ -182,7 +203,7 @@ func homesOf(minions []jobs.MinionRecord, omissions []jobs.Omission) route.Homes
 
 // takeBackLeftOut adds to a rerun the minions that the earlier job left out, and that now say that they match.
 func (s *Service) takeBackLeftOut(ctx context.Context, sub submission) (submission, error) {
-	if len(sub.Omissions) == 0 {
+	if len(sub.Omissions) == 0 || sub.AddsNoMinion {
 		return sub, nil
 	}
 	matched, remaining, err := s.router.AskAgain(ctx, sub.Request, sub.Omissions)
@@ -233,14 +254,14 @@ func inDoubt(omissions []jobs.Omission) (ids []string) {
 }
 
 func (how Rerun) validate() error {
-	choices := []string{onlyFailed}
+	choices := []string{onlyFailed, onlySkipped}
 	for _, code := range diagnose.ErrorCodes() {
 		choices = append(choices, string(code))
 	}
 	if how.Only == "" || slices.Contains(choices, how.Only) {
 		return nil
 	}
-	detail := `only must be "failed" or an error code.`
+	detail := `only must be "failed", "skipped" or an error code.`
 	if near, ok := suggest.Nearest(how.Only, choices); ok {
 		detail += fmt.Sprintf(" Did you mean %q?", near)
 	}

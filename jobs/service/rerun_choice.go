@@ -33,6 +33,9 @@ func (how Rerun) narrow(sub *submission, job *jobs.Job, minions []jobs.MinionRec
 	if !job.Ended {
 		return fmt.Errorf("%w: wait for it, or cancel it", jobs.ErrNotEnded)
 	}
+	if how.ForReal && job.IsLocal() && len(minions) == 0 {
+		return fmt.Errorf("%w: the dry run went to no minion", jobs.ErrNothingToRerun)
+	}
 	if len(minions) == 0 && !job.HasCause(diagnose.LeftOut) { // it reached no minion, so the job's own error decides
 		outcome := jobs.Outcome{Error: job.Error, MayBeRunning: job.Status == diagnose.Unknown}
 		minions = []jobs.MinionRecord{{Minion: jobs.Minion{Status: job.Status, Outcome: outcome}}}
@@ -40,12 +43,12 @@ func (how Rerun) narrow(sub *submission, job *jobs.Job, minions []jobs.MinionRec
 	c := how.choose(job, minions)
 	unconfirmed := func(f *diagnose.Finding) bool { return f.Code == diagnose.SubmitUnconfirmed }
 	mayBeRunning := c.omits(jobs.StillRunning) || !how.Force && slices.ContainsFunc(job.MasterErrors(), unconfirmed)
-	keepsTarget := how.Only == "" && !mayBeRunning && !job.Partial
+	keepsTarget := how.Only == "" && !mayBeRunning && !job.Partial && !how.ForReal
 	if slices.Contains(c.ids, jobs.OnMaster) || keepsTarget && job.Target.List == nil {
 		return nil
 	}
 	if how.Only == "" || how.Only == onlyFailed || how.Only == string(diagnose.LeftOut) {
-		c.inherit(inherited, how.Force)
+		c.inherit(inherited, how.Force && !how.ForReal)
 	}
 	if !keepsTarget && (how.Only == "" || how.Only == onlyFailed) {
 		c.omissions = append(c.omissions, neverNamed(job, minions)...)
@@ -54,7 +57,7 @@ func (how Rerun) narrow(sub *submission, job *jobs.Job, minions []jobs.MinionRec
 	switch {
 	case keepsTarget:
 		sub.Request = sub.Request.OnMinions(slices.Compact(slices.Sorted(slices.Values(slices.Concat(job.Target.List, c.ids)))))
-	case len(c.ids) > 0 || c.omits(jobs.MatchUnknown):
+	case len(c.ids) > 0 || c.omits(jobs.MatchUnknown) && !how.ForReal:
 	case mayBeRunning || c.omits(jobs.StillRunning):
 		return fmt.Errorf(`%w: the job may still be running wherever it would be rerun; cancel it first, or set "force": true`,
 			jobs.ErrNothingToRerun)
@@ -76,9 +79,8 @@ func (how Rerun) choose(job *jobs.Job, minions []jobs.MinionRecord) (c choice) {
 		} else if m.Error != nil {
 			code = m.Error.Code
 		}
-		isMeant := how.Only == "" || how.Only == string(code) || how.Only == onlyFailed && m.Status != diagnose.Succeeded
 		switch {
-		case !isMeant:
+		case !how.isMeantFor(m.Status, code):
 		case m.MayBeRunning && !how.Force:
 			c.omit(jobs.StillRunning, m)
 		case code == diagnose.NotMatched && how.Only != string(code): // a list would reach a minion that the target never did
@@ -88,6 +90,16 @@ func (how Rerun) choose(job *jobs.Job, minions []jobs.MinionRecord) (c choice) {
 		}
 	}
 	return c
+}
+
+func (how Rerun) isMeantFor(status diagnose.Status, code diagnose.Code) bool {
+	switch how.Only {
+	case onlyFailed:
+		return status != diagnose.Succeeded
+	case onlySkipped:
+		return status == diagnose.Skipped
+	}
+	return how.Only == "" || how.Only == string(code)
 }
 
 // inherit carries over what the job itself left out, so that a rerun of a rerun does not forget it.

@@ -37,6 +37,8 @@ type submission struct {
 	// These are for a rerun: the minions that it leaves out, and where the others were.
 	Omissions []jobs.Omission `wire:"Omissions"`
 	Homes     route.Homes     `wire:"Homes"`
+	// AddsNoMinion keeps the omissions out, even those that match by now.
+	AddsNoMinion bool `wire:"AddsNoMinion"`
 
 	caller *caller.Caller // optional
 }
@@ -45,6 +47,39 @@ type submission struct {
 // is on disk. With an error, nothing ran and no job exists.
 func (s *Service) Submit(ctx context.Context, v jobs.Viewer, r jobs.Request, idempotencyKey string) (jobs.Submitted, error) {
 	return s.submit(ctx, v, submission{Request: r, Key: idempotencyKey, Fingerprint: s.fingerprint(idempotencyKey, r)})
+}
+
+// Preview is what a submit would do now. Its request is as it would be sent, without masks.
+type Preview struct {
+	Request jobs.Request `json:"request"`
+	DryRun  bool         `json:"dry_run"`
+	// Minions and Uncertain are those of [route.Forecast].
+	Minions        []string `json:"minions"`
+	Uncertain      []string `json:"uncertain"`
+	NeedsApproval  bool     `json:"needs_approval"`
+	ApprovalReason string   `json:"approval_reason,omitempty"`
+}
+
+// Preview fails as [Service.Submit] would. It stores nothing, and sends nothing to any minion.
+func (s *Service) Preview(ctx context.Context, v jobs.Viewer, r jobs.Request) (Preview, error) {
+	if err := s.masters.CheckEnabled(r); err != nil {
+		return Preview{}, err
+	}
+	r = r.WithDefaults(s.options.Settings)
+	forecast, err := s.router.Forecast(ctx, v, r)
+	if err != nil {
+		return Preview{}, err
+	}
+	for _, part := range forecast.Parts {
+		if err := s.sender.CheckArguments(part); err != nil {
+			return Preview{}, err
+		}
+	}
+	preview := Preview{Request: r, DryRun: r.IsDryRun(), Minions: forecast.Minions, Uncertain: forecast.Uncertain}
+	if forecast.Approval != nil {
+		preview.NeedsApproval, preview.ApprovalReason = true, forecast.Approval.Reason
+	}
+	return preview, nil
 }
 
 // SyncCompanion submits a job that has the target's minions fetch the companion from
@@ -144,6 +179,7 @@ func (s *Service) newRecord(ctx context.Context, v jobs.Viewer, sub submission, 
 			Client: r.Client, Function: r.Function, Target: r.Target, TargetType: r.TargetType,
 			User: v.Name(), Eauth: v.Eauth(), Origin: cmp.Or(r.Origin, jobs.OriginAPI), Parent: sub.Parent,
 			Labels: r.Labels, Sensitive: sensitive, Request: mask.Request(r, masker, sensitive),
+			DryRun: r.IsDryRun(),
 		},
 	}
 	for _, part := range plan.Parts {

@@ -66,6 +66,10 @@ func (u user) MayRun(minion, f string, _ []any, _ value.Map) bool {
 	return u.MayRunSomewhere(f) && glob.Match(u.minions, minion)
 }
 
+func (u user) MightRun(minion, f string, args []any, kwargs value.Map) bool {
+	return u.MayRun(minion, f, args, kwargs)
+}
+
 func (u user) MayRunEverywhere(f string, _ []any, _ value.Map) bool {
 	return u.MayRunSomewhere(f) && u.minions == "*"
 }

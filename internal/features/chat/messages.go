@@ -91,7 +91,7 @@ const usage = `TARGET FUNCTION [ARG...] [NAME=VALUE...]
 runner FUNCTION ..., wheel FUNCTION ...
 status [ID]               a job, or your latest
 cancel ID
-rerun ID [failed|CAUSE] [--force]
+rerun ID [failed|skipped|CAUSE] [--force] [--for-real]
 approvals                 jobs that wait for one
 approve ID [COMMENT], deny ID [COMMENT]
 whoami

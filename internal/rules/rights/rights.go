@@ -23,6 +23,7 @@ type Viewer interface {
 	SeesAllJobs() bool
 	SeesMinion(id string) bool
 	MayRun(minion, function string, args []any, kwargs value.Map) bool
+	MightRun(minion, function string, args []any, kwargs value.Map) bool
 	MayRunEverywhere(function string, args []any, kwargs value.Map) bool
 	MayRunSomewhere(function string) bool
 	MayCall(client, function string, args []any, kwargs value.Map) bool

@@ -58,6 +58,7 @@ func (h *Handler) begin(o outsideJob) *open.Job {
 		Client: o.client, Function: call.Function, Target: request.Target, TargetType: request.TargetType,
 		User: o.load.Str("user"), Origin: o.origin, Sensitive: sensitive, Request: mask.Request(request, masker, sensitive),
 	}}
+	rec.Job.DryRun = request.IsDryRun()
 	rec.Job.AddMaster(h.conn.Name())
 	job := open.NewJob(rec, masker)
 	h.Table.Add(job)

@@ -10,6 +10,7 @@ import (
 	"saltgate/internal/base/validation"
 	"saltgate/internal/base/value"
 	"saltgate/internal/config"
+	"saltgate/internal/rules/argv"
 	"saltgate/jobs"
 )
 
@@ -152,7 +153,7 @@ func fill(template any, given map[string]word, typed bool) any {
 		return filled
 	case string:
 		if w, alone := given[strings.TrimPrefix(template, "$")]; alone && typed && strings.HasPrefix(template, "$") {
-			if v, err := w.typed(); err == nil {
+			if v, err := w.typed(argv.NewReader(maxDepth)); err == nil {
 				return v
 			}
 		}

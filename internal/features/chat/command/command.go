@@ -133,12 +133,14 @@ func builtIn(verb Verb, words []word) (c Command, err error) {
 			return c, fmt.Errorf("%s takes nothing more", verb)
 		case w.is("--force"):
 			c.Rerun.Force = true
+		case w.is("--for-real"):
+			c.Rerun.ForReal = true
 		case w.is(privateOption):
 			c.Private = true
 		case c.Rerun.Only == "" && !strings.HasPrefix(w.text, "-"):
 			c.Rerun.Only = strings.ToLower(w.whole())
 		default:
-			return c, errors.New("rerun takes a job's id, then failed or an error code, and the options --force and --private")
+			return c, errors.New("rerun takes a job's id, then failed, skipped or an error code, and the options --force, --for-real and --private")
 		}
 	}
 	return c, nil

@@ -45,6 +45,7 @@ func TestJobsAreReadAsTheyWereMeant(t *testing.T) {
 		`a test.arg "FOO=1 make" x="a b" y=a=b`:        echo + `, "args": ["FOO=1 make"], "kwargs": {"x": "a b", "y": "a=b"}`,
 		`a test.arg "[ -f x ]" '["x"]' -E "--private"`: echo + `, "args": ["[ -f x ]", ["x"], "-E", "--private"]`,
 		`a test.arg p={"a": "} b"} q='{a: [1, no]}'`:   echo + `, "kwargs": {"p": {"a": "} b"}, "q": {"a": [1, false]}}`,
+		"a test.arg False a==b p={v: 1.10,\n m: 0644}": echo + `, "args": [false, "a==b"], "kwargs": {"p": {"v": "1.10", "m": "0644"}}`,
 		`a test.arg "say \"hi\"" C:\temp`:              echo + `, "args": ["say \"hi\"", "C:\\temp"]`,
 
 		"—timeout 10m a test.arg --on-timeout=kill --sensitive": echo + `, "timeout": 600, "on_timeout": "kill", "sensitive": true`,
@@ -82,6 +83,7 @@ func TestBuiltInCommands(t *testing.T) {
 		"status 20260301101500123456":        {Verb: command.Status, Job: "20260301101500123456"},
 		"cancel https://a.org/ui/jobs/j_01A": {Verb: command.Cancel, Job: "j_01A"},
 		"rerun j_1 hung —force --private":    {Verb: command.Rerun, Job: "j_1", Rerun: service.Rerun{Only: "hung", Force: true}, Private: true},
+		"rerun j_1 skipped --for-real":       {Verb: command.Rerun, Job: "j_1", Rerun: service.Rerun{Only: "skipped", ForReal: true}},
 		"approve `j_1` it's fine":            {Verb: command.Approve, Job: "j_1", Comment: "it's fine"},
 		"deny j_1 “not now”":                 {Verb: command.Deny, Job: "j_1", Comment: "not now"},
 		"deny j_1 shucks":                    {Verb: command.Deny, Job: "j_1", Comment: "shucks"},
@@ -103,6 +105,7 @@ func TestMistakesAreExplainedWithoutTheArguments(t *testing.T) {
 		"a cmd.run 'secret":           "quote is not closed",
 		"a test.arg p={secret: [}":    "in brackets is not valid",
 		"a test.arg x=secret x=2":     "x is given twice",
+		"a test.arg x=********":       "the mask",
 		"a cmd.run mysql --pw=secret": "put that in quotes",
 		"a test.ping --timout 5":      "did you mean --timeout?",
 		"a test.ping --timeout":       "needs a value",

@@ -9,6 +9,7 @@ import (
 
 	"saltgate/internal/base/suggest"
 	"saltgate/internal/base/value"
+	"saltgate/internal/rules/argv"
 	"saltgate/jobs"
 )
 
@@ -34,10 +35,12 @@ const (
 type draft struct {
 	body    value.Map
 	private bool
+	reader  *argv.Reader
 }
 
 // readJob reads "[runner|wheel|run] [OPTION...] [TARGET] FUNCTION [ARGUMENT...]".
 func readJob(words []word) (d draft, err error) {
+	d.reader = argv.NewReader(maxDepth)
 	places := []string{"target", "function"}
 	switch {
 	case len(words) == 0:
@@ -109,7 +112,7 @@ func (d *draft) option(text string, rest []word) ([]word, error) {
 }
 
 func (d *draft) argument(w word) error {
-	typed, err := w.typed()
+	typed, err := w.typed(d.reader)
 	switch kwargs := d.body.Map("kwargs"); {
 	case err != nil:
 		return err

@@ -1,58 +1,31 @@
 package command
 
 import (
+	"encoding/json"
 	"fmt"
-	"regexp"
-	"strconv"
 	"strings"
 
-	"saltgate/internal/base/value"
-	"saltgate/internal/base/yamlfile"
+	"saltgate/internal/rules/argv"
 )
 
 const maxDepth = 32
 
-// number leaves out what would not read back as typed, such as the mode 0644 or the version 1.10.
-var number = regexp.MustCompile(`^-?(0|[1-9]\d{0,17})(\.(\d{0,8}[1-9]|0))?$`)
+// oneLine lets a value in brackets span the lines of a message.
+var oneLine = strings.NewReplacer("\n", " ", "\r", " ", "\t", " ")
 
-// typed gives a word the type that Salt's CLI would, except that quotes keep a scalar text.
-func (w word) typed() (any, error) {
-	if strings.HasPrefix(w.text, "{") || strings.HasPrefix(w.text, "[") {
-		return w.structure()
-	}
-	if w.quoted {
-		return w.text, nil
-	}
-	switch strings.ToLower(w.text) {
-	case "true", "yes", "on":
-		return true, nil
-	case "false", "no", "off":
-		return false, nil
-	}
+// typed reads a word with package argv. Chat adds only what its quotes mean: they keep a scalar text,
+// and a positional argument too unless it is JSON, since "[ -f x ]" is a shell's command.
+func (w word) typed(reader *argv.Reader) (any, error) {
+	isBracketed := w.text != "" && strings.Contains("{[", w.text[:1]) && strings.Contains("}]", w.text[len(w.text)-1:])
 	switch {
-	case w.text == "None" || w.text == "null":
-		return nil, nil
-	case !number.MatchString(w.text):
-		return w.text, nil
-	case strings.Contains(w.text, "."):
-		return strconv.ParseFloat(w.text, 64)
-	}
-	return strconv.ParseInt(w.text, 10, 64)
-}
-
-// structure reads JSON, or YAML on one line. A positional argument in quotes must be JSON, since
-// "[ -f x ]" is a shell's command.
-func (w word) structure() (any, error) {
-	if parsed, err := value.ParseJSON([]byte(w.text), maxDepth); err == nil {
-		return parsed, nil
-	}
-	if w.quoted && w.name == "" || !strings.HasSuffix(w.text, "}") && !strings.HasSuffix(w.text, "]") {
+	case !isBracketed && !w.quoted:
+		return reader.Value(w.text)
+	case !isBracketed, w.quoted && w.name == "" && !json.Valid([]byte(w.text)):
 		return w.text, nil
 	}
-	if strings.Count(w.text, "{")+strings.Count(w.text, "[") <= maxDepth {
-		if document, err := yamlfile.Parse([]byte("v: " + strings.ReplaceAll(w.text, "\n", " "))); err == nil && len(document) == 1 {
-			return document[0].Value, nil
-		}
+	v, err := reader.Value(oneLine.Replace(w.text))
+	if _, isText := v.(string); err != nil || !isText {
+		return v, err
 	}
 	if w.quoted {
 		return w.text, nil

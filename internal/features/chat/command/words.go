@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+
+	"saltgate/internal/rules/argv"
 )
 
 // typography undoes what keyboards and copying do to a command.
@@ -18,8 +20,6 @@ var (
 	dashed = regexp.MustCompile(`(^|\s)[—–]([a-z])`)
 	// pasted is a link in Markdown, as a copied host name becomes.
 	pasted = regexp.MustCompile(`\[([^\[\]\s]+)\]\((?:https?://|mailto:)([^()\s]+)\)`)
-	// keywordName is what Salt's CLI takes for one.
-	keywordName = regexp.MustCompile(`^[A-Za-z_][\w.-]*$`)
 )
 
 func normalize(text string) string {
@@ -92,7 +92,7 @@ func readWord(line []rune) (w word, rest []rune, err error) {
 		case (r == '{' || r == '[') && len(text) == 0:
 			taken = max(1, bracketed(line))
 			text = append(text, line[:taken]...)
-		case r == '=' && w.name == "" && !w.quoted && keywordName.MatchString(string(text)):
+		case r == '=' && w.name == "" && !w.quoted && startsKeyword(text, line):
 			w.name, text = string(text), nil
 		default:
 			text = append(text, r)
@@ -101,6 +101,12 @@ func readWord(line []rune) (w word, rest []rune, err error) {
 	}
 	w.text = string(text)
 	return w, line, nil
+}
+
+// startsKeyword reports whether Salt takes a name for a keyword's. The rest of the line begins with "=".
+func startsKeyword(name, rest []rune) bool {
+	found, _, isKeyword := argv.CutKeyword(string(name) + string(rest[:min(len(rest), 2)]))
+	return isKeyword && found == string(name)
 }
 
 // readQuoted returns what is inside the quotes that start the line, and their length, which is 0
