@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
-import { audit, browserTest, button, call, cell, hasStatus, openJob, region, scratch, shows, type } from "./stage.js";
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { audit, browserTest, button, call, cell, hasStatus, openJob, region, scratch, shows, stage, type } from "./stage.js";
 
 browserTest("a state runs from the form, shows its progress, names an encode failure, and reruns where it failed", {}, async (page) => {
   for (const id of ["web1", "web2", "db1"]) scratch(`${id}.conf`, "listen 8443\nworkers 4\nkeepalive 65\n");
@@ -17,8 +19,9 @@ browserTest("a state runs from the form, shows its progress, names an encode fai
   await page.getByLabel("Deadline such as").fill("5m");
   await button(page, "Copy as curl").click();
   await button(page, "Copied").waitFor();
-  assert.match(await page.evaluate(() => navigator.clipboard.readText()), /^curl [^]*"function":"state.apply","args":\["release"\],"timeout":"5m"/);
+  assert.match(await page.evaluate(() => navigator.clipboard.readText()), /^curl [^]*"function":"state.apply","argv":\["release"\],"timeout":"5m"/);
   assert.doesNotMatch(page.url(), /release/, "arguments must stay out of the URL");
+  await button(page, "Run on 3 minions").waitFor();
   await audit(page, "run");
   await page.keyboard.press("Control+Enter");
 
@@ -58,18 +61,106 @@ browserTest("a state runs from the form, shows its progress, names an encode fai
   await shows(page.getByRole("row").filter({ has: page.locator(`[href="/ui/jobs/${failed}?minion=db1"]`) }), /^Succeeded.*2\/3/);
 });
 
-browserTest("a dry run of an earlier job changes nothing", {}, async (page) => {
+browserTest("a dry run changes nothing, and is then run for real with its secret", {}, async (page) => {
   const file = scratch("untouched", "old\n");
-  const earlier = await call(page, "/v1/jobs?wait=true", { target: "web1", function: "state.single", args: ["file.managed", file], kwargs: { contents: "new" } });
+  const kwargs = { contents: "password=Tr0ub4dor-Zq" };
+  const earlier = await call(page, "/v1/jobs?wait=true", { target: "web1", function: "state.single", args: ["file.managed", file], kwargs });
+  assert.equal(earlier.request.kwargs.contents, "password=********");
   scratch("untouched", "old\n");
   await page.goto(`/ui/jobs/${earlier.id}`);
   await page.getByRole("link", { name: "Edit and run" }).click();
+  await shows(region(page, "What will run"), kwargs.contents);
   await page.getByLabel("Dry run").check();
   await button(page, "Dry run on 1 minion").click();
   await page.getByRole("img", { name: "Would change" }).waitFor();
   await shows(page.locator("del"), "-old");
-  const { minions } = await call(page, "/v1/jobs?wait=true", { target: "web1", function: "file.read", args: [file] });
-  assert.equal(minions[0].result, "old\n");
+  assert.equal(readFileSync(file, "utf8"), "old\n");
+
+  await button(page, "Run for real").click();
+  await shows(page.getByRole("dialog"), "not as a dry run, on web1");
+  await button(page, "Make the changes").click();
+  await page.getByRole("link", { name: "an earlier job" }).waitFor();
+  await hasStatus(page, "Succeeded");
+  assert.equal(readFileSync(file, "utf8"), `${kwargs.contents}\n`);
+});
+
+browserTest("False is shown and sent as a boolean, and a refusal keeps what was typed", { expected: /status of (400|503)/ }, async (page) => {
+  const [source, target] = ["copy-from", "copy-to"].map((name) => join(stage.Scratch, name));
+  for (const folder of [source, target]) mkdirSync(folder, { recursive: true });
+  const precious = scratch("copy-to/precious", "");
+  const added = scratch("copy-from/added", "").replace(source, target);
+  const preview = region(page, "What will run");
+  await page.goto("/ui/run?target=db1&function=file.copy");
+  await page.locator("#args").fill(`${source}\n${target}`);
+  const keywords = page.getByLabel("Keyword arguments");
+  await keywords.fill("recurse=True\nrecurse=no");
+  await shows(preview.getByRole("alert"), "recurse is given twice");
+  await keywords.fill('recurse=1.10\nremove_existing="False"');
+  await shows(preview.getByRole("listitem"), /text recurse="1.10" Text, not a number/, /text remove_existing="False" Text, which Salt takes as true/);
+  await keywords.fill("recurse=True\nremove_existing=False");
+  await shows(preview.getByRole("listitem"), "boolean remove_existing=false");
+
+  await page.route("**/v1/jobs", (route) => route.fulfill({ status: 503, json: { title: "The master is busy", detail: "Nothing ran." } }), { times: 1 });
+  await button(page, "Run on 1 minion").click();
+  await shows(page.getByRole("alert"), "Nothing ran");
+  await button(page, "Run on 1 minion").click();
+  await hasStatus(page, "Succeeded");
+  assert.deepEqual([existsSync(added), existsSync(precious)], [true, true]);
+});
+
+browserTest("a form that has lost its arguments, or is ahead of its preview, cannot be sent", {}, async (page) => {
+  const sent = [];
+  page.on("request", (request) => request.method() === "POST" && request.url().endsWith("/v1/jobs") && sent.push(request.postDataJSON().argv));
+  const preview = region(page, "What will run");
+  const args = page.locator("#args");
+  const isNotReady = async (reason) => {
+    await shows(preview, reason);
+    await args.press("Control+Enter");
+  };
+  await page.goto("/ui/run?target=db1&function=test.arg_clean&args=baseline");
+  await isNotReady("Not ready. This form had 1 argument");
+  await args.fill("baseline\ntest=True");
+  await shows(preview, 'text "baseline"', "boolean test=true");
+  await page.getByRole("link", { name: "History" }).click();
+  await page.goBack();
+  await shows(preview, 'text "baseline"');
+
+  await page.reload();
+  await isNotReady("Not ready. This form had 2 arguments");
+  await args.fill("baseline");
+  await isNotReady("Not ready. This form had 2 arguments");
+  await audit(page, "run-not-ready");
+  await button(page, "It is whole as it is").press("Enter");
+  await button(page, "Run on 1 minion").waitFor();
+
+  let answer;
+  const held = new Promise((resolve) => { answer = resolve; });
+  await page.route("**/v1/jobs/preview", (route) => held.then(() => route.continue()));
+  await args.fill("other");
+  await isNotReady("Checking");
+  await args.fill("last");
+  answer();
+  await button(page, "Run on 1 minion").click();
+  await hasStatus(page, "Succeeded");
+  assert.deepEqual(sent, [["last"]]);
+});
+
+browserTest("a copied job's values come back unchanged, and its masks are never sent", { user: stage.Limited }, async (page) => {
+  const args = '["5",5,2.0,1e-07,""," padded ","two\\nlines","No",null,{"a":"b # c","v":1.0},"1.10","a: b","é\\u2028","echo \'it\' | wc"]';
+  const kwargs = '{"name":"=x","empty":"","list":[1,"1"],"serial":9007199254740993}';
+  const values = `"args":${args},"kwargs":${kwargs}`;
+  const response = await page.request.post("/v1/jobs", { data: Buffer.from(`{"target":"web2","function":"test.arg_clean",${values}}`) });
+  const [previewed] = await Promise.all([page.waitForResponse("**/v1/jobs/preview"), page.goto(`/ui/run?from=${(await response.json()).id}`)]);
+  assert.ok((await previewed.text()).includes(values), await previewed.text());
+  await shows(region(page, "What will run"), "number 2.0", "number serial=9007199254740993");
+
+  const others = await call(page, "/v1/jobs", { target: "web2", function: "test.arg_clean", kwargs: { password: "Tr0ub4dor-Zq" } });
+  await call(page, "/v1/login", { username: stage.Admin.Name, password: stage.Admin.Password, cookie: true });
+  await page.goto(`/ui/run?from=${others.id}`);
+  await shows(region(page, "What will run"), "Not ready. Secrets are masked");
+  assert.ok(await button(page, "Run").isDisabled());
+  await page.getByLabel("Keyword arguments").fill("password=another");
+  await button(page, "Run on 1 minion").waitFor();
 });
 
 browserTest("a hang shows its process tree, and a cancel after the deadline ends it", {}, async (page) => {

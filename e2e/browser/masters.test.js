@@ -25,6 +25,8 @@ browserTest("a cluster's masters are shown, and can be chosen", {}, async (page)
   await page.route("**/v1/jobs", (route) => route.fulfill({ json: job }));
   await page.route("**/v1/targets/preview", (route) =>
     route.fulfill({ json: { minions: route.request().postDataJSON().masters ?? [], uncertain: [], missing: [], hidden: [] } }));
+  await page.route("**/v1/jobs/preview", (route) =>
+    route.fulfill({ json: { request: real.request, minions: route.request().postDataJSON().masters ?? [], uncertain: [] } }));
 
   await page.route("**/v1/functions?*master=west", (route) => route.fulfill({ json: { items: ["test.ping_west"] } }));
 

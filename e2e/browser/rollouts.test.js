@@ -6,7 +6,6 @@ browserTest("a rollout starts from the form as from its curl line, and stops at 
   await page.goto("/ui/run?target=*&function=test.retcode");
   await page.getByLabel("Roll out").check();
   await page.getByLabel("Batch").fill("half");
-  await button(page, "Roll out to 3 minions").click();
   await page.getByLabel("Batch").and(page.locator("[aria-invalid=true]")).fill("30%");
   await page.getByLabel("Error budget").fill("1");
   await page.getByLabel("Pause").fill("1s");
@@ -30,6 +29,14 @@ browserTest("a rollout starts from the form as from its curl line, and stops at 
   await cell(page, "db1").waitFor();
   await button(page, "Rerun failed and skipped").click();
   await shows(page.getByRole("dialog"), "on db1, web1, web2 as a new rollout");
+  await page.keyboard.press("Escape");
+  await button(page, "Run the skipped").click();
+  await shows(page.getByRole("dialog"), "on web1, web2 as a new rollout");
+  await button(page, "Run again").click();
+  await page.getByRole("link", { name: "an earlier job" }).waitFor();
+  await hasStatus(page, "Failed");
+  const { items: [skipped] } = await call(page, `/v1/jobs?parent=${job.id}`);
+  assert.deepEqual(skipped.target, ["web1", "web2"]);
 
   const { token } = await call(page, "/v1/keys", { name: "shell" });
   assert.match(execFileSync("sh", ["-c", command], { env: { PATH: process.env.PATH, TOKEN: token }, encoding: "utf8" }), /error_budget_spent/);

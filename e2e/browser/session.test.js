@@ -107,8 +107,8 @@ browserTest("the policy stops markup and inline code", { expected: /Trusted(HTML
 browserTest("a user with few rights is told what is denied", { user: stage.Limited, expected: /status of 40[34]/ }, async (page) => {
   await page.goto("/ui/run?target=web*&function=cmd.run");
   await shows(page.getByRole("main"), "You may not run this on the whole target");
-  await button(page, "Run on 2 minions").click();
   await shows(page.getByRole("alert"), "cmd.run");
+  assert.ok(await button(page, "Run").isDisabled());
   await audit(page, "denied");
 
   await page.goto("/ui/minions");

@@ -7,22 +7,20 @@ import { readStates } from "../../web/static/assets/job/states.js";
 import { scopeText } from "../../web/static/assets/keys/scope.js";
 import { duration } from "../../web/static/assets/lib/format.js";
 import { readableDoc } from "../../web/static/assets/run/docs.js";
-import { blankForm, fromQuery, readValue, toCurl, toForm, toQuery, toRequest } from "../../web/static/assets/run/request.js";
+import { blankForm, fromQuery, toCurl, toForm, toQuery, toRequest } from "../../web/static/assets/run/request.js";
 import { rolloutPlan } from "../../web/static/assets/run/rollout.js";
 
 /** @param {object} changes */
 const request = (changes) => toRequest({ ...blankForm(), target: "*", ...changes });
 
-test("a line is JSON only where nothing of it is lost", () => {
-  const lines = ["5", "true", '{"a":[1]}', '"5"', "1.10", "007", "1e3", "[ -f x ]", "FOO=1 make"];
-  assert.deepEqual(lines.map(readValue), [5, true, { a: [1] }, "5", "1.10", "007", "1e3", "[ -f x ]", "FOO=1 make"]);
+test("lines go to the gateway as words, with no value read from them", () => {
+  const { argv, args, kwargs } = request({ args: "False\n\n 1.10 ", kwargs: "bg = False\npillar={a: 1}" }).request;
+  assert.deepEqual([argv, args, kwargs], [["False", "1.10", "bg=False", "pillar={a: 1}"], undefined, undefined]);
 });
 
-test("a job's arguments come back unchanged through the form", () => {
-  const args = ["5", 5, "", " padded ", "two\nlines", "true", null, { a: "b" }, "1.10", "a=b"];
-  const kwargs = { name: "x=y", empty: "", list: [1, "1"], test: true };
-  const again = toRequest(toForm({ target: "*", function: "state.apply", args, kwargs })).request;
-  assert.deepEqual([again.args, again.kwargs], [args, kwargs]);
+test("a text like a keyword stays one only where Salt took it for one", () => {
+  const copied = { target: "*", function: "cmd.run", args: ["bg=True"] };
+  assert.deepEqual([toForm(copied).args, toForm(copied, true).args], ['"bg=True"', "bg=True"]);
 });
 
 test("a copied job keeps its rollout, which only a job on minions has", () => {
@@ -63,13 +61,13 @@ test("a docstring loses its markup and keeps its shape", () => {
 });
 
 test("only a function that honours it is sent as a dry run", () => {
-  assert.deepEqual(request({ function: "state.apply", dry: true }).request.kwargs, { test: true });
-  assert.equal(request({ function: "cmd.run", dry: true }).request.kwargs, undefined);
+  assert.deepEqual(request({ function: "state.apply", dry: true }).request.argv, ["test=True"]);
+  for (const name of ["cmd.run", "state.template", "state.template_str"]) assert.equal(request({ function: name, dry: true }).request.argv, undefined);
 });
 
 test("a keyword line that cannot be read is named, not dropped", () => {
   assert.match(request({ kwargs: "oops" }).mistake, /oops/);
-  assert.match(request({ kwargs: "a=1\na=2" }).mistake, /twice/);
+  assert.match(request({ kwargs: "a==1" }).mistake, /a==1/);
 });
 
 test("a shell passes the curl line's body on untouched", () => {

@@ -28,12 +28,15 @@ export class Reruns {
 
   /** @param {Job} job */
   forJob(job) {
+    if (job.client === "event") return [];
     const { minions, counts } = this.#model.summary;
     const someFailed = counts.succeeded > 0 && counts.succeeded < counts.total;
+    const wasTried = job.dry_run && (job.client !== "local" || counts.total > 0);
     return [
-      job.client !== "event" && h("a.button", { href: links.run({ from: job.id }) }, icon("edit"), "Edit and run"),
-      job.ended && job.client !== "event" && button("rerun", "Rerun", () => this.#rerun(job, undefined, minions)),
-      job.ended && someFailed && button("rerun", "Rerun failed", () => this.#rerunFailed(job), "primary"),
+      h("a.button", { href: links.run({ from: job.id }) }, icon("edit"), "Edit and run"),
+      job.ended && button("rerun", "Rerun", () => this.#ask(job, {}, minions)),
+      job.ended && someFailed && button("rerun", "Rerun failed", () => this.#rerunFailed(job), wasTried ? undefined : "primary"),
+      job.ended && wasTried && button("play", "Run for real", () => this.#ask(job, { dry_run: false }, minions), "primary"),
     ];
   }
 
@@ -42,43 +45,61 @@ export class Reruns {
    * @param {Group} group
    */
   forGroup(job, { code, isWarning, minions }) {
-    return job.ended && !isWarning && minions.length > 0 && button("rerun", "Rerun these", () => this.#rerun(job, code, minions), "small");
+    return job.ended && !isWarning && minions.length > 0 && button("rerun", "Rerun these", () => this.#ask(job, { only: code }, minions), "small");
   }
 
   /** @param {Job} job */
   forStoppedRollout(job) {
-    return job.ended && button("rerun", "Rerun failed and skipped", () => this.#rerunFailed(job), "small");
+    const { minions, counts } = this.#model.summary;
+    const runSkipped = () => this.#ask(job, { only: "skipped" }, minions.filter(({ status }) => status === "skipped"));
+    return job.ended && h("div.actions", null,
+      counts.skipped > 0 && button("play", "Run the skipped", runSkipped, "small"),
+      button("rerun", "Rerun failed and skipped", () => this.#rerunFailed(job), "small"));
   }
 
   /** @param {Job} job */
   #rerunFailed(job) {
-    this.#rerun(job, "failed", this.#model.summary.minions.filter(({ status }) => status !== "succeeded"));
+    this.#ask(job, { only: "failed" }, this.#model.summary.minions.filter(({ status }) => status !== "succeeded"));
   }
 
   /**
    * @param {Job} job
-   * @param {string | undefined} only
-   * @param {JobMinion[]} minions
+   * @param {{only?: string, dry_run?: false}} how
+   * @param {JobMinion[]} minions Those that it is meant for.
    */
-  #rerun(job, only, minions) {
-    const busy = minions.filter((minion) => minion.may_be_running).length;
-    const doubtful = busy > 0 || (minions.length === 0 && (job.may_be_running || job.status === "unknown"));
-    const named = targetText({ target: minions.map(({ id }) => id) });
-    const where = !only ? targetText(job) : this.#model.complete ? named : "each such minion";
+  #ask(job, how, minions) {
+    const forReal = how.dry_run === false;
+    const doubt = this.#doubt(job, minions);
+    const isListed = job.client === "local" && (Boolean(how.only) || forReal);
+    const named = this.#model.complete ? targetText({ target: minions.map(({ id }) => id) }) : "each such minion";
     let force = false;
     this.#dialog.ask({
-      title: "Run it again?",
-      verb: "Run again",
+      title: forReal ? "Run it for real?" : "Run it again?",
+      verb: forReal ? "Make the changes" : "Run again",
+      dangerous: forReal,
       body: () => [
-        h("p", null, "This starts ", call(job), " on ", h("strong", null, where), job.rollout ? " as a new rollout, with the same settings." : " as a new job."),
-        doubtful && h("label.check", null,
-          h("input", { type: "checkbox", checked: force, oninput: (/** @type {Event} */ event) => { force = field(event).checked; } }),
-          busy > 0 ? `Include ${count(busy, "minion")} where it may still be running` : "Run it though it may still be running"),
+        h("p", null, "This starts ", call(job), forReal && ", but not as a dry run,", " on ", h("strong", null, isListed ? named : targetText(job)),
+          job.rollout ? " as a new rollout, with the same settings." : " as a new job."),
+        doubt && h("label.check", null,
+          h("input", { type: "checkbox", checked: force, oninput: (/** @type {Event} */ event) => { force = field(event).checked; } }), doubt),
       ],
       act: async (key) => {
-        const rerun = await this.#page.api.post(path`/v1/jobs/${job.id}/rerun`, { only, force }, { key: `${key}-${force}` });
+        const rerun = await this.#page.api.post(path`/v1/jobs/${job.id}/rerun`, { ...how, force }, { key: `${key}-${force}` });
         this.#page.app.navigate(links.job(rerun.id));
       },
     });
+  }
+
+  /**
+   * What `force` would allow, if the job may still be running somewhere.
+   * @param {Job} job
+   * @param {JobMinion[]} meant
+   */
+  #doubt(job, meant) {
+    const busy = meant.filter((minion) => minion.may_be_running).length;
+    const holders = this.#model.summary.minions.filter((minion) => minion.may_be_running).map(({ id }) => id);
+    if (busy > 0) return `Include ${count(busy, "minion")} where it may still be running`;
+    if (job.rollout && holders.length > 0) return `Start though it may still be running on ${targetText({ target: holders })}`;
+    return meant.length === 0 && (job.may_be_running || job.status === "unknown") ? "Run it though it may still be running" : "";
   }
 }

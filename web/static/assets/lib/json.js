@@ -4,20 +4,32 @@
 const exact = /** @type {object} */ (JSON);
 
 /**
- * Parses JSON. An integer too long for a number keeps its digits where the browser has
- * JSON.rawJSON, and JSON.stringify writes them back.
+ * Parses JSON. Where the browser has JSON.rawJSON, an integer too long for a number keeps its digits, and an
+ * argument of a job's request such as 2.0 keeps its point. JSON.stringify writes them back.
  * @param {string} text
  * @returns {any}
  */
 export function parseJSON(text) {
-  const { rawJSON } = exact;
-  if (!rawJSON || !/(^|[:,[])\s*-?\d{16}/.test(text)) return JSON.parse(text);
+  const parsed = /(^|[:,[])\s*-?\d{16}/.test(text) ? parseKeeping(text, /^-?\d+$/) : JSON.parse(text);
+  if (parsed?.request?.function && /\d\.0\s*[,\]}]/.test(text)) {
+    const { args, kwargs } = parseKeeping(text, /^-?\d+(\.0)?$/).request;
+    Object.assign(parsed.request, { args, kwargs });
+  }
+  return parsed;
+}
+
+/**
+ * @param {string} text
+ * @param {RegExp} kept The forms of numbers that stay as they are written, if they would not otherwise.
+ */
+function parseKeeping(text, kept) {
   /** @type {(key: string, value: unknown, context?: {source?: string}) => unknown} */
-  const keepDigits = (_key, value, context) => {
+  const keep = (_key, value, context) => {
     const source = context?.source ?? "";
-    return /^-?\d+$/.test(source) && !Number.isSafeInteger(value) ? rawJSON(source) : value;
+    const isExact = Number.isSafeInteger(value) && !source.includes(".");
+    return exact.rawJSON && kept.test(source) && !isExact ? exact.rawJSON(source) : value;
   };
-  return JSON.parse(text, keepDigits);
+  return JSON.parse(text, keep);
 }
 
 /**

@@ -69,6 +69,9 @@
  * @property {string[]} [masters]
  * @property {unknown[]} [args]
  * @property {Dict} [kwargs]
+ * @property {string[]} [argv]
+ * @property {string[]} [plain]
+ * @property {object} [verbatim]
  * @property {string | number} [timeout]
  * @property {string} [on_timeout]
  * @property {boolean} [sensitive]
@@ -109,6 +112,7 @@
  * @property {Record<string, string>} labels
  * @property {boolean} sensitive
  * @property {JobRequest} request
+ * @property {boolean} dry_run
  * @property {string} created_at
  * @property {string | null} ended_at
  * @property {string | null} deadline
@@ -141,6 +145,7 @@
 
 /**
  * @typedef {{minions: string[], uncertain: string[], missing: {id: string, key: string}[], hidden: string[], allowed?: boolean, denied?: string[]}} Preview
+ * @typedef {{request: JobRequest, dry_run: boolean, minions: string[], uncertain: string[], needs_approval: boolean, approval_reason?: string}} JobPreview
  * @typedef {{start: string, succeeded: number, failed: number, canceled: number, unknown: number, open: number}} Bucket
  * @typedef {{code: string, jobs: number, minions: number, message: string, last_job: string, last_at: string}} CauseTotal
  * @typedef {{since: string, until: string, buckets: Bucket[], causes: CauseTotal[], truncated: boolean}} Stats

@@ -39,7 +39,7 @@ export function formFields(form, masters, change, functionInput, { mistake, prob
           h("option", { key: type, value: type }, { pcre: "Regex", ipcidr: "Subnet" }[type] ?? words(type)))))),
     masterChoice(form, masters, change),
     h("div.field", { key: "function" }, h("label", { for: "function" }, "Function"), functionInput),
-    labelled({ label: "Arguments", note: "one on each line, as text or JSON" }, "textarea.mono", { ...text("args"), rows: 2 }),
+    labelled({ label: "Arguments", note: "one on each line, as for salt" }, "textarea.mono", { ...text("args"), id: "args", rows: 2 }),
     labelled({ label: "Keyword arguments", note: "one name=value on each line", mistake },
       "textarea.mono", { ...text("kwargs"), rows: 2, ref: (/** @type {HTMLTextAreaElement} */ area) => area.setCustomValidity(mistake ?? "") }),
     labelled({ label: "Deadline", note: "such as 90s or 10m", mistake: problem?.fault("/timeout") },

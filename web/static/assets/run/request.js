@@ -1,6 +1,5 @@
 /** @import {JobRequest} from "../lib/types.js" */
-import { parseJSON } from "../lib/json.js";
-import { lines } from "../parts/form.js";
+import { toWords, writeArgument, writeValue } from "./words.js";
 
 /**
  * @typedef {object} Form What the user has typed.
@@ -11,6 +10,7 @@ import { lines } from "../parts/form.js";
  * @property {string} function
  * @property {string} args
  * @property {string} kwargs
+ * @property {string} plain The keys of an inline pillar that are no secret, with commas between. It has no field.
  * @property {string} timeout
  * @property {boolean} kill
  * @property {boolean} dry
@@ -22,19 +22,19 @@ import { lines } from "../parts/form.js";
  * @property {string} pause
  */
 
-// Other functions take `test` for an argument like any other: cmd.run would run its command.
-const DRY_RUNNABLE = /^state\.(apply|highstate|sls|sls_id|single|top|high|template|template_str|orch|orchestrate)$/;
+// Other functions take `test` and run all the same: cmd.run, and state.template too. jobs/dryrun.go has the full list.
+const DRY_RUNNABLE = /^(local state\.(apply|highstate|sls|sls_id|single|top|high|orchestrate)|runner state\.(orchestrate|orch|sls))$/;
 
 /** @returns {Form} */
 export function blankForm() {
   return {
-    client: "local", target: "", target_type: "glob", masters: "", function: "", args: "", kwargs: "", timeout: "",
+    client: "local", target: "", target_type: "glob", masters: "", function: "", args: "", kwargs: "", plain: "", timeout: "",
     kill: false, dry: false, sensitive: false, rollout: false, canary: "1", batch: "10%", max_errors: "0", pause: "",
   };
 }
 
 /** @param {string} name Arguments may be secret, so they stay out of the URL and the browser's history. */
-const inURL = (name) => name !== "args" && name !== "kwargs";
+export const inURL = (name) => name in blankForm() && !["args", "kwargs", "plain"].includes(name);
 
 /**
  * The parameters of the form's URL. Those that are as in a blank form are empty.
@@ -56,9 +56,9 @@ export function fromQuery(query) {
   return { ...form, ...Object.fromEntries(given.map(([name, blank]) => [name, typeof blank === "boolean" ? !["false", "0"].includes(query(name)) : query(name)])) };
 }
 
-/** @param {Form} form */
+/** @param {Pick<Form, "client" | "function">} form */
 export function canDryRun(form) {
-  return DRY_RUNNABLE.test(form.function.trim());
+  return DRY_RUNNABLE.test(`${form.client} ${form.function.trim()}`);
 }
 
 /**
@@ -67,29 +67,6 @@ export function canDryRun(form) {
  */
 export function chosenMasters({ masters, client }) {
   return masters.split(",").filter(Boolean).slice(0, client === "local" ? Infinity : 1);
-}
-
-/**
- * Reads a line as JSON, or else as text. A number that would not come out as typed, like the version 1.10, stays text.
- * @param {string} line
- * @returns {unknown}
- */
-export function readValue(line) {
-  try {
-    const value = parseJSON(line);
-    return typeof value === "number" && String(value) !== line.trim() ? line : value;
-  } catch {
-    return line;
-  }
-}
-
-/**
- * The inverse of readValue.
- * @param {unknown} value
- */
-function writeValue(value) {
-  const plain = typeof value === "string" && value !== "" && value === value.trim() && !/[\r\n]/.test(value) && readValue(value) === value;
-  return plain ? value : JSON.stringify(value);
 }
 
 /**
@@ -104,16 +81,8 @@ const quantity = (text) => (/^\d+(\.\d+)?$/.test(text.trim()) ? Number(text) : t
  */
 export function toRequest(form) {
   const local = form.client === "local";
-  const args = lines(form.args).map(readValue);
-  const kwargs = new Map();
-  let mistake;
-  for (const line of lines(form.kwargs)) {
-    const [, name, value] = /^([^\s=]+)\s*=\s*(.*)$/.exec(line) ?? [];
-    if (!name) mistake ??= `Write “${line}” as name=value.`;
-    else if (kwargs.has(name)) mistake ??= `“${name}” is given twice.`;
-    else kwargs.set(name, readValue(value));
-  }
-  if (form.dry && canDryRun(form)) kwargs.set("test", true);
+  const { words, mistake } = toWords(form);
+  const argv = form.dry && canDryRun(form) ? [...words, "test=True"] : words;
   const masters = chosenMasters(form);
   const request = {
     client: local ? undefined : form.client,
@@ -121,8 +90,8 @@ export function toRequest(form) {
     target_type: local && form.target_type !== "glob" ? form.target_type : undefined,
     masters: masters.length > 0 ? masters : undefined,
     function: form.function.trim(),
-    args: args.length > 0 ? args : undefined,
-    kwargs: kwargs.size > 0 ? Object.fromEntries(kwargs) : undefined,
+    argv: argv.length > 0 ? argv : undefined,
+    plain: form.plain ? form.plain.split(",") : undefined,
     timeout: quantity(form.timeout),
     on_timeout: form.kill ? "kill" : undefined,
     sensitive: form.sensitive || undefined,
@@ -135,10 +104,11 @@ export function toRequest(form) {
 
 /**
  * @param {JobRequest} request
+ * @param {boolean} [inSaltsTerms] Whether a text such as test=True among its arguments was a keyword.
  * @returns {Form}
  */
-export function toForm(request) {
-  const dry = request.kwargs?.test === true && DRY_RUNNABLE.test(request.function);
+export function toForm(request, inSaltsTerms = false) {
+  const dry = request.kwargs?.test === true && canDryRun({ client: request.client ?? "local", function: request.function });
   const kwargs = Object.entries(request.kwargs ?? {}).filter(([name]) => !dry || name !== "test");
   const { rollout } = request;
   return {
@@ -148,8 +118,9 @@ export function toForm(request) {
     target_type: request.target_type ?? "glob",
     masters: (request.masters ?? []).join(","),
     function: request.function,
-    args: (request.args ?? []).map(writeValue).join("\n"),
+    args: (request.args ?? []).map((value) => writeArgument(value, inSaltsTerms)).join("\n"),
     kwargs: kwargs.map(([name, value]) => `${name}=${writeValue(value)}`).join("\n"),
+    plain: (request.plain ?? []).join(","),
     timeout: String(request.timeout || ""),
     kill: request.on_timeout === "kill",
     dry,

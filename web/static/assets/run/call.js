@@ -1,0 +1,79 @@
+/** @import {Remote} from "../lib/remote.js" */
+/** @import {JobPreview} from "../lib/types.js" */
+/** @import {Gap} from "./draft.js" */
+import { h } from "../lib/dom.js";
+import { count, targetText } from "../lib/format.js";
+import { isDict } from "../lib/json.js";
+import { notice, refusal } from "../parts/feedback.js";
+
+/** @type {[RegExp, string][]} Texts that may be meant as something else. */
+const DOUBTS = [
+  [/^[-+.]?\d[\d_.:]*$/, "Text, not a number."],
+  [/^(true|false|yes|no|on|off|none|null)$/i, "Text, which Salt takes as true."],
+  [/^(\{|\[\S)/, "Text, not a map or a list. If you meant one, check its brackets, commas and quotes."],
+  [/^(["']).*\1$/, "The quotes are part of the text."],
+  [/\stest=\S+$/, "All of this is one argument. Put a keyword on a line of its own."],
+];
+
+/** @param {unknown} value */
+function typeName(value) {
+  if (value === null) return "null";
+  if (Array.isArray(value)) return "list";
+  if (isDict(value)) return "map";
+  return { string: "text", boolean: "boolean" }[String(typeof value)] ?? "number";
+}
+
+/**
+ * @param {string} name Empty for a positional argument.
+ * @param {unknown} value
+ */
+function argumentRow(name, value) {
+  const doubt = typeof value === "string" && DOUBTS.find(([pattern]) => pattern.test(value))?.[1];
+  return h("li", null,
+    h("span.tag", { "data-look": doubt ? "warning" : undefined }, typeName(value)), " ",
+    h("code", null, name && h("strong", null, `${name}=`), JSON.stringify(value)), " ",
+    doubt && h("small", null, doubt));
+}
+
+/** @param {JobPreview} preview */
+function place({ request, minions, uncertain }) {
+  if (request.client !== "local") return "the master";
+  const known = minions.length > 0 ? targetText({ target: minions }) : "no minion that is known to match";
+  return uncertain.length > 0 ? `${known}, and perhaps ${count(uncertain.length, "other")}` : known;
+}
+
+/** @param {JobPreview} preview */
+function exactCall(preview) {
+  const { function: name, args = [], kwargs = {} } = preview.request;
+  const rows = [...args.map((value) => argumentRow("", value)), ...Object.entries(kwargs).map(([key, value]) => argumentRow(key, value))];
+  return [
+    h("p", null, h("code", null, name), rows.length === 0 && " without arguments", " on ", h("strong", null, place(preview)),
+      preview.dry_run ? ", as a dry run." : "."),
+    rows.length > 0 && h("ul", { "aria-label": "Values" }, rows),
+    preview.needs_approval && notice("lock", h("strong", null, "It waits for a second person's approval. "), preview.approval_reason),
+  ];
+}
+
+/** @param {Gap} gap */
+function gapView({ text, way }) {
+  const accept = () => {
+    way?.accept();
+    document.getElementById("args")?.focus(); // the button goes, and the focus must not go with it
+  };
+  return notice("warning", h("strong", null, "Not ready. "), text,
+    way && h("div.actions", null, h("button.button.small", { type: "button", onclick: accept }, way.label)));
+}
+
+/**
+ * The call as the gateway has read it, or why there is none to send.
+ * @param {Remote<JobPreview>} preview
+ * @param {string} lack
+ * @param {Gap | undefined} gap
+ */
+export function callView({ data, problem, outdated }, lack, gap) {
+  const progress = lack ? `Not ready. ${lack}` : data && !outdated ? "Ready." : "Checking…";
+  return h("section.call", { "aria-label": "What will run" },
+    h("h2", null, "What will run"),
+    data && !problem && h("div.stack", { class: outdated ? "muted" : "" }, exactCall(data)),
+    h("div", { id: "readiness", "aria-live": "polite" }, gap ? gapView(gap) : refusal(problem) ?? h("p.muted.small", null, progress)));
+}
