@@ -39,7 +39,7 @@ func (p *parser) refuseMasks(function string, args Args, kwargs value.Map, place
 			return
 		}
 	}
-	p.fault(stars.pointer, "An argument holds %s, the mask that hides a secret in a job's history. Give the true value, "+
+	p.fault(stars.pointer, "An argument holds %s, the mask that hides a value in a job's history. Give the true value, "+
 		"or rerun that job, which sends it.", redact.Mask)
 }
 

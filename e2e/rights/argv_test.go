@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -30,8 +31,8 @@ func TestRandomWordsAgainstSaltsOwnParser(t *testing.T) {
 		want := answer.Get("value")
 		args, kwargs, err := argv.NewReader(32).Call([]string{word})
 		if err != nil {
-			seen["refused, as JSON cannot hold it"]++
-			if !strings.Contains(string(value.JSON(want)), `{"other":`) {
+			seen["refused"]++
+			if !refusable.MatchString(word) {
 				t.Errorf("%q: %v, but Salt gives %s", word, err, value.JSON(want))
 			}
 			continue
@@ -55,6 +56,9 @@ func TestRandomWordsAgainstSaltsOwnParser(t *testing.T) {
 		}
 	}
 }
+
+// refusable finds a type that JSON lacks, a list within itself, or a "?" that starts an item in brackets.
+var refusable = regexp.MustCompile(`!!set|!!binary|&\w [\[{].*\*[ab]|[\[{,] *([&!]\S* )*\?`)
 
 const keptAsText = "a number kept as text"
 
@@ -111,7 +115,7 @@ func (c *comparison) agreeOnNumber(got any, printed string, isFloat bool) bool {
 	switch got := got.(type) {
 	case string:
 		c.keptNumber = true
-		return strings.Contains(c.word, got) && (got != printed || !isFloat && len(got) > digitsOnTheWire)
+		return strings.Contains(c.word, strings.TrimSpace(got)) && (got != printed || !isFloat && len(got) > digitsOnTheWire)
 	case float64:
 		want, _ := strconv.ParseFloat(printed, 64)
 		return isFloat && got == want && isAsTyped

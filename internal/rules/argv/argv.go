@@ -3,7 +3,8 @@
 //
 // It differs from Salt in one rule: what Salt would change by reading it as a number, such as 1.10,
 // 0644 or 12:30, stays text. As in JSON, a map's keys are text. Where Salt would drop a repeated
-// keyword, or make a value that JSON cannot hold, the word is refused.
+// keyword, make a value that JSON cannot hold, or take a "?" in brackets for the mark of a key, the word
+// is refused.
 //
 // Errors quote no value, since it may be a secret.
 package argv
@@ -120,10 +121,10 @@ func (r *Reader) Value(text string) (any, error) {
 		return text, err
 	}
 	hasComment := strings.Contains(text, "#")
-	if !hasComment && !isBracketed(root, text) {
+	if !hasComment && (!isBracketed(root, text) || explicitTag(root) == "!!binary") {
 		return text, nil
 	}
-	v, err := newBuilder(r).document(root)
+	v, err := newBuilder(r).build(root)
 	if err != nil {
 		return text, ignoreMalformed(err)
 	}

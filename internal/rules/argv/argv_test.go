@@ -22,6 +22,7 @@ func TestWordsGetTheirTypes(t *testing.T) {
 		"10000000000000000000": `"10000000000000000000"`, "2026-03-01": `"2026-03-01"`, "!!float 1e-7": `1e-07`,
 		"[a, 1.10, no]": `["a","1.10",false]`, "{b: 2, a: 0644, 80: x}": `{"b":2,"a":"0644","80":"x"}`, "[&a x, *a]": `["x","x"]`,
 		`"5"`: `"5"`, "a: b": `"a: b"`, "- a": `"- a"`, "ls # all": `"ls # all"`, "{a: 1": `"{a: 1"`, "{a: 1, a: 2}": `"{a: 1, a: 2}"`,
+		"[cat, -]": `["cat","-"]`, "[a]#b": `["a"]`, "[:a]": `"[:a]"`, "{: a}": `"{: a}"`, "{a:}": `"{a:}"`,
 		"": `""`, "a==b": `"a==b"`, "a=1\nb": `"a=1\nb"`, "|": `"|"`,
 	} {
 		args, kwargs, err := argv.NewReader(depth).Call([]string{word})
@@ -51,10 +52,11 @@ func TestWhatIsUnclearOrCostlyIsRefusedCheaply(t *testing.T) {
 		{"nested more than 8", []string{"a", strings.Repeat("[", 200_000)}},
 		{"nested more than 8", []string{"a", strings.Repeat("- ", 100_000)}},
 		{"nested more than 8", []string{"a", "[&a [[[[[secret]]]]], [[[[*a]]]]]"}},
-		{"nested more than 8", []string{"a", "&a [*a]"}},
+		{"nested more than 8", []string{"a", "[&a [*a]]"}},
 		{"aliases repeat", []string{"a", bomb + "]"}},
 		{"aliases repeat", []string{"a", "[&a " + strings.Repeat("secret", 10_000) + ", *a, *a]"}},
 		{"bytes of YAML", []string{"a", "[" + strings.Repeat("secret,", 100_000) + "]"}},
+		{"in quotes", []string{"a", "[?secret]"}},
 		{"JSON lacks", []string{"a", "[!!binary secret]"}},
 		{"at most 10000 words", slices.Repeat([]string{"secret"}, argv.MaxWords+1)},
 	} {

@@ -28,8 +28,8 @@ func ignoreMalformed(err error) error {
 
 func (r *Reader) tooDeep() error { return fmt.Errorf("it is nested more than %d deep", r.maxDepth) }
 
-// parse returns the top node of the text's one document. It is nil for a text that is malformed, or only a comment.
-func (r *Reader) parse(text string) (root *yaml.Node, refusal error) {
+// load is [Reader.parse] in the library's own dialect.
+func (r *Reader) load(text string) (root *yaml.Node, refusal error) {
 	r.yamlLeft -= len(text)
 	if r.yamlLeft < 0 {
 		return nil, fmt.Errorf("a call can have at most %d bytes of YAML; give large values in args and kwargs", maxYAMLBytes)
@@ -66,14 +66,6 @@ type builder struct {
 }
 
 func newBuilder(r *Reader) *builder { return &builder{Reader: r, anchors: map[string]*yaml.Node{}} }
-
-func (b *builder) document(root *yaml.Node) (any, error) {
-	v, err := b.build(root)
-	if errors.Is(err, errNoJSON) && root.Kind == yaml.ScalarNode {
-		return nil, errMalformed // Salt too has no use for bytes as a whole argument
-	}
-	return v, err
-}
 
 // build writes each alias out, so that it pays for all that it repeats.
 func (b *builder) build(node *yaml.Node) (any, error) {
