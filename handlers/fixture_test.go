@@ -86,9 +86,10 @@ func start(t *testing.T, adjust []func(*handlers.Options)) *fixture {
 	jobStore := slowStore{jobstore.New(db, commit.New(db, commit.Local(eventLog))), &f.commitDelay}
 	jobHistory := history.New(history.Options{Store: jobStore, Events: eventLog, Key: key, Masters: []string{""}, Log: log})
 	lastSeen := lastseen.New()
+	minions := fleet.New(lastSeen.Of, f.master)
 	service := service.New(service.Options{
 		Masters: []jobs.Master{f.master}, History: jobHistory, LastSeen: lastSeen, Hints: hints.New(),
-		Events: eventLog, Key: key, Log: log,
+		Events: eventLog, Key: key, Log: log, Match: minions.Match,
 		Settings: jobs.Settings{
 			Timeout: defaults.Jobs.Timeout, StallAfter: defaults.Jobs.StallAfter, ConnectTimeout: defaults.Jobs.ConnectTimeout,
 			Retention: defaults.History.Retention, MaxJobs: 1000, MaxOpenJobs: 100, ProbesPerSecond: 10, ProgressLimit: 200,
@@ -96,7 +97,7 @@ func start(t *testing.T, adjust []func(*handlers.Options)) *fixture {
 	})
 	f.master.bus, f.master.CacheDir = service.Listener(""), func() string { return dir }
 	options := handlers.Options{
-		Jobs: service, History: jobHistory, Fleet: fleet.New(lastSeen.Of, f.master),
+		Jobs: service, History: jobHistory, Fleet: minions,
 		Health: f.master.Health, Limits: defaults.Limits, Version: "test", Log: log,
 		Audit: audit.New(auditstore.New(db), defaults.Audit.Retention, log),
 		Auth:  auth.New(auth.Options{Master: f.master, Store: authstore.New(db), Key: key, LoginsPerMinute: 5, Log: log}),

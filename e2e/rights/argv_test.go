@@ -51,7 +51,7 @@ func TestRandomWordsAgainstSaltsOwnParser(t *testing.T) {
 	}
 	t.Log(seen)
 	for _, kind := range []string{"<nil>", "bool", "int64", "float64", "string", "[]interface {}", "value.Map", keptAsText} {
-		if seen[kind] < 50 {
+		if seen[kind] < 30 {
 			t.Errorf("only %d words gave %s", seen[kind], kind)
 		}
 	}

@@ -66,13 +66,17 @@ func TestARunForRealTakesBackNoMinionThatMissedTheDryRun(t *testing.T) {
 func TestTheSkippedCanBeRunWithoutADeadCanary(t *testing.T) {
 	scenario(t, func(w *world) {
 		w.stage(func(m *master) { m.offline = []string{"db1"} })
-		job := w.submit(ops, `{"target": "*", "function": "test.ping", "rollout": {"canary": 1}}`)
+		job := w.submit(ops, `{"target": "*", "function": "test.sleep", "rollout": {"canary": 1}}`)
 		w.pass(120)
 		w.equal(w.get(ops, job).Counts.Skipped, 2)
 		_, err := w.Rerun(w.ctx, ops, job.ID, service.Rerun{Only: "skipped"}, "")
 		w.fails(err, jobs.ErrNotEnded) // db1 may yet take the job, and so holds its place
 		again := w.rerun(job, service.Rerun{Only: "skipped", LeaveOut: []string{"db1"}})
-		w.pass(5)
+		for range 2 {
+			w.pass(1)
+			w.finish(0)
+		}
+		w.pass(1)
 		w.want(again, "succeeded web1=succeeded web2=succeeded")
 		_, err = w.Rerun(w.ctx, ops, again.ID, service.Rerun{Only: "skipped"}, "")
 		w.fails(err, jobs.ErrNothingToRerun)

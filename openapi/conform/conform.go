@@ -136,6 +136,9 @@ func (c *Checker) Value(schema *openapi3.Schema, decoded any) error {
 }
 
 func (c *Checker) operation(r *http.Request) *openapi3.Operation {
+	if exact := c.document.Paths.Value(r.URL.EscapedPath()); exact != nil && exact.GetOperation(r.Method) != nil {
+		return exact.GetOperation(r.Method)
+	}
 	given := strings.Split(r.URL.EscapedPath(), "/")
 	for pattern, path := range c.document.Paths.Map() {
 		wanted := strings.Split(pattern, "/")
@@ -143,7 +146,7 @@ func (c *Checker) operation(r *http.Request) *openapi3.Operation {
 		for i := 0; matches && i < len(given); i++ {
 			matches = wanted[i] == given[i] || strings.HasPrefix(wanted[i], "{") && given[i] != ""
 		}
-		if matches {
+		if matches && path.GetOperation(r.Method) != nil {
 			return path.GetOperation(r.Method)
 		}
 	}

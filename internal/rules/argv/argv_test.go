@@ -23,7 +23,7 @@ func TestWordsGetTheirTypes(t *testing.T) {
 		"[a, 1.10, no]": `["a","1.10",false]`, "{b: 2, a: 0644, 80: x}": `{"b":2,"a":"0644","80":"x"}`, "[&a x, *a]": `["x","x"]`,
 		`"5"`: `"5"`, "a: b": `"a: b"`, "- a": `"- a"`, "ls # all": `"ls # all"`, "{a: 1": `"{a: 1"`, "{a: 1, a: 2}": `"{a: 1, a: 2}"`,
 		"[cat, -]": `["cat","-"]`, "[a]#b": `["a"]`, "[:a]": `"[:a]"`, "{: a}": `"{: a}"`, "{a:}": `"{a:}"`,
-		"": `""`, "a==b": `"a==b"`, "a=1\nb": `"a=1\nb"`, "|": `"|"`,
+		"": `""`, "a==b": `"a==b"`, "a=1\nb": `"a=1\nb"`, "|": `"|"`, "&x!y": `"&x!y"`,
 	} {
 		args, kwargs, err := argv.NewReader(depth).Call([]string{word})
 		if got := string(value.JSON(args)); got != "["+want+"]" || kwargs != nil || err != nil {

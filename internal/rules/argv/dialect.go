@@ -19,6 +19,8 @@ var (
 	lastDash = regexp.MustCompile(`-([,\]}])`)
 	// gluedComment follows a bracket with no space between, which only libyaml allows.
 	gluedComment = regexp.MustCompile(`[\]}]#`)
+	// anchorName is all that libyaml allows, so that a password such as &x!y stays text.
+	anchorName = regexp.MustCompile(`^[\w-]*$`)
 
 	errQuestionMark = errors.New(`in brackets, Salt takes a leading "?" for the mark of a key; put that text in quotes`)
 )
@@ -47,6 +49,9 @@ type dialect struct{ line []rune }
 
 // adapt takes a node with its parent, which is nil for the root.
 func (d dialect) adapt(node, parent *yaml.Node, isMapValue bool) error {
+	if !anchorName.MatchString(node.Anchor) {
+		return errMalformed
+	}
 	for i, child := range node.Content {
 		isKey := node.Kind == yaml.MappingNode && i%2 == 0
 		switch {
@@ -100,10 +105,20 @@ func (d dialect) isAbsent(node *yaml.Node) bool {
 	return node.Kind == yaml.ScalarNode && node.Style == 0 && node.Value == "" && node.Anchor == "" && d.at(node, 0) != '!'
 }
 
-// at returns a character by its distance from a node's start, or 0 outside the line.
+// at returns a character by its distance from a node's start, after any anchor. It is 0 outside the line.
 func (d dialect) at(node *yaml.Node, offset int) rune {
-	i := node.Column - 1 + offset
-	if node.Line != 1 || i < 0 || i >= len(d.line) {
+	if node.Line != 1 {
+		return 0
+	}
+	start := node.Column - 1
+	if node.Anchor != "" && d.character(start) == '&' {
+		start += len("& ") + len(node.Anchor)
+	}
+	return d.character(start + offset)
+}
+
+func (d dialect) character(i int) rune {
+	if i < 0 || i >= len(d.line) {
 		return 0
 	}
 	return d.line[i]
