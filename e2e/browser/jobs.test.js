@@ -96,9 +96,9 @@ browserTest("False is shown and sent as a boolean, and a refusal keeps what was 
   await keywords.fill("recurse=True\nrecurse=no");
   await shows(preview.getByRole("alert"), "recurse is given twice");
   await keywords.fill('recurse=1.10\nremove_existing="False"');
-  await shows(preview.getByRole("listitem"), /text recurse="1.10" Text, not a number/, /text remove_existing="False" Text, which Salt takes as true/);
+  await shows(preview.getByRole("listitem"), "recurse=1.10 text Text, not a number", "remove_existing=False text Text, which Salt takes as true");
   await keywords.fill("recurse=True\nremove_existing=False");
-  await shows(preview.getByRole("listitem"), "boolean remove_existing=false");
+  await shows(preview.getByRole("listitem"), "remove_existing=false boolean");
 
   await page.route("**/v1/jobs", (route) => route.fulfill({ status: 503, json: { title: "The master is busy", detail: "Nothing ran." } }), { times: 1 });
   await button(page, "Run on 1 minion").click();
@@ -120,10 +120,10 @@ browserTest("a form that has lost its arguments, or is ahead of its preview, can
   await page.goto("/ui/run?target=db1&function=test.arg_clean&args=baseline");
   await isNotReady("Not ready. This form had 1 argument");
   await args.fill("baseline\ntest=True");
-  await shows(preview, 'text "baseline"', "boolean test=true");
+  await shows(preview, "baseline text", "test=true boolean");
   await page.getByRole("link", { name: "History" }).click();
   await page.goBack();
-  await shows(preview, 'text "baseline"');
+  await shows(preview, "baseline text");
 
   await page.reload();
   await isNotReady("Not ready. This form had 2 arguments");
@@ -152,7 +152,7 @@ browserTest("a copied job's values come back unchanged, and its masks are never 
   const response = await page.request.post("/v1/jobs", { data: Buffer.from(`{"target":"web2","function":"test.arg_clean",${values}}`) });
   const [previewed] = await Promise.all([page.waitForResponse("**/v1/jobs/preview"), page.goto(`/ui/run?from=${(await response.json()).id}`)]);
   assert.ok((await previewed.text()).includes(values), await previewed.text());
-  await shows(region(page, "What will run"), "number 2.0", "number serial=9007199254740993");
+  await shows(region(page, "What will run"), "2.0 number", "serial=9007199254740993 number");
 
   const others = await call(page, "/v1/jobs", { target: "web2", function: "test.arg_clean", kwargs: { password: "Tr0ub4dor-Zq" } });
   await call(page, "/v1/login", { username: stage.Admin.Name, password: stage.Admin.Password, cookie: true });

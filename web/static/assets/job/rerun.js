@@ -30,13 +30,14 @@ export class Reruns {
   forJob(job) {
     if (job.client === "event") return [];
     const { minions, counts } = this.#model.summary;
+    const mayRerun = job.ended && this.#model.may("rerun");
     const someFailed = counts.succeeded > 0 && counts.succeeded < counts.total;
     const wasTried = job.dry_run && (job.client !== "local" || counts.total > 0);
     return [
-      h("a.button", { href: links.run({ from: job.id }) }, icon("edit"), "Edit and run"),
-      job.ended && button("rerun", "Rerun", () => this.#ask(job, {}, minions)),
-      job.ended && someFailed && button("rerun", "Rerun failed", () => this.#rerunFailed(job), wasTried ? undefined : "primary"),
-      job.ended && wasTried && button("play", "Run for real", () => this.#ask(job, { dry_run: false }, minions), "primary"),
+      this.#model.may("edit") && h("a.button", { href: links.run({ from: job.id }) }, icon("edit"), "Edit and run"),
+      mayRerun && button("rerun", "Rerun", () => this.#ask(job, {}, minions)),
+      this.#mayRerunSome(job) && someFailed && button("rerun", "Rerun failed", () => this.#rerunFailed(job), wasTried ? undefined : "primary"),
+      mayRerun && wasTried && button("play", "Run for real", () => this.#ask(job, { dry_run: false }, minions), "primary"),
     ];
   }
 
@@ -45,16 +46,21 @@ export class Reruns {
    * @param {Group} group
    */
   forGroup(job, { code, isWarning, minions }) {
-    return job.ended && !isWarning && minions.length > 0 && button("rerun", "Rerun these", () => this.#ask(job, { only: code }, minions), "small");
+    return this.#mayRerunSome(job) && !isWarning && minions.length > 0 && button("rerun", "Rerun these", () => this.#ask(job, { only: code }, minions), "small");
   }
 
   /** @param {Job} job */
   forStoppedRollout(job) {
     const { minions, counts } = this.#model.summary;
     const runSkipped = () => this.#ask(job, { only: "skipped" }, minions.filter(({ status }) => status === "skipped"));
-    return job.ended && h("div.actions", null,
+    return this.#mayRerunSome(job) && h("div.actions", null,
       counts.skipped > 0 && button("play", "Run the skipped", runSkipped, "small"),
       button("rerun", "Rerun failed and skipped", () => this.#rerunFailed(job), "small"));
+  }
+
+  /** @param {Job} job */
+  #mayRerunSome(job) {
+    return job.ended && this.#model.may("rerun_failed");
   }
 
   /** @param {Job} job */

@@ -71,7 +71,6 @@
  * @property {Dict} [kwargs]
  * @property {string[]} [argv]
  * @property {string[]} [plain]
- * @property {object} [verbatim]
  * @property {string | number} [timeout]
  * @property {string} [on_timeout]
  * @property {boolean} [sensitive]

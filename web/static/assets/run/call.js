@@ -1,10 +1,11 @@
 /** @import {Remote} from "../lib/remote.js" */
 /** @import {JobPreview} from "../lib/types.js" */
 /** @import {Gap} from "./draft.js" */
-import { h } from "../lib/dom.js";
+import { h, memo } from "../lib/dom.js";
 import { count, targetText } from "../lib/format.js";
-import { isDict } from "../lib/json.js";
 import { notice, refusal } from "../parts/feedback.js";
+import { icon } from "../parts/icons.js";
+import { typedValue, visibleText } from "../parts/typed.js";
 
 /** @type {[RegExp, string][]} Texts that may be meant as something else. */
 const DOUBTS = [
@@ -15,24 +16,13 @@ const DOUBTS = [
   [/\stest=\S+$/, "All of this is one argument. Put a keyword on a line of its own."],
 ];
 
-/** @param {unknown} value */
-function typeName(value) {
-  if (value === null) return "null";
-  if (Array.isArray(value)) return "list";
-  if (isDict(value)) return "map";
-  return { string: "text", boolean: "boolean" }[String(typeof value)] ?? "number";
-}
-
 /**
  * @param {string} name Empty for a positional argument.
  * @param {unknown} value
  */
 function argumentRow(name, value) {
   const doubt = typeof value === "string" && DOUBTS.find(([pattern]) => pattern.test(value))?.[1];
-  return h("li", null,
-    h("span.tag", { "data-look": doubt ? "warning" : undefined }, typeName(value)), " ",
-    h("code", null, name && h("strong", null, `${name}=`), JSON.stringify(value)), " ",
-    doubt && h("small", null, doubt));
+  return h("li", null, name && h("code", null, visibleText(name), "="), typedValue(value), doubt && h("small", null, icon("warning"), " ", doubt));
 }
 
 /** @param {JobPreview} preview */
@@ -43,7 +33,7 @@ function place({ request, minions, uncertain }) {
 }
 
 /** @param {JobPreview} preview */
-function exactCall(preview) {
+function describe(preview) {
   const { function: name, args = [], kwargs = {} } = preview.request;
   const rows = [...args.map((value) => argumentRow("", value)), ...Object.entries(kwargs).map(([key, value]) => argumentRow(key, value))];
   return [
@@ -53,6 +43,8 @@ function exactCall(preview) {
     preview.needs_approval && notice("lock", h("strong", null, "It waits for a second person's approval. "), preview.approval_reason),
   ];
 }
+
+const exactCall = memo(describe);
 
 /** @param {Gap} gap */
 function gapView({ text, way }) {

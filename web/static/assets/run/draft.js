@@ -3,6 +3,7 @@
 /** @import {Form} from "./request.js" */
 import { newIdempotencyKey, path, Problem } from "../lib/api.js";
 import { count } from "../lib/format.js";
+import { userID } from "../lib/session.js";
 import { fromQuery, inURL, toForm, toQuery } from "./request.js";
 import { toWords } from "./words.js";
 
@@ -83,7 +84,7 @@ export class Draft {
 
   /** @param {string} id */
   #place(id) {
-    return `${id} ${this.#page.app.session?.user}`;
+    return `${id} ${userID(this.#page.app.session)}`;
   }
 
   /** @param {string} id */
@@ -112,7 +113,7 @@ export class Draft {
    * @returns {Promise<JobRequest | undefined>} Nothing, if the user may not read it.
    */
   async #trueRequest(job) {
-    if (!job.eauth || job.user !== this.#page.app.session?.user) return undefined;
+    if (`${job.eauth}:${job.user}` !== userID(this.#page.app.session)) return undefined;
     const answer = await this.#page.api.get(path`/v1/jobs/${job.id}/request`, this.#page.signal).catch(() => undefined);
     return answer?.request;
   }
