@@ -156,7 +156,7 @@ test("no hint of a diagnosis leaves a route or a field of the API on the dashboa
     const place = new URL(`../../${folder}/`, import.meta.url);
     return readdirSync(place).filter((name) => /(?<!_test)\.go$/.test(name))
       .flatMap((name) => readFileSync(new URL(name, place), "utf8").match(/"[A-Z][^"\n]* [^"\n]*\."|`[A-Z][^`\n]*\.`/g) ?? []);
-  }).filter((hint) => ofAPI.test(hint));
+  }).filter((hint) => ofAPI.test(hint) && !hint.includes("%s")); // which only messages have
   assert.ok(hints.length >= 8, `only ${hints.length} such hints were found`);
   assert.deepEqual(hints.map(forDashboard).filter((hint) => ofAPI.test(hint)), []);
 });

@@ -29,6 +29,14 @@ const requestView = memo((/** @type {JobRequest} */ request) => {
   ];
 });
 
+/**
+ * Why something is not offered. Nobody has tried it, so the words of a refusal go.
+ * @param {{detail?: string} | undefined} right
+ */
+function reason(right) {
+  return right?.detail?.replace(/^Not permitted: (.)/, (_, first) => first.toUpperCase());
+}
+
 /** The request that waits for a second person, whole, or what they decided. */
 export class ApprovalPanel {
   #page;
@@ -69,7 +77,7 @@ export class ApprovalPanel {
       h("p.message", null, approval.reason),
       facts([["Who may decide", [...new Set(approvers)].join(", and ")], ["Expires", age(approval.expires_at)]]),
       h("h3", null, masked ? "The request, with masks" : "The request"),
-      masked && notice("warning", h("strong", null, "The masks hide part of what would run. "), problem?.message ?? this.#model.rights?.read_request.detail),
+      masked && notice("warning", h("strong", null, "The masks hide part of what would run. "), problem?.message ?? reason(this.#model.rights?.read_request)),
       readable && !isRead ? loading() : requestView(data?.request ?? job.request),
       this.#standing(job),
       // They follow the request, so that nobody meets Approve before what it would run.
@@ -89,8 +97,8 @@ export class ApprovalPanel {
     }
     if (!approve || approve.allowed) return null;
     return deny?.allowed
-      ? notice("warning", h("strong", null, "It can only be denied. "), approve.detail)
-      : h("p.muted", null, "Someone else must decide. ", approve.detail);
+      ? notice("warning", h("strong", null, "It can only be denied. "), reason(approve))
+      : h("p.muted", null, "Someone else must decide. ", reason(approve));
   }
 
   /**
