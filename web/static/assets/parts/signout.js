@@ -18,7 +18,7 @@ export function signOutQuestion(unsent, act) {
     dangerous: true,
     act,
     body: () => (unsent ? [
-      h("p", null, `${count(unsent.length, "job")} of yours would still be sent with this session. If you sign out, that never happens.`),
+      h("p", null, `${count(unsent.length, "job")} of yours ${unsent.length === 1 ? "needs" : "need"} this session to be sent. If you sign out:`),
       h("ul.checks", null, unsent.slice(0, NAMED).map(jobLine), unsent.length > NAMED && h("li", null, `and ${number(unsent.length - NAMED)} more`)),
     ] : h("p", null, "The gateway did not say whether jobs of yours need this session. Any that wait for approval, and the rest of any rollout, will not run.")),
   };
