@@ -25,7 +25,7 @@ const (
 var (
 	requestFields = []string{
 		"client", "target", "target_type", "function", "args", "kwargs", "argv", "timeout", "on_timeout",
-		"stall_after", "connect_timeout", "progress", "labels", "sensitive", "rollout", "masters", "leave_out",
+		"stall_after", "connect_timeout", "progress", "labels", "sensitive", "rollout", "masters", "leave_out", "plain",
 	}
 	// saltAPIFields are names that people bring from salt-api.
 	saltAPIFields = map[string]string{
@@ -59,6 +59,7 @@ func ParseRequestWithin(body value.Map, maxDepth int) (Request, error) {
 		Rollout:        p.rollout(),
 		Masters:        p.masters(),
 		LeaveOut:       p.leaveOut(),
+		Plain:          p.plain(),
 	}
 	r.Args, r.Kwargs = p.arguments(r.Function, maxDepth)
 	switch r.Client {

@@ -55,6 +55,8 @@ func TestAFaultPointsAtItsFieldAndQuotesNoArgument(t *testing.T) {
 	for _, c := range []struct{ fields, pointers, says string }{
 		{``, "/function /target", "required"},
 		{ping + `, "timout": 5`, "/timout", `Did you mean "timeout"?`},
+		{ping + `, "plain": "region"`, "/plain", "an array"},
+		{ping + `, "plain": ["region", 1, ""]`, "/plain/1 /plain/2", "A key is a string"},
 		{ping + `, "arg": []`, "/arg", `Did you mean "args"?`},
 		{ping + `, "a/b~": 1`, "/a~1b~0", "Unknown field"},
 		{ping + `, "client": "locl"`, "/client", `Did you mean "local"?`},

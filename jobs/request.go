@@ -43,6 +43,8 @@ type Request struct {
 	Masters []string `json:"masters,omitempty"`
 	// LeaveOut has globs of the minions that the job can succeed without, should it have to leave them out.
 	LeaveOut []string `json:"leave_out,omitempty"`
+	// Plain has keys of the inline pillar whose values need no mask.
+	Plain []string `json:"plain,omitempty"`
 	// Verbatim is set for a request in Salt's own terms, as salt-api takes them.
 	Verbatim *Verbatim `json:"verbatim,omitempty"`
 

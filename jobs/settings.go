@@ -22,6 +22,8 @@ type Settings struct {
 	LivenessProbes, LogProbes, ProcessProbes bool
 
 	IgnoreFunctions, SensitiveFunctions []string // globs
+	// PlainPillar has globs of the keys of an inline pillar whose values need no mask.
+	PlainPillar []string
 	// SensitiveElsewhere, which may be nil, gives the SensitiveFunctions of a cluster's other gateways.
 	SensitiveElsewhere func() []string
 }

@@ -758,6 +758,13 @@ components:
         progress: {type: boolean, description: "Reports each state. The default is on, unless the target may match more stock minions than `jobs.progress_limit`."}
         labels: {$ref: "#/components/schemas/Labels"}
         sensitive: {type: boolean, description: "Masks all arguments, and keeps results to the owner. The default is on for functions such as `pillar.*`."}
+        plain:
+          type: array
+          maxItems: 100
+          items: {type: string, minLength: 1, maxLength: 255}
+          description: >-
+            Keys of the inline pillar whose values need no mask, beside those in `jobs.plain_pillar`. That holds for short
+            scalars that do not look like a secret, and not in a sensitive job.
         rollout: {$ref: "#/components/schemas/RolloutRequest"}
         leave_out: {$ref: "#/components/schemas/LeaveOut"}
         verbatim:

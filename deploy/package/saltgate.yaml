@@ -86,6 +86,10 @@ data: /var/lib/saltgate
 # Globs of functions to treat as sensitive, beside the built-in ones such as pillar.*.
 #jobs.sensitive_functions: []
 
+# Globs of the keys of an inline pillar whose values show in clear. [] leaves only booleans
+# and a job's own plain.
+#jobs.plain_pillar: [version, "*_version", release, revision, commit, sha, tag, image, branch, environment, service, ticket]
+
 # Memory for recent events. A client that resumes from further back gets a gap.
 #events.buffer: 64MiB
 

@@ -66,6 +66,7 @@ func testCompanion(t *testing.T, version string) {
 		"mixed fleet": testMixedFleet,
 		"odd minion":  testOddMinion,
 		"cancel":      testCancel,
+		"pillar":      testPillarSecret,
 	})
 	harness.Together(t, "ending", s, map[string]func(*testing.T, *stack){
 		"finished work": testFinishedWorkStays,

@@ -73,6 +73,7 @@ type Jobs struct {
 	ConnectTimeout     time.Duration `key:"connect_timeout" min:"1s"`
 	ProgressLimit      int           `key:"progress_limit" min:"0"`
 	SensitiveFunctions []string      `key:"sensitive_functions"` // globs, beside the built-in ones
+	PlainPillar        []string      `key:"plain_pillar"`        // globs of keys
 }
 
 // Events sizes the event log, and opens parts of the bus to users.
@@ -117,7 +118,12 @@ func Default() Config {
 			},
 		},
 		Probes: Probes{Liveness: true, Log: true, Process: true, PerSecond: 10},
-		Jobs:   Jobs{Timeout: time.Hour, StallAfter: 30 * time.Second, ConnectTimeout: 10 * time.Second, ProgressLimit: 200},
+		Jobs: Jobs{
+			Timeout: time.Hour, StallAfter: 30 * time.Second, ConnectTimeout: 10 * time.Second, ProgressLimit: 200,
+			PlainPillar: []string{
+				"version", "*_version", "release", "revision", "commit", "sha", "tag", "image", "branch", "environment", "service", "ticket",
+			},
+		},
 		Events: Events{Buffer: 64 << 20},
 		Limits: Limits{
 			Body: 4 << 20, Nesting: 64, RequestsPerSecond: 1000, LoginsPerMinute: 30, InFlight: 4096,

@@ -26,6 +26,7 @@ func (c Config) checkPatterns() (found problems) {
 	}
 	each("history.ignore_functions", c.History.IgnoreFunctions, checkCompoundGlob)
 	each("jobs.sensitive_functions", c.Jobs.SensitiveFunctions, checkFunctionGlob)
+	each("jobs.plain_pillar", c.Jobs.PlainPillar, checkTyping)
 	each("approvals.exempt", c.Approvals.Exempt, checkTyping) // which also holds tags
 	for i, rule := range c.Approvals.Rules {
 		at := fmt.Sprintf("approvals.rules[%d].", i)

@@ -9,6 +9,7 @@ import (
 
 	"saltgate/internal/base/value"
 	"saltgate/internal/rules/diagnose"
+	"saltgate/internal/rules/redact"
 	"saltgate/jobs"
 )
 
@@ -17,7 +18,7 @@ type Job struct {
 	owner, credential, client string
 	// functions has several entries for one of Salt's compound commands.
 	functions []string
-	args      []any // masked; a rule about a masked argument denies
+	args      []any // masked, plain values too; a rule about a masked argument denies
 	kwargs    value.Map
 	// masters is never empty. Each decides for its own minions.
 	masters   []string
@@ -33,9 +34,9 @@ func Of(rec *jobs.Record) *Job {
 	a := &Job{
 		owner: rec.Owner, credential: rec.Credential,
 		client: job.Client, functions: strings.Split(job.Function, ","),
-		args: job.Request.Args, kwargs: job.Request.Kwargs,
 		masters: job.MasterNames(), omissions: rec.Omissions,
 	}
+	a.args, a.kwargs, _ = redact.WithoutPlain(job.Request.Args, job.Request.Kwargs)
 	for _, o := range rec.Omissions {
 		if !slices.Contains(a.masters, o.Master) && job.Masters != nil {
 			a.masters = append(a.masters, o.Master)

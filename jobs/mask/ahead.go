@@ -18,11 +18,11 @@ type Ahead struct {
 }
 
 // NewAhead may be called from any goroutine. It returns nil for an event that needs the loop.
-func NewAhead(data value.Map) *Ahead {
+func NewAhead(data value.Map, plainPillar []string) *Ahead {
 	if ShowsOtherJobs(jobs.ReadCall(data)) || jobs.MarkedSensitive(data.Map("metadata")) {
 		return nil
 	}
-	a := &Ahead{masker: Job{}.maskerFor(data), changed: map[int]value.Entry{}}
+	a := &Ahead{masker: NewCallMasker(jobs.ReadCall(data), plainPillar), changed: map[int]value.Entry{}}
 	for i, masked := range maskFields(data, a.masker) {
 		if masked.Key != data[i].Key || Changed(data[i].Value, masked.Value) {
 			a.changed[i] = masked
@@ -33,7 +33,7 @@ func NewAhead(data value.Map) *Ahead {
 
 // servesFor is false if the job knows a secret that the event did not give, as when Salt trimmed its arguments.
 func (a *Ahead) servesFor(job Job) bool {
-	return a != nil && a.masker.Covers(job.Masker) && !ShowsOtherJobs(CallOf(job.Request))
+	return a != nil && job.Places == nil && a.masker.Covers(job.Masker) && !ShowsOtherJobs(CallOf(job.Request))
 }
 
 func (a *Ahead) applyTo(data value.Map) value.Map {

@@ -25,16 +25,17 @@ type Job struct {
 	Request jobs.Request
 	// Masker knows the secrets in the job's true arguments. It is nil if those are not kept.
 	Masker *redact.Masker
+	// Places are for the result of one minion, if its companion has reported any.
+	Places Places
 }
 
 // maskerFor returns the masker for an event. A job from outside keeps no true
 // arguments, so it learns them from the event where it can.
-func (j Job) maskerFor(data value.Map) *redact.Masker {
-	if j.Masker != nil {
-		return j.Masker
+func (b Bus) maskerFor(job Job, data value.Map) *redact.Masker {
+	if job.Masker != nil {
+		return job.Masker
 	}
-	call := jobs.ReadCall(data)
-	return redact.New(call.Function, call.Args, nil)
+	return NewCallMasker(jobs.ReadCall(data), b.PlainPillar)
 }
 
 // callOf prefers the call that an event names, whose arguments are the true ones.
@@ -52,8 +53,8 @@ func CallOf(r jobs.Request) jobs.Call {
 
 // Bus masks what comes from a master's bus.
 type Bus struct {
-	// SensitiveFunctions are the operator's globs.
-	SensitiveFunctions []string
+	// These are the operator's globs.
+	SensitiveFunctions, PlainPillar []string
 	// InMemory finds the job of a jid that a result shows. Stored asks the history too.
 	InMemory, Stored func(jid string) Job
 }
@@ -68,10 +69,11 @@ func (b Bus) Event(job Job, data value.Map, ahead *Ahead) value.Map {
 	if ahead.servesFor(job) {
 		return ahead.applyTo(data)
 	}
+	masker := b.maskerFor(job, data).Knowing(job.Places.secretsIn(data.Get("return")))
 	if result, ok := data.Lookup("return"); ok && ShowsOtherJobs(call) {
 		data = data.With("return", b.maskOtherJobs(call, result))
 	}
-	return maskFields(data, job.maskerFor(data))
+	return maskFields(data, masker)
 }
 
 // hideFields leaves only the plain fields, and the names of keyword arguments.
@@ -109,7 +111,7 @@ func maskFields(data value.Map, masker *redact.Masker) value.Map {
 // owner, unless it is the master's own configuration. event is the one that brought it, or nil.
 // Unless the job [ShowsOtherJobs], any goroutine may call it.
 func (b Bus) Result(job Job, event value.Map, result any) any {
-	call := job.callOf(event)
+	call, secrets := job.callOf(event), job.Places.secretsIn(result)
 	switch {
 	case job.Sensitive && jobs.Qualified(job.Request.Client, job.Request.Function) != ConfigDump:
 		result, _ = hideMarkSecrets(b.withhold(call, result, job.Owner))
@@ -117,7 +119,7 @@ func (b Bus) Result(job Job, event value.Map, result any) any {
 	case ShowsOtherJobs(call):
 		result = b.maskOtherJobs(call, result)
 	}
-	return job.maskerFor(event).Value(result)
+	return b.maskerFor(job, event).Knowing(secrets).Value(result)
 }
 
 // ForOwner returns a return as it goes to the client that sent the job: unmasked, but for the secrets

@@ -11,6 +11,30 @@ import (
 	"saltgate/jobs/mask"
 )
 
+func TestMaskingAheadOfTheLoopGivesTheSame(t *testing.T) {
+	bus := mask.Bus{PlainPillar: []string{"version"}}
+	kwargs := value.MapOf("pillar", value.MapOf("version", "9f3c2ab71d", "app", "payments-2"))
+	data := value.MapOf("fun", "state.apply", "fun_args", []any{kwargs.With("__kwarg__", true)}, "return", "9f3c2ab71d payments-2 unnamed-1")
+	place := value.MapOf("size", int64(31), "start", int64(22), "end", int64(31))
+	for _, c := range []struct {
+		plain  []string
+		places mask.Places
+		want   string
+	}{
+		{nil, nil, "9f3c2ab71d ******** unnamed-1"},
+		{[]string{"app"}, nil, "9f3c2ab71d payments-2 unnamed-1"},
+		{nil, mask.ReadPlaces(value.MapOf("places", []any{place})), "9f3c2ab71d ******** ********"},
+	} {
+		request := jobs.Request{Client: jobs.ClientLocal, Function: "state.apply", Kwargs: kwargs, Plain: c.plain}
+		job := mask.Job{Known: true, Request: request, Masker: mask.NewMasker(request, bus.PlainPillar), Places: c.places}
+		for _, ahead := range []*mask.Ahead{nil, mask.NewAhead(data, bus.PlainPillar)} {
+			if got := bus.Event(job, data, ahead).Str("return"); got != c.want {
+				t.Errorf("ahead is %v: got %q, want %q", ahead != nil, got, c.want)
+			}
+		}
+	}
+}
+
 // BenchmarkOrdinaryReturn masks what each minion of a big job sends: 1 KB of a log, with the job's mark.
 func BenchmarkOrdinaryReturn(b *testing.B) {
 	rec := jobs.Record{Job: jobs.Job{ID: jobs.NewID()}}

@@ -24,6 +24,20 @@ func IsSensitive(call jobs.Call, configured []string) bool {
 	return redact.Sensitive(call.Client, call.Function, call.Args) || slices.ContainsFunc(strings.Split(call.Function, ","), isConfigured)
 }
 
+// NewMasker learns the secrets of a request that Saltgate sends. plainPillar are the operator's globs.
+func NewMasker(r jobs.Request, plainPillar []string) *redact.Masker {
+	options := redact.Options{
+		Plain:          redact.Plain{Keys: r.Plain, Globs: plainPillar},
+		OnlyPositional: r.Client == jobs.ClientLocal && r.Verbatim == nil,
+	}
+	return options.New(r.Function, r.Args, r.Kwargs)
+}
+
+// NewCallMasker is [NewMasker] for a call that the bus shows.
+func NewCallMasker(call jobs.Call, plainPillar []string) *redact.Masker {
+	return redact.Options{Plain: redact.Plain{Globs: plainPillar}}.New(call.Function, call.Args, nil)
+}
+
 // Request returns a request as the history shows it.
 func Request(r jobs.Request, masker *redact.Masker, sensitive bool) jobs.Request {
 	if sensitive {
@@ -47,6 +61,12 @@ func Request(r jobs.Request, masker *redact.Masker, sensitive bool) jobs.Request
 // HasMask reports whether something in the request has been masked.
 func HasMask(r jobs.Request) bool {
 	return strings.Contains(string(value.JSON([]any{[]any(r.Args), r.Kwargs, r.Verbatim})), redact.Mask)
+}
+
+// HasSecrets is [HasMask] for deciding a right: it counts an inline pillar even where that shows in clear.
+func HasSecrets(masked jobs.Request) bool {
+	_, _, showsPillar := redact.WithoutPlain(masked.Args, masked.Kwargs)
+	return showsPillar || HasMask(masked)
 }
 
 // Changed reports whether masking has changed a value. It is quick, since masking copies only what it changes.

@@ -180,7 +180,7 @@ func (b Bus) maskOtherJobs(call jobs.Call, result any) any {
 		}
 	}
 	return mapListed(result, "", func(jid string, entry value.Map) value.Map {
-		masker := b.InMemory(jid).maskerFor(entry)
+		masker := b.maskerFor(b.InMemory(jid), entry)
 		// Nobody approves a job from a list, so here a known secret goes wherever it stands in a command.
 		masked, _ := masker.Value(maskFields(entry, masker)).(value.Map)
 		return masked

@@ -145,7 +145,7 @@ func nameSome(ids []string) string {
 // secrets in it: another user could aim them at a minion of their own.
 func (s *Service) trueRequest(view *history.View) (jobs.Request, error) {
 	masked := view.Record.Job.Request
-	hasSecrets := view.Job.Sensitive && len(masked.Args)+len(masked.Kwargs) > 0 || mask.HasMask(masked)
+	hasSecrets := view.Job.Sensitive && len(masked.Args)+len(masked.Kwargs) > 0 || mask.HasSecrets(masked)
 	switch {
 	case !view.IsOwner && hasSecrets:
 		return masked, fmt.Errorf("%w: the job has secret arguments, so only its owner can rerun it", jobs.ErrForbidden)

@@ -129,7 +129,7 @@ func (s *Service) start(ctx context.Context, v jobs.Viewer, sub submission) (job
 	if err != nil {
 		return jobs.Submitted{}, err
 	}
-	masker := redact.New(sub.Request.Function, sub.Request.Args, sub.Request.Kwargs)
+	masker := mask.NewMasker(sub.Request, s.options.Settings.PlainPillar)
 	rec := s.newRecord(ctx, v, sub, plan, masker)
 	submitted := jobs.Submitted{Created: new(rec.Job.WithoutNulls()), Cursor: s.options.Events.Head()}
 

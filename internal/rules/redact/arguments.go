@@ -31,23 +31,23 @@ func (p *pass) positional(function string, args []any) ([]any, bool) {
 	defer p.readAs(readingOf(function))()
 
 	secret := secretParameter(function, args, nil)
-	var command scan.CommandLine
+	command := argv{mayBeShell: true}
 	position := -1
 	return mapList(args, func(index int, arg any) (any, bool) {
 		if keywords, ok := arg.(value.Map); ok && keywords.Has(keywordMarker) {
 			return p.keywords(secret, keywords)
 		}
 		name, text, isKeyword := splitKeyword(arg)
-		// The first argument of cmd.run is its command, even if that begins by setting a variable.
-		isCommand := position < 0 && strings.HasPrefix(function, "cmd.") && strings.ContainsAny(text, " \t\n;&|<>`$")
-		isKeyword = isKeyword && !isCommand
+		// A command may begin by setting a variable. The first argument of cmd.run is one for sure.
+		mayBeCommand := position < 0 && strings.HasPrefix(function, "cmd.") || p.options.OnlyPositional && p.readsCommands()
+		isKeyword = isKeyword && (!mayBeCommand || !strings.ContainsAny(text, " \t\n;&|<>`$"))
 		if !isKeyword {
 			position++
 		}
 		switch {
 		case isKeyword && isPillar(name):
-			p.learnPillarText(text)
-			return name + "=" + Mask, true
+			masked := p.hidePillarText(text)
+			return name + "=" + masked, masked != text
 		case isKeyword && secret.named(name), isKeyword && secretKeyword(name, text):
 			p.learn(text)
 			p.text(name + "=" + text) // learns the value without its quotes

@@ -35,14 +35,14 @@ func mapEntries(m value.Map, change func(value.Entry) (value.Entry, bool)) (valu
 	return out, copied
 }
 
-// mapLeaves applies change to each scalar in v, with the key above it, and rename to each key.
-func mapLeaves(v any, key string, change func(key string, leaf any) (any, bool), rename func(string) string) (any, bool) {
+// mapLeaves applies change to each scalar in v, and rename to each key.
+func mapLeaves(v any, change func(leaf any) (any, bool), rename func(string) string) (any, bool) {
 	switch typed := v.(type) {
 	case []any:
-		return mapList(typed, func(_ int, item any) (any, bool) { return mapLeaves(item, key, change, rename) })
+		return mapList(typed, func(_ int, item any) (any, bool) { return mapLeaves(item, change, rename) })
 	case value.Map:
 		masked, changed := mapEntries(typed, func(entry value.Entry) (value.Entry, bool) {
-			leaves, changed := mapLeaves(entry.Value, entry.Key, change, rename)
+			leaves, changed := mapLeaves(entry.Value, change, rename)
 			renamed := rename(entry.Key)
 			return value.Entry{Key: renamed, Value: leaves}, changed || renamed != entry.Key
 		})
@@ -51,7 +51,7 @@ func mapLeaves(v any, key string, change func(key string, leaf any) (any, bool),
 		}
 		return masked, changed
 	}
-	return change(key, v)
+	return change(v)
 }
 
 // leafText is the text of a scalar that could be a secret.

@@ -9,6 +9,8 @@
 package redact
 
 import (
+	"slices"
+
 	"saltgate/internal/base/value"
 )
 
@@ -18,19 +20,44 @@ const Mask = "********"
 // Masker masks the secrets of one request. A nil *Masker masks by pattern alone. It is safe
 // for concurrent use.
 type Masker struct {
+	options  Options
 	function string
 	known    *secrets
 }
 
-// New learns the secrets of a request. The arguments may be in the bus's form, with "k=v"
-// strings or a trailing __kwarg__ map.
-func New(function string, args []any, kwargs value.Map) *Masker {
-	p := pass{}
-	p.call(function, args, kwargs)
-	return &Masker{function: function, known: p.found.indexed()}
+// Options say how a request is read.
+type Options struct {
+	Plain Plain
+	// OnlyPositional means that an argument such as "A=1 make" reaches the function as it is, and is no keyword.
+	OnlyPositional bool
 }
 
-// Covers reports that m masks all that other does.
+// New learns the secrets of a request. The arguments may be in the bus's form, with "k=v"
+// strings or a trailing __kwarg__ map.
+func (o Options) New(function string, args []any, kwargs value.Map) *Masker {
+	p := pass{options: o}
+	p.call(function, args, kwargs)
+	return &Masker{options: o, function: function, known: p.found.indexed()}
+}
+
+// New is [Options.New] with no options.
+func New(function string, args []any, kwargs value.Map) *Masker {
+	return Options{}.New(function, args, kwargs)
+}
+
+// Knowing returns a masker that looks for these secrets too. m must not be nil.
+func (m *Masker) Knowing(secrets []string) *Masker {
+	p := pass{known: m.known}
+	for _, secret := range secrets {
+		p.learn(secret)
+	}
+	if p.found == nil {
+		return m
+	}
+	return &Masker{options: m.options, function: m.function, known: p.found.indexed()}
+}
+
+// Covers reports that m masks all that other does, and leaves the same keys plain.
 func (m *Masker) Covers(other *Masker) bool {
 	if other == nil {
 		return true
@@ -42,7 +69,7 @@ func (m *Masker) Covers(other *Masker) bool {
 			}
 		}
 	}
-	return m.function == other.function
+	return m.function == other.function && slices.Equal(m.options.Plain.Keys, other.options.Plain.Keys)
 }
 
 // Text masks the secrets in a text.
@@ -79,14 +106,13 @@ func (m *Masker) BusArguments(args []any) []any {
 // run masks once. If that turned up new secrets which may show elsewhere too, it masks again with
 // those known. Each return has one that does not: the secret in its job's metadata.
 func run[T any](m *Masker, mask func(*pass) T) T {
-	var known *secrets
+	p := &pass{}
 	if m != nil {
-		known = m.known
+		p.options, p.known = m.options, m.known
 	}
-	p := &pass{known: known}
 	masked := mask(p)
 	if p.found != nil && p.found.mayShowIn(p.searched) {
-		return mask(&pass{known: p.found.indexed(), final: true})
+		return mask(&pass{options: p.options, known: p.found.indexed(), final: true})
 	}
 	return masked
 }

@@ -12,8 +12,9 @@ import (
 
 // pass is one walk over a value. Its methods copy only what they change, and say if they did.
 type pass struct {
-	known  *secrets
-	search search
+	options Options
+	known   *secrets
+	search  search
 	// found holds what this walk has turned up, for the next, with known as its parent. It is nil until then.
 	found       *secrets
 	searched    []string // the texts in which a next walk would look for them
@@ -21,6 +22,7 @@ type pass struct {
 	reading     scan.Reading
 	inRequest   bool // which a person may have to approve
 	inArguments bool // of a request, or of a job that a result shows
+	inEnv       bool // the variables of a command, which it could hand to a shell
 	inPillar    bool // all is going to be masked, so the walk is only to learn
 	catalog     bool // keys are the names of packages or functions, and say nothing of their values
 }
@@ -62,7 +64,7 @@ func (p *pass) textWith(known *secrets, text string) string {
 		p.learn(text[secret.Start:secret.End])
 	}
 	repeats := p.search.find(known, nil, text)
-	if p.inRequest && p.reading == scan.AsCommand {
+	if p.readsCommands() {
 		repeats = onlyLiterals(repeats, text)
 	}
 	return cover(text, append(spans, repeats...))
@@ -120,12 +122,12 @@ func (p *pass) value(v any) (any, bool) {
 }
 
 func (p *pass) list(items []any) ([]any, bool) {
-	var command scan.CommandLine
+	var command argv
 	return mapList(items, func(_ int, item any) (any, bool) { return p.word(&command, item) })
 }
 
 // word masks an item of a list, which may be a command's argv.
-func (p *pass) word(command *scan.CommandLine, item any) (any, bool) {
+func (p *pass) word(command *argv, item any) (any, bool) {
 	word, isText := item.(string)
 	if !isText {
 		if command.SkipOperand() {
@@ -142,6 +144,10 @@ func (p *pass) word(command *scan.CommandLine, item any) (any, bool) {
 	}
 	// The list may be no argv after all, and the item a whole command line.
 	end := offset + scan.PlainLiteral(word[offset:])
+	if command.mayBeShell && p.readsCommands() {
+		end = offset + scan.ShellLiteral(word[offset:])
+	}
+	command.mayBeShell = command.mayBeShell || scan.StartsShell(word)
 	if end == offset {
 		return p.value(item)
 	}
@@ -174,6 +180,10 @@ func (p *pass) entryValue(shape shape, entry value.Entry) (any, bool) {
 		if args, ok := entry.Value.([]any); ok {
 			return p.positional(shape.function, args)
 		}
+	case p.readsCommands() && declaresCommand(entry.Value): // the key is a state's id
+	case p.readsCommands() && entry.Key == "env" && !p.inEnv:
+		p.inEnv = true
+		defer func() { p.inEnv = false }()
 	case isPillar(entry.Key) && !p.inPillar && p.holdsPillar(entry.Value):
 		return p.hidePillar(entry.Value)
 	case scan.SecretName(entry.Key) && !p.catalog && !strings.ContainsAny(entry.Key, `/\|=`):
@@ -204,12 +214,15 @@ func (p *pass) hide(name string, v any) (any, bool) {
 	if m, ok := v.(value.Map); ok && shapeOf(m).holdsStates(m) {
 		return p.value(v) // the name is a minion's or a state's
 	}
-	return mapLeaves(v, name, func(_ string, leaf any) (any, bool) {
+	return mapLeaves(v, func(leaf any) (any, bool) {
 		text, ok := leafText(leaf)
 		if !ok || text == Mask || scan.Harmless(name, text) || !p.inArguments && scan.StockValue(name, text) {
 			return leaf, false
 		}
 		p.learn(text)
+		if p.inEnv {
+			return p.hideVariable(text), true
+		}
 		return Mask, true
 	}, p.key)
 }

@@ -205,9 +205,12 @@ func (h *Handler) jobOf(e *event) (*open.Job, error) {
 
 func (h *Handler) handleJobEvent(job *open.Job, e *event) {
 	h.heedLateMark(job, e)
-	masked := h.Table.Masking().Event(job.ForMasking(), e.Data, e.ahead)
 	kind := e.tag.Kind
-	m := h.minionOf(job, e.tag)
+	m, about := h.minionOf(job, e.tag), job.ForMasking()
+	if kind == "ret" && m != nil {
+		about.Places = h.secretPlaces(m, e.Data)
+	}
+	masked := h.Table.Masking().Event(about, e.Data, e.ahead)
 	if job.IsLocal() && !job.Record.Staged && (kind == "new" || kind == "minions") {
 		h.Publisher.Named(job.PublishOf(h.conn, e.tag.JID), e.Data.Strings("minions"), e.Received)
 	}

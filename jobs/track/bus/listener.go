@@ -25,7 +25,7 @@ func (l listener) Event(e salt.Event) {
 		l.h.Table.Loop.PostEvent(l.h, e)
 		return
 	}
-	ahead := mask.NewAhead(e.Data)
+	ahead := mask.NewAhead(e.Data, l.h.Table.Settings.PlainPillar)
 	l.h.Table.Loop.PostPreparedEvent(l.h, e, func(e salt.Event) { l.h.handleWith(e, ahead) })
 }
 

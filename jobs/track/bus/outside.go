@@ -6,7 +6,6 @@ import (
 
 	"saltgate/internal/base/value"
 	"saltgate/internal/rules/diagnose"
-	"saltgate/internal/rules/redact"
 	"saltgate/internal/salt"
 	"saltgate/jobs"
 	"saltgate/jobs/mask"
@@ -51,7 +50,7 @@ func (h *Handler) begin(o outsideJob) *open.Job {
 	call := jobs.ReadCall(o.load)
 	call.Client = o.client
 	request := h.requestOf(o, call)
-	masker := redact.New(call.Function, call.Args, nil)
+	masker := mask.NewCallMasker(call, h.Table.Settings.PlainPillar)
 	sensitive := h.isSensitive(call, o.load) || h.marks.of(o.published.JID) == markedSensitive
 	rec := jobs.Record{StepsJID: request.Kwargs.Str(jobs.OrchestrationJID), Job: jobs.Job{
 		ID: jobs.NewID(), Status: diagnose.Pending, CreatedAt: *jobs.Stamp(o.at),

@@ -8,6 +8,7 @@ import (
 	"saltgate/internal/base/value"
 	"saltgate/internal/salt"
 	"saltgate/jobs"
+	"saltgate/jobs/mask"
 	"saltgate/jobs/report"
 	"saltgate/jobs/track/open"
 )
@@ -40,10 +41,20 @@ func (h *Handler) handleReport(e *event) error {
 	}
 	if m != nil {
 		h.Judge.HandleReport(m, kind, data, e.Received)
-	} else if isSaltCall && kind == "lingering" {
-		h.saltCalls.known.Add(call, saltCall{lingering: data})
+	} else if isSaltCall {
+		h.saltCalls.keep(call, kind, data)
 	}
 	return nil
+}
+
+// secretPlaces returns what the companion has reported of the secrets in a return.
+func (h *Handler) secretPlaces(m *open.Minion, ret value.Map) mask.Places {
+	if localJID := ret.Map(jobs.MarkKey).Str("jid"); localJID != "" {
+		if call, _ := h.saltCalls.known.Get(saltCallKey{m.ID, localJID}); call.secrets != nil {
+			m.Reported().Secrets = call.secrets
+		}
+	}
+	return m.SecretPlaces()
 }
 
 const maxSaltCalls = 4096
@@ -58,7 +69,9 @@ type saltCallKey struct{ minion, localJID string }
 
 type saltCall struct {
 	masterJID string
-	lingering value.Map // if that report came before the return
+	// These are the reports that came before the return.
+	lingering value.Map
+	secrets   mask.Places
 }
 
 func newSaltCalls() *saltCalls {
@@ -69,6 +82,20 @@ func newSaltCalls() *saltCalls {
 func (c *saltCalls) masterJID(key saltCallKey) string {
 	call, _ := c.known.Get(key)
 	return call.masterJID
+}
+
+// keep holds a report until the return says which job it is of.
+func (c *saltCalls) keep(key saltCallKey, kind string, data value.Map) {
+	call, _ := c.known.Get(key)
+	switch kind {
+	case "lingering":
+		call.lingering = data
+	case "secrets":
+		call.secrets = mask.ReadPlaces(data)
+	default:
+		return
+	}
+	c.known.Add(key, call)
 }
 
 // join takes any return, and ties that of a salt-call to its reports.

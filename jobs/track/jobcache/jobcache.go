@@ -153,6 +153,9 @@ func (r *Reader) take(m *open.Minion, returns map[string]cached, began time.Time
 		}
 		masked := diagnose.Return{Value: ret.masked(), Retcode: ret.Retcode, Retcodes: ret.Retcodes, Success: ret.Success}
 		masked.Masked = mask.Changed(ret.Value, masked.Value)
+		if m.SecretPlaces() != nil {
+			masked.Value, masked.Masked = m.MaskResult(ret.Value)
+		}
 		r.judge.Accept(m, masked, nil, now)
 	}
 	r.judge.Decide(m, now)

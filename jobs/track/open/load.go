@@ -10,6 +10,7 @@ import (
 	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/rules/redact"
 	"saltgate/jobs"
+	"saltgate/jobs/mask"
 )
 
 // Load returns a job by its id or jid, from memory or else from the store. It fails with
@@ -154,7 +155,7 @@ func (t *Table) restoreMasker(rec *jobs.Record) *redact.Masker {
 		t.Log.Error("cannot read a job's request", "job", rec.Job.ID, "error", err)
 		return nil
 	}
-	return redact.New(request.Function, request.Args, request.Kwargs)
+	return mask.NewMasker(request, t.Settings.PlainPillar)
 }
 
 func (t *Table) restoreMinion(reader jobs.Reader, job *Job, rec *jobs.MinionRecord) *Minion {

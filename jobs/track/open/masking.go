@@ -11,12 +11,31 @@ import (
 
 // Masking returns what masks the events and results of jobs.
 func (t *Table) Masking() mask.Bus {
-	return mask.Bus{SensitiveFunctions: t.Settings.AllSensitiveFunctions(), InMemory: t.inMemoryForMasking, Stored: t.storedForMasking}
+	return mask.Bus{
+		SensitiveFunctions: t.Settings.AllSensitiveFunctions(), PlainPillar: t.Settings.PlainPillar,
+		InMemory: t.inMemoryForMasking, Stored: t.storedForMasking,
+	}
 }
 
 // MaskResult masks a result of the job for the history. event is the one that brought it, or nil.
 func (t *Table) MaskResult(job *Job, event value.Map, result any) (masked any, changed bool) {
 	masked = t.Masking().Result(job.ForMasking(), event, result)
+	return masked, mask.Changed(result, masked)
+}
+
+// SecretPlaces returns where the companion has found the pillar's secrets in the minion's result, or nil.
+func (m *Minion) SecretPlaces() mask.Places {
+	if m.Reports == nil {
+		return nil
+	}
+	return m.Reports.Secrets
+}
+
+// MaskResult is [Table.MaskResult] for a result of this minion that no event brought.
+func (m *Minion) MaskResult(result any) (masked any, changed bool) {
+	about := m.Job.ForMasking()
+	about.Places = m.SecretPlaces()
+	masked = m.Job.table.Masking().Result(about, nil, result)
 	return masked, mask.Changed(result, masked)
 }
 

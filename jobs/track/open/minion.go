@@ -6,6 +6,7 @@ import (
 	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/salt/masterproc"
 	"saltgate/jobs"
+	"saltgate/jobs/mask"
 	"saltgate/jobs/probe"
 	"saltgate/jobs/report"
 )
@@ -127,10 +128,11 @@ type StopAttempt interface{ Advance(now time.Time) }
 // Reports is what the companion has told of one minion's run.
 type Reports struct {
 	// Live means that it watches the job, so that no process probe is needed.
-	Live   bool
-	Death  *diagnose.Death
-	Output report.Output
-	Result report.LargeResult
+	Live    bool
+	Death   *diagnose.Death
+	Output  report.Output
+	Result  report.LargeResult
+	Secrets mask.Places
 }
 
 // Reported returns the minion's reports, which it makes if need be.

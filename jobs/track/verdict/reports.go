@@ -8,6 +8,7 @@ import (
 	"saltgate/events"
 	"saltgate/internal/base/value"
 	"saltgate/internal/rules/diagnose"
+	"saltgate/jobs/mask"
 	"saltgate/jobs/report"
 	"saltgate/jobs/track/open"
 )
@@ -17,6 +18,8 @@ func (j *Judge) HandleReport(m *open.Minion, kind string, data value.Map, at tim
 	switch {
 	case kind == "lingering":
 		j.handleLingering(m, data)
+	case kind == "secrets": // even after a return from the job cache, since the one on the bus has yet to be streamed
+		m.Reported().Secrets = mask.ReadPlaces(data)
 	case m.Returned && (kind != "ended" || m.Stop == nil):
 	case kind == "encode":
 		m.Facts.BadValues = m.Job.Reports().BadValues(data)

@@ -27,7 +27,7 @@ func (j *Judge) Accept(m *open.Minion, ret diagnose.Return, encoded value.Encode
 		return
 	}
 	if whole, ok := j.untrimmedResult(m); ok && diagnose.IsTrimmed(ret.Value) { // a report never overrules a whole return
-		ret.Value, ret.Masked = j.Table.MaskResult(m.Job, nil, whole)
+		ret.Value, ret.Masked = m.MaskResult(whole)
 		encoded = nil
 	}
 	if encoded == nil {

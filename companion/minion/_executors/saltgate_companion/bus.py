@@ -64,7 +64,10 @@ def printable(value: Any) -> Any:
 class Reporter:
     """Numbers and sends one job's reports."""
 
-    def __init__(self, record: Record, origin: str, transport: Transport) -> None:
+    def __init__(
+        self, record: Record, origin: str, transport: Transport, hide: Callable[[Data], Data] | None = None
+    ) -> None:
+        self._hide = hide
         self._record = record
         self._origin = origin
         self._transport = transport
@@ -85,6 +88,9 @@ class Reporter:
         number, sent = 0, False
         with ignoring_errors():
             number = self._number = self._record.next_number()
+        with ignoring_errors():
+            if self._hide and kind != "result":  # which must arrive as it is
+                fields = self._hide(fields)
         with ignoring_errors():
             report = {"version": VERSION, "seq": number, "jid": jid, "origin": self._origin}
             report.update(printable(fields))

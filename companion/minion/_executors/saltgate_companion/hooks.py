@@ -22,6 +22,7 @@ import salt.payload
 import salt.utils.timed_subprocess
 
 from . import output, stacks
+from .pillar import Pillar
 from .processes import HIDDEN, MARKER
 from .record import Data, Record, ignoring_errors
 from .rescue import Rescue
@@ -42,8 +43,9 @@ _RETURNED_STREAMS = {
 class Position:
     """Where a job has got to. The job writes it; the monitor thread only reads."""
 
-    def __init__(self, record: Record, facts: Data, limit: int) -> None:
+    def __init__(self, record: Record, facts: Data, limit: int, pillar: Pillar) -> None:
         self.record = record
+        self.pillar = pillar
         self.fun: str = facts["fun"]
         self.thread: bool = facts["thread"]
         self.steps = Steps(record, facts)
@@ -241,6 +243,14 @@ def _state_finished(original: Callable[..., Any], self: Any, *args: Any, **kwarg
     return original(self, *args, **kwargs)
 
 
+def _gather_pillar(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    pillar = original(*args, **kwargs)
+    position = FOLLOWED.get()
+    if position is not None:
+        position.pillar.add(pillar)
+    return pillar
+
+
 def _dump(original: Callable[..., Any], msg: Any, *args: Any, **kwargs: Any) -> Any:
     """Let state.sls cache a bad result, so that it goes on to set its retcode and return."""
     if FOLLOWED.get() is not None:
@@ -294,3 +304,5 @@ def install() -> None:
         wrap(state.State, "call", _call_state)
         wrap(state.State, "event", _state_finished)
         wrap(salt.payload, "dump", _dump)
+        with ignoring_errors():  # a private name, which a later Salt may drop
+            wrap(state.State, "_gather_pillar", _gather_pillar)

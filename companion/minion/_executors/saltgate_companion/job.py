@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Callable, Generator, Mapping
 
 from . import bus, hooks, rescue, stacks, threads
 from .launch import Launcher
+from .pillar import Pillar
 from .processes import LINGER_AFTER, signal_name, start_time
 from .pruning import prune
 from .record import QUEUED, RETURNED, RETURNING, RUNNING, Data, Record, ignoring_errors
@@ -83,9 +84,10 @@ class Job:
         self._offline = bool(self.caller) and _is_masterless(opts)
         self.facts = self._first_facts(str(job["fun"]), options)
         transport = bus.through_minion(minion) if minion else bus.through_event_module(opts)
-        self._reporter = bus.Reporter(self._record, self.facts["origin"], transport)
+        self._pillar = Pillar(opts.get("pillar"))
+        self._reporter = bus.Reporter(self._record, self.facts["origin"], transport, self._pillar.hide)
         self._limit = min(self.facts["event_limit"], opts["max_event_size"])
-        self._position = hooks.Position(self._record, self.facts, self._limit)
+        self._position = hooks.Position(self._record, self.facts, self._limit, self._pillar)
         self._launcher = Launcher(self._record, self.facts, opts)
         self._monitor: Monitor | None = None
         self._stopping = threading.Event()
@@ -200,6 +202,10 @@ class Job:
         with ignoring_errors():
             result = self._rescue.clean(result)
         self._report_bad_values()
+        with ignoring_errors():
+            places = self._pillar.places(result)
+            if places:
+                self._reporter.send("secrets", {"places": places}, _DELIVERY_WAIT)
         with ignoring_errors():
             for part in rescue.parts(result, self._arguments, self._limit):
                 if not self._reporter.send("result", part, _DELIVERY_WAIT):

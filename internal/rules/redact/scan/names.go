@@ -174,3 +174,24 @@ func looksGenerated(word string) bool {
 	isMixed := word != strings.ToLower(word) && word != strings.ToUpper(word)
 	return len(word) >= shortest && hasDigit && isMixed || len(word) >= longEnough && (hasDigit || isMixed)
 }
+
+// LooksLikeKey reports a text with a part in which capitals, small letters and digits take turns,
+// unlike a commit's hash, a ticket or a name in CamelCase. The id of an AWS key counts too.
+func LooksLikeKey(text string) bool {
+	const shortest, awsKeyID = 10, 20
+	for part := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(" -_./:,", r) }) {
+		turns := 0
+		for i := 1; i < len(part); i++ {
+			last, c := part[i-1], part[i]
+			if isDigit(last) != isDigit(c) || isLetter(last) != isLetter(c) || !isUpper(last) && isUpper(c) {
+				turns++
+			}
+		}
+		isMixed := part != strings.ToLower(part) && part != strings.ToUpper(part)
+		isAWS := len(part) == awsKeyID && (strings.HasPrefix(part, "AKIA") || strings.HasPrefix(part, "ASIA"))
+		if isAWS || len(part) >= shortest && isMixed && 4*turns >= len(part) {
+			return true
+		}
+	}
+	return false
+}

@@ -100,6 +100,7 @@ var commands = []string{
 	`usermod -p '«` + shaHash + `»' bob`, `curl -u 'a:«b;c d»' https://example.com`, `psql 'postgres://a:«b&c»@db/app'`,
 	`tool --password '«a;b|c$(d)»' next`, `tool --password '«it'\''s»' next`, `tool --password «a\;b» next`,
 	`sh -c 'tool --password "«a;b»"'`, `echo "$(date)" && tool --password '«a&b»'`,
+	"a «glsa_" + tokenBody + "»", "a «team.atlasv1." + tokenBody + "»", "curl hooks.slack.com/triggers/«T0/" + tokenBody + "»",
 	"gh auth «ghp_" + tokenBody + "»", "vault login «hvs." + tokenBody + "»",
 	"curl https://hooks.slack.com/services/«T0/B0/" + tokenBody + "»",
 	"cat <<EOF\n-----BEGIN PRIVATE KEY-----\n«MIIE\nAb==»\n-----END PRIVATE KEY-----\nEOF",
@@ -116,7 +117,8 @@ func TestCommandsAndStatements(t *testing.T) {
 var disguisedCommands = []string{
 	`PASSWORD=«x»;TOKEN=«y»|other`, `tool --password «x»>file`, `tool --password «x»$IFS`, `tool --password "«x»$(other)"`,
 	`sh -c 'PASSWORD=«x»;other'`, `sh -c "tool --password '«x»$(other)'"`, `eval PASSWORD='«x»;other'`, `ssh host PASSWORD='«x» other'`,
-	`echo PASSWORD='«x»; other' | sh`, `echo "password='«x»";other;echo "'"`, `A='password='«x» other ''`,
+	`echo PASSWORD='«x»; other' | sh`, `echo PASSWORD='«x»;other' | /bin/bash`,
+	`echo "password='«x»";other;echo "'"`, `A='password='«x» other ''`,
 	"# it's\necho 'password='«x»;other;''", "password: «x»;other", "password: |\n  other", "password = «x»\nother",
 	"echo -----BEGIN PRIVATE KEY-----\nother\n-----END PRIVATE KEY-----", `a://b:«c»;other;@host`, `A={"token":«[,» other ]`,
 	"echo `echo password='«x»`;other;`'`",

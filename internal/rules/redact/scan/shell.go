@@ -1,6 +1,9 @@
 package scan
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // Shell knows how a POSIX shell reads each byte of a command. Where it cannot be sure, it takes
 // quotes for no protection.
@@ -24,9 +27,13 @@ const (
 	allSpent = 3
 )
 
+// pipeIntoShell finds a command whose quoted text may be a script.
+var pipeIntoShell = regexp.MustCompile(`\|\s*(sudo\s+)?([\w/]*/)?(ba|da|k|z)?sh\b`)
+
 // ReadShell reads a command.
 func ReadShell(text string) *Shell {
 	r := shellReader{Shell: &Shell{text: text, places: make([]place, len(text))}, wantsProgram: true}
+	r.unsure = strings.Contains(text, "|") && pipeIntoShell.MatchString(text)
 	for i := 0; i < len(text); i++ {
 		r.read(i)
 	}
@@ -41,7 +48,46 @@ func (sh *Shell) IsLiteral(span Span) bool {
 			return false
 		}
 	}
-	return true
+	return !sh.mayBeProgram(span)
+}
+
+var withoutQuotes = strings.NewReplacer(`'`, "", `"`, "", `\`, "")
+
+// mayBeProgram looks for a program's name where [ReadShell] marks none: within quotes, after a
+// wrapper's operand, or as part of a longer name. Any path may be one.
+func (sh *Shell) mayBeProgram(span Span) bool {
+	const longestLead, pathBytes = 200, "abcdefghijklmnopqrstuvwxyz0123456789/._-"
+	lead := sh.text[max(span.Start-longestLead, 0):span.Start]
+	before := strings.TrimRight(lead, pathBytes+`'"\`)
+	name := withoutQuotes.Replace(lead[len(before):] + sh.text[span.Start:span.End])
+	switch {
+	case name == "", !couldNameProgram(name), strings.HasSuffix(before, "="), strings.HasSuffix(before, ":"):
+		return false
+	case strings.HasPrefix(name, "./"), name[0] == '/' && strings.Trim(name, pathBytes) == "":
+		return true
+	}
+	before = strings.TrimRight(before, " \t'\"")
+	if before == "" || among(before[len(before)-1], ";&|(`\n") {
+		return true
+	}
+	words := strings.FieldsFunc(before, func(r rune) bool { return r > 0x7f || !isNameByte(byte(r)) })
+	last := len(words) - 1
+	return last >= 0 && (isWrapper(words[last]) || StartsShell(words[last])) ||
+		last >= 1 && oneOf(words[last-1], "ssh", "timeout", "chroot")
+}
+
+// StartsShell reports a word after which a shell reads the command's words again.
+func StartsShell(word string) bool {
+	switch word {
+	case "eval", "ssh", "watch", "-c", "-lc", "-ec":
+		return true
+	}
+	return false
+}
+
+// isWrapper reports a word that a program's name follows.
+func isWrapper(word string) bool {
+	return oneOf(word, "sudo", "env", "exec", "-exec", "nohup", "nice", "time", "xargs", "eval", "if", "then", "else", "while", "do")
 }
 
 func couldNameProgram(text string) bool {
@@ -104,13 +150,23 @@ func PlainLiteral(text string) int {
 	return len(text)
 }
 
+// ShellLiteral returns how much of a word comes before anything that a shell would act on.
+func ShellLiteral(text string) int {
+	for i := range len(text) {
+		if c := text[i]; isSpace(c) || among(c, operators+"`'\"\\") || c == '$' && startsExpansion(text, i+1) {
+			return i
+		}
+	}
+	return len(text)
+}
+
 type shellReader struct {
 	*Shell
 	outer, inner byte   // the open quotes, or 0
 	suspended    []byte // for each open parenthesis, the quote that goes on after it
 	escaped      bool
 	inComment    bool
-	unsure       bool // since a here-document, a backquote or $'...', in which quotes follow other rules
+	unsure       bool // before a pipe into a shell, or since a here-document, a backquote or $'...', where quotes follow other rules
 	rereads      uint8
 	wantsProgram bool
 	inWord       bool
@@ -234,8 +290,7 @@ func (r *shellReader) startWord(rest string) bool {
 		length++
 	}
 	name := rest[:length]
-	switch name {
-	case "eval", "ssh", "watch", "-c", "-lc", "-ec":
+	if StartsShell(name) {
 		r.rereads = min(r.rereads+1, allSpent)
 	}
 	r.inComment = rest[0] == '#'
@@ -243,6 +298,6 @@ func (r *shellReader) startWord(rest string) bool {
 	if !r.wantsProgram || isAssignment || r.inComment {
 		return false
 	}
-	r.wantsProgram = oneOf(name, "sudo", "env", "exec", "nohup", "time", "xargs", "eval", "if", "then", "else", "while", "do")
+	r.wantsProgram = isWrapper(name)
 	return true
 }

@@ -7,11 +7,15 @@ import "strings"
 // tokenPrefixes begin the tokens that their issuers have made recognisable.
 var tokenPrefixes = []string{
 	"ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", // GitHub
-	"glpat-", "glrt-", "gldt-", // GitLab
-	"xoxb-", "xoxp-", "xapp-", // Slack
+	"glpat-", "glrt-", "gldt-", "glptt-", "glcbt-", "gloas-", "glsoat-", "glagent-", "GR1348941", // GitLab
+	"xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "xoxe-", "xoxe.", "xapp-", // Slack
+	"glsa_", "glc_", "eyJrIjoi", "dt0c01.", "sntrys_", "sntryu_", // Grafana, Dynatrace and Sentry
+	"dop_v1_", "doo_v1_", "dor_v1_", "AIza", "HRKU-", "pul-", // DigitalOcean, Google, Heroku and Pulumi
+	"npm_", "pypi-AgE", "rubygems_", "AKCp", "hf_", // registries
+	"sk-ant-", "sk-proj-", "sk-svcacct-", "sk-admin-", // language models
+	"ops_eyJ", "dp.pt.", "AGE-SECRET-KEY-1", // 1Password, Doppler and age
 	"hvs.", "hvb.", // Vault
-	"sk_live_", "rk_live_", // Stripe
-	"npm_", "pypi-AgE", "dop_v1_", "AIza", "SG.", "AGE-SECRET-KEY-1",
+	"sk_live_", "rk_live_", "shpat_", "shpss_", "SG.", "xkeysib-", // Stripe, Shopify, SendGrid and Brevo
 }
 
 const (
@@ -34,6 +38,7 @@ func (s *scanner) token(w word) int {
 	text := strings.Trim(w.text, "-.")
 	start := w.end - len(strings.TrimLeft(w.text, "-."))
 	isToken := strings.HasPrefix(text, "eyJ") && strings.Contains(text, ".eyJ") // a JSON web token
+	isToken = isToken || strings.Contains(text, ".atlasv1.")                    // Terraform's
 	for _, prefix := range tokenPrefixes {
 		isToken = isToken || strings.HasPrefix(text, prefix) && looksGenerated(text[len(prefix):])
 	}
@@ -168,11 +173,11 @@ func (s *scanner) credentials(start int) (colon, sign int) {
 
 // slackWebhook takes the path of an incoming webhook, which is all that it takes to post.
 func (s *scanner) slackWebhook(w word) int {
-	const path = "/services/"
-	if !s.has(w.end, path) {
+	kind := s.wordAt(w.end + 1)
+	if s.at(w.end) != '/' || !oneOf(kind.text, "services", "workflows", "triggers") || s.at(kind.end) != '/' {
 		return 0
 	}
-	start := w.end + len(path)
+	start := kind.end + 1
 	if end := s.skip(start, base64Alphabet); end-start >= shortestToken {
 		return s.add(between(start, end))
 	}
