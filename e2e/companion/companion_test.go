@@ -66,7 +66,6 @@ func testCompanion(t *testing.T, version string) {
 		"mixed fleet": testMixedFleet,
 		"odd minion":  testOddMinion,
 		"cancel":      testCancel,
-		"pillar":      testPillarSecret,
 	})
 	harness.Together(t, "ending", s, map[string]func(*testing.T, *stack){
 		"finished work": testFinishedWorkStays,
@@ -76,6 +75,7 @@ func testCompanion(t *testing.T, version string) {
 		"reused pid":    testReusedPID,
 		"heartbeat":     testHeartbeat,
 	})
+	t.Run("pillar", func(t *testing.T) { testPillarSecret(t, s) })
 	t.Run("same as stock", func(t *testing.T) { testSameAsStock(t, s) })
 	t.Run("cleared cache", func(t *testing.T) { testClearedCache(t, s) })
 	if version != lab.Salt3008 {

@@ -13,9 +13,10 @@ import (
 
 // The minions have not refreshed their pillar, so only the state run itself knows the secret.
 func testPillarSecret(t *testing.T, s *stack) {
-	const secret = "quiet-Harbor-71"
+	const password, secret = "calm-Meadow-38", "quiet-Harbor-71" // a pattern can find the first, but not the second
 	c, folder := s.admin.For(t), t.TempDir()
-	harness.Must(t, s.lab.WritePillar("common.sls", "app: {db_password: "+secret+", user: payments, version: 2.14.0}"))
+	harness.Must(t, s.lab.WritePillar("common.sls", "app: {db_password: "+password+", api_token: "+secret+", user: payments, version: 2.14.0}"))
+	defer func() { harness.Must(t, s.lab.WritePillar("common.sls", "{}")) }()
 	apply := func(minion string) (id, seen string) {
 		harness.Must(t, os.WriteFile(filepath.Join(folder, minion+".pgpass"), []byte("# empty\n"), 0o600))
 		stream := c.Stream("/v1/events")
@@ -32,7 +33,7 @@ func testPillarSecret(t *testing.T, s *stack) {
 
 	jid, seen := apply("web1")
 	for _, want := range []string{"5432:app:app:********", "payments on 2.14.0 has ******** since", `now ********\n`} {
-		if !strings.Contains(seen, want) || strings.Contains(seen, secret) {
+		if !strings.Contains(seen, want) || strings.Contains(seen, secret) || strings.Contains(seen, password) {
 			t.Errorf("want %q and no secret in %s", want, seen)
 		}
 	}

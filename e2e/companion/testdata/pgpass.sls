@@ -1,12 +1,12 @@
-{%- set password = salt['pillar.get']('app:db_password') %}
+{%- set app = salt['pillar.get']('app') %}
 pgpass:
   file.managed:
     - name: {{ pillar['folder'] }}/{{ grains['id'] }}.pgpass
     - contents:
-      - "db.example.com:5432:app:app:{{ password }}"
-      - "# {{ pillar['app']['user'] }} on {{ pillar['app']['version'] }} has {{ password }} since today"
+      - "db.example.com:5432:app:app:{{ app.db_password }}"
+      - "# {{ app.user }} on {{ app.version }} has {{ app.api_token }} since today"
 
 # It lasts long enough for its output to be sent live.
 tell:
   cmd.run:
-    - name: echo now {{ password }}; sleep 2
+    - name: echo now {{ app.api_token }}; sleep 2

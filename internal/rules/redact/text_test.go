@@ -79,6 +79,7 @@ var textsWithSecrets = []string{
 	"+-----BEGIN OPENSSH PRIVATE KEY-----\n«+b3Bl cut short»",
 	`cmd_|-id_|-p4 --p4Passwd «x»_|-run`,
 	`login --password «hunter2» said: «hunter2» is wrong, unlike hunter22`,
+	"ldap_authtok = «str, None»\nldap_uri = str, None",
 	`«s3cr3t-value» came before token=«s3cr3t-value»`,
 }
 

@@ -60,8 +60,11 @@ func (p *pass) text(text string) string {
 
 func (p *pass) textWith(known *secrets, text string) string {
 	spans := scan.Find(text, p.reading)
-	for _, secret := range spans {
-		p.learn(text[secret.Start:secret.End])
+	for _, span := range spans {
+		// Words that a file has under a secret name are as likely to be an example, and to show by chance.
+		if secret := text[span.Start:span.End]; p.inArguments || p.reading == scan.AsCommand || !scan.IsWording(secret) {
+			p.learn(secret)
+		}
 	}
 	repeats := p.search.find(known, nil, text)
 	if p.readsCommands() {

@@ -198,3 +198,11 @@ func (s *scanner) skip(i int, set string) int {
 }
 
 func (s *scanner) skipBlanks(i int) int { return s.skip(i, " \t") }
+
+// skipBlanksBack returns where the blanks before i begin.
+func (s *scanner) skipBlanksBack(i int) int {
+	for isBlank(s.at(i - 1)) {
+		i--
+	}
+	return i
+}

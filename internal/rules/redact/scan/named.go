@@ -31,11 +31,8 @@ func (s *scanner) isPAMRule(name word) bool {
 
 // erlangTuple reads {default_pass, <<"x">>} and {password, "x"}, as in the configs of RabbitMQ and ejabberd.
 func (s *scanner) erlangTuple(name word) int {
-	before, comma := name.start-1, s.skipBlanks(name.end)
-	for isBlank(s.at(before)) {
-		before--
-	}
-	if s.at(before) != '{' || s.at(comma) != ',' {
+	comma := s.skipBlanks(name.end)
+	if s.at(s.skipBlanksBack(name.start)-1) != '{' || s.at(comma) != ',' {
 		return 0
 	}
 	secret := s.quotedOnly(s.skip(comma+1, " \t\r\n<"))
@@ -130,10 +127,22 @@ func (s *scanner) assignment(name word) int {
 		return s.afterColon(name, after)
 	case sign == name.end && after == sign+1:
 		return s.afterEquals(name, after)
-	case s.startsLine(name.start):
-		return s.addNamed(name.text, s.restOfLine(from))
+	case !s.startsLine(name.start):
+		return s.addNamed(name.text, s.operand(from, ""))
 	}
-	return s.addNamed(name.text, s.operand(from, ""))
+	if line := s.restOfLine(from); !s.describes(name, line) {
+		return s.addNamed(name.text, line)
+	}
+	return 0
+}
+
+// describes reports a comment that explains a setting, as in "# password: The user's password".
+func (s *scanner) describes(name word, line extent) bool {
+	if line.isEmpty() || line.isQuoted() || !s.has(s.skipBlanksBack(name.start)-1, "#") {
+		return false
+	}
+	first := s.wordAt(line.start)
+	return isUpper(s.at(line.start)) && IsWording(first.text) && isLetter(s.at(s.skip(first.end, ", "))) && first.end < line.end
 }
 
 // endsPath tells "/etc/passwd: ASCII text" from a Windows option such as " /password:x".
@@ -169,7 +178,7 @@ func (s *scanner) afterColon(name word, after int) int {
 	from := s.skipBlanks(after)
 	bare := strings.TrimPrefix(name.text, "-") // a diff's mark
 	isProgram := bare == "passwd" || bare == "base-passwd"
-	if name.text == "PASS" || isProgram && from == after {
+	if name.text == "PASS" || from == after && (isProgram || s.isPartOfName(name, from)) {
 		return 0
 	}
 	if from > after && s.startsLine(name.start) {
@@ -180,6 +189,9 @@ func (s *scanner) afterColon(name word, after int) int {
 		text := s.textOf(line)
 		isProse := isProgram || bare == "Password" || bare == "Token"
 		readsAsProse := isProse && !line.isQuoted() && (strings.Contains(text, " ") || StockValue(bare, text) || isProgram && IsPlainWord(text))
+		if s.describes(name, line) {
+			return 0
+		}
 		if !readsAsProse {
 			return s.addNamed(name.text, line)
 		}
@@ -195,6 +207,14 @@ func (s *scanner) afterColon(name word, after int) int {
 		return s.addNamed(name.text, secret)
 	}
 	return 0
+}
+
+// isPartOfName reports a colon within a longer name: a list of ciphers, Python's module:function,
+// or a quoted "resource:verb".
+func (s *scanner) isPartOfName(name word, afterColon int) bool {
+	rest := s.wordAt(afterColon)
+	isQuoted := isQuote(s.at(name.start-1)) && isQuote(s.at(rest.end)) && strings.Contains(name.text, "_")
+	return strings.HasSuffix(name.text, "PSK") || (isQuoted || strings.Contains(name.text, ".")) && IsWording(rest.text)
 }
 
 // yamlBlock reads the lines after end that are indented further than the name.
@@ -272,9 +292,16 @@ func (s *scanner) setting(name word) int {
 	}
 	secret := s.bare(from, "")
 	text := s.textOf(secret)
-	isSetting := s.isLastOnLine(secret.end) && (LooksRandom(text) && startsLine || looksGenerated(text))
-	if isSetting || s.inNetrc && bare == "password" {
+	isSetting := s.isLastOnLine(secret.end) && ((LooksRandom(text) || isCompound(bare)) && startsLine || looksGenerated(text))
+	isRemark := strings.HasPrefix(text, "(") && strings.HasSuffix(text, ")")
+	if isSetting && !isRemark || s.inNetrc && bare == "password" {
 		return s.addNamed(bare, secret)
 	}
 	return 0
+}
+
+// isCompound reports a name that is no word of a sentence, such as MYSQL_PASSWORD or BindPassword.
+func isCompound(name string) bool {
+	hasInnerCapital := name[1:] != strings.ToLower(name[1:])
+	return hasInnerCapital && (strings.Contains(name, "_") || name != strings.ToUpper(name))
 }

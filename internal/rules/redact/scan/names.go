@@ -8,27 +8,23 @@ import (
 // A name is a secret's if it ends in one of these, whatever its case and separators. Only the end
 // counts, as password_file and token_expire are about a secret without being one.
 const (
-	secretEndings = "password passwords passwd passphrase passcode passwordhash sshpass dbpass storepass keypass bindpw rootpw " +
+	secretEndings = "password passwords passwordin passwd passphrase passcode passwordhash pass pwd pw psk " +
 		"secret secrets secretid secretkeybase credentials token authtok authorization " +
 		"apikey privatekey privkey secretkey accesskey accountkey authkey encryptionkey signingkey licensekey sharedkey " +
 		"authsalt noncekey noncesalt loggedinkey loggedinsalt"
-	// secretLastWords count only as a word of their own: "pass" in db_pass and dbPass, but not in bypass.
-	secretLastWords = "pass pwd pw psk"
-	innocentEndings = "nopasswd chpasswd htpasswd nexttoken pagetoken proxypass cgipass wsgipass grpcpass firstpass"
+	innocentEndings = "nopasswd nopassword chpasswd htpasswd oldpwd nexttoken pagetoken " +
+		"proxypass cgipass wsgipass grpcpass firstpass askpass getpass pgpass keepass lastpass multipass " +
+		"bypass compass overpass underpass surpass trespass lowpass highpass bandpass"
 )
 
 // endings holds those that end in one letter.
-type endings struct{ secret, lastWords, innocent []string }
+type endings struct{ secret, innocent []string }
 
 // endingsByLetter sorts the endings by their last letter.
 var endingsByLetter = func() (table [256]endings) {
 	for ending := range strings.FieldsSeq(secretEndings) {
 		e := &table[ending[len(ending)-1]]
 		e.secret = append(e.secret, ending)
-	}
-	for ending := range strings.FieldsSeq(secretLastWords) {
-		e := &table[ending[len(ending)-1]]
-		e.lastWords = append(e.lastWords, ending)
 	}
 	for ending := range strings.FieldsSeq(innocentEndings) {
 		e := &table[ending[len(ending)-1]]
@@ -39,7 +35,7 @@ var endingsByLetter = func() (table [256]endings) {
 
 // lastPairs marks the last two letters of each ending.
 var lastPairs = func() (table [tableRows][tableRows]bool) {
-	for ending := range strings.FieldsSeq(secretEndings + " " + secretLastWords) {
+	for ending := range strings.FieldsSeq(secretEndings) {
 		table[ending[len(ending)-2]%tableRows][ending[len(ending)-1]%tableRows] = true
 	}
 	return table
@@ -66,8 +62,7 @@ func SecretName(name string) bool {
 	}
 	name = withoutNumber(name)
 	e := &endingsByLetter[lower(name[len(name)-1])]
-	isSecret := endsIn(name, e.secret...) || endsInWord(name, e.lastWords)
-	return isSecret && !endsIn(name, e.innocent...) && !isSwitch(name)
+	return endsIn(name, e.secret...) && !endsIn(name, e.innocent...) && !isSwitch(name)
 }
 
 // isSwitch recognises options that take no value, such as adduser's --disabled-password.
@@ -95,24 +90,13 @@ func endsIn(name string, endings ...string) bool {
 	return false
 }
 
-func endsInWord(name string, words []string) bool {
-	for _, word := range words {
-		start := len(name) - len(word)
-		if start < 0 || !strings.EqualFold(name[start:], word) {
-			continue
-		}
-		if start == 0 || !isLetter(name[start-1]) || isUpper(name[start]) && !isUpper(name[start-1]) {
-			return true
-		}
-	}
-	return false
-}
-
 // Harmless reports that a text under a secret name is no secret after all.
 func Harmless(name, text string) bool {
 	switch {
-	case text == "" || oneOf(text, "true", "false", "yes", "no", "none", "null", "nil", "on", "off"):
+	case text == "" || oneOf(text, "0", "-1", "true", "false", "yes", "no", "none", "null", "nil", "on", "off"):
 		return true
+	case strings.HasPrefix(strings.TrimLeft(text, "("), "rule:"), strings.HasPrefix(strings.TrimLeft(text, "("), "role:"):
+		return true // a policy of OpenStack's, which says who may handle the secret
 	case oneOf(name, "pwd"): // the working directory, unless ODBC's password
 		return text[0] == '/' || len(text) > 2 && text[1] == ':'
 	case oneOf(name, "pass"): // fstab's last column, or a count of tests
@@ -133,9 +117,9 @@ const longestKnownForm = 200
 var (
 	version = regexp.MustCompile(`^(\d+:|v)?\d+(\.\d+)+([-+~][\w.+~-]+|(ubuntu|build|rc)[\d.]+)?$`)
 	// reference is a variable of a shell, a template or a config file, where the secret is not.
-	reference = regexp.MustCompile(`^(\$([A-Z_][A-Z_]+\d?|[a-z_]+((->|\[|/).*|\$)?|\d|\{[\w.:-]+\})|` +
+	reference = regexp.MustCompile(`^(\$([A-Z_][A-Z_]+\d?|[a-z_]+((->|\[|/).*|\$)?|\d|\{[\w.:-]+\}|\(\w+\))|` +
 		`%\(\w+\)s|%[A-Z_]+%|%s|%\{.*\}|@[A-Z_]+@|\{\{ .* \}\}|<%=.*%>)$`)
-	path = regexp.MustCompile(`^(/[a-z][a-z0-9._-]*){2,}/?$`)
+	path = regexp.MustCompile(`^~?(/\.?[a-z][a-z0-9._-]*){2,}/?$`)
 )
 
 func isVersion(text string) bool {
@@ -147,7 +131,7 @@ func isReference(text string) bool {
 }
 
 func isPath(text string) bool {
-	return strings.HasPrefix(text, "/") && len(text) < longestKnownForm && path.MatchString(text)
+	return text != "" && among(text[0], "/~") && len(text) < longestKnownForm && path.MatchString(text)
 }
 
 // IsPlainWord reports a word as it stands in a sentence: a few letters, of which only the first may be a capital.
@@ -157,6 +141,16 @@ func IsPlainWord(text string) bool {
 		return false
 	}
 	return strings.Trim(text[1:], "abcdefghijklmnopqrstuvwxyz") == ""
+}
+
+// IsWording reports a text of nothing but words, such as a phrase or the name of a function.
+func IsWording(text string) bool {
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(" _:,.*/()", r) }) {
+		if !IsPlainWord(word) && (word != strings.ToUpper(word) || !IsPlainWord(strings.ToLower(word))) {
+			return false
+		}
+	}
+	return true
 }
 
 // IsSetting reports a value that is most likely no secret, if nothing says that it is one.

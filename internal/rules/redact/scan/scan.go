@@ -187,7 +187,13 @@ func (s *scanner) has(i int, prefix string) bool {
 	return i >= 0 && i <= len(s.text) && strings.HasPrefix(s.text[i:], prefix)
 }
 
-func (s *scanner) textOf(e extent) string { return s.text[e.start:e.end] }
+// textOf takes an empty extent wherever it stands, as past a closing quote that the text lacks.
+func (s *scanner) textOf(e extent) string {
+	if e.isEmpty() {
+		return ""
+	}
+	return s.text[e.start:e.end]
+}
 
 // add records as much of an extent as is a literal, and returns its end. It returns 0 if none is.
 func (s *scanner) add(e extent) int {

@@ -70,7 +70,8 @@ var files = map[string][]string{
 	},
 	"others": {
 		`key "rndc" { algorithm hmac-sha256;` + "\n" + `  secret "«YWJj»"; };`, "user bob insecure-password «x»",
-		"rocommunity «public» 10.0.0.0/8",
+		"rocommunity «public» 10.0.0.0/8", "MYSQL_PASSWORD «swordfish»", "#BindPassword «swordfish»", "#dnpass = «x»", `DBRWPW="«x»"`,
+		"node.session.auth.password_in = «x»",
 	},
 }
 
@@ -138,8 +139,11 @@ var ordinary = []string{
 	"@@\n--password   optional   pam_gnome_keyring.so", " -password   [success=1 default=ignore]   pam_unix.so",
 	"machine a login b\npassword    requisite     pam_pwquality.so",
 	"stats auth admin", "stats uri /a:b", `{password, "a": 1}`, "net ads join -U admin", "vault login", "vault login -",
-	`vault login "$TOKEN"`,
+	`vault login "$TOKEN"`, `vault login -address "cut short`,
 	"vault login -method ldap username=bob", "vault login -method=oidc 2>&1", "vault login < file", "vault login $(cat f)",
+	`"identity:get_token": "rule:admin_required"`, "factory = keystonemiddleware.auth_token:filter_factory", "ALL:!MD5:!PSK:!RC4:!ADH",
+	"# password: Password for the key file", "# WPA-PSK = WPA pre-shared key", "set_password failed", "SSH_ASKPASS=ksshaskpass",
+	`"container_secret:post": "a"`, "quota_secrets = -1", "# wpa_psk (dot11RSNAConfigPSKValue)", "secrets ~/.davfs2/secrets",
 	"echo a:b | sort", "awk '{print $1$2}'", "npm_config_registry_fallback_address", "Failed password for root from 10.0.0.1",
 }
 
