@@ -45,11 +45,15 @@ class PillarTest(unittest.TestCase):
     def test_a_place_is_in_the_shortest_text_and_counts_bytes(self) -> None:
         result = {"long": f"a longer text with {SECRET}", "list": [1, f"é {SECRET}"]}
         before = copy.deepcopy(result)
-        self.assertEqual(self.pillar.places(result), [{"path": [1, 1], "key": False, "size": 18, "start": 3, "end": 18}])
+        self.assertEqual(
+            self.pillar.places(result), [{"path": [1, 1], "key": False, "size": 18, "start": 3, "end": 18}]
+        )
         self.assertEqual(result, before)
 
     def test_a_key_is_named_by_its_index(self) -> None:
-        self.assertEqual(self.pillar.places({SECRET: 1}), [{"path": [0], "key": True, "size": 15, "start": 0, "end": 15}])
+        self.assertEqual(
+            self.pillar.places({SECRET: 1}), [{"path": [0], "key": True, "size": 15, "start": 0, "end": 15}]
+        )
 
     def test_a_result_without_secrets_has_no_places(self) -> None:
         for result in (True, None, "", SECRET[:-1], {"a": [b"\xff"]}):

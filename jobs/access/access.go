@@ -36,7 +36,7 @@ func Of(rec *jobs.Record) *Job {
 		client: job.Client, functions: strings.Split(job.Function, ","),
 		masters: job.MasterNames(), omissions: rec.Omissions,
 	}
-	a.args, a.kwargs, _ = redact.WithoutPlain(job.Request.Args, job.Request.Kwargs)
+	a.args, a.kwargs = redact.WithoutPlain(job.Request.Args, job.Request.Kwargs)
 	for _, o := range rec.Omissions {
 		if !slices.Contains(a.masters, o.Master) && job.Masters != nil {
 			a.masters = append(a.masters, o.Master)

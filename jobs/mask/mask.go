@@ -58,15 +58,11 @@ func Request(r jobs.Request, masker *redact.Masker, sensitive bool) jobs.Request
 	return r
 }
 
-// HasMask reports whether something in the request has been masked.
-func HasMask(r jobs.Request) bool {
-	return strings.Contains(string(value.JSON([]any{[]any(r.Args), r.Kwargs, r.Verbatim})), redact.Mask)
-}
-
-// HasSecrets is [HasMask] for deciding a right: it counts an inline pillar even where that shows in clear.
+// HasSecrets reports whether something in the request has been masked. It is for deciding a right,
+// and so counts an inline pillar even where that shows in clear.
 func HasSecrets(masked jobs.Request) bool {
-	_, _, showsPillar := redact.WithoutPlain(masked.Args, masked.Kwargs)
-	return showsPillar || HasMask(masked)
+	args, kwargs := redact.WithoutPlain(masked.Args, masked.Kwargs)
+	return strings.Contains(string(value.JSON([]any{args, kwargs, masked.Verbatim})), redact.Mask)
 }
 
 // Changed reports whether masking has changed a value. It is quick, since masking copies only what it changes.

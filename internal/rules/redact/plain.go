@@ -38,11 +38,11 @@ func (p *pass) mayShow(v any) bool {
 }
 
 // WithoutPlain masks what masked arguments still show of an inline pillar. Rights go by its
-// result, so that what is plain changes none. changed is false if they show nothing.
-func WithoutPlain(args []any, kwargs value.Map) (_ []any, _ value.Map, changed bool) {
-	args, inArgs := mapList(args, func(_ int, arg any) (any, bool) { return withoutPlain(arg) })
-	kwargs, inKwargs := mapEntries(kwargs, entryWithoutPlain)
-	return args, kwargs, inArgs || inKwargs
+// result, so that what is plain changes none.
+func WithoutPlain(args []any, kwargs value.Map) ([]any, value.Map) {
+	args, _ = mapList(args, func(_ int, arg any) (any, bool) { return withoutPlain(arg) })
+	kwargs, _ = mapEntries(kwargs, entryWithoutPlain)
+	return args, kwargs
 }
 
 func withoutPlain(v any) (any, bool) {

@@ -47,10 +47,7 @@ func TestAPillarInTextShowsWholeOrNotAtAll(t *testing.T) {
 
 func TestWithoutPlainMasksAllOfAPillar(t *testing.T) {
 	check(t, `[["web", "pillar=«{version: 2}»"], {"test": true, "kwarg": {"pillar": {"a": ["«1»"], "version": "«2»"}}}]`, func(input any) any {
-		args, kwargs, changed := redact.WithoutPlain(input.([]any)[0].([]any), input.([]any)[1].(value.Map))
-		if _, _, again := redact.WithoutPlain(args, kwargs); !changed || again {
-			t.Errorf("changed is %v, and then %v", changed, again)
-		}
+		args, kwargs := redact.WithoutPlain(input.([]any)[0].([]any), input.([]any)[1].(value.Map))
 		return []any{args, kwargs}
 	})
 }
