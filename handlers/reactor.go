@@ -62,9 +62,10 @@ func (h reactorHandler) get(c *call) error {
 }
 
 func (h reactorHandler) listReactions(c *call) error {
-	q := c.query
+	q, now := c.query, time.Now()
 	filter := reactor.Filter{
-		Tag: q.String("tag"), Since: q.Time("since", time.Now()), Cursor: q.String("cursor"), Limit: q.Limit(),
+		Tag: q.String("tag"), Words: q.Words("q"), Since: q.Time("since", now), Until: q.Time("until", now),
+		Cursor: q.String("cursor"), Limit: q.Limit(),
 		Status: q.Choice("status", string(diagnose.Pending), string(diagnose.Running), string(diagnose.Succeeded),
 			string(diagnose.Failed), string(diagnose.Canceled), string(diagnose.Unknown), string(reactor.NothingToDo)),
 	}

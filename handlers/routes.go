@@ -83,7 +83,8 @@ func newRoutes(o Options, limits *limits, streams *streams, metrics *metrics) []
 
 		{post, "/v1/jobs", byToken, "wait fail", audit.JobSubmit, jobs.submit},
 		{post, "/v1/jobs/preview", byToken, "", onlyRefusals, jobs.preview},
-		{get, "/v1/jobs", byToken, "status phase function user minion origin cause label since until client parent cursor limit",
+		{get, "/v1/jobs", byToken,
+			"status phase function user minion minion_status origin cause label since until client parent q changed dry_run cursor limit",
 			onlyRefusals, history.list},
 		{get, "/v1/jobs/{id}", byToken, "wait fail", onlyRefusals, history.get},
 		{get, "/v1/jobs/{id}/minions", byToken, "status cause results cursor limit", onlyRefusals, history.listMinions},
@@ -102,7 +103,7 @@ func newRoutes(o Options, limits *limits, streams *streams, metrics *metrics) []
 		{get, "/v1/ws", byTicket, "ticket", onlyRefusals, socket.open},
 
 		{post, "/v1/events", byToken, "wait fail", audit.EventFire, reactor.fire},
-		{get, "/v1/reactions", byToken, "tag status since cursor limit", onlyRefusals, reactor.listReactions},
+		{get, "/v1/reactions", byToken, "tag status q since until cursor limit", onlyRefusals, reactor.listReactions},
 		{get, "/v1/reactions/{id}", byToken, "wait fail", onlyRefusals, reactor.getReaction},
 		{get, "/v1/reactor", byToken, "master", onlyRefusals, reactor.get},
 

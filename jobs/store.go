@@ -28,7 +28,7 @@ type Reader interface {
 	// JobByKey finds the newest job that was given an idempotency key since the
 	// time. It fails with [ErrNotFound].
 	JobByKey(owner, key string, since time.Time) (Record, error)
-	// Jobs lists jobs, newest first, without their SealedRequest.
+	// Jobs lists jobs, newest first, without their SealedRequest. With a [*SearchCut], those so far are valid.
 	Jobs(q Query) ([]Record, error)
 	// Histogram counts jobs without reading them, by the number of their bucket.
 	Histogram(h Histogram) (map[int]int, error)
@@ -76,7 +76,16 @@ type Query struct {
 	Before       int64            // a Position
 	Admits       func(*Kind) bool // must not modify the kind
 	Limit        int
+	// Budget, if set, holds how many more entries of its indexes the store may read. The store counts it down.
+	Budget *int
 }
+
+// SearchCut means that a [Query] has spent its budget.
+type SearchCut struct {
+	Before int64 // goes on from there
+}
+
+func (*SearchCut) Error() string { return "the search has spent its budget" }
 
 // Histogram selects the jobs of some kinds that were created in a period. Bucket 0 begins at
 // Origin, and each is Width wide, in whole microseconds.
@@ -92,7 +101,7 @@ type MinionQuery struct {
 	After                 string
 	// WorstFirst orders by [Rank] before id.
 	WorstFirst bool
-	// SummaryOnly asks only for Extra and for the minion's ID, Status, Changed and Error.
+	// SummaryOnly asks only for Extra and for the minion's ID, and what its [Minion.Summary] needs but for Master.
 	SummaryOnly bool
 	Limit       int
 }

@@ -12,6 +12,7 @@ type MinionSummary struct {
 	Status     diagnose.Status
 	Error      *diagnose.Finding
 	Changed    bool
+	Stalled    bool
 	Extra      bool // see [MinionRecord.Extra]
 }
 
@@ -20,7 +21,9 @@ const MinionSummaryBytes = 64
 
 // Summary returns what a job's summary needs of the minion.
 func (m *Minion) Summary(extra bool) MinionSummary {
-	return MinionSummary{ID: m.ID, Master: m.Master, Status: m.Status, Error: m.Error, Changed: m.Changed, Extra: extra}
+	stalled := m.Status == diagnose.Running &&
+		slices.ContainsFunc(m.Warnings, func(w *diagnose.Finding) bool { return w.Code == diagnose.Stalled })
+	return MinionSummary{ID: m.ID, Master: m.Master, Status: m.Status, Error: m.Error, Changed: m.Changed, Stalled: stalled, Extra: extra}
 }
 
 // Summarize sets the job's status, counts and causes from its minions.

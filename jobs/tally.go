@@ -95,20 +95,38 @@ func (c *Counts) add(m MinionSummary, n int) {
 	if m.Changed {
 		c.Changed += n
 	}
-	switch m.Status {
-	case diagnose.Pending:
-		c.Pending += n
-	case diagnose.Running:
-		c.Running += n
-	case diagnose.Succeeded:
-		c.Succeeded += n
-	case diagnose.Failed:
-		c.Failed += n
-	case diagnose.Canceled:
-		c.Canceled += n
-	case diagnose.Unknown:
-		c.Unknown += n
-	case diagnose.Skipped:
-		c.Skipped += n
+	if m.Stalled {
+		c.Stalled += n
 	}
+	if count := c.field(m.Status); count != nil {
+		*count += n
+	}
+}
+
+// Of returns how many minions have the status.
+func (c *Counts) Of(status diagnose.Status) int {
+	if count := c.field(status); count != nil {
+		return *count
+	}
+	return 0
+}
+
+func (c *Counts) field(status diagnose.Status) *int {
+	switch status {
+	case diagnose.Pending:
+		return &c.Pending
+	case diagnose.Running:
+		return &c.Running
+	case diagnose.Succeeded:
+		return &c.Succeeded
+	case diagnose.Failed:
+		return &c.Failed
+	case diagnose.Canceled:
+		return &c.Canceled
+	case diagnose.Unknown:
+		return &c.Unknown
+	case diagnose.Skipped:
+		return &c.Skipped
+	}
+	return nil
 }

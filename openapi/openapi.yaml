@@ -43,7 +43,7 @@ paths:
         content:
           application/json:
             schema: {$ref: "#/components/schemas/Login"}
-            example: {username: deploy, password: secret, eauth: pam}
+            example: {username: deploy, password: secret}
           application/x-www-form-urlencoded:
             schema: {$ref: "#/components/schemas/Login"}
       responses:
@@ -132,16 +132,27 @@ paths:
       tags: [Jobs]
       operationId: listJobs
       summary: List jobs, newest first
-      description: Includes jobs from outside Saltgate. A job must pass every filter. Jobs in a list have no `minions`.
+      description: |
+        Includes jobs from outside Saltgate. A job must pass every filter. Jobs in a list have no `minions`, except with `minion_status`.
+
+        One request looks through at most 5,000 jobs for `q`, `changed`, `dry_run` and `minion_status`.
+        So a page can be short or empty, and the list has ended only when `next` is null.
       parameters:
         - $ref: "#/components/parameters/Status"
         - $ref: "#/components/parameters/Cause"
         - {name: function, in: query, description: "A glob, such as `state.*`.", schema: {type: string}}
         - {name: user, in: query, description: "The name as a job shows it, without its backend.", schema: {type: string}}
         - {name: minion, in: query, description: The id of a minion that took part., schema: {type: string}}
+        - name: minion_status
+          in: query
+          description: With `minion`, its own status, where `status` is the whole job's. Each job's `minions` then holds that one, without result or evidence.
+          schema: {type: string, enum: [any, pending, running, succeeded, failed, canceled, unknown, skipped]}
+        - {name: q, in: query, description: "Up to 16 words that the masked arguments must all hold, in any order and case.", schema: {type: string}}
+        - {name: changed, in: query, description: "Whether a minion or a step changed something, or in a dry run would. With `minion`, whether that one did.", schema: {type: boolean}}
+        - {name: dry_run, in: query, description: "The job's `dry_run`.", schema: {type: boolean}}
         - {name: origin, in: query, description: "A job's `origin`. The CLI's is `master`.", schema: {type: string}}
         - {name: client, in: query, schema: {$ref: "#/components/schemas/Client"}}
-        - {name: phase, in: query, schema: {type: string, example: awaiting_approval}}
+        - {name: phase, in: query, description: "A job's `phase`, such as `awaiting_approval`.", schema: {type: string}}
         - {name: parent, in: query, description: "The id of a job, for its reruns or steps.", schema: {type: string}}
         - {name: label, in: query, description: "`name` or `name=value`. May be repeated.", schema: {type: array, items: {type: string}}}
         - {name: since, in: query, description: "An RFC 3339 time, a date in UTC, or an age such as `2h`.", schema: {type: string}}
@@ -476,7 +487,7 @@ paths:
                 target: {$ref: "#/components/schemas/Target"}
                 target_type: {$ref: "#/components/schemas/TargetType"}
                 masters: {$ref: "#/components/schemas/MasterNames"}
-            example: {target: "*"}
+            example: {target: example-minion}
       responses:
         "200": {$ref: "#/components/responses/FollowedJob"}
         "202": {$ref: "#/components/responses/AcceptedJob"}
@@ -855,7 +866,7 @@ components:
         steps: {type: array, items: {$ref: "#/components/schemas/Step"}, description: "Those of an orchestration, in order. Each change fires `job.updated`."}
         minions:
           type: array
-          description: Up to 200, failures first. Absent in lists and in `job.ended`. In `job.updated`, those that changed.
+          description: Up to 200, failures first. Absent in `job.ended`, and in lists without `minion_status`. In `job.updated`, those that changed.
           items: {$ref: "#/components/schemas/JobMinion"}
         minions_truncated: {type: boolean}
       example:
@@ -944,6 +955,7 @@ components:
         unknown: {type: integer, minimum: 0}
         skipped: {type: integer, minimum: 0}
         changed: {type: integer, minimum: 0}
+        stalled: {type: integer, minimum: 1, description: Those of the running minions that have the warning `stalled`. Absent if there are none.}
     Cause:
       type: object
       description: The minions that have one error code.

@@ -27,7 +27,7 @@ paths:
                 tag: {type: string, maxLength: 255, description: "The whole tag, such as `saltgate/user/deploy`."}
                 data: {type: object}
                 master: {type: string, description: "In a cluster, the one on whose bus to fire. The default is the first."}
-            example: {tag: saltgate/user/deploy, data: {version: "1.4.2"}}
+            example: {tag: saltgate/user/example, data: {version: "1.4.2"}}
       responses:
         "200":
           description: With `wait`, the reaction once it has ended.
@@ -59,11 +59,16 @@ paths:
       tags: [Reactor]
       operationId: listReactions
       summary: List reactions, newest first
-      description: Holds those whose tag the user may see, and those whose event the user fired. Their jobs have no `minions` and no `result`.
+      description: |
+        Holds those whose tag the user may see, and those whose event the user fired. Their jobs have no `minions` and no `result`.
+
+        One request looks through at most 5,000. So a page can be short or empty, and the list has ended only when `next` is null.
       parameters:
         - {name: tag, in: query, description: "A glob, such as `deploy/*`.", schema: {type: string}}
         - {name: status, in: query, schema: {$ref: "#/components/schemas/ReactionStatus"}}
+        - {name: q, in: query, description: "Up to 16 words that the event's masked data, its user or its minion must hold, in any order and case.", schema: {type: string}}
         - {name: since, in: query, description: "An RFC 3339 time, a date in UTC, or an age such as `2h`.", schema: {type: string}}
+        - {name: until, in: query, description: Like `since`., schema: {type: string}}
         - $ref: "#/components/parameters/Cursor"
         - $ref: "#/components/parameters/Limit"
       responses:

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"saltgate/handlers/problem"
+	"saltgate/internal/base/search"
 	"saltgate/internal/base/validation"
 	"saltgate/jobs"
 )
@@ -120,6 +121,23 @@ func (q *Query) Bool(name string) bool {
 		q.Fault(name, name+" must be true or false.")
 	}
 	return false
+}
+
+// OptionalBool returns a switch, or nil if it is absent.
+func (q *Query) OptionalBool(name string) *bool {
+	if !q.values.Has(name) {
+		return nil
+	}
+	return new(q.Bool(name))
+}
+
+// Words returns a search.
+func (q *Query) Words(name string) search.Words {
+	words := search.Parse(q.String(name))
+	if len(words) > search.MaxWords {
+		q.Fault(name, fmt.Sprintf("A search takes at most %d words.", search.MaxWords))
+	}
+	return words
 }
 
 // Wait returns the parameter wait: 0 for none, [Forever] for true, or a duration.

@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -80,6 +81,29 @@ func plainSearch(all []jobs.Change, q jobs.Query) (positions []int64) {
 	return positions
 }
 
+// searchInParts gives each part of a search a small budget, and counts the cuts.
+func searchInParts(t *testing.T, db *tables, q jobs.Query, cuts *int) (positions []int64) {
+	for {
+		var cut *jobs.SearchCut
+		q.Budget = new(800)
+		records := readJobs(t, db, func(r jobs.Reader) ([]jobs.Record, error) {
+			records, err := r.Jobs(q)
+			if errors.As(err, &cut) {
+				err = nil
+			}
+			return records, err
+		})
+		for _, rec := range records {
+			positions = append(positions, rec.Position)
+		}
+		if cut == nil {
+			return positions
+		}
+		*cuts++
+		q.Before, q.Limit = cut.Before, max(q.Limit-len(records), 0)
+	}
+}
+
 func TestASearchFindsWhatReadingEveryJobWould(t *testing.T) {
 	onBoth(t, func(t *testing.T, open func() *tables) {
 		db, random := open(), rand.New(rand.NewPCG(1, 2))
@@ -88,7 +112,7 @@ func TestASearchFindsWhatReadingEveryJobWould(t *testing.T) {
 			all[n] = randomJob(random, 2*n)
 		}
 		commitJobs(t, db, all...)
-		matched := 0
+		matched, cuts := 0, 0
 		for range 200 {
 			q := randomQuery(random)
 			var got []int64
@@ -99,6 +123,9 @@ func TestASearchFindsWhatReadingEveryJobWould(t *testing.T) {
 				t.Fatalf("%+v found %v, want %v", q, got, want)
 			}
 			matched += min(len(got), 1)
+			if inParts := searchInParts(t, db, q, &cuts); !slices.Equal(inParts, got) {
+				t.Fatalf("%+v found %v on small budgets, want %v", q, inParts, got)
+			}
 
 			notAnn := func(k *jobs.Kind) bool { return k.User != "ann" }
 			h := jobs.Histogram{Admits: notAnn, Since: q.Since, Until: q.Until, Origin: hour(0), Width: 5 * time.Minute}
@@ -110,8 +137,8 @@ func TestASearchFindsWhatReadingEveryJobWould(t *testing.T) {
 				t.Fatalf("%+v counted %v, want %v", h, got, want)
 			}
 		}
-		if matched < 100 {
-			t.Errorf("only %d of the queries matched a job", matched)
+		if matched < 100 || cuts < 20 {
+			t.Errorf("only %d of the queries matched a job, and only %d were cut", matched, cuts)
 		}
 	})
 }

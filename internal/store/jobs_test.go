@@ -222,6 +222,22 @@ func TestPartQueries(t *testing.T) {
 	})
 }
 
+func TestASummaryTellsWhichMinionsHaveStalled(t *testing.T) {
+	onBoth(t, func(t *testing.T, open func() *tables) {
+		db, job := open(), endedJob("a", 1, "busy", "idle")
+		busy, idle := &job.Minions[0].Minion, &job.Minions[1].Minion
+		busy.Status, idle.Status = diagnose.Running, diagnose.Running
+		idle.Warnings = []*diagnose.Finding{{Code: diagnose.Stalled}}
+		commitJobs(t, db, job)
+		got := readJobs(t, db, func(r jobs.Reader) ([]jobs.MinionRecord, error) {
+			return r.Minions("a", jobs.MinionQuery{SummaryOnly: true})
+		})
+		if got[0].Minion.Summary(false).Stalled || !got[1].Minion.Summary(false).Stalled {
+			t.Errorf("got %+v, want only idle to have stalled", got)
+		}
+	})
+}
+
 func TestAKeyBelongsToOneOwnerForATime(t *testing.T) {
 	onBoth(t, func(t *testing.T, open func() *tables) {
 		db := open()

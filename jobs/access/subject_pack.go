@@ -41,6 +41,7 @@ type packedMinion struct {
 	Status  diagnose.Status `json:"s,omitempty"`
 	Error   int             `json:"e,omitempty"` // counts from 1
 	Changed bool            `json:"c,omitempty"`
+	Stalled bool            `json:"w,omitempty"`
 	Extra   bool            `json:"x,omitempty"`
 }
 
@@ -52,7 +53,7 @@ func (s *Subject) Pack() (kind string, shared, own []byte) {
 	}
 	numbers := map[[4]string]int{}
 	for _, m := range s.Minions {
-		minion := packedMinion{ID: m.ID, Master: m.Master, Status: m.Status, Changed: m.Changed, Extra: m.Extra}
+		minion := packedMinion{ID: m.ID, Master: m.Master, Status: m.Status, Changed: m.Changed, Stalled: m.Stalled, Extra: m.Extra}
 		if f := m.Error; f != nil {
 			key := [4]string{string(f.Code), string(f.Certainty), f.Message, f.Hint}
 			if numbers[key] == 0 {
@@ -91,7 +92,7 @@ func (a *Job) unpackSubject(own []byte) (any, error) {
 		Minions: make([]jobs.MinionSummary, len(p.Minions)),
 	}
 	for i, m := range p.Minions {
-		s.Minions[i] = jobs.MinionSummary{ID: m.ID, Master: m.Master, Status: m.Status, Changed: m.Changed, Extra: m.Extra}
+		s.Minions[i] = jobs.MinionSummary{ID: m.ID, Master: m.Master, Status: m.Status, Changed: m.Changed, Stalled: m.Stalled, Extra: m.Extra}
 		if m.Error > 0 {
 			s.Minions[i].Error = p.Errors[m.Error-1]
 		}

@@ -3,34 +3,28 @@ package history
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
-	"time"
 
 	"saltgate/internal/base/paging"
-	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
 	"saltgate/jobs/access"
 )
 
 const (
-	// scanLimit bounds the jobs that one request looks through for a reader who sees few.
+	// scanLimit bounds the jobs that one request looks through, for a search or for a reader who sees few.
 	scanLimit = 5000
 	// scanStep is how many of those are read at a time.
 	scanStep = 200
 	// minionsPerScan are as much work to check against a viewer's rights as one job is to read.
 	minionsPerScan = 20
+	// bytesPerScan of arguments are as much work to search.
+	bytesPerScan = 2048
+	// scansPerRead is the work of reading one minion, which takes a round trip.
+	scansPerRead = 4
+	// searchEntries bounds what a search reads of the store's indexes, where two filters seldom meet.
+	searchEntries = 100_000
 )
-
-// Filter selects jobs. Zero fields select all.
-type Filter struct {
-	Status, User, Minion, Origin, Cause, Client, Parent, Phase string
-
-	Function     string   // a glob
-	Labels       []string // each "name" or "name=value"
-	Since, Until time.Time
-	Cursor       string
-	Limit        int
-}
 
 // List returns the jobs that the viewer may see, newest first. The filter applies
 // to what the viewer sees of each, so it cannot be used to learn the rest.
@@ -52,45 +46,74 @@ func (h *History) list(ctx context.Context, v jobs.Viewer, f Filter, except func
 		return page, err
 	}
 	defer h.lists.Leave()
-	limit := cmp.Or(f.Limit, defaultPage)
-	q.Limit = limit + 1
 	err = h.readInTurn(ctx, func(reader jobs.Reader) error {
-		scanned := 0
-		for {
-			records, err := reader.Jobs(q)
+		s := scan{history: h, reader: reader, viewer: v, filter: &f, limit: cmp.Or(f.Limit, defaultPage), page: &page}
+		return s.run(q)
+	})
+	return page, err
+}
+
+// scan fills one page of a list.
+type scan struct {
+	history *History
+	reader  jobs.Reader
+	viewer  jobs.Viewer
+	filter  *Filter
+	limit   int
+	page    *paging.Page[jobs.Job]
+	cost    int // counts up to [scanLimit]
+}
+
+func (s *scan) run(q jobs.Query) error {
+	for q.Limit = s.limit + 1; ; q.Limit = max(q.Limit, scanStep) {
+		records, err := s.reader.Jobs(q)
+		cut, isCut := errors.AsType[*jobs.SearchCut](err)
+		if err != nil && !isCut {
+			return err
+		}
+		for _, rec := range records {
+			hadRoom, err := s.take(rec)
 			if err != nil {
 				return err
 			}
-			for _, rec := range records {
-				scanned++
-				if scanned > scanLimit {
-					page.Next = new(paging.Position.Format(q.Before))
-					return nil
-				}
-				view, err := h.viewOf(reader, v, rec)
-				if err != nil {
-					return err
-				}
-				if view != nil && f.selects(view) {
-					if len(page.Items) == limit {
-						page.Next = new(paging.Position.Format(q.Before))
-						return nil
-					}
-					view.Job.ResultOmitted = view.Job.ResultBytes > 0
-					page.Items = append(page.Items, view.Job)
-				}
-				q.Before = rec.Position
-				if view == nil || view.visible != nil { // each of its minions was checked
-					scanned += rec.Job.Counts.Total / minionsPerScan
-				}
-			}
-			if len(records) < q.Limit {
+			if !hadRoom {
+				s.page.Next = new(paging.Position.Format(q.Before))
 				return nil
 			}
-			q.Limit = max(q.Limit, scanStep)
+			q.Before = rec.Position
 		}
-	})
-	return page, err
+		if isCut {
+			s.page.Next = new(paging.Position.Format(cut.Before))
+		}
+		if len(records) < q.Limit {
+			return nil
+		}
+	}
+}
+
+// take adds a job to the page if it is selected. Without room, the job is left for the next page.
+func (s *scan) take(rec jobs.Record) (hadRoom bool, err error) {
+	s.cost++
+	if s.cost > scanLimit {
+		return false, nil
+	}
+	view, err := s.history.viewOf(s.reader, s.viewer, rec)
+	if view == nil || view.visible != nil { // each of its minions was checked
+		s.cost += rec.Job.Counts.Total / minionsPerScan
+	}
+	if view == nil {
+		return true, err
+	}
+	selected, err := s.filter.selects(view, &s.cost)
+	if !selected {
+		return true, err
+	}
+	if len(s.page.Items) == s.limit {
+		return false, nil
+	}
+	view.Job.ResultOmitted = view.Job.ResultBytes > 0
+	s.page.Items = append(s.page.Items, view.Job)
+	return true, nil
 }
 
 func (h *History) queryFor(v jobs.Viewer, f Filter) (q jobs.Query, err error) {
@@ -106,6 +129,10 @@ func (h *History) queryFor(v jobs.Viewer, f Filter) (q jobs.Query, err error) {
 		}
 	} else {
 		q.Status = f.Status
+		q.Admits = f.admits()
+	}
+	if f.isSearch() {
+		q.Budget = new(searchEntries)
 	}
 	q.Before, err = paging.Position.Parse(f.Cursor)
 	return q, err
@@ -130,10 +157,4 @@ func (h *History) scopeOfKind(v jobs.Viewer) func(*jobs.Kind) access.Scope {
 		known[key] = scope
 		return scope
 	}
-}
-
-func (f Filter) selects(view *View) bool {
-	return (f.Status == "" || f.Status == string(view.Job.Status)) &&
-		(f.Minion == "" || view.sees(f.Minion)) &&
-		(f.Cause == "" || view.Job.HasCause(diagnose.Code(f.Cause)))
 }

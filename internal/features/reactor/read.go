@@ -9,11 +9,13 @@ import (
 	"saltgate/events"
 	"saltgate/internal/base/glob"
 	"saltgate/internal/base/paging"
+	"saltgate/internal/base/search"
+	"saltgate/internal/base/value"
 	"saltgate/jobs"
 )
 
 const (
-	// scanLimit bounds the records that one request looks through for a reader who sees few.
+	// scanLimit bounds the records that one request looks through, for a search or for a reader who sees few.
 	scanLimit = 5000
 	// scanStep bounds one query of those.
 	scanStep = 200
@@ -98,8 +100,25 @@ func (s *Service) await(ctx context.Context, id string, done func(*Record) bool)
 // Filter selects reactions. Zero fields select all.
 type Filter struct {
 	Tag, Status, Cursor string // Tag is a glob
-	Since               time.Time
-	Limit               int
+	Since, Until        time.Time
+	// Words are looked for in the event's masked data, and in who sent it.
+	Words search.Words
+	Limit int
+}
+
+// selects tests what the store has not, and only on what the viewer sees.
+func (s *Service) selects(ctx context.Context, v jobs.Viewer, f *Filter, r *Record) bool {
+	selected := r.visibleTo(v) && (f.Tag == "" || glob.Match(f.Tag, r.Tag)) && (f.Until.IsZero() || r.CreatedAt.Before(f.Until))
+	if !selected || len(f.Words) == 0 {
+		return selected
+	}
+	var data value.Map
+	if !hidesEvent(ctx, s.Jobs, v, r) {
+		parsed, _ := value.ParseJSON(r.Event, value.StoredDepth) // an event that was missed has none
+		data, _ = parsed.(value.Map)
+	}
+	// Salt's stamp and Saltgate's ids would match most numbers.
+	return f.Words.In(search.Text([]any{r.User, r.Minion}, data.Without("_stamp", "saltgate")))
 }
 
 // List returns the reactions that the viewer may see, newest first.
@@ -118,7 +137,7 @@ func (s *Service) List(ctx context.Context, v jobs.Viewer, f Filter) (paging.Pag
 		}
 		for i := range records {
 			r := &records[i]
-			selected := r.visibleTo(v) && (f.Tag == "" || glob.Match(f.Tag, r.Tag))
+			selected := s.selects(ctx, v, &f, r)
 			scanned++
 			if selected && len(page.Items) == limit || scanned > scanLimit {
 				page.Next = new(paging.Position.Format(q.Before))

@@ -34,17 +34,24 @@ func view(ctx context.Context, reader JobReader, v jobs.Viewer, r *Record, withM
 	if withMinions {
 		w.budget = maxResultBytes
 	}
-	// An event of a job holds its arguments or results.
-	if jid := salt.ParseTag(r.Tag).JID; jid != "" && !v.On(r.Master).SeesAllJobs() {
-		if job, err := reader.Summary(ctx, v, jid); err != nil || job.Partial {
-			w.Event, w.EventOmitted = json.RawMessage("{}"), true
-		}
+	if hidesEvent(ctx, reader, v, r) {
+		w.Event, w.EventOmitted = json.RawMessage("{}"), true
 	}
 	for _, call := range r.Calls {
 		w.addCall(ctx, call)
 	}
 	w.Error = w.firstError(r)
 	return &w.Reaction, w.err
+}
+
+// hidesEvent reports an event of a job that the viewer does not see whole. It holds the job's arguments or results.
+func hidesEvent(ctx context.Context, reader JobReader, v jobs.Viewer, r *Record) bool {
+	jid := salt.ParseTag(r.Tag).JID
+	if jid == "" || v.On(r.Master).SeesAllJobs() {
+		return false
+	}
+	job, err := reader.Summary(ctx, v, jid)
+	return err != nil || job.Partial
 }
 
 func (w *viewBuilder) addCall(ctx context.Context, call Call) {

@@ -199,7 +199,7 @@ func (w *world) Reactions(_ context.Context, q reactor.Query) (found []reactor.R
 		return nil, w.readErr
 	}
 	for _, r := range w.records {
-		if r.ID == q.ID || q.Open && !r.Ended {
+		if listed := q.ID == "" && !q.Open; listed || r.ID == q.ID || q.Open && !r.Ended {
 			r.Rules, r.Calls = slices.Clone(r.Rules), slices.Clone(r.Calls)
 			found = append(found, r)
 		}

@@ -97,7 +97,8 @@ func (r reader) appendMinions(
 ) ([]jobs.MinionRecord, error) {
 	record := `coalesce(record, (SELECT record FROM results WHERE id = parts.result))`
 	if q.SummaryOnly {
-		record = `CASE WHEN cause IS NOT NULL THEN ` + record + ` END`
+		// The columns tell all else. A minion that is still running has a record of its own.
+		record = `CASE WHEN cause IS NOT NULL OR record LIKE '%"code":"stalled"%' THEN ` + record + ` END`
 	}
 	args := append(slices.Clip(where.Args), store.OrAll(q.Limit)-len(parts))
 	query := `SELECT minion, status, changed, extra, ` + record + ` FROM ` + from + ` WHERE ` + where.Text + rest + ` LIMIT ?`

@@ -62,11 +62,12 @@ func (r reader) JobByKey(owner, key string, since time.Time) (jobs.Record, error
 }
 
 func (r reader) Jobs(q jobs.Query) ([]jobs.Record, error) {
-	positions, err := r.positions(&q)
-	if err != nil || positions == nil {
-		return nil, err
+	positions, searchErr := r.positions(&q)
+	if positions == nil {
+		return nil, searchErr
 	}
-	return r.records(`SELECT `+jobColumns+`, NULL FROM jobs WHERE position IN list(?) ORDER BY position DESC`, store.List(positions))
+	records, err := r.records(`SELECT `+jobColumns+`, NULL FROM jobs WHERE position IN list(?) ORDER BY position DESC`, store.List(positions))
+	return records, cmp.Or(err, searchErr)
 }
 
 // lateLimit bounds the ended jobs that are looked into after a gap.

@@ -31,6 +31,8 @@ const (
 	smallestRead, largestRead = 4, 2048
 	// kindPrice is the cost of looking into one kind's index, in entries read from another.
 	kindPrice = 2
+	// readPrice is the cost of a round trip, likewise.
+	readPrice = 32
 )
 
 // search intersects indexes, from the newest job down. Each in turn moves the search on to
@@ -46,10 +48,12 @@ type search struct {
 	// spent on jobs of other kinds.
 	ofKinds *index
 	wasted  int
+
+	budget *int // see [jobs.Query.Budget]
 }
 
 func newSearch(r reader) *search {
-	return &search{reader: r, since: math.MinInt64, until: math.MaxInt64}
+	return &search{reader: r, since: math.MinInt64, until: math.MaxInt64, budget: new(math.MaxInt)}
 }
 
 // index is a window on one index.
@@ -62,7 +66,7 @@ type index struct {
 	low, high int64
 }
 
-// positions returns those of the jobs that the query selects, newest first.
+// positions returns those of the jobs that the query selects, newest first. It may end early, with a [*jobs.SearchCut].
 func (r reader) positions(q *jobs.Query) ([]int64, error) {
 	limit := cmp.Or(q.Limit, math.MaxInt)
 	kinds, narrows, err := r.selectKinds(q)
@@ -70,6 +74,7 @@ func (r reader) positions(q *jobs.Query) ([]int64, error) {
 		return nil, err
 	}
 	s := newSearch(r)
+	s.budget = cmp.Or(q.Budget, s.budget)
 	open := func(query string, key any) *index {
 		return &index{query: query, key: key, size: min(limit, largestRead), low: math.MaxInt64}
 	}
@@ -97,6 +102,9 @@ func (r reader) positions(q *jobs.Query) ([]int64, error) {
 		if position == before {
 			found = append(found, position)
 			position--
+		}
+		if err == nil && *s.budget <= 0 && position >= floor && len(found) < limit {
+			return found, &jobs.SearchCut{Before: position + 1}
 		}
 	}
 	return found, err
@@ -180,6 +188,7 @@ func (s *search) read(ix *index, position int64) error {
 		}
 		return err
 	})
+	*s.budget -= entries + readPrice
 	if entries < ix.size {
 		ix.low = 1
 	}
