@@ -36,11 +36,17 @@ func (s *Scope) check(nodegroups value.Map) error {
 	for _, list := range []struct {
 		name     string
 		patterns []string
-	}{{"functions", s.Functions}, {"targets", s.Targets}, {"tags", s.Tags}} {
+		faultOf  func(pattern string) string
+	}{{"functions", s.Functions, faultOfFunction}, {"targets", s.Targets, faultOfTarget}, {"tags", s.Tags, faultOfTag}} {
 		unfit := func(pattern string) bool { return pattern == "" || len(pattern) > longestPattern }
 		if list.patterns != nil && len(list.patterns) == 0 || len(list.patterns) > maxPatterns || slices.ContainsFunc(list.patterns, unfit) {
 			detail := fmt.Sprintf("%s takes 1 to %d patterns of 1 to %d bytes.", list.name, maxPatterns, longestPattern)
 			return validation.NewError("/scope/"+list.name, detail)
+		}
+		for i, pattern := range list.patterns {
+			if fault := list.faultOf(pattern); fault != "" {
+				return validation.NewError(fmt.Sprintf("/scope/%s/%d", list.name, i), fmt.Sprintf("%.80q would match nothing. %s", pattern, fault))
+			}
 		}
 	}
 	for i, expression := range s.Targets {
