@@ -10,7 +10,7 @@ paths:
         content:
           application/json:
             schema: {$ref: "#/components/schemas/KeyRequest"}
-            example: {name: deploy pipeline, expires_in: 30d, scope: {functions: [state.apply], targets: ["web*"]}}
+            example: {name: monitoring, expires_in: 30d, scope: {functions: [test.ping], targets: ["web*"]}}
       responses:
         "201":
           description: The key, with its token.
@@ -19,10 +19,10 @@ paths:
               schema: {$ref: "#/components/schemas/Key"}
               example:
                 id: k_5RVB2NHT4ACE
-                name: deploy pipeline
+                name: monitoring
                 user: "pam:deploy"
                 status: active
-                scope: {functions: [state.apply], targets: ["web*"]}
+                scope: {functions: [test.ping], targets: ["web*"]}
                 created_at: "2026-03-01T10:15:00Z"
                 expires_at: "2026-03-31T10:15:00Z"
                 last_used_at: null
@@ -107,7 +107,7 @@ paths:
               required: [user]
               properties:
                 user: {type: string, description: "As `eauth:name`."}
-            example: {user: "pam:alice"}
+            example: {user: "pam:example-user"}
       responses:
         "200":
           description: What this request has ended.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/getkin/kin-openapi/openapi3"
@@ -42,6 +43,49 @@ func TestExamplesOfEventsHaveTheDataOfTheirType(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
+}
+
+// /docs fills each example into its form, and one click sends it.
+func TestTheFormsOfTheDocsAreSafeToSendAsTheyAre(t *testing.T) {
+	for path, item := range load(t).Document().Paths.Map() {
+		for method, operation := range item.Operations() {
+			for _, ref := range slices.Concat(item.Parameters, operation.Parameters) {
+				p := ref.Value
+				if !p.Required && (p.Example != nil || len(p.Examples) > 0 || p.Schema.Value.Example != nil) {
+					t.Errorf("%s %s: the example of the optional %s would be sent; put it in the description", method, path, p.Name)
+				}
+			}
+			if operation.RequestBody == nil || strings.HasSuffix(path, "/preview") {
+				continue
+			}
+			media := operation.RequestBody.Value.Content["application/json"]
+			for _, body := range examplesOf(media) {
+				function, _ := body["function"].(string)
+				if body["target"] == "*" && function != "test.ping" || body["force"] == true || body["dry_run"] == false {
+					t.Errorf("%s %s: the example %v could change a fleet", method, path, body)
+				}
+			}
+			if media != nil && len(media.Schema.Value.Properties) > 0 && len(examplesOf(media)) == 0 {
+				t.Errorf("%s %s: without an example, each optional field would be filled in", method, path)
+			}
+		}
+	}
+}
+
+func examplesOf(media *openapi3.MediaType) (bodies []map[string]any) {
+	if media == nil {
+		return nil
+	}
+	values := []any{media.Example, media.Schema.Value.Example}
+	for _, example := range media.Examples {
+		values = append(values, example.Value.Value)
+	}
+	for _, v := range values {
+		if body, ok := v.(map[string]any); ok {
+			bodies = append(bodies, body)
+		}
+	}
+	return bodies
 }
 
 func sorted[T any](values []T) []string {
