@@ -57,7 +57,7 @@ browserTest("a user without a password makes a narrowed key, sees its use in the
   await shows(page.getByRole("form"), "limited to: Any function on web1");
   await button(page, "Make the key").click();
   await page.getByLabel("Expires in").and(page.locator("[aria-invalid=true]")).waitFor();
-  await audit(page, "key-form");
+  await audit(page, "key-form", { taps: true });
   await page.getByLabel("Expires in").fill("36h");
   await page.keyboard.press("Enter");
   await region(page, "Your new key").and(page.locator(":focus")).waitFor();
@@ -76,7 +76,7 @@ browserTest("a user without a password makes a narrowed key, sees its use in the
 
   await page.getByRole("link", { name: "Done" }).click();
   await shows(page.getByRole("row"), name, "Active", "Expires in 35 h");
-  await audit(page, "keys");
+  await audit(page, "keys", { taps: true });
   await page.goBack();
   await button(page, "Make the key").waitFor();
   assert.ok(!(await page.content()).includes(token), "the token is shown again");
@@ -88,7 +88,7 @@ browserTest("a user without a password makes a narrowed key, sees its use in the
 
   await page.getByRole("link", { name: key.id }).click();
   await shows(page.getByRole("row"), /Done.*test.ping on web1/, /Refused.*test.ping on web2.*Forbidden/, "Token revoked");
-  await audit(page, "audit");
+  await audit(page, "audit", { taps: true });
   await page.getByLabel("Outcome").selectOption("Done");
   await page.getByLabel("Action").selectOption("job.submit");
   await page.reload();
@@ -113,4 +113,23 @@ browserTest("an admin offboards a user from the keys page, and a mistyped name i
   await shows(page.getByRole("main"), `sso:${ADA} is offboarded.`, "Sessions ended");
   await audit(page, "offboarded");
   assert.equal((await page.request.delete(`/v1/offboardings/sso:${ADA}`)).status(), 204);
+});
+
+browserTest("the key form reads a list with commas, and asks what a bare number counts", {}, async (page) => {
+  await page.goto("/ui/keys/new");
+  await page.getByLabel("Name").fill("two functions");
+  await button(page, "Only some").press("Enter");
+  await page.getByLabel("Functions").fill("test.ping, test.echo");
+  await page.getByLabel("Expires in").fill("30");
+  await page.keyboard.press("Enter");
+  await shows(page.getByRole("form"), "30 of what?");
+  await type(page, "\t\n");
+  await page.getByLabel("Expires in").and(page.locator(":focus")).waitFor();
+  await shows(page.getByRole("form").filter({ hasNotText: "of what?" }), "Expires in");
+  await page.keyboard.press("Enter");
+  const token = await page.locator(".token").innerText();
+  assert.equal((await pingWith(token, "db1")).status, 202);
+  const key = (await call(page, "/v1/keys")).items.find(({ name }) => name === "two functions");
+  assert.deepEqual(key.scope, { functions: ["test.ping", "test.echo"] });
+  assert.equal(Math.round((Date.parse(key.expires_at) - Date.parse(key.created_at)) / 86_400_000), 30);
 });

@@ -27,14 +27,14 @@ after(() => browser.close());
  * Runs a test in a new browser profile. It fails on any exception, console error, violation of
  * the content security policy, or request to another origin.
  * @param {string} claim
- * @param {{user?: User | null, expected?: RegExp, visits?: string}} options `expected` matches the failed
+ * @param {{user?: User | null, expected?: RegExp, visits?: string, timezoneId?: string}} options `expected` matches the failed
  *   requests that the test provokes, and `visits` is one more origin that it may go to.
  * @param {(page: Page) => Promise<void>} body
  */
-export function browserTest(claim, { user = stage.Admin, expected, visits }, body) {
+export function browserTest(claim, { user = stage.Admin, expected, visits, timezoneId }, body) {
   test(claim, async (t) => {
     const context = await browser.newContext({
-      baseURL: stage.Gateway, viewport: DESKTOP, reducedMotion: "reduce", permissions: ["clipboard-read", "clipboard-write"],
+      baseURL: stage.Gateway, viewport: DESKTOP, reducedMotion: "reduce", permissions: ["clipboard-read", "clipboard-write"], timezoneId,
     });
     t.after(() => context.close());
     context.setDefaultTimeout(PATIENCE_MS);
@@ -129,8 +129,9 @@ export const hasStatus = (page, status) => shows(page.locator(".job-title").getB
  * SALTGATE_SCREENSHOTS names a folder for a picture of each.
  * @param {Page} page
  * @param {string} name
+ * @param {{taps?: boolean}} [options] `taps` also checks that each target on the phone has room for a finger.
  */
-export async function audit(page, name) {
+export async function audit(page, name, { taps = false } = {}) {
   const folder = process.env.SALTGATE_SCREENSHOTS;
   if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axe.source);
   for (const [colorScheme, viewport] of [["dark", PHONE], ...(folder ? [["dark", DESKTOP]] : []), ["light", DESKTOP]]) {
@@ -144,13 +145,13 @@ export async function audit(page, name) {
       mkdirSync(folder, { recursive: true });
       await page.screenshot({ path: join(folder, `${name}-${colorScheme}-${viewport.width}.png`), fullPage: true, caret: "initial" });
     }
-    const { passes, violations } = await page.evaluate(async () => {
-      const report = await window.axe.run({ resultTypes: ["violations"], preload: false });
+    const { passes, violations } = await page.evaluate(async (enabled) => {
+      const report = await window.axe.run({ resultTypes: ["violations"], preload: false, rules: { "target-size": { enabled } } });
       return {
         passes: report.passes.length,
         violations: report.violations.map(({ id, impact, nodes }) => `${id} (${impact}): ${nodes[0].html} ${nodes[0].failureSummary}`),
       };
-    });
+    }, taps && viewport === PHONE);
     const where = `${name}, ${colorScheme}, ${viewport.width} px`;
     assert.ok(passes > 0, `axe checked nothing on ${where}`);
     assert.deepEqual(violations, [], `${where}:\n${violations.join("\n")}`);

@@ -2,22 +2,23 @@
 /** @import {Key, KeyScope} from "../lib/types.js" */
 import { Problem } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { moment } from "../lib/format.js";
+import { count, moment } from "../lib/format.js";
 import { links } from "../lib/links.js";
 import { userID } from "../lib/session.js";
 import { CopyButton } from "../parts/copy.js";
 import { notice, refusal } from "../parts/feedback.js";
-import { labelled, lines, submitOnControlEnter, typed } from "../parts/form.js";
+import { labelled, submitOnControlEnter, typed } from "../parts/form.js";
 import { icon } from "../parts/icons.js";
 import { facts, pageHead, segmented } from "../parts/layout.js";
 import { textBlock } from "../parts/value.js";
-import { scopeText } from "./scope.js";
+import { readPatterns, scopeText } from "./scope.js";
 
 const LISTS = /** @type {const} */ ([
   { name: "functions", label: "Functions", placeholder: "state.apply\nrunner.jobs.*" },
   { name: "targets", label: "Targets", placeholder: "web*\nG@role:db" },
   { name: "tags", label: "Event tags", placeholder: "deploy/*" },
 ]);
+const UNITS = [["d", "day"], ["h", "hour"], ["m", "minute"]];
 
 /**
  * The form for a key, and then its token, which is kept nowhere but in this page.
@@ -32,6 +33,7 @@ export function newKeyPage(page) {
   /** @type {Problem | undefined} */
   let problem;
   let busy = false;
+  let askedForUnit = false;
 
   /** @param {keyof typeof form} name */
   const setter = (name) => (/** @type {string} */ value) => {
@@ -42,13 +44,18 @@ export function newKeyPage(page) {
   /** @returns {KeyScope | undefined} With every list empty it is still a scope, which the gateway refuses. */
   function scope() {
     if (form.rights === "all") return undefined;
-    return Object.fromEntries(LISTS.map(({ name }) => [name, lines(form[name])]).filter(([, patterns]) => patterns.length > 0));
+    return Object.fromEntries(LISTS.map(({ name }) => [name, readPatterns(name, form[name])]).filter(([, patterns]) => patterns.length > 0));
   }
 
   /** @param {SubmitEvent} event */
   async function onsubmit(event) {
     event.preventDefault();
     if (busy) return;
+    askedForUnit = lacksUnit();
+    if (askedForUnit) {
+      focusLifetime();
+      return;
+    }
     busy = true;
     problem = undefined;
     try {
@@ -61,10 +68,34 @@ export function newKeyPage(page) {
     else page.redraw();
   }
 
-  function scopeFields() {
-    const blank = LISTS.every(({ name }) => lines(form[name]).length === 0);
+  /** The API would take a bare number as seconds, which nobody means for a key. */
+  const lacksUnit = () => form.expires_in.trim() !== "" && Number.isFinite(Number(form.expires_in));
+
+  function unitQuestion() {
+    const amount = Number(form.expires_in);
+    /** @param {string} unit */
+    const choose = (unit) => {
+      form.expires_in = `${amount}${unit}`;
+      focusLifetime();
+    };
+    return h("div.actions", { role: "group", "aria-label": "Unit" }, UNITS.map(([unit, noun]) =>
+      h("button.button", { key: unit, type: "button", onclick: () => choose(unit) }, count(amount, noun))));
+  }
+
+  function lifetimeField() {
+    const asking = askedForUnit && lacksUnit();
+    const mistake = asking ? `${form.expires_in.trim()} of what? Choose a unit.` : problem?.fault("/expires_in");
     return [
-      LISTS.map(({ name, label, placeholder }, index) => labelled({ label, note: "one pattern on each line", mistake: problem?.fault(`/scope/${name}`) },
+      labelled({ label: "Expires in", note: "such as 12h or 30d", mistake },
+        "input.narrow", { ...typed(form.expires_in, setter("expires_in")), id: "lifetime", placeholder: "90d, or the most allowed" }),
+      asking && unitQuestion(),
+    ];
+  }
+
+  function scopeFields() {
+    const blank = LISTS.every(({ name }) => readPatterns(name, form[name]).length === 0);
+    return [
+      LISTS.map(({ name, label, placeholder }, index) => labelled({ label, note: "on separate lines, or with commas between", mistake: problem?.fault(`/scope/${name}`) },
         "textarea.mono", { ...typed(form[name], setter(name)), rows: 2, placeholder, required: blank && index === 0 })),
       notice("hint", blank ? "Fill in at least one of the three." : [h("strong", null, "It is limited to: "), `${scopeText(scope())}. It never has more rights than you.`]),
     ];
@@ -75,8 +106,7 @@ export function newKeyPage(page) {
     h("div.sheet", { onkeydown: submitOnControlEnter }, h("form.panel.stack.padded", { onsubmit, "aria-label": "Key" },
       labelled({ label: "Name", note: "what will use it", mistake: problem?.fault("/name") },
         "input", { ...typed(form.name, setter("name")), required: true, maxlength: 100, placeholder: "deploy pipeline", "data-first-focus": true }),
-      labelled({ label: "Expires in", note: "such as 12h or 30d", mistake: problem?.fault("/expires_in") },
-        "input.narrow", { ...typed(form.expires_in, setter("expires_in")), placeholder: "90d, or the most allowed" }),
+      lifetimeField(),
       h("div.field", null, h("span", null, "Rights"),
         segmented("Rights", [["all", "All of mine"], ["narrowed", "Only some"]], form.rights, setter("rights"))),
       form.rights !== "all" && scopeFields(),
@@ -104,4 +134,8 @@ export function newKeyPage(page) {
   ];
 
   return { title: () => (made ? "Your new key" : "Make an API key"), view: () => (made ? madeView(made) : formView()) };
+}
+
+function focusLifetime() {
+  document.getElementById("lifetime")?.focus();
 }

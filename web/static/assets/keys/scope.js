@@ -18,3 +18,17 @@ export function scopeText(scope) {
   ];
   return parts.filter(Boolean).join("; ");
 }
+
+/**
+ * Splits what was typed into one list of a scope. A comma separates, but not within a set such
+ * as [a,b], nor in a compound target, where splitting "not web1, web2" would widen the key.
+ * @param {keyof KeyScope} list
+ * @param {string} text
+ */
+export function readPatterns(list, text) {
+  const pattern = list === "functions" ? /(?:\[[^\]\s]*\]|[^,\s])+/g : /(?:\[[^\]]*\]|[^,])+/g;
+  return text.split("\n")
+    .flatMap((line) => (list === "targets" && /@|\b(and|or|not)\s/.test(line) ? [line] : line.match(pattern) ?? []))
+    .map((item) => item.trim())
+    .filter(Boolean);
+}

@@ -13,7 +13,10 @@ import { parseJSON } from "./json.js";
 
 const FIRST_RETRY_MS = 500;
 const LAST_RETRY_MS = 5000;
-const QUIET_MS = 15_000;
+/** A quiet socket is asked for a sign of life after this long, and counts as lost after as long again. */
+const QUIET_MS = 4000;
+/** How much longer a silent socket is kept. On a slow link, a large message may still be on its way. */
+const GRACE_MS = 12_000;
 
 /** The one WebSocket that all pages share. It reconnects and subscribes again by itself. */
 export class Live {
@@ -38,18 +41,16 @@ export class Live {
     const socket = new WebSocket(`${location.origin.replace(/^http/, "ws")}/v1/ws`);
     this.#socket = socket;
     socket.onopen = () => {
-      this.state = "open";
       this.#retryMs = FIRST_RETRY_MS;
       for (const ref of this.#subscriptions.keys()) this.#open(ref);
       this.#expectSign();
-      this.#onChange();
     };
     socket.onmessage = (message) => {
       this.#expectSign();
       this.#receive(parseJSON(message.data));
     };
     socket.onclose = () => this.#lose();
-    this.#after(QUIET_MS, () => this.#lose());
+    this.#after(2 * QUIET_MS, () => this.#doubt());
   }
 
   stop() {
@@ -103,13 +104,22 @@ export class Live {
   }
 
   // A browser can neither send nor see a ping, and a dead link may never close. So a quiet
-  // socket is asked for something harmless, and dropped if it does not answer.
+  // socket is asked for something harmless.
   #expectSign() {
     this.#after(QUIET_MS, () => {
       this.#send({ op: "subscribe", ref: 0, type: "heartbeat" });
       this.#send({ op: "unsubscribe", ref: 0 });
-      this.#after(QUIET_MS, () => this.#lose());
+      this.#after(QUIET_MS, () => this.#doubt());
     });
+    if (this.state === "open") return;
+    this.state = "open";
+    this.#onChange();
+  }
+
+  #doubt() {
+    this.state = "lost";
+    this.#after(GRACE_MS, () => this.#lose());
+    this.#onChange();
   }
 
   #lose() {

@@ -81,7 +81,8 @@ export class Page {
     const onEvent = (event) => {
       if (event.type === "gap" || concerns(event)) this.refresh();
     };
-    this.app.live.subscribe({ filter: { type }, onEvent, onOpen: () => this.refresh() }, this.signal);
+    const onOpen = () => this.#remotes.forEach((remote) => remote.catchUp());
+    this.app.live.subscribe({ filter: { type }, onEvent, onOpen }, this.signal);
   }
 
   /**

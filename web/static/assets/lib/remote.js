@@ -2,6 +2,7 @@ import { Problem } from "./api.js";
 
 const REFRESH_GAP_MS = 700;
 const RETRY_MS = 5000;
+const HUNG_MS = 5000;
 
 /**
  * Something that a page reads from the API. A key, mostly a URL, says what is wanted now, and an
@@ -20,6 +21,7 @@ export class Remote {
   #attempt = new AbortController();
   #busy = false;
   #wanted = false;
+  #began = 0;
   #timer = 0;
   #load;
   #page;
@@ -57,10 +59,17 @@ export class Remote {
     else void this.#read();
   }
 
+  /** Like refresh, for when the connection is back: a request from before may hang, and is not waited for. */
+  catchUp() {
+    if (this.#busy && performance.now() - this.#began > HUNG_MS) this.#stop();
+    this.refresh();
+  }
+
   async #read() {
     const { signal } = this.#attempt;
     clearTimeout(this.#timer);
     this.#busy = true;
+    this.#began = performance.now();
     this.#wanted = false;
     const [outcome] = await Promise.allSettled([this.#load(this.#key, signal)]);
     if (signal.aborted) return;

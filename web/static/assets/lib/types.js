@@ -24,7 +24,7 @@
 
 /**
  * @template T
- * @typedef {{items: T[], next: string | null}} List
+ * @typedef {{items: T[], next: string | null, costly?: boolean}} List `costly` means that it took several requests.
  */
 
 /**
@@ -154,6 +154,7 @@
  * @typedef {object} Reaction
  * @property {string} id
  * @property {string} tag
+ * @property {number} revision
  * @property {Dict} event
  * @property {boolean} [event_omitted]
  * @property {string} [user]

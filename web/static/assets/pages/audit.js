@@ -5,13 +5,14 @@
 /** @import {Column} from "../parts/layout.js" */
 import { withQuery } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { moment, stamp, words } from "../lib/format.js";
+import { words } from "../lib/format.js";
 import { links } from "../lib/links.js";
 import { userID } from "../lib/session.js";
 import { empty, whenLoaded } from "../parts/feedback.js";
-import { choiceFilter, foldingFilters, knownValues, textFilter, timeFilter } from "../parts/filters.js";
+import { choiceFilter, foldingFilters, knownValues, readFilters, textFilter } from "../parts/filters.js";
 import { pageHead, pager, table } from "../parts/layout.js";
-import { statusText } from "../parts/status.js";
+import { periodFilters } from "../parts/period.js";
+import { exactTime, statusText } from "../parts/status.js";
 
 const FILTERS = ["user", "action", "outcome", "credential", "subject", "since", "until"];
 const OUTCOMES = new Map([["ok", "Done"], ["refused", "Refused"], ["failed", "Failed"]]);
@@ -50,7 +51,7 @@ export function auditPage(page) {
   const narrowTo = (name, value, content) => h("a.plain.cut", { href: page.urlWith({ [name]: value, cursor: "" }), title: `Show only ${value}` }, content);
   /** @type {Column<AuditEntry>[]} */
   const columns = [
-    { label: "Time", cell: ({ time }) => h("time", { datetime: time, title: moment(time) }, stamp(time)), style: "fit muted" },
+    { label: "Time", cell: ({ time }) => exactTime(time), style: "fit muted" },
     { label: "Outcome", cell: ({ outcome }) => statusText(outcome, outcomeText(outcome)), style: "fit" },
     { label: "Action", cell: actionCell, style: "main" },
     { label: "User", cell: ({ user }) => (user ? narrowTo("user", user, user) : h("span.muted", null, "Not known")), style: "fit" },
@@ -60,7 +61,7 @@ export function auditPage(page) {
   ];
 
   function view() {
-    const filters = Object.fromEntries(FILTERS.map((name) => [name, page.query(name).trim()]));
+    const filters = readFilters(page, FILTERS);
     const filtered = Object.values(filters).some(Boolean);
     entries.at(withQuery("/v1/audit", { ...filters, cursor: page.query("cursor"), limit: 50 }));
     return [
@@ -72,8 +73,7 @@ export function auditPage(page) {
         choiceFilter(page, "outcome", "Outcome", [...OUTCOMES.keys()], outcomeText),
         textFilter(page, "credential", "Key or session", "Its id"),
         textFilter(page, "subject", "Subject", "Job or key id"),
-        timeFilter(page, "since"),
-        timeFilter(page, "until")),
+        periodFilters(page)),
       h("div.panel", { "aria-busy": entries.outdated }, whenLoaded(entries, ({ items }) => {
         if (items.length > 0) return table(columns, items);
         return filtered

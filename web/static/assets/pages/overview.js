@@ -10,10 +10,10 @@ import { links } from "../lib/links.js";
 import { outcomeChart } from "../parts/chart.js";
 import { empty, notice, whenLoaded } from "../parts/feedback.js";
 import { icon } from "../parts/icons.js";
-import { jobLink, jobTable } from "../parts/jobs.js";
+import { jobLink, jobMarks, jobTable } from "../parts/jobs.js";
 import { facts, pageHead, panel, segmented } from "../parts/layout.js";
 import { masterList, watchMasters } from "../parts/masters.js";
-import { age, countsBar, countsText, statusMark, statusText } from "../parts/status.js";
+import { age, countsBar, countsText, isStalled, statusMark, statusText } from "../parts/status.js";
 
 const RANGES = [
   { id: "1h", label: "1 h", name: "hour", buckets: 30, minutes: 2 },
@@ -21,6 +21,10 @@ const RANGES = [
   { id: "7d", label: "7 d", name: "7 days", buckets: 28, minutes: 360 },
 ];
 const SHOWN = 8;
+/** How many running jobs are read. A stalled one is seldom among the newest. */
+const WATCHED = 100;
+
+/** @typedef {{items: Job[], moreRunning: boolean, moreWaiting: boolean}} OpenJobs */
 
 /**
  * @param {Page} page
@@ -29,7 +33,7 @@ const SHOWN = 8;
 export function overviewPage(page) {
   /** @type {Remote<Stats>} */
   const stats = page.remote({ typingMs: 1 }); // The chart stays while a new period is read.
-  /** @type {Remote<List<Job>>} */
+  /** @type {Remote<OpenJobs>} */
   const running = page.remote({ load: (_key, signal) => openJobs(page, signal) });
   /** @type {Remote<List<Job>>} */
   const recent = page.list();
@@ -75,14 +79,17 @@ function period({ buckets, minutes }) {
 /**
  * @param {Page} page
  * @param {AbortSignal} signal
- * @returns {Promise<List<Job>>}
+ * @returns {Promise<OpenJobs>}
  */
 async function openJobs(page, signal) {
-  const [pending, running] = await Promise.all(["pending", "running"].map((status) =>
-    page.api.list(withQuery("/v1/jobs", { status, limit: SHOWN }), signal)));
+  const [pending, running] = await Promise.all([
+    page.api.list(withQuery("/v1/jobs", { status: "pending", limit: SHOWN }), signal),
+    page.api.list(withQuery("/v1/jobs", { status: "running", limit: WATCHED }), signal),
+  ]);
+  const stalledFirst = running.items.toSorted((a, b) => Number(isStalled(b)) - Number(isStalled(a)));
   // A job that starts between the two reads is in both.
-  const byID = new Map([...pending.items, ...running.items].map((job) => [job.id, job]));
-  return { items: [...byID.values()], next: running.next ?? pending.next };
+  const byID = new Map([...pending.items, ...stalledFirst.slice(0, SHOWN)].map((job) => [job.id, job]));
+  return { items: [...byID.values()], moreRunning: running.items.length > SHOWN, moreWaiting: pending.next !== null };
 }
 
 /** @param {Stats} stats */
@@ -97,15 +104,17 @@ function causeList({ causes, since }) {
       h("div.muted", null, cause.minions > 0 && h("span.wide-only", null, `${count(cause.minions, "minion")} · `), age(cause.last_at))))));
 }
 
-/** @param {List<Job>} jobs */
-function runningList({ items, next }) {
+/** @param {OpenJobs} jobs */
+function runningList({ items, moreRunning, moreWaiting }) {
   if (items.length === 0) return h("p.padded.muted", null, "Nothing is running. A job shows here as soon as it starts.");
   return h("ul.rows", null,
     items.map((job) => h("li", { key: job.id },
-      statusMark(job.status),
-      h("div.grow", null, jobLink(job), h("div.muted.small.clamp", null, `on ${targetText(job)} by ${job.user}`, progressText(job))),
+      isStalled(job) ? statusMark("warning", "Stalled") : statusMark(job.status),
+      h("div.grow", null, jobLink(job),
+        h("div.muted.small.clamp", null, `on ${targetText(job)} by ${job.user}`, progressText(job)), jobMarks(job)),
       h("div.end.small.muted", null, elapsed(job.created_at), job.counts.total > 0 && countsBar(job.counts)))),
-    next && h("li", null, h("a", { href: links.history({ status: "running" }) }, "All running jobs")));
+    moreRunning && h("li", { key: "running" }, h("a", { href: links.history({ status: "running" }) }, "All running jobs")),
+    moreWaiting && h("li", { key: "waiting" }, h("a", { href: links.history({ status: "pending" }) }, "All waiting jobs")));
 }
 
 /** @param {Job} job */

@@ -4,25 +4,45 @@
 /** @import {Column} from "../parts/layout.js" */
 import { asGlob, withQuery } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { count, elapsed, words } from "../lib/format.js";
+import { clip, count, elapsed, targetText, words } from "../lib/format.js";
 import { links } from "../lib/links.js";
+import { dataSummary } from "../lib/search.js";
 import { empty, whenLoaded } from "../parts/feedback.js";
-import { choiceFilter, textFilter } from "../parts/filters.js";
+import { choiceFilter, foldingFilters, readFilters, textFilter } from "../parts/filters.js";
 import { icon } from "../parts/icons.js";
 import { errorLine } from "../parts/jobs.js";
 import { facts, pageHead, pager, table } from "../parts/layout.js";
 import { watchMasters } from "../parts/masters.js";
-import { age, statusText } from "../parts/status.js";
+import { periodFilters } from "../parts/period.js";
+import { noMatch } from "../parts/searched.js";
+import { exactTime, statusText } from "../parts/status.js";
 
 const STATUSES = ["failed", "unknown", "canceled", "running", "pending", "succeeded", "nothing_to_do"];
+const FILTERS = ["q", "tag", "status", "since", "until"];
+
+/** @param {Reaction} reaction */
+function eventCell({ id, tag, event, error }) {
+  return [
+    h("a.call", { href: links.reaction(id) }, h("strong", null, tag)),
+    h("div.mono.muted.clamp", null, clip(dataSummary(event), 200)),
+    errorLine(error),
+  ];
+}
+
+/** @param {Reaction} reaction */
+function causedCell({ jobs }) {
+  if (jobs.length === 0) return "No job";
+  const first = `${jobs[0].function} on ${targetText(jobs[0])}`;
+  return [h("span.cut.caused", { title: first }, first), jobs.length > 1 && h("span.muted", null, `and ${count(jobs.length - 1, "more job")}`)];
+}
 
 /** @type {Column<Reaction>[]} */
 const columns = [
   { label: "Status", cell: ({ status }) => statusText(status), style: "fit" },
-  { label: "Event", cell: ({ id, tag, error }) => [h("a.call", { href: links.reaction(id) }, h("strong", null, tag)), errorLine(error)], style: "main" },
-  { label: "From", cell: ({ user, minion }) => h("span.cut", null, user ?? minion), style: "fit wide-only" },
-  { label: "Caused", cell: ({ jobs }) => (jobs.length > 0 ? count(jobs.length, "job") : "No job"), style: "fit" },
-  { label: "Fired", cell: (reaction) => age(reaction.created_at), style: "fit end muted" },
+  { label: "Event", cell: eventCell, style: "main" },
+  { label: "From", cell: ({ user, minion }) => h("span.cut", null, user ?? minion), style: "fit" },
+  { label: "Caused", cell: causedCell, style: "fit" },
+  { label: "Fired", cell: (reaction) => exactTime(reaction.created_at), style: "fit end muted" },
   { label: "Took", cell: (reaction) => elapsed(reaction.created_at, reaction.ended_at), style: "fit end muted wide-only" },
 ];
 /** @type {Column<Reaction>} */
@@ -34,11 +54,12 @@ const masterColumn = { label: "Master", cell: ({ master }) => master, style: "fi
  */
 export function reactionsPage(page) {
   /** @type {Remote<List<Reaction>>} */
-  const reactions = page.list();
+  const reactions = page.remote({ load: (url, signal) => page.api.search(url, signal), typingMs: 200 });
   const masters = watchMasters(page);
   /** @type {Map<string, Remote<Reactor>>} By master. That of a gateway that stands alone has no name. */
   const reactors = new Map();
-  page.refreshOn(["reaction.*"]);
+  const filterBar = foldingFilters();
+  page.refreshOn(["reaction.*"], () => !reactions.data?.costly);
 
   /** @param {string} master */
   function reactorView(master) {
@@ -48,17 +69,22 @@ export function reactionsPage(page) {
   }
 
   function view() {
-    const text = page.query("tag").trim();
-    const status = page.query("status");
-    reactions.at(withQuery("/v1/reactions", { tag: asGlob(text), status, cursor: page.query("cursor"), limit: 50 }));
+    const filters = readFilters(page, FILTERS);
+    const filtered = Object.values(filters).some(Boolean);
+    reactions.at(withQuery("/v1/reactions", { ...filters, tag: asGlob(filters.tag), cursor: page.query("cursor"), limit: 50 }));
     return [
-      pageHead("Reactions", "What the master's reactor made of each event."),
+      pageHead("Reactions", "What the master's reactor made of each event.",
+        filtered && h("a.button", { href: "/ui/reactions" }, "Clear filters")),
       masters.data && (masters.data.items.length > 0 ? masters.data.items.map(({ name }) => reactorView(name)) : reactorView("")),
-      h("div.filters", { role: "search" }, textFilter(page, "tag", "Tag", "deploy/*"), choiceFilter(page, "status", "Status", STATUSES)),
-      h("div.panel", { "aria-busy": reactions.outdated }, whenLoaded(reactions, ({ items }) => {
+      filterBar(
+        textFilter(page, "q", "Search", "Data, user or minion"),
+        textFilter(page, "tag", "Tag", "deploy/*"),
+        choiceFilter(page, "status", "Status", STATUSES),
+        periodFilters(page)),
+      h("div.panel", { "aria-busy": reactions.outdated }, whenLoaded(reactions, ({ items, next }) => {
         if (items.length > 0) return table(items.some(({ master }) => master) ? columns.toSpliced(2, 0, masterColumn) : columns, items);
-        return text || status
-          ? empty("search", "No reaction passes these filters")
+        return filtered || next
+          ? noMatch(page, "reaction", next)
           : empty("bolt", "No reactions yet", "An event that matches a reactor rule shows here with all that it caused, if your rights let you see it.");
       })),
       pager(page, reactions.data?.next ?? null),

@@ -1,13 +1,8 @@
 /** @import {Child} from "../lib/dom.js" */
 /** @import {Page} from "../lib/page.js" */
 import { field, h } from "../lib/dom.js";
-import { moment, words } from "../lib/format.js";
+import { words } from "../lib/format.js";
 import { icon } from "./icons.js";
-
-const AGES = new Map([["1h", "1 hour ago"], ["24h", "24 hours ago"], ["168h", "7 days ago"], ["720h", "30 days ago"]]);
-
-/** @param {string} time */
-const describeTime = (time) => AGES.get(time) ?? (/^\d{4}-/.test(time) && Date.parse(time) ? moment(time) : time);
 
 /**
  * A row of many filters. On a phone it starts with only the first two, and those that are set.
@@ -28,7 +23,7 @@ export function foldingFilters() {
  */
 export function textFilter(page, name, label, placeholder) {
   const oninput = (/** @type {Event} */ event) => page.setQuery({ [name]: field(event).value, cursor: "" });
-  return h("label.field", { "data-set": Boolean(page.query(name)) }, h("span", null, label),
+  return h("label.field", { key: name, "data-set": Boolean(page.query(name)) }, h("span", null, label),
     h("input", { type: "search", value: page.query(name), placeholder, oninput, autocapitalize: "off", spellcheck: "false" }));
 }
 
@@ -39,21 +34,23 @@ export function textFilter(page, name, label, placeholder) {
  * @param {string} label
  * @param {string[]} choices
  * @param {(value: string) => string} [describe]
+ * @param {string} [any] What the URL holds once "Any" has been chosen.
  */
-export function choiceFilter(page, name, label, choices, describe = words) {
-  const value = page.query(name);
+export function choiceFilter(page, name, label, choices, describe = words, any = "") {
+  const value = page.query(name) || any;
   const oninput = (/** @type {Event} */ event) => page.setQuery({ [name]: field(event).value, cursor: "" });
-  return h("label.field", { "data-set": Boolean(value) }, h("span", null, label),
-    h("select", { value, oninput }, [...new Set(["", ...choices, value])].map((choice) =>
-      h("option", { key: choice, value: choice }, choice ? describe(choice) : "Any"))));
+  return h("label.field", { key: name, "data-set": Boolean(value) }, h("span", null, label),
+    h("select", { value, oninput }, [...new Set([any, ...choices, value])].map((choice) =>
+      h("option", { key: choice, value: choice }, choice === any ? "Any" : describe(choice)))));
 }
 
 /**
+ * The filters that the URL sets, by name.
  * @param {Page} page
- * @param {"since" | "until"} name
+ * @param {string[]} names
  */
-export function timeFilter(page, name) {
-  return choiceFilter(page, name, words(name), [...AGES.keys()], describeTime);
+export function readFilters(page, names) {
+  return Object.fromEntries(names.map((name) => [name, page.query(name).trim()]));
 }
 
 /**

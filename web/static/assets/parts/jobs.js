@@ -1,10 +1,10 @@
-/** @import {Finding, Job, JobMinion} from "../lib/types.js" */
+/** @import {Finding, Job} from "../lib/types.js" */
 /** @import {Column} from "./layout.js" */
 import { h } from "../lib/dom.js";
-import { argumentText, clip, elapsed, number, targetText, words } from "../lib/format.js";
+import { argumentText, clip, count, elapsed, number, targetText, words } from "../lib/format.js";
 import { links } from "../lib/links.js";
 import { table } from "./layout.js";
-import { age, countsBar, jobStatus, statusText } from "./status.js";
+import { countsBar, exactTime, isStalled, jobStatus, statusText } from "./status.js";
 
 const OWN_ORIGINS = ["api", "salt-api", "chat"];
 export const ORIGINS = [...OWN_ORIGINS, "master", "minion", "reactor", "orchestration"];
@@ -46,6 +46,20 @@ export function errorLine(error) {
   return error && h("div.cause-line", null, h("strong", null, words(error.code)), " ", error.message);
 }
 
+/**
+ * What a list must tell of a job besides its status.
+ * @param {Job} job
+ */
+export function jobMarks(job) {
+  const { stalled, changed } = job.counts;
+  const marks = [
+    isStalled(job) && statusText("warning", stalled > 0 ? `Stalled on ${count(stalled, "minion")}` : "Stalled"),
+    job.dry_run && h("span.tag", null, "Dry run"),
+    changed > 0 && statusText("changed", `${job.dry_run ? "Would change" : "Changed"} ${count(changed, "minion")}`),
+  ];
+  return marks.some(Boolean) && h("div.marks", null, marks);
+}
+
 /** @param {Job} job */
 function minionsCell({ counts }) {
   return counts.total > 0 && h("span.tally", null, countsBar(counts), `${number(counts.succeeded)}/${number(counts.total)}`);
@@ -54,11 +68,11 @@ function minionsCell({ counts }) {
 /** @type {Column<Job>[]} */
 const columns = [
   { label: "Status", cell: jobStatus, style: "fit" },
-  { label: "Job", cell: (job) => [jobLink(job), causeLine(job)], style: "main" },
+  { label: "Job", cell: (job) => [jobLink(job), causeLine(job), jobMarks(job)], style: "main" },
   { label: "Target", cell: (job) => h("span.mono.cut", null, targetText(job)), style: "fit" },
   { label: "Succeeded", cell: minionsCell, style: "fit wide-only" },
   { label: "By", cell: (job) => h("span.cut", null, job.user, job.origin !== "api" && h("span.muted", null, ` · ${job.origin}`)), style: "fit wide-only" },
-  { label: "Started", cell: (job) => age(job.created_at), style: "fit end muted" },
+  { label: "Started", cell: (job) => exactTime(job.created_at), style: "fit end muted" },
   { label: "Took", cell: (job) => elapsed(job.created_at, job.ended_at), style: "fit end muted wide-only" },
 ];
 
@@ -69,14 +83,30 @@ export function jobTable(jobs) {
 
 /**
  * Jobs as they went on one minion, which may have succeeded in a job that failed.
- * @param {Job[]} jobs
+ * @param {Job[]} jobs From a list with `minion_status`.
  * @param {string} minion
- * @param {(job: Job) => Pick<JobMinion, "status" | "error">} partOf
  */
-export function minionJobTable(jobs, minion, partOf) {
+export function minionJobTable(jobs, minion) {
+  const name = clip(minion, 24);
   return table([
-    { label: "Here", cell: (job) => statusText(partOf(job).status), style: "fit" },
-    { label: "Job", cell: (job) => [jobLink(job, minion), errorLine(partOf(job).error)], style: "main" },
+    { label: `On ${name}`, cell: (job) => ownOutcome(job, name), style: "fit" },
+    { label: "Job", cell: (job) => [jobLink(job, minion), errorLine(job.minions?.at(0)?.error), jobMarks(job)], style: "main" },
+    { label: "Whole job", cell: (job) => h("span.muted", null, `Job ${words(job.phase ?? job.status).toLowerCase()}`), style: "fit" },
     ...columns.slice(2),
   ], jobs);
+}
+
+/**
+ * @param {Job} job
+ * @param {string} name
+ */
+function ownOutcome({ minions = [], dry_run: dry }, name) {
+  const own = minions.at(0);
+  if (!own) return undefined;
+  const stalled = own.status === "running" && own.warnings.some(({ code }) => code === "stalled");
+  const change = own.changed ? (dry ? ", would change" : ", changed") : "";
+  return [
+    stalled ? statusText("warning", "Stalled") : statusText(own.status, words(own.status) + change),
+    h("span.muted.narrow-only", null, ` on ${name}`),
+  ];
 }

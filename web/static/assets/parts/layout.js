@@ -59,6 +59,11 @@ export function segmented(label, choices, chosen, choose) {
     h("button", { key: value, type: "button", "aria-pressed": value === chosen, onclick: () => choose(value) }, content)));
 }
 
+function toTop() {
+  scrollTo(0, 0);
+  document.querySelector("main")?.focus({ preventScroll: true });
+}
+
 /**
  * @param {Page} page
  * @param {string | null} next
@@ -66,6 +71,6 @@ export function segmented(label, choices, chosen, choose) {
 export function pager(page, next) {
   const later = page.query("cursor");
   /** @type {(cursor: string, label: string) => Child} */
-  const link = (cursor, label) => h("a.button", { key: label, href: page.urlWith({ cursor }), onclick: () => scrollTo(0, 0) }, label);
+  const link = (cursor, label) => h("a.button", { key: label, href: page.urlWith({ cursor }), onclick: toTop }, label);
   return (later || next) && h("nav.pager", { "aria-label": "Pages" }, later && link("", "First page"), next && link(next, "Next page"));
 }

@@ -1,6 +1,6 @@
 /** @import {Counts, Job} from "../lib/types.js" */
 import { h } from "../lib/dom.js";
-import { moment, number, relative, words } from "../lib/format.js";
+import { moment, number, relative, stamp, words } from "../lib/format.js";
 import { icon } from "./icons.js";
 
 /** The statuses, in the order in which they deserve attention. */
@@ -35,6 +35,11 @@ export function statusMark(status, label = words(status)) {
 }
 
 /** @param {Job} job */
+export function isStalled({ ended, counts, warnings }) {
+  return !ended && (counts.stalled > 0 || warnings.some(({ code }) => code === "stalled"));
+}
+
+/** @param {Job} job */
 export function jobStatus(job) {
   return job.phase ? statusText(job.phase === "canceling" ? "running" : "pending", words(job.phase)) : statusText(job.status);
 }
@@ -65,4 +70,12 @@ export function progressBar(label, done, total) {
 /** @param {string} time */
 export function age(time) {
   return h("time", { datetime: time, title: moment(time) }, relative(time));
+}
+
+/**
+ * A time to the second, in the reader's time zone.
+ * @param {string} time
+ */
+export function exactTime(time) {
+  return h("time", { datetime: time, title: moment(time) }, stamp(time));
 }
