@@ -58,6 +58,9 @@ func listings() []listing {
 // apart is the worst case: the minion and the status are both common, and never meet.
 var apart = listing{harness.Admin.Name, "minion=lb1&status=failed", 0}
 
+// fruitless are searches that find nothing, and so spend all that one request may.
+var fruitless = []string{"q=apache", "minion=lb1&minion_status=failed"}
+
 // servedHistory is a history behind a gateway.
 type servedHistory struct {
 	history
@@ -169,6 +172,10 @@ func loadHistory(b *testing.B, master *replay.Master) {
 
 	never := page(apart)
 	never.Load = "The same: a common minion and a common status that never meet"
+	for _, query := range fruitless {
+		search := func(h *servedHistory) func() time.Duration { return h.readers[harness.Admin.Name].timer("/v1/jobs?" + query) }
+		report(b, row(fmt.Sprintf("The same: one request of the search `?%s`", query), measure.InTurns(5, search(long), search(short))...))
+	}
 	stats := func(h *servedHistory) func() time.Duration {
 		return h.readers[harness.Admin.Name].timer(h.dated("/v1/stats?since={last}&until={after}"))
 	}

@@ -50,6 +50,7 @@ browserTest("a user without a password makes a narrowed key, sees its use in the
   await page.goto("/ui/keys");
   await signOn(page, ADA);
   await shows(page.getByRole("main"), "No keys yet");
+  assert.equal(await button(page, "Offboard a user").count(), 0);
   await page.getByRole("link", { name: "Make a key" }).press("Enter");
   await page.locator("input:focus").fill(name);
   await type(page, "\tsoon\t\t\n");

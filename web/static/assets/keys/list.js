@@ -47,6 +47,7 @@ export function keysPage(page) {
   const keys = page.list();
   const dialog = new Confirmation(page.redraw);
   const me = userID(page.app.session);
+  const isAdmin = Boolean(page.app.session?.may.administer);
   page.refreshOn(["gap"]);
   page.every(10_000, () => keys.refresh());
   // Only full rights show the keys of others, and only then is there an owner to filter by.
@@ -82,7 +83,7 @@ export function keysPage(page) {
       title: "Confirm this key?",
       verb: "Confirm it",
       body: () => h("p", null, h("strong", null, key.name), `, a key of ${key.user}, works again at once. `,
-        "The backup does not show whether it was revoked later, so confirm it only if you know that it was not. This takes full rights."),
+        "The backup does not show whether it was revoked later, so confirm it only if you know that it was not."),
       act: async () => {
         await page.api.post(path`/v1/keys/${key.id}/confirm`, {});
         keys.refresh();
@@ -93,7 +94,7 @@ export function keysPage(page) {
   /** @param {Key} key */
   function actionCell(key) {
     return !hasEnded(key) && [
-      key.status === "unconfirmed" &&
+      key.status === "unconfirmed" && isAdmin &&
         h("button.button.small", { type: "button", "aria-label": `Confirm ${key.name}`, onclick: () => confirmKey(key) }, "Confirm"),
       " ",
       h("button.button.small.danger", { type: "button", "aria-label": `Revoke ${key.name}`, onclick: () => revoke(key) }, "Revoke"),
@@ -117,7 +118,7 @@ export function keysPage(page) {
     manyOwners ||= Boolean(user || keys.data?.items.some((key) => key.user !== me) || keys.data?.next);
     return [
       pageHead("API keys", "A key lets a script act under its owner's name. One that has ended stays listed for 30 days.",
-        h("button.button", { type: "button", onclick: offboard }, "Offboard a user"),
+        isAdmin && h("button.button", { type: "button", onclick: offboard }, "Offboard a user"),
         h("a.button.primary", { href: links.newKey() }, icon("key"), "Make a key")),
       offboarded && offboardedNotice(offboarded),
       manyOwners && h("div.filters", { role: "search" }, textFilter(page, "user", "Owner", "backend:name")),

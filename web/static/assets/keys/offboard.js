@@ -21,7 +21,7 @@ export function askToOffboard(page, dialog, done) {
     dangerous: true,
     body: () => [
       h("p", null, "Their sessions, keys, chat accounts and waiting jobs end at once, and they cannot log in again. ",
-        "Jobs that were sent go on. This takes full rights."),
+        "Jobs that were sent go on."),
       labelled({ label: "User", note: "backend:name" }, "input", typed(user, (value) => {
         user = value;
       })),
