@@ -55,7 +55,8 @@ func TestTheFormsOfTheDocsAreSafeToSendAsTheyAre(t *testing.T) {
 					t.Errorf("%s %s: the example of the optional %s would be sent; put it in the description", method, path, p.Name)
 				}
 			}
-			if operation.RequestBody == nil || strings.HasSuffix(path, "/preview") {
+			// A preview runs nothing, and a chat's callback is refused without that chat's signature.
+			if operation.RequestBody == nil || strings.HasSuffix(path, "/preview") || strings.HasPrefix(path, "/v1/chat/") {
 				continue
 			}
 			media := operation.RequestBody.Value.Content["application/json"]

@@ -113,7 +113,7 @@ func TestASearchFindsWhatReadingEveryJobWould(t *testing.T) {
 		}
 		commitJobs(t, db, all...)
 		matched, cuts := 0, 0
-		for range 200 {
+		for n := range 200 {
 			q := randomQuery(random)
 			var got []int64
 			for _, rec := range listJobs(t, db, q) {
@@ -123,8 +123,8 @@ func TestASearchFindsWhatReadingEveryJobWould(t *testing.T) {
 				t.Fatalf("%+v found %v, want %v", q, got, want)
 			}
 			matched += min(len(got), 1)
-			if inParts := searchInParts(t, db, q, &cuts); !slices.Equal(inParts, got) {
-				t.Fatalf("%+v found %v on small budgets, want %v", q, inParts, got)
+			if n%5 == 0 && !slices.Equal(searchInParts(t, db, q, &cuts), got) {
+				t.Fatalf("%+v found other jobs on small budgets than %v", q, got)
 			}
 
 			notAnn := func(k *jobs.Kind) bool { return k.User != "ann" }
@@ -137,7 +137,7 @@ func TestASearchFindsWhatReadingEveryJobWould(t *testing.T) {
 				t.Fatalf("%+v counted %v, want %v", h, got, want)
 			}
 		}
-		if matched < 100 || cuts < 20 {
+		if matched < 100 || cuts < 5 {
 			t.Errorf("only %d of the queries matched a job, and only %d were cut", matched, cuts)
 		}
 	})

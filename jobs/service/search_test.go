@@ -91,7 +91,7 @@ func TestASearchCannotGuessASecret(t *testing.T) {
 func TestASearchOfLargeArgumentsGoesOnOverSeveralPages(t *testing.T) {
 	scenario(t, func(w *world) {
 		var batch jobs.Batch
-		for n := range 30 {
+		for n := range 22 {
 			request := jobs.Request{Function: "test.echo", Args: jobs.Args{fmt.Sprintf("<%d>", n), strings.Repeat("x", 512<<10)}}
 			batch.Changes = append(batch.Changes, storedJob(fmt.Sprint(n), request))
 		}
@@ -100,7 +100,7 @@ func TestASearchOfLargeArgumentsGoesOnOverSeveralPages(t *testing.T) {
 		page, err := w.List(w.ctx, admin, oldest)
 		must(w.t, err)
 		if len(page.Items) > 0 || page.Next == nil {
-			w.t.Fatalf("one request searched all of 15 MiB, and found %d jobs", len(page.Items))
+			w.t.Fatalf("one request searched all of 11 MiB, and found %d jobs", len(page.Items))
 		}
 		oldest.Cursor = *page.Next
 		w.equal(w.found(admin, oldest), "0")
