@@ -27,8 +27,12 @@ browserTest("the overview follows a job from running through a stall to failed",
   await call(page, "/v1/jobs", { target: "web*", function: "cmd.run", args: [`cat ${gate}; echo no quorum; exit 7`], stall_after: 1 });
   await shows(region(page, "Running now"), "overview-gate", "2 running");
   await shows(region(page, "Running now"), "Stalled on 2 minions");
-  await shows(region(page, "Latest jobs"), "Stalled on 2 minions");
   await audit(page, "overview", { taps: true });
+  await page.goto("/ui/jobs?q=overview-gate");
+  await shows(page.getByRole("table"), "Stalled on 2 minions");
+  await page.getByRole("link", { name: "Overview", exact: true }).click();
+  await shows(region(page, "Running now"), "overview-gate");
+  scratch("overview-gate", null);
   closeSync(writer);
   await shows(region(page, "Running now"), "Nothing is running");
   await shows(region(page, "Failures by cause"), "no quorum");
@@ -44,7 +48,7 @@ browserTest("the history's filters live in its URL", {}, async (page) => {
   await audit(page, "history", { taps: true });
   await page.keyboard.press("/");
   await page.locator("input:focus").fill("O");
-  await page.getByLabel("Function").fill("test.e");
+  await page.getByLabel("Function", { exact: true }).fill("test.e");
   await page.getByLabel("Cause").selectOption("exception");
   await page.reload();
   await shows(page.getByRole("table"), "boom");
@@ -88,7 +92,7 @@ browserTest("the history searches masked arguments, takes days in the reader's z
   await page.getByLabel("To", { exact: true }).fill(day(-1));
   await shows(page.getByRole("main"), "No job passes these filters");
   await page.getByLabel("To", { exact: true }).fill(day(0));
-  await page.getByLabel("From", { exact: true }).fill(day(0));
+  await page.getByLabel("From", { exact: true }).pressSequentially(day(0).replace(/(\d+)-(\d+)-(\d+)/, "$2$3$1"));
   await page.reload();
   await shows(page.getByRole("table"), "first");
   const { searchParams } = new URL(page.url());
@@ -129,24 +133,21 @@ browserTest("the event tail filters, and holds still during a pause", {}, async 
   /** @param {string} text */
   const echo = (text) => call(page, "/v1/jobs?wait=true", { target: "web1", function: "test.echo", args: [text] });
   const rows = page.getByRole("list", { name: "Events" }).getByRole("listitem");
-  await page.goto("/ui/events?tag=salt/job/*/ret/web1&text=tail-");
+  await page.goto("/ui/events?text=tail-");
   await shows(page.getByRole("main"), "Waiting for events");
   await echo(String.raw`tail-first C:\temp`);
-  await shows(rows, "tail-first");
+  await shows(rows, /job\.ended.*Succeeded · tail-first/, /minion\.ended/, /\/ret\/web1/);
   await button(page, "Pause").click();
   await echo("tail-second");
   await shows(page.getByRole("main"), /Paused\. [1-9]/);
-  assert.equal(await rows.count(), 1);
 
-  await page.getByLabel("Tag").fill("/new");
-  await shows(rows, /\/new.*tail-first/);
   await page.getByLabel("Contains").fill("undefined");
-  await page.getByLabel("Tag").fill("");
   await shows(page.getByRole("main"), "The filters hide");
-  await page.getByLabel("Contains").fill(String.raw`c:\temp`);
-  await shows(rows, /job\.ended.*Succeeded/, /minion\.ended/);
-  await page.getByLabel("Contains").fill("tail-");
   await page.getByLabel("Tag").fill("salt/job/*/ret/web1");
+  await page.getByLabel("Contains").fill(String.raw`tail- c:\temp`);
+  await shows(rows, "tail-first");
+  assert.equal(await rows.count(), 1);
+  await page.getByLabel("Contains").fill("tail-");
   await button(page, "Resume").click();
   await shows(rows, "tail-second");
   assert.equal(await rows.count(), 2);

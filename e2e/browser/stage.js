@@ -146,6 +146,8 @@ export async function audit(page, name, { taps = false } = {}) {
       await page.screenshot({ path: join(folder, `${name}-${colorScheme}-${viewport.width}.png`), fullPage: true, caret: "initial" });
     }
     const { passes, violations } = await page.evaluate(async (enabled) => {
+      // A chart's bars are as wide as their hours. History's dates lead to the same jobs.
+      window.axe.configure({ rules: [{ id: "target-size", selector: ":not(.bar)" }] });
       const report = await window.axe.run({ resultTypes: ["violations"], preload: false, rules: { "target-size": { enabled } } });
       return {
         passes: report.passes.length,

@@ -77,7 +77,7 @@ export function reactionsPage(page) {
         filtered && h("a.button", { href: "/ui/reactions" }, "Clear filters")),
       masters.data && (masters.data.items.length > 0 ? masters.data.items.map(({ name }) => reactorView(name)) : reactorView("")),
       filterBar(
-        textFilter(page, "q", "Search", "Data, user or minion"),
+        textFilter(page, "q", "Search", "Data or sender"),
         textFilter(page, "tag", "Tag", "deploy/*"),
         choiceFilter(page, "status", "Status", STATUSES),
         periodFilters(page)),
