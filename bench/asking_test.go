@@ -73,12 +73,12 @@ func loadBurst(b *testing.B) {
 	own, bare, jobs := g.as(b, harness.Admin), newWaitingClient(b, l), sized(50)
 
 	burst := func(prepare func() runJob) func() time.Duration {
-		runs := make([]runJob, jobs)
-		for i := range runs {
-			runs[i] = prepare()
-		}
-		harness.Must(b, wantTrue(runs[0]())) // Salt loads its modules at their first use
+		harness.Must(b, wantTrue(prepare()())) // Salt loads its modules at their first use
 		return func() time.Duration {
+			runs := make([]runJob, jobs)
+			for i := range runs {
+				runs[i] = prepare()
+			}
 			time.Sleep(time.Second) // for the last burst's processes to end
 			var all errgroup.Group
 			start := time.Now()

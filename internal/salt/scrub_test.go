@@ -43,3 +43,15 @@ func TestScrub(t *testing.T) {
 		})
 	}
 }
+
+func TestAShortTokenIsMaskedAtEveryPlace(t *testing.T) {
+	token := strings.Repeat("5a", minTokenLength/2)
+	known := newSecrets()
+	known.addToken(token)
+	for length := range 3 * minTokenLength {
+		before := strings.Repeat("a-x", length)[:length] + " "
+		if got := known.maskText(before + token); got != before+Masked {
+			t.Errorf("after %d bytes: %q", len(before), got)
+		}
+	}
+}

@@ -79,8 +79,12 @@ func (s *secrets) maskTokens(text string) string {
 	var masked strings.Builder
 	copied := 0
 	for start := 0; start+minTokenLength <= len(text); {
+		if !isHexDigit(text[start+minTokenLength-1]) { // so no token begins before it
+			start += minTokenLength
+			continue
+		}
 		end := start
-		for end < len(text) && ('0' <= text[end] && text[end] <= '9' || 'a' <= text[end] && text[end] <= 'f') {
+		for end < len(text) && isHexDigit(text[end]) {
 			end++
 		}
 		if end-start >= minTokenLength && s.tokens.Contains(text[start:end]) {
@@ -95,3 +99,5 @@ func (s *secrets) maskTokens(text string) string {
 	}
 	return masked.String() + text[copied:]
 }
+
+func isHexDigit(c byte) bool { return '0' <= c && c <= '9' || 'a' <= c && c <= 'f' }

@@ -85,9 +85,9 @@ func (r *Registry) Add(c *Caller) { r.byJob.Store(c.Job, c) }
 // Remove ends that.
 func (r *Registry) Remove(c *Caller) { r.byJob.Delete(c.Job) }
 
-// Answer passes a return on to the job's caller, if it has one.
-func (r *Registry) Answer(job string, answer Answer) {
-	if c, ok := r.byJob.Load(job); ok {
-		c.(*Caller).Add(answer)
-	}
+// Of returns the job's caller, or nil.
+func (r *Registry) Of(job string) *Caller {
+	found, _ := r.byJob.Load(job)
+	c, _ := found.(*Caller)
+	return c
 }

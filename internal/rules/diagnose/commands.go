@@ -57,8 +57,11 @@ func commandFailure(job *Job, result any) *Finding {
 func timedOutAfter(output string) string {
 	const marker = " : Timed out after "
 	output, found := strings.CutSuffix(output, " seconds")
+	if !found {
+		return ""
+	}
 	at := strings.LastIndex(output, marker)
-	if !found || at < 0 {
+	if at < 0 {
 		return ""
 	}
 	limit := output[at+len(marker):]

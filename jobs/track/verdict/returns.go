@@ -13,8 +13,12 @@ import (
 
 // AnswerCaller passes a return on to the job's caller, if it has one, before it is masked.
 func (j *Judge) AnswerCaller(m *open.Minion, data value.Map) {
+	c := j.Callers.Of(m.Job.ID)
+	if c == nil {
+		return
+	}
 	data = j.Table.Masking().ForOwner(m.Job.ForMasking(), data)
-	j.Callers.Answer(m.Job.ID, caller.Answer{Minion: m.ID, Data: data, Extra: m.Extra})
+	c.Add(caller.Answer{Minion: m.ID, Data: data, Extra: m.Extra})
 }
 
 // Encode returns the JSON of a result.
