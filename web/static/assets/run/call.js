@@ -64,7 +64,7 @@ function gapView({ text, way }) {
  */
 export function callView({ data, problem, outdated }, lack, gap) {
   const progress = lack ? `Not ready. ${lack}` : data && !outdated ? "Ready." : "Checking…";
-  return h("section.call", { "aria-label": "What will run" },
+  return h("section.will-run", { "aria-label": "What will run" },
     h("h2", null, "What will run"),
     data && !problem && h("div.stack", { class: outdated ? "muted" : "" }, exactCall(data)),
     h("div", { id: "readiness", "aria-live": "polite" }, gap ? gapView(gap) : refusal(problem) ?? h("p.muted.small", null, progress)));
