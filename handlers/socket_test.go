@@ -150,6 +150,8 @@ func TestSocketAnswersBadMessagesAndStaysOpen(t *testing.T) {
 			{`{"op": "submit", "ref": "a", "job": {"target": "*"}}`, "a", "invalid_request", `"/job/function"`},
 			{`{"op": "submit", "ref": "a", "job": {"target": "x", "target_type": "nodegroup", "function": "test.ping"}}`, "a",
 				"invalid_request", `"/job/target"`},
+			{`{"op": "submit", "ref": "a", "job": {"target": "*", "function": "a.b", "argv": ["x=1", "x=2"]}}`, "a",
+				"invalid_request", `"/job/argv/1"`},
 			{`{"op": "cancel", "ref": "a", "job": "j_0"}`, "a", "job_not_found", ""},
 			{`{"op": "unsubscribe", "ref": "a"}`, "a", "subscription_not_found", ""},
 		} {

@@ -126,6 +126,11 @@ func testErrorBudget(t *testing.T, s *stack) {
 	if !slices.Equal(j.begun(), []string{"+web1", "+web2"}) || job.Counts.Skipped != 2 {
 		t.Errorf("a silent minion is one error and frees its place, and the second error stops it; %v ran", j.begun())
 	}
+	rest := s.admin.For(t).Post("/v1/jobs/"+job.ID+"/rerun?wait=true", `{"only":"skipped"}`).Want(http.StatusOK).Job()
+	harness.WantSuccess(t, rest, "")
+	if !slices.Equal(j.begun(), allOnce) {
+		t.Errorf("after a rerun of the skipped alone, %v have run", j.begun())
+	}
 }
 
 func paused(j jobs.Job) bool { return j.Phase == jobs.PhasePaused }

@@ -161,7 +161,8 @@ var errorCodes = []description{
 	},
 	{
 		ErrorBudgetSpent, "The rollout stopped, and skipped the rest of its minions.",
-		`Fix the causes of the errors, then rerun the job with {"only": "failed"}, which includes the skipped.`,
+		`Fix the causes of the errors, then rerun the job with {"only": "failed"}, which includes the skipped. ` +
+			`{"only": "skipped"} runs those alone.`,
 	},
 	{
 		NoFreePlace, "The rollout stopped, because the job may still be running in every place of its batch.",

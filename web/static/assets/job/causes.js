@@ -71,7 +71,7 @@ function leftOutCard({ causes, left_out: ids = [] }) {
  */
 function stoppedCard(page, job, error, actions) {
   const { skipped } = job.counts;
-  const finding = { ...error, executed: undefined, hint: "Fix the causes above, then rerun it where it failed or was skipped." };
+  const finding = { ...error, executed: undefined, hint: "Fix the causes above, then rerun it. To go on without the minions that failed, run the skipped alone." };
   return findingCard(finding, { look: "failed", aside: actions.forStoppedRollout(job) },
     skipped > 0 && h("p", null, h("a", { href: page.urlWith({ status: "skipped", cause: "", minion: "" }) }, count(skipped, "minion")), " never got the job."));
 }

@@ -11,6 +11,7 @@ const PHRASES = [
   [/GET \/v1\/functions lists/, "The Function field of the Run page lists"],
   [/Get one from POST \/v1\/login/, "Sign in again"],
   [/rerun (the job|it) with \{"only": "failed"\}, which includes the skipped/, "use “Rerun failed and skipped”"],
+  [/\{"only": "skipped"\}/, "“Run the skipped”"],
   [/add "queue": true to kwargs/, "use “Edit and run” to add the argument queue=True"],
   [/Raise timeout in kwargs/, "Raise its argument timeout with “Edit and run”"],
   [/Raise timeout if/, "Raise the deadline with “Edit and run” if"],
