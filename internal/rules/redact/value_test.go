@@ -121,6 +121,7 @@ func TestBusArguments(t *testing.T) {
 		{"a wrapped command is a command", "state.single", `["cmd.run", "name=tool --token «x»&other-command"]`},
 		{"a secret that is a command too hides only itself", "cmd.run", `["token=«mkfs.ext4»; sudo mkfs.ext4 /dev/sda"]`},
 		{"a keyword cannot hide a command", "cmd.run", `["true; rm -r /srv", {"__kwarg__": true, "password": "«; rm -r /srv»"}]`},
+		{"nor a substitution", "cmd.run", "[\"`mkfs.ext4`\", \"password=«`mkfs.ext»\"]"},
 		{"nor a plain word", "cmd.run", `["rm -r /srv/payments", {"__kwarg__": true, "password": "«payments»"}]`},
 		{"an argv's word may be a whole command", "cmd.run", `[["sh", "-c", "--token=«x»; other-command"]]`},
 		{"a password outside a command may hold any sign", "git.clone", `["/srv", "https://bob:«a;b&c»@example.com/a.git"]`},

@@ -139,7 +139,7 @@ var ordinary = []string{
 	"@@\n--password   optional   pam_gnome_keyring.so", " -password   [success=1 default=ignore]   pam_unix.so",
 	"machine a login b\npassword    requisite     pam_pwquality.so",
 	"stats auth admin", "stats uri /a:b", `{password, "a": 1}`, "net ads join -U admin", "vault login", "vault login -",
-	`vault login "$TOKEN"`, `vault login -address "cut short`,
+	`vault login "$TOKEN"`, `vault login -address "cut short`, "docker login/logout",
 	"vault login -method ldap username=bob", "vault login -method=oidc 2>&1", "vault login < file", "vault login $(cat f)",
 	`"identity:get_token": "rule:admin_required"`, "factory = keystonemiddleware.auth_token:filter_factory", "ALL:!MD5:!PSK:!RC4:!ADH",
 	"# password: Password for the key file", "# WPA-PSK = WPA pre-shared key", "set_password failed", "SSH_ASKPASS=ksshaskpass",

@@ -43,7 +43,8 @@ func ReadShell(text string) *Shell {
 // IsLiteral reports that a span is mere data to the shell: one word or less, and no program's name.
 func (sh *Shell) IsLiteral(span Span) bool {
 	for i := span.Start; i < span.End; i++ {
-		isOddName := i == span.Start && sh.places[i].program && !couldNameProgram(sh.text[span.Start:span.End])
+		isOddName := i == span.Start && sh.places[i].program && IsAlphanumeric(sh.text[i]) &&
+			!couldNameProgram(sh.text[span.Start:span.End])
 		if !isOddName && sh.acts(i, 0, false) {
 			return false
 		}

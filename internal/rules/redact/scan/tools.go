@@ -294,7 +294,7 @@ func (s *scanner) toolOperand(w word) int {
 			return 0
 		}
 	}
-	if s.at(secret.start) == '/' && IsPlainWord(s.textOf(secret)[1:]) { // an option on Windows: net user bob /delete
+	if option, ok := strings.CutPrefix(s.textOf(secret), "/"); ok && IsPlainWord(option) { // on Windows: net user bob /delete
 		return 0
 	}
 	return s.addNamed("", secret)
