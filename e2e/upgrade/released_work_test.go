@@ -152,6 +152,9 @@ func (w *work) readEndedRecords(t *testing.T) {
 			t.Errorf("%s: %s", path, loss)
 		}
 	}
+	if len(w.as(t, w.admin).List("q=failing&minion=web2&minion_status=failed&dry_run=false&label=ticket=OPS-12")) != 1 {
+		t.Error("a search does not find the failed job that the release stored")
+	}
 }
 
 func (w *work) continueSessions(t *testing.T) {

@@ -86,7 +86,27 @@ func TestEveryFixtureOpensWhole(t *testing.T) {
 				t.Fatal("the job with secret arguments is gone")
 			}
 			client.Post("/v1/jobs/"+sealed[0].ID+"/rerun", "{}").Problem(http.StatusServiceUnavailable, "master_unreachable")
+			searchOldJobs(t, client)
 		})
+	}
+}
+
+// searchOldJobs uses filters that are newer than the fixtures.
+func searchOldJobs(t *testing.T, admin *harness.Client) {
+	for query, function := range map[string]string{
+		"q=test-only-password": "", "q=test-only-argument": "", "dry_run=true": "",
+		"q=9007199254740993":                              "test.arg",
+		"minion=db1&minion_status=failed&dry_run=false":   "state.apply",
+		"minion=web2&minion_status=skipped&changed=false": "cmd.run",
+		"minion=web1&minion_status=canceled&q=300":        "test.sleep",
+	} {
+		got := ""
+		if found := admin.List(query); len(found) > 0 {
+			got = found[0].Function
+		}
+		if got != function {
+			t.Errorf("%s found the function %q, want %q", query, got, function)
+		}
 	}
 }
 
