@@ -15,7 +15,8 @@ test("a glob in the page matches as the gateway's does", () => {
 
 test("a comma splits a key's patterns only where that cannot widen the key", () => {
   assert.deepEqual(readPatterns("functions", "test.ping test.echo,\nstate.[a,s]*"), ["test.ping", "test.echo", "state.[a,s]*"]);
-  assert.deepEqual(readPatterns("targets", "web1, db*\nL@a,b\nweb* and not web1, web2"), ["web1", "db*", "L@a,b", "web* and not web1, web2"]);
+  assert.deepEqual(readPatterns("targets", "web1, db*\nL@a,b\nweb* and not web1, web2"),
+    ["web1", "db*", "L@a,b", "web* and not web1, web2"]);
 });
 
 browserTest("the overview follows a job from running through a stall to failed", {}, async (page) => {
@@ -76,9 +77,13 @@ browserTest("the history asks whose status is meant, and shows a minion's own ou
   await audit(page, "history-minion", { taps: true });
 });
 
-browserTest("the history searches masked arguments, takes days in the reader's zone, and keeps the focus", { timezoneId: "Pacific/Kiritimati" }, async (page) => {
+const UTC_PLUS_14 = { timezoneId: "Pacific/Kiritimati" };
+
+browserTest("the history searches masked arguments, takes days in the reader's zone, and keeps the focus", UTC_PLUS_14, async (page) => {
   /** @param {string} text */
-  const run = (text) => call(page, "/v1/jobs?wait=true", { target: "db1", function: "test.arg", args: [text], kwargs: { password: "hunter2-xyz" } });
+  const run = (text) => call(page, "/v1/jobs?wait=true", {
+    target: "db1", function: "test.arg", args: [text], kwargs: { password: "hunter2-xyz" },
+  });
   const job = await run(String.raw`C:\temp\first`);
   const day = (shift) => new Date(Date.parse(job.created_at) + (14 + 24 * shift) * 3_600_000).toISOString().slice(0, 10);
   await page.goto("/ui/jobs?q=hunter2");

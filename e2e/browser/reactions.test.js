@@ -38,7 +38,8 @@ browserTest("thirty reactions to one tag, and the events of one, can be told apa
   assert.equal(new Set(lines).size, lines.length, lines.join("\n"));
   await audit(page, "events-reaction", { taps: true });
 
-  await Promise.all(Array.from({ length: 30 }, (_, n) => call(page, "/v1/events", { tag: "fault/nothing", data: { version: `1.${n}.0` } })));
+  await Promise.all(Array.from({ length: 30 }, (_, n) =>
+    call(page, "/v1/events", { tag: "fault/nothing", data: { version: `1.${n}.0` } })));
   await page.goto("/ui/reactions?tag=fault/nothing");
   const cells = page.locator("td.main");
   await cells.nth(29).waitFor();

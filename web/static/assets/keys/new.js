@@ -44,7 +44,8 @@ export function newKeyPage(page) {
   /** @returns {KeyScope | undefined} With every list empty it is still a scope, which the gateway refuses. */
   function scope() {
     if (form.rights === "all") return undefined;
-    return Object.fromEntries(LISTS.map(({ name }) => [name, readPatterns(name, form[name])]).filter(([, patterns]) => patterns.length > 0));
+    const lists = LISTS.map(({ name }) => [name, readPatterns(name, form[name])]);
+    return Object.fromEntries(lists.filter(([, patterns]) => patterns.length > 0));
   }
 
   /** @param {SubmitEvent} event */
@@ -95,7 +96,8 @@ export function newKeyPage(page) {
   function scopeFields() {
     const blank = LISTS.every(({ name }) => readPatterns(name, form[name]).length === 0);
     return [
-      LISTS.map(({ name, label, placeholder }, index) => labelled({ label, note: "on separate lines, or with commas between", mistake: problem?.fault(`/scope/${name}`) },
+      LISTS.map(({ name, label, placeholder }, index) => labelled(
+        { label, note: "on separate lines, or with commas between", mistake: problem?.fault(`/scope/${name}`) },
         "textarea.mono", { ...typed(form[name], setter(name)), rows: 2, placeholder, required: blank && index === 0 })),
       notice("hint", blank ? "Fill in at least one of the three." : [h("strong", null, "It is limited to: "), `${scopeText(scope())}. It never has more rights than you.`]),
     ];

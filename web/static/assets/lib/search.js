@@ -25,7 +25,9 @@ function pairs(entries) {
 export function dataSummary(data) {
   if (!isDict(data)) return plainText(data);
   // What Saltgate or the master added says the same for each event, or is shown beside this line.
-  const added = ["_stamp", ...(data.saltgate ? ["saltgate", "user"] : []), ...(plainText(data.cmd).startsWith("_") ? ["cmd", "tag", "pretag"] : [])];
+  const added = ["_stamp"];
+  if (data.saltgate) added.push("saltgate", "user");
+  if (plainText(data.cmd).startsWith("_")) added.push("cmd", "tag", "pretag");
   const own = Object.entries(data).filter(([name]) => !added.includes(name));
   /** @param {string} name */
   const rank = (name) => (TELLING.includes(name) ? TELLING.indexOf(name) : TELLING.length);
@@ -48,12 +50,13 @@ export function holdsWords(text, typed) {
  * @returns {(text: string) => boolean}
  */
 export function globTest(glob) {
-  const pieces = [""];
+  const pieces = ["^"];
   for (const [token, negated, set] of glob.matchAll(/\[(!?)(\]?[^\]]*)\]|[^]/gu)) {
     if (token === "*") pieces.push("");
     else pieces[pieces.length - 1] += set ? setSource(set, Boolean(negated)) : token === "?" ? "[^]" : literal(token);
   }
-  const patterns = pieces.map((piece, index) => new RegExp(`${index === 0 ? "^" : ""}${piece}${index === pieces.length - 1 ? "$" : ""}`, "gu"));
+  pieces[pieces.length - 1] += "$";
+  const patterns = pieces.map((piece) => new RegExp(piece, "gu"));
   return (text) => {
     let position = 0;
     return patterns.every((pattern) => {

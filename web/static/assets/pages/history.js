@@ -30,7 +30,10 @@ const { timeZone } = new Intl.DateTimeFormat().resolvedOptions();
 export function historyPage(page) {
   /** @type {Remote<Found>} */
   const jobs = page.remote({
-    load: async (url, signal) => ({ ...await page.api.search(url, signal), minion: new URL(url, location.href).searchParams.get("minion") }),
+    load: async (url, signal) => ({
+      ...await page.api.search(url, signal),
+      minion: new URL(url, location.href).searchParams.get("minion"),
+    }),
     typingMs: 200,
   });
   // A search through thousands of jobs is not made again for each new one.

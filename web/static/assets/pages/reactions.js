@@ -33,7 +33,10 @@ function eventCell({ id, tag, event, error }) {
 function causedCell({ jobs }) {
   if (jobs.length === 0) return "No job";
   const first = `${jobs[0].function} on ${targetText(jobs[0])}`;
-  return [h("span.cut.caused", { title: first }, first), jobs.length > 1 && h("span.muted", null, `and ${count(jobs.length - 1, "more job")}`)];
+  return [
+    h("span.cut.caused", { title: first }, first),
+    jobs.length > 1 && h("span.muted", null, `and ${count(jobs.length - 1, "more job")}`),
+  ];
 }
 
 /** @type {Column<Reaction>[]} */
