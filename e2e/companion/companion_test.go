@@ -79,6 +79,7 @@ func testCompanion(t *testing.T, version string) {
 	t.Run("same as stock", func(t *testing.T) { testSameAsStock(t, s) })
 	t.Run("cleared cache", func(t *testing.T) { testClearedCache(t, s) })
 	if version != lab.Salt3008 {
+		t.Run("proxies", func(t *testing.T) { testProxies(t, s) })
 		return
 	}
 	t.Run("deadline without a master", func(t *testing.T) { testDeadlineWithoutMaster(t, s) })

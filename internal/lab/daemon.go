@@ -58,7 +58,11 @@ func (d *daemon) launch() error {
 		_ = os.Remove(d.pidFile())
 		_ = os.Remove(filepath.Join(d.root, "process_responsibility_pid"))
 	}
-	return d.Start(d.env.command(context.Background(), d.mark, d.program, "--config-dir", d.configDir()))
+	args := []string{"--config-dir", d.configDir()}
+	if d.program == proxyProgram {
+		args = append(args, "--proxyid", d.Name())
+	}
+	return d.Start(d.env.command(context.Background(), d.mark, d.program, args...))
 }
 
 // stop only pauses the daemon if the signal is SIGSTOP.

@@ -11,7 +11,10 @@ import (
 	"syscall"
 )
 
-const minionProgram = "salt-minion"
+const (
+	minionProgram = "salt-minion"
+	proxyProgram  = "salt-proxy"
+)
 
 // AddMinion starts one more minion with an accepted key, and returns once it answers.
 // config is laid over [Options.MinionConfig].
@@ -20,6 +23,24 @@ func (l *Lab) AddMinion(ctx context.Context, id string, config map[string]any) e
 		return err
 	}
 	return l.StartMinion(ctx, id)
+}
+
+// AddProxy starts a proxy minion for Salt's dummy device, and returns once it answers.
+// It needs Salt 3006: a proxy of 3008.4 hangs in its first sync.
+func (l *Lab) AddProxy(ctx context.Context, id string, config map[string]any) error {
+	proxy, err := l.register(id, proxyProgram)
+	if err != nil {
+		return err
+	}
+	settings := map[string]any{"proxy": map[string]any{"proxytype": "dummy"}, "append_minionid_config_dirs": []string{}}
+	maps.Copy(settings, config)
+	if err := l.configureMinion(proxy, settings, l); err != nil {
+		return err
+	}
+	if err := l.StartMinion(ctx, id); err != nil {
+		return err
+	}
+	return l.awaitAnswers(ctx, proxy)
 }
 
 // StopMinion sends a signal to all of a minion's processes, its jobs and their children
@@ -157,7 +178,11 @@ func (l *Lab) configureMinion(minion *daemon, extra map[string]any, masters ...*
 	if config["master"] == nil {
 		return fmt.Errorf("minion %q needs its setting \"master\", or it looks up the host \"salt\"", id)
 	}
-	if err := minion.writeConfig("minion", config); err != nil {
+	file := "minion"
+	if minion.program == proxyProgram {
+		file = "proxy"
+	}
+	if err := minion.writeConfig(file, config); err != nil {
 		return err
 	}
 	public, err := minion.giveKeyPair("minion", KeyPair{})

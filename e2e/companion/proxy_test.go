@@ -1,0 +1,43 @@
+package companion
+
+import (
+	"fmt"
+	"net/http"
+	"testing"
+
+	"saltgate/e2e/harness"
+	"saltgate/internal/rules/diagnose"
+)
+
+// A proxy minion syncs as it starts, so it has the companion unless its config keeps that out.
+func testProxies(t *testing.T, s *stack) {
+	withoutCompanion := map[string]any{"executors": []string{"direct_call", "saltgate"}, "modules": []string{"saltgate"}}
+	proxy := func(id string, sleep int, config map[string]any, ends bool) func(*testing.T, *stack) {
+		return func(t *testing.T, s *stack) {
+			c := s.admin.For(t)
+			harness.Must(t, s.lab.AddProxy(t.Context(), id, config))
+			if config["extmod_blacklist"] == nil {
+				synced := c.Post("/v1/companion/sync?wait=true", fmt.Sprintf(`{"target":%q}`, id))
+				harness.WantSuccess(t, synced.Want(http.StatusOK).Job(), "")
+			}
+			held := harness.NewJournal(t)
+			other := c.Started(c.Submit(held.Job([]string{id}, "*", "")))
+			job := c.Started(c.Submit(`{"target":%q,"function":"cmd.run","args":["sleep $((%d))"]}`, id, sleep))
+			command := fmt.Sprintf("sleep %d", sleep)
+			harness.Eventually(t, command+" runs", func() bool { return harness.Running(command) })
+
+			m := harness.Only(t, c.Cancel(job.ID))
+			if runs := harness.Running(command); runs == ends || m.MayBeRunning == ends || (m.Status == diagnose.Canceled) != ends {
+				t.Errorf("the command runs: %v, and the cancel says %s", runs, harness.Show(m))
+			}
+			held.Release(t)
+			harness.WantSuccess(t, c.Wait(other.ID), `""`)
+		}
+	}
+	harness.Together(t, "cancel", s, map[string]func(*testing.T, *stack){
+		"companion": proxy("switch1", 6071, nil, true),
+		"stock":     proxy("switch2", 6072, map[string]any{"extmod_blacklist": withoutCompanion}, true),
+		"threads": proxy("switch3", 6073,
+			map[string]any{"extmod_blacklist": withoutCompanion, "multiprocessing": false}, false),
+	})
+}
