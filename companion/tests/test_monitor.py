@@ -31,7 +31,8 @@ class CrowdTest(unittest.TestCase):
             "minion": None,
             "released": [],
         }
-        position, reporter, stopping = load("hooks").Position(record, facts, 1 << 20), mock.Mock(), threading.Event()
+        position = load("hooks").Position(record, facts, 1 << 20, load("pillar").Pillar({}))
+        reporter, stopping = mock.Mock(), threading.Event()
         monitor = load("monitor").Monitor(position, facts, reporter, mock.Mock(), stopping)
         with mock.patch.object(monitor, "_sleep", stopping.set):
             monitor.run()
