@@ -173,7 +173,9 @@ func loadHistory(b *testing.B, master *replay.Master) {
 	never := page(apart)
 	never.Load = "The same: a common minion and a common status that never meet"
 	for _, query := range fruitless {
-		search := func(h *servedHistory) func() time.Duration { return h.readers[harness.Admin.Name].timer("/v1/jobs?" + query) }
+		search := func(h *servedHistory) func() time.Duration {
+			return h.readers[harness.Admin.Name].timer("/v1/jobs?" + query)
+		}
 		report(b, row(fmt.Sprintf("The same: one request of the search `?%s`", query), measure.InTurns(5, search(long), search(short))...))
 	}
 	stats := func(h *servedHistory) func() time.Duration {

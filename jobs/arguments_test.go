@@ -48,7 +48,8 @@ func TestFaultyArgumentsAreRefusedAtTheirPlace(t *testing.T) {
 }
 
 func TestStarsThatAreNoMaskAreSent(t *testing.T) {
-	for _, text := range []string{"echo '******** WARNING ********'", "********\nWelcome\n********", "*********", "password=****", "* * * * *"} {
+	texts := []string{"echo '******** WARNING ********'", "********\nWelcome\n********", "*********", "password=****", "* * * * *"}
+	for _, text := range texts {
 		quoted := string(value.JSON(text))
 		_, err := parse(`{"target": "*", "function": "cmd.run", "args": [` + quoted + `], "kwargs": {"pillar": {"motd": ` + quoted + `}}}`)
 		if err != nil {

@@ -15,7 +15,8 @@ import (
 func testPillarSecret(t *testing.T, s *stack) {
 	const password, secret = "calm-Meadow-38", "quiet-Harbor-71" // a pattern can find the first, but not the second
 	c, folder := s.admin.For(t), t.TempDir()
-	harness.Must(t, s.lab.WritePillar("common.sls", "app: {db_password: "+password+", api_token: "+secret+", user: payments, version: 2.14.0}"))
+	pillar := "app: {db_password: " + password + ", api_token: " + secret + ", user: payments, version: 2.14.0}"
+	harness.Must(t, s.lab.WritePillar("common.sls", pillar))
 	defer func() { harness.Must(t, s.lab.WritePillar("common.sls", "{}")) }()
 	apply := func(minion string) (id, seen string) {
 		harness.Must(t, os.WriteFile(filepath.Join(folder, minion+".pgpass"), []byte("# empty\n"), 0o600))

@@ -16,7 +16,7 @@ var oneLine = strings.NewReplacer("\n", " ", "\r", " ", "\t", " ")
 // typed reads a word with package argv. Chat adds only what its quotes mean: they keep a scalar text,
 // and a positional argument too unless it is JSON, since "[ -f x ]" is a shell's command.
 func (w word) typed(reader *argv.Reader) (any, error) {
-	isBracketed := w.text != "" && strings.Contains("{[", w.text[:1]) && strings.Contains("}]", w.text[len(w.text)-1:])
+	isBracketed := w.text != "" && strings.ContainsAny(w.text[:1], "{[") && strings.ContainsAny(w.text[len(w.text)-1:], "}]")
 	switch {
 	case !isBracketed && !w.quoted:
 		return reader.Value(w.text)
