@@ -68,6 +68,7 @@ class RenderTest(EngineTest):
             "missing": (None, "rule_missing", 0, "does not exist"),
             "Jinja": ("# a comment\n{{ data['absent'].name }}\n", "render_failed", 2, "absent"),
             "YAML": ("a: 1\nb: [unclosed\n", "render_failed", 2, "Invalid YAML"),
+            "indent": ("a:\n  b: 1\n  c: 2\n d: 3\n", "render_failed", 4, "Invalid YAML"),
             "renderer": ("#!nosuch\na: 1\n", "render_failed", 0, "nosuch"),
             "a list": ("- one\n- two\n", "invalid_reaction", 0, "map"),
             "no function": ("a:\n  local:\n    - tgt: web1\n", "invalid_reaction", 0, "function"),

@@ -129,14 +129,20 @@ def _render_fault(error: BaseException, logged: list[str]) -> FaultError:
     cause: Any = getattr(error, "error", error)
     mark = getattr(cause, "problem_mark", None)
     if mark is not None:  # from the YAML parser
-        start = getattr(cause, "context_mark", None) or mark
         text = ", ".join(part for part in (cause.context, cause.problem) if part)
-        return FaultError("render_failed", f"Invalid YAML: {text}", start.line + 1)
+        return FaultError("render_failed", f"Invalid YAML: {text}", _yaml_line(cause))
     text = str(cause) if cause is not error else f"{type(error).__name__}: {error}"
     file, line = _imported_place(error) or ("", getattr(error, "line_num", None) or 0)
     lines = text.strip().splitlines() or [type(error).__name__]
     # The Python renderers give a whole traceback, which ends with the cause.
     return FaultError("render_failed", lines[-1] if "Traceback (most" in lines[0] else lines[0], line, file)
+
+
+def _yaml_line(error: Any) -> int:
+    """Return the line at which the parser gave up, or else at which something began that was never closed."""
+    unclosed = any(words in (error.context or "") for words in ("flow", "quoted scalar", "simple key"))
+    mark = error.context_mark if unclosed and error.context_mark else error.problem_mark
+    return int(mark.line) + 1
 
 
 def _imported_place(error: BaseException) -> tuple[str, int] | None:
