@@ -85,6 +85,9 @@ type Job struct {
 
 	Counts Counts  `json:"counts"`
 	Causes []Cause `json:"causes"`
+	// RootCauses are the largest groups of minions with one fault, and RootCausesOmitted counts the other groups.
+	RootCauses        []RootCause `json:"root_causes,omitzero"`
+	RootCausesOmitted int         `json:"root_causes_omitted,omitempty"`
 	// LeftOut names the minions that the job was meant for, or may have been, and was not sent to.
 	LeftOut []string `json:"left_out,omitempty"`
 	// Partial means that the reader's rights hide some minions. The status, counts
@@ -134,6 +137,9 @@ func (j Job) WithoutNulls() Job {
 	}
 	if j.Causes == nil {
 		j.Causes = []Cause{}
+	}
+	if j.RootCauses == nil {
+		j.RootCauses = []RootCause{}
 	}
 	if j.SaltJobs == nil {
 		j.SaltJobs = []SaltJob{}

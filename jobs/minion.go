@@ -96,7 +96,11 @@ func (m Minion) WithoutEvidence() Minion {
 		if f == nil {
 			return nil
 		}
-		return diagnose.NewFinding(f.Code, f.Certainty, f.Executed, f.Message, "omitted", true).WithHint(f.Hint)
+		short := diagnose.NewFinding(f.Code, f.Certainty, f.Executed, f.Message, "omitted", true).WithHint(f.Hint)
+		for _, root := range f.Roots {
+			short.Roots = append(short.Roots, diagnose.Root{Fingerprint: root.Fingerprint})
+		}
+		return short
 	}
 	m.Error = strip(m.Error)
 	m.Warnings = slices.Clone(m.Warnings)

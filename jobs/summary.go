@@ -39,6 +39,7 @@ func (j *Job) SummarizeTally(tally Tally) {
 	if tally.Counts.Total == 0 && j.Error != nil {
 		tally = NewTally([]MinionSummary{{Error: j.Error}}, nil)
 	}
+	j.RootCauses, j.RootCausesOmitted = tally.roots.list()
 	causes := tally.causes()
 	if i := slices.IndexFunc(j.Causes, isLeftOut); i >= 0 { // which was settled when the job was submitted
 		causes = append(causes, j.Causes[i])

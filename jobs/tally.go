@@ -17,6 +17,7 @@ type Tally struct {
 	WhySkipped *diagnose.Finding
 
 	groups []group
+	roots  rootTally
 }
 
 // group is the minions that have one error code.
@@ -49,7 +50,12 @@ func (t *Tally) Add(m MinionSummary) {
 		i = len(t.groups)
 		t.groups = append(t.groups, group{Cause: Cause{Code: found.Code, Message: found.Message, Certainty: found.Certainty}})
 	}
-	t.groups[i].add(m.ID, found)
+	g := &t.groups[i]
+	g.varied = g.varied || g.Message != found.Message
+	g.add(m.ID, found.Message, found)
+	if m.Status != diagnose.Skipped { // which only follows from the failures of others
+		t.roots.add(m.ID, found)
+	}
 }
 
 // Remove takes a minion out again. It cannot for one that has a part in a cause, and the tally
@@ -60,18 +66,17 @@ func (t *Tally) Remove(m MinionSummary) (ok bool) {
 }
 
 // add keeps the message and hint of the minion whose id sorts first.
-func (g *group) add(minion string, found *diagnose.Finding) {
-	g.Count++
-	g.varied = g.varied || g.Message != found.Message
+func (c *Cause) add(minion, message string, found *diagnose.Finding) {
+	c.Count++
 	if found.Certainty != diagnose.Confirmed {
-		g.Certainty = found.Certainty
+		c.Certainty = found.Certainty
 	}
-	place, _ := slices.BinarySearch(g.Minions, minion)
+	place, _ := slices.BinarySearch(c.Minions, minion)
 	if place == 0 {
-		g.Message, g.Hint = found.Message, found.Hint
+		c.Message, c.Hint = message, found.Hint
 	}
 	if minion != OnMaster && place < causeSample {
-		g.Minions = slices.Insert(g.Minions[:min(len(g.Minions), causeSample-1)], place, minion)
+		c.Minions = slices.Insert(c.Minions[:min(len(c.Minions), causeSample-1)], place, minion)
 	}
 }
 

@@ -277,7 +277,7 @@ paths:
               type: object
               additionalProperties: false
               properties:
-                only: {type: string, description: "`failed`, `skipped`, or the code of a cause."}
+                only: {type: string, description: "`failed`, `skipped`, the code of a cause, or the fingerprint of a root cause."}
                 dry_run: {type: boolean, enum: [false], description: "Runs a dry run for real, on the minions that it went to. It removes `test` and `mock` from the stored request."}
                 force: {type: boolean, default: false, description: Also takes the minions where the job may still be running. A rollout that has such minions needs this or `leave_out`.}
                 leave_out: {$ref: "#/components/schemas/LeaveOut"}
@@ -847,6 +847,12 @@ components:
         rollout: {$ref: "#/components/schemas/Rollout"}
         counts: {$ref: "#/components/schemas/Counts"}
         causes: {type: array, items: {$ref: "#/components/schemas/Cause"}}
+        root_causes:
+          type: array
+          maxItems: 20
+          items: {$ref: "#/components/schemas/RootCause"}
+          description: The largest first. It is empty for a job that a version without them stored.
+        root_causes_omitted: {type: integer, description: The number of root causes that are not listed.}
         left_out:
           type: array
           items: {type: string}
@@ -894,6 +900,8 @@ components:
         counts: {total: 2, pending: 0, running: 0, succeeded: 1, failed: 1, canceled: 0, unknown: 0, skipped: 0, changed: 0}
         causes:
           - {code: unreachable, certainty: inferred, message: The minion gave no sign of life., hint: Check that salt-minion is running there and can reach the master., count: 1, minions: [web2]}
+        root_causes:
+          - {fingerprint: f1_edd89afae019b64d, code: unreachable, certainty: inferred, message: The minion gave no sign of life., hint: Check that salt-minion is running there and can reach the master., count: 1, minions: [web2]}
         warnings: []
         minions:
           - id: web2
@@ -967,6 +975,21 @@ components:
         certainty: {$ref: "#/components/schemas/Certainty"}
         count: {type: integer}
         minions: {type: array, items: {type: string}, description: A sample.}
+    RootCause:
+      type: object
+      description: The minions that have one fault. A minion with several independent failures is in each of their groups.
+      required: [fingerprint, code, message, hint, certainty, count, minions]
+      properties:
+        fingerprint: {$ref: "#/components/schemas/Fingerprint"}
+        code: {$ref: "#/components/schemas/ErrorCode"}
+        message: {type: string, description: That of the first of its minions.}
+        hint: {type: string}
+        certainty: {$ref: "#/components/schemas/Certainty"}
+        state: {type: string}
+        sls: {type: string}
+        count: {type: integer}
+        minions: {type: array, items: {type: string}, description: A sample.}
+    Fingerprint: {type: string, pattern: "^f[0-9]+_[0-9a-f]{16}$", description: Names a fault on any minion and in any job. It starts with its version.}
     ErrorCode:
       type: string
       x-extensible-enum:
@@ -989,6 +1012,18 @@ components:
         message: {type: string, minLength: 1}
         hint: {type: string, minLength: 1}
         evidence: {type: object}
+        root_causes:
+          type: array
+          maxItems: 20
+          description: The independent failures behind a minion's error.
+          items:
+            type: object
+            required: [fingerprint]
+            properties:
+              fingerprint: {$ref: "#/components/schemas/Fingerprint"}
+              message: {type: string, description: "Left out if the error's own says the same, or with the evidence."}
+              state: {type: string}
+              sls: {type: string}
     Warning:
       type: object
       required: [code, certainty, executed, message, hint, evidence]

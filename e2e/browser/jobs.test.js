@@ -227,3 +227,15 @@ browserTest("an orchestration is a tree that leads to the failed minion", {}, as
   await shows(page.getByRole("article", { name: "State failed" }), "web2");
   await page.getByRole("link", { name: "an orchestration" }).waitFor();
 });
+
+browserTest("two faults with one code are two cards, and one of them can be rerun", {}, async (page) => {
+  const command = "echo {{ 'disk full' if grains.id == 'web1' else 'certificate expired' }} >&2; exit 3";
+  await openJob(page, { target: ["web1", "web2"], function: "cmd.run", args: [command], kwargs: { template: "jinja" } });
+  await hasStatus(page, "Failed");
+  const cards = page.getByRole("article", { name: "Nonzero exit" });
+  await shows(cards, /disk full.*web1/s, /certificate expired.*web2/s);
+  await button(cards.last(), "Rerun these").click();
+  await button(page.getByRole("dialog"), "Run again").click();
+  await cards.nth(1).waitFor({ state: "detached" });
+  await shows(cards, /certificate expired.*web2/s);
+});

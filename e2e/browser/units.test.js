@@ -109,3 +109,20 @@ test("the reply to a cancel does not undo the events that overtook it", () => {
 test("a duration never rounds up to a unit that it does not use", () => {
   assert.deepEqual([4, 999.7, 9990, 59_700, 3_599_800].map(duration), ["4 ms", "1.0 s", "10 s", "1 min 0 s", "1 h 0 min"]);
 });
+
+test("minions are grouped by root cause, or by code where the job is sensitive or old", () => {
+  const failed = (id, ...fingerprints) => ({
+    id, status: "failed", changed: false, warnings: [],
+    error: { code: "state_failed", root_causes: fingerprints.length > 0 ? fingerprints.map((fingerprint) => ({ fingerprint })) : undefined },
+  });
+  const groupsOf = (job, ...minions) => {
+    const model = new JobModel();
+    model.takeJob({ revision: 1, ended: true, causes: [{ code: "state_failed", count: 2 }], counts: { total: 2 }, ...job, minions });
+    return model.summary.groups.map(({ key, minions: members }) => `${key}: ${members.map(({ id }) => id)}`);
+  };
+  const root = (fingerprint, count) => ({ fingerprint, code: "state_failed", count });
+  const minions = [failed("web1", "disk", "cert"), failed("web2", "cert")];
+  assert.deepEqual(groupsOf({ root_causes: [root("cert", 2), root("disk", 1)] }, ...minions), ["cert: web1,web2", "disk: web1"]);
+  assert.deepEqual(groupsOf({ sensitive: true, root_causes: [root("any", 2)] }, ...minions), ["any: web1,web2"]);
+  assert.deepEqual(groupsOf({ root_causes: [] }, failed("web1"), failed("web2")), ["state_failed: web1,web2"]);
+});

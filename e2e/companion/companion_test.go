@@ -76,6 +76,7 @@ func testCompanion(t *testing.T, version string) {
 		"heartbeat":     testHeartbeat,
 	})
 	t.Run("pillar", func(t *testing.T) { testPillarSecret(t, s) })
+	t.Run("onfail", func(t *testing.T) { testHandledFailure(t, s) })
 	t.Run("same as stock", func(t *testing.T) { testSameAsStock(t, s) })
 	t.Run("cleared cache", func(t *testing.T) { testClearedCache(t, s) })
 	if version != lab.Salt3008 {

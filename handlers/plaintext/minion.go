@@ -32,7 +32,7 @@ func (p *Printer) minion(m *jobs.Minion) {
 	if m.Error != nil {
 		ending += fmt.Sprintf("  %s: %s", m.Error.Code, oneLine(m.Error.Message))
 	} else if m.Changed {
-		ending += "  changed"
+		ending += "  " + p.changed()
 	}
 	if ending != t.ending {
 		t.ending = ending

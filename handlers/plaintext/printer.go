@@ -31,6 +31,7 @@ type Printer struct {
 	width  int
 	// total is the number of minions that the reader has been told.
 	total   int
+	dryRun  bool
 	minions map[string]*printedMinion
 	// truncated is set once the reader knows that a snapshot left minions out.
 	truncated bool
@@ -119,6 +120,7 @@ func (p *Printer) header(job *jobs.Job) {
 		return
 	}
 	p.job, p.unsent, p.total = job.ID, nil, job.Counts.Total
+	p.dryRun = job.IsDryRun()
 	if job.Client != jobs.ClientLocal {
 		p.linef("job %s: %s %s%s", job.ID, job.Client, job.Function, via(job.Masters))
 		return
@@ -131,6 +133,14 @@ func (p *Printer) header(job *jobs.Job) {
 		where += " (" + plural(job.Counts.Total, "minion") + ")"
 	}
 	p.linef("job %s: %s on %s%s", job.ID, job.Function, where, via(job.Masters))
+}
+
+// changed is the word for a minion that has changes.
+func (p *Printer) changed() string {
+	if p.dryRun {
+		return "would change"
+	}
+	return "changed"
 }
 
 // via names the masters of a cluster.

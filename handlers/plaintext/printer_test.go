@@ -159,3 +159,23 @@ func FuzzAMinionCannotSteerTheTerminalOrSpeakForAnother(f *testing.F) {
 		}
 	})
 }
+
+func TestEachRootCauseIsTold(t *testing.T) {
+	root := func(minion, state string) string {
+		return `{"code": "state_failed", "certainty": "confirmed", "message": "No ` + state + `.", "count": 1, "minions": ["` + minion + `"]}`
+	}
+	got := show(`job.ended - {"id": "j_1", "client": "local", "status": "failed", "causes": [` + root("web1", "summary") + `],
+		"root_causes": [` + root("web1", "disk") + `, ` + root("web2", "cert") + `], "root_causes_omitted": 2}`)
+	const want = "\nstate_failed (confirmed) on web1\n  No disk.\n\nstate_failed (confirmed) on web2\n  No cert.\n\nand 2 more root causes;"
+	if !strings.Contains(got, want) || strings.Contains(got, "summary") {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestADryRunWouldChange(t *testing.T) {
+	const job = `{"id": "j_1", "client": "local", "dry_run": true, "status": "succeeded", "counts": {"succeeded": 1, "changed": 1}}`
+	got := show(`job.started - `+job, `minion.ended web1 {"id": "web1", "status": "succeeded", "changed": true}`, `job.ended - `+job)
+	if !strings.Contains(got, "succeeded  would change\n") || !strings.HasSuffix(got, "1 succeeded (1 would change)\n") {
+		t.Errorf("got %s", got)
+	}
+}

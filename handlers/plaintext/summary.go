@@ -17,9 +17,13 @@ func (p *Printer) summary(job *jobs.Job) {
 	}
 	p.linef("")
 	explained := false
-	for _, cause := range job.Causes {
+	for _, cause := range job.Explanations() {
 		explained = explained || job.Error != nil && job.Error.Code == cause.Code
 		p.cause("", cause)
+	}
+	if job.RootCausesOmitted > 0 {
+		p.linef("and %s; each minion's error has its own", plural(job.RootCausesOmitted, "more root cause"))
+		p.linef("")
 	}
 	if e := job.Error; e != nil && !explained {
 		p.finding("", e)
@@ -48,7 +52,7 @@ func (p *Printer) summary(job *jobs.Job) {
 	if job.EndedAt != nil {
 		verdict += " in " + elapsed(job.EndedAt.Sub(job.CreatedAt))
 	}
-	p.linef("%s%s", verdict, tally(job.Counts))
+	p.linef("%s%s", verdict, tally(job.Counts, p.changed()))
 }
 
 func (p *Printer) finding(prefix string, f *diagnose.Finding) {
@@ -73,7 +77,7 @@ func (p *Printer) cause(prefix string, cause jobs.Cause) {
 	p.linef("")
 }
 
-func tally(counts jobs.Counts) string {
+func tally(counts jobs.Counts, changed string) string {
 	var parts []string
 	add := func(count int, word string) {
 		if count > 0 {
@@ -90,7 +94,7 @@ func tally(counts jobs.Counts) string {
 	}
 	text := ": " + strings.Join(parts, ", ")
 	if counts.Changed > 0 {
-		text += fmt.Sprintf(" (%d changed)", counts.Changed)
+		text += fmt.Sprintf(" (%d %s)", counts.Changed, changed)
 	}
 	return text
 }

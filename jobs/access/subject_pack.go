@@ -2,6 +2,7 @@ package access
 
 import (
 	"encoding/json"
+	"strings"
 
 	"saltgate/internal/base/value"
 	"saltgate/internal/rules/diagnose"
@@ -51,13 +52,13 @@ func (s *Subject) Pack() (kind string, shared, own []byte) {
 		Revision: s.Revision, HasExtras: s.HasExtras, Private: s.Private, Public: s.Public,
 		Extra: s.Extra, NamesOthers: s.NamesOthers, Job: s.Job,
 	}
-	numbers := map[[4]string]int{}
+	numbers := map[[5]string]int{}
 	for _, m := range s.Minions {
 		minion := packedMinion{ID: m.ID, Master: m.Master, Status: m.Status, Changed: m.Changed, Stalled: m.Stalled, Extra: m.Extra}
 		if f := m.Error; f != nil {
-			key := [4]string{string(f.Code), string(f.Certainty), f.Message, f.Hint}
+			key := [5]string{string(f.Code), string(f.Certainty), f.Message, f.Hint, rootsKey(f.Roots)}
 			if numbers[key] == 0 {
-				short := &diagnose.Finding{Code: f.Code, Certainty: f.Certainty, Message: f.Message, Hint: f.Hint}
+				short := &diagnose.Finding{Code: f.Code, Certainty: f.Certainty, Message: f.Message, Hint: f.Hint, Roots: f.Roots}
 				packed.Errors = append(packed.Errors, short)
 				numbers[key] = len(packed.Errors)
 			}
@@ -70,6 +71,16 @@ func (s *Subject) Pack() (kind string, shared, own []byte) {
 		a.packed = jobs.Encode(packedAccess{a.owner, a.credential, a.client, a.functions, a.masters, a.args, a.kwargs, a.omissions})
 	})
 	return SubjectKind, a.packed, jobs.Encode(packed)
+}
+
+// rootsKey tells lists apart by their words too, which may name one minion where the fingerprints are the same.
+func rootsKey(roots []diagnose.Root) string {
+	var key strings.Builder
+	for _, root := range roots {
+		key.WriteString(root.Fingerprint)
+		key.WriteString(root.Message)
+	}
+	return key.String()
 }
 
 // UnpackSubjects is the [events.Unpacker] for [SubjectKind].

@@ -94,7 +94,7 @@ func (h *History) minionSummaries(reader jobs.Reader, job *jobs.Job) ([]jobs.Min
 		summaries[i] = m
 		bytes += jobs.MinionSummaryBytes + len(m.ID)
 		if m.Error != nil {
-			bytes += findingBytes
+			bytes += findingBytes * max(len(m.Error.Roots), 1)
 		}
 	}
 	slices.SortFunc(summaries, func(a, b jobs.MinionSummary) int { return strings.Compare(a.ID, b.ID) })

@@ -21,7 +21,7 @@ import (
 // Rerun says which part of a job to run again. Its JSON is part of a stored fingerprint.
 type Rerun struct {
 	// Only is empty for the whole job, "failed" for each minion that did not
-	// succeed, "skipped" for those that a rollout never reached, or an error code.
+	// succeed, "skipped" for those that a rollout never reached, an error code, or a root cause's fingerprint.
 	Only string `json:"Only"`
 	// Force includes the minions on which the job may still be running, and lets a rollout start beside them.
 	Force bool `json:"Force"`
@@ -258,10 +258,10 @@ func (how Rerun) validate() error {
 	for _, code := range diagnose.ErrorCodes() {
 		choices = append(choices, string(code))
 	}
-	if how.Only == "" || slices.Contains(choices, how.Only) {
+	if how.Only == "" || slices.Contains(choices, how.Only) || diagnose.IsFingerprint(how.Only) {
 		return nil
 	}
-	detail := `only must be "failed", "skipped" or an error code.`
+	detail := `only must be "failed", "skipped", an error code or the fingerprint of a root cause.`
 	if near, ok := suggest.Nearest(how.Only, choices); ok {
 		detail += fmt.Sprintf(" Did you mean %q?", near)
 	}

@@ -80,10 +80,11 @@ func (how Rerun) choose(job *jobs.Job, minions []jobs.MinionRecord) (c choice) {
 			code = m.Error.Code
 		}
 		switch {
-		case !how.isMeantFor(m.Status, code):
+		case !how.isMeantFor(m, code):
 		case m.MayBeRunning && !how.Force:
 			c.omit(jobs.StillRunning, m)
-		case code == diagnose.NotMatched && how.Only != string(code): // a list would reach a minion that the target never did
+		case code == diagnose.NotMatched && how.Only != string(code) && !how.namesRootOf(m):
+			// A list would reach a minion that the target never did.
 			c.omit(jobs.NotMatched, m)
 		default:
 			c.ids = append(c.ids, m.ID)
@@ -92,14 +93,21 @@ func (how Rerun) choose(job *jobs.Job, minions []jobs.MinionRecord) (c choice) {
 	return c
 }
 
-func (how Rerun) isMeantFor(status diagnose.Status, code diagnose.Code) bool {
+func (how Rerun) isMeantFor(m *jobs.Minion, code diagnose.Code) bool {
 	switch how.Only {
 	case onlyFailed:
-		return status != diagnose.Succeeded
+		return m.Status != diagnose.Succeeded
 	case onlySkipped:
-		return status == diagnose.Skipped
+		return m.Status == diagnose.Skipped
 	}
-	return how.Only == "" || how.Only == string(code)
+	return how.Only == "" || how.Only == string(code) || how.namesRootOf(m)
+}
+
+func (how Rerun) namesRootOf(m *jobs.Minion) bool {
+	if m.Error == nil || !diagnose.IsFingerprint(how.Only) {
+		return false
+	}
+	return slices.ContainsFunc(m.Error.RootsOn(m.ID), func(root diagnose.Root) bool { return root.Fingerprint == how.Only })
 }
 
 // inherit carries over what the job itself left out, so that a rerun of a rerun does not forget it.

@@ -94,8 +94,11 @@ func (p payload) within(limit int) []byte {
 // a webhook, so that goes only after whatever else is large, and its evidence goes first.
 func omitOne(fields map[string]json.RawMessage, limit int) string {
 	weight := func(name string) int {
-		if name == "causes" || name == "error" {
+		switch name {
+		case "causes", "error":
 			return min(len(fields[name]), limit/mostOmitted)
+		case "root_causes": // which go before the causes, since corrections rest on those
+			return min(len(fields[name]), limit/mostOmitted+1)
 		}
 		return len(fields[name])
 	}

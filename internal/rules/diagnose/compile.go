@@ -35,21 +35,40 @@ func compileFailure(result any) *Finding {
 	if strings.HasPrefix(texts[0], pillarText) {
 		return pillarFailure(strings.Join(texts[1:], " "), whole)
 	}
-	f := NewFinding(RenderFailed, Confirmed, No, summarize(texts[0]))
-	switch m := renderText.FindStringSubmatch(texts[0]); {
-	case m != nil:
-		rendering := readRenderError(m[1], strings.TrimPrefix(texts[0], m[0]))
-		f.Message = m[0] + rendering.String() + "."
-		f.With("saltenv", m[1], "sls", m[2])
-		if rendering.line > 0 {
-			f.With("line", rendering.line, "file", rendering.file)
+	f := compileError(texts[0])
+	if len(texts) > 1 {
+		f.Roots = nil
+		for _, text := range texts[:min(len(texts), mostRoots)] {
+			one := compileError(text)
+			f.Roots = append(f.Roots, Root{Message: one.Message, SLS: one.Evidence.Str("sls")})
 		}
-	case strings.HasPrefix(texts[0], "No matching s"), strings.HasPrefix(texts[0], "Specified SLS "):
-		f.WithHint("Check the name and the saltenv; cp.list_states lists what the minion can see.")
-	case strings.Contains(texts[0], "to re-enable, run state.enable"):
-		f.WithHint("Find out who disabled it; state.list_disabled lists what is.")
+		f.Message += fmt.Sprintf(" Salt found %s.", countOf(len(texts)-1, "more error"))
 	}
 	return f.With("errors", whole)
+}
+
+// compileError reads one of the texts.
+func compileError(text string) *Finding {
+	f := NewFinding(RenderFailed, Confirmed, No, summarize(text))
+	switch m := renderText.FindStringSubmatch(text); {
+	case m != nil:
+		rendering := readRenderError(m[1], strings.TrimPrefix(text, m[0]))
+		f.Message = m[0] + rendering.String() + "."
+		f.Roots = []Root{{SLS: m[2]}}
+		f.With("saltenv", m[1], "sls", m[2])
+		if rendering.line > 0 {
+			f.With("line", rendering.line)
+		}
+		f.With("file", rendering.file)
+		if rendering.isRendered {
+			f.With("line_is_rendered", true)
+		}
+	case strings.HasPrefix(text, "No matching s"), strings.HasPrefix(text, "Specified SLS "):
+		f.WithHint("Check the name and the saltenv; cp.list_states lists what the minion can see.")
+	case strings.Contains(text, "to re-enable, run state.enable"):
+		f.WithHint("Find out who disabled it; state.list_disabled lists what is.")
+	}
+	return f
 }
 
 func pillarFailure(reason, whole string) *Finding {
@@ -61,8 +80,18 @@ func pillarFailure(reason, whole string) *Finding {
 type renderError struct {
 	problem string
 	file    string // empty for the SLS itself
-	line    int
+	// nameless describes a file whose name a template works out.
+	nameless string
+	line     int
+	// isRendered means that the line counts in Jinja's output, and so is the file's own only if Jinja moved nothing.
+	isRendered bool
 }
+
+const (
+	yamlLoadText = "Encountered error loading yaml: "
+	jsonLoadText = "Jinja syntax error: Unable to load json from "
+	sourceMarker = "    <======================"
+)
 
 var (
 	// Salt ends a Jinja error with its line, or else with the path and line of an imported file, and then quotes the source.
@@ -71,11 +100,13 @@ var (
 	// YAML names what it was reading and then what it found, each with a place.
 	yamlPlace   = regexp.MustCompile(`([^\n]+)\n +in "[^"\n]*", line (\d+), column \d+`)
 	pythonFrame = regexp.MustCompile(`File "([^"\n]+)", line (\d+)`)
+	importTag   = regexp.MustCompile(`\bimport_(?:yaml|json)\s+(.+?)\s+as\s`)
+	quotedPath  = regexp.MustCompile(`^['"]([^'".][^'"]*)['"]$`) // but not a relative one
 )
 
 // readRenderError takes no line from Salt's or Jinja's own code, which its tracebacks are full of.
 func readRenderError(saltenv, text string) renderError {
-	text, _, _ = strings.Cut(text, "\n---\n")
+	text, source, _ := strings.Cut(text, "\n---\n")
 	text = strings.TrimSpace(text)
 	first, _, _ := strings.Cut(text, "\n")
 	e, line := renderError{problem: first}, ""
@@ -93,28 +124,93 @@ func readRenderError(saltenv, text string) renderError {
 				e.file, line = file, frame[2]
 			}
 		}
-	} else if places := yamlPlace.FindAllStringSubmatch(text, -1); places != nil {
-		e.problem, line = places[len(places)-1][1], places[len(places)-1][2]
+	} else {
+		return readYAMLError(text)
 	}
 	e.line, _ = strconv.Atoi(line)
+	if strings.Contains(first, yamlLoadText) || strings.Contains(first, jsonLoadText) {
+		return e.inLoadedData(text, source)
+	}
 	return e
 }
 
+// inLoadedData moves an error in data that a template loads to that data. Salt gives the place of the
+// tag that loads it, and marks that line in the source that it quotes.
+func (e renderError) inLoadedData(text, source string) renderError {
+	loader := e.place()
+	e = renderError{problem: "Jinja loaded JSON that is not valid"}
+	if strings.Contains(text, yamlLoadText) {
+		e = readYAMLError(text)
+		_, problem, found := strings.Cut(e.problem, yamlLoadText)
+		if found {
+			e.problem = problem
+		}
+	}
+	marked, _, _ := strings.Cut(source, sourceMarker)
+	tags := importTag.FindAllStringSubmatch(lastLine(marked), 2)
+	if len(tags) != 1 || len(marked) == len(source) {
+		return renderError{problem: e.problem + ", in the data that is loaded at " + cmp.Or(loader, "an unknown line")}
+	}
+	name := clip(tags[0][1], messageLimit)
+	if m := quotedPath.FindStringSubmatch(name); m != nil {
+		e.file = "salt://" + m[1]
+	} else {
+		e.nameless = fmt.Sprintf("the file %s (imported at %s)", name, loader)
+	}
+	return e
+}
+
+// readYAMLError takes the last problem, since those before it only say what was being read.
+func readYAMLError(text string) renderError {
+	places := yamlPlace.FindAllStringSubmatch(text, -1)
+	if places == nil {
+		first, _, _ := strings.Cut(text, "\n")
+		return renderError{problem: first}
+	}
+	last := places[len(places)-1]
+	line, _ := strconv.Atoi(last[2])
+	return renderError{problem: last[1], line: line, isRendered: true}
+}
+
+// anySaltenv is for an error that does not name its own.
+const anySaltenv = ""
+
 // saltURL gives the address of a file in a minion's cache of the file server, or nothing for any other.
 func saltURL(saltenv, path string) string {
-	if _, name, found := strings.Cut(strings.ReplaceAll(path, `\`, "/"), "/files/"+saltenv+"/"); found {
+	path = strings.ReplaceAll(path, `\`, "/")
+	if saltenv == anySaltenv {
+		_, cached, _ := strings.Cut(path, "/files/")
+		saltenv, _, _ = strings.Cut(cached, "/")
+	}
+	if _, name, found := strings.Cut(path, "/files/"+saltenv+"/"); found {
 		return "salt://" + name
 	}
 	return ""
 }
 
+// place is empty if nothing is known but the SLS.
+func (e renderError) place() string {
+	file := cmp.Or(clip(e.file, messageLimit), e.nameless)
+	switch {
+	case e.line == 0 && file == "":
+		return ""
+	case e.line == 0:
+		return "in " + file
+	}
+	place := fmt.Sprintf("line %d", e.line)
+	if file != "" {
+		place += " of " + file
+	}
+	if e.isRendered {
+		place += ", counted after Jinja"
+	}
+	return place
+}
+
 func (e renderError) String() string {
 	problem := clip(strings.TrimRight(e.problem, ". \r"), messageLimit)
-	switch {
-	case e.line == 0:
-		return problem
-	case e.file != "":
-		return fmt.Sprintf("%s; line %d of %s", problem, e.line, e.file)
+	if place := e.place(); place != "" {
+		return problem + "; " + place
 	}
-	return fmt.Sprintf("%s; line %d", problem, e.line)
+	return problem
 }

@@ -83,6 +83,7 @@ type Facts struct {
 
 	// These come from the companion.
 	BadValues []BadValue
+	Handled   []int // the numbers of the failed states whose onfail state succeeded
 	Death     *Death
 	Lingering *Lingering
 }

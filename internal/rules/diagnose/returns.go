@@ -33,7 +33,7 @@ func judgeOne(job *Job, f *Facts) Verdict {
 		states = ReadStates(stateResult(job, ret.Value))
 		v.Changed = slices.ContainsFunc(states, func(s State) bool { return s.Changed })
 	}
-	v.Error = cmp.Or(f.StepError, stateFailure(states))
+	v.Error = cmp.Or(f.StepError, stateFailure(states, f.Handled...))
 	if v.Error == nil && returnsOrchestration(job, ret) {
 		v.Error = compileFailure(stateResult(job, asMap(ret.Value))) // whatever the success flag says
 	}

@@ -99,8 +99,8 @@ func TestWhatRealSaltReturned(t *testing.T) {
 		{"an exception is quoted", "exception", "failed exception confirmed yes", "raised Exception: Test Exception."},
 		{"a module's own error is quoted", "execution_error", "failed exception confirmed yes", "no disk"},
 		{"a render error has its file and line", "bad_render", "failed render_failed confirmed no", `"sls":"bad_render","line":3`},
-		{"a second id is found where it is", "twice", "failed render_failed confirmed no", "failed: found conflicting ID 'a'; line 3."},
-		{"YAML's problem is named, not what it was reading", "open_list", "failed render_failed confirmed no", "expected ',' or ']'; line 4."},
+		{"a second id is found where it is", "twice", "failed render_failed confirmed no", "failed: found conflicting ID 'a'; line 3, counted"},
+		{"YAML's problem is named, not what it was reading", "open_list", "failed render_failed confirmed no", "expected ',' or ']'; line 4,"},
 		{
 			"a line of Salt's own code is not the template's", "jinja_raises", "failed render_failed confirmed no",
 			`"sls":"broken.jinja_raises","line":4,"errors"`,

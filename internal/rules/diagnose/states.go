@@ -72,11 +72,42 @@ func (s State) reason() string {
 	code, _ := changes.Int("retcode")
 	switch limit := timedOutAfter(changes.Str("stdout")); {
 	case code == 0 || changes.Bool("cache_error"):
-		return summarize(cmp.Or(s.Comment(), "it gave no comment"))
+		return readComment(cmp.Or(s.Comment(), "it gave no comment"))
 	case code == 1 && limit != "":
 		return "its command was killed at its own timeout of " + limit + " s."
 	}
-	return "its command " + exitText(int(code), changes.Str("stderr"))
+	return "its command " + exitText(int(code), errorOutput(changes.Str("stderr"), changes.Str("stdout")))
+}
+
+// readComment knows the comments whose first line lacks the reason.
+func readComment(comment string) string {
+	first, rest, _ := strings.Cut(comment, "\n")
+	switch {
+	case first == "The following requisites were not found:":
+		return sentence(first + " " + missingRequisites(rest))
+	case first == "check_cmd execution failed" && strings.TrimSpace(rest) != "":
+		return sentence(first + ": " + reasonIn(rest))
+	case strings.HasPrefix(first, "Unable to manage file: Jinja "):
+		e := readRenderError(anySaltenv, comment)
+		e.file = cmp.Or(e.file, "its template")
+		return e.String() + "."
+	}
+	return summarize(comment)
+}
+
+// missingRequisites reads the outline in which Salt 3006 lists them, each kind with its targets beneath it.
+func missingRequisites(outline string) string {
+	var kind string
+	var missing []string
+	for line := range strings.Lines(clip(outline, evidenceLimit)) {
+		line = strings.TrimSpace(line)
+		if name, isKind := strings.CutSuffix(line, ":"); isKind && !strings.Contains(name, " ") {
+			kind = name
+		} else if line != "" {
+			missing = append(missing, fmt.Sprintf("%s (%s)", line, kind))
+		}
+	}
+	return strings.Join(missing, ", ")
 }
 
 // InBackground reports the stand-in that a progress event gives for a parallel state that has only started.
@@ -101,39 +132,102 @@ func ReadStates(result any) []State {
 // IsStateFunction reports whether a function belongs to Salt's state module.
 func IsStateFunction(function string) bool { return strings.HasPrefix(function, "state.") }
 
-// stateFailure names the first state that failed by itself, or returns nil.
-func stateFailure(states []State) *Finding {
-	failures := slices.DeleteFunc(slices.Clone(states), func(s State) bool { return !s.Failed() })
-	if len(failures) == 0 {
+// stateFailure names the states that failed by themselves, or returns nil. handled has the numbers of those
+// whose onfail state succeeded, which are to blame only if no other is.
+func stateFailure(states []State, handled ...int) *Finding {
+	failures := sortFailures(states, handled)
+	blamed := failures.blamed()
+	if len(blamed) == 0 {
 		return nil
 	}
-	first := failures[0]
-	if i := slices.IndexFunc(failures, func(s State) bool { return !s.FailedWithRequisite() }); i >= 0 {
-		first = failures[i]
-	}
+	first := blamed[0]
 	if first.Function == "no.None" {
 		return NewFinding(StateFailed, Confirmed, No, "No states apply to this minion: "+sentence(first.Comment())).
 			WithHint("Check that the top file exists, renders and matches this minion; state.show_top shows what it gets.")
 	}
-	message := fmt.Sprintf("State %q failed: %s", first.ID, first.reason())
 	changes := first.Data.Map("changes")
-	dependents := 0
-	var others []any
-	for _, s := range failures {
-		switch {
-		case s.Number == first.Number && s.ID == first.ID:
-		case s.FailedWithRequisite():
-			dependents++
-		case len(others) < 20:
-			others = append(others, s.ID)
-		}
+	dependents := len(failures.dependent)
+	if first.FailedWithRequisite() {
+		dependents--
 	}
-	f := NewFinding(StateFailed, Confirmed, Yes, message,
+	f := NewFinding(StateFailed, Confirmed, Yes, first.headline()+failures.remarks(),
 		"state", first.ID, "sls", first.SLS, "function", first.Function, "comment", clip(first.Comment(), evidenceLimit),
 		"retcode", changes.Get("retcode"), "stderr", tail(changes.Str("stderr")),
-		"failed_states", len(failures), "failed_dependants", dependents)
-	if others != nil {
-		f.With("other_failures", others)
+		"failed_states", len(failures.independent)+len(failures.handled)+len(failures.dependent), "failed_dependants", dependents,
+		"other_failures", idsOf(blamed[1:]), "handled_failures", idsOf(failures.handled))
+	for _, s := range blamed[:min(len(blamed), mostRoots)] {
+		root := Root{State: s.ID, SLS: clip(s.SLS, messageLimit)}
+		if headline := s.headline(); headline != f.Message {
+			root.Message = headline
+		}
+		f.Roots = append(f.Roots, root)
 	}
 	return f
+}
+
+func (s State) headline() string { return fmt.Sprintf("State %q failed: %s", s.ID, s.reason()) }
+
+// failedStates are those of one run, each kind in the order in which they ran.
+type failedStates struct{ independent, handled, dependent []State }
+
+func sortFailures(states []State, handled []int) (f failedStates) {
+	for _, s := range states {
+		switch {
+		case !s.Failed():
+		case s.FailedWithRequisite():
+			f.dependent = append(f.dependent, s)
+		case slices.Contains(handled, s.Number):
+			f.handled = append(f.handled, s)
+		default:
+			f.independent = append(f.independent, s)
+		}
+	}
+	return f
+}
+
+// blamed returns the root causes. Salt fails a run even if each failure was handled.
+func (f failedStates) blamed() []State {
+	switch {
+	case f.independent != nil:
+		return f.independent
+	case f.handled != nil:
+		return f.handled
+	}
+	return f.dependent[:min(len(f.dependent), 1)]
+}
+
+// remarks follows the headline of the first state that is blamed.
+func (f failedStates) remarks() (text string) {
+	if others := len(f.blamed()) - 1; others > 0 {
+		text = fmt.Sprintf(" %s failed independently.", countOf(others, "other state"))
+	}
+	switch {
+	case f.handled == nil:
+	case f.independent == nil:
+		text += " Each failure was handled by an onfail state."
+	case len(f.handled) == 1:
+		text += fmt.Sprintf(" The failure of %q was handled by an onfail state.", f.handled[0].ID)
+	default:
+		text += fmt.Sprintf(" %d more failures were handled by onfail states.", len(f.handled))
+	}
+	return text
+}
+
+// idsOf lists the first states for evidence, which leaves out nil.
+func idsOf(states []State) any {
+	if len(states) == 0 {
+		return nil
+	}
+	ids := make([]any, min(len(states), mostRoots))
+	for i := range ids {
+		ids[i] = states[i].ID
+	}
+	return ids
+}
+
+func countOf(count int, noun string) string {
+	if count != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(count, " ", noun)
 }

@@ -78,7 +78,7 @@ func exitText(code int, output string) string {
 	if code < 0 {
 		text = fmt.Sprintf("was ended by signal %d", -code)
 	}
-	if line := lastLine(output); line != "" {
+	if line := reasonIn(output); line != "" {
 		return text + ": " + sentence(line)
 	}
 	return text + "."

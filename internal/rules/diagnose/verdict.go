@@ -51,6 +51,8 @@ type Finding struct {
 	Message   string    `json:"message"`
 	Hint      string    `json:"hint"`
 	Evidence  value.Map `json:"evidence"`
+	// Roots are the independent failures behind a minion's error. Read them with [Finding.RootsOn].
+	Roots []Root `json:"root_causes,omitempty"`
 }
 
 // NewFinding returns a finding with the code's usual hint. The evidence is

@@ -72,6 +72,7 @@ type saltCall struct {
 	// These are the reports that came before the return.
 	lingering value.Map
 	secrets   mask.Places
+	handled   []int
 }
 
 func newSaltCalls() *saltCalls {
@@ -90,6 +91,8 @@ func (c *saltCalls) keep(key saltCallKey, kind string, data value.Map) {
 	switch kind {
 	case "lingering":
 		call.lingering = data
+	case "handled":
+		call.handled = report.Handled(data)
 	case "secrets":
 		call.secrets = mask.ReadPlaces(data)
 	default:
@@ -104,7 +107,9 @@ func (c *saltCalls) join(m *open.Minion, ret value.Map) {
 	if key.localJID == "" {
 		return
 	}
-	if earlier, _ := c.known.Get(key); earlier.lingering != nil {
+	earlier, _ := c.known.Get(key)
+	m.Facts.Handled = earlier.handled
+	if earlier.lingering != nil {
 		m.Facts.Lingering = m.Job.Reports().Lingering(earlier.lingering)
 	}
 	m.LocalJID = key.localJID

@@ -23,6 +23,8 @@ func (j *Judge) HandleReport(m *open.Minion, kind string, data value.Map, at tim
 	case m.Returned && (kind != "ended" || m.Stop == nil):
 	case kind == "encode":
 		m.Facts.BadValues = m.Job.Reports().BadValues(data)
+	case kind == "handled":
+		m.Facts.Handled = report.Handled(data)
 	case kind == "result":
 		m.Reported().Result.Add(data)
 	case kind == "ended":

@@ -30,6 +30,7 @@ func (j *Judge) finishAfterVerdict(m *open.Minion, report *diagnose.Termination)
 	stop.Cause = cmp.Or(stop.Cause, m.Cause())
 	if stop.Cause != nil && !m.Returned {
 		m.Status, m.Error = stop.Revise(m.Status)
+		m.Error = m.Error.WithFingerprints(m.ID)
 	}
 	m.Termination = report
 	if report.Outcome == diagnose.Terminated || report.Outcome == diagnose.NotRunning {

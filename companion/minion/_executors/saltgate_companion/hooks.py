@@ -21,7 +21,7 @@ import salt.exceptions
 import salt.payload
 import salt.utils.timed_subprocess
 
-from . import output, stacks
+from . import onfail, output, stacks
 from .pillar import Pillar
 from .processes import HIDDEN, MARKER
 from .record import Data, Record, ignoring_errors
@@ -56,6 +56,7 @@ class Position:
         self.command: Callable[[], subprocess.Popen[bytes] | None] = lambda: None
         self.low: Mapping[str, Any] = {}  # the state that is running now
         self.moves = 0  # how often a state has begun or ended
+        self.handled: set[int] = set()  # the failed states whose onfail state succeeded
         self._engine = 0
         self._results: dict[Any, Any] = {}
         self._total = 0
@@ -228,7 +229,11 @@ def _call_state(original: Callable[..., Any], self: Any, low: Any, *args: Any, *
         inner = {**low, "no_log": True} if _is_secret(outer) else low
         position.enter(self, inner, args[0] if args else kwargs.get("chunks"))
     try:
-        return original(self, low, *args, **kwargs)
+        result = original(self, low, *args, **kwargs)
+        with ignoring_errors():
+            if not outer and len(args) > 1 and result["result"] is True:
+                position.handled |= onfail.handled_by(low, args[0], args[1])
+        return result
     finally:
         with ignoring_errors():
             position.switch(outer)

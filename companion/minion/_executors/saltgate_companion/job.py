@@ -12,7 +12,7 @@ import time
 import types
 from typing import TYPE_CHECKING, Any, Callable, Generator, Mapping
 
-from . import bus, hooks, rescue, stacks, threads
+from . import bus, hooks, onfail, rescue, stacks, threads
 from .launch import Launcher
 from .pillar import Pillar
 from .processes import LINGER_AFTER, signal_name, start_time
@@ -202,6 +202,10 @@ class Job:
         with ignoring_errors():
             result = self._rescue.clean(result)
         self._report_bad_values()
+        with ignoring_errors():
+            handled = sorted(self._position.handled)[: onfail.MOST_HANDLED]
+            if handled:
+                self._reporter.send("handled", {"states": handled}, _DELIVERY_WAIT)
         with ignoring_errors():
             places = self._pillar.places(result)
             if places:

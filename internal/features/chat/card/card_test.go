@@ -152,3 +152,27 @@ func TestAnApproverIsToldOfMasksAndSeesWhatHasNoWidth(t *testing.T) {
 		}
 	}
 }
+
+func TestEachRootCauseIsToldOrCounted(t *testing.T) {
+	job := sample()
+	var minions []jobs.MinionSummary
+	for i, state := range []string{"disk", "cert", "c", "d", "e", "f"} {
+		found := diagnose.NewFinding(diagnose.StateFailed, diagnose.Confirmed, diagnose.Yes, "No "+state+".")
+		minions = append(minions, jobs.MinionSummary{ID: fmt.Sprint("web", i+1), Status: diagnose.Failed, Error: found})
+	}
+	job.Summarize(minions)
+	got := card.Job(job, card.View{}).Markdown()
+	for _, want := range []string{"on `web1`\n> No disk.", "on `web2`\n> No cert.", "And 2 more root causes."} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%s lacks %s", got, want)
+		}
+	}
+}
+
+func TestADryRunWouldChange(t *testing.T) {
+	job := sample()
+	job.DryRun, job.Counts.Changed = true, 2
+	if got := card.Job(job, card.View{}).Markdown(); !strings.Contains(got, "2 would change") {
+		t.Errorf("got %s", got)
+	}
+}

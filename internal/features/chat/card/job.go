@@ -149,7 +149,7 @@ func visible(text string) string {
 
 func (c Card) stages(job *jobs.Job, r room) Card {
 	if job.Counts.Total > 0 {
-		c = c.Line(Text(tally(job.Counts)))
+		c = c.Line(Text(tally(job.Counts, job.IsDryRun())))
 	}
 	if len(job.LeftOut) > 0 {
 		c = c.Line(Textf("%s left out: ", plural(len(job.LeftOut), "minion")), Code(names(job.LeftOut, r.minions)))
@@ -199,7 +199,7 @@ func (c Card) stillRunning(job *jobs.Job, r room) Card {
 	return c.Line(append(line, Text("."))...)
 }
 
-func tally(counts jobs.Counts) string {
+func tally(counts jobs.Counts, dryRun bool) string {
 	var parts []string
 	for _, part := range []struct {
 		count int
@@ -213,7 +213,9 @@ func tally(counts jobs.Counts) string {
 		}
 	}
 	text := plural(counts.Total, "minion") + ": " + strings.Join(parts, ", ")
-	if counts.Changed > 0 {
+	if counts.Changed > 0 && dryRun {
+		text += fmt.Sprintf(" (%d would change)", counts.Changed)
+	} else if counts.Changed > 0 {
 		text += fmt.Sprintf(" (%d with changes)", counts.Changed)
 	}
 	return text + "."
@@ -228,7 +230,7 @@ func plural(count int, noun string) string {
 
 // causes explains the most common ones, and counts the rest.
 func (c Card) causes(job *jobs.Job, r room) Card {
-	causes := job.Causes
+	causes := job.Explanations()
 	if e := job.Error; e != nil && !slices.ContainsFunc(causes, func(c jobs.Cause) bool { return c.Code == e.Code }) {
 		if job.Sensitive {
 			e = e.Generic()
@@ -249,9 +251,21 @@ func (c Card) causes(job *jobs.Job, r room) Card {
 			c = c.Quote(Text("Hint: " + Clip(cause.Hint, r.message)))
 		}
 	}
+	if more := max(len(job.RootCauses)-explained, 0) + job.RootCausesOmitted; more > 0 && explained > 0 {
+		c = c.Line(Textf("And %s.", plural(more, "more root cause")))
+	}
+	return c.otherCauses(job.Causes, causes[:explained], causes[explained:])
+}
+
+// otherCauses counts the minions of each code of which nothing was explained.
+func (c Card) otherCauses(all, explained, unexplained []jobs.Cause) Card {
 	var rest []Span
-	for _, cause := range causes[explained:] {
-		rest = append(rest, Text(", "), Code(string(cause.Code)), Textf(" (%d)", max(cause.Count, 1)))
+	named := slices.Clone(explained)
+	for _, cause := range slices.Concat(all, unexplained) {
+		if !slices.ContainsFunc(named, func(other jobs.Cause) bool { return other.Code == cause.Code }) {
+			named = append(named, cause)
+			rest = append(rest, Text(", "), Code(string(cause.Code)), Textf(" (%d)", max(cause.Count, 1)))
+		}
 	}
 	if rest != nil {
 		rest[0] = Text("Other causes: ")

@@ -10,6 +10,7 @@ import { isConsequence } from "../parts/jobs.js";
 import { lookOfRefusal } from "../parts/masters.js";
 
 const NAMED = 6;
+const MOST_ROOT_CAUSES = 20;
 const NAMED_LEFT_OUT = 50;
 /** @type {Finding} */
 const ALLOWED_OMISSION = {
@@ -18,7 +19,7 @@ const ALLOWED_OMISSION = {
 };
 
 /**
- * A card for each cause and warning. It tells of the chosen minion if that has it, or else of the first.
+ * A card for each root cause and warning. It tells of the chosen minion if that has it, or else of the first.
  * @param {Page} page
  * @param {Job} job
  * @param {Group[]} groups
@@ -37,16 +38,23 @@ export function causeCards(page, job, groups, selected, actions) {
     leftOutCard(job),
     job.warnings.map((warning) => findingCard(warning, { look: "warning" }, evidenceView(warning))),
   ];
-  const cards = groups.filter((group) => group.minions.length > 0 || !ownCodes.includes(group.code)).map((group) => {
+  const told = groups.filter((group) => group.minions.length > 0 || !ownCodes.includes(group.code));
+  // Each code has a card, however many root causes come before it.
+  const firstOfCode = new Map(told.toReversed().map((group) => [group.code, group]));
+  const shown = told.filter((group, place) => place < MOST_ROOT_CAUSES || firstOfCode.get(group.code) === group);
+  const omitted = told.length - shown.length;
+  const cards = shown.map((group) => {
     const example = group.minions.find(({ id }) => id === selected) ?? group.minions.at(0);
-    const finding = (example && findingOf(example, group.code)) ?? group.fallback;
+    const finding = (example && findingOf(example, group)) ?? group.fallback;
     const look = group.isWarning ? "warning" : example?.status === "unknown" ? "unknown" : "failed";
-    return finding && findingCard(finding, { look, aside: actions.forGroup(job, group) },
+    return finding && findingCard(finding, { look, key: group.key, aside: actions.forGroup(job, group) },
       minionChips(page, group, example),
       evidenceView(finding, group.count > 1 ? `Evidence from ${example?.id}` : "Evidence"));
   });
   return (Boolean(job.error) || Boolean(job.left_out) || groups.length > 0 || refusals.length + job.warnings.length > 0) &&
-    h("section.stack", { key: "causes", "aria-label": "Causes" }, h("h2.unseen", null, "Causes"), own, cards, stopped && stoppedCard(page, job, stopped, actions));
+    h("section.stack", { key: "causes", "aria-label": "Causes" }, h("h2.unseen", null, "Causes"), own, cards,
+      omitted > 0 && h("p.muted", null, `And ${count(omitted, "more root cause")}. Each minion shows its own.`),
+      stopped && stoppedCard(page, job, stopped, actions));
 }
 
 /**
@@ -77,12 +85,18 @@ function stoppedCard(page, job, error, actions) {
 }
 
 /**
+ * A minion's finding in the words of one root cause. The evidence is that of the first.
  * @param {JobMinion} minion
- * @param {string} code
+ * @param {Group} group
  * @returns {Finding | undefined}
  */
-function findingOf({ error, warnings }, code) {
-  return error?.code === code ? error : warnings.find((warning) => warning.code === code);
+function findingOf({ error, warnings }, { key, code, fallback }) {
+  if (error?.code !== code) return warnings.find((warning) => warning.code === code);
+  const roots = error.root_causes ?? [];
+  const root = roots.find(({ fingerprint }) => fingerprint === key);
+  if (!root || roots.length === 1) return error;
+  const message = root.message ?? fallback?.message ?? error.message;
+  return { ...error, message, evidence: root === roots[0] ? error.evidence : root.sls ? { sls: root.sls } : undefined };
 }
 
 /**
@@ -90,11 +104,11 @@ function findingOf({ error, warnings }, code) {
  * @param {Group} group
  * @param {JobMinion | undefined} example
  */
-function minionChips(page, { minions, count: size, code }, example) {
+function minionChips(page, { minions, count: size, key }, example) {
   return h("div.chips", null,
     minions.slice(0, NAMED).map(({ id }) =>
       h("a.chip", { key: id, href: page.urlWith({ minion: id }), onclick: showDetail, "aria-current": size > 1 && id === example?.id }, id)),
-    size > NAMED && h("a", { href: page.urlWith({ cause: code, status: "", minion: "" }) }, `Show all ${number(size)}`));
+    size > NAMED && h("a", { href: page.urlWith({ cause: key, status: "", minion: "" }) }, `Show all ${number(size)}`));
 }
 
 /** In one column, the minion that a chip chooses is far below it. */

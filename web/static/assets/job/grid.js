@@ -17,11 +17,15 @@ function lookOf({ status, warnings, changed }) {
   return warnings.length > 0 && (status === "running" || status === "pending") ? "warning" : status;
 }
 
-/** @param {JobMinion} minion */
-function caption(minion) {
+/**
+ * @param {JobMinion} minion
+ * @param {boolean} dryRun
+ */
+function caption(minion, dryRun) {
   const { status, error, warnings, progress, started_at: start, ended_at: end } = minion;
   if (error) return words(error.code);
-  if (!isOpen(minion)) return [words(lookOf(minion)), start && end && duration(Date.parse(end) - Date.parse(start))].filter(Boolean).join(" · ");
+  const outcome = dryRun && lookOf(minion) === "changed" ? "Would change" : words(lookOf(minion));
+  if (!isOpen(minion)) return [outcome, start && end && duration(Date.parse(end) - Date.parse(start))].filter(Boolean).join(" · ");
   const doing = warnings.length > 0 ? words(warnings[0].code) : (progress?.running ?? words(status));
   return progress?.total ? `${progress.done}/${progress.total} · ${doing}` : doing;
 }
@@ -33,6 +37,7 @@ function caption(minion) {
 export class MinionGrid {
   #width = 0;
   #scrolled = 0;
+  #dryRun = false;
   /** @type {HTMLElement | undefined} */
   #element;
   #redraw;
@@ -50,8 +55,10 @@ export class MinionGrid {
   /**
    * @param {JobMinion[]} minions
    * @param {string} selected
+   * @param {boolean} dryRun
    */
-  view(minions, selected) {
+  view(minions, selected, dryRun) {
+    this.#dryRun = dryRun;
     const cell = minions.length > MAX_TILES ? DOT : TILE;
     const columns = Math.max(1, Math.floor(this.#width / (cell === TILE && this.#width < 2 * TILE.width ? 150 : cell.width)));
     const height = Math.ceil(minions.length / columns) * cell.height;
@@ -82,7 +89,7 @@ export class MinionGrid {
    */
   #cell(minion, place, size, selected, roomy) {
     const { id, progress } = minion;
-    const text = [caption(minion), minion.master].filter(Boolean).join(" · ");
+    const text = [caption(minion, this.#dryRun), minion.master].filter(Boolean).join(" · ");
     const share = progress?.total ? progress.done / progress.total : isOpen(minion) ? 0 : 1;
     return h("div.cell", {
       key: id, id: `cell-${place}`, role: "option", "data-look": lookOf(minion), title: `${id}: ${text}`,

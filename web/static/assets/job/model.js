@@ -1,9 +1,10 @@
 /** @import {Counts, Finding, Job, JobMinion, Progress, Rights, State, StreamEvent} from "../lib/types.js" */
+import { explanations } from "../parts/jobs.js";
 import { STATUSES } from "../parts/status.js";
 
 /**
- * @typedef {{code: string, isWarning: boolean, minions: JobMinion[], count: number, fallback?: Finding}} Group
- *   The minions with one error or warning. `fallback` is the job's own summary of it.
+ * @typedef {{key: string, code: string, isWarning: boolean, minions: JobMinion[], count: number, fallback?: Finding}} Group
+ *   The minions with one root cause or warning. `key` is its fingerprint, or else its code. `fallback` is the job's own summary of it.
  * @typedef {{minions: JobMinion[], counts: Counts, groups: Group[]}} Summary
  */
 
@@ -84,7 +85,7 @@ export class JobModel {
     const minions = this.#order.flatMap((id) => this.minions.get(id) ?? []).sort((a, b) => rank(a) - rank(b));
     // No event carries the counts of a running job, so they come from its minions.
     const trusted = this.job && (this.job.ended || !this.complete) ? this.job : undefined;
-    this.#summary = { minions, counts: trusted?.counts ?? tally(minions), groups: group(minions, trusted) };
+    this.#summary = { minions, counts: trusted?.counts ?? tally(minions), groups: group(minions, this.job, Boolean(trusted)) };
     return this.#summary;
   }
 
@@ -137,20 +138,29 @@ function tally(minions) {
 
 /**
  * @param {JobMinion[]} minions
- * @param {Job | undefined} job The job, if its own counts are better than those of the minions that are known.
+ * @param {Job | undefined} job
+ * @param {boolean} trusted Whether the job's own counts are better than those of the minions that are known.
  */
-function group(minions, job) {
+function group(minions, job, trusted) {
   /** @type {Map<string, Group>} */
   const groups = new Map();
-  for (const cause of job?.causes ?? []) {
-    groups.set(cause.code, { code: cause.code, isWarning: false, minions: [], count: cause.count, fallback: cause });
+  const listed = (trusted && job && explanations(job)) || [];
+  for (const cause of listed) {
+    const key = cause.fingerprint ?? cause.code;
+    groups.set(key, { key, code: cause.code, isWarning: false, minions: [], count: cause.count, fallback: cause });
   }
   for (const minion of minions) {
     for (const finding of minion.error ? [minion.error, ...minion.warnings] : minion.warnings) {
-      const { code } = finding;
-      const found = groups.get(code) ?? { code, isWarning: finding !== minion.error, minions: [], count: 0 };
-      found.count = Math.max(found.count, found.minions.push(minion));
-      groups.set(code, found);
+      const { code, root_causes: roots } = finding;
+      // A sensitive job has one root cause for each code, whatever its owner reads in the errors. So has an older job.
+      const keys = roots && !job?.sensitive
+        ? new Set(roots.map(({ fingerprint }) => fingerprint))
+        : [listed.find((cause) => cause.code === code)?.fingerprint ?? code];
+      for (const key of keys) {
+        const found = groups.get(key) ?? { key, code, isWarning: finding !== minion.error, minions: [], count: 0 };
+        found.count = Math.max(found.count, found.minions.push(minion));
+        groups.set(key, found);
+      }
     }
   }
   return [...groups.values()].sort((a, b) => Number(a.isWarning) - Number(b.isWarning) || b.count - a.count);

@@ -2,6 +2,7 @@
 /** @import {Page, View} from "../lib/page.js" */
 /** @import {Remote} from "../lib/remote.js" */
 /** @import {Job, JobMinion, List, StreamEvent} from "../lib/types.js" */
+/** @import {Group} from "./model.js" */
 import { path, withQuery } from "../lib/api.js";
 import { field, h } from "../lib/dom.js";
 import { number, words } from "../lib/format.js";
@@ -38,6 +39,8 @@ export function jobPage(page, id) {
   /** @type {Remote<List<Job>>} Its reruns, or an orchestration's jobs. */
   const children = page.list();
   const askedFor = page.query("cause");
+  /** @param {Group} group */
+  const isAskedFor = ({ key, code }) => key === askedFor || code === askedFor;
 
   /** @param {StreamEvent} event */
   function onEvent({ type, minion }) {
@@ -56,8 +59,8 @@ export function jobPage(page, id) {
   function view(job) {
     const { counts, minions } = model.summary;
     // The cause that a link led to comes first, and the minion on show is one that the first card tells of.
-    const groups = model.summary.groups.toSorted((a, b) => Number(b.code === askedFor) - Number(a.code === askedFor));
-    const shown = filterMinions(page, minions, causeFilter());
+    const groups = model.summary.groups.toSorted((a, b) => Number(isAskedFor(b)) - Number(isAskedFor(a)));
+    const shown = filterMinions(page, minions, causeFilter(), groups);
     const told = job.ended ? groups.find((group) => !group.isWarning && group.minions.length > 0)?.minions[0] : shown.find(({ warnings }) => warnings.length > 0);
     const selected = model.minions.get(page.query("minion")) ?? (told && shown.includes(told) ? told : shown.at(0));
     const related = children.at(withQuery("/v1/jobs", { parent: job.id, limit: 200 })).data?.items ?? [];
@@ -91,7 +94,7 @@ export function jobPage(page, id) {
     for (const name of STATUSES) {
       if (counts[name] > 0 || name === status) choices.push([name, statusText(name, `${number(counts[name])} ${name}`)]);
     }
-    if (cause) choices.push(["cause", words(cause)]);
+    if (cause) choices.push(["cause", words(model.summary.groups.find(({ key }) => key === cause)?.code ?? cause)]);
     return panel("Minions",
       segmented("Minions to show", choices, cause ? "cause" : status, (name) => name !== "cause" && page.setQuery({ status: name, cause: "", minion: "" })),
       (counts.total > FEW || page.query("find")) && h("div.toolbar", null,
@@ -101,7 +104,7 @@ export function jobPage(page, id) {
         }),
         !model.complete && h("span.muted.small", { role: "status" }, `Loaded ${number(model.minions.size)} of ${number(counts.total)}`)),
       rest.problem?.status !== 0 && refusal(rest.problem),
-      shown.length > 0 ? grid.view(shown, selected) : empty("search", "No minion passes this filter"));
+      shown.length > 0 ? grid.view(shown, selected, Boolean(model.job?.dry_run)) : empty("search", "No minion passes this filter"));
   }
 
   return {
@@ -113,14 +116,16 @@ export function jobPage(page, id) {
 /**
  * @param {Page} page
  * @param {JobMinion[]} minions
- * @param {string} cause
+ * @param {string} cause A code or a fingerprint.
+ * @param {Group[]} groups
  */
-function filterMinions(page, minions, cause) {
+function filterMinions(page, minions, cause, groups) {
+  const withCause = new Set(groups.flatMap((group) => (group.key === cause || group.code === cause ? group.minions : [])));
   const status = page.query("status");
   const text = page.query("find").trim().toLowerCase();
   return minions.filter((minion) =>
     (!status || minion.status === status) &&
-    (!cause || minion.error?.code === cause || minion.warnings.some(({ code }) => code === cause)) &&
+    (!cause || withCause.has(minion)) &&
     (!text || minion.id.toLowerCase().includes(text) || minion.master?.toLowerCase() === text));
 }
 

@@ -45,8 +45,8 @@ export class Reruns {
    * @param {Job} job
    * @param {Group} group
    */
-  forGroup(job, { code, isWarning, minions }) {
-    return this.#mayRerunSome(job) && !isWarning && minions.length > 0 && button("rerun", "Rerun these", () => this.#ask(job, { only: code }, minions), "small");
+  forGroup(job, { key, isWarning, minions }) {
+    return this.#mayRerunSome(job) && !isWarning && minions.length > 0 && button("rerun", "Rerun these", () => this.#ask(job, { only: key }, minions), "small");
   }
 
   /** @param {Job} job */

@@ -66,6 +66,7 @@ export class StateList {
   view(states, { running, blamed }) {
     const failed = states.filter(({ result }) => result === false);
     const changed = states.filter((state) => state.changed);
+    const changedLabel = changed.some(({ result }) => result === null) ? "Would change" : "Changed";
     // A state whose result cannot be encoded is at fault without having failed.
     const culprits = states.filter(({ id }) => id === blamed);
     const telling = new Set(([failed, culprits].find((some) => some.length > 0) ?? changed).slice(0, OPEN_AT_FIRST));
@@ -77,7 +78,7 @@ export class StateList {
       chosen.has(state) && (room-- > 0 || telling.has(state)) ? this.#row(state, place, longest, telling.has(state), failed.length === 0 && state.id === blamed) : []);
     return [
       h("div.section-head", null, h("h3", null, "States"),
-        segmented("States to show", [["all", `All ${number(states.length)}`], ["changed", `Changed ${number(changed.length)}`], ["failed", `Failed ${number(failed.length)}`]],
+        segmented("States to show", [["all", `All ${number(states.length)}`], ["changed", `${changedLabel} ${number(changed.length)}`], ["failed", `Failed ${number(failed.length)}`]],
           this.#filter, (filter) => { this.#filter = filter; })),
       h("ol.states", { "aria-label": "States" }, rows, running),
       chosen.size > rows.length && h("button.button.more", { type: "button", onclick: () => { this.#limit += BATCH; } },

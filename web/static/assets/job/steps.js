@@ -20,19 +20,20 @@ export function stepBranches(job, related) {
   // Each job is placed once, so that a loop of parents cannot go on for ever.
   const others = related.filter(({ id }) => id !== job.id);
   const unclaimed = others.filter((other) => other.parent === job.id && !isOwn(other) && !steps.some((step) => step.job === other.id));
-  return [...steps.map((step) => stepBranch(step, others)), ...unclaimed.map((child) => jobBranch(child, others))];
+  return [...steps.map((step) => stepBranch(step, others, Boolean(job.dry_run))), ...unclaimed.map((child) => jobBranch(child, others))];
 }
 
 /**
  * @param {Step} step
  * @param {Job[]} related
+ * @param {boolean} dryRun
  */
-function stepBranch(step, related) {
+function stepBranch(step, related, dryRun) {
   const child = related.find(({ id }) => id === step.job);
   return h("li", { key: step.id },
     h("div.node", null,
       h("div.line", null,
-        step.status === "succeeded" && step.changed ? statusMark("changed") : statusMark(step.status),
+        step.status === "succeeded" && step.changed ? statusMark("changed", dryRun ? "Would change" : "Changed") : statusMark(step.status),
         h("span.grow", null, h("strong", null, step.id), " ", h("span.muted", null, step.function, step.target && ` on ${targetText(step)}`)),
         step.certainty === "inferred" && certaintyTag("inferred"),
         step.duration_ms !== undefined && h("span.took", null, duration(step.duration_ms))),

@@ -7,8 +7,10 @@
  * @typedef {Record<"read_request" | "approve" | "deny" | "cancel" | "rerun" | "rerun_failed" | "edit", {allowed: boolean, detail?: string}>} Rights
  * @typedef {{ready: boolean, bus_heard: boolean, master_answers: boolean, last_event: string | null, problem?: string}} Readiness
  * @typedef {{id: string, type: string, time: string, tag?: string, job?: string, minion?: string, master?: string, data: any}} StreamEvent
- * @typedef {{code: string, certainty: string, executed?: string, message: string, hint: string, evidence?: Dict}} Finding
+ * @typedef {{code: string, certainty: string, executed?: string, message: string, hint: string, evidence?: Dict, root_causes?: Root[]}} Finding
+ * @typedef {{fingerprint: string, message?: string, state?: string, sls?: string}} Root
  * @typedef {Finding & {count: number, minions: string[]}} Cause
+ * @typedef {Cause & {fingerprint: string}} RootCause
  * @typedef {{pid: number, ppid: number, command: string, status?: string, cpu_seconds: number, idle_seconds: number, waits_in?: string, signal?: string}} Process
  * @typedef {{outcome: string, signal?: string, message: string, processes?: Process[]}} Termination
  * @typedef {{stream: string, text: string, state?: string, omitted_bytes?: number}} Output
@@ -119,6 +121,8 @@
  * @property {JobMaster[]} [masters]
  * @property {Counts} counts
  * @property {Cause[]} causes
+ * @property {RootCause[]} [root_causes]
+ * @property {number} [root_causes_omitted]
  * @property {string[]} [left_out]
  * @property {boolean} [partial]
  * @property {JobMinion[]} [minions]

@@ -20,12 +20,12 @@ export function certaintyTag(certainty) {
 /**
  * An error or a warning, with the next step.
  * @param {Finding} finding
- * @param {{look: string, aside?: Child}} options
+ * @param {{look: string, aside?: Child, key?: string}} options
  * @param {Child[]} content
  */
-export function findingCard(finding, { look, aside }, ...content) {
+export function findingCard(finding, { look, aside, key = finding.code }, ...content) {
   const executed = EXECUTED.get(finding.executed ?? "");
-  return h("article.finding", { key: finding.code, "data-look": look, "aria-label": words(finding.code) },
+  return h("article.finding", { key, "data-look": look, "aria-label": words(finding.code) },
     h("header", null,
       h("h3", { title: finding.code }, icon(look), words(finding.code)),
       certaintyTag(finding.certainty),

@@ -1,4 +1,4 @@
-/** @import {Finding, Job} from "../lib/types.js" */
+/** @import {Cause, Finding, Job} from "../lib/types.js" */
 /** @import {Column} from "./layout.js" */
 import { h } from "../lib/dom.js";
 import { argumentText, clip, count, elapsed, number, targetText, words } from "../lib/format.js";
@@ -31,14 +31,25 @@ export function jobLink(job, minion) {
 export const isConsequence = ({ code }) => code === "error_budget_spent" || code === "no_free_place";
 
 /**
- * The names of a job's causes, and the message of the first.
+ * A job's root causes, and then the causes that none of them stands for.
+ * @param {Job} job
+ * @returns {(Cause & {fingerprint?: string})[]}
+ */
+export function explanations({ causes, root_causes: roots = [] }) {
+  return [...roots, ...causes.filter(({ code }) => !roots.some((root) => root.code === code))];
+}
+
+/**
+ * The names of a job's causes, the message of the first, and how many other root causes it has.
  * @param {Job} job
  */
 export function causeLine(job) {
-  const causes = job.causes.toSorted((a, b) => Number(isConsequence(a)) - Number(isConsequence(b)));
+  const causes = explanations(job).toSorted((a, b) => Number(isConsequence(a)) - Number(isConsequence(b)));
   if (causes.length === 0) return errorLine(job.error);
+  const more = (job.root_causes?.length ?? 0) + (job.root_causes_omitted ?? 0) - 1;
   return h("div.cause-line", null,
-    h("strong", null, causes.map(({ code }) => words(code)).join(", ")), " ", causes[0].message);
+    h("strong", null, [...new Set(causes.map(({ code }) => words(code)))].join(", ")), " ", causes[0].message,
+    more > 0 && ` And ${count(more, "more root cause")}.`);
 }
 
 /** @param {Finding | null | undefined} error */

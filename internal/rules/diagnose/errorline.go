@@ -1,0 +1,65 @@
+package diagnose
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	errorWords = regexp.MustCompile(`(?i)^E: |\[(emerg|crit|alert)\]|\b(\w*error|err!|fatal|panic|exception|fail(ed|ure|s)?|cannot|can't|` +
+		`could not|couldn't|unable|denied|refused|invalid|unknown|unrecognized|missing|no such|no space|not (found|permitted|exist)|` +
+		`timed out|full)\b`)
+	// noticeLine is advice or news, whatever words it goes on with.
+	noticeLine = regexp.MustCompile(`(?i)^\W*([\w./-]+:? )?\W*(notice|note|hint|info|debug|\w*warning|warn|deprecation)\s*[:\]]|^[WN]: |` +
+		`^npm (notice|warn)|^(see|try|run|usage:|for more|please) |\b(0|no) (errors?|fail\w+)\b`)
+	// wrapUpLine only says that something above it went wrong.
+	wrapUpLine = regexp.MustCompile(`(?i)^make(\[\d+\])?: \*\*\* .*Error \d+$|^E: Sub-process |\btest failed$|\bexit (status|code) \d+\W*$|` +
+		`^\d+ errors? generated|^(build|compilation) (failed|terminated)\W*$|a complete log of this run`)
+)
+
+// errorLine picks from a command's output the line that says what went wrong: the last that reads as an
+// error, or else the last that is no notice. isError tells which.
+func errorLine(output string) (line string, isError bool) {
+	const mostLines = 40
+	lines := strings.Split(strings.TrimSpace(tail(output)), "\n")
+	var wrapUp, plain string
+	for _, line := range slices.Backward(lines[max(len(lines)-mostLines, 0):]) {
+		line = strings.TrimSpace(line)
+		switch start := clip(line, messageLimit); {
+		case noticeLine.MatchString(start):
+		case wrapUpLine.MatchString(start):
+			wrapUp = cmp.Or(wrapUp, line)
+		case errorWords.MatchString(start):
+			return line, true
+		default:
+			plain = cmp.Or(plain, line)
+		}
+	}
+	return cmp.Or(wrapUp, plain, lastLine(output)), wrapUp != ""
+}
+
+// reasonIn is the line of a command's output that best says why it failed.
+func reasonIn(output string) string {
+	last := lastLine(output)
+	switch {
+	case len(last) == len(strings.TrimSpace(output)), len(last) > evidenceLimit:
+		return last
+	case strings.Contains(tail(output), tracebackText):
+		return exceptionLine(output)
+	}
+	line, _ := errorLine(output)
+	return line
+}
+
+// errorOutput is stderr, or else stdout if that has an error in it.
+func errorOutput(stderr, stdout string) string {
+	if strings.TrimSpace(stderr) != "" {
+		return stderr
+	}
+	if line, isError := errorLine(stdout); isError {
+		return line
+	}
+	return ""
+}
