@@ -100,7 +100,8 @@ browserTest("False is shown and sent as a boolean, and a refusal keeps what was 
   await keywords.fill("recurse=True\nremove_existing=False");
   await shows(preview.getByRole("listitem"), "remove_existing=false boolean");
 
-  await page.route("**/v1/jobs", (route) => route.fulfill({ status: 503, json: { title: "The master is busy", detail: "Nothing ran." } }), { times: 1 });
+  const busy = { code: "master_busy", title: "The master is busy", detail: "Nothing ran." };
+  await page.route("**/v1/jobs", (route) => route.fulfill({ status: 503, json: busy }), { times: 1 });
   await button(page, "Run on 1 minion").click();
   await shows(page.getByRole("alert"), "Nothing ran");
   await button(page, "Run on 1 minion").click();
@@ -155,6 +156,7 @@ browserTest("a copied job's values come back unchanged, and its masks are never 
   await shows(region(page, "What will run"), "2.0 number", "serial=9007199254740993 number");
 
   const others = await call(page, "/v1/jobs", { target: "web2", function: "test.arg_clean", kwargs: { password: "Tr0ub4dor-Zq" } });
+  await page.goto("about:blank"); // The login ends the session that an open page would be using.
   await call(page, "/v1/login", { username: stage.Admin.Name, password: stage.Admin.Password, cookie: true });
   await page.goto(`/ui/run?from=${others.id}`);
   await shows(region(page, "What will run"), "Not ready. Secrets are masked");
