@@ -60,6 +60,7 @@ func testReturnedErrors(t *testing.T, s *stack) {
 			"a TypeError inside is no bad argument", `"function":"test.raise_exception","args":["TypeError","inner"]`,
 			diagnose.Exception, []string{inferred, "inner"},
 		},
+		{"a failure in the result", `"function":"cp.cache_file","args":["salt://nosuch"]`, diagnose.FunctionFailed, []string{"could not fetch"}},
 		{"exit code", `"function":"cmd.run","args":["exit 3"]`, diagnose.NonzeroExit, []string{"code 3"}},
 		{"a command's own timeout", `"function":"cmd.run","args":["sleep 30"],"kwargs":{"timeout":1}`, diagnose.Timeout, []string{"own timeout"}},
 		{"a command that prints ERROR", `"function":"cmd.run","args":["echo ERROR: no disk; exit 1"]`, diagnose.NonzeroExit, []string{"no disk"}},
@@ -83,6 +84,11 @@ func testStateErrors(t *testing.T, s *stack) {
 			[]string{confirmed, "Handle", "executed=yes", `after "first"`},
 		},
 	})
+	c.Run(`{"target":"db1","function":"state.disable","args":["highstate"]}`)
+	checkFaults(t, c, "db1", anyTime, []fault{
+		{"disabled", `"function":"state.apply"`, diagnose.StateDisabled, []string{confirmed, `"disabled":"highstate"`, "executed=no"}},
+	})
+	c.Run(`{"target":"db1","function":"state.enable","args":["highstate"]}`)
 	harness.Must(t, s.lab.WritePillar("db1.sls", "highstate: [encode]"))
 	checkFaults(t, c, "db1", anyTime, []fault{
 		{"encode in a highstate", `"function":"state.highstate"`, diagnose.EncodeFailure, []string{confirmed, "Handle", "log_file"}},

@@ -24,6 +24,9 @@ const (
 	RenderFailed        Code = "render_failed"
 	PillarFailed        Code = "pillar_failed"
 	StateBusy           Code = "state_busy"
+	StateDisabled       Code = "state_disabled"
+	FunctionFailed      Code = "function_failed"
+	UnreadableResult    Code = "unreadable_result"
 	FunctionUnavailable Code = "function_unavailable"
 	InvalidArguments    Code = "invalid_arguments"
 	Exception           Code = "exception"
@@ -134,6 +137,18 @@ var errorCodes = []description{
 	{
 		StateBusy, "Another state run was in progress.",
 		`Wait for that job or cancel it, or add "queue": true to kwargs.`,
+	},
+	{
+		StateDisabled, "The highstate or the SLS is disabled on the minion.",
+		"Find out who disabled it, and why. state.list_disabled lists what is, and state.enable allows it again.",
+	},
+	{
+		FunctionFailed, "The function reported a failure in its result.",
+		"The result has the function's own words, and sys.doc says what they mean.",
+	},
+	{
+		UnreadableResult, "The return does not show whether the job succeeded.",
+		"Read the result, and check the minion before you run the job again.",
 	},
 	{
 		FunctionUnavailable, "The function is not available.",

@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"bytes"
-	"context"
 	"flag"
 	"fmt"
 	"log/slog"
@@ -25,8 +24,10 @@ var record = flag.String("record", "", "a release of Salt whose answers to write
 // recorder keeps the returns that a real master's bus carries, by jid.
 type recorder struct {
 	t      *testing.T
+	lab    *lab.Lab
 	master *salt.Master
 	seen   sync.Map
+	lines  bytes.Buffer
 }
 
 func (r *recorder) Connected()          { r.seen.Store("connected", value.Map{}) }
@@ -96,30 +97,41 @@ def detailed(name):
 	"broken/lost_script.sls":  "salt://nosuch.sh: cmd.script\n",
 }
 
-// TestRecord rewrites testdata: go test ./internal/rules/diagnose -run TestRecord -record 3008.4
-func TestRecord(t *testing.T) {
+// startRecorder starts a lab of the release that -record names, with the minion web1.
+func startRecorder(t *testing.T, files map[string]string) *recorder {
+	t.Helper()
 	if *record == "" {
 		t.Skip("it runs only with -record")
 	}
-	l, err := lab.Start(t.Context(), lab.Options{
-		Version: *record, Minions: []string{"web1"}, Reactor: true,
-		Files: recordedFiles,
-	})
+	l, err := lab.Start(t.Context(), lab.Options{Version: *record, Minions: []string{"web1"}, Reactor: true, Files: files})
 	must(t, err)
-	defer l.Close()
+	t.Cleanup(func() { must(t, l.Close()) })
 	config, err := salt.LoadConfig(l.ConfigDir())
 	must(t, err)
-	r := &recorder{t: t, master: salt.New(config, slog.New(slog.DiscardHandler))}
-	ctx, stop := context.WithCancel(t.Context())
+	r := &recorder{t: t, lab: l, master: salt.New(config, slog.New(slog.DiscardHandler))}
 	var workers sync.WaitGroup
-	workers.Go(func() { r.master.Run(ctx, r) })
-	defer func() { stop(); workers.Wait() }()
+	workers.Go(func() { r.master.Run(t.Context(), r) })
+	t.Cleanup(workers.Wait)
 	r.await("connected")
+	return r
+}
 
-	var lines bytes.Buffer
-	keep := func(name string, data value.Map) {
-		fmt.Fprintf(&lines, "%s\n", value.JSON(value.MapOf("name", name, "data", data)))
-	}
+func (r *recorder) keep(name string, data value.Map) {
+	fmt.Fprintf(&r.lines, "%s\n", value.JSON(value.MapOf("name", name, "data", data)))
+}
+
+// save writes what was kept, less the paths of this machine.
+func (r *recorder) save(folder string) {
+	text := strings.ReplaceAll(r.lines.String(), r.lab.Dir(), "/lab")
+	text = regexp.MustCompile(`/[\w./-]*/lib/python`).ReplaceAllString(text, "/usr/lib/python")
+	must(r.t, os.MkdirAll(folder, 0o755))
+	must(r.t, os.WriteFile(folder+"/"+*record+".jsonl", []byte(text), 0o644))
+}
+
+// TestRecord rewrites testdata: go test ./internal/rules/diagnose -run 'TestRecord$' -record 3008.4
+func TestRecord(t *testing.T) {
+	r := startRecorder(t, recordedFiles)
+	l, keep := r.lab, r.keep
 	r.recordReturns(keep)
 	r.recordSilences(l, keep)
 	for _, fault := range [][2]string{{"pillar_failed", "{{ nosuch.value }}"}, {"blackout", "minion_blackout: true"}} {
@@ -136,9 +148,7 @@ func TestRecord(t *testing.T) {
 			return true
 		})
 	}
-	text := strings.ReplaceAll(lines.String(), l.Dir(), "/lab")
-	text = regexp.MustCompile(`/[\w./-]*/lib/python`).ReplaceAllString(text, "/usr/lib/python")
-	must(t, os.WriteFile("testdata/"+*record+".jsonl", []byte(text), 0o644))
+	r.save("testdata")
 }
 
 func (r *recorder) recordReturns(keep func(string, value.Map)) {

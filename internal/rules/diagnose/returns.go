@@ -10,12 +10,15 @@ import (
 	"saltgate/internal/base/value"
 )
 
-// judgeReturn reads a return. Only the retcode, failed states and a command that did not run to
-// its end make a failure: false, null and text that looks like an error are values like any other.
+// judgeReturn reads a return. Only the retcode, states that failed or did not run, a command that did not
+// run to its end and [failingResults] make a failure. Elsewhere false, null and text that looks like an
+// error are values like any other.
 func judgeReturn(job *Job, f *Facts) Verdict {
 	ret := f.Return
-	v, several := judgeEach(job, ret)
-	if !several {
+	var v Verdict
+	if ret.Retcodes != nil {
+		v = judgeEach(job, ret)
+	} else {
 		v = judgeOne(job, f)
 	}
 	if paths := trimmedPaths(ret.Value); paths != nil {
@@ -34,6 +37,9 @@ func judgeOne(job *Job, f *Facts) Verdict {
 		v.Changed = slices.ContainsFunc(states, func(s State) bool { return s.Changed })
 	}
 	v.Error = cmp.Or(f.StepError, stateFailure(states, f.Handled...))
+	if v.Error == nil && job.runsStates() {
+		v.Error = disabledFailure(ret.Value)
+	}
 	if v.Error == nil && returnsOrchestration(job, ret) {
 		v.Error = compileFailure(stateResult(job, asMap(ret.Value))) // whatever the success flag says
 	}
@@ -45,6 +51,12 @@ func judgeOne(job *Job, f *Facts) Verdict {
 	}
 	if v.Error == nil && job.Client == "local" {
 		v.Error = commandFailure(job, ret.Value)
+	}
+	if v.Error == nil {
+		v.Error = resultFailure(job, ret.Value)
+	}
+	if v.Error == nil && states == nil && job.runsStates() {
+		return judgeWithoutStates(job, stateResult(job, ret.Value))
 	}
 	if v.Error != nil {
 		v.Status = Failed
@@ -87,6 +99,8 @@ const (
 	trimmedText   = "VALUE_TRIMMED"
 	usageText     = "Passed invalid arguments"
 	exceptionText = "The minion function caused an exception"
+
+	pillarTimeoutText = "Pillar timed out after "
 )
 
 // masterUsageError finds the TypeError of a runner, which Salt reports with success: true.
@@ -135,7 +149,7 @@ func minionError(job *Job, f *Facts, text string) *Finding {
 	problem, isError := strings.CutPrefix(text, "ERROR: ")
 	switch {
 	case SaysUnavailable(job.Function, text):
-		return NewFinding(FunctionUnavailable, Confirmed, No, sentence(text), "function", job.Function, "reason", clip(text, evidenceLimit))
+		return unavailableFailure(job, text)
 	case strings.HasPrefix(text, "Command required for '"+job.Function+"' not found"):
 		return NewFinding(FunctionUnavailable, Confirmed, Maybe, sentence(text), "function", job.Function).
 			WithHint("Install that program on the minion.")
@@ -146,6 +160,8 @@ func minionError(job *Job, f *Facts, text string) *Finding {
 	case refused && strings.HasPrefix(refusal, "Executor '"):
 		return NewFinding(FunctionUnavailable, Confirmed, No, sentence(refusal)).
 			WithHint("Fix module_executors on the minion, or deliver that executor with saltutil.sync_executors.")
+	case refused && strings.HasPrefix(refusal, pillarTimeoutText):
+		return pillarTimeout(job, refusal)
 	case refused && f.Return.Nested:
 		// SaltInvocationError. Salt uses the same words for a lost connection to the master.
 		message := fmt.Sprintf("%s refused the call: %s", job.Function, sentence(refusal))
@@ -166,6 +182,13 @@ func minionError(job *Job, f *Facts, text string) *Finding {
 	return nil
 }
 
+// pillarTimeout is for a pillar that the master did not deliver within the minion's request_channel_timeout.
+func pillarTimeout(job *Job, text string) *Finding {
+	message := fmt.Sprintf("The master did not render the minion's pillar in time, so %s stopped: %s", job.Function, sentence(text))
+	return NewFinding(PillarFailed, Confirmed, No, message, "errors", clip(text, evidenceLimit)).
+		WithHint("Look for a slow pillar file or ext_pillar, or a busy master. Or raise request_channel_timeout on the minion.")
+}
+
 var signatureError = regexp.MustCompile(`^([\w.<>]+)\(\) (missing \d+ required|takes |got an unexpected keyword|got multiple values)`)
 
 // typeError reads a text that Salt gives for every TypeError, wherever in the
@@ -174,6 +197,9 @@ func typeError(job *Job, f *Facts, text string) *Finding {
 	problem, _, _ := strings.Cut(text, "\n")
 	if IsStateFunction(job.Function) && strings.HasPrefix(problem, "can not serialize") {
 		return stockEncodeFailure(f, "TypeError: "+problem)
+	}
+	if found := bareTargetFailure(job, problem); found != nil {
+		return found
 	}
 	m := signatureError.FindStringSubmatch(problem)
 	if m == nil {

@@ -16,9 +16,11 @@ import (
 )
 
 // recordings returns the data of real return events, by release and name.
-func recordings(t testing.TB) map[string]map[string]value.Map {
+func recordings(t testing.TB) map[string]map[string]value.Map { return recordingsIn(t, "testdata") }
+
+func recordingsIn(t testing.TB, folder string) map[string]map[string]value.Map {
 	all := map[string]map[string]value.Map{}
-	paths, _ := filepath.Glob("testdata/*.jsonl")
+	paths, _ := filepath.Glob(folder + "/*.jsonl")
 	for _, path := range paths {
 		text, err := os.ReadFile(path)
 		if err != nil {
@@ -44,8 +46,8 @@ func recordings(t testing.TB) map[string]map[string]value.Map {
 func returned(data value.Map) (*Job, *Facts) {
 	job := newJob()
 	job.Function, job.Args = cmp.Or(data.Str("fun"), strings.Join(data.Strings("fun"), ",")), data.List("fun_args")
-	if name, ok := strings.CutPrefix(job.Function, "runner."); ok {
-		job.Client, job.Function = "runner", name
+	if client, name, _ := strings.Cut(job.Function, "."); client == "runner" || client == "wheel" {
+		job.Client, job.Function = client, name
 	}
 	ret := &Return{Value: data.Get("return"), Success: data.Get("success") != false, Nested: data.Str("out") == "nested"}
 	ret.Retcode, ret.Retcodes = salt.ReadRetcode(data)
@@ -284,9 +286,11 @@ func FuzzReadLog(f *testing.F) {
 }
 
 func FuzzReturn(f *testing.F) {
-	for _, data := range recordings(f)["3008.4"] {
-		packed, _ := value.EncodeMsgpack(data)
-		f.Add(packed)
+	for _, folder := range []string{"testdata", resultsFolder} {
+		for _, data := range recordingsIn(f, folder)["3008.4"] {
+			packed, _ := value.EncodeMsgpack(data)
+			f.Add(packed)
+		}
 	}
 	f.Fuzz(func(t *testing.T, packed []byte) {
 		decoded, _ := value.DecodeMsgpack(packed)
@@ -295,7 +299,12 @@ func FuzzReturn(f *testing.F) {
 		v := Judge(job, facts, start.Add(time.Second))
 		checkSound(t, v)
 		clean := facts.Return.Retcode == 0 && facts.Return.Success
-		plain := job.Client == "local" && !IsStateFunction(job.Function) && !strings.HasPrefix(job.Function, "cmd.")
+		plain := job.Client == "local" && !IsStateFunction(job.Function) && !strings.HasPrefix(job.Function, "cmd.") && !isListed(job)
+		if result := facts.Return.Value; v.Status == Succeeded && job.runsStates() && facts.Return.Retcodes == nil {
+			if states := stateResult(job, result); ReadStates(states) == nil && !isEmptyMap(states) && !IsTrimmed(result) {
+				t.Errorf("%s succeeded with %s", job.Function, value.JSON(result))
+			}
+		}
 		if !v.Status.Ended() || facts.Return.Retcodes == nil && (!clean && v.Status != Failed || clean && plain && v.Status != Succeeded) {
 			t.Errorf("%s with retcode %d is %s", job.Function, facts.Return.Retcode, summary(v))
 		}
