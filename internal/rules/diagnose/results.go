@@ -27,10 +27,10 @@ const (
 
 // failingResults is all that Saltgate knows of such failures. A false failure stops a rollout, so a
 // row takes only what no healthy call returns: not a "no", not "nothing to do", and not a dry run.
-// Each function of each row has a real return in testdata/results.
+// Each function of each row has a real return in testdata/results or testdata/system.
 //
 // Two kinds need no row, because a minion gives them a retcode itself: a map whose "result" or
-// "success" is false, and a function whose last command failed, as in pkg, service, user and cron.
+// "success" is false, and a function whose last command failed, as in service, user and group.
 var failingResults = []failingResult{
 	{
 		functions: []string{"cp.get_file"},
@@ -106,6 +106,16 @@ var failingResults = []failingResult{
 		functions: []string{"pillar.items", "pillar.data", "runner.pillar.show_pillar"},
 		read:      pillarErrors,
 		code:      PillarFailed,
+	},
+	{
+		functions: []string{"pkg.add_repo_key"},
+		read:      equals(false, "the key could not be fetched, read or stored"),
+		hint:      "The minion's log says which. Check the key's source, and keydir and keyfile.",
+	},
+	{
+		functions: []string{"shadow.set_password", "shadow.lock_password", "shadow.unlock_password"},
+		read:      equals(false, "the password is not as asked, most often because the user does not exist"),
+		hint:      "user.info shows whether the minion has the user.",
 	},
 	{
 		functions: []string{"ssh.set_auth_key"},

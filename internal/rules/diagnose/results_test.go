@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -11,7 +12,7 @@ import (
 
 const failsInResult = "failed function_failed confirmed yes"
 
-// recordedResults gives the verdict for each recording in testdata/results that is no success.
+// recordedResults gives the verdict for each of [resultRecordings] that is no success.
 var recordedResults = map[string]struct{ want, says string }{
 	"cp.get_file missing":       {failsInResult, "cp.get_file failed: the master has no such file."},
 	"cp.get_file no_folder":     {failsInResult, "folder does not exist"},
@@ -54,7 +55,20 @@ var recordedResults = map[string]struct{ want, says string }{
 	"wheel.file_roots.write no_env":   {failsInResult, "nosuch is not present."},
 	"wheel.pillar_roots.write no_env": {failsInResult, "nosuch is not present."},
 
+	"pkg.add_repo_key missing":       {failsInResult, "could not be fetched"},
+	"shadow.set_password no_user":    {failsInResult, "the user does not exist"},
+	"shadow.lock_password no_user":   {failsInResult, "the user does not exist"},
+	"shadow.unlock_password no_user": {failsInResult, "the user does not exist"},
+
 	// A minion gives these a retcode itself.
+	"group.adduser no_user":  {"failed nonzero_exit confirmed yes", "retcode 3"},
+	"user.add no_group":      {"failed nonzero_exit confirmed yes", "retcode 6"},
+	"user.chgroups no_group": {"failed nonzero_exit confirmed yes", "retcode 6"},
+	"user.chuid taken":       {"failed nonzero_exit confirmed yes", "retcode 4"},
+	"service.start unknown":  {"failed nonzero_exit confirmed yes", "retcode 1"},
+	"archive.tar missing":    {"failed nonzero_exit confirmed yes", "retcode 2"},
+	"pkg.install unknown":    {"failed exception confirmed yes", "Unable to locate package"},
+	"git.clone missing":      {"failed exception confirmed yes", "git.clone failed"},
 	"grains.set refused":     {"failed nonzero_exit confirmed yes", "force=True"},
 	"schedule.delete absent": {"failed nonzero_exit confirmed yes", "does not exist"},
 
@@ -78,8 +92,17 @@ var recordedResults = map[string]struct{ want, says string }{
 	"test.ping,cp.cache_file missing": {failsInResult, "In cp.cache_file: "},
 }
 
+// resultRecordings joins testdata/results and testdata/system.
+func resultRecordings(t *testing.T) map[string]map[string]value.Map {
+	all := recordingsIn(t, resultsFolder)
+	for release, recorded := range recordingsIn(t, systemFolder) {
+		maps.Copy(all[release], recorded)
+	}
+	return all
+}
+
 func TestTheResultsThatRealSaltReturned(t *testing.T) {
-	for release, recorded := range recordingsIn(t, resultsFolder) {
+	for release, recorded := range resultRecordings(t) {
 		for name := range recordedResults {
 			if recorded[name] == nil {
 				t.Errorf("%s has no recording %q", release, name)
@@ -105,7 +128,7 @@ func isListed(job *Job) bool {
 func TestEachRowHasARealReturnAndIsInTheManual(t *testing.T) {
 	page, err := os.ReadFile("../../../docs/errors.md")
 	must(t, err)
-	for release, recorded := range recordingsIn(t, resultsFolder) {
+	for release, recorded := range resultRecordings(t) {
 		for i, row := range failingResults {
 			for _, function := range row.functions {
 				shown := false
@@ -126,7 +149,7 @@ func TestEachRowHasARealReturnAndIsInTheManual(t *testing.T) {
 }
 
 func TestAFailingResultOfAnotherFunctionIsOnlyData(t *testing.T) {
-	for name, data := range recordingsIn(t, resultsFolder)["3008.4"] {
+	for name, data := range resultRecordings(t)["3008.4"] {
 		if recordedResults[name].want == failsInResult && data.Str("fun") != "" {
 			job, facts := returned(data.With("fun", "test.arg"))
 			check(t, Judge(job, facts, start), "succeeded", "")
@@ -135,7 +158,7 @@ func TestAFailingResultOfAnotherFunctionIsOnlyData(t *testing.T) {
 }
 
 func TestOnlyAnIDThatIsSpelledOutMustHaveAKey(t *testing.T) {
-	accepted := recordingsIn(t, resultsFolder)["3008.4"]["wheel.key.accept ok"]
+	accepted := resultRecordings(t)["3008.4"]["wheel.key.accept ok"]
 	for _, c := range []struct {
 		args   []any
 		kwargs value.Map
@@ -157,7 +180,7 @@ func TestOnlyAnIDThatIsSpelledOutMustHaveAKey(t *testing.T) {
 }
 
 func TestTheTopFileIsBlamedOnlyIfItWasRead(t *testing.T) {
-	recorded := recordingsIn(t, resultsFolder)["3008.4"]
+	recorded := resultRecordings(t)["3008.4"]
 	for name, arg := range map[string]string{"state.apply bare": "web", "saltutil.sync_all bare": "saltenv=base"} {
 		job, facts := returned(recorded[name].With("fun_args", []any{arg}))
 		check(t, Judge(job, facts, start), "failed exception inferred unknown", "TypeError")
@@ -185,7 +208,7 @@ func TestAStateReturnThatCannotBeReadIsNoSuccess(t *testing.T) {
 }
 
 func TestAResultOfAnyShapeGetsAVerdict(t *testing.T) {
-	for _, data := range recordingsIn(t, resultsFolder)["3008.4"] {
+	for _, data := range resultRecordings(t)["3008.4"] {
 		for _, shape := range shapes {
 			for _, field := range []string{"return", "retcode", "fun_args"} {
 				job, facts := returned(data.With(field, shape))

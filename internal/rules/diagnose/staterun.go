@@ -26,6 +26,9 @@ func disabledFailure(result any) *Finding {
 	if list, _ := result.([]any); len(list) > 0 {
 		text, _ = list[0].(string)
 	}
+	if !strings.Contains(text, "state.enable") {
+		return nil
+	}
 	m := disabledText.FindStringSubmatch(text)
 	if m == nil {
 		return nil
