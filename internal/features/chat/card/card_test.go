@@ -136,6 +136,14 @@ func TestTextCannotBreakOutOfItsStyle(t *testing.T) {
 	}
 }
 
+func TestACallReadsOnlyOneWay(t *testing.T) {
+	job := sample()
+	job.Request = jobs.Request{Args: jobs.Args{"", 2.0, "2.0", "False", false, "a=1"}, Kwargs: value.MapOf("FOO", "1 echo hi")}
+	if text := card.Job(job, view).Markdown(); !strings.Contains(text, `cmd.run "" 2.0 "2.0" "False" false "a=1" FOO="1 echo hi"`) {
+		t.Errorf("got %s", text)
+	}
+}
+
 func TestAnApproverIsToldOfMasksAndSeesWhatHasNoWidth(t *testing.T) {
 	job := sample()
 	job.Approval = &jobs.Approval{Status: jobs.ApprovalPending}

@@ -104,11 +104,14 @@ func capital(word string) string {
 
 var needsNoQuotes = regexp.MustCompile(`^[\pL\pN_./:@%+*,-]+$`)
 
+// readsAsOther matches a text that, without quotes, would pass for a boolean, for none or for a number.
+var readsAsOther = regexp.MustCompile(`(?i)^(true|false|yes|no|on|off|none|null|[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?)$`)
+
 // call writes the function with its masked arguments, so that no two calls look alike.
 func call(job *jobs.Job) string {
 	show := func(v any) string {
 		text, isText := v.(string)
-		if _, err := value.ParseJSON([]byte(text), 1); isText && err != nil && needsNoQuotes.MatchString(text) {
+		if isText && needsNoQuotes.MatchString(text) && !readsAsOther.MatchString(text) {
 			return text
 		}
 		return string(value.JSON(v))
