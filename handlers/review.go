@@ -30,6 +30,8 @@ type right struct {
 	Allowed bool         `json:"allowed"`
 	Code    problem.Code `json:"code,omitempty"`
 	Detail  string       `json:"detail,omitempty"`
+	// Request is what the action would send, where that is not the job's own.
+	Request *jobs.Request `json:"request,omitempty"`
 }
 
 func rightOf(refusal error) right {
@@ -45,6 +47,10 @@ func (h reviewHandler) rights(c *call) error {
 	if err != nil {
 		return err
 	}
+	forReal := rightOf(rights.RunForReal)
+	if forReal.Allowed {
+		forReal.Request = &rights.RealRequest
+	}
 	return c.json(http.StatusOK, map[string]right{
 		"read_request": rightOf(rights.ReadRequest),
 		"approve":      rightOf(rights.Approve),
@@ -52,6 +58,7 @@ func (h reviewHandler) rights(c *call) error {
 		"cancel":       rightOf(rights.Cancel),
 		"rerun":        rightOf(rights.Rerun),
 		"rerun_failed": rightOf(rights.RerunFailed),
+		"run_for_real": forReal,
 		"edit":         rightOf(rights.Edit),
 	})
 }

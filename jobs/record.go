@@ -21,6 +21,8 @@ type Record struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// SyncsCompanion marks a job that ends by asking each minion for the companion's version.
 	SyncsCompanion bool `json:"syncs_companion,omitempty"`
+	// Changes is what the minions' states have shown of a dry run.
+	Changes Changes `json:"changes,omitzero"`
 
 	// Credential names the session or API key that submitted the job. It is no secret.
 	Credential string `json:"credential,omitempty"`

@@ -823,7 +823,7 @@ components:
         labels: {$ref: "#/components/schemas/Labels"}
         sensitive: {type: boolean}
         request: {$ref: "#/components/schemas/JobRequest"}
-        dry_run: {type: boolean, description: "The request asks a state function to change nothing, by `test` or `mock`."}
+        dry_run: {type: boolean, description: "The request asks a state function to change nothing, by `test` or `mock`. Or the job has ended, a state's result is null, and no state really changed anything."}
         salt_jobs:
           type: array
           description: "Every publish that was made for the job, up to 1,000."

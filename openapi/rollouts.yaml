@@ -71,12 +71,12 @@ paths:
         - $ref: "#/components/parameters/JobID"
       responses:
         "200":
-          description: An answer for each action. `edit` is a new job of the same function, with another target or other arguments.
+          description: An answer for each action. `edit` is a new job of the same function, with another target or other arguments. `run_for_real` is the rerun that makes the changes of a dry run.
           content:
             application/json:
               schema:
                 type: object
-                required: [read_request, approve, deny, cancel, rerun, rerun_failed, edit]
+                required: [read_request, approve, deny, cancel, rerun, rerun_failed, run_for_real, edit]
                 additionalProperties: {$ref: "#/components/schemas/Right"}
         "4XX": {$ref: "#/components/responses/Problem"}
         "5XX": {$ref: "#/components/responses/Problem"}
@@ -126,6 +126,9 @@ components:
         allowed: {type: boolean}
         code: {type: string, description: That of the problem with which the action would be refused.}
         detail: {type: string}
+        request:
+          allOf: [{$ref: "#/components/schemas/JobRequest"}]
+          description: For `run_for_real`, the job's masked request without what made it a dry run.
     Decision:
       type: object
       additionalProperties: false

@@ -56,7 +56,7 @@ func (s *Service) Rerun(ctx context.Context, v jobs.Viewer, id string, how Rerun
 			return err
 		}
 		if how.ForReal {
-			request, err = forReal(request)
+			request, err = request.ForReal()
 			if err != nil {
 				return err
 			}
@@ -93,16 +93,6 @@ func (s *Service) Rerun(ctx context.Context, v jobs.Viewer, id string, how Rerun
 		}
 	}
 	return jobs.Submitted{}, refusal
-}
-
-func forReal(r jobs.Request) (jobs.Request, error) {
-	r, isDryRun := r.ForReal()
-	if !isDryRun {
-		return r, validation.NewError("/dry_run",
-			"The job's request asks for no dry run that Saltgate knows, such as state.apply with test=True, so it may have run for real. "+
-				"To run it again as it was, leave dry_run out.")
-	}
-	return r, nil
 }
 
 // keepToBatch refuses the rerun of a rollout while a minion of it may be running, since the new rollout

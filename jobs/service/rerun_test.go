@@ -35,6 +35,43 @@ func TestADryRunIsRunForRealFromItsTrueRequestOnItsOwnMinions(t *testing.T) {
 	})
 }
 
+func TestTheRightToRunForRealShowsTheCallOrTheRefusal(t *testing.T) {
+	scenario(t, func(w *world) {
+		rightsAfter := func(word string) service.Rights {
+			job := w.submit(ops, `{"target": "web1", "function": "state.apply", "argv": ["dep", "saltenv=dev", "`+word+`"]}`)
+			w.returns(job, "web1", value.Map{}, 0)
+			w.equal(job.DryRun, true)
+			rights, err := w.review().Rights(w.ctx, ops, job.ID)
+			must(t, err)
+			return rights
+		}
+		plain := rightsAfter("Test=True")
+		must(t, plain.RunForReal)
+		w.equal(string(value.JSON(plain.RealRequest.Kwargs)), `{"saltenv":"dev"}`)
+		w.holds(fmt.Sprint(rightsAfter("test=True pillar={version: 7}").RunForReal), "not a plain yes")
+	})
+}
+
+func TestResultsShowADryRunOnlyIfNothingReallyChanged(t *testing.T) {
+	state := func(result any, changes value.Map) value.Map {
+		data := value.MapOf("result", result, "changes", changes, "comment", "", "__run_num__", int64(0))
+		return value.MapOf("file_|-a_|-/a_|-managed", data)
+	}
+	diff := value.MapOf("diff", "New file")
+	scenario(t, func(w *world) {
+		for _, c := range []struct {
+			other value.Map
+			want  bool
+		}{{state(true, value.Map{}), true}, {state(nil, diff), true}, {state(true, diff), false}} {
+			job := w.submit(ops, `{"target": "web*", "function": "state.apply"}`)
+			w.returns(job, "web1", state(nil, diff), 0)
+			w.equal(w.get(ops, job).DryRun, false) // web2 may be making changes
+			w.returns(job, "web2", c.other, 0)
+			w.equal(w.get(ops, job).DryRun, c.want)
+		}
+	})
+}
+
 func TestARunForRealNeedsItsOwnApprovalAndSomeMinion(t *testing.T) {
 	scenario(t, func(w *world) {
 		job := w.foreign("web1", "state.apply", value.MapOf(jobs.KeywordMarker, true, "test", true))

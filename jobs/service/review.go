@@ -48,6 +48,9 @@ type Rights struct {
 	Rerun, RerunFailed error
 	// Edit is for a new job of the same function, with another target or other arguments.
 	Edit error
+	// RunForReal is for the rerun of a dry run that makes its changes. RealRequest is what that would send, with masks.
+	RunForReal  error
+	RealRequest jobs.Request
 }
 
 // Rights applies the checks of the actions themselves. The master still has the last word on a new job.
@@ -70,6 +73,8 @@ func (r Review) Rights(ctx context.Context, v jobs.Viewer, id string) (rights Ri
 		rights.Cancel = cmp.Or(disabled, checkCancel(v, &rec, minions))
 		rights.Edit = cmp.Or(disabled, access.CheckRunFunction(v, &view.Job))
 		rights.Rerun = cmp.Or(disabled, r.checkRerun(v, view, visible))
+		rights.RunForReal = cmp.Or(disabled, r.checkForReal(view), rights.Rerun)
+		rights.RealRequest = view.Job.Request.WithoutDryRun()
 		succeeded := func(m jobs.MinionRecord) bool { return m.Minion.Status == diagnose.Succeeded }
 		rights.RerunFailed = cmp.Or(disabled, r.checkRerun(v, view, slices.DeleteFunc(visible, succeeded)))
 		if rights.RerunFailed == nil && view.Job.Status == diagnose.Succeeded {
@@ -103,6 +108,15 @@ func checkCancel(v jobs.Viewer, rec *jobs.Record, minions []jobs.MinionRecord) e
 		return jobs.ErrEnded
 	}
 	return access.Of(rec).CheckCancel(v, running)
+}
+
+func (r Review) checkForReal(view *history.View) error {
+	request, err := r.service.trueRequest(view)
+	if err != nil {
+		return err
+	}
+	_, err = request.ForReal()
+	return err
 }
 
 func (r Review) checkRerun(v jobs.Viewer, view *history.View, minions []jobs.MinionRecord) error {

@@ -35,6 +35,7 @@ func judgeOne(job *Job, f *Facts) Verdict {
 	if IsStateFunction(job.Function) {
 		states = ReadStates(stateResult(job, ret.Value))
 		v.Changed = slices.ContainsFunc(states, func(s State) bool { return s.Changed })
+		v.HeldBack = v.Changed && !slices.ContainsFunc(states, func(s State) bool { return s.Changed && s.Result != nil })
 	}
 	v.Error = cmp.Or(f.StepError, stateFailure(states, f.Handled...))
 	if v.Error == nil && job.runsStates() {

@@ -146,6 +146,8 @@ type Verdict struct {
 	Termination *Termination
 	// Changed means that a state changed something, or would have in a dry run.
 	Changed bool
+	// HeldBack means that a state's result is null, and that no state really changed anything.
+	HeldBack bool
 	// MayBeRunning means that the job has ended for us but perhaps not on the minion.
 	MayBeRunning bool
 }

@@ -102,6 +102,7 @@ func (j *Job) settle(now time.Time) (justEnded bool) {
 		j.Outcome = m.Public().Outcome
 	}
 	j.SummarizeTally(j.tally)
+	j.Record.InferDryRun(func() bool { return !slices.ContainsFunc(j.Minions, (*Minion).mayHaveRunUnheard) })
 	if failures := j.Counts.Failed + j.Counts.Unknown; j.Rollout != nil && j.Rollout.Errors != failures {
 		sizes := *j.Rollout // events share the old one
 		sizes.Errors = failures
@@ -119,6 +120,11 @@ func (j *Job) settle(now time.Time) (justEnded bool) {
 		j.table.Outbox.addJob(j, events.TypeJobEnded, nil, j.summaries())
 	}
 	return justEnded
+}
+
+func (m *Minion) mayHaveRunUnheard() bool {
+	neverRan := m.Status == diagnose.Skipped || m.Error != nil && m.Error.Executed == diagnose.No
+	return !m.Returned && !neverRan
 }
 
 func (j *Job) end(now time.Time) {

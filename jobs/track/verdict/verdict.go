@@ -108,6 +108,7 @@ func (j *Judge) End(m *open.Minion, v diagnose.Verdict, now time.Time) {
 		v.Warnings = append(v.Warnings, lateReturnWarning(m))
 	}
 	m.Status, m.Changed = v.Status, v.Changed
+	m.Job.Record.Changes.Note(v)
 	m.Error, m.Warnings = v.Error.WithFingerprints(m.ID), v.Warnings
 	m.Termination, m.MayBeRunning = v.Termination, v.MayBeRunning
 	m.EndedAt = jobs.Stamp(cmp.Or(m.Cache.ReturnedAt, now))
