@@ -55,6 +55,7 @@ browserTest("a second person approves one job and denies another", { user: stage
   await logIn(page, stage.Admin);
   await page.goto(`/ui/jobs/${wanted.id}`);
   await hasStatus(page, "Awaiting approval");
+  await shows(page.locator(".job-head"), "Submitted");
   await shows(region(page, "Approval"), "wanted");
   await button(page, "Approve").click();
   await page.getByLabel("Comment").fill("Checked twice.");
@@ -89,7 +90,7 @@ browserTest("an approver on a phone finds nine jobs, reads the true request and 
   await page.getByRole("heading", { name: "Approvals" }).waitFor();
   assert.equal(await page.locator("tbody tr").count(), 9);
   await audit(page, "approvals");
-  await tabTo(page, page.getByRole("link", { name: /test\.echo ls/ }));
+  await tabTo(page, page.getByRole("link", { name: /test\.echo "ls/ }));
   await page.keyboard.press("Enter");
   const panel = region(page, "Approval");
   await shows(panel, "password: night-Pw-83aa text", "bg: False text", "test: false boolean", "retries: 2 number", "empty text");
@@ -131,6 +132,9 @@ browserTest("a new login takes over a waiting job, and both sides are told what 
   await button(page, "Sign in").click();
   await shows(region(page, "Approval"), "It can only be denied", "submitted it has ended");
   assert.equal(await button(page, "Approve").count(), 0);
+  await page.goto("/ui/approvals");
+  await shows(page.getByRole("row", { name: /test\.echo lost/ }), "Can only be denied");
+  await page.goto(`/ui/jobs/${lost.id}`);
   await button(page, "Deny").click();
   await button(page, "Deny it").click();
   await page.getByRole("article", { name: "Approval denied" }).waitFor();

@@ -78,6 +78,7 @@ browserTest("a dry run changes nothing, and is then run for real with its secret
 
   await button(page, "Run for real").click();
   await shows(page.getByRole("dialog"), "not as a dry run, on web1");
+  assert.doesNotMatch(await page.getByRole("dialog").innerText(), /test=true/);
   await button(page, "Make the changes").click();
   await page.getByRole("link", { name: "an earlier job" }).waitFor();
   await hasStatus(page, "Succeeded");

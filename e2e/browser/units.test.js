@@ -4,10 +4,14 @@ import { execFileSync } from "node:child_process";
 import { test } from "node:test";
 import { JobModel } from "../../web/static/assets/job/model.js";
 import { readStates } from "../../web/static/assets/job/states.js";
-import { scopeText } from "../../web/static/assets/keys/scope.js";
+import { commaAdvice, scopeText } from "../../web/static/assets/keys/scope.js";
 import { duration } from "../../web/static/assets/lib/format.js";
+import { parseJSON } from "../../web/static/assets/lib/json.js";
+import { argumentText } from "../../web/static/assets/lib/line.js";
+import { afterTitle, forDashboard } from "../../web/static/assets/parts/hints.js";
 import { readableDoc } from "../../web/static/assets/run/docs.js";
-import { blankForm, fromQuery, toCurl, toForm, toQuery, toRequest } from "../../web/static/assets/run/request.js";
+import { findDoubts } from "../../web/static/assets/run/doubts.js";
+import { blankForm, fromQuery, toCurl, toForm, toQuery, toRequest, unkeptSetting } from "../../web/static/assets/run/request.js";
 import { rolloutPlan } from "../../web/static/assets/run/rollout.js";
 
 /** @param {object} changes */
@@ -63,6 +67,48 @@ test("a docstring loses its markup and keeps its shape", () => {
 test("only a function that honours it is sent as a dry run", () => {
   assert.deepEqual(request({ function: "state.apply", dry: true }).request.argv, ["test=True"]);
   for (const name of ["cmd.run", "state.template", "state.template_str"]) assert.equal(request({ function: name, dry: true }).request.argv, undefined);
+});
+
+test("a safety setting never drops silently", () => {
+  const linked = (query) => fromQuery((name) => new URLSearchParams(query).get(name) ?? "");
+  assert.equal(toRequest(linked("target=web*&function=state.apply&batch=1")).request.rollout.batch, 1);
+  assert.ok(["canary=2", "max_errors=0", "pause=5s", "batch=10%25"].every((query) => linked(query).rollout));
+  assert.equal(linked(toQuery({ ...blankForm(), batch: "1" })).rollout, false);
+  assert.match(unkeptSetting(linked("function=cmd.run&dry=true")), /untick Dry run/);
+  assert.match(unkeptSetting(linked("client=runner&function=state.orch&batch=1")), /untick Roll out/);
+  assert.equal(unkeptSetting(linked("function=state.apply&dry=true&batch=1")), "");
+});
+
+test("the preview warns of what was probably meant another way", () => {
+  const warnings = (name, args, kwargs) => {
+    const { ofCall, values } = findDoubts({ function: name, args, kwargs });
+    return [ofCall, ...values.map(({ doubt }) => doubt)].filter(Boolean).join(" ");
+  };
+  for (const kwargs of [{ test: "True pillar={version: 7}" }, { pillar: "{a: 1} test=True" }, { saltenv: "dev dep" }, { force: "True dep" }]) {
+    assert.match(warnings("state.apply", ["dep"], kwargs), /^All of this is one value/);
+  }
+  assert.match(warnings("state.apply", ["dep pillar={a: 1}"]), /one value/);
+  assert.match(warnings("cmd.run", [], { FOO: "1 make" }), /no command/);
+  assert.match(warnings("cmd.run", ["make", "make install"]), /as cwd/);
+  assert.match(warnings("state.apply", [], { pillar: { app: [{ "version:2": null }] } }), /has no value/);
+  assert.equal(warnings("cmd.run", ["make CC=gcc"], { cwd: "/srv" }) + warnings("cmd.run", [], { cmd: "make CC=gcc" }), "");
+  assert.equal(warnings("state.apply", ["dep"], { test: true, pillar: { a: null }, comment: "two words" }), "");
+});
+
+test("a call's line reads only one way", () => {
+  assert.equal(argumentText({ kwargs: { FOO: "1 echo hi" } }), 'FOO="1 echo hi"');
+  assert.equal(argumentText({ args: ["FOO=1 echo hi", "", "2", 2, "False", false, "a.b"] }), '"FOO=1 echo hi" "" "2" 2 "False" false a.b');
+  assert.equal(argumentText({ args: ["a\n\u202Eb", { "\u200B": 1 }] }), String.raw`"a\n\u202eb" {"\u200b":1}`);
+  const job = '{"request":{"function":"test.arg","args":[2.0]}}';
+  const [listed, heard] = [parseJSON(`{"items":[${job}]}`).items[0], parseJSON(`{"data":${job}}`).data];
+  for (const found of [listed, heard]) assert.equal(argumentText(found.request), "rawJSON" in JSON ? "2.0" : "2");
+});
+
+test("a refusal speaks of the form, and says each thing once", () => {
+  const title = "The job is not waiting for approval";
+  assert.deepEqual([".", ": it has expired.", " yet."].map((rest) => afterTitle(title, title + rest)), ["", "It has expired.", `${title} yet.`]);
+  assert.doesNotMatch(forDashboard("The master has several eauth backends; set eauth to one of: file, pam."), /eauth/);
+  assert.deepEqual(["db1\nweb1 web2", "web* and G@os:Debian", "web1, web2"].map(commaAdvice), ["Put commas between the targets: web1, web2", undefined, undefined]);
 });
 
 test("a keyword line that cannot be read is named, not dropped", () => {

@@ -63,6 +63,7 @@ export class JobActions {
       title: "Cancel this job?",
       verb: unsent ? "Withdraw it" : "End its processes",
       dangerous: true,
+      isMoot: () => unsent && this.#model.job?.phase !== "awaiting_approval",
       body: () => (unsent
         ? h("p", null, call(job), " has not been sent, and never will be.")
         : h("p", null, "Wherever ", call(job), " still runs, its processes get TERM, and then KILL. What it has changed stays changed.",

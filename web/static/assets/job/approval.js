@@ -113,6 +113,7 @@ export class ApprovalPanel {
       title: approve ? "Approve this job?" : "Deny this job?",
       verb: approve ? "Approve and run" : "Deny it",
       dangerous: !approve,
+      isMoot: () => this.#model.job?.approval?.status !== "pending",
       body: () => [
         approve
           ? h("p", null, h("code", null, job.function), ` runs on ${where} with the rights of ${job.user}, `,

@@ -1,11 +1,12 @@
 // What the buttons of a job's page, and their questions, have in common.
-/** @import {Job} from "../lib/types.js" */
+/** @import {JobRequest} from "../lib/types.js" */
 import { h } from "../lib/dom.js";
-import { argumentText, clip } from "../lib/format.js";
+import { clip } from "../lib/format.js";
+import { argumentText, spellUnseen } from "../lib/line.js";
 import { icon } from "../parts/icons.js";
 
-/** @param {Job} job */
-export const call = (job) => h("code", null, clip(`${job.function} ${argumentText(job.request)}`.trim(), 200));
+/** @param {{request: JobRequest}} job */
+export const call = ({ request }) => h("code.line", null, clip(`${spellUnseen(request.function)} ${argumentText(request)}`.trim(), 200));
 
 /**
  * @param {string} symbol

@@ -1,13 +1,13 @@
 /** @import {Child} from "../lib/dom.js" */
 /** @import {Counts, Job} from "../lib/types.js" */
 import { h } from "../lib/dom.js";
-import { argumentText, clip, duration, elapsed, number, stamp, targetText } from "../lib/format.js";
+import { clip, duration, elapsed, number, stamp, targetText } from "../lib/format.js";
+import { argumentText, spellUnseen } from "../lib/line.js";
 import { links } from "../lib/links.js";
 import { isOwn } from "../parts/jobs.js";
 import { facts } from "../parts/layout.js";
 import { masterChips } from "../parts/masters.js";
 import { age, countsBar, jobStatus } from "../parts/status.js";
-import { visibleText } from "../parts/typed.js";
 
 /**
  * @param {Job} job
@@ -21,7 +21,7 @@ export function jobHeader(job, counts, actions) {
   return h("header.job-head", null,
     h("div.page-head", null,
       h("div.job-title", null,
-        h("h1.mono", null, job.function, " ", h("span", null, visibleText(clip(argumentText(job.request), 240).replaceAll("\n", " ↵ ")))),
+        h("h1.mono", null, spellUnseen(job.function), " ", h("span", null, clip(argumentText(job.request), 240))),
         h("span.badge", { role: "status" }, jobStatus(job)),
         job.dry_run && h("span.tag", null, "Dry run"),
         job.sensitive && h("span.tag", { title: "Its arguments are masked, and only its owner reads its results." }, "Sensitive")),
@@ -30,7 +30,7 @@ export function jobHeader(job, counts, actions) {
       ["Target", [h("span.mono", null, clip(targetText(job), 120)), type && type !== "glob" && type !== "list" && ` (${type})`]],
       [job.masters?.length === 1 ? "Master" : "Masters", job.masters && masterChips(job.masters)],
       ["By", [job.user || "unknown", job.origin !== "api" && ` (${job.origin})`]],
-      ["Started", [stamp(job.created_at), h("span.muted", null, " · ", age(job.created_at))]],
+      [job.started_at ? "Started" : "Submitted", [stamp(job.created_at), h("span.muted", null, " · ", age(job.created_at))]],
       [job.ended ? "Took" : job.status === "pending" ? "Waiting for" : "Running for", elapsed(job.created_at, job.ended_at)],
       ["Deadline", !job.ended && job.deadline && age(job.deadline)],
       ["Rollout", rollout && paceText(rollout, job.request.rollout?.pause)],

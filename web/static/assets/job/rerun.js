@@ -6,6 +6,8 @@ import { path } from "../lib/api.js";
 import { field, h } from "../lib/dom.js";
 import { count, targetText } from "../lib/format.js";
 import { links } from "../lib/links.js";
+import { notice } from "../parts/feedback.js";
+import { forDashboard } from "../parts/hints.js";
 import { icon } from "../parts/icons.js";
 import { button, call } from "./buttons.js";
 
@@ -37,7 +39,7 @@ export class Reruns {
       this.#model.may("edit") && h("a.button", { href: links.run({ from: job.id }) }, icon("edit"), "Edit and run"),
       mayRerun && button("rerun", "Rerun", () => this.#ask(job, {}, minions)),
       this.#mayRerunSome(job) && someFailed && button("rerun", "Rerun failed", () => this.#rerunFailed(job), wasTried ? undefined : "primary"),
-      mayRerun && wasTried && button("play", "Run for real", () => this.#ask(job, { dry_run: false }, minions), "primary"),
+      mayRerun && wasTried && button("play", "Run for real", () => this.#runForReal(job), "primary"),
     ];
   }
 
@@ -66,6 +68,16 @@ export class Reruns {
   /** @param {Job} job */
   #rerunFailed(job) {
     this.#ask(job, { only: "failed" }, this.#model.summary.minions.filter(({ status }) => status !== "succeeded"));
+  }
+
+  /**
+   * Asks about the call that the gateway would send, or says why it would send none.
+   * @param {Job} job
+   */
+  #runForReal(job) {
+    const { request, detail = "" } = this.#model.rights?.run_for_real ?? {};
+    if (request) this.#ask({ ...job, request }, { dry_run: false }, this.#model.summary.minions);
+    else this.#dialog.ask({ title: "It cannot be run for real", verb: "", body: () => notice("warning", forDashboard(detail)), act: () => Promise.resolve() });
   }
 
   /**

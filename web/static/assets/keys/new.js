@@ -11,13 +11,14 @@ import { labelled, submitOnControlEnter, typed } from "../parts/form.js";
 import { icon } from "../parts/icons.js";
 import { facts, pageHead, segmented } from "../parts/layout.js";
 import { textBlock } from "../parts/value.js";
-import { readPatterns, scopeText } from "./scope.js";
+import { commaAdvice, readPatterns, scopeText } from "./scope.js";
 
 const LISTS = /** @type {const} */ ([
   { name: "functions", label: "Functions", placeholder: "state.apply\nrunner.jobs.*" },
   { name: "targets", label: "Targets", placeholder: "web*\nG@role:db" },
   { name: "tags", label: "Event tags", placeholder: "deploy/*" },
 ]);
+const FIELD = /^\/(name|expires_in|scope\/(functions|targets|tags))(\/|$)/;
 const UNITS = [["d", "day"], ["h", "hour"], ["m", "minute"]];
 
 /**
@@ -93,11 +94,23 @@ export function newKeyPage(page) {
     ];
   }
 
+  /** @param {keyof KeyScope} list */
+  function scopeMistake(list) {
+    const fault = problem?.fault(`/scope/${list}`);
+    return (fault && list === "targets" && commaAdvice(form.targets)) || fault;
+  }
+
+  /** A fault that stands at its field is not told again. */
+  function refusalView() {
+    const isAtFields = problem?.errors.length && problem.errors.every(({ pointer }) => FIELD.test(pointer ?? ""));
+    return isAtFields ? notice("failed", h("strong", null, "This cannot be sent as it is. "), "Correct what is marked above.") : refusal(problem);
+  }
+
   function scopeFields() {
     const blank = LISTS.every(({ name }) => readPatterns(name, form[name]).length === 0);
     return [
       LISTS.map(({ name, label, placeholder }, index) => labelled(
-        { label, note: "on separate lines, or with commas between", mistake: problem?.fault(`/scope/${name}`) },
+        { label, note: "on separate lines, or with commas between", mistake: scopeMistake(name) },
         "textarea.mono", { ...typed(form[name], setter(name)), rows: 2, placeholder, required: blank && index === 0 })),
       notice("hint", blank ? "Fill in at least one of the three." : [h("strong", null, "It is limited to: "), `${scopeText(scope())}. It never has more rights than you.`]),
     ];
@@ -112,7 +125,7 @@ export function newKeyPage(page) {
       h("div.field", null, h("span", null, "Rights"),
         segmented("Rights", [["all", "All of mine"], ["narrowed", "Only some"]], form.rights, setter("rights"))),
       form.rights !== "all" && scopeFields(),
-      refusal(problem),
+      refusalView(),
       h("div.submit", null,
         h("button.button.primary", { "aria-disabled": busy }, icon("key"), "Make the key"),
         h("a.button", { href: links.keys() }, "Go back")))),

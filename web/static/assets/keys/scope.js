@@ -32,3 +32,12 @@ export function readPatterns(list, text) {
     .map((item) => item.trim())
     .filter(Boolean);
 }
+
+/**
+ * The gateway takes names with only spaces between for a compound target, and asks for its operators. A comma is simpler.
+ * @param {string} text
+ */
+export function commaAdvice(text) {
+  const names = readPatterns("targets", text).find((target) => /\s/.test(target) && !/@|[()]|\b(and|or|not)\b/i.test(target));
+  return names && `Put commas between the targets: ${names.split(/\s+/).join(", ")}`;
+}

@@ -1,5 +1,4 @@
-/** @import {JobRequest} from "./types.js" */
-import { asText } from "./json.js";
+import { spellUnseen } from "./line.js";
 
 const numbers = new Intl.NumberFormat("en");
 const moments = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long", hourCycle: "h23" });
@@ -95,12 +94,6 @@ export function withoutEscapes(text) {
 
 /** @param {{client?: string, target?: string | string[]}} job */
 export function targetText({ client, target }) {
-  if (!Array.isArray(target)) return target ?? (client === "local" ? "" : "the master");
-  return target.length > 3 ? `${target.slice(0, 2).join(", ")} and ${number(target.length - 2)} more` : target.join(", ");
-}
-
-/** @param {JobRequest} request */
-export function argumentText({ args, kwargs }) {
-  const named = Object.entries(kwargs ?? {}).map(([name, value]) => `${name}=${asText(value)}`);
-  return [...(args ?? []).map(asText), ...named].join(" ");
+  if (!Array.isArray(target)) return spellUnseen(target ?? (client === "local" ? "" : "the master"));
+  return spellUnseen(target.length > 3 ? `${target.slice(0, 2).join(", ")} and ${number(target.length - 2)} more` : target.join(", "));
 }

@@ -11,11 +11,21 @@ const exact = /** @type {object} */ (JSON);
  */
 export function parseJSON(text) {
   const parsed = /(^|[:,[])\s*-?\d{16}/.test(text) ? parseKeeping(text, /^-?\d+$/) : JSON.parse(text);
-  if (parsed?.request?.function && /\d\.0\s*[,\]}]/.test(text)) {
-    const { args, kwargs } = parseKeeping(text, /^-?\d+(\.0)?$/).request;
-    Object.assign(parsed.request, { args, kwargs });
+  const requests = requestsIn(parsed);
+  if (requests.length > 0 && /\d\.0\s*[,\]}]/.test(text)) {
+    for (const [index, { args, kwargs }] of requestsIn(parseKeeping(text, /^-?\d+(\.0)?$/)).entries()) Object.assign(requests[index], { args, kwargs });
   }
   return parsed;
+}
+
+/**
+ * The requests in a job, a preview, a list of jobs, an event or a job's rights.
+ * @param {any} body
+ * @returns {Dict[]}
+ */
+function requestsIn(body) {
+  const holders = [body, body?.data, body?.run_for_real, ...(Array.isArray(body?.items) ? body.items : [])];
+  return holders.map((holder) => holder?.request).filter((request) => request?.function);
 }
 
 /**

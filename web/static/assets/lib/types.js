@@ -4,7 +4,8 @@
  * @typedef {Record<string, unknown>} Dict
  * @typedef {{user: string, eauth: string, expires_at: string, may: Abilities}} Session
  * @typedef {{administer: boolean, see_minions: boolean, see_reactions: boolean}} Abilities
- * @typedef {Record<"read_request" | "approve" | "deny" | "cancel" | "rerun" | "rerun_failed" | "edit", {allowed: boolean, detail?: string}>} Rights
+ * @typedef {Record<"read_request" | "approve" | "deny" | "cancel" | "rerun" | "rerun_failed" | "run_for_real" | "edit", Right>} Rights
+ * @typedef {{allowed: boolean, code?: string, detail?: string, request?: JobRequest}} Right
  * @typedef {{ready: boolean, bus_heard: boolean, master_answers: boolean, last_event: string | null, problem?: string}} Readiness
  * @typedef {{id: string, type: string, time: string, tag?: string, job?: string, minion?: string, master?: string, data: any}} StreamEvent
  * @typedef {{code: string, certainty: string, executed?: string, message: string, hint: string, evidence?: Dict, root_causes?: Root[]}} Finding
@@ -115,6 +116,7 @@
  * @property {JobRequest} request
  * @property {boolean} dry_run
  * @property {string} created_at
+ * @property {string | null} started_at
  * @property {string | null} ended_at
  * @property {string | null} deadline
  * @property {{user: string, requested_at: string}} [cancel]

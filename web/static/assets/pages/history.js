@@ -73,13 +73,26 @@ export function historyPage(page) {
       filterFields(filters),
       unclear ? question(page, minion, status) : h("div.panel", { "aria-busy": jobs.outdated }, whenLoaded(jobs, (found) => {
         if (found.items.length > 0) return found.minion ? minionJobTable(found.items, found.minion) : jobTable(found.items);
-        if (filtered || found.next) return noMatch(page, "job", found.next);
+        if (filtered || found.next) return [noMatch(page, "job", found.next), filters.q && otherFilters(page, filters.q.trim())];
         return empty("play", "No jobs yet", h("a", { href: links.run() }, "Run one"));
       })),
       pager(page, jobs.data?.next ?? null),
     ];
   }
   return { title: () => "History", view };
+}
+
+/**
+ * What was searched for in vain may be the name of a function or a minion.
+ * @param {Page} page
+ * @param {string} text
+ */
+function otherFilters(page, text) {
+  /** @param {string} filter */
+  const offer = (filter) => h("a.button", { href: page.urlWith({ q: "", cursor: "", [filter]: text }) }, `Look for it as a ${filter}`);
+  return h("div.stack.padded", null,
+    h("p.muted", null, "The search covers only arguments. Functions and minions have their own filters."),
+    /^\S+$/.test(text) && h("div.actions", null, offer("function"), offer("minion")));
 }
 
 /**

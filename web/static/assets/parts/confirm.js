@@ -7,7 +7,8 @@ import { refusal } from "./feedback.js";
  * @typedef {object} Question
  * @property {string} title
  * @property {() => Child} body
- * @property {string} verb
+ * @property {string} verb Empty where there is nothing to confirm.
+ * @property {() => boolean} [isMoot] Closes the dialog, once what it asks has been settled elsewhere.
  * @property {boolean} [dangerous]
  * @property {(key: string) => Promise<void>} act Gets the same idempotency key on each try.
  */
@@ -29,6 +30,7 @@ export class Confirmation {
   }
 
   view() {
+    if (this.#open?.isMoot?.() && !this.#open.busy && !this.#open.problem) this.#open = undefined;
     const open = this.#open;
     const dismiss = () => {
       this.#open = undefined;
@@ -46,7 +48,7 @@ export class Confirmation {
       h("div.stack", null, open.body(), refusal(open.problem)),
       h("div.actions", null,
         h("button.button", { type: "button", autofocus: true, onclick: dismiss }, "Go back"),
-        h("button.button", { type: "button", class: open.dangerous ? "danger" : "primary", "aria-disabled": open.busy, onclick: () => this.#act() }, open.verb)),
+        open.verb && h("button.button", { type: "button", class: open.dangerous ? "danger" : "primary", "aria-disabled": open.busy, onclick: () => this.#act() }, open.verb)),
     ]);
   }
 

@@ -1,5 +1,6 @@
 /** @import {Job, Reaction, StreamEvent} from "../lib/types.js" */
-import { argumentText, clip, count, targetText, words } from "../lib/format.js";
+import { clip, count, targetText, words } from "../lib/format.js";
+import { argumentText } from "../lib/line.js";
 import { dataSummary, plainText } from "../lib/search.js";
 import { countsText } from "./status.js";
 

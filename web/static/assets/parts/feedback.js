@@ -2,7 +2,7 @@
 /** @import {Child} from "../lib/dom.js" */
 /** @import {Remote} from "../lib/remote.js" */
 import { h } from "../lib/dom.js";
-import { forDashboard } from "./hints.js";
+import { afterTitle, forDashboard } from "./hints.js";
 import { icon } from "./icons.js";
 
 /**
@@ -31,8 +31,10 @@ export function notice(look, ...content) {
  * @param {Problem | undefined} problem
  */
 export function refusal(problem) {
+  if (!problem) return undefined;
   // To a person there is a form, and no body with fields.
-  return problem && notice("failed", h("strong", null, `${problem.code === "invalid_request" ? "This cannot be sent as it is" : problem.title}. `), forDashboard(problem.message));
+  const title = problem.code === "invalid_request" ? "This cannot be sent as it is" : problem.title;
+  return notice("failed", h("strong", null, `${title}. `), forDashboard(afterTitle(title, problem.message)));
 }
 
 /**
@@ -46,7 +48,7 @@ export function problemView(problem) {
       [`No ${kind} that you may see has this id. `, h("a", { href: `/ui/${kind}s` }, `All ${kind}s`)]));
   }
   const symbol = problem.status === 403 ? "lock" : problem.status === 404 ? "search" : "warning";
-  return h("div.problem", { role: "alert" }, empty(symbol, problem.title, [forDashboard(problem.message), problem.passing && " Trying again…"]));
+  return h("div.problem", { role: "alert" }, empty(symbol, problem.title, [forDashboard(afterTitle(problem.title, problem.message)), problem.passing && " Trying again…"]));
 }
 
 /**

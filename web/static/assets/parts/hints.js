@@ -20,6 +20,9 @@ const PHRASES = [
   [/set "force": true/, "tick the box in this dialog"],
   [/Check whether it took effect, or send it again with the same Idempotency-Key/, "Look in the History to see whether it took effect"],
   [/Log in again/, "Sign in again"],
+  [/eauth backend/, "backend"],
+  [/set eauth to/, "set “Backend” to"],
+  [/leave dry_run out/, "use “Rerun”"],
 ];
 
 /**
@@ -28,4 +31,15 @@ const PHRASES = [
  */
 export function forDashboard(advice) {
   return PHRASES.reduce((text, [phrase, words]) => text.replace(phrase, words), advice);
+}
+
+/**
+ * What a problem's message adds to its title, with which it may begin.
+ * @param {string} title
+ * @param {string} message
+ */
+export function afterTitle(title, message) {
+  const rest = message.slice(title.length);
+  if (!message.startsWith(title) || !/^[.:]( |$)/.test(rest)) return message;
+  return rest.charAt(2).toUpperCase() + rest.slice(3);
 }

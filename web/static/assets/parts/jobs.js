@@ -1,7 +1,8 @@
 /** @import {Cause, Finding, Job} from "../lib/types.js" */
 /** @import {Column} from "./layout.js" */
 import { h } from "../lib/dom.js";
-import { argumentText, clip, count, elapsed, number, targetText, words } from "../lib/format.js";
+import { clip, count, elapsed, number, targetText, words } from "../lib/format.js";
+import { argumentText, spellUnseen } from "../lib/line.js";
 import { links } from "../lib/links.js";
 import { table } from "./layout.js";
 import { countsBar, exactTime, isStalled, jobStatus, statusText } from "./status.js";
@@ -21,7 +22,8 @@ export const isOwn = ({ origin }) => OWN_ORIGINS.includes(origin);
  * @param {string} [minion] The one to open it at.
  */
 export function jobLink(job, minion) {
-  return h("a.call", { href: links.job(job.id, { minion }) }, h("strong", null, job.function), " ", h("span", null, clip(argumentText(job.request), 120)));
+  return h("a.call", { href: links.job(job.id, { minion }) },
+    h("strong", null, spellUnseen(job.function)), " ", h("span", null, clip(argumentText(job.request), 120)));
 }
 
 /**
@@ -83,7 +85,7 @@ const columns = [
   { label: "Target", cell: (job) => h("span.mono.cut", null, targetText(job)), style: "fit" },
   { label: "Succeeded", cell: minionsCell, style: "fit wide-only" },
   { label: "By", cell: (job) => h("span.cut", null, job.user, job.origin !== "api" && h("span.muted", null, ` · ${job.origin}`)), style: "fit wide-only" },
-  { label: "Started", cell: (job) => exactTime(job.created_at), style: "fit end muted" },
+  { label: "Submitted", cell: (job) => exactTime(job.created_at), style: "fit end muted" },
   { label: "Took", cell: (job) => elapsed(job.created_at, job.ended_at), style: "fit end muted wide-only" },
 ];
 

@@ -2,12 +2,11 @@
 /** @import {Child} from "../lib/dom.js" */
 import { h } from "../lib/dom.js";
 import { isDict } from "../lib/json.js";
+import { UNSEEN } from "../lib/line.js";
 import { notice } from "./feedback.js";
 
 /** The entries and marks that a page can draw without a pause. */
 const MAX_PARTS = 20_000;
-/** All that has no width, passes for a space, or reorders the text around it. */
-const UNSEEN = /((?! )[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800])/u;
 const NAMES = new Map([["\n", "newline"], ["\r", "return"], ["\t", "tab"]]);
 
 /** @typedef {{left: number}} Budget Below zero, something was left out. */

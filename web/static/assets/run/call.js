@@ -6,22 +6,14 @@ import { count, targetText } from "../lib/format.js";
 import { notice, refusal } from "../parts/feedback.js";
 import { icon } from "../parts/icons.js";
 import { typedValue, visibleText } from "../parts/typed.js";
-
-/** @type {[RegExp, string][]} Texts that may be meant as something else. */
-const DOUBTS = [
-  [/^[-+.]?\d[\d_.:]*$/, "Text, not a number."],
-  [/^(true|false|yes|no|on|off|none|null)$/i, "Text, which Salt takes as true."],
-  [/^(\{|\[\S)/, "Text, not a map or a list. If you meant one, check its brackets, commas and quotes."],
-  [/^(["']).*\1$/, "The quotes are part of the text."],
-  [/\stest=\S+$/, "All of this is one argument. Put a keyword on a line of its own."],
-];
+import { findDoubts } from "./doubts.js";
 
 /**
  * @param {string} name Empty for a positional argument.
  * @param {unknown} value
+ * @param {string | undefined} doubt
  */
-function argumentRow(name, value) {
-  const doubt = typeof value === "string" && DOUBTS.find(([pattern]) => pattern.test(value))?.[1];
+function argumentRow(name, value, doubt) {
   return h("li", null, name && h("code", null, visibleText(name), "="), typedValue(value), doubt && h("small", null, icon("warning"), " ", doubt));
 }
 
@@ -34,17 +26,24 @@ function place({ request, minions, uncertain }) {
 
 /** @param {JobPreview} preview */
 function describe(preview) {
-  const { function: name, args = [], kwargs = {} } = preview.request;
-  const rows = [...args.map((value) => argumentRow("", value)), ...Object.entries(kwargs).map(([key, value]) => argumentRow(key, value))];
+  const { ofCall, values } = findDoubts(preview.request);
+  const rows = values.map(({ name, value, doubt }) => argumentRow(name, value, doubt));
   return [
-    h("p", null, h("code", null, name), rows.length === 0 && " without arguments", " on ", h("strong", null, place(preview)),
+    h("p", null, h("code", null, preview.request.function), rows.length === 0 && " without arguments", " on ", h("strong", null, place(preview)),
       preview.dry_run ? ", as a dry run." : "."),
     rows.length > 0 && h("ul", { "aria-label": "Values" }, rows),
+    ofCall && notice("warning", ofCall),
     preview.needs_approval && notice("lock", h("strong", null, "It waits for a second person's approval. "), preview.approval_reason),
   ];
 }
 
 const exactCall = memo(describe);
+
+/** @param {JobPreview} preview */
+function readiness({ request }) {
+  const { ofCall, values } = findDoubts(request);
+  return ofCall || values.some(({ doubt }) => doubt) ? "Ready, but read the warning first." : "Ready.";
+}
 
 /** @param {Gap} gap */
 function gapView({ text, way }) {
@@ -63,7 +62,7 @@ function gapView({ text, way }) {
  * @param {Gap | undefined} gap
  */
 export function callView({ data, problem, outdated }, lack, gap) {
-  const progress = lack ? `Not ready. ${lack}` : data && !outdated ? "Ready." : "Checking…";
+  const progress = lack ? `Not ready. ${lack}` : data && !outdated ? readiness(data) : "Checking…";
   return h("section.will-run", { "aria-label": "What will run" },
     h("h2", null, "What will run"),
     data && !problem && h("div.stack", { class: outdated ? "muted" : "" }, exactCall(data)),

@@ -45,9 +45,9 @@ export function formFields(form, masters, change, functionInput, { mistake, prob
     labelled({ label: "Deadline", note: "such as 90s or 10m", mistake: problem?.fault("/timeout") },
       "input.narrow", { ...text("timeout"), placeholder: "The gateway's default" }),
     h("div.checks", null,
-      check("dry", "Dry run", canDryRun(form) ? "shows what would change" : "only for state functions", !canDryRun(form)),
+      check("dry", "Dry run", canDryRun(form) ? "shows what would change" : "only for state functions", !canDryRun(form) && !form.dry),
       check("kill", "End its processes at the deadline", "or else they run on"),
       check("sensitive", "Sensitive", "masks the arguments, and only you read the results")),
-    form.client === "local" && rolloutFields(form, change, problem),
+    (form.client === "local" || form.rollout) && rolloutFields(form, change, problem),
   ];
 }

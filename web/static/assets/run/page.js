@@ -19,7 +19,7 @@ import { readableDoc } from "./docs.js";
 import { Draft } from "./draft.js";
 import { formFields } from "./fields.js";
 import { previewView } from "./preview.js";
-import { canDryRun, toCurl, toRequest } from "./request.js";
+import { canDryRun, toCurl, toRequest, unkeptSetting } from "./request.js";
 import { rolloutPlan } from "./rollout.js";
 
 const TYPING_MS = 250;
@@ -65,7 +65,8 @@ export function runPage(page) {
   function check() {
     const { request, mistake } = toRequest(form);
     const lack = mistake ?? lackOf(request);
-    const gap = draft.gap();
+    const unkept = !lack && unkeptSetting(form);
+    const gap = draft.gap() ?? (unkept ? { text: unkept } : undefined);
     preview.at(lack || gap ? "" : JSON.stringify(request));
     return { request, mistake, lack, gap, shown: preview.outdated || preview.problem ? undefined : preview.data };
   }

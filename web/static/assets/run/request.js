@@ -23,7 +23,9 @@ import { toWords, writeArgument, writeValue } from "./words.js";
  */
 
 // Other functions take `test` and run all the same: cmd.run, and state.template too. jobs/dryrun.go has the full list.
-const DRY_RUNNABLE = /^(local state\.(apply|highstate|sls|sls_id|single|top|high|orchestrate)|runner state\.(orchestrate|orch|sls))$/;
+const DRY_RUNNABLE = /^(local state\.(apply|test|request|highstate|sls|sls_id|single|top|high|pkg|orchestrate)|runner state\.(orchestrate|orch|sls))$/;
+
+const ROLLOUT_SETTINGS = ["canary", "batch", "max_errors", "pause"];
 
 /** @returns {Form} */
 export function blankForm() {
@@ -37,21 +39,24 @@ export function blankForm() {
 export const inURL = (name) => name in blankForm() && !["args", "kwargs", "plain"].includes(name);
 
 /**
- * The parameters of the form's URL. Those that are as in a blank form are empty.
+ * The parameters of the form's URL. Those that are as in a blank form, or do not count, are empty.
  * @param {Form} form
  * @returns {Record<string, string>}
  */
 export function toQuery(form) {
   const blank = new Map(Object.entries(blankForm()));
-  return Object.fromEntries(Object.entries(form).filter(([name]) => inURL(name)).map(([name, value]) => [name, value === blank.get(name) ? "" : String(value)]));
+  /** @type {(name: string, value: unknown) => boolean} */
+  const isLeftOut = (name, value) => value === blank.get(name) || (!form.rollout && ROLLOUT_SETTINGS.includes(name));
+  return Object.fromEntries(Object.entries(form).filter(([name]) => inURL(name)).map(([name, value]) => [name, isLeftOut(name, value) ? "" : String(value)]));
 }
 
 /**
+ * A link that gives a setting of a rollout asks for one.
  * @param {(name: string) => string} query
  * @returns {Form}
  */
 export function fromQuery(query) {
-  const form = blankForm();
+  const form = { ...blankForm(), rollout: ROLLOUT_SETTINGS.some((name) => query(name)) };
   const given = Object.entries(form).filter(([name]) => inURL(name) && query(name));
   return { ...form, ...Object.fromEntries(given.map(([name, blank]) => [name, typeof blank === "boolean" ? !["false", "0"].includes(query(name)) : query(name)])) };
 }
@@ -59,6 +64,16 @@ export function fromQuery(query) {
 /** @param {Pick<Form, "client" | "function">} form */
 export function canDryRun(form) {
   return DRY_RUNNABLE.test(`${form.client} ${form.function.trim()}`);
+}
+
+/**
+ * Names a safety setting that is on, but that the call cannot keep. Only the user may take it back.
+ * @param {Form} form
+ */
+export function unkeptSetting(form) {
+  if (form.dry && !canDryRun(form)) return `Saltgate knows no dry run of ${form.function.trim()}. To run it for real, untick Dry run.`;
+  if (form.rollout && form.client !== "local") return "A job on the master cannot be rolled out. To run it at once, untick Roll out.";
+  return "";
 }
 
 /**
