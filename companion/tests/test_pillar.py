@@ -32,6 +32,11 @@ class SecrecyTest(unittest.TestCase):
         others = {"commit": "9f3c2ab71d9f3c2ab71d", "bypass": "web-01.example", "key": "AAAAC3NzaC1lZDI1NTE5AAAAIOm4"}
         self.assertEqual(secrecy.secrets_of({"password": named, **others}), set())
 
+    def test_a_long_word_counts_only_directly_under_a_secret_name(self) -> None:
+        self.assertEqual(secrecy.secrets_of({"smtp_pass": "correcthorse"}), {"correcthorse"})
+        others = {"credentials": {"user": "postmaster"}, "secrets": ["registries"], "token": "production"}
+        self.assertEqual(secrecy.secrets_of({**others, "pass": "swordfish", "role": "mailserver"}), set())
+
     def test_a_cycle_ends(self) -> None:
         given: dict[str, Any] = {"token": SECRET}
         given["self"] = [given, given]
@@ -63,6 +68,16 @@ class PillarTest(unittest.TestCase):
         self.assertEqual(self.pillar.hide({"text": ["new-Secret-1"]}), {"text": ["new-Secret-1"]})
         self.pillar.add({"password": "new-Secret-1"})
         self.assertEqual(self.pillar.hide({"text": [f"é new-Secret-1{SECRET}."]}), {"text": ["é ****************."]})
+
+    def test_a_secret_is_found_as_a_template_escapes_it(self) -> None:
+        known = pillar.Pillar({"password": "Vq7!mz&k<2'Lp", "token": 'é "a/b" \\1'})
+        for form in (
+            *("Vq7!mz&amp;k&lt;2&#39;Lp", "Vq7!mz&amp;k&lt;2&apos;Lp", "Vq7!mz&amp;k&lt;2'Lp", "Vq7!mz&k<2''Lp"),
+            *(r"Vq7!mz\u0026k\u003c2\u0027Lp", "Vq7%21mz%26k%3C2%27Lp", "Vq7!mz&k<2'\"'\"'Lp", r"Vq7!mz&k<2\'Lp"),
+            *(r"\u00e9 \"a/b\" \\1", r"é \"a/b\" \\1", "%C3%A9%20%22a/b%22%20%5C1", "%C3%A9+%22a%2Fb%22+%5C1"),
+        ):
+            self.assertEqual(known.hide(f"<a>{form}</a>"), "<a>********</a>")
+            self.assertEqual([place["start"] for place in known.places(f"<a>{form}</a>")], [3])
 
     def test_the_search_finds_what_a_plain_one_does(self) -> None:
         chance = random.Random(1)

@@ -15,7 +15,8 @@ import (
 func testPillarSecret(t *testing.T, s *stack) {
 	const password, secret = "calm-Meadow-38", "quiet-Harbor-71" // a pattern can find the first, but not the second
 	c, folder := s.admin.For(t), t.TempDir()
-	pillar := "app: {db_password: " + password + ", api_token: " + secret + ", user: payments, version: 2.14.0}"
+	pillar := "app: {db_password: " + password + ", api_token: " + secret + ", user: payments, version: 2.14.0, " +
+		`smtp_pass: correcthorse, ldap_pass: "Vq7!mz&k<2'Lp"}`
 	harness.Must(t, s.lab.WritePillar("common.sls", pillar))
 	defer func() { harness.Must(t, s.lab.WritePillar("common.sls", "{}")) }()
 	apply := func(minion string) (id, seen string) {
@@ -33,7 +34,10 @@ func testPillarSecret(t *testing.T, s *stack) {
 	}
 
 	jid, seen := apply("web1")
-	for _, want := range []string{"5432:app:app:********", "payments on 2.14.0 has ******** since", `now ********\n`} {
+	for _, want := range []string{
+		"5432:app:app:********", "payments on 2.14.0 has ******** since", `now ********\n`,
+		"word ********, XML ********, URL ******** end",
+	} {
 		if !strings.Contains(seen, want) || strings.Contains(seen, secret) || strings.Contains(seen, password) {
 			t.Errorf("want %q and no secret in %s", want, seen)
 		}

@@ -5,6 +5,7 @@ pgpass:
     - contents:
       - "db.example.com:5432:app:app:{{ app.db_password }}"
       - "# {{ app.user }} on {{ app.version }} has {{ app.api_token }} since today"
+      - "# word {{ app.smtp_pass }}, XML {{ app.ldap_pass | e }}, URL {{ app.ldap_pass | urlencode }} end"
 
 # It lasts long enough for its output to be sent live.
 tell:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any, Iterator
 
 from .record import Data
-from .secrecy import secrets_of
+from .secrecy import secrets_of, spellings
 
 MASK = b"********"
 _MAX_PLACES = 1000
@@ -92,7 +92,7 @@ class Pillar:
         count, search = self._searched
         if count < len(self._pillars):
             pillars = list(self._pillars)
-            search = Search(secrets_of(pillars))
+            search = Search({form for secret in secrets_of(pillars) for form in spellings(secret)})
             self._searched = (len(pillars), search)
         return search
 

@@ -1,10 +1,13 @@
-"""Tells which values of a pillar are secrets."""
+"""Tells which values of a pillar are secrets, and how a template may spell them."""
 
 from __future__ import annotations
 
+import html
+import json
 import re
 from collections.abc import Mapping
 from typing import Any, Iterator
+from urllib.parse import quote, quote_plus
 
 SHORTEST = 7
 LONGEST = 4096
@@ -22,12 +25,55 @@ _LAST_WORDS = ("pass", "pwd", "pw", "psk")
 _ORDINARY = (
     r"[A-Za-z][a-z]{0,11}|\d{1,7}|(\d+:|v)?\d+(\.\d+)+([-+~][\w.+~-]+)?|(/[a-z][a-z0-9._-]*){2,}/?|\w+://[^@?\s]*"
 )
+# A plain word of ten letters or more counts if its own key names a secret, unless results are full of it.
+_LONG_WORD = r"[A-Za-z][a-z]{9,}"
+_COMMON_WORDS = (
+    *("production", "development", "postgresql", "kubernetes", "prometheus", "monitoring", "replication"),
+    *("application", "certificate", "credentials", "environment", "management", "passphrase", "successful"),
+)
 
 
 def secrets_of(pillar: Any) -> set[str]:
-    """Return the texts to look for."""
-    found = {text for key, value, named in _leaves(pillar) for text in _candidates(key, value, named)}
-    return {text for text in found if SHORTEST <= len(text) <= LONGEST and not re.fullmatch(_ORDINARY, text)}
+    """Return the secrets as the pillar has them."""
+    return {
+        text
+        for key, value, named in _leaves(pillar)
+        for text in _candidates(key, value, named)
+        if SHORTEST <= len(text) <= LONGEST and (not re.fullmatch(_ORDINARY, text) or _is_password_word(key, text))
+    }
+
+
+def spellings(secret: str) -> set[str]:
+    """Return a secret as it is, and as the usual filters of a template escape it."""
+    if re.fullmatch(r"[\w.-]+", secret, re.ASCII):  # most are, and no escape changes those
+        return {secret}
+    xml = html.escape(secret, quote=False)
+    in_json = json.dumps(secret)[1:-1]
+    raw = secret.encode("utf-8", "surrogatepass")
+    forms = {
+        secret,
+        xml,
+        xml.replace('"', "&#34;").replace("'", "&#39;"),  # Jinja's escape
+        xml.replace('"', "&quot;").replace("'", "&apos;"),
+        xml.replace('"', "&quot;"),
+        html.escape(secret),
+        in_json,
+        re.sub(r"[<>&']", lambda sign: f"\\u{ord(sign.group()):04x}", in_json),  # Jinja's tojson
+        json.dumps(secret, ensure_ascii=False)[1:-1],
+        quote(raw),  # Jinja's urlencode
+        quote(raw, safe=""),
+        quote_plus(raw),
+        secret.replace("'", "''"),  # YAML and SQL
+        secret.replace("'", "'\"'\"'"),  # a shell
+        secret.replace("\\", "\\\\").replace("'", "\\'"),  # PHP and Python
+    }
+    return {form for form in forms if len(form) <= LONGEST}
+
+
+def _is_password_word(key: str, text: str) -> bool:
+    """A key in the plural is likely to hold the names of secrets, as `secrets: [registries]` does."""
+    is_own_key = _is_secret_name(key) and not key.lower().endswith(("secrets", "tokens", "credentials"))
+    return is_own_key and bool(re.fullmatch(_LONG_WORD, text)) and text.lower() not in _COMMON_WORDS
 
 
 def _leaves(pillar: Any) -> Iterator[tuple[str, str, bool]]:
