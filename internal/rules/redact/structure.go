@@ -16,9 +16,11 @@ type shape struct {
 	state, event bool
 	command      bool   // a state that runs one
 	function     string // of the job that the map describes
+	setting      string // the secret name in a map such as {name: DB_PASSWORD, value: x}
 }
 
 func shapeOf(m value.Map) (s shape) {
+	hasValue := false
 	for _, entry := range m {
 		switch entry.Key {
 		case "__run_num__", "__sls__", "__id__":
@@ -30,9 +32,23 @@ func shapeOf(m value.Map) (s shape) {
 			s.event = true
 		case "fun", "Function":
 			s.function, _ = entry.Value.(string)
+		default:
+			hasValue = hasValue || scan.IsValueField(entry.Key)
 		}
 	}
+	if hasValue {
+		s.setting = secretSetting(m)
+	}
 	return s
+}
+
+func secretSetting(m value.Map) string {
+	for _, entry := range m {
+		if name, _ := entry.Value.(string); scan.IsNameField(entry.Key) && scan.IsName(name) && scan.SecretName(name) {
+			return name
+		}
+	}
+	return ""
 }
 
 // protects reports a field that readers route or count by. A known secret that happens to

@@ -83,6 +83,10 @@ func TestValue(t *testing.T) {
 		{"a positional secret is learned", "shadow.set_password", `["bob", "$6$salt$hash"]`, `"usermod: «$6$salt$hash» is invalid"`},
 		{"secret names hide their values", "x.y", `[]`, `{"Password": "«a»", "apiKey": "«b»", "X-Api-Key": "«c»", "mysql.pass": "«d»",
 			"private_key": "«e»", "secrets": {"a": ["«f»"], "on": true}, "P4PASSWD": "«g»", "passphrase": "«h»", "Authorization": "«i»"}`},
+		{"a neighbouring field can name a secret", "x.y", `[]`, `[{"name": "DB_PASSWORD", "value": "«a»"}, {"Value": "«b»", "Key": "token"},
+			{"name": "DB_HOST", "value": "db"}, {"name": "DB_PASSWORD", "valueFrom": {"name": "db"}}, {"name": "PWD", "value": "/root"}]`},
+		{"some names hide only a value of their form", "x.y", `[]`, `[{"wsrep_sst_auth": "sst:«x»", "encrypt": "«pUqJrVyVRj5jsiYEkM/tFQ==»"},
+			{"proxy_auth": "localhost:8080", "encrypt": "required"}]`},
 		{"names that only look secret do not", "x.y", `[]`, `{"key": "a", "password_file": "/a", "token_expire": 1, "passed": "a", "bypass": "a",
 			"PWD": "/root", "password": true, "token": null, "secret": "", "passwd": "x", "pass": "2",
 			"/etc/passwd": "abc", "pillar": ["pillar.mine"]}`},
@@ -156,7 +160,7 @@ func TestScalarsOfEveryTypeAreMasked(t *testing.T) {
 }
 
 func TestMaskedKeysStayUniqueAndKeepFourParts(t *testing.T) {
-	got := (*redact.Masker)(nil).Value(parse(t, `{"cmd_|-a_|-x --token 1_|-run": 1, "cmd_|-a_|-x --token 2_|-run": 2,
+	got := (*redact.Masker)(nil).Value(parse(t, `{"cmd_|-a_|-x --token 7_|-run": 1, "cmd_|-a_|-x --token 2_|-run": 2,
 		"cmd_|-a_|-x --token ********_|-run": 3}`))
 	want := `{"cmd_|-a_|-x --token ******** (2)_|-run":1,"cmd_|-a_|-x --token ******** (3)_|-run":2,"cmd_|-a_|-x --token ********_|-run":3}`
 	if encode(got) != want {

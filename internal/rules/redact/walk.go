@@ -191,8 +191,28 @@ func (p *pass) entryValue(shape shape, entry value.Entry) (any, bool) {
 		return p.hidePillar(entry.Value)
 	case scan.SecretName(entry.Key) && !p.catalog && !strings.ContainsAny(entry.Key, `/\|=`):
 		return p.hide(entry.Key, entry.Value)
+	case shape.setting != "" && scan.IsValueField(entry.Key):
+		return p.hide(shape.setting, entry.Value)
+	}
+	if text, ok := entry.Value.(string); ok {
+		if at := scan.SecretAt(entry.Key, text); at < len(text) && text[at:] != Mask {
+			return p.hideFrom(text, at)
+		}
 	}
 	return p.value(entry.Value)
+}
+
+// hideFrom masks the literal that begins within a text.
+func (p *pass) hideFrom(text string, start int) (any, bool) {
+	end := start + scan.PlainLiteral(text[start:])
+	if p.readsCommands() {
+		end = start + scan.ShellLiteral(text[start:])
+	}
+	if end == start {
+		return p.value(text)
+	}
+	p.learn(text[start:end])
+	return p.text(text[:start]) + Mask + p.text(text[end:]), true
 }
 
 // byPatternAlone masks a text or a list of texts, but not for holding a known secret.

@@ -27,6 +27,16 @@ func (e extent) isQuoted() bool { return e.from < e.start }
 // after is the position that follows the value and its closing quote.
 func (e extent) after() int { return e.end + e.start - e.from }
 
+// without drops the first bytes of a value, which keeps its quotes.
+func (e extent) without(length int) extent {
+	start := min(e.end, e.start+length)
+	if !e.isQuoted() {
+		e.from = start
+	}
+	e.start = start
+	return e
+}
+
 // These bound the search for a closing mark.
 const (
 	longestQuoted = 16 << 10
@@ -200,8 +210,10 @@ func (s *scanner) skip(i int, set string) int {
 func (s *scanner) skipBlanks(i int) int { return s.skip(i, " \t") }
 
 // skipBlanksBack returns where the blanks before i begin.
-func (s *scanner) skipBlanksBack(i int) int {
-	for isBlank(s.at(i - 1)) {
+func (s *scanner) skipBlanksBack(i int) int { return s.skipBack(i, " \t") }
+
+func (s *scanner) skipBack(i int, set string) int {
+	for among(s.at(i-1), set) {
 		i--
 	}
 	return i

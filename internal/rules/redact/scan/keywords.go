@@ -12,6 +12,9 @@ var keywords = []struct {
 	{"stats", (*scanner).haproxyStats},
 	{"user", (*scanner).redisUser},
 	{"auth-pass", (*scanner).sentinelPassword},
+	{"psk eap xauth ntlm", (*scanner).ipsecSecret},
+	{"createuser", (*scanner).snmpUser},
+	{"tcp tcp4 tcp6 unix cloudsql", (*scanner).goDSN},
 	{"machine login", (*scanner).netrcEntry},
 	{"identified", (*scanner).sqlIdentifiedBy},
 	{"set", (*scanner).sqlSetPassword},
@@ -28,6 +31,7 @@ var keywordRules wordTable[rule]
 func init() {
 	for _, k := range keywords {
 		keywordRules.add(k.words, k.read)
+		knownWords.add(k.words, struct{}{})
 	}
 }
 
@@ -80,6 +84,43 @@ func (s *scanner) sentinelPassword(w word) int {
 		return 0
 	}
 	return s.addNamed(w.text, s.nextArgument(s.nextWord(w).end))
+}
+
+// ipsecSecret reads `10.0.0.1 10.0.0.2 : PSK "x"`.
+func (s *scanner) ipsecSecret(kind word) int {
+	colon := s.skipBlanksBack(kind.start) - 1
+	if s.at(colon) != ':' || kind.text != strings.ToUpper(kind.text) {
+		return 0
+	}
+	secret := s.nextArgument(kind.end)
+	isEncoded := s.has(secret.start, "0s") || s.has(secret.start, "0x")
+	standsApart := colon == 0 || isSpace(s.at(colon-1))
+	isSecret := secret.isQuoted() || isEncoded || standsApart && looksGenerated(s.textOf(secret))
+	if !isSecret || !s.isLastOnLine(secret.after()) && !s.closesQuote(secret.after()) {
+		return 0
+	}
+	return s.addNamed("", secret)
+}
+
+// snmpUser reads `createUser [-e ENGINE] mon SHA "x" AES "y"`.
+func (s *scanner) snmpUser(w word) (next int) {
+	end := w.end
+	if option := s.nextWord(w); option.text == "-e" {
+		end = s.nextWord(option).end
+	}
+	end = s.nextArgument(end).after()
+	for _, methods := range [][]string{{"MD", "SHA"}, {"DES", "AES"}} { // without their numbers
+		method := s.wordAt(s.skipBlanks(end))
+		if end <= w.end || !oneOf(strings.TrimRight(method.text, "-0123456789"), methods...) {
+			break
+		}
+		if form := s.nextWord(method); oneOf(form.text, "-l", "-m") { // a key in place of a passphrase
+			method = form
+		}
+		secret := s.nextArgument(method.end)
+		next, end = max(next, s.addNamed("", secret)), secret.after()
+	}
+	return next
 }
 
 // netrcEntry notes "machine host login bob", after which even a plain word can be a password.
@@ -199,11 +240,7 @@ func (s *scanner) chpasswdInput(w word) (next int) {
 // afterUser narrows user:password to the password. It is empty if there is none.
 func (s *scanner) afterUser(e extent, separator string) extent {
 	user, _, _ := strings.Cut(s.textOf(e), separator)
-	if e.from == e.start {
-		e.from = min(e.end, e.start+len(user)+len(separator))
-	}
-	e.start = min(e.end, e.start+len(user)+len(separator))
-	return e
+	return e.without(len(user) + len(separator))
 }
 
 // opensslPassword reads "-passin pass:x". Its other sources, such as file: and env:, are no secrets.

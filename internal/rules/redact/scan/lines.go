@@ -12,7 +12,18 @@ const mostFields = 9
 // startLine tries the rules on the line at start, and returns the position from which the scan goes on.
 func (s *scanner) startLine(start int) int {
 	const fewestFields = 5
-	line, _, _ := strings.Cut(s.text[start:], "\n")
+	line := s.text[start:]
+	if end := strings.IndexByte(line, '\n'); end >= 0 {
+		line = line[:end]
+	}
+	if strings.IndexByte(line, ':') < 0 {
+		return start
+	}
+	if startsWithHost(line) {
+		if next := s.saslPassword(start); next > 0 {
+			return next
+		}
+	}
 	if strings.Count(line, ":") < fewestFields-1 {
 		return start
 	}

@@ -8,7 +8,9 @@ func (s *scanner) named(name word) int {
 	if s.isPAMRule(name) {
 		return 0
 	}
-	rules := [...]rule{(*scanner).option, (*scanner).xml, (*scanner).phpConstant, (*scanner).erlangTuple, (*scanner).assignment}
+	rules := [...]rule{
+		(*scanner).option, (*scanner).xml, (*scanner).valueField, (*scanner).phpConstant, (*scanner).erlangTuple, (*scanner).assignment,
+	}
 	for _, read := range rules {
 		if next := read(s, name); next > 0 {
 			return next
@@ -142,7 +144,8 @@ func (s *scanner) describes(name word, line extent) bool {
 		return false
 	}
 	first := s.wordAt(line.start)
-	return isUpper(s.at(line.start)) && IsWording(first.text) && isLetter(s.at(s.skip(first.end, ", "))) && first.end < line.end
+	return isUpper(s.at(line.start)) && IsWording(strings.ReplaceAll(first.text, "-", " ")) &&
+		isLetter(s.at(s.skip(first.end, ", "))) && first.end < line.end
 }
 
 // endsPath tells "/etc/passwd: ASCII text" from a Windows option such as " /password:x".
@@ -214,7 +217,8 @@ func (s *scanner) afterColon(name word, after int) int {
 func (s *scanner) isPartOfName(name word, afterColon int) bool {
 	rest := s.wordAt(afterColon)
 	isQuoted := isQuote(s.at(name.start-1)) && isQuote(s.at(rest.end)) && strings.Contains(name.text, "_")
-	return strings.HasSuffix(name.text, "PSK") || (isQuoted || strings.Contains(name.text, ".")) && IsWording(rest.text)
+	isFunction := strings.Count(name.text, ".") > 1 && strings.Contains(rest.text, "_") && s.has(name.start-len("= "), "= ")
+	return strings.HasSuffix(name.text, "PSK") || isFunction || (isQuoted || strings.Contains(name.text, ".")) && IsWording(rest.text)
 }
 
 // yamlBlock reads the lines after end that are indented further than the name.
@@ -294,7 +298,8 @@ func (s *scanner) setting(name word) int {
 	text := s.textOf(secret)
 	isSetting := s.isLastOnLine(secret.end) && ((LooksRandom(text) || isCompound(bare)) && startsLine || looksGenerated(text))
 	isRemark := strings.HasPrefix(text, "(") && strings.HasSuffix(text, ")")
-	if isSetting && !isRemark || s.inNetrc && bare == "password" {
+	isAttribute := s.at(name.start-1) == '<' && strings.Contains(text, `="`)
+	if isSetting && !isRemark && !isAttribute || s.inNetrc && bare == "password" {
 		return s.addNamed(bare, secret)
 	}
 	return 0

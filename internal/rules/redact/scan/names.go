@@ -1,7 +1,9 @@
 package scan
 
 import (
+	"math"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -11,7 +13,7 @@ const (
 	secretEndings = "password passwords passwordin passwd passphrase passcode passwordhash pass pwd pw psk " +
 		"secret secrets secretid secretkeybase credentials token authtok authorization " +
 		"apikey privatekey privkey secretkey accesskey accountkey authkey encryptionkey signingkey licensekey sharedkey " +
-		"authsalt noncekey noncesalt loggedinkey loggedinsalt"
+		"activationkey authsalt noncekey noncesalt loggedinkey loggedinsalt"
 	innocentEndings = "nopasswd nopassword chpasswd htpasswd oldpwd nexttoken pagetoken " +
 		"proxypass cgipass wsgipass grpcpass firstpass askpass getpass pgpass keepass lastpass multipass " +
 		"bypass compass overpass underpass surpass trespass lowpass highpass bandpass"
@@ -33,10 +35,22 @@ var endingsByLetter = func() (table [256]endings) {
 	return table
 }()
 
-// lastPairs marks the last two letters of each ending.
-var lastPairs = func() (table [tableRows][tableRows]bool) {
-	for ending := range strings.FieldsSeq(secretEndings) {
-		table[ending[len(ending)-2]%tableRows][ending[len(ending)-1]%tableRows] = true
+// lastLetters has, by the last two letters of each secret or doubtful ending, a bit for each byte that may stand before them.
+var lastLetters = func() (table [tableRows][tableRows]uint32) {
+	all := strings.Fields(secretEndings)
+	for _, row := range doubtfulNames {
+		all = append(all, row.ending)
+	}
+	for _, ending := range all {
+		pair := len(ending) - 2
+		before := &table[ending[pair]%tableRows][ending[pair+1]%tableRows]
+		if pair == 0 {
+			*before = math.MaxUint32
+			continue
+		}
+		for _, c := range []byte{ending[pair-1], '_', '-', '.', ' '} {
+			*before |= 1 << (c % tableRows)
+		}
 	}
 	return table
 }()
@@ -49,15 +63,16 @@ func withoutNumber(name string) string {
 	return name
 }
 
-func mayEndSecretName(name string) bool {
+func mayEndName(name string) bool {
 	const shortestName = 3
 	name = withoutNumber(name)
-	return len(name) >= shortestName && lastPairs[name[len(name)-2]%tableRows][name[len(name)-1]%tableRows]
+	at := len(name) - shortestName
+	return at >= 0 && lastLetters[name[at+1]%tableRows][name[at+2]%tableRows]>>(name[at]%tableRows)&1 != 0
 }
 
 // SecretName reports whether a key, variable or option names a secret.
 func SecretName(name string) bool {
-	if !mayEndSecretName(name) {
+	if !mayEndName(name) {
 		return false
 	}
 	name = withoutNumber(name)
@@ -93,7 +108,7 @@ func endsIn(name string, endings ...string) bool {
 // Harmless reports that a text under a secret name is no secret after all.
 func Harmless(name, text string) bool {
 	switch {
-	case text == "" || oneOf(text, "0", "-1", "true", "false", "yes", "no", "none", "null", "nil", "on", "off"):
+	case text == "" || oneOf(text, "0", "1", "-1", "true", "false", "yes", "no", "none", "null", "nil", "on", "off"):
 		return true
 	case strings.HasPrefix(strings.TrimLeft(text, "("), "rule:"), strings.HasPrefix(strings.TrimLeft(text, "("), "role:"):
 		return true // a policy of OpenStack's, which says who may handle the secret
@@ -118,7 +133,7 @@ var (
 	version = regexp.MustCompile(`^(\d+:|v)?\d+(\.\d+)+([-+~][\w.+~-]+|(ubuntu|build|rc)[\d.]+)?$`)
 	// reference is a variable of a shell, a template or a config file, where the secret is not.
 	reference = regexp.MustCompile(`^(\$([A-Z_][A-Z_]+\d?|[a-z_]+((->|\[|/).*|\$)?|\d|\{[\w.:-]+\}|\(\w+\))|` +
-		`%\(\w+\)s|%[A-Z_]+%|%s|%\{.*\}|@[A-Z_]+@|\{\{ .* \}\}|<%=.*%>)$`)
+		`%\(\w+\)s|%[A-Z_]+%|%[a-z]|%\{.*\}|\{ ?(Ref|get_param): \w+ ?\}|@[A-Z_]+@|\{\{ .* \}\}|<%=.*%>)$`)
 	path = regexp.MustCompile(`^~?(/\.?[a-z][a-z0-9._-]*){2,}/?$`)
 )
 
@@ -133,6 +148,26 @@ func isReference(text string) bool {
 func isPath(text string) bool {
 	return text != "" && among(text[0], "/~") && len(text) < longestKnownForm && path.MatchString(text)
 }
+
+// saysWhereToLook reports a value that tells a program how to get the secret: a query, a command,
+// a file with options, a key in a device, or an attribute of LDAP's.
+func saysWhereToLook(text string) bool {
+	end := strings.IndexAny(text, " ,")
+	if end < 0 {
+		isInDevice := strings.HasPrefix(text, "pkcs11:") && !strings.Contains(text, "pin-value")
+		return isInDevice || slices.Contains(ldapAttributes, text)
+	}
+	switch first := text[:end]; first {
+	case "SELECT":
+		return strings.Contains(text, "FROM ")
+	case "UPDATE":
+		return strings.Contains(text, "SET ")
+	default:
+		return isPath(first) && (text[end] == ',' || strings.Contains(first, "bin/"))
+	}
+}
+
+var ldapAttributes = []string{"userPassword", "clearPassword", "unicodePwd", "sambaNTPassword"}
 
 // IsPlainWord reports a word as it stands in a sentence: a few letters, of which only the first may be a capital.
 func IsPlainWord(text string) bool {

@@ -22,6 +22,9 @@ var pieces = []string{
 	"echo a|", "identified with ", "set password for ", "user a on ", "machine ", "chpasswd <<a\n", "a:", "+", " ", "- token ", "password ",
 	"password '", "htpasswd -b ", "requirepass ", "pillar=", "hooks.slack.com/services/", `\`, "(", "token,", "password/",
 	"stats auth ", `{token, <<"`, "vault login -a ", "net ads -U ",
+	"name:token ", "name: token\nvalue: ", `"name":"token","value":`, "a:b@tcp(", "@tcp(", "auth=", "auth='", "--auth ",
+	":PSK ", "createUser a SHA ",
+	"sqlplus a/", "sqlplus -a ", "SCRAM-SHA-256$1", "[a.b]:25 a:", "value\n", "token=/a/b,", "token = /bin/a ",
 }
 
 func allCases() (texts []string) {
@@ -103,6 +106,7 @@ func TestAMaskCoversLiteralsAndNothingThatRuns(t *testing.T) {
 	carriers := []string{
 		"PASSWORD=%", "export API_TOKEN=%", "tool --password %", "tool --token=%", "mysql -p%", "sshpass -p %", "docker login -p %",
 		"echo Authorization: %", "echo password: %", "password: %", "secret = %", "requirepass %", "echo pillar=%", "rabbitmqctl add_user a %",
+		"snmpwalk -A %", "tool --activationkey=%", "sqlplus scott/%", "echo createUser a SHA %", "echo name=token value=%",
 	}
 	literals := []string{secret, "'" + secret + "'", `"` + secret + `"`, "'a;" + secret + "&b'", `"a|` + secret + `"`, `a\;` + secret}
 	substitutions := []string{"$(other)", `"$(other)"`, "`other`", "\"`other`\"", "a$(other)", `"a$(other)"`, "<(other)", "${other}"}

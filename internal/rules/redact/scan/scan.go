@@ -4,6 +4,7 @@
 // To teach it something new, add a row to a table, and a case to the tests:
 //
 //	a name such as db_password    secretEndings, in names.go
+//	a name that may hold one      doubtfulNames, in doubtful.go
 //	a program's option            tools, in tools.go
 //	a vendor's token              tokenPrefixes, in tokens.go
 //	a word that a secret follows  keywords, in keywords.go
@@ -59,12 +60,14 @@ type scanner struct {
 	found   []Span
 	steps   int
 
-	shell       *Shell      // made when it is first needed
-	line        CommandLine // the command that is being read
-	openQuote   byte        // within that command, or 0
-	inNetrc     bool        // a line has named a machine
-	unclosed    int         // how many quotes and brackets were searched in vain for their partner
-	noXMLBefore int         // how far an element has been read
+	shell        *Shell      // made when it is first needed
+	line         CommandLine // the command that is being read
+	openQuote    byte        // within that command, or 0
+	inNetrc      bool        // a line has named a machine
+	unclosed     int         // how many quotes and brackets were searched in vain for their partner
+	noXMLBefore  int         // how far an element has been read
+	noDSNBefore  int         // how far a login has been looked for
+	noWordBefore int         // how far the value of a doubtful name has been read
 }
 
 // word is a run of letters, digits and "_-.".
@@ -112,13 +115,16 @@ func (s *scanner) nextStop(i int) word {
 			i++
 		}
 		name := text[start:i]
-		if inCommand || name[0] == '-' || len(name) >= shortestToken || keywordRules.mayHave(name) || programs.mayHave(name) ||
-			mayEndSecretName(name) || opensForm(name, text[i:]) {
+		if inCommand || name[0] == '-' || len(name) >= shortestToken || knownWords.mayHave(name) ||
+			mayEndName(name) || opensForm(name, text[i:]) {
 			return word{name, start, i}
 		}
 	}
 	return word{start: i, end: i}
 }
+
+// knownWords has the keywords and the programs, so that one look rules out both.
+var knownWords wordTable[struct{}]
 
 // opensForm reports what may be a URL's scheme, the method of a hash, or the start of a PEM block.
 func opensForm(name, rest string) bool {
@@ -169,6 +175,9 @@ func (s *scanner) word(w word) int {
 	if SecretName(w.text) {
 		return s.named(w)
 	}
+	if doubtfulRow(w.text) >= 0 {
+		return s.doubtful(w)
+	}
 	return 0
 }
 
@@ -216,7 +225,7 @@ func (s *scanner) addNamed(name string, e extent) int {
 	text := s.textOf(e)
 	isQuoted := s.at(e.start-1) == '\''
 	isLiteralDollar := isQuoted && strings.HasPrefix(text, "$") && s.reading == AsCommand
-	if Harmless(name, text) || s.isCall(e) || isReference(text) && !isLiteralDollar {
+	if Harmless(name, text) || s.isCall(e) || saysWhereToLook(text) || isReference(text) && !isLiteralDollar {
 		return 0
 	}
 	if isPath(text) || isVersion(text) && strings.Count(text, ".") > 1 {

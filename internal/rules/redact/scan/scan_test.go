@@ -63,6 +63,31 @@ var files = map[string][]string{
 		`[{rabbit, [{default_user, <<"bob">>}, {default_pass, <<"«x»">>}]}].`, `{ password , "«a b»" }`,
 		"{default_pass,\n  <<\"«x»\">>}",
 	},
+	"a name and a value": {
+		"env:\n- name: DB_PASSWORD\n  value: «a b»\n- name: DB_HOST\n  value: db", "+  - name: API_TOKEN\r\n+    value: \"«x»\"\r\n",
+		"   - name: DB_PASSWORD\n-    value: «old»\n+    value: «new»\n   - name: A", "- name: SECRET\n  value: |\n    «x»\n- name: A",
+		`[{"name":"DB_PASSWORD","value":"«x»"},{"name":"A","value":"b"}]`, `{\"Name\": \"db.password\", \"Value\": \"«x»\"}`,
+		"   \"name\": \"DB_PASSWORD\",\n-  \"value\": \"«old»\"\n+  \"value\": \"«new»\"", "- {name: DB_PASSWORD, value: «x»}",
+		"set {\n  name  = \"db.password\"\n  value = \"«x»\"\n}",
+	},
+	"Postfix": {
+		"[smtp.example.com]:587 bob@example.com:«x»", "@@\n-[mail.example.com] bob:«old»\n+smtp.example.com:465\tapikey:«a:b»\n",
+		"bob@example.com bob@example.net:«x»", "smtp.example.com bob@example.com:«x»",
+	},
+	"DSN": {
+		"app:«x»@tcp(db:3306)/app", `{"dsn":"app:«a:b@c'd»@unix(/run/my.sock)/app"}`, "DSN=app:«x»@tcp(db)/a",
+		"mysql://a:«x»@tcp(db)/a",
+	},
+	"Galera": {"wsrep_sst_auth = sst:«x»", `+wsrep_sst_auth="sst:«a b»"`, "http_auth: bob@example.com:«x»", `"auth": "bob:«Tr0ub4dor»"`},
+	"IPsec": {
+		`10.0.0.1 10.0.0.2 : PSK "«a b»"`, `+bob : EAP "«x»"`, `bob : XAUTH "«x»" # road`, `%any: PSK "«x»"`, ": PSK «0sYWJj»",
+	},
+	"SNMP": {
+		`createUser mon SHA "«a b»" AES "«y»"`, "-createUser -e 0x80 mon SHA-256 «x» AES256 «y»",
+		"createUser mon MD5 «x» DES\nnext",
+	},
+	"Consul":     {`{"encrypt": "«pUqJrVyVRj5jsiYEkM/tFQ==»"}`, `encrypt = "«` + tokenBody + `abcdefg=»"`},
+	"PgBouncer":  {`"app" "«md50123456789abcdef0123456789abcdef»"`, `+"app" "«SCRAM-SHA-256$4096:c2FsdA==$c3RvcmVk:c2VydmVy»"`},
 	"keepalived": {"authentication {\n  auth_type PASS\n  auth_pass «1111»\n}"},
 	"LDAP": {
 		"rootpw «secret»", "bindpw «x»", "userPassword:: «e1NTSEF9YWJj»", "olcRootPW: «{SSHA}abc»",
@@ -71,7 +96,8 @@ var files = map[string][]string{
 	"others": {
 		`key "rndc" { algorithm hmac-sha256;` + "\n" + `  secret "«YWJj»"; };`, "user bob insecure-password «x»",
 		"rocommunity «public» 10.0.0.0/8", "MYSQL_PASSWORD «swordfish»", "#BindPassword «swordfish»", "#dnpass = «x»", `DBRWPW="«x»"`,
-		"node.session.auth.password_in = «x»",
+		"node.session.auth.password_in = «x»", "password = «SELECT a horse»", `private_key="«pkcs11:id=1;pin-value=x»"`,
+		`dovecotpw = "/usr/bin/tool --password «x»"`,
 	},
 }
 
@@ -97,6 +123,11 @@ var commands = []string{
 	`wbinfo -a bob%«x»`, `mysqladmin password «x» -p«y»`, `echo 'stats auth admin:«x»' >> f`, `echo '{default_pass, <<"«x»">>}' > f`,
 	`vault login «s.Zq7kn0wn»`, `vault login -no-print -address https://v '«Zq7kn0wn»' && other`, `vault operator unseal «a+b/Zq7=»`,
 	`vault login -method=userpass username=bob password=«x»`, `vault login token=«x»`,
+	`sqlplus scott/«x»@db`, `sqlplus -S -L 'sys/«a&b»@db as sysdba' @sql/a.sql b/c`, `sqlplus scott/"«a@b»"@db`,
+	`expdp userid=scott/«x» a=b/c`,
+	`rman target sys/«x»@a catalog rc/«y»@b`, `snmpwalk -v3 -u mon -a SHA -A «x» -x AES -X '«a b»' host`, `snmpget -v2c -c«x» host`,
+	`subscription-manager register --org=1 --activationkey=«x»`, `tool --auth bob:«x»`, `tool -dsn 'app:«a&b»@tcp(db)/app'`,
+	`consul agent -encrypt=«pUqJrVyVRj5jsiYEkM/tFQ==»`, `echo 'a b : PSK "«x»"' >> f`,
 	`openssl rsa -passin pass:«x» -passout env:P`, `keytool -storepass «x»`, `redis-cli config set requirepass «x»`,
 	`usermod -p '«` + shaHash + `»' bob`, `curl -u 'a:«b;c d»' https://example.com`, `psql 'postgres://a:«b&c»@db/app'`,
 	`tool --password '«a;b|c$(d)»' next`, `tool --password '«it'\''s»' next`, `tool --password «a\;b» next`,
@@ -122,6 +153,7 @@ var disguisedCommands = []string{
 	`echo "password='«x»";other;echo "'"`, `A='password='«x» other ''`,
 	"# it's\necho 'password='«x»;other;''", "password: «x»;other", "password: |\n  other", "password = «x»\nother",
 	"echo -----BEGIN PRIVATE KEY-----\nother\n-----END PRIVATE KEY-----", `a://b:«c»;other;@host`, `A={"token":«[,» other ]`,
+	`a:«b»;other;c@tcp(d)`, `sqlplus a/«b»;other@db`, `name=token value= other`, `x_auth= a:other`, "createUser a SHA «x»;other AES y",
 	"echo `echo password='«x»`;other;`'`",
 }
 
@@ -144,6 +176,19 @@ var ordinary = []string{
 	`"identity:get_token": "rule:admin_required"`, "factory = keystonemiddleware.auth_token:filter_factory", "ALL:!MD5:!PSK:!RC4:!ADH",
 	"# password: Password for the key file", "# WPA-PSK = WPA pre-shared key", "set_password failed", "SSH_ASKPASS=ksshaskpass",
 	`"container_secret:post": "a"`, "quota_secrets = -1", "# wpa_psk (dot11RSNAConfigPSKValue)", "secrets ~/.davfs2/secrets",
+	"- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef:\n      name: db-secret\n      key: password\n- name: A\n  value: b",
+	"- name: PASSWORD_FILE\n  value: a", "- name: DB_PASSWORD\n  value: $(OTHER)", "type: password\nvalue: a",
+	"example.com smtp:[mail.example.com]:587", "mail.example.com relay:mx.example.com", "[main.c] warning:unused",
+	"10.0.0.1:25 10.0.0.2:4431",
+	"mail.example.com status:ok", "a.tar bob@example.com:backups", "app@tcp(db:3306)/app", "%s:%s@tcp(%s)/app", "listen tcp(80) a:b",
+	"auth = pam:login", "proxy_auth = localhost:8080", "oauth: https://example.com", "smtp_auth = on", "a_auth = pkg.module:factory",
+	`error: PSK "home" not found`, "method : EAP failed", "createUser adds a user", "createuser -s bob", `"app" "read only"`,
+	`"encrypt": "required"`, "encrypt = /etc/consul/gossip/key1", "md5sum 0123456789abcdef0123456789abcdef", "auth_type = SCRAM-SHA-256",
+	"sqlplus / as sysdba @sql/a.sql", "sqlplus /nolog > logs/out", "sqlplus scott@db", "sqlplus scott/$PW_A@db",
+	"snmpwalk -a SHA -x AES -Cc h",
+	"$c['checkPass'] = \"SELECT pass\n FROM users\";", `dovecotpw = "/usr/bin/doveadm pw"`, "plain[passwd=/etc/app/passwd,otp=./a]",
+	"autopasswd = 1", "DBPassword: {Ref: DBPassword}", "smtp_pass = %p", `private_key="pkcs11:id=%01"`, "LDAP_CRYPTPW userPassword",
+	`<mkpasswd operonly="yes">`, "# password: Case-sensitive, not hashed", "factory = heat.api.ec2token:EC2Token_factory",
 	"echo a:b | sort", "awk '{print $1$2}'", "npm_config_registry_fallback_address", "Failed password for root from 10.0.0.1",
 }
 
@@ -160,7 +205,7 @@ func TestAPlainWordIsATokenOnlyInACommand(t *testing.T) {
 func TestTheWordsOfAnArgv(t *testing.T) {
 	for _, want := range []string{
 		"vault login -no-print -address https://v «x»", "vault login -method ldap username=bob", "net ads join -U admin%«x»",
-		"net user bob «x»",
+		"net user bob «x»", "snmpwalk -A «x» -X «y» host", "sqlplus -s scott/«x@db» @a.sql b/c",
 	} {
 		var line CommandLine
 		words := strings.Fields(unmark(want))

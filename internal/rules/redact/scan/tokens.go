@@ -21,6 +21,7 @@ var tokenPrefixes = []string{
 const (
 	shortestToken  = 26
 	shortestHash   = 20
+	md5Verifier    = len("md5") + 32
 	base64Alphabet = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+/="
 )
 
@@ -32,6 +33,8 @@ func (s *scanner) token(w word) int {
 		return s.ldapHash(w)
 	case strings.HasSuffix(w.text, "-----BEGIN"):
 		return s.privateKey(w.end)
+	case w.text == "SCRAM-SHA-256" && s.at(w.end) == '$', len(w.text) == md5Verifier && strings.HasPrefix(w.text, "md5") && before != '/':
+		return s.postgresHash(w)
 	case len(w.text) < shortestToken:
 		return 0
 	}
@@ -70,6 +73,18 @@ func (s *scanner) ldapHash(w word) int {
 		return 0
 	}
 	return s.add(extent{from: w.start - 1, start: w.start - 1, end: end, form: ownAlphabet})
+}
+
+// postgresHash reads a password as PostgreSQL and PgBouncer's userlist keep it: md5hex, or SCRAM-SHA-256$4096:salt$key:key.
+func (s *scanner) postgresHash(w word) int {
+	end := s.skip(w.start+len("md5"), "0123456789abcdef")
+	if s.at(w.end) == '$' && isDigit(s.at(w.end+1)) {
+		end = s.skip(w.end, base64Alphabet+"$:")
+	}
+	if end-w.start < md5Verifier {
+		return 0
+	}
+	return s.add(extent{from: w.start, start: w.start, end: end, form: ownAlphabet})
 }
 
 // privateKey takes the body of a PEM block, to the end of the text if it is cut short.

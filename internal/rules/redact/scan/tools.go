@@ -10,7 +10,7 @@ type tool struct {
 	programs string
 	// after lists words of which one must come first, such as a subcommand.
 	after string
-	// option lists the spellings of the option that takes the secret. The first may have it attached.
+	// option lists the spellings of the option that takes the secret. One of a single letter may have it attached.
 	option string
 	// operand counts from 1 to the secret among the words that follow after, in place of an option.
 	operand int
@@ -22,6 +22,8 @@ type tool struct {
 	attachedOnly bool
 	// wraps means that another command follows, whose options are its own.
 	wraps bool
+	// logsIn means that its first operands are Oracle's user/password@database.
+	logsIn bool
 }
 
 var tools = []tool{
@@ -35,6 +37,9 @@ var tools = []tool{
 	{programs: "smbclient rpcclient smbcacls smbcquotas smbget smbtree samba-tool net winexe", option: "-U --user", separator: "%"},
 	{programs: "wbinfo", option: "-a --authenticate -K --krb5auth", separator: "%"},
 	{programs: "p4 p4.exe sqlcmd ipmitool zip unzip mosquitto_pub mosquitto_sub", option: "-P"},
+	{programs: "snmpwalk snmpget snmpgetnext snmpset snmpbulkwalk snmpbulkget snmptable snmpstatus", option: "-A -X -c"},
+	{programs: "snmptrap snmpinform snmpdf snmpdelta snmpnetstat snmpusm snmpvacm net-snmp-create-v3-user", option: "-A -X -c"},
+	{programs: "sqlplus sqlplus64 sqlplus.exe sqlldr expdp impdp rman dgmgrl", logsIn: true},
 	{programs: "redis-cli", option: "-a"},
 	{programs: "ldapsearch ldapadd ldapmodify ldapdelete ldappasswd ldapwhoami", option: "-w"},
 	{programs: "slappasswd", option: "-s"},
@@ -61,6 +66,7 @@ var programs wordTable[*program]
 func init() {
 	for i := range tools {
 		t := &tools[i]
+		knownWords.add(t.programs, struct{}{})
 		for name := range strings.FieldsSeq(t.programs) {
 			if programs.find(name) == nil {
 				programs.add(name, &program{name: name})
@@ -79,12 +85,10 @@ func (t *tool) attachedAt(word string) int {
 	if t == nil || t.option == "" || !strings.HasPrefix(word, "-") {
 		return 0
 	}
-	spellings := strings.Fields(t.option)
-	switch {
-	case slices.Contains(spellings, word):
-		return len(word)
-	case strings.HasPrefix(word, spellings[0]):
-		return len(spellings[0])
+	for spelling := range strings.FieldsSeq(t.option) {
+		if word == spelling || len(spelling) == len("-p") && strings.HasPrefix(word, spelling) {
+			return len(spelling)
+		}
 	}
 	return 0
 }
@@ -165,6 +169,12 @@ func (c *CommandLine) takeOption() *tool {
 // Next takes an item of a list that may be an argv, and says where a secret begins in it: at
 // len(word) if none does.
 func (c *CommandLine) Next(word string) int {
+	if c.tool != nil && c.tool.logsIn && !leadsToLogin(word) {
+		if at := oraclePasswordAt(word); at < len(word) {
+			return at
+		}
+		c.program, c.tool = "", nil
+	}
 	amongOptions := c.untilSecret == 1 && c.owner != nil && c.owner.valueOptions != ""
 	switch {
 	case amongOptions && strings.HasPrefix(word, "-"):
@@ -217,6 +227,9 @@ func (s *scanner) toolWord(w word) int {
 	if programs.find(w.text) != nil && s.isCalled(w) {
 		s.line.noteProgram(w.text)
 		s.openQuote = 0
+		if t := s.line.tool; t != nil && t.logsIn {
+			return s.oracleLogins(w)
+		}
 	}
 	return 0
 }
