@@ -189,6 +189,8 @@ func (p *pass) entryValue(shape shape, entry value.Entry) (any, bool) {
 		defer func() { p.inEnv = false }()
 	case isPillar(entry.Key) && !p.inPillar && p.holdsPillar(entry.Value):
 		return p.hidePillar(entry.Value)
+	case structuralKey(entry.Key): // names no secret
+		return p.value(entry.Value)
 	case scan.SecretName(entry.Key) && !p.catalog && !strings.ContainsAny(entry.Key, `/\|=`):
 		return p.hide(entry.Key, entry.Value)
 	case shape.setting != "" && scan.IsValueField(entry.Key):

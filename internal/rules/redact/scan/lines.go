@@ -16,15 +16,13 @@ func (s *scanner) startLine(start int) int {
 	if end := strings.IndexByte(line, '\n'); end >= 0 {
 		line = line[:end]
 	}
-	if strings.IndexByte(line, ':') < 0 {
-		return start
-	}
-	if startsWithHost(line) {
+	colons := strings.Count(line, ":")
+	if colons > 0 && startsWithHost(line) {
 		if next := s.saslPassword(start); next > 0 {
 			return next
 		}
 	}
-	if strings.Count(line, ":") < fewestFields-1 {
+	if colons < fewestFields-1 {
 		return start
 	}
 	var starts [mostFields + 1]int

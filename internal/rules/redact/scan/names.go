@@ -57,10 +57,11 @@ var lastLetters = func() (table [tableRows][tableRows]uint32) {
 
 // withoutNumber drops the 2 of password_2.
 func withoutNumber(name string) string {
-	for name != "" && (isDigit(name[len(name)-1]) || name[len(name)-1] == '_') {
-		name = name[:len(name)-1]
+	end := len(name)
+	for end > 0 && (isDigit(name[end-1]) || name[end-1] == '_') {
+		end--
 	}
-	return name
+	return name[:end]
 }
 
 func mayEndName(name string) bool {

@@ -111,6 +111,7 @@ func (s *scanner) nextStop(i int) word {
 			continue
 		}
 		start := i
+		i++
 		for i < len(text) && isNameByte(text[i]) {
 			i++
 		}
