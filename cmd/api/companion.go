@@ -62,7 +62,8 @@ func (c *companionWriteCommand) Run(term console) error {
 	}
 	if parts == nil {
 		parts = append(parts, companion.Minion)
-		steps = append(steps, `Next, deliver it to the minions: POST /v1/companion/sync with {"target": "*"}.`)
+		steps = append(steps, "The master may take 20 s to notice these files.",
+			`Next, deliver it to the minions: POST /v1/companion/sync with {"target": "*"}.`)
 	}
 	changed, err := companion.Write(c.Dir, parts...)
 	if err != nil {
