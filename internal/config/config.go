@@ -13,7 +13,7 @@ import (
 // Config is every setting. Start from [Default]: the zero value is not valid.
 //
 // The tag "key" is a field's name in the file. "min" and "max" bound it, and "as" marks
-// a size in bytes, or a path, which in a file is relative to that file.
+// a size in bytes, a retention, or a path, which in a file is relative to that file.
 type Config struct {
 	SaltConfig     string         `key:"salt_config" as:"path"`
 	Listen         string         `key:"listen"`
@@ -53,7 +53,7 @@ type CORS struct {
 
 // History bounds the jobs that are kept.
 type History struct {
-	Retention       time.Duration `key:"retention" min:"1s"`
+	Retention       time.Duration `key:"retention" as:"retention" min:"1s"`
 	MaxJobs         int           `key:"max_jobs" min:"1"`
 	IgnoreFunctions []string      `key:"ignore_functions"` // globs; a runner's start with "runner."
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"log/slog"
 	"net/netip"
 	"os"
@@ -100,6 +101,10 @@ func TestMistakesAreNamed(t *testing.T) {
 		{"commas do not make a list", "history:\n  ignore_functions: a.b, c.d", "put it in [brackets]"},
 		{"M is neither minutes nor months", "history: {retention: 6M}", `history.retention: got "6M", want seconds`},
 		{"a duration cannot overflow", "history: {retention: 999999999d}", "history.retention: got"},
+		{"a retention of 30 is not meant as seconds", "audit: {retention: 30}", "audit.retention: got 30, which would be seconds; add a unit"},
+		{"no-break spaces are no indent", "log:\n\u00a0\u00a0level: info", "no-break spaces cannot indent YAML"},
+		{"a pasted code block is named", "```yaml\nlog: {level: info}\n```", "line 1: this line is Markdown"},
+		{"a huge file is refused", strings.Repeat("#", 17<<20), "saltgate.yaml: the file is larger than 16 MiB"},
 		{"zero is not a duration", "jobs: {timeout: 0}", "jobs.timeout: got 0s, want at least 1s"},
 		{"a size needs a known unit", "limits: {body: 4M}", `limits.body: got "4M", want bytes`},
 		{"a size has an upper bound", "limits: {body: 2GiB}", "want at most 1GiB"},
@@ -123,6 +128,19 @@ func TestMistakesAreNamed(t *testing.T) {
 				t.Errorf("error = %v\nwant one with %q", err, test.want)
 			}
 		})
+	}
+}
+
+func TestOnlyTheFirstProblemsAreNamed(t *testing.T) {
+	var keys strings.Builder
+	for i := range 20_000 {
+		fmt.Fprintf(&keys, "k%d: 1\n", i)
+	}
+	for _, text := range []string{keys.String(), "cors: {origins: [" + strings.Repeat("x, ", 20_000) + "]}"} {
+		_, err := load(t, text)
+		if err == nil || strings.Count(err.Error(), "\n") != 20 || !strings.HasSuffix(err.Error(), "there are more") {
+			t.Errorf("error = %.3000v\nwant 20 problems, and word of the rest", err)
+		}
 	}
 }
 

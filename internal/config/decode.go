@@ -37,6 +37,9 @@ func (d *decoder) failf(path, format string, args ...any) {
 
 func (d *decoder) section(prefix string, settings value.Map, target reflect.Value) {
 	for _, entry := range settings {
+		if len(d.found) > maxProblems {
+			return
+		}
 		key, given := entry.Key, entry.Value
 		// The manual calls a setting "log.level", so that spelling works too.
 		if outer, inner, dotted := strings.Cut(key, "."); dotted {
@@ -115,6 +118,9 @@ func parseScalar(like any, as string, given any) (any, error) {
 	}
 	switch like.(type) {
 	case time.Duration:
+		if as == "retention" {
+			return parseRetention(text)
+		}
 		return parseDuration(text)
 	case slog.Level:
 		return ParseLevel(text)
@@ -170,6 +176,9 @@ func resolvePath(dir, path string) (string, error) {
 
 // hintForKey looks for a typo first, and then for a key in the wrong section.
 func hintForKey(prefix, key string, section reflect.Type) string {
+	if strings.HasPrefix(key, "\u00a0") {
+		return "no-break spaces cannot indent YAML; type the spaces of this line again"
+	}
 	if near, ok := suggest.Nearest(key, keysOf(section)); ok {
 		return fmt.Sprintf("did you mean %s%s?", prefix, near)
 	}

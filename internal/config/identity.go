@@ -37,7 +37,7 @@ type SSO struct {
 
 // Audit bounds the audit trail.
 type Audit struct {
-	Retention time.Duration `key:"retention" min:"1s"`
+	Retention time.Duration `key:"retention" as:"retention" min:"1s"`
 }
 
 // CallbackPath is where the provider sends a browser back to.

@@ -10,8 +10,11 @@ import (
 	"saltgate/internal/base/yamlfile"
 )
 
+// maxProblems is how many are named. A file with more is probably not Saltgate's config at all.
+const maxProblems = 20
+
 // Load lays a file's settings over the defaults, applies the overrides, such as flags, and
-// validates the result. An empty path names no file. The error lists every problem, and gives
+// validates the result. An empty path names no file. The error lists the problems, and gives
 // the file and the line for those that come from the file.
 func Load(path string, overrides ...func(*Config) error) (Config, error) {
 	file, fromFile, err := read(path)
@@ -25,13 +28,13 @@ func Load(path string, overrides ...func(*Config) error) (Config, error) {
 		}
 	}
 	found, inFile := config.check(), fromFile.check()
-	for i, problem := range found {
+	return config, found.join(func(problem error) error {
 		// A problem that the file alone does not have is an override's.
 		if path != "" && slices.ContainsFunc(inFile, func(other error) bool { return other.Error() == problem.Error() }) {
-			found[i] = locate(file, problem)
+			return locate(file, problem)
 		}
-	}
-	return config, errors.Join(found...)
+		return problem
+	})
 }
 
 func read(path string) (yamlfile.File, Config, error) {
@@ -47,10 +50,19 @@ func read(path string) (yamlfile.File, Config, error) {
 		return file, Config{}, fmt.Errorf("read the config: %w", err)
 	}
 	config, found := decode(file.Settings, dir)
-	for i, problem := range found {
-		found[i] = locate(file, problem)
+	return file, config, found.join(func(problem error) error { return locate(file, problem) })
+}
+
+// join makes one error of the first problems, each as reword puts it.
+func (p problems) join(reword func(error) error) error {
+	var named []error
+	for _, problem := range p[:min(len(p), maxProblems)] {
+		named = append(named, reword(problem))
 	}
-	return file, config, errors.Join(found...)
+	if len(p) > maxProblems {
+		named = append(named, fmt.Errorf("these are the first %d problems; there are more", maxProblems))
+	}
+	return errors.Join(named...)
 }
 
 // locate puts the file and the line before a problem.

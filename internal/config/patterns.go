@@ -134,6 +134,9 @@ func checkFunctionGlob(pattern string) error {
 		return err
 	}
 	pattern = withoutSets(pattern)
+	if module, _, _ := strings.Cut(pattern, "."); module != strings.ToLower(module) {
+		return errors.New(`no module of Salt has a capital letter; for one of your own, put it in brackets: "[M]ine.*"`)
+	}
 	for _, r := range pattern {
 		switch {
 		case r == ' ' || r == ',':
@@ -164,7 +167,7 @@ func withoutSets(pattern string) string {
 		}
 		for _, r := range "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-" {
 			if glob.Match(set, string(r)) {
-				return string(r)
+				return string(unicode.ToLower(r))
 			}
 		}
 		return set

@@ -32,6 +32,7 @@ func TestAGlobThatMatchesNoFunctionIsRefused(t *testing.T) {
 			`['cmd.[run']`:             "holds '['",
 			`['cmd.[/]']`:              "holds '['",
 			`['[cmd.*]']`:              "matches no function",
+			`[Cmd.run]`:                "capital letter",
 			`[cmd]`:                    "matches no function",
 			`[cmd.]`:                   "matches no function",
 			`['.*']`:                   "matches no function",
@@ -41,7 +42,7 @@ func TestAGlobThatMatchesNoFunctionIsRefused(t *testing.T) {
 			wantLoad(t, fmt.Sprintf(file, list), "saltgate.yaml: line 3: "+setting+"[0]: got ")
 			wantLoad(t, fmt.Sprintf(file, list), cause)
 		}
-		const valid = `['*', cmd*, '*.run', 'cmd?run', 'cmd.[!x]*', 'pkg.[i,r]*', runner.jobs.*, wheel.key.accept, my-mod.do_2]`
+		const valid = `['*', cmd*, '*.run', 'cmd?run', 'cmd.[!x]*', 'pkg.[i,r]*', runner.jobs.*, wheel.key.accept, my-mod.do_2, '[M]y.*']`
 		wantLoad(t, fmt.Sprintf(file, valid), "")
 	}
 }

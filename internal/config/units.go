@@ -31,6 +31,15 @@ func parseDuration(text string) (time.Duration, error) {
 	return parsed, nil
 }
 
+// parseRetention refuses a small number without a unit. Whoever writes 30 means days, and would lose their data.
+func parseRetention(text string) (time.Duration, error) {
+	parsed, err := parseDuration(text)
+	if _, notNumber := strconv.ParseFloat(text, 64); err == nil && notNumber == nil && parsed > 0 && parsed < time.Hour {
+		return 0, fmt.Errorf("which would be seconds; add a unit, as in %sd", text)
+	}
+	return parsed, err
+}
+
 // parseSize reads bytes, or a number with a unit. MB is 1000 kB, and MiB is 1024 KiB.
 func parseSize(text string) (int64, error) {
 	match := sizePattern.FindStringSubmatch(text)

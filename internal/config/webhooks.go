@@ -20,7 +20,7 @@ type Webhooks struct {
 	Retries    []time.Duration `key:"retries"`
 	MaxPending int             `key:"max_pending" min:"1"` // for each destination
 	MaxPayload int64           `key:"max_payload" as:"size" min:"8KiB" max:"4MiB"`
-	Retention  time.Duration   `key:"retention" min:"1s"`
+	Retention  time.Duration   `key:"retention" as:"retention" min:"1s"`
 	MaxLog     int             `key:"max_log" min:"1"`
 	MaxWait    time.Duration   `key:"max_wait" min:"1m" max:"23h"`
 	Remember   time.Duration   `key:"remember" min:"10m"`

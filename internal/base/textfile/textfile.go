@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"unicode/utf8"
 
@@ -12,6 +13,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
+
+// maxSize is far above that of any real file of settings.
+const maxSize = 16 << 20
 
 // ErrDamaged means that some bytes are no character in their encoding.
 var ErrDamaged = errors.New("the text holds a damaged character")
@@ -34,7 +38,7 @@ func IsUTF8(data []byte) bool { return utf8.Valid(data) && bytes.IndexByte(data,
 // Read returns a file as UTF-8 with "\n" line ends. It takes UTF-8, and UTF-16 with its mark.
 // For anything else, the error names the file and the line.
 func Read(path string) ([]byte, error) {
-	raw, err := os.ReadFile(path)
+	raw, err := readBytes(path)
 	if err != nil {
 		return nil, err
 	}
@@ -62,9 +66,22 @@ func Clean(raw []byte) ([]byte, error) {
 // ReadPEM is [Read] for certificates and keys. It lets any bytes pass, because tools write
 // names in other encodings between the blocks, where they do no harm.
 func ReadPEM(path string) ([]byte, error) {
-	raw, err := os.ReadFile(path)
+	raw, err := readBytes(path)
 	text, _ := Decode(raw, encoding.Nop) // damage within a block fails when that is parsed
 	return withUnixLineEnds(text), err
+}
+
+func readBytes(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	raw, err := io.ReadAll(io.LimitReader(file, maxSize+1))
+	if len(raw) > maxSize {
+		return nil, fmt.Errorf("%s: the file is larger than %d MiB", path, maxSize>>20)
+	}
+	return raw, err
 }
 
 func withUnixLineEnds(text []byte) []byte {

@@ -32,6 +32,8 @@ func explain(err error, text []byte) error {
 		message = retypeSpace
 	case noBreakSpace.Match(lineOf(text, line-1)): // that line passed for text, so the next one failed
 		line, message = line-1, retypeSpace
+	case bytes.HasPrefix(lineOf(text, line), []byte("```")):
+		message = "this line is Markdown, not YAML; remove each line that starts with ```"
 	case strings.Contains(message, "incompatible YAML document"):
 		message = "only YAML 1.1 is read; remove this %YAML line"
 	case strings.Contains(syntax.ContextMsg, "alias"), strings.HasPrefix(message, "unknown anchor"):

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"go.yaml.in/yaml/v4"
 	"go.yaml.in/yaml/v4/plugin/loaderlimits"
@@ -22,11 +21,11 @@ const maxFileDepth = 256
 // Read loads a file of settings, in any encoding that [textfile.Read] takes. A file that is
 // empty or holds only comments gives an empty map. Errors name the file.
 func Read(path string) (File, error) {
-	raw, err := os.ReadFile(path)
+	text, err := textfile.Read(path)
 	if err != nil {
 		return File{}, err
 	}
-	file, err := parseFile(raw)
+	file, err := parseSettings(text)
 	if err != nil {
 		return File{}, fmt.Errorf("%s: %w", path, err)
 	}
@@ -49,15 +48,15 @@ func ReadValue(path string) (any, error) {
 
 // Parse is [Read] for a file's content.
 func Parse(raw []byte) (value.Map, error) {
-	file, err := parseFile(raw)
+	text, err := textfile.Clean(raw)
+	if err != nil {
+		return nil, err
+	}
+	file, err := parseSettings(text)
 	return file.Settings, err
 }
 
-func parseFile(raw []byte) (File, error) {
-	text, err := textfile.Clean(raw)
-	if err != nil {
-		return File{}, err
-	}
+func parseSettings(text []byte) (File, error) {
 	top, root, err := parse(text, maxFileDepth)
 	if err != nil {
 		return File{}, err

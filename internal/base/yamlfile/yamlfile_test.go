@@ -63,7 +63,7 @@ func TestAListInAFileFromWindows(t *testing.T) {
 }
 
 func TestLocate(t *testing.T) {
-	file, err := parseFile([]byte("# settings\nlog.level: info\nevents:\n  grants:\n  - user: a\n  - read: b\n    user: c\n"))
+	file, err := parseSettings([]byte("# settings\nlog.level: info\nevents:\n  grants:\n  - user: a\n  - read: b\n    user: c\n"))
 	if err != nil {
 		t.Fatal(err)
 	}
