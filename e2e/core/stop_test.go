@@ -17,7 +17,13 @@ import (
 // These freeze a minion and clear its cache, so they take turns on one of their own.
 func testStopping(t *testing.T, s *stack) {
 	harness.Must(t, s.lab.AddMinion(t.Context(), "stop1", nil))
-	t.Run("finished states", func(t *testing.T) { testServicesOfFinishedStatesStay(t, s) })
+	t.Run("finished states", func(t *testing.T) { testServicesOfFinishedStatesStay(t, s, "603", func() {}) })
+	t.Run("restarted daemon", func(t *testing.T) {
+		testServicesOfFinishedStatesStay(t, s, "609", func() {
+			harness.Must(t, s.lab.CrashMinion("stop1"))
+			harness.Must(t, s.lab.StartMinion(t.Context(), "stop1"))
+		})
+	})
 	t.Run("without the process table", func(t *testing.T) { testCancelBySaltAlone(t, s) })
 	t.Run("cleared cache", func(t *testing.T) { testClearedCache(t, s) })
 	t.Run("frozen", func(t *testing.T) { testFrozenMinion(t, s) })
@@ -72,13 +78,17 @@ current:
     - name: sleep $((6033))
 `
 
-func testServicesOfFinishedStatesStay(t *testing.T, s *stack) {
+// mark replaces 603 in the commands, so that each run has its own.
+func testServicesOfFinishedStatesStay(t *testing.T, s *stack, mark string, beforeCancel func()) {
 	c := s.admin.For(t)
-	job := c.Submit(`{"target":"stop1","function":"state.template_str","args":[%q],"kwargs":{"concurrent":true}}`, serviceStates)
-	awaitProcess(t, c, job, "sleep 6033")
+	states := strings.ReplaceAll(serviceStates, "603", mark)
+	job := c.Submit(`{"target":"stop1","function":"state.template_str","args":[%q],"kwargs":{"concurrent":true}}`, states)
+	sleep := "sleep " + mark
+	awaitProcess(t, c, job, sleep+"3")
+	beforeCancel()
 	m := harness.Only(t, c.Cancel(job.ID))
-	wantTerminated(t, m, "sleep 6033")
-	if !harness.Running("sleep 6031") || !harness.Running("sleep 6032") || !strings.Contains(m.Termination.Message, "left running") {
+	wantTerminated(t, m, sleep+"3")
+	if !harness.Running(sleep+"1") || !harness.Running(sleep+"2") || !strings.Contains(m.Termination.Message, "left running") {
 		t.Errorf("what finished states have started must stay, and be named: %s", harness.Show(m))
 	}
 }

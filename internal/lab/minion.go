@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"saltgate/internal/lab/process"
 )
 
 const (
@@ -54,6 +56,23 @@ func (l *Lab) StopMinion(ctx context.Context, id string, signal syscall.Signal) 
 	l.lifecycle.Lock()
 	defer l.lifecycle.Unlock()
 	return minion.stop(ctx, signal)
+}
+
+// CrashMinion kills a minion's daemon. Its jobs and their children go on.
+func (l *Lab) CrashMinion(id string) error {
+	minion, err := l.minion(id)
+	if err != nil {
+		return err
+	}
+	l.lifecycle.Lock()
+	defer l.lifecycle.Unlock()
+	for _, pid := range minion.PIDs() {
+		if title := process.CommandLine(pid); strings.Contains(title, minion.program) && !strings.Contains(title, "(jid=") {
+			_ = syscall.Kill(pid, syscall.SIGKILL) // it may have gone with its parent
+		}
+	}
+	<-minion.Exited()
+	return nil
 }
 
 // StartMinion starts a stopped minion, and returns once it answers. If the master is

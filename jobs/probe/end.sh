@@ -1,4 +1,4 @@
-# Follows titles.sh. Usage: JID GRACE-SECONDS states|command|function
+# Follows titles.sh. Usage: JID GRACE-SECONDS states|command|function LISTED-PID
 # Ends the job's process and its descendants. TERM goes once, to what is there now. What starts later,
 # such as a handler's clean-up, has the rest of the grace time. Then all that is left gets KILL. It prints:
 #   found PID PARENT COMMAND   a process of the job
@@ -6,7 +6,7 @@
 #   TERM PID, KILL PID         a signal that was sent, by this script or by the job's process
 #   left PID                   a process that is still there
 # A process is known as PID:PARENT:START, and its start is read again just before each signal.
-jid=$1 grace=$2 kind=$3
+jid=$1 grace=$2 kind=$3 listed=$4
 root= root_start= marker= members=' ' spared=' ' forks=' '
 
 # marker_of PID prints what the companion has put in the environment of a job's command.
@@ -170,6 +170,12 @@ for job in $jobs; do
   root_start=${root_start%%:*}
   add "$root" "$daemon" "$root_start"
 done
+# A job that has outlived its daemon is no child of the present one. Salt's record then shows that
+# it is this minion's, and its title that the pid is not stale.
+if [ -z "$root" ] && describe "$listed" && [ "$(jid_of "$listed")" = "$jid" ]; then
+  root=$listed root_start=$start
+  add "$root" "$parent" "$root_start"
+fi
 if [ -n "$root" ]; then
   [ "$kind" = command ] && learn_marker
   gather

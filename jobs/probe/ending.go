@@ -27,7 +27,8 @@ func JobTitles() Question { return Question{Function: RunProgram, Kwargs: shell(
 
 // EndJob asks a minion to find a job by its title and end it. The look and the signals are one
 // step on the minion, so the question is safe however late it arrives.
-func EndJob(jid, function string, grace time.Duration) Question {
+// listedPID is the one that the minion's record of the job names, or 0.
+func EndJob(jid, function string, listedPID int, grace time.Duration) Question {
 	kind := "function"
 	switch {
 	case diagnose.IsStateFunction(function):
@@ -37,7 +38,7 @@ func EndJob(jid, function string, grace time.Duration) Question {
 	}
 	const relayWait = 3 * time.Second // see term_job in the script
 	takes := relayWait + 2*(grace+time.Second)
-	words := []string{jid, strconv.Itoa(int(grace.Seconds())), kind}
+	words := []string{jid, strconv.Itoa(int(grace.Seconds())), kind, strconv.Itoa(listedPID)}
 	return Question{Function: RunProgram, Kwargs: shell(titlesScript+endScript, takes, words...), Timeout: takes}
 }
 

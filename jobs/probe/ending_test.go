@@ -76,7 +76,7 @@ func (m minion) endWithin(grace time.Duration, jid, function string, names ...st
 	for _, name := range names {
 		m.pid(name)
 	}
-	return ReadEnding(m.ask(titleOf("1"), EndJob(jid, function, grace)), nil)
+	return ReadEnding(m.ask(titleOf("1"), EndJob(jid, function, 0, grace)), nil)
 }
 
 func (m minion) write(name, text string) {
@@ -200,11 +200,25 @@ func TestAnotherMinionsRunOfTheSameJobStays(t *testing.T) {
 	}
 }
 
+func TestAJobOfAnEarlierDaemonNeedsItsRecordAndItsTitle(t *testing.T) {
+	m := newMinion(t)
+	m.write("daemon.sh", `(exec -a "`+titleOf("90")+`" sh -c 'echo $$ > job; sleep 600; true') & wait`)
+	m.start("earlier daemon", "exec bash daemon.sh")
+	m.start("stranger", `echo $$ > stranger; sleep 600; true`)
+	job := m.pid("job")
+	for _, listed := range []int{0, m.pid("stranger"), job} {
+		m.wantAlive(true, "job")
+		m.ask(titleOf("1"), EndJob("90", "cmd.run", listed, time.Second))
+	}
+	m.wantAlive(false, "job")
+	m.wantAlive(true, "stranger")
+}
+
 func TestWithoutTitlesNothingIsClaimedOrSignalled(t *testing.T) {
 	m := newMinion(t)
 	m.start(titleOf("50"), `echo $$ > job; sleep 600; true`)
 	pid := m.pid("job")
-	if e, ok := ReadEnding(m.ask("salt-minion MinionProcessManager", EndJob("50", "cmd.run", time.Second)), nil); ok || e.Found != 0 {
+	if e, ok := ReadEnding(m.ask("salt-minion MinionProcessManager", EndJob("50", "cmd.run", pid, time.Second)), nil); ok || e.Found != 0 {
 		t.Errorf("a thread of the daemon got %+v", e)
 	}
 	if pids, ok := ReadJobTitles(m.ask(titleOf("1"), JobTitles())); !ok || pids["50"] != pid {

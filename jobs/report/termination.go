@@ -61,6 +61,7 @@ func Ending(e probe.Ending) *diagnose.Termination {
 	if len(e.Spared) > 0 {
 		t.Message = sparedText(e.Spared)
 	}
+	t.Message += " Any process that had left the job's tree, as a daemon does, may still run."
 	return t
 }
 

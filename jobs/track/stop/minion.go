@@ -36,7 +36,10 @@ type minionAttempt struct {
 	sawProcesses bool
 	// listedBefore means that Salt has listed the job, and the first two ways have had their second try.
 	listedBefore bool
-	lookedAhead  bool
+	// listedPID is the job's by Salt's record. It is set only if the titles have missed the job,
+	// as minions that get the same question share a publish.
+	listedPID   int
+	lookedAhead bool
 	// inSaltQueue means that the minion itself says that the job is queued.
 	inSaltQueue bool
 	queueWait   time.Duration
@@ -149,7 +152,7 @@ func (a *minionAttempt) askCompanion() {
 func (a *minionAttempt) endByTitle() {
 	m := a.m
 	m.Facts.Stop.Signalled = true
-	q := probe.EndJob(m.PublishJID(), m.Job.Function, termGrace)
+	q := probe.EndJob(m.PublishJID(), m.Job.Function, a.listedPID, termGrace)
 	q.Each = a.takeEnding(m.Conn(), m.PublishJID())
 	a.ask(q, func(answer *probe.Answer) { // it found nothing, or the attempt would be over
 		_, hasTitles := probe.ReadJobTitles(answer)
@@ -201,8 +204,11 @@ func (a *minionAttempt) handleJob(load value.Map) {
 		a.goTo(waitInQueue, 0)
 	case load == nil:
 		a.handleAbsent(now)
-	case !a.listedBefore && a.firstState() != findJob: // it may have started since they looked
+	case !a.listedBefore && a.firstState() != findJob: // it may have started since, or outlived its daemon
 		a.listedBefore = true
+		if a.sawProcesses {
+			a.listedPID = report.PID(load)
+		}
 		a.goTo(a.firstState(), 0)
 	default:
 		a.Judge.SeenRunning(m, report.PID(load), now)
