@@ -56,16 +56,6 @@ type Minion struct {
 	Output []Output `json:"output,omitempty"`
 }
 
-// Progress counts the states of a state run. It is the data of minion.progress.
-type Progress struct {
-	Done  int `json:"done"`
-	Total int `json:"total"`
-	// Last is the state that finished last.
-	Last *diagnose.State `json:"last,omitempty"`
-	// Running is the id of the state that runs now, where the companion tells.
-	Running string `json:"running,omitempty"`
-}
-
 // Output is a piece of a command's live output. It is the data of minion.output.
 type Output struct {
 	Stream string `json:"stream"` // stdout or stderr
@@ -108,6 +98,7 @@ func (m Minion) WithoutEvidence() Minion {
 		m.Warnings[i] = strip(w)
 	}
 	m.Termination = m.Termination.WithoutProcesses()
+	m.Progress = m.Progress.WithoutStates()
 	return m
 }
 
@@ -124,14 +115,6 @@ func (m Minion) WithoutSecrets() Minion {
 	}
 	m.Warnings = warnings
 	return m
-}
-
-// WithoutSecrets keeps only the counts.
-func (p *Progress) WithoutSecrets() *Progress {
-	if p == nil {
-		return nil
-	}
-	return &Progress{Done: p.Done, Total: p.Total}
 }
 
 // Rank orders statuses by how much they need a reader's attention. The numbers are stored.

@@ -1001,7 +1001,7 @@ components:
          credentials_expired, not_authorized, not_followed, rule_missing, invalid_reaction, queue_full]
     WarningCode:
       type: string
-      x-extensible-enum: [stalled, queued, result_trimmed, lingering_process, late_return, syndics_left_out]
+      x-extensible-enum: [stalled, queued, result_trimmed, lingering_process, returner_failed, late_return, syndics_left_out]
     Executed: {type: string, enum: ["yes", "no", unknown], description: Whether the function started.}
     Error:
       type: object
@@ -1063,6 +1063,25 @@ components:
       properties:
         done: {type: integer, minimum: 0}
         total: {type: integer, minimum: 0}
+        failed: {type: integer, minimum: 1}
+        changed: {type: integer, minimum: 1}
+        not_run: {type: integer, minimum: 1, description: "The states that a failure kept from running, as with `failhard`."}
+        last_running: {type: string, description: The state that was running when the minion got a verdict without a result.}
+        states:
+          type: array
+          maxItems: 20
+          description: States that failed or changed, until a result has them all. `minion.progress` leaves them out.
+          items:
+            type: object
+            required: [number, id, result, changed, duration_ms]
+            properties:
+              number: {type: integer, minimum: 1}
+              id: {type: string}
+              sls: {type: string}
+              function: {type: string}
+              result: {type: boolean, nullable: true}
+              changed: {type: boolean}
+              duration_ms: {type: number}
         last:
           type: object
           description: The state that finished last.

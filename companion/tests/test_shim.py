@@ -111,6 +111,11 @@ class OptionsTest(unittest.TestCase):
         self.assertIsNotNone(entry_point["always_on"](pillar))
         self.assertIsNone(entry_point["always_on"]({**pillar, "saltgate": {"always_on": False}}))
 
+    def test_outside_jobs_are_only_watched_unless_that_is_turned_off(self) -> None:
+        self.assertEqual(entry_point["outside_options"]({}), {"passive": True})
+        self.assertIsNone(entry_point["always_on"]({}))
+        self.assertIsNone(entry_point["outside_options"]({"saltgate": {"always_on": False}}))
+
     def test_always_on_never_sets_a_deadline(self) -> None:
         self.assertNotIn("kill_after", entry_point["always_on"]({"saltgate": {"always_on": True, "kill_after": 1}}))
 

@@ -77,6 +77,13 @@ func testCompanion(t *testing.T, version string) {
 	})
 	t.Run("pillar", func(t *testing.T) { testPillarSecret(t, s) })
 	t.Run("onfail", func(t *testing.T) { testHandledFailure(t, s) })
+	harness.Together(t, "progress and outside jobs", s, map[string]func(*testing.T, *stack){
+		"counts":         testCounts,
+		"canceled run":   testCanceledRun,
+		"own retcode":    testOwnRetcode,
+		"outside faults": testOutsideFaults,
+		"outside":        testHealthyOutsideJob,
+	})
 	t.Run("same as stock", func(t *testing.T) { testSameAsStock(t, s) })
 	t.Run("cleared cache", func(t *testing.T) { testClearedCache(t, s) })
 	if version != lab.Salt3008 {

@@ -149,12 +149,12 @@ func testLingering(t *testing.T, s *stack) {
 	}
 	end(c.Run(`{"target":"web1","function":"fault.linger"}`), "thread")
 
-	call := s.lab.Call(t.Context(), "web1", "fault.hang_at_exit")
-	harness.Must(t, s.lab.WritePillar("web1.sls", "saltgate: {always_on: true}"))
+	call := s.lab.Call(t.Context(), "web1", "--return=nosuch", "fault.hang_at_exit")
 	harness.Must(t, call.Start())
 	harness.Eventually(t, "the salt-call has returned", func() bool { return len(c.List("function=fault.hang_at_exit")) > 0 })
-	harness.Must(t, s.lab.WritePillar("web1.sls", "{}"))
 	end(c.List("function=fault.hang_at_exit")[0], "shuts down")
+	called := c.Job(c.List("function=fault.hang_at_exit")[0].ID)
+	harness.WantError(t, harness.Warning(called.Minions[0], diagnose.ReturnerFailed), diagnose.ReturnerFailed, `"nosuch" is not available`)
 	if call.Wait() == nil {
 		t.Error("salt-call ended by itself")
 	}

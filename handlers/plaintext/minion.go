@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
-	"time"
 
 	"saltgate/internal/base/value"
 	"saltgate/internal/rules/diagnose"
@@ -19,9 +18,7 @@ func (p *Printer) minion(m *jobs.Minion) {
 		p.about(m.ID, "started")
 	}
 	if !m.Status.Ended() {
-		if m.Progress != nil && m.Progress.Done > t.states {
-			p.progress(m.ID, m.Progress)
-		}
+		p.statesSeen(m.ID, m.Progress)
 		p.warnings(m.ID, &m.Outcome)
 		return
 	}
@@ -36,7 +33,7 @@ func (p *Printer) minion(m *jobs.Minion) {
 	}
 	if ending != t.ending {
 		t.ending = ending
-		p.outcome(m.ID, ending, &m.Outcome)
+		p.outcome(m.ID, ending, &m.Outcome, m.Progress)
 	}
 }
 
@@ -46,17 +43,14 @@ func (p *Printer) warnings(minion string, outcome *jobs.Outcome) {
 	}
 }
 
-// outcome prints the last line of a minion, with its result.
-func (p *Printer) outcome(minion, ending string, outcome *jobs.Outcome) {
+// outcome prints the last line of a minion, with its result. progress may be nil.
+func (p *Printer) outcome(minion, ending string, outcome *jobs.Outcome, progress *jobs.Progress) {
 	result, err := value.ParseJSON(outcome.Result, value.StoredDepth)
 	states := diagnose.ReadStates(result)
 	if minion == "" {
 		states = diagnose.OrchestrationStates(result)
 	}
-	t := p.printedOf(minion)
-	for ; t.states < len(states); t.states++ {
-		p.state(minion, t.states+1, len(states), &states[t.states])
-	}
+	p.lastStates(minion, states, progress)
 	p.warnings(minion, outcome)
 	p.about(minion, ending)
 	switch {
@@ -99,36 +93,4 @@ func (p *Printer) details(minion string, states []diagnose.State) {
 		}
 		p.block(minion, outline(value.MapOf(state.ID, detail)))
 	}
-}
-
-func (p *Printer) progress(minion string, progress *jobs.Progress) {
-	t := p.printedOf(minion)
-	switch {
-	case progress.Last != nil && progress.Done > t.states:
-		t.states = progress.Done
-		p.state(minion, progress.Done, progress.Total, progress.Last)
-	case progress.Running != "":
-		p.about(minion, fmt.Sprintf("%s %s  running", position(progress.Done+1, progress.Total), progress.Running))
-	}
-}
-
-func (p *Printer) state(minion string, number, total int, state *diagnose.State) {
-	verdict := "ok"
-	switch {
-	case state.Result == nil:
-		verdict = "would change"
-	case state.Failed():
-		verdict = "failed"
-	case state.Changed:
-		verdict = "changed"
-	}
-	took := elapsed(time.Duration(state.Duration * float64(time.Millisecond)))
-	p.about(minion, fmt.Sprintf("%s %s  %s  %s", position(number, total), state.ID, verdict, took))
-}
-
-func position(number, total int) string {
-	if total < number {
-		return fmt.Sprintf("[%d/?]", number)
-	}
-	return fmt.Sprintf("[%d/%d]", number, total)
 }

@@ -41,10 +41,15 @@ type Printer struct {
 
 // printedMinion is what has been printed of one minion, so that a later snapshot repeats nothing.
 type printedMinion struct {
-	started  bool
-	states   int
-	ending   string
-	warnings map[diagnose.Code]bool
+	started bool
+	// states is the number of the last state that has a line. Some before it may have none.
+	states int
+	// failures counts the lines of failed states, by their id.
+	failures map[string]int
+	// lastState is the id in the last state's line.
+	lastState string
+	ending    string
+	warnings  map[diagnose.Code]bool
 }
 
 // Append appends the lines that an event calls for, which may be none.

@@ -13,7 +13,7 @@ import (
 func (p *Printer) summary(job *jobs.Job) {
 	p.header(job)
 	if job.Client != jobs.ClientLocal {
-		p.outcome("", string(job.Status), &job.Outcome)
+		p.outcome("", string(job.Status), &job.Outcome, nil)
 	}
 	p.linef("")
 	explained := false

@@ -212,8 +212,8 @@ func (view *View) addMinions() error {
 			return err
 		}
 		budget -= len(m.Result)
-		if m.Error != nil || m.Termination != nil || len(m.Warnings) > 0 {
-			budget -= len(jobs.Encode([]any{m.Error, m.Termination, m.Warnings}))
+		if m.Error != nil || m.Termination != nil || len(m.Warnings) > 0 || m.Progress != nil && m.Progress.States != nil {
+			budget -= len(jobs.Encode([]any{m.Error, m.Termination, m.Warnings, m.Progress}))
 			if budget < 0 {
 				m = m.WithoutEvidence()
 			}

@@ -11,7 +11,6 @@ import (
 	"saltgate/internal/base/value"
 	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/rules/redact"
-	"saltgate/jobs"
 	"saltgate/jobs/probe"
 )
 
@@ -23,23 +22,6 @@ const HeartbeatInterval = 20 * time.Second
 
 // Reader decodes the reports of one job.
 type Reader struct{ Masker *redact.Masker }
-
-// Progress reads a progress report.
-func (r Reader) Progress(data value.Map) jobs.Progress {
-	data, _ = r.Masker.Value(data).(value.Map)
-	done := int(Count(data, "done"))
-	p := jobs.Progress{Done: done, Total: max(int(Count(data, "total")), done), Running: data.Map("state").Str("id")}
-	if last := data.Map("last"); last != nil {
-		p.Last = &diagnose.State{
-			ID: last.Str("id"), SLS: last.Str("sls"), Function: last.Str("function"),
-			Changed: last.Bool("changed"), Duration: finite(last.Float("duration_ms")),
-		}
-		if result, ok := last.Get("result").(bool); ok {
-			p.Last.Result = &result
-		}
-	}
-	return p
-}
 
 // Activity reads what a job's processes are doing. stallAfter is the job's.
 func (r Reader) Activity(data value.Map, at time.Time, stallAfter time.Duration) *diagnose.Activity {
@@ -100,6 +82,13 @@ func (r Reader) Lingering(data value.Map) *diagnose.Lingering {
 		l.Holder = "it is still trying to send the return"
 	}
 	return l
+}
+
+// Returner reads why a returner did not get the job's return.
+func (r Reader) Returner(data value.Map) diagnose.FailedReturner {
+	return diagnose.FailedReturner{
+		Name: r.Masker.Text(data.Str("name")), Missing: data.Str("problem") == "missing", Reason: r.Masker.Text(data.Str("reason")),
+	}
 }
 
 func (r Reader) processes(list []any) []diagnose.Process {

@@ -51,15 +51,21 @@ def load(module):  # novermin
         sys.dont_write_bytecode = forbidden
 
 
-def always_on(opts):
-    """Return the options for jobs that bring none, or None. The config beats the pillar."""
+def outside_options(opts):
+    """Return the options for jobs that bring none, or None to leave them alone. The config beats the pillar."""
     for source in (opts, opts.get("pillar") or {}):
         settings = source.get("saltgate") or {}
         if _is_map(settings) and "always_on" in settings:
             if settings["always_on"] is not True:
                 return None
             return {key: settings.get(key) for key in ("progress", "stall_after", "event_limit")}
-    return None
+    return {"passive": True}
+
+
+def always_on(opts):
+    """Return the options with which outside jobs are treated like Saltgate's own, or None."""
+    options = outside_options(opts)
+    return None if options is None or options.get("passive") else options
 
 
 def observe(opts, data, call, kwargs):
@@ -75,7 +81,7 @@ def observe(opts, data, call, kwargs):
     given = data.get("executor_opts")
     options = given.get("saltgate") if _is_map(given) else None
     if not _is_map(options):
-        options = always_on(opts)
+        options = outside_options(opts)
     # Salt's state queue drops executor_opts, so a job's record brings them back.
     record = os.path.join(opts["cachedir"], "saltgate", str(data.get("jid")))
     if options is None and not os.path.isdir(record):

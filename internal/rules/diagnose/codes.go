@@ -53,6 +53,7 @@ const (
 	ResultTrimmed    Code = "result_trimmed"
 	LingeringProcess Code = "lingering_process"
 	LateReturn       Code = "late_return"
+	ReturnerFailed   Code = "returner_failed"
 	SyndicsLeftOut   Code = "syndics_left_out"
 )
 
@@ -237,6 +238,10 @@ var warningCodes = []description{
 	{
 		LingeringProcess, "The job's process stayed after it returned.",
 		"Cancel the job to end the process.",
+	},
+	{
+		ReturnerFailed, "A returner did not store the result.",
+		"Check its name, its libraries and its settings. The minion's log has the error.",
 	},
 	{
 		SyndicsLeftOut, "The target was turned into a list, which lacks the minions beneath a syndic.",

@@ -100,6 +100,13 @@ func stockEncodeFailure(f *Facts, exception string, evidence ...any) *Finding {
 	return found
 }
 
+// lostReturnFailure is the companion's account of a job from outside, whose result it leaves as it is.
+func lostReturnFailure(values []BadValue) *Finding {
+	return badValueFailure(values, nil).WithHint(EncodeFailure.describe().hint + " " + rescueHint)
+}
+
+const rescueHint = "The companion rescues the rest of the result for a job sent through Saltgate, or with always_on."
+
 // badValueFailure is the companion's account. A state that failed as well is not hidden by it.
 func badValueFailure(values []BadValue, stateFailed *Finding) *Finding {
 	first := values[0]

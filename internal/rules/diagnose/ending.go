@@ -129,6 +129,17 @@ func deathFailure(d *Death) *Finding {
 	return found
 }
 
+// StallBeforeCancel returns the stall among the warnings of a job that is now canceled, which may be why it was.
+func StallBeforeCancel(warnings []*Finding) []*Finding {
+	i := slices.IndexFunc(warnings, func(w *Finding) bool { return w.Code == Stalled })
+	if i < 0 {
+		return nil
+	}
+	stall := *warnings[i]
+	stall.Hint = "This was seen before the job was canceled."
+	return []*Finding{&stall}
+}
+
 // LingeringWarning describes a process that stayed after its job returned.
 func LingeringWarning(l *Lingering) *Finding {
 	message := fmt.Sprintf("The job returned, but its process (pid %d) is still there", l.PID)

@@ -86,6 +86,9 @@ type Facts struct {
 	Handled   []int // the numbers of the failed states whose onfail state succeeded
 	Death     *Death
 	Lingering *Lingering
+	Returners []FailedReturner
+	// ReturnLost means that the bad values were left in the result, so that Salt sends nothing.
+	ReturnLost bool
 }
 
 // Return is a function's return, masked.

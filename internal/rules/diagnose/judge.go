@@ -29,6 +29,9 @@ func Judge(job *Job, f *Facts, now time.Time) Verdict {
 	if f.Lingering != nil {
 		v.Warnings = append(v.Warnings, LingeringWarning(f.Lingering))
 	}
+	for _, returner := range f.Returners {
+		v.Warnings = append(v.Warnings, returner.Warning())
+	}
 	return v
 }
 
@@ -43,6 +46,8 @@ func judge(job *Job, f *Facts, now time.Time) Verdict {
 			"The request was sent, or was about to be, but no answer from the master was recorded.")).maybeRunning()
 	case f.Death != nil && f.Signal == nil:
 		return failed(deathFailure(f.Death))
+	case f.ReturnLost:
+		return failed(lostReturnFailure(f.BadValues))
 	case f.Log != nil:
 		return failed(loggedFailure(job, f))
 	case didNotStart(job, f):

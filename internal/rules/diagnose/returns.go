@@ -46,6 +46,9 @@ func judgeOne(job *Job, f *Facts) Verdict {
 	}
 	if len(f.BadValues) > 0 {
 		v.Error = badValueFailure(f.BadValues, v.Error)
+		if text, _ := ret.Value.(string); strings.HasPrefix(text, "Passed invalid arguments") { // state.sls, left as it is
+			v.Error = lostReturnFailure(f.BadValues)
+		}
 	}
 	if v.Error == nil && (ret.Retcode != 0 || !ret.Success || masterUsageError(job, ret)) {
 		v.Error = functionFailure(job, f)

@@ -6,6 +6,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"saltgate/internal/base/value"
+	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/salt"
 	"saltgate/jobs"
 	"saltgate/jobs/mask"
@@ -73,6 +74,7 @@ type saltCall struct {
 	lingering value.Map
 	secrets   mask.Places
 	handled   []int
+	returners []value.Map
 }
 
 func newSaltCalls() *saltCalls {
@@ -93,6 +95,8 @@ func (c *saltCalls) keep(key saltCallKey, kind string, data value.Map) {
 		call.lingering = data
 	case "handled":
 		call.handled = report.Handled(data)
+	case "returner":
+		call.returners = append(call.returners[:min(len(call.returners), diagnose.MaxReturners-1)], data)
 	case "secrets":
 		call.secrets = mask.ReadPlaces(data)
 	default:
@@ -111,6 +115,9 @@ func (c *saltCalls) join(m *open.Minion, ret value.Map) {
 	m.Facts.Handled = earlier.handled
 	if earlier.lingering != nil {
 		m.Facts.Lingering = m.Job.Reports().Lingering(earlier.lingering)
+	}
+	for _, data := range earlier.returners {
+		m.Facts.Returners = append(m.Facts.Returners, m.Job.Reports().Returner(data))
 	}
 	m.LocalJID = key.localJID
 	c.known.Add(key, saltCall{masterJID: m.PublishJID()})

@@ -133,6 +133,8 @@ type Reports struct {
 	Output  report.Output
 	Result  report.LargeResult
 	Secrets mask.Places
+	// Total is the number of states in a run that a failure ended early.
+	Total int
 }
 
 // Reported returns the minion's reports, which it makes if need be.

@@ -20,6 +20,7 @@ const (
 
 // HandleStateEvent takes one of Salt's own progress events, which reports the state with the given number.
 func (j *Judge) HandleStateEvent(m *open.Minion, number int, e salt.Event) {
+	missedSome := !m.Facts.MissedUntil.IsZero() || !m.Facts.OutlivedOutage.IsZero()
 	j.SeenRunning(m, 0, e.Received)
 	data := e.Data.Map("data")
 	total := int(report.Count(data, "len"))
@@ -28,12 +29,22 @@ func (j *Judge) HandleStateEvent(m *open.Minion, number int, e salt.Event) {
 	}
 	masked, _ := m.Job.Masker.Value(data.Map("ret")).(value.Map)
 	state := diagnose.ReadState("", masked)
-	p := jobs.Progress{Done: number + 1, Total: max(total, number+1), Last: &state}
-	if state.InBackground() {
-		p.Done, p.Last, p.Running = number, nil, state.ID
+	p := progressOf(m)
+	p.Total = max(p.Total, total)
+	// Salt's number is no count: a retry, a watch that fires and a prereq's dry run each use one up.
+	place := p.Done + 1
+	if missedSome {
+		place = max(place, min(number+1, total))
 	}
-	state.Data = nil
+	if state.InBackground() {
+		p.Last, p.Running = nil, state.ID
+	} else {
+		p = p.After(jobs.SeenState{State: state, Place: place})
+	}
 	m.Facts.Gaps = missingStates(m, number, total, state.ID)
+	if !missedSome && p.Done == p.Total {
+		m.Facts.Gaps = nil
+	}
 	m.Facts.Activity = nil
 	m.NextState = number + 1
 	j.setProgress(m, p)
@@ -56,10 +67,55 @@ func missingStates(m *open.Minion, number, total int, id string) []diagnose.Gap 
 	return gaps
 }
 
+// handleProgress takes the companion's report. Each state that failed since the last one gets an event of its own.
+func (j *Judge) handleProgress(m *open.Minion, data value.Map) {
+	reported, earlier := m.Job.Reports().Progress(data)
+	p := progressOf(m)
+	if reported.Done < p.Done { // the job has begun another state run
+		p = jobs.Progress{}
+	}
+	p.Total = reported.Total
+	for _, state := range earlier {
+		if state.Place <= p.Done || state.Place >= reported.Done {
+			continue
+		}
+		p = p.After(state)
+		if state.Failed() {
+			j.setProgress(m, p)
+		}
+	}
+	if reported.Last != nil && reported.Done > p.Done {
+		p = p.After(jobs.SeenState{State: *reported.Last, Place: reported.Done})
+	}
+	reported.Failed, reported.Changed = max(reported.Failed, p.Failed), max(reported.Changed, p.Changed)
+	reported.States = p.States
+	j.setProgress(m, reported)
+}
+
+func progressOf(m *open.Minion) jobs.Progress {
+	if m.Progress == nil {
+		return jobs.Progress{}
+	}
+	return *m.Progress
+}
+
 func (j *Judge) setProgress(m *open.Minion, p jobs.Progress) {
 	m.Progress = &p
 	m.MarkDirty()
-	j.Table.Outbox.AddMinion(m, events.TypeMinionProgress, p, p.WithoutSecrets())
+	j.Table.Outbox.AddMinion(m, events.TypeMinionProgress, *p.WithoutStates(), p.WithoutSecrets())
+}
+
+// endProgress notes that no state is known to be running any more.
+func endProgress(m *open.Minion) {
+	p := progressOf(m)
+	if p.Running == "" {
+		return
+	}
+	if !m.Returned {
+		p.LastRunning = p.Running
+	}
+	p.Running = ""
+	m.Progress = &p
 }
 
 // completeProgress completes the count from a state run's result.
@@ -70,16 +126,39 @@ func (j *Judge) completeProgress(m *open.Minion, result any) {
 		return
 	}
 	states := diagnose.ReadStates(result)
-	if len(states) == 0 || m.Progress != nil && m.Progress.Done >= len(states) {
+	if len(states) == 0 {
 		return
 	}
 	last := states[len(states)-1]
 	last.Data = nil
-	p := jobs.Progress{Done: len(states), Total: len(states), Last: &last}
-	if m.Progress == nil || m.Status.Ended() {
-		m.Progress = &p // nobody was watching a count that now needs its end
+	p := jobs.Progress{Done: len(states), Last: &last, NotRun: statesNotRun(m, states)}
+	p.Total = p.Done + p.NotRun
+	for _, state := range states {
+		if state.Failed() {
+			p.Failed++
+		}
+		if state.Changed {
+			p.Changed++
+		}
+	}
+	if m.Progress == nil || m.Status.Ended() || m.Progress.Done >= p.Done {
+		m.Progress = &p // nobody is watching a count that needs its end
 		return
 	}
-	p.Total = max(p.Total, m.Progress.Total)
 	j.setProgress(m, p)
+}
+
+// statesNotRun counts the states that a run was to have, and that its result lacks because a failure ended it.
+func statesNotRun(m *open.Minion, states []diagnose.State) int {
+	if m.Reports != nil && m.Reports.Total > 0 {
+		return max(m.Reports.Total-len(states), 0)
+	}
+	last := states[len(states)-1]
+	lacking := progressOf(m).Total - len(states)
+	// Salt 3008 counts a prereq's dry run in its total. Each of those leaves a number unused.
+	unusedNumbers := last.Number + 1 - len(states)
+	if !last.Failed() || lacking <= max(unusedNumbers, 0) {
+		return 0
+	}
+	return lacking
 }

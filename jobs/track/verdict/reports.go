@@ -18,11 +18,20 @@ func (j *Judge) HandleReport(m *open.Minion, kind string, data value.Map, at tim
 	switch {
 	case kind == "lingering":
 		j.handleLingering(m, data)
+	case kind == "returner":
+		j.handleReturner(m, data)
 	case kind == "secrets": // even after a return from the job cache, since the one on the bus has yet to be streamed
 		m.Reported().Secrets = mask.ReadPlaces(data)
 	case m.Returned && (kind != "ended" || m.Stop == nil):
 	case kind == "encode":
 		m.Facts.BadValues = m.Job.Reports().BadValues(data)
+		if data.Bool("lost") && len(m.Facts.BadValues) > 0 {
+			m.Facts.ReturnLost = true
+			j.SeenRunning(m, 0, at)
+			j.Decide(m, at)
+		}
+	case kind == "total":
+		m.Reported().Total = int(report.Count(data, "total"))
 	case kind == "handled":
 		m.Facts.Handled = report.Handled(data)
 	case kind == "result":
@@ -51,7 +60,7 @@ func (j *Judge) handleLiveReport(m *open.Minion, kind string, data value.Map, at
 	switch {
 	case m.Status.Ended():
 	case kind == "progress":
-		j.setProgress(m, m.Job.Reports().Progress(data))
+		j.handleProgress(m, data)
 	case kind == "activity":
 		HandleActivity(m, data, at)
 		j.Decide(m, at)
@@ -124,7 +133,22 @@ func (j *Judge) handleLingering(m *open.Minion, data value.Map) {
 	if known || !m.Status.Ended() {
 		return
 	}
-	warning := diagnose.LingeringWarning(m.Facts.Lingering)
+	j.warnAfterVerdict(m, diagnose.LingeringWarning(m.Facts.Lingering))
+}
+
+// handleReturner takes a report that mostly comes after the return, since Salt calls returners last.
+func (j *Judge) handleReturner(m *open.Minion, data value.Map) {
+	returner := m.Job.Reports().Returner(data)
+	if len(m.Facts.Returners) >= diagnose.MaxReturners || slices.Contains(m.Facts.Returners, returner) {
+		return
+	}
+	m.Facts.Returners = append(m.Facts.Returners, returner)
+	if m.Status.Ended() {
+		j.warnAfterVerdict(m, returner.Warning())
+	}
+}
+
+func (j *Judge) warnAfterVerdict(m *open.Minion, warning *diagnose.Finding) {
 	m.Warnings = append(slices.Clip(m.Warnings), warning)
 	j.Table.Outbox.AddWarning(m, warning, false)
 	m.MarkUpdated()

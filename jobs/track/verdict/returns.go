@@ -37,6 +37,9 @@ func (j *Judge) Accept(m *open.Minion, ret diagnose.Return, encoded value.Encode
 	if encoded == nil {
 		encoded = j.Encode(ret.Value)
 	}
+	if m.Job.Record.SyncsCompanion && isSyncResult(ret.Value) {
+		ret.Retcode, ret.Success = 0, true
+	}
 	m.Returned = true
 	m.Facts.Key, m.Facts.Return = "", &ret
 	m.UnsavedResult, m.ResultBytes = encoded, len(encoded)
@@ -57,6 +60,14 @@ func (j *Judge) Accept(m *open.Minion, ret diagnose.Return, encoded value.Encode
 		return
 	}
 	j.End(m, v, now)
+}
+
+// isSyncResult reports a sync that ran to its end. That sets no return code, so any that comes with it
+// is another job's: where jobs are threads, Salt gives each the code of the one that began last,
+// which may be a probe. The minion's answer about its companion decides.
+func isSyncResult(result any) bool {
+	synced, _ := result.(value.Map)
+	return synced.Has("executors") && synced.Has("modules")
 }
 
 func holdAfterReturn(m *open.Minion, ret diagnose.Return) open.Hold {

@@ -107,14 +107,15 @@ func (j *Judge) End(m *open.Minion, v diagnose.Verdict, now time.Time) {
 	if late {
 		v.Warnings = append(v.Warnings, lateReturnWarning(m))
 	}
+	if v.Status == diagnose.Canceled {
+		v.Warnings = append(v.Warnings, diagnose.StallBeforeCancel(m.Warnings)...)
+	}
 	m.Status, m.Changed = v.Status, v.Changed
 	m.Job.Record.Changes.Note(v)
 	m.Error, m.Warnings = v.Error.WithFingerprints(m.ID), v.Warnings
 	m.Termination, m.MayBeRunning = v.Termination, v.MayBeRunning
 	m.EndedAt = jobs.Stamp(cmp.Or(m.Cache.ReturnedAt, now))
-	if m.Progress != nil && m.Progress.Running != "" {
-		m.Progress = &jobs.Progress{Done: m.Progress.Done, Total: m.Progress.Total, Last: m.Progress.Last}
-	}
+	endProgress(m)
 	if m.Returned {
 		m.Facts.Return = &diagnose.Return{} // the result itself belongs to the store now
 		m.Stop = nil

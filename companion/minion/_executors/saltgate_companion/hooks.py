@@ -27,6 +27,7 @@ from .processes import HIDDEN, MARKER
 from .record import Data, Record, ignoring_errors
 from .rescue import Rescue
 from .steps import Steps
+from .tally import Tally
 
 FOLLOWED: contextvars.ContextVar[Position | None] = contextvars.ContextVar("saltgate", default=None)
 
@@ -48,6 +49,7 @@ class Position:
         self.pillar = pillar
         self.fun: str = facts["fun"]
         self.thread: bool = facts["thread"]
+        self.passive: bool = facts["passive"]
         self.steps = Steps(record, facts)
         self.pid = os.getpid()
         self.job_thread = threading.get_ident()
@@ -57,10 +59,10 @@ class Position:
         self.low: Mapping[str, Any] = {}  # the state that is running now
         self.moves = 0  # how often a state has begun or ended
         self.handled: set[int] = set()  # the failed states whose onfail state succeeded
+        self.tally = Tally()
+        self.cached: Any = None  # the result that state.sls tried to cache, if the companion is passive
         self._engine = 0
-        self._results: dict[Any, Any] = {}
-        self._total = 0
-        self._last: Data | None = None
+        self._last_number: Any = None
 
     def state(self) -> Data | None:
         return _describe(self.low)
@@ -68,18 +70,11 @@ class Position:
     def progress(self) -> Data | None:
         if not self.moves:
             return None
-        results = list(self._results.values())
-        return {
-            "done": min(len(results), self._total),
-            "total": self._total,
-            "failed": results.count(False),
-            "last": self._last,
-            "state": self.state(),
-        }
+        return {**self.tally.counts(), "state": self.state()}
 
     def export_marker(self) -> None:
         """Mark the processes started from now on, but leave os.environ as the job knows it."""
-        if not self.thread:
+        if not self.thread and not self.passive:
             os.putenv(MARKER, self.steps.marker() + (HIDDEN if _is_secret(self.low) else ""))
 
     def end_command(self) -> None:
@@ -115,18 +110,20 @@ class Position:
         self._count(engine, total)
         outcome = None if result.get("result") is None else bool(result["result"])
         duration = result.get("duration")
-        self._results[result.get("__run_num__")] = outcome
-        self._last = {
+        state = {
             **(_describe(low) or {}),
             "result": outcome,
             "changed": bool(result.get("changes")),
             "duration_ms": duration if isinstance(duration, (int, float)) else None,
         }
+        if result.get("__run_num__") != self._last_number:  # Salt 3006 can tell of a prereq's state twice
+            self._last_number = result.get("__run_num__")
+            self.tally.add(state)
 
     def _count(self, engine: Any, total: int) -> None:
         if id(engine) != self._engine:
-            self._engine, self._results = id(engine), {}
-        self._total = total
+            self._engine, self._last_number, self.tally = id(engine), None, Tally()
+        self.tally.total = max(self.tally.total, total)  # the listeners come last, as a list of their own
         self.moves += 1
 
 
@@ -194,9 +191,9 @@ def _start_command(original: Callable[..., None], self: Any, args: Any, **kwargs
     with ignoring_errors():
         frames = list(stacks.walk(sys._getframe(2)))
         hidden, call = _hides_command(position, frames), frames[0].f_locals
-        if kwargs.get("env") is not None and not call.get("clean_env"):
+        if kwargs.get("env") is not None and not call.get("clean_env") and not position.passive:
             kwargs["env"] = {**kwargs["env"], MARKER: position.steps.marker() + (HIDDEN if hidden else "")}
-        if not hidden and frames[0].f_code.co_name == "_run":
+        if not hidden and not position.passive and frames[0].f_code.co_name == "_run":
             names, encoding = _streams(position, frames), call.get("output_encoding") or encoding
     original(self, args, **kwargs)
     with ignoring_errors():
@@ -258,11 +255,15 @@ def _gather_pillar(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -
 
 def _dump(original: Callable[..., Any], msg: Any, *args: Any, **kwargs: Any) -> Any:
     """Let state.sls cache a bad result, so that it goes on to set its retcode and return."""
-    if FOLLOWED.get() is not None:
+    position = FOLLOWED.get()
+    if position is not None:
         with ignoring_errors():
             caller = sys._getframe(2)
             if caller.f_code.co_name == "sls" and caller.f_locals.get("ret") is msg:
-                msg = Rescue().clean(msg)
+                if position.passive:
+                    position.cached = msg
+                else:
+                    msg = Rescue().clean(msg)
     return original(msg, *args, **kwargs)
 
 

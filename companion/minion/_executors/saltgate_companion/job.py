@@ -12,7 +12,7 @@ import time
 import types
 from typing import TYPE_CHECKING, Any, Callable, Generator, Mapping
 
-from . import bus, hooks, onfail, rescue, stacks, threads
+from . import bus, hooks, onfail, rescue, retcode, returners, stacks, threads
 from .launch import Launcher
 from .pillar import Pillar
 from .processes import LINGER_AFTER, signal_name, start_time
@@ -36,6 +36,8 @@ def run(
     kwargs: dict[str, Any],
 ) -> Any:
     """Run a job's function under observation. If this raises, the shim carries on alone."""
+    if options.get("passive") is True and "jid" not in data and _is_masterless(opts):
+        return call()  # there is nobody to tell
     job = Job(opts, data, options)
     if job.facts["own_state_events"] and job.facts["fun"].startswith("state."):
         kwargs.pop("state_events", None)
@@ -56,8 +58,10 @@ def _number(value: Any, minimum: float) -> float | None:
 def settings(options: Mapping[str, Any], now: float) -> Data:
     """Read a job's options. Anyone may have written them, so a bad value counts as absent."""
     kill_after = _number(options.get("end_after", options.get("kill_after")), 0)
+    passive = options.get("passive") is True
     return {
-        "progress": options.get("progress") is not False,
+        "passive": passive,  # change nothing, and report only faults
+        "progress": options.get("progress") is not False and not passive,
         "own_state_events": options.get("own_state_events") is True,
         "stall_after": _number(options.get("stall_after"), 1) or _DEFAULT_STALL,
         "heartbeat": _number(options.get("heartbeat"), 1),
@@ -78,6 +82,9 @@ class Job:
         self.caller: Any = None if minion else stacks.local_of_caller("call", "self")
         if not minion and not self.caller:
             raise RuntimeError("neither a minion nor salt-call runs this job")
+        self._minion: Any = minion or getattr(self.caller, "minion", None)
+        self._function = stacks.local_of_caller("_execute_job_function", "func")
+        self._has_returners = bool(data.get("ret") or opts.get("return"))
         # salt-call tells an executor nothing of the jid that it made up.
         job: Any = stacks.local_of_caller("call", "sdata") if self.caller else data
         self._record = Record(opts["cachedir"], str(job["jid"]))
@@ -134,12 +141,18 @@ class Job:
                 self._track_exit()
             with ignoring_errors():
                 hooks.before_each_child(self._before_child)
+        if self._is_unheard():
+            return
         # A job may freeze before the monitor first runs, and a deadline must hold even then.
         if self.facts["deadline"] is not None or self.caller:
             with ignoring_errors():
                 self._launcher.watch()
         start = threads.start_plain if self.facts["thread"] else threads.start_unseen
         start(_QUIET_START, self._stopping, self._run_monitor)
+
+    def _is_unheard(self) -> bool:
+        """The master knows nothing of a salt-call until its return, so no earlier fault has a job to go to."""
+        return bool(self.caller and self.facts["passive"])
 
     def _run_monitor(self) -> None:
         from .monitor import Monitor  # only now, so that a quick job costs no more than an idle thread
@@ -179,10 +192,10 @@ class Job:
             if item is end:
                 break
             with ignoring_errors():
-                item = self._rescue.clean(item, *(() if isinstance(item, dict) else (index,)))
+                item = self._clean(item, *(() if isinstance(item, dict) else (index,)))
             index += 1
             yield item
-        self._report_bad_values()
+        self._report_bad_values(self._rescue.loses_return())
         self._function_ended()
 
     def finish(self, result: Any) -> Any:
@@ -195,13 +208,24 @@ class Job:
             return result
         self._function_ended(RETURNING)
         result = self._deliver(result)
+        with ignoring_errors():
+            if self.facts["thread"] and not self.facts["passive"]:
+                retcode.keep(self._minion, self._function, self._record.jid, result)
         self._function_ended()
         return result
 
+    def _clean(self, value: Any, *path: int) -> Any:
+        """Note the bad values, and replace them unless the job must stay as it is."""
+        cleaned = self._rescue.clean(value, *path)
+        return value if self.facts["passive"] else cleaned
+
     def _deliver(self, result: Any) -> Any:
         with ignoring_errors():
-            result = self._rescue.clean(result)
-        self._report_bad_values()
+            result = self._clean(result)
+        self._report_bad_values(self._rescue.loses_return())
+        with ignoring_errors():
+            if self.facts["progress"] and self._position.tally.ended_early():  # the result lacks the total
+                self._reporter.send("total", {"total": self._position.tally.total}, _DELIVERY_WAIT)
         with ignoring_errors():
             handled = sorted(self._position.handled)[: onfail.MOST_HANDLED]
             if handled:
@@ -211,25 +235,28 @@ class Job:
             if places:
                 self._reporter.send("secrets", {"places": places}, _DELIVERY_WAIT)
         with ignoring_errors():
-            for part in rescue.parts(result, self._arguments, self._limit):
+            for part in () if self.facts["passive"] else rescue.parts(result, self._arguments, self._limit):
                 if not self._reporter.send("result", part, _DELIVERY_WAIT):
                     break
         return result
 
     def _rescue_error(self, error: Exception) -> None:
         """Salt returns an exception's text, so that too must be UTF-8."""
-        text = self._rescue.clean(str(error))
+        text = self._clean(str(error))
+        lost = self._rescue.loses_return()
+        self._clean(self._position.cached)  # state.sls raises an error at a bad value, and Salt returns that
         if self._rescue.count and text != str(error):
             error.args = (text,)
             for name in ("message", "strerror", "strerror_without_changes"):
                 if isinstance(getattr(error, name, None), str):
                     setattr(error, name, text)
-        self._report_bad_values()
+        self._report_bad_values(lost)
 
-    def _report_bad_values(self) -> None:
+    def _report_bad_values(self, loses_return: bool) -> None:
         with ignoring_errors():
             if self._rescue.count and not self._offline:
-                self._reporter.send("encode", self._rescue.report(), _DELIVERY_WAIT)
+                report = {**self._rescue.report(), "lost": loses_return and self.facts["passive"]}
+                self._reporter.send("encode", report, _DELIVERY_WAIT)
                 self._add_facts(encode=bus.printable(self._rescue.report()))
 
     def _return_from_call(self, original: Callable[[Data], Any], load: Data) -> Any:
@@ -244,6 +271,9 @@ class Job:
                 self._position.end_work()
             with ignoring_errors():
                 self._stop_monitor()
+            with ignoring_errors():
+                if self._has_returners:
+                    returners.watch(self._minion, lambda failure: self._reporter.send("returner", failure))
         with ignoring_errors():
             if phase != self.facts["phase"] and not self._offline:
                 self._add_facts(phase=phase, since=time.time())
@@ -258,7 +288,7 @@ class Job:
         if self._launcher.is_launching():
             return
         self._position.steps.has_new_children = True
-        if not awaited_by_salt and self.facts["phase"] == RUNNING:
+        if not awaited_by_salt and self.facts["phase"] == RUNNING and not self._is_unheard():
             self._launcher.stand_by()
 
     def _track_exit(self) -> None:
@@ -301,7 +331,7 @@ class Job:
             holder = "thread" if waiting else "child" if children else "shutdown"
             self._add_facts(phase=RETURNED, since=time.time(), holder=holder, threads=waiting[:20])
             if waiting or children or self.caller:
-                self._launcher.watch()
+                self._launcher.watch_if_it_stays()
                 # This timer is a C thread, so it fires even while Python is shutting down.
                 faulthandler.dump_traceback_later(LINGER_AFTER - 1, file=self._record.open("exit"))
             self._launcher.dismiss()

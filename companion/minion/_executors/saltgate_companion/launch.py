@@ -20,8 +20,11 @@ _RUNTIME_OPTIONS = ("conf_file", "id", "master", "master_ip", "master_uri", "soc
 _SCRIPT = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "saltgate.py")
 
 # The first shell exits at once, so the second is no child of the job. The second waits on a pipe
-# from the job: a line dismisses it, and the end of the pipe turns it into the watcher.
-_STAND_BY = 'exec 3<&0; (read -r _ <&3 || exec "$@" 3<&-) &'
+# from the job: an empty line dismisses it, and the end of the pipe turns it into the watcher.
+# So does a line with a pid, if that process is still there after a while.
+_STAND_BY = (
+    'exec 3<&0; (if read -r pid <&3; then [ -n "$pid" ] && sleep 2 && kill -0 "$pid" || exit; fi; exec "$@" 3<&-) &'
+)
 
 # The states of a Launcher.
 _IDLE = "idle"
@@ -69,6 +72,11 @@ class Launcher:
         """Start the watcher now."""
         self.stand_by()
         self._hang_up(b"")
+
+    def watch_if_it_stays(self) -> None:
+        """Start the watcher unless this process exits soon."""
+        self.stand_by()
+        self._hang_up(b"%d\n" % self._owner)
 
     def dismiss(self) -> None:
         """The job's process is about to exit in good order."""

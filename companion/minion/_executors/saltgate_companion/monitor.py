@@ -51,6 +51,7 @@ class Monitor:
         self._progress: Data | None = None
         self._next_output = self._next_sample = 0.0
         self._held: int | None = None
+        self._told_stall = False
 
     def flush(self) -> None:
         """Send the job's last output. A lost master delays little."""
@@ -73,7 +74,8 @@ class Monitor:
             self._reporting = True
             if self._stopping.is_set():
                 return
-            self._reporter.send("start", {key: self._facts[key] for key in ("pid", "fun", "heartbeat")})
+            if not self._facts["passive"]:
+                self._reporter.send("start", {key: self._facts[key] for key in ("pid", "fun", "heartbeat")})
         while not self._stopping.is_set():
             for step in (self._keep_record, self._keep_watched, self._send_output, self._send_progress, self._sample):
                 with ignoring_errors():
@@ -117,6 +119,7 @@ class Monitor:
         marks = (self._position.moves, self._position.output.seen)
         if now - began > _TICK + 1:  # frozen; the watcher may have reported that
             self._backoff.forget()
+            self._told_stall = True
             self._last_active = now
         if (
             before is None
@@ -149,9 +152,10 @@ class Monitor:
 
     def _send_progress(self) -> None:
         progress = self._position.progress()
-        if self._facts["progress"] and progress != self._progress and self._reporter.ready():
+        if self._facts["progress"] and progress and progress != self._progress and self._reporter.ready():
             self._progress = progress
-            self._reporter.send("progress", progress or {})
+            earlier = self._position.tally.take_earlier(progress["done"])
+            self._reporter.send("progress", {**progress, "earlier": earlier})
 
     def _sample(self) -> None:
         now, cost = time.monotonic(), time.thread_time()
@@ -176,7 +180,9 @@ class Monitor:
             known = list(self._tree.known.items())
             snapshot = {"activity": report, "progress": self._position.progress(), "known": known}
             self._position.record.save("snapshot", {**snapshot, "step": self._tree.step, "taken": time.time()})
-        if self._reporter.ready() and self._backoff.is_due(report, now):
+        wanted = not self._facts["passive"] or report["stalled"] or self._told_stall
+        if wanted and self._reporter.ready() and self._backoff.is_due(report, now):
+            self._told_stall = report["stalled"]
             self._reporter.send("activity", report)
         beat = self._heartbeat.report(report, self._position.progress(), now)
         if beat and self._reporter.ready():

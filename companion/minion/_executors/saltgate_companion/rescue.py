@@ -93,6 +93,10 @@ class Rescue:
     def report(self) -> Data:
         return {"count": self.count, "values": self._values}
 
+    def loses_return(self) -> bool:
+        """Tell whether Salt is sure to send nothing if it is given these values. It can cut a cycle."""
+        return any(value["problem"] in ("type", "text", "key") for value in self._values)
+
     def clean(self, result: Any, *path: int) -> Any:
         """Return the very same result if Salt can send it, else a copy with placeholders."""
         if not isinstance(result, str) and _is_plain(result):

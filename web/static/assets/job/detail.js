@@ -46,7 +46,8 @@ export class MinionDetail {
         h("span.muted.grow", null, [minion.master && `via ${minion.master}`, start && (end || isOpen(minion)) && elapsed(start, end), retcode && `return code ${retcode}`].filter(Boolean).join(" · ")),
         h("a", { href: url, target: "_blank" }, "JSON")),
       progress && progress.total > 0 && (isOpen(minion) || progress.done < progress.total) && h("div.progress", null,
-        progressBar(`States done on ${minion.id}`, progress.done, progress.total), `${progress.done} of ${count(progress.total, "state")}`),
+        progressBar(`States done on ${minion.id}`, progress.done, progress.total), `${progress.done} of ${count(progress.total, "state")}`,
+        progress.not_run ? `; ${progress.not_run} never ran` : null),
       processSections(minion),
       whenLoaded(this.remote.at(url), (whole) => [this.#work(minion, whole, heard) ?? (!whole.output && nothingYet(job, minion)), this.#output.view(whole.output)]));
   }
@@ -59,14 +60,18 @@ export class MinionDetail {
   #work(minion, whole, heard) {
     if (statesOf(whole).length > 0) return this.#states.view(statesOf(whole), { blamed: minion.error?.evidence?.state });
     if (whole.result !== undefined || whole.result_omitted) return resultSection(whole);
-    const { done = 0, last } = minion.progress ?? {};
+    const { done = 0, failed, changed, last } = minion.progress ?? {};
     const stuckIn = minion.may_be_running && minion.error?.evidence?.state;
-    const running = minion.progress?.running ?? (typeof stuckIn === "string" ? stuckIn : "");
-    const states = heard ? [...heard.values()] : last ? [last] : [];
+    const running = minion.progress?.running ?? minion.progress?.last_running ?? (typeof stuckIn === "string" ? stuckIn : "");
+    /** @type {Map<number, State>} */
+    const seen = new Map(heard);
+    for (const state of whole.progress?.states ?? []) seen.set(state.number, state);
+    if (last) seen.set(done, last);
+    const states = [...seen].sort(([a], [b]) => a - b).map(([, state]) => state);
     if (states.length === 0 && !running) return null;
     const now = isOpen(minion) ? statusMark("running") : statusMark("unknown", "Last seen running");
     return [
-      this.#states.view(states, { running: running && h("li", { key: "running" }, h("div.line", null, now, h("strong.grow.cut", null, running))) }),
+      this.#states.view(states, { counts: { done, failed, changed }, running: running && h("li", { key: "running" }, h("div.line", null, now, h("strong.grow.cut", null, running))) }),
       done > states.length && h("p.footnote", null, `${count(done - states.length, "more state")} finished. Only a result lists them all.`),
     ];
   }

@@ -61,9 +61,10 @@ export class StateList {
 
   /**
    * @param {State[]} states
-   * @param {{running?: Child, blamed?: unknown}} options A last row for the state that runs now, and the id that the minion's error names.
+   * @param {{running?: Child, blamed?: unknown, counts?: {done?: number, failed?: number, changed?: number}}} options
+   *   A last row for the state that runs now, the id that the minion's error names, and the counts of a run whose states are not all here.
    */
-  view(states, { running, blamed }) {
+  view(states, { running, blamed, counts = {} }) {
     const failed = states.filter(({ result }) => result === false);
     const changed = states.filter((state) => state.changed);
     const changedLabel = changed.some(({ result }) => result === null) ? "Would change" : "Changed";
@@ -78,8 +79,11 @@ export class StateList {
       chosen.has(state) && (room-- > 0 || telling.has(state)) ? this.#row(state, place, longest, telling.has(state), failed.length === 0 && state.id === blamed) : []);
     return [
       h("div.section-head", null, h("h3", null, "States"),
-        segmented("States to show", [["all", `All ${number(states.length)}`], ["changed", `${changedLabel} ${number(changed.length)}`], ["failed", `Failed ${number(failed.length)}`]],
-          this.#filter, (filter) => { this.#filter = filter; })),
+        segmented("States to show", [
+          ["all", `All ${number(counts.done ?? states.length)}`],
+          ["changed", `${changedLabel} ${number(counts.changed ?? changed.length)}`],
+          ["failed", `Failed ${number(counts.failed ?? failed.length)}`],
+        ], this.#filter, (filter) => { this.#filter = filter; })),
       h("ol.states", { "aria-label": "States" }, rows, running),
       chosen.size > rows.length && h("button.button.more", { type: "button", onclick: () => { this.#limit += BATCH; } },
         `Show more of ${count(chosen.size, "state")}`),

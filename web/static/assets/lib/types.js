@@ -15,7 +15,8 @@
  * @typedef {{pid: number, ppid: number, command: string, status?: string, cpu_seconds: number, idle_seconds: number, waits_in?: string, signal?: string}} Process
  * @typedef {{outcome: string, signal?: string, message: string, processes?: Process[]}} Termination
  * @typedef {{stream: string, text: string, state?: string, omitted_bytes?: number}} Output
- * @typedef {{done: number, total: number, last?: State, running?: string}} Progress
+ * @typedef {{done: number, total: number, failed?: number, changed?: number, not_run?: number}} StateCounts
+ * @typedef {StateCounts & {last?: State, running?: string, last_running?: string, states?: (State & {number: number})[]}} Progress
  * @typedef {Record<string, number> & {total: number}} Counts
  */
 

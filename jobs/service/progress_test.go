@@ -1,0 +1,46 @@
+package service_test
+
+import (
+	"fmt"
+	"testing"
+
+	"saltgate/internal/base/value"
+	"saltgate/jobs"
+)
+
+func TestManyChangesLeaveRoomForAFailure(t *testing.T) {
+	scenario(t, func(w *world) {
+		job := w.submit(ops, `{"target": "web1", "function": "state.apply"}`)
+		for n := range 30 {
+			state := value.MapOf("__id__", fmt.Sprint("s", n), "result", n != 25, "changes", value.MapOf("a", "b"))
+			w.minionFires("web1", fmt.Sprintf("salt/job/%s/prog/web1/%d", *job.JID, 2*n), value.MapOf("ret", state, "len", int64(40)))
+		}
+		w.pass(2)
+		w.crash()
+		p := w.get(ops, job).Minions[0].Progress
+		w.equal([]any{p.Done, p.Total, p.Changed, p.Failed, len(p.States), p.States[jobs.KeptStates-1].ID}, "[30 40 30 1 20 s25]")
+	})
+}
+
+// Where jobs are threads, a probe's return code can stand in for the job's.
+func TestAWholeSyncGoesByTheCompanionsAnswer(t *testing.T) {
+	for _, c := range []struct {
+		result any
+		want   string
+	}{
+		{value.MapOf("modules", []any{"modules.saltgate"}, "executors", []any{"executors.saltgate"}), "succeeded web1=succeeded"},
+		{stock(t, "exception").Get("return"), "failed web1=exception"},
+	} {
+		t.Run(c.want, func(t *testing.T) {
+			scenario(t, func(w *world) {
+				version := recorded(t, "version").Get("return")
+				w.master.answers = map[string]func(publication) any{"saltgate.version": func(publication) any { return version }}
+				submitted, err := w.SyncCompanion(w.ctx, admin, w.request(`{"target": "web1", "function": "test.ping"}`), "")
+				must(t, err)
+				w.returns(submitted.Job, "web1", c.result, 1)
+				w.pass(5)
+				w.equal(describe(w.get(admin, submitted.Job)), c.want)
+			})
+		})
+	}
+}
