@@ -38,7 +38,7 @@ func SecretAt(name, text string) int {
 }
 
 // doubtful reads the value of such a name, in a setting or as an option.
-func (s *scanner) doubtful(name word) int {
+func (s byName) doubtful(name word) int {
 	closing := len(s.quoteAt(name.end))
 	sign := s.skipBlanks(name.end + closing)
 	from := s.skipBlanks(sign + 1)
@@ -59,7 +59,7 @@ func (s *scanner) doubtful(name word) int {
 }
 
 // shortWord is [scanner.bare] for a value that is often none, and so must not be read again for each name in it.
-func (s *scanner) shortWord(start int) extent {
+func (s byName) shortWord(start int) extent {
 	if start < s.noWordBefore {
 		return extent{}
 	}

@@ -60,6 +60,34 @@ func (s *scanner) operand(i int, stops string) extent {
 	return s.bare(i, stops)
 }
 
+// nextArgument finds the value after an option, on a command line or in a printed list.
+func (s *scanner) nextArgument(end int) extent {
+	if quote := s.quoteAt(end); quote != "" && s.at(end+len(quote)) == ',' {
+		return s.quotedOnly(s.skipBlanks(end + len(quote) + 1))
+	}
+	i := s.skipBlanks(end)
+	if s.has(i, "\\\n") {
+		i = s.skipBlanks(i + 2)
+	}
+	isOption := s.at(i) == '-' && (s.at(i+1) == '-' || !isNameByte(s.at(i+2)))
+	if i == end || isOption || s.has(i, "= ") {
+		return extent{}
+	}
+	return s.operand(i, "")
+}
+
+// quotedOnly is empty unless a quoted value starts at i.
+func (s *scanner) quotedOnly(i int) extent {
+	if among(s.at(i), "NEub") && isQuote(s.at(i+1)) {
+		i++
+	}
+	quote := s.quoteAt(i)
+	if quote == "" || isSpace(s.at(i+len(quote))) {
+		return extent{}
+	}
+	return s.quoted(i, quote)
+}
+
 // quoteAt returns the quotation mark at i, with the backslashes that nesting has given it.
 func (s *scanner) quoteAt(i int) string {
 	const deepestEscape = 7

@@ -18,7 +18,7 @@ func IsValueField(field string) bool {
 }
 
 // valueField reads the field after the name's. A diff may have it twice, as it was and as it is.
-func (s *scanner) valueField(name word) (next int) {
+func (s byName) valueField(name word) (next int) {
 	if !s.isInNameField(name) {
 		return 0
 	}
@@ -38,7 +38,7 @@ func (s *scanner) valueField(name word) (next int) {
 	}
 }
 
-func (s *scanner) isInNameField(name word) bool {
+func (s byName) isInNameField(name word) bool {
 	const padding, longestField = "\\\"' \t", len("ParameterName")
 	sign := s.skipBack(name.start, padding) - 1
 	if !among(s.at(sign), ":=") {

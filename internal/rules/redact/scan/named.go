@@ -2,14 +2,17 @@ package scan
 
 import "strings"
 
+// byName has the rules that find a value by the name that stands before it.
+type byName struct{ *scanner }
+
 // named reads what follows a secret name. Without a sign of a value the name is only a word, as in
 // "password expired".
-func (s *scanner) named(name word) int {
+func (s byName) named(name word) int {
 	if s.isPAMRule(name) {
 		return 0
 	}
-	rules := [...]rule{
-		(*scanner).option, (*scanner).xml, (*scanner).valueField, (*scanner).phpConstant, (*scanner).erlangTuple, (*scanner).assignment,
+	rules := [...]func(byName, word) int{
+		byName.option, byName.xml, byName.valueField, byName.phpConstant, byName.erlangTuple, byName.assignment,
 	}
 	for _, read := range rules {
 		if next := read(s, name); next > 0 {
@@ -20,7 +23,7 @@ func (s *scanner) named(name word) int {
 }
 
 // isPAMRule reports "password requisite pam_pwquality.so", where the word is the rule's type. PAM and a diff may each put "-" before it.
-func (s *scanner) isPAMRule(name word) bool {
+func (s byName) isPAMRule(name word) bool {
 	if strings.TrimLeft(name.text, "-") != "password" || !isBlank(s.at(name.end)) {
 		return false
 	}
@@ -32,7 +35,7 @@ func (s *scanner) isPAMRule(name word) bool {
 }
 
 // erlangTuple reads {default_pass, <<"x">>} and {password, "x"}, as in the configs of RabbitMQ and ejabberd.
-func (s *scanner) erlangTuple(name word) int {
+func (s byName) erlangTuple(name word) int {
 	comma := s.skipBlanks(name.end)
 	if s.at(s.skipBlanksBack(name.start)-1) != '{' || s.at(comma) != ',' {
 		return 0
@@ -45,7 +48,7 @@ func (s *scanner) erlangTuple(name word) int {
 }
 
 // option reads "--password x".
-func (s *scanner) option(name word) int {
+func (s byName) option(name word) int {
 	if name.text[0] != '-' || s.at(name.start-1) == '|' || s.isRemovedLine(name) {
 		return 0
 	}
@@ -57,40 +60,12 @@ func (s *scanner) option(name word) int {
 }
 
 // isRemovedLine tells a diff's "-password required" from an option.
-func (s *scanner) isRemovedLine(name word) bool {
+func (s byName) isRemovedLine(name word) bool {
 	return s.at(name.start-1) == '\n' && s.at(name.start-2) != '\\' && s.at(name.start+1) != '-'
 }
 
-// nextArgument finds the value after an option, on a command line or in a printed list.
-func (s *scanner) nextArgument(end int) extent {
-	if quote := s.quoteAt(end); quote != "" && s.at(end+len(quote)) == ',' {
-		return s.quotedOnly(s.skipBlanks(end + len(quote) + 1))
-	}
-	i := s.skipBlanks(end)
-	if s.has(i, "\\\n") {
-		i = s.skipBlanks(i + 2)
-	}
-	isOption := s.at(i) == '-' && (s.at(i+1) == '-' || !isNameByte(s.at(i+2)))
-	if i == end || isOption || s.has(i, "= ") {
-		return extent{}
-	}
-	return s.operand(i, "")
-}
-
-// quotedOnly is empty unless a quoted value starts at i.
-func (s *scanner) quotedOnly(i int) extent {
-	if among(s.at(i), "NEub") && isQuote(s.at(i+1)) {
-		i++
-	}
-	quote := s.quoteAt(i)
-	if quote == "" || isSpace(s.at(i+len(quote))) {
-		return extent{}
-	}
-	return s.quoted(i, quote)
-}
-
 // phpConstant reads define('DB_PASSWORD', 'x').
-func (s *scanner) phpConstant(name word) int {
+func (s byName) phpConstant(name word) int {
 	if !isQuote(s.at(name.start-1)) || !s.has(name.start-len("define('"), "define(") && !s.has(name.start-len("define( '"), "define( ") {
 		return 0
 	}
@@ -98,7 +73,7 @@ func (s *scanner) phpConstant(name word) int {
 }
 
 // assignment reads "=x", ": x", "': 'x'", "'] = 'x'" and " => x".
-func (s *scanner) assignment(name word) int {
+func (s byName) assignment(name word) int {
 	closing := len(s.quoteAt(name.end))
 	if closing > 0 && s.at(name.end+closing) == ']' {
 		closing++
@@ -139,7 +114,7 @@ func (s *scanner) assignment(name word) int {
 }
 
 // describes reports a comment that explains a setting, as in "# password: The user's password".
-func (s *scanner) describes(name word, line extent) bool {
+func (s byName) describes(name word, line extent) bool {
 	if line.isEmpty() || line.isQuoted() || !s.has(s.skipBlanksBack(name.start)-1, "#") {
 		return false
 	}
@@ -149,12 +124,12 @@ func (s *scanner) describes(name word, line extent) bool {
 }
 
 // endsPath tells "/etc/passwd: ASCII text" from a Windows option such as " /password:x".
-func (s *scanner) endsPath(name word, sign int) bool {
+func (s byName) endsPath(name word, sign int) bool {
 	return s.at(name.start-1) == '/' && s.at(sign) == ':' && (!isBlank(s.at(name.start-2)) || isBlank(s.at(sign+1)))
 }
 
 // afterEquals reads the value of name=value.
-func (s *scanner) afterEquals(name word, from int) int {
+func (s byName) afterEquals(name word, from int) int {
 	if isBlank(s.at(from)) { // in a shell, the variable is empty and a command follows
 		secret := s.operand(s.skipBlanks(from), "")
 		isWords := strings.Trim(s.textOf(secret), "abcdefghijklmnopqrstuvwxyz/._-") == ""
@@ -177,7 +152,7 @@ func (s *scanner) afterEquals(name word, from int) int {
 
 // afterColon must tell YAML and headers from prose, such as "Invalid token: expired" and
 // "passwd: password updated successfully".
-func (s *scanner) afterColon(name word, after int) int {
+func (s byName) afterColon(name word, after int) int {
 	from := s.skipBlanks(after)
 	bare := strings.TrimPrefix(name.text, "-") // a diff's mark
 	isProgram := bare == "passwd" || bare == "base-passwd"
@@ -214,7 +189,7 @@ func (s *scanner) afterColon(name word, after int) int {
 
 // isPartOfName reports a colon within a longer name: a list of ciphers, Python's module:function,
 // or a quoted "resource:verb".
-func (s *scanner) isPartOfName(name word, afterColon int) bool {
+func (s byName) isPartOfName(name word, afterColon int) bool {
 	rest := s.wordAt(afterColon)
 	isQuoted := isQuote(s.at(name.start-1)) && isQuote(s.at(rest.end)) && strings.Contains(name.text, "_")
 	isFunction := strings.Count(name.text, ".") > 1 && strings.Contains(rest.text, "_") && s.has(name.start-len("= "), "= ")
@@ -222,7 +197,7 @@ func (s *scanner) isPartOfName(name word, afterColon int) bool {
 }
 
 // yamlBlock reads the lines after end that are indented further than the name.
-func (s *scanner) yamlBlock(name word, end int) int {
+func (s byName) yamlBlock(name word, end int) int {
 	if s.reading == AsCommand { // there the lines may be commands, and the "|" a pipe
 		return s.base64Lines(end)
 	}
@@ -249,7 +224,7 @@ func (s *scanner) yamlBlock(name word, end int) int {
 }
 
 // authorization keeps the scheme of a header, and takes its credentials.
-func (s *scanner) authorization(name word, from int) int {
+func (s byName) authorization(name word, from int) int {
 	quote := s.quoteAt(from)
 	scheme := s.wordAt(from + len(quote))
 	switch {
@@ -277,7 +252,7 @@ func (s *scanner) authorization(name word, from int) int {
 
 // setting reads a name and a value with only blanks between them: SQL's PASSWORD 'x' and
 // PASSWORD('x'), a .netrc's "password x", and a line such as `secret "x";`.
-func (s *scanner) setting(name word) int {
+func (s byName) setting(name word) int {
 	bare := strings.TrimPrefix(name.text, "-")
 	isPassword := endsIn(bare, "password")
 	if isPassword && s.at(name.end) == '(' && oneOf(bare, "password", "old_password") {

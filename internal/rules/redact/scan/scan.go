@@ -174,10 +174,10 @@ func (s *scanner) word(w word) int {
 		}
 	}
 	if SecretName(w.text) {
-		return s.named(w)
+		return byName{s}.named(w)
 	}
 	if doubtfulRow(w.text) >= 0 {
-		return s.doubtful(w)
+		return byName{s}.doubtful(w)
 	}
 	return 0
 }

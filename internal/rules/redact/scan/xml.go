@@ -8,7 +8,7 @@ import "strings"
 //	<entry key="password">x</entry>
 //	<add key="password" value="x"/>
 //	<name>password</name><value>x</value>
-func (s *scanner) xml(name word) int {
+func (s byName) xml(name word) int {
 	switch before := s.at(name.start - 1); {
 	case s.opensTag(name):
 		return s.xmlContent(name, name.end)
@@ -27,13 +27,13 @@ func (s *scanner) xml(name word) int {
 }
 
 // followsAttribute reports that the quote at i opens an attribute that holds a setting's name.
-func (s *scanner) followsAttribute(i int) bool {
+func (s byName) followsAttribute(i int) bool {
 	tail := s.text[max(i-len("name="), 0):i]
 	return strings.HasSuffix(tail, "=") && endsIn(strings.TrimSuffix(tail, "="), "name", "key", "id")
 }
 
 // opensTag reports the name of an element, which may have a namespace before it.
-func (s *scanner) opensTag(name word) bool {
+func (s byName) opensTag(name word) bool {
 	i := name.start - 1
 	if s.at(i) == ':' {
 		i--
@@ -45,7 +45,7 @@ func (s *scanner) opensTag(name word) bool {
 }
 
 // xmlContent reads the text of the element in whose opening tag i stands.
-func (s *scanner) xmlContent(name word, i int) int {
+func (s byName) xmlContent(name word, i int) int {
 	if i < s.noXMLBefore {
 		return 0
 	}
