@@ -996,12 +996,12 @@ components:
         [timeout, hung, encode_failure, process_died, no_return, unreachable, key_not_accepted, unknown_minion, not_matched,
          minion_restarted, minion_lost, not_stopped, master_lost, submit_unconfirmed, killed, state_failed, render_failed,
          pillar_failed, state_busy, state_disabled, function_unavailable, invalid_arguments, exception, nonzero_exit,
-         function_failed, unreadable_result,
+         function_failed, unreadable_result, step_incomplete,
          minion_blackout, no_minions_matched, error_budget_spent, no_free_place, left_out, approval_denied, approval_expired,
          credentials_expired, not_authorized, not_followed, rule_missing, invalid_reaction, queue_full]
     WarningCode:
       type: string
-      x-extensible-enum: [stalled, queued, result_trimmed, lingering_process, returner_failed, late_return, syndics_left_out]
+      x-extensible-enum: [stalled, queued, allowed_failure, error_in_result, result_trimmed, lingering_process, returner_failed, late_return, syndics_left_out]
     Executed: {type: string, enum: ["yes", "no", unknown], description: Whether the function started.}
     Error:
       type: object

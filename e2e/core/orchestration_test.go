@@ -24,6 +24,7 @@ func stepStatuses(job jobs.Job) (statuses []string) {
 // One at a time: concurrent ones announce steps that cannot be told apart until they end.
 func testOrchestrations(t *testing.T, s *stack) {
 	c := s.admin.For(t)
+	missed := c.Submit(orchestrate, "missed", "") // Salt's wait passes beside the others, none of which pings
 	job := c.Run(orchestrate, "step_fails", "")
 	harness.WantError(t, job.Error, diagnose.StateFailed, `Step "apply" failed on web2`, `State "check"`, `"minion":"web2"`)
 	if want := []string{"apply failed", "after skipped"}; !slices.Equal(stepStatuses(job), want) {
@@ -45,6 +46,12 @@ func testOrchestrations(t *testing.T, s *stack) {
 	slow = c.Cancel(slow.ID)
 	if slow.Status != diagnose.Canceled || slow.Termination.Outcome != diagnose.Terminated || harness.Running("jid="+*slow.JID) {
 		t.Errorf("the cancel gave %s", harness.Show(slow))
+	}
+
+	missed = c.Wait(missed.ID)
+	harness.WantError(t, missed.Error, diagnose.StepIncomplete, `Step "ping" got no answer from offline1`)
+	if missed.Status != diagnose.Unknown || !slices.Equal(stepStatuses(missed), []string{"ping unknown"}) || len(missed.RootCauses) != 1 {
+		t.Errorf("a step that missed a minion gave %s", harness.Show(missed))
 	}
 }
 

@@ -27,6 +27,7 @@ const (
 	StateDisabled       Code = "state_disabled"
 	FunctionFailed      Code = "function_failed"
 	UnreadableResult    Code = "unreadable_result"
+	StepIncomplete      Code = "step_incomplete"
 	FunctionUnavailable Code = "function_unavailable"
 	InvalidArguments    Code = "invalid_arguments"
 	Exception           Code = "exception"
@@ -50,6 +51,8 @@ const (
 const (
 	Stalled          Code = "stalled"
 	Queued           Code = "queued"
+	AllowedFailure   Code = "allowed_failure"
+	ErrorInResult    Code = "error_in_result"
 	ResultTrimmed    Code = "result_trimmed"
 	LingeringProcess Code = "lingering_process"
 	LateReturn       Code = "late_return"
@@ -185,6 +188,10 @@ var errorCodes = []description{
 		`Cancel the job or wait for those minions, then rerun it with {"only": "failed"}, which includes the skipped.`,
 	},
 	{
+		StepIncomplete, "A step of the orchestration got no answer from a minion that it was meant for.",
+		"The step's job says why. Give the step expect_minions: True to fail there, and with it fail_minions to allow that minion.",
+	},
+	{
 		LeftOut, "The job was not sent to every minion that it may be meant for.",
 		"To let a job succeed without a minion, name it in leave_out.",
 	},
@@ -230,6 +237,14 @@ var warningCodes = []description{
 	{
 		Queued, "The job is waiting for its turn on the minion.",
 		"It starts by itself when the job ahead of it ends.",
+	},
+	{
+		AllowedFailure, "A step did not succeed on a minion, and the orchestration allows that.",
+		"The step's job says why.",
+	},
+	{
+		ErrorInResult, "The result holds what looks like an error.",
+		"Read the result. A runner of your own can fail by raising an error.",
 	},
 	{
 		ResultTrimmed, "Salt cut part of the result.",

@@ -63,12 +63,34 @@ func compileError(text string) *Finding {
 		if rendering.isRendered {
 			f.With("line_is_rendered", true)
 		}
+		f.WithHint(cmp.Or(yamlHint(rendering.problem), f.Hint))
+	case strings.HasPrefix(text, "Rendering SLS "): // an error that Salt did not expect, as for an alias
+		f.WithHint(cmp.Or(yamlHint(f.Message), f.Hint))
+	case isCycle(text):
+		f.Message = cmp.Or(cycleMessage(text), f.Message)
+		f.WithHint("Remove one of the requisites between them. Count those that end in _in, and prereq, which runs its state first.")
 	case strings.HasPrefix(text, "No matching s"), strings.HasPrefix(text, "Specified SLS "):
 		f.WithHint("Check the name and the saltenv; cp.list_states lists what the minion can see.")
 	case strings.Contains(text, "to re-enable, run state.enable"):
 		f.WithHint("Find out who disabled it; state.list_disabled lists what is.")
 	}
 	return f
+}
+
+// yamlHint names the usual cause of the YAML errors for which Salt gives no line.
+func yamlHint(problem string) string {
+	has := func(words string) bool { return strings.Contains(problem, words) }
+	switch {
+	case has("expected alphabetic or numeric character"), has("that cannot start any token"), has("found undefined alias"):
+		return "Most often a value begins with *, &, % or @ and has no quotes, as in */5. Quote it. Also look for a tab in an indent."
+	case has("mapping values are not allowed"):
+		return "Most often a value has a colon and a space in it and no quotes, or the line above lacks its colon."
+	case has("could not find expected ':'"):
+		return "Most often a key lacks its colon, or the space after it."
+	case has("found unexpected end of stream"):
+		return "Most often a quote is not closed."
+	}
+	return ""
 }
 
 func pillarFailure(reason, whole string) *Finding {

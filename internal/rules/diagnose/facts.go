@@ -78,8 +78,8 @@ type Facts struct {
 	// Signature is what the master says of a runner that never started.
 	Signature *Signature
 
-	// StepError is the account of an orchestration's first failed step.
-	StepError *Finding
+	// Steps are an orchestration's, from its return.
+	Steps []StepVerdict
 
 	// These come from the companion.
 	BadValues []BadValue

@@ -171,8 +171,22 @@ var failingResults = []failingResult{
 
 // resultFailure looks up a result whose retcode is 0. It returns nil if the table knows no failure in it.
 func resultFailure(job *Job, result any) *Finding {
+	return cmp.Or(listedFailure(job, result), innerFailure(job, result))
+}
+
+// knownResults adds salt-cloud's row, which stands apart because Salt 3008 has no such functions to record.
+var knownResults = append(slices.Clone(failingResults), failingResult{
+	functions: []string{
+		"runner.cloud.profile", "runner.cloud.create", "runner.cloud.map_run", "runner.cloud.destroy", "runner.cloud.action",
+		"cloud.profile", "cloud.create", "cloud.map_run", "cloud.destroy", "cloud.action",
+	},
+	read: cloudError,
+	hint: "The result has each machine's outcome. Others may have been created or changed.",
+})
+
+func listedFailure(job *Job, result any) *Finding {
 	name := job.qualifiedFunction()
-	for _, row := range failingResults {
+	for _, row := range knownResults {
 		if !slices.Contains(row.functions, name) {
 			continue
 		}

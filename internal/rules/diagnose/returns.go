@@ -37,7 +37,13 @@ func judgeOne(job *Job, f *Facts) Verdict {
 		v.Changed = slices.ContainsFunc(states, func(s State) bool { return s.Changed })
 		v.HeldBack = v.Changed && !slices.ContainsFunc(states, func(s State) bool { return s.Changed && s.Result != nil })
 	}
-	v.Error = cmp.Or(f.StepError, stateFailure(states, f.Handled...))
+	steps := judgeSteps(f.Steps)
+	v.Warnings = steps.Warnings
+	if steps.Status == Failed {
+		v.Error = steps.Error
+	} else {
+		v.Error = cmp.Or(stateFailure(states, f.Handled...), moduleRunFailure(states))
+	}
 	if v.Error == nil && job.runsStates() {
 		v.Error = disabledFailure(ret.Value)
 	}
@@ -62,8 +68,15 @@ func judgeOne(job *Job, f *Facts) Verdict {
 	if v.Error == nil && states == nil && job.runsStates() {
 		return judgeWithoutStates(job, stateResult(job, ret.Value))
 	}
-	if v.Error != nil {
+	switch {
+	case v.Error != nil:
 		v.Status = Failed
+	case steps.Status == Unknown:
+		v.Status, v.Error = Unknown, steps.Error
+	case job.Client == "runner":
+		if warning := errorInResult(job.Function, ret.Value); warning != nil {
+			v.Warnings = append(v.Warnings, warning)
+		}
 	}
 	return v
 }

@@ -76,7 +76,22 @@ func (s State) reason() string {
 	case code == 1 && limit != "":
 		return "its command was killed at its own timeout of " + limit + " s."
 	}
-	return "its command " + exitText(int(code), errorOutput(changes.Str("stderr"), changes.Str("stdout")))
+	output := errorOutput(changes.Str("stderr"), changes.Str("stdout"))
+	text := "its command " + exitText(int(code), output)
+	if last := s.lastWords(); output == "" && last != "" { // which may be the reason, or only progress
+		return strings.TrimSuffix(text, ".") + " after printing: " + sentence(last)
+	}
+	return text
+}
+
+// lastWords is the end of a command's stdout. Salt moves a stateful command's comment out of that.
+func (s State) lastWords() string {
+	comment := s.Comment()
+	isSalts := strings.HasPrefix(comment, "Command ") || strings.HasPrefix(comment, "Failed parsing script output")
+	if changes := s.Data.Map("changes"); changes.Has("changed") && comment != "" && !isSalts {
+		return comment
+	}
+	return reasonIn(s.Data.Map("changes").Str("stdout"))
 }
 
 // readComment knows the comments whose first line lacks the reason.

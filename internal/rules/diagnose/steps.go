@@ -28,6 +28,9 @@ func StepFailure(step State, beneath []Beneath) *Finding {
 	if len(beneath) == 0 {
 		beneath = FailuresBeneath(step)
 	}
+	if lacking := lackingFunction(step); lacking != nil {
+		beneath = []Beneath{{Error: lacking}}
+	}
 	evidence := []any{"step", step.ID, "sls", step.SLS, "comment", clip(step.Comment(), evidenceLimit)}
 	if len(beneath) == 0 {
 		if comment := step.Comment(); strings.HasPrefix(comment, "No minions") {

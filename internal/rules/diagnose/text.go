@@ -72,6 +72,16 @@ func lastLine(text string) string {
 	return text[strings.LastIndexByte(text, '\n')+1:]
 }
 
+// someNames lists the first names, and counts the rest.
+func someNames(names []string) string {
+	const most = 5
+	text := clip(strings.Join(names[:min(len(names), most)], ", "), messageLimit)
+	if len(names) > most {
+		text += fmt.Sprintf(" and %d more", len(names)-most)
+	}
+	return text
+}
+
 // exitText continues a sentence whose subject is a command.
 func exitText(code int, output string) string {
 	text := fmt.Sprintf("exited with code %d", code)

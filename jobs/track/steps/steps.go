@@ -52,7 +52,7 @@ func (f Follower) handleProgress(job *open.Job, data value.Map) {
 		return
 	}
 	change(job, func(steps []jobs.Step) []jobs.Step {
-		step, i := f.finishedStep(job, state, steps)
+		step, _, i := f.finishedStep(job, state, steps, nil)
 		if i < 0 {
 			return append(steps, step)
 		}
@@ -74,13 +74,15 @@ func (f Follower) Finish(m *open.Minion, result any) {
 	}
 	announced := slices.Clone(job.Steps)
 	steps := make([]jobs.Step, len(states))
+	back := diagnose.ReadComebacks(states)
 	for n, state := range states {
-		step, i := f.finishedStep(job, state, announced)
+		step, verdict, i := f.finishedStep(job, state, announced, back)
 		if i >= 0 {
 			announced = slices.Delete(announced, i, i+1)
 		}
 		steps[n] = step
-		m.Facts.StepError = cmp.Or(m.Facts.StepError, step.Error)
+		verdict.Step.Data = nil // the result belongs to the store
+		m.Facts.Steps = append(m.Facts.Steps, verdict)
 	}
 	for _, old := range job.Steps {
 		if indexOfJID(steps, old.JID) < 0 {
@@ -91,9 +93,11 @@ func (f Follower) Finish(m *open.Minion, result any) {
 }
 
 // finishedStep makes a step of Salt's own account of it. i is the announced step that it replaces, or -1.
-func (f Follower) finishedStep(job *open.Job, state diagnose.State, announced []jobs.Step) (step jobs.Step, i int) {
+func (f Follower) finishedStep(
+	job *open.Job, state diagnose.State, announced []jobs.Step, back diagnose.Comebacks,
+) (step jobs.Step, verdict diagnose.StepVerdict, i int) {
 	step = jobs.Step{
-		ID: state.ID, Function: state.Function, Status: diagnose.Succeeded, Certainty: diagnose.Confirmed,
+		ID: state.ID, Function: state.Function, Certainty: diagnose.Confirmed,
 		Changed: state.Changed, Comment: state.ShortComment(), Duration: state.Duration, JID: state.Data.Str("__jid__"),
 	}
 	i = findAnnounced(announced, step, state)
@@ -105,23 +109,19 @@ func (f Follower) finishedStep(job *open.Job, state diagnose.State, announced []
 			step.JID, certainty = announced[i].JID, diagnose.Inferred
 		}
 	}
-	var beneath []diagnose.Beneath
+	var started diagnose.StepJob
 	if child := f.Table.LoadVia(job.FirstConn(), step.JID); child != nil {
 		setParent(child, job, certainty)
 		step.Job, step.Target = child.ID, child.Target
+		started = diagnose.StepJob{ID: child.ID, Confirmed: certainty == diagnose.Confirmed}
 		for _, m := range child.Minions {
-			if m.Error != nil {
-				beneath = append(beneath, diagnose.Beneath{Minion: m.ID, Job: child.ID, Error: m.Public().Error})
-			}
+			started.Minions = append(started.Minions, diagnose.StepMinion{ID: m.ID, Status: m.Status, Error: m.Public().Error})
 		}
 	}
-	switch {
-	case state.FailedWithRequisite():
-		step.Status = diagnose.Skipped
-	case state.Failed():
-		step.Status, step.Error = diagnose.Failed, diagnose.StepFailure(state, beneath)
-	}
-	return step, i
+	state.Function = step.Function
+	verdict = diagnose.JudgeStep(state, started, back)
+	step.Status, step.Error = verdict.Status, verdict.Error
+	return step, verdict, i
 }
 
 func findAnnounced(announced []jobs.Step, step jobs.Step, state diagnose.State) int {
