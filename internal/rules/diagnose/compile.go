@@ -37,33 +37,23 @@ func compileFailure(result any) *Finding {
 	}
 	f := compileError(texts[0])
 	if len(texts) > 1 {
-		f.Roots = nil
-		for _, text := range texts[:min(len(texts), mostRoots)] {
-			one := compileError(text)
-			f.Roots = append(f.Roots, Root{Message: one.Message, SLS: one.Evidence.Str("sls")})
+		var count int
+		if f.Roots, count = distinctRoots(texts); count > 1 {
+			f.Message += fmt.Sprintf(" Salt found %s.", countOf(count-1, "more error"))
 		}
-		f.Message += fmt.Sprintf(" Salt found %s.", countOf(len(texts)-1, "more error"))
 	}
 	return f.With("errors", whole)
 }
 
 // compileError reads one of the texts.
 func compileError(text string) *Finding {
+	if found := referenceError(text); found != nil {
+		return found
+	}
 	f := NewFinding(RenderFailed, Confirmed, No, summarize(text))
 	switch m := renderText.FindStringSubmatch(text); {
 	case m != nil:
-		rendering := readRenderError(m[1], strings.TrimPrefix(text, m[0]))
-		f.Message = m[0] + rendering.String() + "."
-		f.Roots = []Root{{SLS: m[2]}}
-		f.With("saltenv", m[1], "sls", m[2])
-		if rendering.line > 0 {
-			f.With("line", rendering.line)
-		}
-		f.With("file", rendering.file)
-		if rendering.isRendered {
-			f.With("line_is_rendered", true)
-		}
-		f.WithHint(cmp.Or(yamlHint(rendering.problem), f.Hint))
+		f = renderFailure(m[1], m[2], readRenderError(m[1], strings.TrimPrefix(text, m[0])))
 	case strings.HasPrefix(text, "Rendering SLS "): // an error that Salt did not expect, as for an alias
 		f.WithHint(cmp.Or(yamlHint(f.Message), f.Hint))
 	case isCycle(text):
@@ -102,11 +92,18 @@ func pillarFailure(reason, whole string) *Finding {
 type renderError struct {
 	problem string
 	file    string // empty for the SLS itself
-	// nameless describes a file whose name a template works out.
-	nameless string
-	line     int
+	// unnamed stands for an empty file where that is not the SLS.
+	unnamed string
+	line    int
+	// startsStatement means that the fault may be further down, in a statement of several lines.
+	startsStatement bool
 	// isRendered means that the line counts in Jinja's output, and so is the file's own only if Jinja moved nothing.
 	isRendered bool
+	// data describes what the line loads, if the fault is there and its file is not known. dataLine counts in it.
+	data     string
+	dataLine int
+	marked   string // the line that Salt marks in the source
+	hint     string
 }
 
 const (
@@ -127,16 +124,13 @@ var (
 )
 
 // readRenderError takes no line from Salt's or Jinja's own code, which its tracebacks are full of.
-func readRenderError(saltenv, text string) renderError {
-	text, source, _ := strings.Cut(text, "\n---\n")
+func readRenderError(saltenv, whole string) renderError {
+	text, source, _ := strings.Cut(whole, "\n---\n")
 	text = strings.TrimSpace(text)
 	first, _, _ := strings.Cut(text, "\n")
-	e, line := renderError{problem: first}, ""
+	e, line := renderError{problem: first, marked: markedLine(source)}, ""
 	if m := jinjaLine.FindStringSubmatch(text); m != nil {
 		e.problem, line = strings.TrimSuffix(first, m[0]), m[1]
-		if name, missing := strings.CutPrefix(exceptionLine(text), "jinja2.exceptions.TemplateNotFound: "); missing {
-			e.problem = "Jinja did not find the template " + name
-		}
 	} else if m := jinjaFile.FindStringSubmatch(text); m != nil {
 		e.file, line = cmp.Or(saltURL(saltenv, m[1]), m[1]), m[2]
 	} else if strings.HasPrefix(first, tracebackText) {
@@ -147,37 +141,35 @@ func readRenderError(saltenv, text string) renderError {
 			}
 		}
 	} else {
-		return readYAMLError(text)
+		inYAML := readYAMLError(text)
+		inYAML.marked = e.marked
+		return inYAML
 	}
 	e.line, _ = strconv.Atoi(line)
 	if strings.Contains(first, yamlLoadText) || strings.Contains(first, jsonLoadText) {
-		return e.inLoadedData(text, source)
+		return e.inLoadedData(text)
 	}
-	return e
+	return e.inPlainWords(whole)
 }
 
 // inLoadedData moves an error in data that a template loads to that data. Salt gives the place of the
 // tag that loads it, and marks that line in the source that it quotes.
-func (e renderError) inLoadedData(text, source string) renderError {
-	loader := e.place()
-	e = renderError{problem: "Jinja loaded JSON that is not valid"}
+func (e renderError) inLoadedData(text string) renderError {
+	inData := renderError{problem: "Jinja loaded JSON that is not valid"}
 	if strings.Contains(text, yamlLoadText) {
-		e = readYAMLError(text)
-		_, problem, found := strings.Cut(e.problem, yamlLoadText)
-		if found {
-			e.problem = problem
+		inData = readYAMLError(text)
+		if _, problem, found := strings.Cut(inData.problem, yamlLoadText); found {
+			inData.problem = problem
 		}
 	}
-	marked, _, _ := strings.Cut(source, sourceMarker)
-	tags := importTag.FindAllStringSubmatch(lastLine(marked), 2)
-	if len(tags) != 1 || len(marked) == len(source) {
-		return renderError{problem: e.problem + ", in the data that is loaded at " + cmp.Or(loader, "an unknown line")}
-	}
-	name := clip(tags[0][1], messageLimit)
-	if m := quotedPath.FindStringSubmatch(name); m != nil {
-		e.file = "salt://" + m[1]
-	} else {
-		e.nameless = fmt.Sprintf("the file %s (imported at %s)", name, loader)
+	e.problem, e.dataLine, e.data = inData.problem, inData.line, "the data that is loaded"
+	if tags := importTag.FindAllStringSubmatch(e.marked, 2); len(tags) == 1 {
+		name := clip(tags[0][1], messageLimit)
+		if m := quotedPath.FindStringSubmatch(name); m != nil {
+			inData.file = "salt://" + m[1]
+			return inData
+		}
+		e.data = describeImport(name)
 	}
 	return e
 }
@@ -212,7 +204,7 @@ func saltURL(saltenv, path string) string {
 
 // place is empty if nothing is known but the SLS.
 func (e renderError) place() string {
-	file := cmp.Or(clip(e.file, messageLimit), e.nameless)
+	file := cmp.Or(clip(e.file, messageLimit), e.unnamed)
 	switch {
 	case e.line == 0 && file == "":
 		return ""
@@ -223,6 +215,9 @@ func (e renderError) place() string {
 	if file != "" {
 		place += " of " + file
 	}
+	if e.startsStatement {
+		place = "in the statement that starts at " + place
+	}
 	if e.isRendered {
 		place += ", counted after Jinja"
 	}
@@ -231,7 +226,12 @@ func (e renderError) place() string {
 
 func (e renderError) String() string {
 	problem := clip(strings.TrimRight(e.problem, ". \r"), messageLimit)
-	if place := e.place(); place != "" {
+	switch place := e.place(); {
+	case e.dataLine > 0:
+		return fmt.Sprintf("%s; line %d, counted after Jinja, of %s at %s", problem, e.dataLine, e.data, cmp.Or(place, "an unknown line"))
+	case e.data != "":
+		return fmt.Sprintf("%s; in %s at %s", problem, e.data, cmp.Or(place, "an unknown line"))
+	case place != "":
 		return problem + "; " + place
 	}
 	return problem

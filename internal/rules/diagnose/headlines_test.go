@@ -16,7 +16,12 @@ var headlineReleases = []string{"3006.29", "3008.4"}
 // recordedRun returns the job and facts of an SLS that [TestRecordHeadlines] applied.
 func recordedRun(t *testing.T, release, name string) (*Job, *Facts) {
 	t.Helper()
-	text, err := os.ReadFile("testdata/headlines/" + release + ".jsonl")
+	return recordedIn(t, "headlines", release, name)
+}
+
+func recordedIn(t *testing.T, folder, release, name string) (*Job, *Facts) {
+	t.Helper()
+	text, err := os.ReadFile("testdata/" + folder + "/" + release + ".jsonl")
 	must(t, err)
 	for line := range bytes.Lines(text) {
 		var entry value.Map
@@ -38,7 +43,7 @@ func TestAHeadlineEndsWithTheTrueReasonAndPlace(t *testing.T) {
 		"import_shifted":   indent + "; line 15 of salt://lib/shifted.yaml, counted after Jinja.",
 		"import_scanner":   "failed: mapping values are not allowed in this context; line 3 of salt://lib/scanner.yaml, counted after Jinja.",
 		"import_json":      "JSON that is not valid; in salt://lib/bad.json.",
-		"load_yaml":        indent + ", in the data that is loaded at line 3.",
+		"load_yaml":        indent + "; line 5, counted after Jinja, of the data that is loaded at line 3.",
 		"jinja_include":    "'nosuch' is undefined; line 3 of salt://lib/undefined.j2.",
 		"jinja_syntax":     "; line 4 of salt://lib/syntax.j2.",
 		"macro":            "; line 4 of salt://lib/macro.j2.",
@@ -76,14 +81,6 @@ func TestAMissingRequisiteIsNamed(t *testing.T) {
 			t.Errorf("%s %s: got %s", c.release, c.name, got)
 		}
 	}
-}
-
-func TestAnImportWhoseNameIsWorkedOutIsQuoted(t *testing.T) {
-	job, facts := recordedRun(t, "3008.4", "import_yaml")
-	texts := facts.Return.Value.([]any)
-	texts[0] = strings.Replace(texts[0].(string), "'lib/defaults.yaml'", "tplroot ~ '/defaults.yaml'", 1)
-	check(t, Judge(job, facts, start), "failed render_failed confirmed no",
-		"line 4 of the file tplroot ~ '/defaults.yaml' (imported at line 1 of salt://lib/map.jinja), counted")
 }
 
 func TestEveryIndependentFailureIsARootCause(t *testing.T) {

@@ -105,12 +105,12 @@ func TestWhatRealSaltReturned(t *testing.T) {
 		{"YAML's problem is named, not what it was reading", "open_list", "failed render_failed confirmed no", "expected ',' or ']'; line 4,"},
 		{
 			"a line of Salt's own code is not the template's", "jinja_raises", "failed render_failed confirmed no",
-			`"sls":"broken.jinja_raises","line":4,"errors"`,
+			`"sls":"broken.jinja_raises","line":4,"source_line"`,
 		},
 		{"an imported template is named", "jinja_import", "failed render_failed confirmed no", `"line":3,"file":"salt://map.jinja"`},
 		{
 			"a missing template is called that", "no_template", "failed render_failed confirmed no",
-			"did not find the template nosuch.jinja; line 2.",
+			"the imported file nosuch.jinja was not found; line 2.",
 		},
 		{
 			"an SLS in Python gives its exception", "python", "failed render_failed confirmed no",

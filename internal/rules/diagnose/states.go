@@ -96,16 +96,15 @@ func (s State) lastWords() string {
 
 // readComment knows the comments whose first line lacks the reason.
 func readComment(comment string) string {
+	if e, found := templateError(comment); found {
+		return e.String() + "."
+	}
 	first, rest, _ := strings.Cut(comment, "\n")
 	switch {
 	case first == "The following requisites were not found:":
 		return sentence(first + " " + missingRequisites(rest))
 	case first == "check_cmd execution failed" && strings.TrimSpace(rest) != "":
 		return sentence(first + ": " + reasonIn(rest))
-	case strings.HasPrefix(first, "Unable to manage file: Jinja "):
-		e := readRenderError(anySaltenv, comment)
-		e.file = cmp.Or(e.file, "its template")
-		return e.String() + "."
 	}
 	return summarize(comment)
 }
@@ -177,7 +176,7 @@ func stateFailure(states []State, handled ...int) *Finding {
 		}
 		f.Roots = append(f.Roots, root)
 	}
-	return f
+	return f.withSourceAdvice(first)
 }
 
 func (s State) headline() string { return fmt.Sprintf("State %q failed: %s", s.ID, s.reason()) }
