@@ -2,7 +2,7 @@
 # Prints those Linux processes (with "salt", only Salt's), their descendants and the members
 # of their process groups. It only reads /proc. A line is:
 #   pid ppid group state cpu-ticks start-ticks bytes wait-channel command
-[ -r /proc/self/stat ] || exit 1
+[ -r /proc/self/stat ] || exit 0
 kind=$1 roots=
 shift
 for pid; do

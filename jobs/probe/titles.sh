@@ -22,8 +22,9 @@ describe() {
 }
 
 # This script runs as a job too. If that has no title, then neither have the others: they are
-# threads of the daemon, or the minion lacks setproctitle.
-[ -n "$(jid_of $PPID)" ] && describe $PPID || exit 1
+# threads of the daemon, or the minion lacks setproctitle. The missing last line says so, and no
+# exit code: with threads, Salt 3006 would give ours to another job.
+[ -n "$(jid_of $PPID)" ] && describe $PPID || exit 0
 daemon=$parent
 jobs=
 for process in $(processes); do
