@@ -79,7 +79,7 @@ func (h historyHandler) list(c *call) error {
 		Labels: q.Strings("label"), Since: q.Time("since", now), Until: q.Time("until", now),
 		MinionStatus: q.Choice("minion_status", append([]string{history.AnyStatus}, statuses...)...),
 		Changed:      q.OptionalBool("changed"), DryRun: q.OptionalBool("dry_run"), Words: q.Words("q"),
-		Cursor: q.String("cursor"), Limit: q.Limit(),
+		Schedule: q.String("schedule"), Cursor: q.String("cursor"), Limit: q.Limit(),
 	}
 	if filter.MinionStatus != "" && filter.Minion == "" {
 		q.Fault("minion_status", "minion_status needs minion, the id of the one whose status is meant.")

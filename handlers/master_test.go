@@ -168,6 +168,10 @@ func (m *master) CachedReturns(context.Context, string, []string) (map[string]sa
 	return nil, salt.ErrNoJobCache
 }
 
+func (m *master) CachedJob(context.Context, string) (salt.CachedJob, bool, error) {
+	return salt.CachedJob{}, false, nil
+}
+
 func (m *master) CachedMetadata(context.Context, string) (value.Map, bool, error) {
 	return nil, true, nil
 }

@@ -84,7 +84,8 @@ func newRoutes(o Options, limits *limits, streams *streams, metrics *metrics) []
 		{post, "/v1/jobs", byToken, "wait fail", audit.JobSubmit, jobs.submit},
 		{post, "/v1/jobs/preview", byToken, "", onlyRefusals, jobs.preview},
 		{get, "/v1/jobs", byToken,
-			"status phase function user minion minion_status origin cause label since until client parent q changed dry_run cursor limit",
+			"status phase function user minion minion_status origin cause label since until client parent q changed dry_run " +
+				"schedule cursor limit",
 			onlyRefusals, history.list},
 		{get, "/v1/jobs/{id}", byToken, "wait fail", onlyRefusals, history.get},
 		{get, "/v1/jobs/{id}/minions", byToken, "status cause results cursor limit", onlyRefusals, history.listMinions},

@@ -65,6 +65,10 @@ type Job struct {
 	// ParentCertainty is set where the parent is an orchestration.
 	ParentCertainty diagnose.Certainty `json:"parent_certainty,omitempty"`
 	Reaction        *ReactionLink      `json:"reaction,omitempty"`
+	// Schedule is the name of the Salt schedule that ran the job.
+	Schedule string `json:"schedule,omitempty"`
+	// StartUnknown means that the job was first heard of by its return, which does not say when it began.
+	StartUnknown bool `json:"start_unknown,omitempty"`
 
 	Labels    map[string]string `json:"labels"`
 	Sensitive bool              `json:"sensitive"`
@@ -118,6 +122,17 @@ func (j *Job) IsLocal() bool { return j.Client == ClientLocal }
 
 // IsOver reports whether the job has ended and nothing of it is still being stopped.
 func (j *Job) IsOver() bool { return j.Ended && j.Phase == "" }
+
+// Took is the time from the job's beginning to its end. A job that a minion began is created by its return.
+func (j *Job) Took() (took time.Duration, isKnown bool) {
+	if j.EndedAt == nil || j.StartUnknown {
+		return 0, false
+	}
+	if j.StartedAt != nil && j.StartedAt.Before(j.CreatedAt) {
+		return j.EndedAt.Sub(*j.StartedAt), true
+	}
+	return j.EndedAt.Sub(j.CreatedAt), true
+}
 
 // MayBeRunningOn lists those of the job's inline minions on which it may outlive its verdict.
 func (j *Job) MayBeRunningOn() (ids []string) {

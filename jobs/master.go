@@ -29,6 +29,7 @@ type Master interface {
 	HasJobCache() bool
 	CachedReturns(ctx context.Context, jid string, minions []string) (map[string]salt.Return, error)
 	CachedMetadata(ctx context.Context, jid string) (metadata value.Map, found bool, err error)
+	CachedJob(ctx context.Context, jid string) (job salt.CachedJob, found bool, err error)
 	// FindMarked is [salt.Master.FindPublished] for the publish with a mark.
 	FindMarked(ctx context.Context, since time.Time, mark Mark) (salt.Published, bool, error)
 	// FindMissed is [Gap.Find] in the master's job cache.

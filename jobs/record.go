@@ -39,6 +39,9 @@ type Record struct {
 	Omissions []Omission `json:"omissions,omitempty"`
 	// StepsJID is the jid in the tags of an orchestration's steps, if it is not the job's own.
 	StepsJID string `json:"steps_jid,omitempty"`
+	// Batches and Unrepeatable are for a job from outside.
+	Batches      *BatchRun    `json:"batches,omitempty"`
+	Unrepeatable Unrepeatable `json:"unrepeatable,omitempty"`
 
 	Key           string `json:"-"` // for idempotency
 	SealedRequest []byte `json:"-"` // the true request

@@ -53,6 +53,9 @@ func (j *Job) SummarizeTally(tally Tally) {
 	}
 }
 
+// leaveDoubt are the errors of a whole job that do not show a failure.
+var leaveDoubt = []diagnose.Code{diagnose.SubmitUnconfirmed, diagnose.NotFollowed}
+
 func (j *Job) statusFor(counts Counts) diagnose.Status {
 	masterErrors := j.MasterErrors()
 	refused := slices.ContainsFunc(masterErrors, func(f *diagnose.Finding) bool { return f.Code != diagnose.SubmitUnconfirmed })
@@ -65,7 +68,7 @@ func (j *Job) statusFor(counts Counts) diagnose.Status {
 		return diagnose.Canceled
 	case counts.Failed > 0, counts.Skipped > 0, refused:
 		return diagnose.Failed
-	case counts.Unknown > 0, masterErrors != nil, j.Error != nil && j.Error.Code == diagnose.SubmitUnconfirmed:
+	case counts.Unknown > 0, masterErrors != nil, j.Error != nil && slices.Contains(leaveDoubt, j.Error.Code):
 		return diagnose.Unknown
 	case j.Error != nil:
 		return diagnose.Failed

@@ -135,7 +135,7 @@ paths:
       description: |
         Includes jobs from outside Saltgate. A job must pass every filter. Jobs in a list have no `minions`, except with `minion_status`.
 
-        One request looks through at most 5,000 jobs for `q`, `changed`, `dry_run` and `minion_status`.
+        One request looks through at most 5,000 jobs for `q`, `changed`, `dry_run`, `schedule` and `minion_status`.
         So a page can be short or empty, and the list has ended only when `next` is null.
       parameters:
         - $ref: "#/components/parameters/Status"
@@ -150,6 +150,7 @@ paths:
         - {name: q, in: query, description: "Up to 16 words that the masked arguments must all hold, in any order and case.", schema: {type: string}}
         - {name: changed, in: query, description: "Whether a minion or a step changed something, or in a dry run would. With `minion`, whether that one did.", schema: {type: boolean}}
         - {name: dry_run, in: query, description: "The job's `dry_run`.", schema: {type: boolean}}
+        - {name: schedule, in: query, description: "The job's `schedule`.", schema: {type: string}}
         - {name: origin, in: query, description: "A job's `origin`. The CLI's is `master`.", schema: {type: string}}
         - {name: client, in: query, schema: {$ref: "#/components/schemas/Client"}}
         - {name: phase, in: query, description: "A job's `phase`, such as `awaiting_approval`.", schema: {type: string}}
@@ -824,6 +825,8 @@ components:
         sensitive: {type: boolean}
         request: {$ref: "#/components/schemas/JobRequest"}
         dry_run: {type: boolean, description: "The request asks a state function to change nothing, by `test` or `mock`. Or the job has ended, a state's result is null, and no state really changed anything."}
+        schedule: {type: string, description: The name of the Salt schedule that ran the job.}
+        start_unknown: {type: boolean, description: "The job was first heard of by its return, which does not say when it began. For a state run it does, and `started_at` is then before `created_at`."}
         salt_jobs:
           type: array
           description: "Every publish that was made for the job, up to 1,000."
@@ -1001,7 +1004,7 @@ components:
          credentials_expired, not_authorized, not_followed, rule_missing, invalid_reaction, queue_full]
     WarningCode:
       type: string
-      x-extensible-enum: [stalled, queued, allowed_failure, error_in_result, result_trimmed, lingering_process, returner_failed, late_return, syndics_left_out]
+      x-extensible-enum: [stalled, queued, allowed_failure, error_in_result, result_trimmed, lingering_process, returner_failed, late_return, duplicate_return, syndics_left_out]
     Executed: {type: string, enum: ["yes", "no", unknown], description: Whether the function started.}
     Error:
       type: object

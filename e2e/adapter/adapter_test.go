@@ -96,6 +96,9 @@ func (f *fixture) publish(t *testing.T) {
 	if !ok || fmt.Sprint(found) != fmt.Sprint(published) {
 		t.Errorf("FindPublished() = %v, %v; want %v", found, ok, published)
 	}
+	if job, ok, err := f.master.CachedJob(t.Context(), published.JID); !ok || err != nil || len(job.Minions) == 0 || !job.Call.Has("tgt") {
+		t.Errorf("CachedJob() = %v, %v, %v", job, ok, err)
+	}
 	if metadata, ok, err := f.master.CachedMetadata(t.Context(), published.JID); !ok || err != nil || !isOurs(metadata) {
 		t.Errorf("CachedMetadata() = %v, %v, %v", metadata, ok, err)
 	}

@@ -15,6 +15,7 @@ import (
 	"saltgate/e2e/harness"
 	"saltgate/events"
 	"saltgate/internal/base/paging"
+	"saltgate/internal/lab"
 	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
 )
@@ -92,6 +93,15 @@ func testOutsideJobs(t *testing.T, s *stack) {
 		t.Errorf("a job from outside has no deadline, and its jid finds it: %s", harness.Show(fromCLI))
 	}
 	harness.WantSuccess(t, awaitListed(t, c, "origin=minion&function=test.fib&minion=web1"), "")
+
+	if s.lab.Version() == lab.Salt3008 { // which sends all batches under one jid
+		_, _ = s.lab.Run(t.Context(), "salt", "-b1", "-L", "web1,web2", "test.retcode", "3")
+		batches := awaitListed(t, c, "origin=master&function=test.retcode")
+		if batches.Counts.Failed != 2 || len(batches.Target.List) != 2 {
+			t.Errorf("want one job with both minions: %s", harness.Show(batches))
+		}
+		c.Post("/v1/jobs/"+batches.ID+"/rerun", "").Want(http.StatusConflict)
+	}
 	wantNoNoise(t, c)
 }
 

@@ -160,7 +160,7 @@ func testLogout(t *testing.T, s *stack) {
 	owner.Post("/v1/logout", "").Want(http.StatusNoContent)
 	held.Release(t)
 	job = s.admin.For(t).Wait(job.ID)
-	harness.WantError(t, job.Error, diagnose.CredentialsExpired)
+	harness.WantError(t, job.Error, diagnose.CredentialsExpired, "Some minions had been sent it")
 	held.WantOnce(t, "web1")
 	if job.Counts.Succeeded != 1 || job.Counts.Skipped != 1 {
 		t.Errorf("want the rest skipped: %s", harness.Show(job))

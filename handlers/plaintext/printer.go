@@ -137,6 +137,9 @@ func (p *Printer) header(job *jobs.Job) {
 	if job.Counts.Total > 0 {
 		where += " (" + plural(job.Counts.Total, "minion") + ")"
 	}
+	if job.Schedule != "" {
+		where += fmt.Sprintf(" by the schedule %q", job.Schedule)
+	}
 	p.linef("job %s: %s on %s%s", job.ID, job.Function, where, via(job.Masters))
 }
 

@@ -49,8 +49,8 @@ func (p *Printer) summary(job *jobs.Job) {
 	if job.Status == diagnose.Unknown {
 		verdict = fmt.Sprintf("job %s ended with an unknown outcome", job.ID)
 	}
-	if job.EndedAt != nil {
-		verdict += " in " + elapsed(job.EndedAt.Sub(job.CreatedAt))
+	if took, isKnown := job.Took(); isKnown {
+		verdict += " in " + elapsed(took)
 	}
 	p.linef("%s%s", verdict, tally(job.Counts, p.changed()))
 }

@@ -51,40 +51,57 @@ func (c *jobCache) FindPublished(ctx context.Context, since time.Time, match fun
 // CachedMetadata returns the metadata of a job in the local job cache, which is nil if it has none.
 // The master stores a job only after it has announced it. It fails like [Master.FindPublished].
 func (c *jobCache) CachedMetadata(_ context.Context, jid string) (metadata value.Map, found bool, err error) {
-	cfg := c.config.get()
-	dir, ok := cfg.jobDir(jid)
-	if !ok {
-		return nil, false, ErrNoJobCache
-	}
-	stored, _, err := readPacked(filepath.Join(dir, ".load.p"))
-	if errors.Is(err, fs.ErrPermission) {
-		return nil, false, fmt.Errorf("read the job cache: %w", err)
-	}
-	load, _ := stored.(value.Map) // nil, too, while the file is half written
-	return storedLoad{fields: load}.metadata(), load != nil, nil
+	load, err := c.load(jid)
+	return load.metadata(), load.fields != nil, err
 }
 
 // EachCachedJob gives visit the jobs for minions that the local job cache got since the given
 // time, the one that changed last first, until it returns false. It fails like [Master.FindPublished].
 func (c *jobCache) EachCachedJob(ctx context.Context, since time.Time, visit func(CachedJob) bool) error {
 	return c.eachLoad(ctx, since, func(l storedLoad) bool {
-		command := l.fields.Str("cmd") // a runner's has none
-		if command != "publish" && command != "_return" {
-			return true
-		}
-		job := CachedJob{Published: l.published(), Time: l.written, ByMinion: command == "_return"}
-		if job.ByMinion && l.fields.Has("id") { // its target is the minion's own word
-			job.Minions, job.Missing = []string{l.fields.Str("id")}, nil
-		}
-		c.secrets.scrub(l.fields)
-		for _, key := range []string{"fun", "arg", "fun_args", "tgt", "tgt_type", "user"} {
-			if field, found := l.fields.Lookup(key); found && (key != "user" || !job.ByMinion) {
-				job.Call = job.Call.With(key, field)
-			}
-		}
-		job.Metadata = l.metadata()
-		return job.JID == "" || job.Minions == nil || visit(job)
+		job, isForMinions := c.jobOf(l)
+		return !isForMinions || visit(job)
 	})
+}
+
+// CachedJob returns one job for minions from the local job cache. It fails like [Master.FindPublished].
+func (c *jobCache) CachedJob(_ context.Context, jid string) (job CachedJob, found bool, err error) {
+	load, err := c.load(jid)
+	job, found = c.jobOf(load)
+	return job, found, err
+}
+
+// load has no fields if the cache lacks it, and while its file is half written.
+func (c *jobCache) load(jid string) (storedLoad, error) {
+	dir, ok := c.config.get().jobDir(jid)
+	if !ok {
+		return storedLoad{}, ErrNoJobCache
+	}
+	stored, written, err := readPacked(filepath.Join(dir, ".load.p"))
+	if errors.Is(err, fs.ErrPermission) {
+		return storedLoad{}, fmt.Errorf("read the job cache: %w", err)
+	}
+	fields, _ := stored.(value.Map)
+	return storedLoad{fields, dir, written}, nil
+}
+
+func (c *jobCache) jobOf(l storedLoad) (job CachedJob, isForMinions bool) {
+	command := l.fields.Str("cmd") // a runner's has none
+	if command != "publish" && command != "_return" {
+		return job, false
+	}
+	job = CachedJob{Published: l.published(), Time: l.written, ByMinion: command == "_return"}
+	if job.ByMinion && l.fields.Has("id") { // its target is the minion's own word
+		job.Minions, job.Missing = []string{l.fields.Str("id")}, nil
+	}
+	c.secrets.scrub(l.fields)
+	for _, key := range []string{"fun", "arg", "fun_args", "tgt", "tgt_type", "user", "schedule"} {
+		if field, found := l.fields.Lookup(key); found && (key != "user" || !job.ByMinion) {
+			job.Call = job.Call.With(key, field)
+		}
+	}
+	job.Metadata = l.metadata()
+	return job, job.JID != "" && job.Minions != nil
 }
 
 // storedLoad is what the master keeps of a publish, credentials included.

@@ -20,13 +20,14 @@ type Filter struct {
 	Labels       []string // each "name" or "name=value"
 	Since, Until time.Time
 
-	// The store has no index for the next four, so they are tested job by job, within [scanLimit].
+	// The store has no index for the next five, so they are tested job by job, within [scanLimit].
 
 	// MinionStatus is Minion's own. With it, each listed job holds that minion, less its result.
 	MinionStatus string
 	// Changed is about Minion if that is set, and else about any part of the job.
-	Changed *bool
-	DryRun  *bool
+	Changed  *bool
+	DryRun   *bool
+	Schedule string
 	// Words are looked for in the masked arguments.
 	Words search.Words
 
@@ -36,7 +37,7 @@ type Filter struct {
 
 // isSearch reports whether a field is set for which the store has no index.
 func (f *Filter) isSearch() bool {
-	return f.MinionStatus != "" || f.Changed != nil || f.DryRun != nil || len(f.Words) > 0
+	return f.MinionStatus != "" || f.Changed != nil || f.DryRun != nil || f.Schedule != "" || len(f.Words) > 0
 }
 
 // admits lets the store pass over the jobs that succeeded, which are most, if the minion must not have.
@@ -54,6 +55,7 @@ func (f *Filter) selects(view *View, cost *int) (bool, error) {
 	selected := (f.Status == "" || f.Status == string(job.Status)) &&
 		(f.Minion == "" || view.sees(f.Minion)) &&
 		(f.Cause == "" || job.HasCause(diagnose.Code(f.Cause))) &&
+		(f.Schedule == "" || f.Schedule == job.Schedule) &&
 		(f.DryRun == nil || *f.DryRun == job.IsDryRun())
 	if selected && len(f.Words) > 0 {
 		text := search.Text(job.Request.Args, job.Request.Kwargs)

@@ -50,6 +50,10 @@ func (removed) CachedReturns(context.Context, string, []string) (map[string]salt
 	return nil, salt.ErrUnreachable
 }
 
+func (removed) CachedJob(context.Context, string) (salt.CachedJob, bool, error) {
+	return salt.CachedJob{}, false, salt.ErrNoJobCache
+}
+
 func (removed) CachedMetadata(context.Context, string) (value.Map, bool, error) {
 	return nil, false, salt.ErrUnreachable
 }

@@ -15,16 +15,30 @@ import (
 func (m *master) FindMissed(ctx context.Context, gap jobs.Gap) ([]salt.CachedJob, error) {
 	return gap.Find(ctx, func(_ context.Context, since time.Time, visit func(salt.CachedJob) bool) error {
 		for _, p := range slices.Backward(m.published("*")) {
-			job := salt.CachedJob{
-				Published: salt.Published{JID: p.jid, Minions: p.minions}, Time: p.at, Metadata: p.Metadata,
-				Call: value.MapOf("fun", p.Function, "arg", p.busArguments(), "tgt", p.Target, "user", p.User),
-			}
-			if p.minions != nil && !p.at.Before(since) && !visit(job) {
+			if p.minions != nil && !p.at.Before(since) && !visit(p.cached()) {
 				break
 			}
 		}
 		return nil
 	})
+}
+
+func (m *master) CachedJob(_ context.Context, jid string) (salt.CachedJob, bool, error) {
+	var hides bool
+	m.locked(func() { hides = m.hidesJobs })
+	for _, p := range m.published("*") {
+		if p.jid == jid && !hides {
+			return p.cached(), true, nil
+		}
+	}
+	return salt.CachedJob{}, false, nil
+}
+
+func (p publication) cached() salt.CachedJob {
+	return salt.CachedJob{
+		Published: salt.Published{JID: p.jid, Minions: p.minions}, Time: p.at, Metadata: p.Metadata,
+		Call: value.MapOf("fun", p.Function, "arg", p.busArguments(), "tgt", p.Target, "user", p.User),
+	}
 }
 
 // history describes all jobs, oldest first.

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"saltgate/internal/base/glob"
 	"saltgate/internal/base/suggest"
 	"saltgate/internal/base/validation"
+	"saltgate/internal/base/value"
 	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/salt"
 	"saltgate/jobs"
@@ -140,19 +142,43 @@ func (s *Service) trueRequest(view *history.View) (jobs.Request, error) {
 	case !view.IsOwner && hasSecrets:
 		return masked, fmt.Errorf("%w: the job has secret arguments, so only its owner can rerun it", jobs.ErrForbidden)
 	case view.Record.Owner == "":
-		return outsideRequest(masked)
+		return outsideRequest(&view.Record)
 	}
 	return s.history.OpenRequest(&view.Record)
 }
 
+// whyNoRerun finishes "Saltgate did not send this job".
+var whyNoRerun = map[jobs.Unrepeatable]string{
+	jobs.ArgumentsUnknown: "and cannot repeat its arguments exactly; submit it anew",
+	jobs.TargetUnknown:    "and heard only its returns, so its target is not known; submit it anew",
+	jobs.RanInBatches:     "and cannot repeat the pace of its batches; submit it anew, as a rollout",
+}
+
 // outsideRequest rebuilds a request from what the bus showed of a job from outside.
-func outsideRequest(r jobs.Request) (jobs.Request, error) {
-	if strings.Contains(r.Function, ",") || slices.ContainsFunc(r.Args, salt.ReadAsKeyword) {
-		return r, fmt.Errorf("%w: Saltgate did not send this job and cannot repeat its arguments exactly; submit it anew",
-			jobs.ErrNothingToRerun)
+func outsideRequest(rec *jobs.Record) (jobs.Request, error) {
+	r, why := rec.Job.Request, rec.Unrepeatable
+	if why == "" && !hasExactArguments(&rec.Job) {
+		why = jobs.ArgumentsUnknown
+	}
+	if why != "" {
+		return r, fmt.Errorf("%w: Saltgate did not send this job %s", jobs.ErrNothingToRerun, whyNoRerun[why])
+	}
+	if rec.Job.Origin == jobs.OriginMinion { // whose id, read as a glob, may match others
+		r = r.OnMinions([]string{r.Target.Expression})
 	}
 	r.Kwargs = r.Kwargs.Without(jobs.OrchestrationJID)
 	return r, nil
+}
+
+func hasExactArguments(job *jobs.Job) bool {
+	r := job.Request
+	if n := len(r.Args); job.Origin == jobs.OriginMinion && n > 0 && len(r.Kwargs) == 0 {
+		if _, mayBeKeywords := r.Args[n-1].(value.Map); mayBeKeywords {
+			return false
+		}
+	}
+	isTrimmed := bytes.Contains(value.JSON([]any{r.Args, r.Kwargs}), []byte("VALUE_TRIMMED"))
+	return !isTrimmed && !strings.Contains(r.Function, ",") && !slices.ContainsFunc(r.Args, salt.ReadAsKeyword)
 }
 
 // keepToMasters keeps a rerun from masters that the job never went to, where its target or function

@@ -26,7 +26,7 @@ func TestAJobIsSentOnceWithItsUsersToken(t *testing.T) {
 		job := w.submit(ops, `{"target": "web*", "function": "cmd.run", "args": ["FOO=1 make"]}`)
 		w.equal(describe(job), "running web1=pending web2=pending")
 		w.returns(job, "web1", false, 0)
-		w.returns(job, "web1", "a second return", 1)
+		w.returns(job, "web1", false, 0)
 		w.returns(job, "web2", "", 3)
 		w.equal(string(w.want(job, "failed web1=succeeded web2=nonzero_exit").Minions[1].Result), "false")
 		sent := w.master.published("*")

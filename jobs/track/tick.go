@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"saltgate/internal/rules/diagnose"
+	"saltgate/jobs/track/bus"
 	"saltgate/jobs/track/open"
 	"saltgate/jobs/track/watch"
 )
@@ -74,6 +75,7 @@ func (t inLoop) sweep(now, caughtUp time.Time) {
 	for _, handler := range t.handlers {
 		handler.RetryPostponed()
 	}
+	bus.ExpireBatches(t.table, caughtUp)
 	t.limitOutsideJobs(now)
 	t.stopper.FollowLeftovers(now)
 	t.table.ForgetEnded(now)

@@ -49,6 +49,10 @@ func (c *connector) handlers() map[string]wire.Handler {
 			found.Value, found.Found, err = m.CachedMetadata(ctx, jid)
 			return found, err
 		}),
+		opCachedJob: wire.Handle(func(ctx context.Context, jid string) (found optional[salt.CachedJob], err error) {
+			found.Value, found.Found, err = m.CachedJob(ctx, jid)
+			return found, err
+		}),
 		opFindMarked: wire.Handle(func(ctx context.Context, q markQuery) (found optional[salt.Published], err error) {
 			found.Value, found.Found, err = m.FindMarked(ctx, q.Since, q.Mark)
 			return found, err

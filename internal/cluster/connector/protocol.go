@@ -63,6 +63,7 @@ const (
 	opCachedReturns = "cached_returns"
 	opMetadata      = "cached_metadata"
 	opFindMarked    = "find_marked"
+	opCachedJob     = "cached_job"
 	opFindMissed    = "find_missed"
 	opLogin         = "login"
 	opLookupToken   = "lookup_token"

@@ -28,6 +28,7 @@ func TestTheProtocolIsFrozen(t *testing.T) {
 		opCachedReturns: {cacheQuery{}, map[string]salt.Return{}},
 		opMetadata:      {"", optional[value.Map]{}},
 		opFindMarked:    {markQuery{}, optional[salt.Published]{}},
+		opCachedJob:     {"", optional[salt.CachedJob]{}},
 		opFindMissed:    {jobs.Gap{}, []salt.CachedJob{}},
 		opLogin:         {login{}, salt.Token{}},
 		opLookupToken:   {"", salt.Token{}},

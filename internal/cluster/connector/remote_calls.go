@@ -153,6 +153,13 @@ func (r *Remote) CachedMetadata(ctx context.Context, jid string) (value.Map, boo
 	return found.Value, found.Found, err
 }
 
+// CachedJob implements [jobs.Master].
+func (r *Remote) CachedJob(ctx context.Context, jid string) (salt.CachedJob, bool, error) {
+	found, err := call[optional[salt.CachedJob]](ctx, r, opCachedJob, jid)
+	found.Value.Time = shift(found.Value.Time, -r.ClockAhead())
+	return found.Value, found.Found, err
+}
+
 // FindMarked implements [jobs.Master].
 func (r *Remote) FindMarked(ctx context.Context, since time.Time, mark jobs.Mark) (salt.Published, bool, error) {
 	found, err := call[optional[salt.Published]](ctx, r, opFindMarked, markQuery{shift(since, r.ClockAhead()), mark})

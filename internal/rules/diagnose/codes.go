@@ -57,6 +57,7 @@ const (
 	LingeringProcess Code = "lingering_process"
 	LateReturn       Code = "late_return"
 	ReturnerFailed   Code = "returner_failed"
+	DuplicateReturn  Code = "duplicate_return"
 	SyndicsLeftOut   Code = "syndics_left_out"
 )
 
@@ -265,6 +266,10 @@ var warningCodes = []description{
 	{
 		LateReturn, "The result came after Saltgate had given a verdict, and replaced it.",
 		"If this is common, raise timeout or connect_timeout.",
+	},
+	{
+		DuplicateReturn, "One id answered twice, with different results.",
+		"Two machines, or two salt-minion processes, probably share this id and its key. Give each its own.",
 	},
 }
 

@@ -47,16 +47,18 @@ type Options struct {
 // Handler handles one master's events.
 type Handler struct {
 	Options
-	conn      *open.Conn
-	gap       gapState
-	postponed postponed
-	marks     marks
-	saltCalls *saltCalls
+	conn        *open.Conn
+	gap         gapState
+	postponed   postponed
+	marks       marks
+	saltCalls   *saltCalls
+	batches     *batchRuns
+	unannounced unannounced
 }
 
 // New returns the handler for a master.
 func New(o Options, conn *open.Conn) *Handler {
-	return &Handler{Options: o, conn: conn, marks: newMarks(), saltCalls: newSaltCalls()}
+	return &Handler{Options: o, conn: conn, marks: newMarks(), saltCalls: newSaltCalls(), batches: newBatchRuns(o, conn)}
 }
 
 // event is a bus event, with what its tag and its marks say.
@@ -69,6 +71,8 @@ type event struct {
 	genuine bool
 	// ahead is its masking, if that was done outside the loop.
 	ahead *mask.Ahead
+	// lookedUp means that the job cache has been asked for its job.
+	lookedUp bool
 }
 
 // read finds out who sent an event. A minion can fire any tag, but the master then sets cmd and the true id.
@@ -112,6 +116,9 @@ func (h *Handler) handleWith(raw salt.Event, ahead *mask.Ahead) {
 	if e.tag.Kind == "ret" && e.genuine && e.Data.Str("fun") == jobs.FindJob {
 		h.Watcher.Overhear(h.conn, e.sender, e.Data.Map("return"), e.Received)
 	}
+	if e.tag.Kind == "new" && e.genuine {
+		h.batches.notePing(e)
+	}
 	if h.postponed.has(e) || h.handle(e) != nil {
 		h.postpone(e)
 	}
@@ -133,6 +140,16 @@ func (h *Handler) handleProbe(e *event) bool {
 // handle fails, and has then done nothing, if the store cannot say whose job the event is about.
 func (h *Handler) handle(e *event) (err error) {
 	if taken, err := h.holdForMark(e); taken || err != nil {
+		return err
+	}
+	if taken, err := h.holdForLoad(e); taken || err != nil {
+		return err
+	}
+	if strings.HasPrefix(e.Tag, batchTagPrefix) {
+		job, err := h.batches.hear(e)
+		if err == nil {
+			h.passOn(e, job)
+		}
 		return err
 	}
 	if strings.HasPrefix(e.Tag, report.TagPrefix) {
@@ -212,7 +229,11 @@ func (h *Handler) handleJobEvent(job *open.Job, e *event) {
 	}
 	masked := h.Table.Masking().Event(about, e.Data, e.ahead)
 	if job.IsLocal() && !job.Record.Staged && (kind == "new" || kind == "minions") {
-		h.Publisher.Named(job.PublishOf(h.conn, e.tag.JID), e.Data.Strings("minions"), e.Received)
+		p := job.PublishOf(h.conn, e.tag.JID)
+		if job.Record.Batches != nil { // so that a later batch gets its time to start
+			p.Published = e.Received
+		}
+		h.Publisher.Named(p, e.Data.Strings("minions"), e.Received)
 	}
 	if kind == "ret" && m != nil {
 		h.handleReturn(m, e, masked)

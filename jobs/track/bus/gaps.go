@@ -159,7 +159,10 @@ func (h *Handler) beginMissed(cached salt.CachedJob) {
 	if known, err := h.Table.LoadByJID(h.conn, cached.JID); known != nil || err != nil || h.Committer.Failing() {
 		return
 	}
-	o := outsideJob{client: jobs.ClientLocal, origin: jobs.OriginMaster, load: cached.Call, published: cached.Published, at: cached.Time}
+	o := outsideJob{
+		client: jobs.ClientLocal, origin: jobs.OriginMaster, load: cached.Call.With("metadata", cached.Metadata),
+		published: cached.Published, at: cached.Time, wasMissed: true,
+	}
 	if cached.ByMinion {
 		o.origin, o.minion = jobs.OriginMinion, cached.Minions[0]
 	}

@@ -69,6 +69,9 @@ func (h *Handler) acceptReturn(m *open.Minion, e *event, result any, encoded val
 	ret := diagnose.Return{Value: result, Masked: isMasked, Nested: e.Data.Str("out") == "nested"}
 	ret.Retcode, ret.Retcodes = salt.ReadRetcode(e.Data)
 	ret.Success = ret.Retcode == 0 && succeeded
+	if m.Returned && !job.FromOutside() && !hasSecret(m, e) { // the job cache keeps only the first, so it cannot confirm this one
+		return
+	}
 	h.saltCalls.join(m, e.Data)
-	h.Judge.Accept(m, ret, encoded, e.Received)
+	h.Judge.AcceptFromBus(m, ret, encoded, e.Received)
 }

@@ -22,6 +22,10 @@ type Minion struct {
 	Extra    bool // see [jobs.MinionRecord.Extra]
 	Returned bool
 	Hold     Hold
+	// ReturnDigest tells its return from another. It is zero unless this run of the gateway heard that on the bus.
+	ReturnDigest uint64
+	// AnsweredTwice means that its id has sent different returns.
+	AnsweredTwice bool
 	// LocalJID is the jid that the minion knows a salt-call by.
 	LocalJID string
 	// UnsavedResult is JSON that has yet to be committed.

@@ -220,5 +220,5 @@ func (j *Job) awaitsNames() bool {
 			return true
 		}
 	}
-	return false
+	return j.Record.Batches != nil
 }

@@ -126,6 +126,7 @@ func (pb *Publisher) passOverLost(job *open.Job, due []*open.Minion, now time.Ti
 
 // skipRest ends the minions that were never sent the job. why is nil for a cancel.
 func (pb *Publisher) skipRest(job *open.Job, why *diagnose.Finding, now time.Time) {
+	why = forWholeJob(job, why)
 	for _, m := range job.Filter((*open.Minion).IsWaiting) {
 		switch {
 		case job.IsLocal():
@@ -137,6 +138,26 @@ func (pb *Publisher) skipRest(job *open.Job, why *diagnose.Finding, now time.Tim
 			pb.Judge.End(m, diagnose.Verdict{Status: diagnose.Failed, Error: why}, now)
 		}
 	}
+}
+
+// forWholeJob makes the reason for skipping the rest true of a job that some minions have had. It
+// names none, since a reader's rights may hide them.
+func forWholeJob(job *open.Job, why *diagnose.Finding) *diagnose.Finding {
+	sent := job.Filter(func(m *open.Minion) bool {
+		return m.Publish != nil && (m.Error == nil || m.Error.Executed != diagnose.No)
+	})
+	if why == nil || len(sent) == 0 {
+		return why
+	}
+	whole := *why
+	whole.Executed = diagnose.Maybe
+	if slices.ContainsFunc(sent, func(m *open.Minion) bool { return m.Returned || m.StartedAt != nil }) {
+		whole.Executed = diagnose.Yes
+	}
+	if why.Code != diagnose.ErrorBudgetSpent && why.Code != diagnose.NoFreePlace { // which say so themselves
+		whole.Message += " Some minions had been sent it by then; the skipped ones never were."
+	}
+	return &whole
 }
 
 // abandonRestored ends the waiting minions of a staged job that comes from a backup. The

@@ -1,6 +1,8 @@
 package verdict
 
 import (
+	"hash/maphash"
+	"slices"
 	"time"
 
 	"saltgate/internal/base/value"
@@ -37,15 +39,10 @@ func (j *Judge) Accept(m *open.Minion, ret diagnose.Return, encoded value.Encode
 	if encoded == nil {
 		encoded = j.Encode(ret.Value)
 	}
-	if m.Job.Record.SyncsCompanion && isSyncResult(ret.Value) {
-		ret.Retcode, ret.Success = 0, true
-	}
+	ret = withOwnRetcode(m, ret)
 	m.Returned = true
-	m.Facts.Key, m.Facts.Return = "", &ret
-	m.UnsavedResult, m.ResultBytes = encoded, len(encoded)
-	m.Retcode, m.ResultMasked = new(ret.Retcode), ret.Masked
+	j.keepReturn(m, ret, encoded)
 	m.Publish.LatestFirstSign = now
-	j.completeProgress(m, ret.Value)
 	findBadValues(m, ret.Value)
 	j.Steps.Finish(m, ret.Value)
 	m.Hold = holdAfterReturn(m, ret)
@@ -62,12 +59,73 @@ func (j *Judge) Accept(m *open.Minion, ret diagnose.Return, encoded value.Encode
 	j.End(m, v, now)
 }
 
+var digestSeed = maphash.MakeSeed()
+
+// AcceptFromBus is [Judge.Accept] for a minion's return on the bus, where its id can answer twice.
+// If either answer is a failure, the minion has failed.
+func (j *Judge) AcceptFromBus(m *open.Minion, ret diagnose.Return, encoded value.Encoded, now time.Time) {
+	if encoded == nil {
+		encoded = j.Encode(ret.Value)
+	}
+	digest := maphash.Bytes(digestSeed, encoded)
+	if !m.Returned {
+		m.ReturnDigest = digest
+		j.Accept(m, ret, encoded, now)
+		return
+	}
+	ret = withOwnRetcode(m, ret)
+	sameRetcode := m.Retcode == nil || *m.Retcode == ret.Retcode
+	if sameRetcode && digest == m.ReturnDigest { // a minion sends its return again if the master is slow to answer
+		return
+	}
+	v := Diagnose(m.Publish, &diagnose.Facts{Minion: m.ID, Return: &ret}, now)
+	stoodWell := m.Status == diagnose.Succeeded || !m.Status.Ended() && m.Facts.Return.Retcode == 0
+	replaces := stoodWell && v.Status == diagnose.Failed
+	// With no digest, the first came from the job cache or the store. Its text may differ there by masks and trimming.
+	if sameRetcode && m.ReturnDigest == 0 && !replaces {
+		return
+	}
+	m.AnsweredTwice = true
+	switch {
+	case replaces:
+		j.keepReturn(m, ret, encoded)
+		if m.Status.Ended() {
+			v.Changed = v.Changed || m.Changed
+			j.End(m, v, now)
+		}
+	case m.Status.Ended() && !slices.ContainsFunc(m.Warnings, isDuplicateWarning):
+		m.Warnings = append(slices.Clone(m.Warnings), duplicateWarning()) // events share the old list
+		m.MarkUpdated()
+	}
+}
+
+func isDuplicateWarning(w *diagnose.Finding) bool { return w.Code == diagnose.DuplicateReturn }
+
+func duplicateWarning() *diagnose.Finding {
+	return diagnose.NewFinding(diagnose.DuplicateReturn, diagnose.Confirmed, diagnose.Yes,
+		"This id answered twice, with different results. If one is a failure, it is the one shown.")
+}
+
+func withOwnRetcode(m *open.Minion, ret diagnose.Return) diagnose.Return {
+	if m.Job.Record.SyncsCompanion && isSyncResult(ret.Value) {
+		ret.Retcode, ret.Success = 0, true
+	}
+	return ret
+}
+
 // isSyncResult reports a sync that ran to its end. That sets no return code, so any that comes with it
 // is another job's: where jobs are threads, Salt gives each the code of the one that began last,
 // which may be a probe. The minion's answer about its companion decides.
 func isSyncResult(result any) bool {
 	synced, _ := result.(value.Map)
 	return synced.Has("executors") && synced.Has("modules")
+}
+
+func (j *Judge) keepReturn(m *open.Minion, ret diagnose.Return, encoded value.Encoded) {
+	m.Facts.Key, m.Facts.Return = "", &ret
+	m.UnsavedResult, m.ResultBytes = encoded, len(encoded)
+	m.Retcode, m.ResultMasked = new(ret.Retcode), ret.Masked
+	j.completeProgress(m, ret.Value)
 }
 
 func holdAfterReturn(m *open.Minion, ret diagnose.Return) open.Hold {

@@ -104,7 +104,9 @@ func (j *Judge) setWarnings(m *open.Minion, warnings []*diagnose.Finding) {
 // End gives a minion its verdict, or replaces the one that it had.
 func (j *Judge) End(m *open.Minion, v diagnose.Verdict, now time.Time) {
 	late := m.Status.Ended()
-	if late {
+	if m.AnsweredTwice {
+		v.Warnings = append(v.Warnings, duplicateWarning())
+	} else if late {
 		v.Warnings = append(v.Warnings, lateReturnWarning(m))
 	}
 	if v.Status == diagnose.Canceled {

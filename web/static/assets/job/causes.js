@@ -27,7 +27,7 @@ const ALLOWED_OMISSION = {
  * @param {JobActions} actions
  */
 export function causeCards(page, job, groups, selected, actions) {
-  const stopped = job.error && isConsequence(job.error) ? job.error : undefined;
+  const stopped = job.error && (isConsequence(job.error) || wasCutOff(job)) ? job.error : undefined;
   // The error of a master whose minions have it too is told in their card.
   const refusals = (job.masters ?? []).flatMap(({ name, error }) =>
     (error && !groups.some(({ code, minions }) => code === error.code && minions.some(({ master }) => master === name)) ? [{ name, error }] : []));
@@ -71,16 +71,26 @@ function leftOutCard({ causes, left_out: ids = [] }) {
 }
 
 /**
- * The gateway's "did not run" holds only for the minions that a rollout skipped, and its hint is for the API.
+ * @param {Job} job
+ * @returns {boolean} Whether it went to some of its minions and skipped the rest.
+ */
+function wasCutOff({ counts }) {
+  return counts.skipped > 0 && counts.skipped < counts.total;
+}
+
+/**
+ * Tells who got the job and who did not. The gateway's hint for a spent budget is for the API.
  * @param {Page} page
  * @param {Job} job
  * @param {Finding} error
  * @param {JobActions} actions
  */
 function stoppedCard(page, job, error, actions) {
-  const { skipped } = job.counts;
-  const finding = { ...error, executed: undefined, hint: "Fix the causes above, then rerun it. To go on without the minions that failed, run the skipped alone." };
+  const { skipped, total } = job.counts;
+  const hint = isConsequence(error) ? "Fix the causes above, then rerun it. To go on without the minions that failed, run the skipped alone." : error.hint;
+  const finding = { ...error, executed: undefined, hint };
   return findingCard(finding, { look: "failed", aside: actions.forStoppedRollout(job) },
+    !isConsequence(error) && h("p", null, `${count(total - skipped, "minion")} had a turn before that. Each shows its own outcome.`),
     skipped > 0 && h("p", null, h("a", { href: page.urlWith({ status: "skipped", cause: "", minion: "" }) }, count(skipped, "minion")), " never got the job."));
 }
 

@@ -1,10 +1,10 @@
 /** @import {Child} from "../lib/dom.js" */
 /** @import {Counts, Job} from "../lib/types.js" */
 import { h } from "../lib/dom.js";
-import { clip, duration, elapsed, number, stamp, targetText } from "../lib/format.js";
+import { clip, duration, number, stamp, targetText } from "../lib/format.js";
 import { argumentText, spellUnseen } from "../lib/line.js";
 import { links } from "../lib/links.js";
-import { isOwn } from "../parts/jobs.js";
+import { beganAt, isOwn, took } from "../parts/jobs.js";
 import { facts } from "../parts/layout.js";
 import { masterChips } from "../parts/masters.js";
 import { age, countsBar, jobStatus } from "../parts/status.js";
@@ -30,8 +30,9 @@ export function jobHeader(job, counts, actions) {
       ["Target", [h("span.mono", null, clip(targetText(job), 120)), type && type !== "glob" && type !== "list" && ` (${type})`]],
       [job.masters?.length === 1 ? "Master" : "Masters", job.masters && masterChips(job.masters)],
       ["By", [job.user || "unknown", job.origin !== "api" && ` (${job.origin})`]],
-      [job.started_at ? "Started" : "Submitted", [stamp(job.created_at), h("span.muted", null, " · ", age(job.created_at))]],
-      [job.ended ? "Took" : job.status === "pending" ? "Waiting for" : "Running for", elapsed(job.created_at, job.ended_at)],
+      ["Schedule", job.schedule && h("a", { href: links.history({ schedule: job.schedule }) }, spellUnseen(job.schedule))],
+      [job.start_unknown ? "Returned" : job.started_at ? "Started" : "Submitted", [stamp(beganAt(job)), h("span.muted", null, " · ", age(beganAt(job)))]],
+      [job.ended ? "Took" : job.status === "pending" ? "Waiting for" : "Running for", took(job)],
       ["Deadline", !job.ended && job.deadline && age(job.deadline)],
       ["Rollout", rollout && paceText(rollout, job.request.rollout?.pause)],
       // No event carries a running rollout's errors.

@@ -116,6 +116,8 @@
  * @property {boolean} sensitive
  * @property {JobRequest} request
  * @property {boolean} dry_run
+ * @property {string} [schedule]
+ * @property {boolean} [start_unknown]
  * @property {string} created_at
  * @property {string | null} started_at
  * @property {string | null} ended_at

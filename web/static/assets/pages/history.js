@@ -16,7 +16,7 @@ import { STATUSES } from "../parts/status.js";
 
 const FILTERS = [
   "q", "minion", "minion_status", "status", "function", "user", "label", "cause", "origin", "changed", "dry_run", "since", "until",
-  "parent", "phase",
+  "parent", "phase", "schedule",
 ];
 const SWITCH = ["true", "false"];
 const { timeZone } = new Intl.DateTimeFormat().resolvedOptions();
@@ -43,7 +43,7 @@ export function historyPage(page) {
   const codes = knownValues(page, "ErrorCode");
 
   /** @param {Record<string, string>} filters */
-  const filterFields = ({ minion, parent, phase }) => filterBar(
+  const filterFields = ({ minion, parent, phase, schedule }) => filterBar(
     textFilter(page, "q", "Search", "In the arguments"),
     textFilter(page, "minion", "Minion", "Its whole id"),
     minion && choiceFilter(page, "minion_status", "Its outcome", STATUSES, words, "any"),
@@ -56,6 +56,7 @@ export function historyPage(page) {
     choiceFilter(page, "changed", minion ? "Changes on it" : "Changes", SWITCH, (on) => (on === "true" ? "Some" : "None")),
     choiceFilter(page, "dry_run", "Dry run", SWITCH, (on) => (on === "true" ? "Only dry runs" : "Only real runs")),
     periodFilters(page),
+    schedule && choiceFilter(page, "schedule", "Schedule", [], String),
     parent && choiceFilter(page, "parent", "Parent", [], String),
     phase && choiceFilter(page, "phase", "Phase", []));
 

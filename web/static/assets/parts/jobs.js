@@ -60,6 +60,15 @@ export function errorLine(error) {
 }
 
 /**
+ * A job that a minion began is created by its return, and so starts before that.
+ * @param {Job} job
+ */
+export const beganAt = ({ created_at: created, started_at: started }) => (started && Date.parse(started) < Date.parse(created) ? started : created);
+
+/** @param {Job} job */
+export const took = (job) => (job.start_unknown ? "unknown" : elapsed(beganAt(job), job.ended_at));
+
+/**
  * What a list must tell of a job besides its status.
  * @param {Job} job
  */
@@ -67,6 +76,7 @@ export function jobMarks(job) {
   const { stalled, changed } = job.counts;
   const marks = [
     isStalled(job) && statusText("warning", stalled > 0 ? `Stalled on ${count(stalled, "minion")}` : "Stalled"),
+    job.schedule && h("span.tag", null, `Schedule ${clip(job.schedule, 40)}`),
     job.dry_run && h("span.tag", null, "Dry run"),
     changed > 0 && statusText("changed", `${job.dry_run ? "Would change" : "Changed"} ${count(changed, "minion")}`),
   ];
@@ -86,7 +96,7 @@ const columns = [
   { label: "Succeeded", cell: minionsCell, style: "fit wide-only" },
   { label: "By", cell: (job) => h("span.cut", null, job.user, job.origin !== "api" && h("span.muted", null, ` · ${job.origin}`)), style: "fit wide-only" },
   { label: "Submitted", cell: (job) => exactTime(job.created_at), style: "fit end muted" },
-  { label: "Took", cell: (job) => elapsed(job.created_at, job.ended_at), style: "fit end muted wide-only" },
+  { label: "Took", cell: took, style: "fit end muted wide-only" },
 ];
 
 /** @param {Job[]} jobs */
