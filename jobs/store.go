@@ -111,4 +111,6 @@ type LastSeen struct {
 	At        time.Time
 	Companion string // its version, or empty if none is known
 	Master    string // through which it was seen; not stored
+	// SilentSince is since when it has left a job and its probes unanswered, by a verdict. A sign of life clears it.
+	SilentSince time.Time
 }

@@ -1209,7 +1209,16 @@ components:
           x-extensible-enum: [online, offline, unknown]
           description: |
             `online`: it spoke in the last minute, or the master lists it as connected and no other listed minion has its addresses.
-            `offline`: it has dropped off that list while Saltgate watched, and has not spoken since. Otherwise `unknown`.
+            `offline`: it has dropped off that list while Saltgate watched, or a job has found it silent, and it has not spoken since.
+            Otherwise `unknown`, as for one that is connected and was found silent.
+        offline_since: {type: string, format: date-time, description: When an offline minion was first found gone. It left between `last_seen` and then.}
+        denied_key:
+          type: object
+          description: A second key for this id that the master has denied, as after a rebuild. The filter `key=denied` also lists these minions.
+          required: [at, stale]
+          properties:
+            at: {$ref: "#/components/schemas/OptionalTime"}
+            stale: {type: boolean, description: "The minion has been heard from since, with its accepted key."}
         connected:
           type: boolean
           nullable: true

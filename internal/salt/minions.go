@@ -24,6 +24,18 @@ type Keys struct {
 	Syndics []string `wire:"Syndics"`
 	// Digests has one entry for each of Accepted, or none at all. See [Keys.Digest].
 	Digests []string `wire:"Digests"`
+	// DeniedAt has one entry for each of Denied, or none at all. See [Keys.Denial].
+	DeniedAt []time.Time `wire:"DeniedAt"`
+}
+
+// Denial reports whether the master holds a denied key for an id, whatever other key it has. at is
+// when it wrote that key, or zero if the keys are not files. Salt 3008 writes only a key's first denial.
+func (k Keys) Denial(id string) (at time.Time, denied bool) {
+	i, denied := slices.BinarySearch(k.Denied, id)
+	if denied && i < len(k.DeniedAt) {
+		at = k.DeniedAt[i]
+	}
+	return at, denied
 }
 
 // State returns "accepted", "pending", "rejected", "denied", or "" for an unknown
@@ -100,6 +112,13 @@ func readKeys(pkiDir string) (Keys, error) {
 				*list.ids = append(*list.ids, entry.Name())
 			}
 		}
+	}
+	for _, id := range keys.Denied {
+		var at time.Time
+		if info, err := os.Stat(filepath.Join(pkiDir, "minions_denied", id)); err == nil {
+			at = info.ModTime()
+		}
+		keys.DeniedAt = append(keys.DeniedAt, at)
 	}
 	return keys, nil
 }

@@ -1,4 +1,5 @@
-// Package lastseen remembers when each minion last gave a sign of life, and whether it has the companion.
+// Package lastseen remembers when each minion last gave a sign of life, since when it has given none, and
+// whether it has the companion.
 package lastseen
 
 import (
@@ -38,6 +39,17 @@ type entry struct {
 	unsaved bool
 	// companionLost is when the companion was last found gone. It is not stored.
 	companionLost time.Time
+	// away is nil unless a time without a connection is known. It is not stored.
+	away *away
+}
+
+// newest is the time of the latest news of the minion.
+func (e *entry) newest() time.Time {
+	times := []time.Time{e.At, e.SilentSince}
+	if e.away != nil {
+		times = append(times, e.away.Since)
+	}
+	return slices.MaxFunc(times, time.Time.Compare)
 }
 
 // New returns an empty table.
@@ -74,7 +86,10 @@ func (t *Table) See(minion, master string, at time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	e := t.changeLocked(minion)
-	e.At, e.Master = *jobs.Stamp(at), master
+	e.At, e.Master, e.SilentSince = *jobs.Stamp(at), master, time.Time{}
+	if e.away != nil && e.away.Until.IsZero() {
+		e.away.Until = at
+	}
 }
 
 // SetCompanion notes the version of a minion's companion, or "" for none. A change is saved at once.
@@ -110,12 +125,17 @@ func (t *Table) setCompanionLocked(e *entry, version string) {
 	}
 }
 
-func (t *Table) changeLocked(minion string) *entry {
+func (t *Table) entryLocked(minion string) *entry {
 	e := t.known[minion]
 	if e == nil {
 		e = &entry{minion: minion}
 		t.known[minion] = e
 	}
+	return e
+}
+
+func (t *Table) changeLocked(minion string) *entry {
+	e := t.entryLocked(minion)
 	if !e.unsaved {
 		e.unsaved = true
 		t.unsaved = append(t.unsaved, e)
@@ -169,7 +189,7 @@ func (t *Table) clearOld(now time.Time) {
 	if len(t.known) > t.limit {
 		times := make([]time.Time, 0, len(t.known))
 		for _, e := range t.known {
-			times = append(times, e.At)
+			times = append(times, e.newest())
 		}
 		slices.SortFunc(times, time.Time.Compare)
 		if cut := times[len(times)-t.limit]; cut.After(oldest) {
@@ -177,7 +197,7 @@ func (t *Table) clearOld(now time.Time) {
 		}
 	}
 	for minion, e := range t.known {
-		if e.At.Before(oldest) {
+		if e.newest().Before(oldest) {
 			t.changeLocked(minion).LastSeen = jobs.LastSeen{}
 		}
 	}

@@ -103,6 +103,10 @@ func (r *Remote) Fire(ctx context.Context, tag string, data value.Map) error {
 // Keys gives the last list while the connector is away, as a master's own files would while it is down.
 func (r *Remote) Keys(ctx context.Context) (salt.Keys, error) {
 	keys, err := call[salt.Keys](ctx, r, opKeys, none{})
+	ahead := r.ClockAhead()
+	for i, at := range keys.DeniedAt {
+		keys.DeniedAt[i] = shift(at, -ahead)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err == nil {

@@ -20,6 +20,7 @@ var ErrNotFound = errors.New("no such minion")
 
 const (
 	keyAccepted = "accepted"
+	keyDenied   = "denied"
 	keyMissing  = "missing"
 )
 
@@ -27,7 +28,7 @@ const (
 var shownGrains = []string{"os", "os_family", "osrelease", "kernel", "saltversion"}
 
 // KeyStates lists the states of a minion's key.
-func KeyStates() []string { return []string{keyAccepted, "pending", "rejected", "denied"} }
+func KeyStates() []string { return []string{keyAccepted, "pending", "rejected", keyDenied} }
 
 // Master is all that this package needs from the Salt master.
 type Master interface {
@@ -45,6 +46,10 @@ type Minion struct {
 	ID       string `json:"id"`
 	Key      string `json:"key"`
 	Presence string `json:"presence"`
+	// OfflineSince is when it was first found gone. It is nil unless it is offline.
+	OfflineSince *time.Time `json:"offline_since,omitempty"`
+	// DeniedKey is a second key for this id, if a master has denied one.
+	DeniedKey *DeniedKey `json:"denied_key,omitempty"`
 	// Masters are those of a cluster that have its key in that state.
 	Masters []string `json:"masters,omitempty"`
 	// Connected is the master's own view, which goes by addresses. Nil means that it gave none.
@@ -53,6 +58,13 @@ type Minion struct {
 	Grains    value.Map  `json:"grains"`
 	// Companion is its version, or nil if it has not been seen there, or is known to be gone.
 	Companion *string `json:"companion"`
+}
+
+// DeniedKey is a key that a master has denied, because it has another for the same id.
+type DeniedKey struct {
+	At *time.Time `json:"at"` // nil if the master does not tell
+	// Stale means that the minion has been heard from since, so that it does not depend on this key.
+	Stale bool `json:"stale"`
 }
 
 // Filter selects minions. Empty fields select all.
@@ -101,7 +113,8 @@ func (f *Fleet) List(ctx context.Context, v jobs.Viewer, filter Filter) (paging.
 			continue
 		}
 		state, where := keyOf(all, id)
-		if state == "" || filter.Key != "" && state != filter.Key {
+		selected := filter.Key == "" || filter.Key == state || filter.Key == keyDenied && denialOf(where, id) != nil
+		if state == "" || !selected {
 			continue
 		}
 		if len(page.Items) == filter.Limit {
@@ -133,15 +146,21 @@ func (f *Fleet) describe(ctx context.Context, id, key string, where []listing) M
 			m.Masters = append(m.Masters, name)
 		}
 	}
+	seen := f.lastSeen(id)
+	if denial := denialOf(where, id); denial != nil && key != keyDenied {
+		m.DeniedKey = &DeniedKey{Stale: key == keyAccepted && denial.IsStale(seen.At)}
+		if !denial.At.IsZero() {
+			m.DeniedKey.At = jobs.Stamp(denial.At)
+		}
+	}
 	if key != keyAccepted {
 		return m // what is cached under this id may be of another machine
 	}
-	seen := f.lastSeen(id)
 	var grains value.Map
 	for i, l := range where { // online on any master wins, and offline only if it is so on all
-		presence, connected := l.presence.current(ctx).judge(id, seen.At, time.Now())
-		if i == 0 || presence == Online && m.Presence != Online || m.Presence == Offline {
-			m.Presence, m.Connected = presence, connected
+		s := l.presence.current(ctx).judge(id, seen, time.Now())
+		if i == 0 || s.presence == Online && m.Presence != Online || m.Presence == Offline {
+			m.Presence, m.Connected, m.OfflineSince = s.presence, s.connected, s.offlineSince
 		}
 		if grains == nil {
 			grains, _ = l.master.Grains(id)

@@ -25,6 +25,8 @@ type master struct {
 	lookup    any
 	noPillar  string // a minion
 	seen      map[string]time.Time
+	silent    map[string]time.Time
+	deniedAt  time.Time
 }
 
 func (m *master) Config() *salt.Config {
@@ -32,7 +34,10 @@ func (m *master) Config() *salt.Config {
 }
 
 func (m *master) Keys(context.Context) (salt.Keys, error) {
-	return salt.Keys{Accepted: []string{"db1", "web1", "web2", "web3", "web4"}, Pending: []string{"web9"}, Denied: []string{"web1"}}, nil
+	return salt.Keys{
+		Accepted: []string{"db1", "web1", "web2", "web3", "web4"}, Pending: []string{"web9"},
+		Denied: []string{"web1"}, DeniedAt: []time.Time{m.deniedAt},
+	}, nil
 }
 
 func (m *master) Grains(id string) (value.Map, bool) {
@@ -55,7 +60,7 @@ func (m *master) WithCachedPillar(_ context.Context, ids []string) ([]string, er
 func (m *master) Lookup(context.Context, string, value.Map) (any, error) { return m.lookup, m.err }
 
 func (m *master) fleet() *fleet.Fleet {
-	return fleet.New(func(id string) jobs.LastSeen { return jobs.LastSeen{At: m.seen[id]} }, m)
+	return fleet.New(func(id string) jobs.LastSeen { return jobs.LastSeen{At: m.seen[id], SilentSince: m.silent[id]} }, m)
 }
 
 func (m *master) Name() string { return m.name }
@@ -103,6 +108,33 @@ func TestPresenceClaimsOnlyWhatIsKnown(t *testing.T) {
 		time.Sleep(2 * time.Minute)
 		want("with no master and no event, nothing is known", "unknown unknown unknown unknown unknown")
 	})
+}
+
+func TestASilentMinionIsOfflineSinceItWasMissed(t *testing.T) {
+	seen, missed := time.Now().Add(-20*time.Second), time.Now().Add(-10*time.Second).Truncate(time.Second)
+	m := &master{connected: []string{"web1", "web2", "web3"}, seen: map[string]time.Time{}, silent: map[string]time.Time{}}
+	for id, want := range map[string]string{"db1": fleet.Offline, "web2": fleet.Offline, "web1": fleet.Unknown} {
+		m.seen[id], m.silent[id] = seen, missed
+		got, err := m.fleet().Get(t.Context(), prefix(""), id)
+		saysSince := got.OfflineSince != nil && got.OfflineSince.Equal(missed)
+		if err != nil || got.Presence != want || saysSince != (want == fleet.Offline) {
+			t.Errorf("%s is %s since %v, %v; want %s", id, got.Presence, got.OfflineSince, err, want)
+		}
+	}
+}
+
+func TestADeniedKeyIsListedBesideTheAcceptedOne(t *testing.T) {
+	m := &master{deniedAt: time.Now().Add(-time.Hour)}
+	for heard, stale := range map[time.Duration]bool{-time.Minute: false, time.Minute: true} {
+		m.seen = map[string]time.Time{"web1": m.deniedAt.Add(heard)}
+		page, err := m.fleet().List(t.Context(), prefix(""), fleet.Filter{Key: "denied", Limit: 10})
+		if err != nil || len(page.Items) != 1 {
+			t.Fatalf("got %v, %v", page.Items, err)
+		}
+		if got := page.Items[0]; got.Key != "accepted" || got.DeniedKey == nil || got.DeniedKey.Stale != stale {
+			t.Errorf("heard %v after the denial: got %s with %+v", heard, got.Key, got.DeniedKey)
+		}
+	}
 }
 
 func TestPagesHoldEachVisibleMinionOnce(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/salt"
 	"saltgate/jobs"
 )
@@ -51,6 +52,16 @@ func keyOf(all []listing, id string) (state string, where []listing) {
 		}
 	}
 	return state, where
+}
+
+// denialOf returns the latest denial of a key for an id, or nil.
+func denialOf(where []listing, id string) (latest *diagnose.Denial) {
+	for _, l := range where {
+		if at, denied := l.keys.Denial(id); denied && (latest == nil || at.After(latest.At)) {
+			latest = &diagnose.Denial{At: at}
+		}
+	}
+	return latest
 }
 
 // join makes one forecast of those of several masters. A minion needs only one that will send to it.

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"saltgate/jobs"
 )
 
 // The presence of a minion.
@@ -42,10 +44,8 @@ type connectedList struct {
 	addresses map[string]string
 	// sameAddress counts the listed minions that have the same addresses.
 	sameAddress map[string]int
-	// lastListed is when a minion that has dropped off the list was last on it.
-	lastListed map[string]time.Time
-	// answeredAt is the time of the answer that the maps are from.
-	answeredAt time.Time
+	// droppedAt is when a minion that was on the list was first found missing.
+	droppedAt map[string]time.Time
 }
 
 func (p *presence) current(ctx context.Context) *connectedList {
@@ -58,21 +58,22 @@ func (p *presence) current(ctx context.Context) *connectedList {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), listTimeout)
 	defer cancel()
+	asked := time.Now()
 	ids, err := p.master.Connected(ctx)
 	next := *p.last
 	next.answered = false
 	if err == nil {
-		next = p.readLocked(ids)
+		next = p.readLocked(ids, asked)
 	}
 	next.at = time.Now()
 	p.last = &next
 	return p.last
 }
 
-func (p *presence) readLocked(ids []string) connectedList {
+func (p *presence) readLocked(ids []string, asked time.Time) connectedList {
 	next := connectedList{
-		answered: true, answeredAt: time.Now(),
-		addresses: make(map[string]string, len(ids)), sameAddress: map[string]int{}, lastListed: map[string]time.Time{},
+		answered:  true,
+		addresses: make(map[string]string, len(ids)), sameAddress: map[string]int{}, droppedAt: map[string]time.Time{},
 	}
 	for _, id := range ids {
 		addresses, known := p.last.addresses[id]
@@ -85,32 +86,45 @@ func (p *presence) readLocked(ids []string) connectedList {
 	}
 	remember := func(id string, at time.Time) {
 		if _, listed := next.addresses[id]; !listed {
-			next.lastListed[id] = at
+			next.droppedAt[id] = at
 		}
 	}
-	for id, at := range p.last.lastListed {
+	for id, at := range p.last.droppedAt {
 		remember(id, at)
 	}
 	for id := range p.last.addresses {
-		remember(id, p.last.answeredAt)
+		remember(id, asked)
 	}
 	return next
 }
 
-// judge says online or offline only where the list can be believed, or the minion was just seen.
-func (r *connectedList) judge(id string, lastSeen, now time.Time) (presence string, connected *bool) {
+// standing is a minion's presence on one master.
+type standing struct {
+	presence  string
+	connected *bool
+	// offlineSince is when it was first found gone, if it is offline.
+	offlineSince *time.Time
+}
+
+// judge says online or offline only where the list can be believed, the minion was just seen, or a
+// verdict has found it silent.
+func (r *connectedList) judge(id string, seen jobs.LastSeen, now time.Time) standing {
+	s := standing{presence: Unknown}
 	addresses, listed := r.addresses[id]
 	if r.answered {
-		connected = &listed
+		s.connected = &listed
 	}
-	lastListed, dropped := r.lastListed[id]
+	surelyConnected := r.answered && listed && addresses != "" && r.sameAddress[addresses] == 1
+	goneSince := seen.SilentSince
+	if at := r.droppedAt[id]; r.answered && seen.At.Before(at) && (goneSince.IsZero() || at.Before(goneSince)) {
+		goneSince = at
+	}
 	switch {
-	case r.answered && dropped && !lastSeen.After(lastListed):
-		return Offline, connected
-	case now.Sub(lastSeen) < recentlySeen:
-		return Online, connected
-	case r.answered && listed && addresses != "" && r.sameAddress[addresses] == 1:
-		return Online, connected
+	case surelyConnected && !goneSince.IsZero(): // it is frozen, or was cut off, or came back unheard
+	case !goneSince.IsZero():
+		s.presence, s.offlineSince = Offline, jobs.Stamp(goneSince)
+	case surelyConnected, now.Sub(seen.At) < recentlySeen:
+		s.presence = Online
 	}
-	return Unknown, connected
+	return s
 }

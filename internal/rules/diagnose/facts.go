@@ -46,6 +46,7 @@ type Facts struct {
 
 	Started     time.Time // the first sign that the job is there
 	LastRunning time.Time // the latest such sign
+	LastProbed  time.Time // the latest that was an answer to a probe
 	PID         int
 	// Behind is set while the job waits for its turn, to the jid ahead or "unknown".
 	Behind string

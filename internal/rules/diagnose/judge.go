@@ -143,10 +143,12 @@ func judgeAbsent(job *Job, f *Facts, now time.Time) Verdict {
 	absentFor := now.Sub(f.AbsentSince)
 	// No answer is awaited that could change the picture, and none was missed.
 	settled := (!f.Examining || absentFor >= ReturnWindow) && !f.mayHaveMissedEvents()
-	absentAfterRestart := !f.Restarted.IsZero() && f.LastAbsent.After(f.Restarted)
+	absentAfterRestart := !f.Restarted.IsZero() && f.LastAbsent.After(f.Restarted) && !f.wasRejoining(f.Restarted)
 	switch {
 	case f.Signal != nil && f.LastAbsent.After(f.Signal.At):
 		return failed(killedFailure(f))
+	case settled && f.wasAway(job) && absentFor >= minSilence:
+		return failed(awayFailure(f.Away))
 	case settled && absentAfterRestart && absentFor >= minSilence:
 		return unknown(restartFailure(f))
 	case settled && f.Mismatch != nil && !f.hasStarted():
@@ -157,7 +159,7 @@ func judgeAbsent(job *Job, f *Facts, now time.Time) Verdict {
 		return open(job, f, now)
 	case f.mayHaveMissedEvents():
 		return unknown(missedFailure(job, f, "The job is no longer on the minion"))
-	case f.Unanswered >= lostProbes && f.silence(now) >= f.patience(job, lostAfter/2):
+	case f.Unanswered >= lostProbes && f.silence(now) >= f.patience(job, lostAfter/2) && !f.wasRejoining(f.AbsentSince):
 		const message = "The minion no longer had the job, and then stopped answering before a return came."
 		return unknown(NewFinding(MinionLost, Inferred, f.executed(), message,
 			"absent_since", formatTime(f.AbsentSince), "probes", f.Unanswered))
@@ -186,11 +188,11 @@ func returnMayYetCome(job *Job, f *Facts, now time.Time) bool {
 }
 
 func restartFailure(f *Facts) *Finding {
-	certainty := Inferred
-	if f.hasStarted() {
-		certainty = Confirmed
+	certainty, message := Confirmed, "The minion restarted before it returned, and no longer has the job."
+	if !f.hasStarted() {
+		certainty = Inferred
+		message = "The minion started after the job was sent, and does not have it. Either it restarted, or it had not connected yet."
 	}
-	const message = "The minion restarted before it returned, and no longer has the job."
 	return NewFinding(MinionRestarted, certainty, f.executed(), message, "restarted_at", formatTime(f.Restarted))
 }
 
@@ -251,7 +253,7 @@ func Overdue(job *Job, f *Facts) Verdict {
 			found.With("open_jobs", f.Crowd)
 			found.Hint = "The minion started no probe, as at its process_count_max. The job may be running, or may yet run."
 		case !f.hasStarted():
-			found.Hint = "Nothing came from the minion, which may be down. A longer timeout gives probes the time to tell."
+			found.Hint = unstartedHint(job, f)
 		}
 	}
 	if f.PID != 0 {

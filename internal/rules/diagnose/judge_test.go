@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"flag"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -111,7 +112,16 @@ func checkClaims(t *testing.T, claims []claim) {
 			for _, learn := range c.facts {
 				learn(job, facts)
 			}
-			check(t, Judge(job, facts, at(c.now)), c.want, c.says)
+			v := Judge(job, facts, at(c.now))
+			hint, isHint := strings.CutPrefix(c.says, "hint: ")
+			if !isHint {
+				check(t, v, c.want, c.says)
+				return
+			}
+			check(t, v, c.want, "")
+			if !strings.Contains(v.Error.Hint, hint) {
+				t.Errorf("the hint %q lacks %q", v.Error.Hint, hint)
+			}
 		})
 	}
 }
@@ -197,6 +207,61 @@ func TestWhatASilenceMeansDependsOnTheMinion(t *testing.T) {
 		{"and is not lost", 99, []fact{seen(10), silentLater, linked(LinkUp), crowded}, "running +stalled", "may also be frozen"},
 		{"not even at the deadline", 104, []fact{silent, linked(LinkUp), crowded}, "failed timeout inferred unknown !", `"open_jobs":4`},
 		{"one that is not connected is not full", 10, []fact{silent, linked(LinkDown), crowded}, gone, ""},
+	})
+}
+
+func denied(when float64) fact { return func(_ *Job, f *Facts) { f.Denial = &Denial{At: at(when)} } }
+func probed(when float64) fact { return func(_ *Job, f *Facts) { f.LastProbed = at(when) } }
+func away(a Away) fact         { return func(_ *Job, f *Facts) { f.Away = &a } }
+
+func TestADeniedKeyExplainsOnlyASilenceThatFollowsIt(t *testing.T) {
+	const gone = "failed unreachable inferred unknown"
+	silent, down := unanswered(2, 1.5), linked(LinkDown)
+	checkClaims(t, []claim{
+		{"a rebuilt minion", 10, []fact{silent, down, heard(-900), denied(-60)}, gone, "has denied another key"},
+		{"one never heard", 10, []fact{silent, down, denied(-60)}, gone, `"denied_at":"2026-03-01T11:59:00`},
+		{"one heard since", 10, []fact{silent, down, heard(-30), denied(-60)}, gone, "hint: Check that salt-minion is running"},
+		{"one that is connected", 40, []fact{silent, linked(LinkUp), denied(-60)}, gone + " !", "hint: full disk"},
+		{"one that returns", 1, []fact{denied(-60), returns(0)}, "succeeded", ""},
+	})
+}
+
+func TestAMinionThatStartsNoJobsIsNotCalledDown(t *testing.T) {
+	const silent, overdue = "failed unreachable inferred unknown !", "failed timeout inferred unknown !"
+	checkClaims(t, []claim{
+		{"connected", 40, []fact{unanswered(2, 1.5), linked(LinkUp)}, silent, "is connected, but starts no jobs"},
+		{"perhaps connected", 10, []fact{unanswered(2, 1.5), linked(LinkShared)}, silent, "hint: full disk"},
+		{"connected, with beacons that break each silence", 104, []fact{heard(103), linked(LinkUp)}, overdue, "hint: full disk"},
+		{"behind NAT, with beacons", 104, []fact{heard(103), linked(LinkUnlisted)}, overdue, "hint: is alive"},
+	})
+}
+
+func TestAMinionThatHadNotConnectedYet(t *testing.T) {
+	const missed, mayHaveRun = "failed unreachable inferred no", "unknown minion_restarted inferred unknown"
+	joins := func(a Away, more ...fact) []fact { return append(more, away(a), restarted(5), gone(6, 6)) }
+	newKey := Away{Since: at(-1), NewKey: true, Until: at(5), Announced: true}
+	sameKey := newKey
+	sameKey.HeardBefore = at(-60)
+	checkClaims(t, []claim{
+		{"with a new key", 9, joins(newKey), missed, "had not connected yet"},
+		{"and still has not", 10, []fact{unanswered(2, 1.5), away(Away{Since: at(-1), NewKey: true})}, missed, "hint: acceptance_wait_time"},
+		{"after it was found offline", 9, joins(Away{Since: at(-60), Until: at(5), Announced: true}), missed, "hint: is connected now"},
+		{"but not if that was found later", 9, joins(Away{Since: at(3), Until: at(5), Announced: true}), mayHaveRun, "Either"},
+		{"nor if it was back in time", 9, joins(Away{Since: at(-9), NewKey: true, Until: at(-1), Announced: true}), mayHaveRun, ""},
+		{"nor if it may have kept its connection", 9, joins(sameKey, noStartEvent), mayHaveRun, ""},
+		{"nor if the job was seen", 9, joins(newKey, seen(2)), "unknown minion_restarted confirmed yes", ""},
+	})
+}
+
+func TestACompanionsReportDoesNotEndAnOutage(t *testing.T) {
+	const lost = "unknown master_lost inferred yes"
+	reported := func(more ...fact) []fact { return append(more, seen(12), outlived(10)) }
+	checkClaims(t, []claim{
+		{"its start event is no restart", 50, reported(restarted(14), gone(15, 45)), lost, ""},
+		{"unless it had answered a probe", 50, reported(probed(12), restarted(14), gone(15, 45)), "unknown minion_restarted confirmed yes", ""},
+		{"it gets the time to rejoin", 60, reported(unanswered(3, 13)), "running", ""},
+		{"and is then not called lost", 104, reported(unanswered(3, 13)), lost + " !", ""},
+		{"unless it had rejoined", 60, reported(probed(12), unanswered(3, 13)), "unknown minion_lost inferred yes !", ""},
 	})
 }
 
@@ -316,6 +381,7 @@ func TestAnyFactsEndByTheDeadlineAndItsGrace(t *testing.T) {
 			behind("unknown"), blind(when()), restarted(when()), cutOff(when()), othersAnswered(when()), signalled(when()),
 			examining, refusing, lingering, unwatched, noCache, noReply, key("denied"), died("new"), runner(true),
 			linked(LinkUp), linked(LinkShared), heard(when()), crowded, slow, awaitsLink,
+			denied(when()), outlived(when()), away(Away{Since: at(-1), NewKey: true, Until: at(when()), Announced: true}),
 			returns(1), canceled(outcome), killedAtDeadline(outcome),
 		}
 		job, facts := newJob(), &Facts{}

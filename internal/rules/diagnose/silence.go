@@ -59,6 +59,10 @@ type Contact struct {
 	// Crowd is how many jobs it has, if a probe waits behind them and it has never been seen to have
 	// room for one beside so many. It may then be at its process_count_max. Otherwise Crowd is 0.
 	Crowd int
+	// Denial is set if the master holds a denied key beside the minion's own.
+	Denial *Denial
+	// Away is the latest time in which it had no connection, if one is known.
+	Away *Away
 }
 
 // mayBeFull reports whether a full minion explains the silence.
@@ -99,6 +103,12 @@ func (f *Facts) silence(now time.Time) time.Duration {
 	return now.Sub(f.SilentSince)
 }
 
+// wasRejoining reports whether the minion may still have been looking for a restarted master at the given
+// time. The companion's reports get through before that is over, so only an answer to a probe shows its end.
+func (f *Facts) wasRejoining(at time.Time) bool {
+	return f.OutlivedOutage.After(f.LastProbed) && at.Before(f.OutlivedOutage.Add(rejoinTime))
+}
+
 // judgeSilent judges a minion that does not answer probes. ok is false while the silence proves nothing.
 func judgeSilent(job *Job, f *Facts, now time.Time) (v Verdict, ok bool) {
 	if f.SilentSince.IsZero() {
@@ -107,7 +117,7 @@ func judgeSilent(job *Job, f *Facts, now time.Time) (v Verdict, ok bool) {
 	silence := f.silence(now)
 	pastDeadline := !now.Before(job.Deadline)
 	switch {
-	case f.mayHaveMissedEvents():
+	case f.mayHaveMissedEvents(), f.wasRejoining(f.SilentSince):
 		if silence >= rejoinTime || pastDeadline && silence >= DeadlineGrace {
 			found := missedFailure(job, f, "The minion has not answered since")
 			return unknown(f.addSilence(found, silence)).maybeRunning(), true
@@ -142,18 +152,6 @@ func hadTimeToConnect(job *Job, f *Facts, now time.Time) bool {
 		timeout += linkWait
 	}
 	return now.Sub(job.Published) >= timeout && f.silence(now) >= f.patience(job, silence)
-}
-
-func unreachable(job *Job, f *Facts, now time.Time) Verdict {
-	waited := formatDuration(now.Sub(job.Published).Truncate(time.Second))
-	found := NewFinding(Unreachable, Inferred, Maybe, fmt.Sprintf("The minion answered neither the job nor a probe in %s.", waited))
-	if f.Link == LinkUp {
-		found.Message = fmt.Sprintf("The minion is connected, but answered neither the job nor a probe in %s.", waited)
-		found.Hint = "It may be frozen, overloaded, out of disk space or at its process_count_max, or its network may have just failed."
-	}
-	v := failed(f.addSilence(found, f.silence(now)))
-	v.MayBeRunning = f.mayHaveGotJob(job)
-	return v
 }
 
 func (f *Facts) addSilence(found *Finding, silence time.Duration) *Finding {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"strings"
 	"time"
 
 	"saltgate/internal/store"
@@ -89,7 +90,17 @@ func (r reader) LastSeen() (map[string]jobs.LastSeen, error) {
 		var minion, companion string
 		var lastSeen int64
 		err := rows.Scan(&minion, &lastSeen, &companion)
-		sightings[minion] = jobs.LastSeen{At: time.UnixMicro(lastSeen).UTC(), Companion: companion}
+		minion, isSilence := strings.CutPrefix(minion, silencePrefix)
+		seen, at := sightings[minion], time.UnixMicro(lastSeen).UTC()
+		if isSilence {
+			seen.SilentSince = at
+		} else {
+			seen.At, seen.Companion = at, companion
+		}
+		if !seen.SilentSince.After(seen.At) {
+			seen.SilentSince = time.Time{}
+		}
+		sightings[minion] = seen
 		return err
 	})
 }

@@ -30,7 +30,20 @@ func (t writer) saveBatch(b jobs.Batch) error {
 	return nil
 }
 
+// silencePrefix marks the row of sightings that holds a minion's [jobs.LastSeen.SilentSince]. No id has
+// a slash. The row is outdated, and not deleted, by a later sign of life, which so costs no second write.
+const silencePrefix = "silent/"
+
 func (t writer) saveLastSeen(minion string, seen jobs.LastSeen) error {
+	if seen == (jobs.LastSeen{}) || !seen.SilentSince.IsZero() {
+		if err := t.saveSighting(silencePrefix+minion, jobs.LastSeen{At: seen.SilentSince}); err != nil {
+			return err
+		}
+	}
+	return t.saveSighting(minion, seen)
+}
+
+func (t writer) saveSighting(minion string, seen jobs.LastSeen) error {
 	if seen == (jobs.LastSeen{}) {
 		return t.Queue(`DELETE FROM sightings WHERE clipped(minion) = clipped(?) AND minion = ?`, minion, minion)
 	}

@@ -172,6 +172,9 @@ func (h *Handler) handle(e *event) (err error) {
 		if e.sender != "" && e.Tag == "salt/minion/"+e.sender+"/start" {
 			h.Watcher.HandleRestart(h.conn, e.sender, e.Received)
 		}
+		if e.genuine && e.Tag == "salt/key" {
+			h.Watcher.HandleKeyEvent(h.conn, e.Event)
+		}
 	}
 	return nil
 }

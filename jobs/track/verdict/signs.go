@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs/track/open"
 )
 
@@ -20,6 +21,18 @@ func (j *Judge) SeenAlive(conn *open.Conn, minion string, at time.Time) {
 		}
 		m.Facts.Unanswered, m.Facts.SilentSince = 0, time.Time{}
 		m.Facts.Heard = at
+	}
+}
+
+// noteSilence keeps what a verdict from silence shows of the minion itself, for its presence and its later jobs.
+func (j *Judge) noteSilence(m *open.Minion, v diagnose.Verdict, now time.Time) {
+	f := &m.Facts
+	if f.SilentSince.IsZero() || v.Error == nil || v.Error.Code != diagnose.Unreachable && v.Error.Code != diagnose.MinionLost {
+		return
+	}
+	j.Table.LastSeen.Miss(m.ID, f.SilentSince)
+	if f.Link == diagnose.LinkDown && !f.AwaitsLink {
+		j.Table.LastSeen.FindDisconnected(m.ID, m.Conn().Name(), now)
 	}
 }
 

@@ -44,6 +44,7 @@ func (j *Judge) Decide(m *open.Minion, now time.Time) {
 	case fromSilence && killsAtDeadline(m, v, now):
 		m.RequestStop(diagnose.Stop{Cause: v.Error}, m.Job.User)
 	default:
+		j.noteSilence(m, v, now)
 		j.End(m, v, now)
 	}
 }

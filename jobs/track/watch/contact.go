@@ -25,6 +25,8 @@ const (
 // linkList is a master's list of connected minions.
 type linkList struct {
 	salt.Links
+	// keys has only the denied ones.
+	keys salt.Keys
 	// askedAt is when the list was asked for, and answered whether it then came.
 	askedAt  time.Time
 	answered bool
@@ -67,10 +69,26 @@ func (w *Watcher) noteContact(m *open.Minion, now time.Time) {
 	if f.AwaitsLink || now.Sub(list.askedAt) >= maxLinksAge {
 		w.askLinks(m.Conn(), now)
 	}
-	f.Link = list.linkOf(m.ID)
+	f.Link, f.Denial = list.linkOf(m.ID), nil
+	if at, denied := list.keys.Denial(m.ID); denied {
+		f.Denial = &diagnose.Denial{At: at}
+	}
+	w.noteAway(m)
 	wantsQuickVerdict := f.Started.IsZero() && m.Publish.ConnectTimeout < w.table.Settings.ConnectTimeout
 	if now.Sub(waitingSince) >= crowdAfter && !wantsQuickVerdict {
 		f.Crowd = w.crowdOn(m, pace.WaitingSince, now)
+	}
+}
+
+func (w *Watcher) noteAway(m *open.Minion) {
+	m.Facts.Away = w.table.LastSeen.Away(m.ID, m.Conn().Name(), m.Conn().ConnectedAt)
+}
+
+// HandleKeyEvent takes the master's news of a change to a minion's key.
+func (w *Watcher) HandleKeyEvent(conn *open.Conn, e salt.Event) {
+	id, act := e.Data.Str("id"), e.Data.Str("act")
+	if id != "" && (act == "accept" || act == "accepted") { // the second is Salt 3008's word
+		w.table.LastSeen.AcceptKey(id, conn.Name(), e.Received)
 	}
 }
 
@@ -82,12 +100,17 @@ func (w *Watcher) askLinks(conn *open.Conn, now time.Time) {
 	list.asking = true
 	w.table.Loop.Background(func(ctx context.Context) func() {
 		links, err := conn.Links(ctx)
+		keys, keysErr := conn.Keys(ctx)
 		rest := max(minLinksAge, linksCostFactor*time.Since(now))
 		return func() {
 			if err != nil {
 				w.table.Log.Warn("cannot ask the master which minions are connected", "master", conn.SaltName(), "error", err)
 			}
-			*list = linkList{Links: links, askedAt: now, answered: err == nil, notBefore: now.Add(rest)}
+			if keysErr != nil {
+				w.table.Log.Warn("cannot ask the master which keys it has denied", "master", conn.SaltName(), "error", keysErr)
+			}
+			denied := salt.Keys{Denied: keys.Denied, DeniedAt: keys.DeniedAt}
+			*list = linkList{Links: links, keys: denied, askedAt: now, answered: err == nil, notBefore: now.Add(rest)}
 		}
 	})
 }

@@ -137,8 +137,10 @@ func (w *Watcher) handleRunning(conn *open.Conn, minion string, a *probe.Answer)
 			verdict.SeenQueued(m, ahead)
 		case present:
 			m.Watch.LastListed, m.Watch.ListedWith = a.Asked, max(m.Watch.ListedWith, len(running))
+			m.Facts.LastProbed = a.Asked
 			w.judge.SeenRunning(m, report.PID(load), a.Asked)
 		default:
+			w.noteAway(m)
 			seenAbsent(m, a)
 		}
 	}
@@ -154,7 +156,7 @@ func (w *Watcher) Overhear(conn *open.Conn, minion string, load value.Map, at ti
 	m := p.Owner.Minion(minion)
 	// A state run that waits for another can look like a running one, which only the whole list tells.
 	if m != nil && m.Publish == p && m.Job.FromOutside() && !m.Status.Ended() && !m.Returned && !asksToQueue(m) {
-		m.Watch.LastListed = at
+		m.Watch.LastListed, m.Facts.LastProbed = at, at
 		w.judge.SeenRunning(m, report.PID(load), at)
 	}
 }
@@ -192,10 +194,12 @@ func stateRunAhead(m *open.Minion, running map[string]value.Map, present bool) s
 func (w *Watcher) HandleRestart(conn *open.Conn, minion string, at time.Time) {
 	w.logFiles.Remove(minion)
 	w.table.Leftovers.Restarted(conn, minion)
+	w.table.LastSeen.Start(minion, at)
 	conn.Prober.Rejoined(minion)
 	for m := range w.table.OpenRunsVia(conn, minion) {
 		if m.IsSent() {
 			m.Facts.Restarted = at
+			w.noteAway(m)
 			m.Watch.AskNow, m.Watch.Asking = true, false
 		}
 	}

@@ -145,6 +145,8 @@
  * @property {string} key
  * @property {string[]} [masters]
  * @property {string} presence
+ * @property {string} [offline_since]
+ * @property {{at: string | null, stale: boolean}} [denied_key]
  * @property {string | null} last_seen
  * @property {Record<string, string>} grains
  * @property {string | null} companion

@@ -9,7 +9,7 @@ import { icon } from "../parts/icons.js";
 import { minionJobTable } from "../parts/jobs.js";
 import { facts, pageHead, panel } from "../parts/layout.js";
 import { age, statusText } from "../parts/status.js";
-import { systemText } from "./minions.js";
+import { deniedKeyText, presenceText, systemText } from "./minions.js";
 
 /**
  * @param {Page} page
@@ -29,8 +29,9 @@ export function minionPage(page, id) {
       remote.data?.key === "accepted" && h("a.button.primary", { href: links.run({ target: id, target_type: "list" }) }, icon("play"), "Run a job here")),
     whenLoaded(remote, (minion) => [
       h("div.panel", { key: "facts" }, facts([
-        ["Presence", statusText(minion.presence)],
-        ["Key", statusText(minion.key)],
+        ["Presence", presenceText(minion)],
+        ["Key", [statusText(minion.key), deniedKeyText(minion)]],
+        ["Key denied", minion.denied_key?.at && age(minion.denied_key.at)],
         [minion.masters?.length === 1 ? "Master" : "Masters", minion.masters?.join(", ")],
         ["Last seen", minion.last_seen ? age(minion.last_seen) : "Not yet"],
         ["System", systemText(minion)],

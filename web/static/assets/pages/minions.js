@@ -8,18 +8,32 @@ import { links } from "../lib/links.js";
 import { empty, whenLoaded } from "../parts/feedback.js";
 import { choiceFilter, textFilter } from "../parts/filters.js";
 import { pageHead, pager, table } from "../parts/layout.js";
-import { age, statusText } from "../parts/status.js";
+import { age, exactTime, statusText } from "../parts/status.js";
 
 /** @param {Minion} minion */
 export function systemText({ grains }) {
   return [grains.os, grains.osrelease].filter(Boolean).join(" ");
 }
 
+/** @param {Minion} minion */
+export function presenceText({ presence, offline_since: since }) {
+  return [statusText(presence), since && h("div.muted.small", null, "since ", exactTime(since))];
+}
+
+/**
+ * A second key for the id. One that the minion has outlived is no alarm.
+ * @param {Minion} minion
+ */
+export function deniedKeyText({ denied_key: denied }) {
+  if (!denied) return null;
+  return denied.stale ? h("div.muted.small", null, "An earlier key was denied") : h("div", null, statusText("denied", "Another key denied"));
+}
+
 /** @type {Column<Minion>[]} */
 const columns = [
   { label: "Minion", cell: ({ id }) => h("a.call", { href: links.minion(id) }, h("strong", null, id)), style: "main" },
-  { label: "Presence", cell: ({ presence }) => statusText(presence), style: "fit" },
-  { label: "Key", cell: ({ key }) => statusText(key, `Key ${key}`), style: "fit" },
+  { label: "Presence", cell: presenceText, style: "fit" },
+  { label: "Key", cell: (minion) => [statusText(minion.key, `Key ${minion.key}`), deniedKeyText(minion)], style: "fit" },
   { label: "System", cell: systemText, style: "fit wide-only" },
   { label: "Salt", cell: ({ grains }) => grains.saltversion, style: "fit wide-only" },
   { label: "Companion", cell: ({ companion }) => companion ?? h("span.muted", null, "Not seen"), style: "fit wide-only" },
