@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"saltgate/handlers/request"
+	"saltgate/internal/features/fleet"
 	"saltgate/internal/rules/diagnose"
 	"saltgate/jobs"
 	"saltgate/jobs/history"
@@ -24,6 +25,7 @@ const maxBuckets = 500
 type historyHandler struct {
 	history *history.History
 	replies jobReplies
+	fleet   *fleet.Fleet
 }
 
 func (h historyHandler) get(c *call) error {
@@ -114,6 +116,13 @@ func (h historyHandler) getMinion(c *call) error {
 	minion, err := h.history.Minion(c.ctx(), c.user, c.param("id"), c.param("minion"))
 	if err != nil {
 		return err
+	}
+	if minion.Error != nil && minion.Error.Code == diagnose.PillarFailed && c.user.FullRights() {
+		job, err := h.history.Summary(c.ctx(), c.user, c.param("id"))
+		if err != nil {
+			return err
+		}
+		minion.Error = h.fleet.WithPillarErrors(c.ctx(), &job, minion)
 	}
 	return c.json(http.StatusOK, minion)
 }

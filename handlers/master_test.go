@@ -153,6 +153,10 @@ func (m *master) RevokeToken(context.Context, string) error                    {
 func (m *master) WithCachedPillar(context.Context, []string) ([]string, error) { return nil, nil }
 func (m *master) Links(context.Context) (salt.Links, error)                    { return salt.Links{}, salt.ErrUnreachable }
 
+func (m *master) PillarErrors(context.Context, salt.PillarQuery) ([]salt.PillarError, error) {
+	return nil, salt.ErrUnreachable
+}
+
 func (m *master) Connected(context.Context) ([]string, error) { return nil, salt.ErrUnreachable }
 func (m *master) HasJobCache() bool                           { return false }
 

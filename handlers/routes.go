@@ -43,7 +43,7 @@ func newRoutes(o Options, limits *limits, streams *streams, metrics *metrics) []
 		leavers  = offboardingHandler{offboardings: o.Offboardings, jobs: o.Jobs, webhooks: o.Webhooks.Service}
 		trail    = auditHandler{trail: o.Audit}
 		jobs     = jobHandler{jobs: o.Jobs, replies: replies}
-		history  = historyHandler{history: o.History, replies: replies}
+		history  = historyHandler{history: o.History, replies: replies, fleet: o.Fleet}
 		review   = reviewHandler{review: service.NewReview(o.Jobs)}
 		events   = eventHandler{replies: replies}
 		socket   = socketHandler{

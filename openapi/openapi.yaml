@@ -228,6 +228,9 @@ paths:
       tags: [Jobs]
       operationId: getJobMinion
       summary: Read one minion's whole result
+      description: |
+        For a user with full rights, the evidence of `pillar_failed` here also has `pillar_errors`, with each `sls`, `file`, `line` and
+        `error` from the master's log, or else `pillar_errors_unknown`, which says why not.
       parameters:
         - $ref: "#/components/parameters/JobID"
         - {name: minion, in: path, required: true, schema: {type: string}}

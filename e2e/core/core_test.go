@@ -23,6 +23,7 @@ func start(t *testing.T, options lab.Options) *stack {
 	harness.Binary(t)
 	options.Reactor = true // for its orchestrations
 	options.MasterConfig["state_events"], options.MasterConfig["reactor"] = nil, nil
+	options.Users = append(options.Users, deployer)
 	l := harness.StartLab(t, options)
 	harness.Must(t, errors.Join(l.AddOfflineMinion("offline1"), l.AddPendingKey("pending1")))
 	gateway := harness.StartGateway(t, l, harness.AllowSlowMinions)
@@ -53,7 +54,7 @@ func TestCore(t *testing.T) {
 		"deaths":                 testDeaths,
 		"stuck, busy and queued": testStuckBusyAndQueued,
 		"minion restarts":        testMinionRestarts,
-		"blackout":               testBlackout,
+		"blackout, then rebuilt": inTurn(suite{"blackout": testBlackout}, suite{"rebuilt": testRebuiltMinion}),
 		"stopping":               testStopping,
 		"threaded minion":        testThreadedMinion,
 		"then": inTurn(

@@ -94,9 +94,7 @@ func testStateErrors(t *testing.T, s *stack) {
 		{"encode in a highstate", `"function":"state.highstate"`, diagnose.EncodeFailure, []string{confirmed, "Handle", "log_file"}},
 	})
 	harness.Must(t, s.lab.WritePillar("db1.sls", "broken: {{ nosuch }}"))
-	checkFaults(t, c, "db1", anyTime, []fault{
-		{"pillar", `"function":"state.apply","args":["failing"]`, diagnose.PillarFailed, []string{"db1", "executed=no"}},
-	})
+	t.Run("pillar", func(t *testing.T) { testPillarError(t, s) })
 	harness.Must(t, s.lab.WritePillar("db1.sls", "{}"))
 }
 

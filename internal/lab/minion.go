@@ -93,6 +93,20 @@ func (l *Lab) StartMinion(ctx context.Context, id string) error {
 	return l.awaitAnswers(ctx, minion)
 }
 
+// RebuildMinion gives a stopped minion a new key, of which the master knows nothing, and starts it. It does not wait.
+func (l *Lab) RebuildMinion(id string) error {
+	minion, err := l.minion(id)
+	if err != nil {
+		return err
+	}
+	l.lifecycle.Lock()
+	defer l.lifecycle.Unlock()
+	if _, err := minion.giveKeyPair("minion", KeyPair{}); err != nil {
+		return err
+	}
+	return minion.launch()
+}
+
 // AddOfflineMinion gives the master an accepted key that no minion is behind.
 func (l *Lab) AddOfflineMinion(id string) error { return l.addKey("minions", id) }
 

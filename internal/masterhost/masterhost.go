@@ -20,6 +20,7 @@ type Master interface {
 	reactor.Master
 	Health() salt.Health
 	WithCachedPillar(ctx context.Context, minions []string) ([]string, error)
+	PillarErrors(ctx context.Context, q salt.PillarQuery) ([]salt.PillarError, error)
 	Connected(ctx context.Context) ([]string, error)
 	Login(ctx context.Context, eauth, username, password string) (salt.Token, error)
 	LoginFor(ctx context.Context, eauth, username, password string, lifetime time.Duration) (salt.Token, error)

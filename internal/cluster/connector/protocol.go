@@ -58,6 +58,7 @@ const (
 	opKeys          = "keys"
 	opGrains        = "grains"
 	opCachedPillar  = "cached_pillar"
+	opPillarErrors  = "pillar_errors"
 	opConnected     = "connected"
 	opLinks         = "links"
 	opCachedReturns = "cached_returns"

@@ -24,6 +24,7 @@ func TestTheProtocolIsFrozen(t *testing.T) {
 		opGrains:        {"", value.Map{}},
 		opConnected:     {none{}, []string{}},
 		opCachedPillar:  {[]string{}, []string{}},
+		opPillarErrors:  {salt.PillarQuery{}, []salt.PillarError{}},
 		opLinks:         {none{}, salt.Links{}},
 		opCachedReturns: {cacheQuery{}, map[string]salt.Return{}},
 		opMetadata:      {"", optional[value.Map]{}},

@@ -130,6 +130,13 @@ func (r *Remote) WithCachedPillar(ctx context.Context, minions []string) ([]stri
 	return call[[]string](ctx, r, opCachedPillar, minions)
 }
 
+// PillarErrors searches the master's log.
+func (r *Remote) PillarErrors(ctx context.Context, q salt.PillarQuery) ([]salt.PillarError, error) {
+	ahead := r.ClockAhead()
+	q.Since, q.Until = shift(q.Since, ahead), shift(q.Until, max(ahead, 0)) // a delayed status must not shorten it
+	return call[[]salt.PillarError](ctx, r, opPillarErrors, q)
+}
+
 // Connected lists the minions that have a connection to the master.
 func (r *Remote) Connected(ctx context.Context) ([]string, error) {
 	return call[[]string](ctx, r, opConnected, none{})

@@ -37,6 +37,7 @@ type Master interface {
 	Keys(ctx context.Context) (salt.Keys, error)
 	Grains(id string) (value.Map, bool)
 	WithCachedPillar(ctx context.Context, minions []string) ([]string, error)
+	PillarErrors(ctx context.Context, q salt.PillarQuery) ([]salt.PillarError, error)
 	Connected(ctx context.Context) ([]string, error)
 	Lookup(ctx context.Context, function string, kwargs value.Map) (any, error)
 }
@@ -86,7 +87,7 @@ func New(lastSeen func(minion string) jobs.LastSeen, masters ...Master) *Fleet {
 	f := &Fleet{lastSeen: lastSeen}
 	for _, master := range masters {
 		f.masters = append(f.masters, &masterState{
-			master: master, presence: presence{master: master}, lookups: make(chan struct{}, maxLookups),
+			master: master, presence: presence{master: master}, lookups: make(chan struct{}, maxLookups), logReads: make(chan struct{}, 1),
 		})
 	}
 	return f

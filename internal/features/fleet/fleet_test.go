@@ -26,6 +26,7 @@ type master struct {
 	noPillar  string // a minion
 	seen      map[string]time.Time
 	silent    map[string]time.Time
+	machine   salt.Config // where its log is
 	deniedAt  time.Time
 }
 
@@ -55,6 +56,10 @@ func (m *master) Connected(context.Context) ([]string, error) {
 
 func (m *master) WithCachedPillar(_ context.Context, ids []string) ([]string, error) {
 	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return id == m.noPillar }), nil
+}
+
+func (m *master) PillarErrors(ctx context.Context, q salt.PillarQuery) ([]salt.PillarError, error) {
+	return salt.New(&m.machine, nil).PillarErrors(ctx, q)
 }
 
 func (m *master) Lookup(context.Context, string, value.Map) (any, error) { return m.lookup, m.err }

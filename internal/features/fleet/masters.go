@@ -16,6 +16,7 @@ type masterState struct {
 	master   Master
 	presence presence
 	lookups  chan struct{} // holds a value for each runner that is at work for a preview
+	logReads chan struct{} // holds a value while its log is read
 }
 
 // listing is one master's keys, with the user's rights there.

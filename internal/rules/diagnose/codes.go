@@ -137,7 +137,8 @@ var errorCodes = []description{
 	},
 	{
 		PillarFailed, "The minion's pillar did not render.",
-		"The master's log has the details. Fix the pillar, then run saltutil.refresh_pillar.",
+		"The master's log has the details, which a user with full rights gets by reading this one minion of the job. " +
+			"Fix the pillar, then run saltutil.refresh_pillar.",
 	},
 	{
 		StateBusy, "Another state run was in progress.",

@@ -247,7 +247,7 @@ func pillarErrors(_ *Job, result any) string {
 	if len(errors) == 0 {
 		return ""
 	}
-	return cmp.Or(strings.Trim(errors[0], "*"), "the pillar did not render")
+	return cmp.Or(strings.Trim(errors[0], "*"), hiddenPillarErrors)
 }
 
 func lacksInnerFunction(job *Job, result any) string {

@@ -4,6 +4,7 @@
 import { path } from "../lib/api.js";
 import { h, memo } from "../lib/dom.js";
 import { count, elapsed } from "../lib/format.js";
+import { asText, isDict } from "../lib/json.js";
 import { links } from "../lib/links.js";
 import { empty, whenLoaded } from "../parts/feedback.js";
 import { progressBar, statusMark, statusText } from "../parts/status.js";
@@ -49,7 +50,7 @@ export class MinionDetail {
         progressBar(`States done on ${minion.id}`, progress.done, progress.total), `${progress.done} of ${count(progress.total, "state")}`,
         progress.not_run ? `; ${progress.not_run} never ran` : null),
       processSections(minion),
-      whenLoaded(this.remote.at(url), (whole) => [this.#work(minion, whole, heard) ?? (!whole.output && nothingYet(job, minion)), this.#output.view(whole.output)]));
+      whenLoaded(this.remote.at(url), (whole) => [pillarErrors(whole), this.#work(minion, whole, heard) ?? (!whole.output && nothingYet(job, minion)), this.#output.view(whole.output)]));
   }
 
   /**
@@ -75,6 +76,19 @@ export class MinionDetail {
       done > states.length && h("p.footnote", null, `${count(done - states.length, "more state")} finished. Only a result lists them all.`),
     ];
   }
+}
+
+/**
+ * What the master logged of a pillar that did not render. Only a read of one minion has it.
+ * @param {JobMinion} whole
+ */
+function pillarErrors({ error }) {
+  const { pillar_errors: logged, pillar_errors_unknown: unknown } = error?.evidence ?? {};
+  if (typeof unknown === "string") return h("p.footnote", null, unknown);
+  return Array.isArray(logged) && logged.filter(isDict).map(({ sls, file, line, line_is_rendered: rendered, error: problem }) => {
+    const place = [asText(file ?? sls), line && `line ${asText(line)}`, rendered && "counted after Jinja"].filter(Boolean).join(", ");
+    return h("p.footnote", null, "The master's log, on ", h("code", null, place), ": ", h("strong", null, asText(problem)));
+  });
 }
 
 /**
