@@ -13,7 +13,8 @@ import (
 func exitFailure(job *Job, ret *Return) *Finding {
 	output, _ := ret.Value.(string)
 	details, _ := ret.Value.(value.Map)
-	output = cmp.Or(output, details.Str("stderr"), details.Str("comment"), details.Str("stdout"))
+	output = cmp.Or(output, details.Str("stderr"), details.Str("comment"), details.Str("stdout"),
+		details.Str("error"), details.Str("Error"), details.Str("reason"), details.Str("message"))
 	message := fmt.Sprintf("%s reported a failure with retcode %d.", job.Function, ret.Retcode)
 	switch {
 	case ret.Retcode == 0: // null, as for a command that use_vt ended at its timeout

@@ -59,7 +59,9 @@ func compileError(text string) *Finding {
 	case isCycle(text):
 		f.Message = cmp.Or(cycleMessage(text), f.Message)
 		f.WithHint("Remove one of the requisites between them. Count those that end in _in, and prereq, which runs its state first.")
-	case strings.HasPrefix(text, "No matching s"), strings.HasPrefix(text, "Specified SLS "):
+	case strings.HasPrefix(text, "Specified SLS "):
+		f.WithHint("Salt does not say which SLS includes it: search your files for the name. cp.list_states lists what the minion can see.")
+	case strings.HasPrefix(text, "No matching s"):
 		f.WithHint("Check the name and the saltenv; cp.list_states lists what the minion can see.")
 	case strings.Contains(text, "to re-enable, run state.enable"):
 		f.WithHint("Find out who disabled it; state.list_disabled lists what is.")

@@ -5,17 +5,25 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 var (
-	errorWords = regexp.MustCompile(`(?i)^E: |\[(emerg|crit|alert)\]|\b(\w*error|err!|fatal|panic|exception|fail(ed|ure|s)?|cannot|can't|` +
-		`could not|couldn't|unable|denied|refused|invalid|unknown|unrecognized|missing|no such|no space|not (found|permitted|exist)|` +
-		`timed out|full)\b`)
+	// These are plain lists, as a regular expression for each line of each minion's output is too slow.
+	errorMarks = []string{"[emerg]", "[crit]", "[alert]", "err!"}
+	errorWords = []string{
+		"error ", " fatal ", " panic ", " exception ", " fail ", " failed ", " failure ", " fails ", " cannot ", " can t ", " could not ",
+		" couldn t ", " unable ", " denied ", " refused ", " invalid ", " unknown ", " unrecognized ", " missing ", " no such ",
+		" no space ", " not found ", " not permitted ", " not exist ", " timed out ", " full ", " too few ", " too many ",
+	}
+	// wrapUpWords are in each wrapUpLine that has no error word.
+	wrapUpWords = []string{" exit ", " errors ", " terminated ", " complete log "}
 	// noticeLine is advice or news, whatever words it goes on with.
 	noticeLine = regexp.MustCompile(`(?i)^\W*([\w./-]+:? )?\W*(notice|note|hint|info|debug|\w*warning|warn|deprecation)\s*[:\]]|^[WN]: |` +
 		`^npm (notice|warn)|^(see|try|run|usage:|for more|please) |\b(0|no) (errors?|fail\w+)\b`)
 	// wrapUpLine only says that something above it went wrong.
-	wrapUpLine = regexp.MustCompile(`(?i)^make(\[\d+\])?: \*\*\* .*Error \d+$|^E: Sub-process |\btest failed$|\bexit (status|code) \d+\W*$|` +
+	wrapUpLine = regexp.MustCompile(`(?i)^make(\[\d+\])?: \*\*\* .*Error \d+$|^E: Sub-process |\btest failed$|` +
+		`\bexit (status|code) \d+\W*$|^command failed with \w+ code \d+\W*$|` +
 		`^\d+ errors? generated|^(build|compilation) (failed|terminated)\W*$|a complete log of this run`)
 )
 
@@ -27,17 +35,36 @@ func errorLine(output string) (line string, isError bool) {
 	var wrapUp, plain string
 	for _, line := range slices.Backward(lines[max(len(lines)-mostLines, 0):]) {
 		line = strings.TrimSpace(line)
-		switch start := clip(line, messageLimit); {
+		start := clip(line, messageLimit)
+		words := spacedWords(start)
+		readsAsError := strings.HasPrefix(start, "E: ") || holdsAny(words, errorWords) || holdsAny(strings.ToLower(start), errorMarks)
+		switch {
+		case plain != "" && !readsAsError && !holdsAny(words, wrapUpWords):
 		case noticeLine.MatchString(start):
 		case wrapUpLine.MatchString(start):
 			wrapUp = cmp.Or(wrapUp, line)
-		case errorWords.MatchString(start):
+		case readsAsError:
 			return line, true
 		default:
 			plain = cmp.Or(plain, line)
 		}
 	}
 	return cmp.Or(wrapUp, plain, lastLine(output)), wrapUp != ""
+}
+
+// spacedWords gives a line in small letters, with a space at each end and in place of each sign.
+func spacedWords(line string) string {
+	words := strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' {
+			return unicode.ToLower(r)
+		}
+		return ' '
+	}, line)
+	return " " + words + " "
+}
+
+func holdsAny(text string, parts []string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
 // reasonIn is the line of a command's output that best says why it failed.

@@ -68,6 +68,8 @@ var headlineFiles = map[string]string{
 		`check_cmd: "sh -c 'echo checking; echo unknown directive lisen >&2; exit 1' --"]}` + "\n",
 	"case/notice.sls": `build: {cmd.run: [name: "ls /nosuch; echo 'notice: a new release is out' >&2; exit 2"]}` + "\n",
 	"case/stdout.sls": `build: {cmd.run: [name: "echo 'ERROR: no such table'; echo done; exit 1"]}` + "\n",
+
+	"case/module_false.sls": "call: {module.run: [test.false: []]}\n",
 }
 
 // TestRecordHeadlines rewrites testdata/headlines: go test ./internal/rules/diagnose -run TestRecordHeadlines -record-headlines 3008.4

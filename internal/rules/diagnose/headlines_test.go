@@ -59,6 +59,7 @@ func TestAHeadlineEndsWithTheTrueReasonAndPlace(t *testing.T) {
 		"template":         "'nosuch' is undefined; line 3 of its template.",
 		"check_cmd":        "check_cmd execution failed: unknown directive lisen.",
 		"notice":           "code 2: ls: cannot access '/nosuch': No such file or directory.",
+		"module_false":     "test.false returned False, and gave no reason. The minion's log may have one.",
 		"stdout":           "code 1: ERROR: no such table.",
 	} {
 		for _, release := range headlineReleases {
@@ -124,11 +125,23 @@ func TestTheErrorIsFoundAboveWhatFollowsIt(t *testing.T) {
 		{"W: cannot read a list\n", "no quorum", "\nwarning: could not remove the lock"},
 		{"error: busy, retrying\n", "fatal: gave up", "\nCleaning up"},
 		{tracebackText + ":\n  File \"a\", line 1\n    fail()\n", "KeyboardInterrupt", "\nbye"},
+		{"Unknown request.\n", "Too few parameters", "\nCommand failed with error code 104"},
+		{"", "npm ERR! code E404", "\ndone\nbye"},
+		{"", "ValueError: no port", "\ndone\nbye"},
+		{"", "exit status 3", "\ndone\nbye"},
 		{"one\n", "two", ""},
 		{"note: one\n", "note: two", ""},
 	} {
 		if got := reasonIn(c.before + c.want + c.after); got != c.want {
 			t.Errorf("got %q, want %q", got, c.want)
 		}
+	}
+}
+
+func TestAFailedFunctionsOwnReasonIsInTheHeadline(t *testing.T) {
+	result := value.MapOf("released", int64(0), "reason", "the pool is locked")
+	found := exitFailure(&Job{Function: "pool.release"}, &Return{Value: result, Retcode: 1})
+	if !strings.HasSuffix(found.Message, "a failure: the pool is locked.") {
+		t.Errorf("got %s", found.Message)
 	}
 }

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -94,6 +95,9 @@ func (s State) lastWords() string {
 	return reasonIn(s.Data.Map("changes").Str("stdout"))
 }
 
+// returnedFalse is the comment of module.run.
+var returnedFalse = regexp.MustCompile(`^'(\w{1,100}\.\w{1,100})': False$`)
+
 // readComment knows the comments whose first line lacks the reason.
 func readComment(comment string) string {
 	if e, found := templateError(comment); found {
@@ -105,6 +109,8 @@ func readComment(comment string) string {
 		return sentence(first + " " + missingRequisites(rest))
 	case first == "check_cmd execution failed" && strings.TrimSpace(rest) != "":
 		return sentence(first + ": " + reasonIn(rest))
+	case returnedFalse.MatchString(comment):
+		return returnedFalse.ReplaceAllString(comment, "$1 returned False, and gave no reason. The minion's log may have one.")
 	}
 	return summarize(comment)
 }
