@@ -9,6 +9,7 @@ import (
 
 	"saltgate/internal/rules/diagnose"
 	"saltgate/internal/rules/redact"
+	"saltgate/internal/salt/masterproc"
 	"saltgate/jobs"
 	"saltgate/jobs/access"
 	"saltgate/jobs/report"
@@ -38,6 +39,8 @@ type Job struct {
 	Staging Staging
 	// CacheLookups counts the reads of the master's job cache that are in flight.
 	CacheLookups int
+	// Runner is the process of a job on the master, as it was last found.
+	Runner masterproc.Found
 
 	table     *Table
 	byID      map[string]*Minion

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"saltgate/internal/rules/diagnose"
-	"saltgate/internal/salt/masterproc"
 	"saltgate/jobs"
 	"saltgate/jobs/mask"
 	"saltgate/jobs/probe"
@@ -113,8 +112,7 @@ type Watch struct {
 
 	AsksForVersion int
 
-	// These are for a runner.
-	Runner            masterproc.Found
+	// AskedForSignature is for a runner.
 	AskedForSignature bool
 }
 

@@ -96,7 +96,7 @@ func (a *runnerAttempt) findProcesses() {
 		}
 		return err
 	}, func() {
-		a.m.Watch.Runner = found
+		a.m.Job.Runner = found
 		if why := Obstacle(a.m.Job, found); why != "" {
 			a.finish(diagnose.Unconfirmed, "It was not signalled: "+why+".")
 			return

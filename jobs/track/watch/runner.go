@@ -30,7 +30,7 @@ func HasProcess(found masterproc.Found) bool { return found.Status >= masterproc
 
 // SearchFor returns the search for the process of a job on the master.
 func (w *Watcher) SearchFor(m *open.Minion) RunnerSearch {
-	known, jid := m.Watch.Runner, m.PublishJID()
+	known, jid := m.Job.Runner, m.PublishJID()
 	if HasProcess(known) || m.Job.Client != jobs.ClientRunner || jid == "" {
 		return func(context.Context) (masterproc.Found, error) { return known, nil }
 	}
@@ -57,7 +57,7 @@ func (w *Watcher) watchOnMaster(m *open.Minion, now time.Time) {
 
 func (w *Watcher) checkProcess(m *open.Minion, now time.Time) {
 	state := &m.Watch
-	found, search, conn := state.Runner, w.SearchFor(m), m.Conn()
+	found, search, conn := m.Job.Runner, w.SearchFor(m), m.Conn()
 	searches := state.Asks < runnerSearches || state.AskNow
 	state.Asks++
 	state.AskNow, state.Asking = false, true
@@ -75,7 +75,7 @@ func (w *Watcher) checkProcess(m *open.Minion, now time.Time) {
 			if err != nil {
 				state.AskNow = true
 			} else if !m.Status.Ended() && m.Stop == nil {
-				state.Runner = found
+				m.Job.Runner = found
 				w.handleProcess(m, len(living) > 0, now)
 			}
 		}
@@ -84,7 +84,7 @@ func (w *Watcher) checkProcess(m *open.Minion, now time.Time) {
 
 // handleProcess takes in what a check at the given time has shown.
 func (w *Watcher) handleProcess(m *open.Minion, alive bool, at time.Time) {
-	f, found := &m.Facts, m.Watch.Runner
+	f, found := &m.Facts, m.Job.Runner
 	exitCode := w.hints.Of(m.Conn().HintKey(m.PublishJID())).ExitCode
 	// Only a runner that the master forked, or whose pid was noted, can be missed.
 	missed := found.Status == masterproc.Missing && (!m.Job.FromOutside() || found.Process.PID != 0)
