@@ -111,7 +111,12 @@ func (s *scanner) nextStop(i int) word {
 			continue
 		}
 		start := i
-		i++
+		for i < len(text) && isDigit(text[i]) {
+			i++
+		}
+		if i < len(text) && afterPlainNumber[text[i]] && !inCommand {
+			continue
+		}
 		for i < len(text) && isNameByte(text[i]) {
 			i++
 		}
@@ -123,6 +128,9 @@ func (s *scanner) nextStop(i int) word {
 	}
 	return word{start: i, end: i}
 }
+
+// afterPlainNumber are the bytes that end a number which no rule wants. Logs are full of those.
+var afterPlainNumber = [256]bool{' ': true, '\n': true, ']': true, ')': true, ',': true, ':': true, '/': true}
 
 // knownWords has the keywords and the programs, so that one look rules out both.
 var knownWords wordTable[struct{}]
