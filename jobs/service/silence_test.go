@@ -18,7 +18,7 @@ func (w *world) connects() {
 }
 
 func (w *world) storedLastSeen(minion string) (seen jobs.LastSeen) {
-	must(w.t, w.History.Read(w.ctx, func(reader jobs.Reader) error {
+	must(w.t, w.Read(w.ctx, func(reader jobs.Reader) error {
 		all, err := reader.LastSeen()
 		seen = all[minion]
 		return err
