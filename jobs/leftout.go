@@ -31,6 +31,8 @@ const (
 	NotMatched OmissionReason = "not_matched"
 	// NeverNamed is for the minions of a master that did not name them for the job that is rerun.
 	NeverNamed OmissionReason = "never_named"
+	// MissedPing is for a minion that did not answer the ping with which one of Salt's batch runs opens.
+	MissedPing OmissionReason = "missed_ping"
 )
 
 var omissionTexts = map[OmissionReason]struct{ message, hint string }{
@@ -53,6 +55,10 @@ var omissionTexts = map[OmissionReason]struct{ message, hint string }{
 	NeverNamed: {
 		"A master did not say which of its minions the earlier job was for.",
 		"Submit the job again for that master's minions.",
+	},
+	MissedPing: {
+		"The minion did not answer the ping that opens Salt's batch run.",
+		"The test.ping job just before this one says why. When the minion is back, run the command on it.",
 	},
 }
 
@@ -107,7 +113,9 @@ func leftOutCause(minions []string, hasUnnamed bool, reasons []OmissionReason) C
 	if hasUnnamed {
 		messages = append(messages, "Some are not named, being unknown or outside the rights of the job's owner.")
 	}
-	hints = append(hints, "To let a job succeed without a minion, name it in leave_out.")
+	if !slices.Contains(reasons, MissedPing) { // the salt command has no leave_out
+		hints = append(hints, "To let a job succeed without a minion, name it in leave_out.")
+	}
 	return Cause{
 		Code: diagnose.LeftOut, Certainty: diagnose.Confirmed, Message: strings.Join(messages, " "), Hint: strings.Join(hints, " "),
 		Count: max(len(minions), 1), Minions: append([]string{}, minions[:min(len(minions), causeSample)]...),

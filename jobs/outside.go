@@ -18,4 +18,6 @@ type BatchRun struct {
 	Patience time.Duration `json:"patience"`
 	// Guessed means that Salt has yet to say that the job is one.
 	Guessed bool `json:"guessed,omitempty"`
+	// Pinged are the minions that the master expected to answer the run's opening ping.
+	Pinged []string `json:"pinged,omitempty"`
 }

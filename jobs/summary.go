@@ -41,7 +41,7 @@ func (j *Job) SummarizeTally(tally Tally) {
 	}
 	j.RootCauses, j.RootCausesOmitted = tally.roots.list()
 	causes := tally.causes()
-	if i := slices.IndexFunc(j.Causes, isLeftOut); i >= 0 { // which was settled when the job was submitted
+	if i := slices.IndexFunc(j.Causes, isLeftOut); i >= 0 { // which no minion's verdict changes
 		causes = append(causes, j.Causes[i])
 	}
 	j.Causes = causes

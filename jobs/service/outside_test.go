@@ -133,6 +133,33 @@ func TestABatchRunEndsOnceWithAllItsMinions(t *testing.T) {
 	}
 }
 
+func TestABatchRunNamesTheMinionThatMissedItsPing(t *testing.T) {
+	for _, name := range []string{"missed ping", "async missed ping"} {
+		for _, restarts := range []bool{false, true} {
+			t.Run(fmt.Sprint(name, ", restart ", restarts), func(t *testing.T) {
+				scenario(t, func(w *world) {
+					recorded := scene(t, name)
+					last := placeOf(recorded, "/complete")
+					w.replay(recorded[:last], 0.1)
+					if restarts {
+						w.crash()
+					}
+					job := w.replay(recorded[last:], 1)
+					w.equal([]any{job.Function, leftOut(job), job.Counts.Succeeded}, "[cmd.run unknown [db1] left_out 1]")
+					w.holds(job.Causes[0].Message, "did not answer the ping")
+				})
+			})
+		}
+	}
+}
+
+func TestABatchRunIsNotBlamedForAnotherTargetsPing(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.replay(scene(t, "missed ping")[:1], 0)
+		w.equal(leftOut(w.replay(scene(t, "batch"), 0.1)), "failed [] nonzero_exit")
+	})
+}
+
 func TestAnIDThatAnswersTwiceFailsIfEitherAnswerDoes(t *testing.T) {
 	const failed = "failed web1=nonzero_exit+duplicate_return"
 	type answer struct {

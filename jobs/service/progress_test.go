@@ -6,6 +6,7 @@ import (
 
 	"saltgate/internal/base/value"
 	"saltgate/jobs"
+	"saltgate/jobs/history"
 )
 
 func TestManyChangesLeaveRoomForAFailure(t *testing.T) {
@@ -40,6 +41,23 @@ func TestAWholeSyncGoesByTheCompanionsAnswer(t *testing.T) {
 				w.returns(submitted.Job, "web1", c.result, 1)
 				w.pass(5)
 				w.equal(describe(w.get(admin, submitted.Job)), c.want)
+			})
+		})
+	}
+}
+
+func TestARunWithNoResultHasChangedIfAStateWasSeenTo(t *testing.T) {
+	for _, changes := range []value.Map{{}, value.MapOf("diff", "New file")} {
+		t.Run(fmt.Sprint(len(changes), " changes"), func(t *testing.T) {
+			scenario(t, func(w *world) {
+				job := w.submit(ops, `{"target": "web1", "function": "state.apply", "timeout": 5}`)
+				state := value.MapOf("__id__", "conf", "result", true, "changes", changes)
+				w.minionFires("web1", "salt/job/"+*job.JID+"/prog/web1/0", value.MapOf("ret", state, "len", int64(2)))
+				w.pass(60)
+				job, changed := w.get(ops, job), true
+				found := w.list(ops, history.Filter{Changed: &changed})
+				w.equal([]any{job.Ended, job.Minions[0].Changed, job.Counts.Changed, len(found)},
+					[]any{true, len(changes) > 0, len(changes), len(changes)})
 			})
 		})
 	}

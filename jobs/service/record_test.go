@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -39,7 +40,9 @@ func (r *recorder) Event(e salt.Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	isOfJob := salt.ParseTag(e.Tag).JID != "" || strings.HasPrefix(e.Tag, "salt/batch/")
-	if function := e.Data.Str("fun"); isOfJob && function != "test.ping" && function != jobs.FindJob {
+	function := e.Data.Str("fun")
+	isNoise := function == jobs.FindJob || function == "test.ping" && !strings.HasSuffix(r.scene, "missed ping")
+	if isOfJob && !isNoise {
 		fmt.Fprintf(&r.lines, "%s\n", value.JSON(value.MapOf("scene", r.scene, "tag", e.Tag, "data", e.Data)))
 	}
 }
@@ -96,6 +99,9 @@ func TestRecordOutsideJobs(t *testing.T) {
 	r.play("startup", `"fun":"state.sls"`, func() {
 		must(t, l.AddMinion(ctx, "app1", map[string]any{"startup_states": "sls", "sls_list": []string{"bad"}}))
 	})
+	r.play("", "", func() { must(t, l.StopMinion(ctx, "db1", syscall.SIGTERM)) })
+	r.play("missed ping", "/complete", cli("-t3", "-b1", "-L", "web1,db1", "cmd.run", "echo patched"))
+	r.play("async missed ping", "/complete", cli("-t3", "--async", "-b1", "-E", "web1|db1", "cmd.run", "echo patched"))
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var kept []byte

@@ -34,15 +34,14 @@ const (
 type batchRuns struct {
 	Options
 	conn *open.Conn
-	// early holds, by jid, the patience for each run whose first batch has yet to be announced.
-	early *lru.Cache[string, time.Duration]
-	// lastPing is the jid of the latest test.ping that was announced.
-	lastPing string
+	// early holds, by jid, each run whose first batch has yet to be announced.
+	early *lru.Cache[string, jobs.BatchRun]
+	pings *pings
 }
 
 func newBatchRuns(o Options, conn *open.Conn) *batchRuns {
-	early, _ := lru.New[string, time.Duration](maxEarlyRuns) // fails only for a size below 1
-	return &batchRuns{Options: o, conn: conn, early: early}
+	early, _ := lru.New[string, jobs.BatchRun](maxEarlyRuns) // fails only for a size below 1
+	return &batchRuns{Options: o, conn: conn, early: early, pings: newPings()}
 }
 
 // hear takes an event about a run, and returns its job if there is one yet.
@@ -53,16 +52,20 @@ func (b *batchRuns) hear(e *event) (*open.Job, error) {
 	switch {
 	case err != nil || !e.genuine:
 	case job == nil && goesOn:
-		b.early.Add(jid, patienceFor(e.Data))
+		b.early.ContainsOrAdd(jid, b.runOf(e))
 	case job == nil && isOver:
 		b.early.Remove(jid)
 	case job == nil || !job.FromOutside() || !job.IsLocal() || job.PublishOf(b.conn, jid) == nil:
 	case goesOn:
-		awaitBatches(job, patienceFor(e.Data))
+		awaitBatches(job, b.runOf(e))
 	case isOver:
 		b.finish(job.PublishOf(b.conn, jid), e)
 	}
 	return job, err
+}
+
+func (b *batchRuns) runOf(e *event) jobs.BatchRun {
+	return jobs.BatchRun{Patience: patienceFor(e.Data), Pinged: b.pings.minionsFor(e)}
 }
 
 func patienceFor(data value.Map) time.Duration {
@@ -75,22 +78,15 @@ func patienceFor(data value.Map) time.Duration {
 	return batchPatience
 }
 
-func awaitBatches(job *open.Job, patience time.Duration) {
+func awaitBatches(job *open.Job, run jobs.BatchRun) {
 	if was := job.Record.Batches; was != nil && !was.Guessed {
 		return
 	}
 	job.Record.Unrepeatable = jobs.RanInBatches
 	if !job.Ended {
-		job.Record.Batches = &jobs.BatchRun{Patience: patience}
+		job.Record.Batches = &run
 	}
 	job.MarkDirty()
-}
-
-// notePing takes any announcement.
-func (b *batchRuns) notePing(e *event) {
-	if e.Data.Str("fun") == "test.ping" {
-		b.lastPing = e.tag.JID
-	}
 }
 
 // began takes a job from outside that has just been added. An async run is told of only after its first
@@ -98,10 +94,10 @@ func (b *batchRuns) notePing(e *event) {
 // Any list may be a batch if its announcement was missed.
 func (b *batchRuns) began(job *open.Job, wasMissed bool) {
 	jid := job.FirstJID()
-	if patience, found := b.early.Get(jid); found {
+	if run, found := b.early.Get(jid); found {
 		b.early.Remove(jid)
-		awaitBatches(job, patience)
-	} else if job.TargetType == jobs.TargetList && (wasMissed || jid < b.lastPing) {
+		awaitBatches(job, run)
+	} else if job.TargetType == jobs.TargetList && (wasMissed || jid < b.pings.lastJID) {
 		job.Record.Batches = &jobs.BatchRun{Patience: guessPatience, Guessed: true}
 	}
 }
@@ -125,8 +121,27 @@ func (b *batchRuns) finish(p *open.Publish, e *event) {
 	lists := []any{e.Data.Get("state"), state.Get("pending"), e.Data.Get("abandoned_pending")}
 	if strings.HasSuffix(e.Tag, "/halted") && slices.Contains(lists, any("VALUE_TRIMMED")) {
 		job.Error = lostTrack("Salt halted the batch run, and its list of the minions that never got the job was too large for the bus.")
+	} else {
+		b.nameLeftOut(job, state.Strings("all_minions"))
 	}
 	endBatches(job)
+}
+
+// nameLeftOut names the minions that were pinged and never became part of the run. That is known only at
+// its end, because Salt takes in a minion that answers late. inRun is Salt's own list, where it gives one.
+func (b *batchRuns) nameLeftOut(job *open.Job, inRun []string) {
+	run := job.Record.Batches
+	if run == nil {
+		return
+	}
+	inRun = slices.Sorted(slices.Values(inRun))
+	tookPart := func(id string) bool {
+		_, isListed := slices.BinarySearch(inRun, id)
+		return isListed || job.Minion(id) != nil
+	}
+	if ids := slices.DeleteFunc(slices.Clone(run.Pinged), tookPart); len(ids) > 0 {
+		job.LeaveOut(jobs.Omission{Reason: jobs.MissedPing, Master: b.conn.Name(), Minions: ids})
+	}
 }
 
 func lostTrack(message string) *diagnose.Finding {

@@ -117,7 +117,7 @@ func (h *Handler) handleWith(raw salt.Event, ahead *mask.Ahead) {
 		h.Watcher.Overhear(h.conn, e.sender, e.Data.Map("return"), e.Received)
 	}
 	if e.tag.Kind == "new" && e.genuine {
-		h.batches.notePing(e)
+		h.batches.pings.note(e)
 	}
 	if h.postponed.has(e) || h.handle(e) != nil {
 		h.postpone(e)

@@ -175,3 +175,11 @@ func closeOnce(c *chan struct{}) {
 		*c = nil
 	}
 }
+
+// LeaveOut adds minions that the job turns out not to have been sent to.
+func (j *Job) LeaveOut(o jobs.Omission) {
+	j.Record.Omissions = slices.Concat(j.Record.Omissions, []jobs.Omission{o})
+	j.SetLeftOut(j.Record.Omissions)
+	j.Access = access.Of(&j.Record) // which decides who sees their names
+	j.MarkDirty()
+}

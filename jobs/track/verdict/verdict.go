@@ -113,7 +113,9 @@ func (j *Judge) End(m *open.Minion, v diagnose.Verdict, now time.Time) {
 	if v.Status == diagnose.Canceled {
 		v.Warnings = append(v.Warnings, diagnose.StallBeforeCancel(m.Warnings)...)
 	}
-	m.Status, m.Changed = v.Status, v.Changed
+	// A run that was cut short has no result to show its changes.
+	wasSeenToChange := v.Status != diagnose.Succeeded && progressOf(m).Changed > 0
+	m.Status, m.Changed = v.Status, v.Changed || wasSeenToChange
 	m.Job.Record.Changes.Note(v)
 	m.Error, m.Warnings = v.Error.WithFingerprints(m.ID), v.Warnings
 	m.Termination, m.MayBeRunning = v.Termination, v.MayBeRunning
