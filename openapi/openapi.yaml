@@ -1213,7 +1213,7 @@ components:
           description: |
             `online`: it spoke in the last minute, or the master lists it as connected and no other listed minion has its addresses.
             `offline`: it has dropped off that list while Saltgate watched, or a job has found it silent, and it has not spoken since.
-            Otherwise `unknown`, as for one that is connected and was found silent.
+            Otherwise `unknown`, as for one that was found silent, and is connected with addresses of its own.
         offline_since: {type: string, format: date-time, description: When an offline minion was first found gone. It left between `last_seen` and then.}
         denied_key:
           type: object

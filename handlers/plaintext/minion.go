@@ -53,6 +53,7 @@ func (p *Printer) outcome(minion, ending string, outcome *jobs.Outcome, progress
 	p.lastStates(minion, states, progress)
 	p.warnings(minion, outcome)
 	p.about(minion, ending)
+	problem, hasDocs := diagnose.WithoutDocs(result)
 	switch {
 	case outcome.ResultOmitted && minion != "":
 		p.about(minion, fmt.Sprintf("  (result not shown: GET /v1/jobs/%s/minions/%s)", p.job, url.PathEscape(minion)))
@@ -60,6 +61,8 @@ func (p *Printer) outcome(minion, ending string, outcome *jobs.Outcome, progress
 		p.about(minion, fmt.Sprintf("  (result not shown: GET /v1/jobs/%s)", p.job))
 	case len(states) > 0:
 		p.details(minion, states)
+	case hasDocs && outcome.Error != nil:
+		p.block(minion, lines(problem+"\n(the function's documentation follows in the result)"))
 	case err == nil:
 		p.block(minion, outline(result))
 	}

@@ -179,3 +179,14 @@ func TestADryRunWouldChange(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestATypeErrorIsToldWithoutTheFunctionsDocs(t *testing.T) {
+	const result = `"result": "Passed invalid arguments to state.apply: 'NoneType' object is not iterable\n\n    .. versionadded:: 2015.5.0"`
+	got := show(snapshot, `minion.ended db {"id": "db", "status": "failed", "error": {"code": "exception"}, `+result+`}`)
+	if !strings.Contains(got, "is not iterable") || strings.Contains(got, "versionadded") {
+		t.Errorf("got %s", got)
+	}
+	if got := show(snapshot, `minion.ended db {"id": "db", "status": "succeeded", `+result+`}`); !strings.Contains(got, "versionadded") {
+		t.Errorf("a function's own text was cut: %s", got)
+	}
+}

@@ -33,7 +33,7 @@ func compileFailure(result any) *Finding {
 			"blocking_jid", m[3], "blocking_function", m[1], "blocking_pid", pid)
 	}
 	if strings.HasPrefix(texts[0], pillarText) {
-		return pillarFailure(strings.Join(texts[1:], " "), whole)
+		return pillarFailure(strings.Join(withoutRepeats(texts[1:]), " "), whole)
 	}
 	f := compileError(texts[0])
 	if len(texts) > 1 {

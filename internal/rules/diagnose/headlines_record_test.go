@@ -70,6 +70,22 @@ var headlineFiles = map[string]string{
 	"case/stdout.sls": `build: {cmd.run: [name: "echo 'ERROR: no such table'; echo done; exit 1"]}` + "\n",
 
 	"case/module_false.sls": "call: {module.run: [test.false: []]}\n",
+
+	"lib/fails.sh":               "#!/bin/sh\necho no quorum >&2\nexit 2\n",
+	"case/module_run.sls":        "call: {module.run: [cmd.run: [cmd: ls /nosuch]]}\n",
+	"case/module_run_all.sls":    "call: {module.run: [cmd.run_all: [cmd: ls /nosuch]]}\n",
+	"case/module_retcode.sls":    "call: {module.run: [cmd.retcode: [cmd: ls /nosuch]]}\n",
+	"case/module_retcode_0.sls":  "call: {module.run: [cmd.retcode: [cmd: ls /]]}\n",
+	"case/module_script.sls":     "call: {module.run: [cmd.script: [source: 'salt://lib/fails.sh']]}\n",
+	"case/module_script_rc.sls":  "call: {module.run: [cmd.script_retcode: [source: 'salt://lib/fails.sh']]}\n",
+	"case/module_no_script.sls":  "call: {module.run: [cmd.script: [source: 'salt://lib/nosuch.sh']]}\n",
+	"case/module_old_all.sls":    "call: {module.run: [name: cmd.run_all, cmd: ls /nosuch]}\n",
+	"case/module_old_rc.sls":     "call: {module.run: [name: cmd.retcode, cmd: ls /nosuch]}\n",
+	"case/names_colon.sls":       "a: {test.nop: [names: [one, {two: null}]]}\n",
+	"case/names_requisite.sls":   "a: test.nop\nb: {test.nop: [names: [one, require: [a]]]}\n",
+	"lib/conf.sls":               "app-conf: test.nop\n",
+	"case/conflicting_ids.sls":   "include: [lib.conf]\napp-conf: test.succeed_with_changes\n",
+	"case/illegal_requisite.sls": "a: {test.nop: [require: [test: [b]]]}\n",
 }
 
 // TestRecordHeadlines rewrites testdata/headlines: go test ./internal/rules/diagnose -run TestRecordHeadlines -record-headlines 3008.4

@@ -11,10 +11,12 @@ const requisiteHint = "Correct the requisite's module and ID, or include the SLS
 var (
 	requisiteText = regexp.MustCompile(
 		`^Referenced state does not exist for requisite \[(\w+): \((.*)\)\] in state \[(.*)\] in SLS \[(.*)\]`)
-	extendText = regexp.MustCompile(`^Cannot extend ID '(.*)' in '([^:']*):([^']+)'\. It is not part of the high state`)
+	extendText   = regexp.MustCompile(`^Cannot extend ID '(.*)' in '([^:']*):([^']+)'\. It is not part of the high state`)
+	conflictText = regexp.MustCompile(
+		`^Detected conflicting IDs.*\s+The conflicting ID is '(?s:(.*))' and is found in SLS '([^']+)' and SLS '([^']+)'`)
 )
 
-// referenceError reads a compiler's error about a state that is named and does not exist. It returns nil for any other.
+// referenceError reads a compiler's error about a name that matches no state, or two. It returns nil for any other.
 func referenceError(text string) *Finding {
 	text = clip(text, evidenceLimit)
 	if m := requisiteText.FindStringSubmatch(text); m != nil {
@@ -31,6 +33,12 @@ func referenceError(text string) *Finding {
 			"but no single state has that module and ID.", clip(m[2], messageLimit), sls, id)
 		return inSLS(message, sls).WithHint("Check the module before the ID, as in 'service: ID', then the ID, " +
 			"and that its SLS is included. If several SLS files name this ID so, Salt reports only one of them.")
+	}
+	if m := conflictText.FindStringSubmatch(text); m != nil {
+		id, first, second := clip(m[1], messageLimit), clip(m[2], messageLimit), clip(m[3], messageLimit)
+		message := fmt.Sprintf("The ID '%s' is declared in both SLS '%s' and SLS '%s'.", id, first, second)
+		return NewFinding(RenderFailed, Confirmed, No, message, "state", id, "declared_in", []string{first, second}).
+			WithHint("An ID must be unique in the whole run. Rename one, or use extend to change the other's state.")
 	}
 	return nil
 }

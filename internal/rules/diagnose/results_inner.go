@@ -61,9 +61,23 @@ func (s State) failedCalls() (beneath []Beneath) {
 				function = name
 			}
 			look("", "local", function, e.Value)
+			if found := bareExitFailure(function, e.Value); found != nil {
+				beneath = append(beneath, Beneath{Error: found})
+			}
 		}
 	}
 	return beneath
+}
+
+// bareExitFailure reads the functions whose whole result is an exit code, which module.run takes for a success.
+// It is inferred, because the state may only be asking, and its ignore_retcode does not show.
+func bareExitFailure(function string, result any) *Finding {
+	code, _ := result.(int64)
+	if code == 0 || function != "cmd.retcode" && function != "cmd.script_retcode" {
+		return nil
+	}
+	return NewFinding(NonzeroExit, Inferred, Yes, "The command "+exitText(int(code), ""), "function", function, "retcode", code).
+		WithHint("The state cmd.run shows the output. If that code is expected, give it to cmd.run in success_retcodes.")
 }
 
 // moduleRunFailure names the module.run states that Salt calls a success though their function failed.

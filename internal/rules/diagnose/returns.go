@@ -222,7 +222,7 @@ func typeError(job *Job, f *Facts, text string) *Finding {
 	if m == nil {
 		message := fmt.Sprintf("%s raised TypeError: %s", job.Function, sentence(problem))
 		return NewFinding(Exception, Inferred, Maybe, message, "error", clip(problem, evidenceLimit)).
-			WithHint("Salt blames the arguments for every TypeError. Check their types first, then the function itself.")
+			WithHint(typeErrorHint(job))
 	}
 	certainty, executed := Inferred, Maybe // an alias, or a call further down
 	if strings.HasSuffix(job.Function, "."+strings.Trim(m[1], "_")) {
@@ -233,6 +233,9 @@ func typeError(job *Job, f *Facts, text string) *Finding {
 }
 
 func tracebackFailure(job *Job, text string) *Finding {
+	if found := compilerCrash(job, text); found != nil {
+		return found
+	}
 	exception := exceptionLine(text)
 	return NewFinding(Exception, Confirmed, Yes, fmt.Sprintf("%s raised %s", job.Function, sentence(exception)),
 		"error", clip(exception, evidenceLimit), "traceback", tail(text))

@@ -72,6 +72,18 @@ func lastLine(text string) string {
 	return text[strings.LastIndexByte(text, '\n')+1:]
 }
 
+// withoutRepeats keeps the first of each text, in order.
+func withoutRepeats(texts []string) (distinct []string) {
+	seen := map[string]bool{}
+	for _, text := range texts {
+		if !seen[text] {
+			seen[text] = true
+			distinct = append(distinct, text)
+		}
+	}
+	return distinct
+}
+
 // someNames lists the first names, and counts the rest.
 func someNames(names []string) string {
 	const most = 5

@@ -14,7 +14,8 @@ func bareTargetFailure(job *Job, problem string) *Finding {
 	}
 	message := fmt.Sprintf("The top file, %s, most likely has a target with no states under it: Salt raised TypeError: %s.", file, problem)
 	return NewFinding(RenderFailed, Inferred, No, message, "file", file, "error", problem).
-		WithHint("List a state under each target of the top file, or remove the target. A Jinja condition can leave one empty too.")
+		WithHint("List a state under each target of the top file, or remove the target. A Jinja condition can leave one empty too. " +
+			"If the top file is sound, look in the SLS files for an entry of names that ends in a colon, which raises the same error.")
 }
 
 // topFile names the top file that a call reads, or returns nothing if it reads none. A master can
