@@ -37,8 +37,9 @@ func compileFailure(result any) *Finding {
 	}
 	f := compileError(texts[0])
 	if len(texts) > 1 {
-		var count int
-		if f.Roots, count = distinctRoots(texts); count > 1 {
+		roots, count := distinctRoots(texts)
+		f.Roots = roots
+		if count > 1 {
 			f.Message += fmt.Sprintf(" Salt found %s.", countOf(count-1, "more error"))
 		}
 	}

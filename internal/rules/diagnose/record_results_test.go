@@ -72,6 +72,9 @@ func (r *recorder) recordFiles() {
 	r.call("cp.cache_files ok", []any{there, empty})
 	r.call("cp.cache_files missing", []any{there, missing})
 	r.call("cp.cache_dir filtered", "salt://data", "include_pat=*.nosuch")
+	r.call("cp.recv ok", value.MapOf("a", "a\n"), file)
+	r.call("cp.recv unwritten", value.MapOf("a", "a\n"), nowhere)
+	r.call("cp.recv no_folder", value.MapOf("b", "b\n"), nowhere)
 	r.call("cp.push refused", file)
 	r.call("cp.push_dir filtered", dir, "glob=*.nosuch")
 

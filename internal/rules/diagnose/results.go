@@ -68,6 +68,16 @@ var failingResults = []failingResult{
 		hint:      "Check the path, and file_recv and file_recv_max_size on the master. The minion's log may say more.",
 	},
 	{
+		functions: []string{"cp.recv"},
+		read:      equals("Destination unavailable", "the destination's folder does not exist"),
+		hint:      "Create the folder, or use salt-cp --chunked, which does.",
+	},
+	{
+		functions: []string{"cp.recv"},
+		read:      unwrittenFiles,
+		hint:      "Check that the destination's folder exists, and that the minion may write there.",
+	},
+	{
 		functions: []string{"file.chown", "file.chgrp"},
 		read:      beginsWith("User does not exist", "Group does not exist", "File not found"),
 		hint:      "Check that the path, the user and the group exist on the minion.",
@@ -270,4 +280,15 @@ func reasonIf(failed bool, reason string) string {
 func isEmptyMap(v any) bool {
 	m, ok := v.(value.Map)
 	return ok && len(m) == 0
+}
+
+// unwrittenFiles reads the map in which salt-cp's function says of each path whether it was written.
+func unwrittenFiles(_ *Job, result any) string {
+	var paths []string
+	for _, e := range asMap(result) {
+		if e.Value == false {
+			paths = append(paths, e.Key)
+		}
+	}
+	return reasonIf(paths != nil, "it could not write "+someNames(paths))
 }

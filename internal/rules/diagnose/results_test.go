@@ -23,6 +23,8 @@ var recordedResults = map[string]struct{ want, says string }{
 	"cp.get_file_str missing":   {failsInResult, "could not fetch"},
 	"cp.cache_file missing":     {failsInResult, "could not fetch"},
 	"cp.cache_files missing":    {failsInResult, "every file"},
+	"cp.recv unwritten":         {failsInResult, "could not write"},
+	"cp.recv no_folder":         {failsInResult, "folder does not exist"},
 	"cp.push refused":           {failsInResult, "the master refused"},
 
 	"file.chown no_user":   {failsInResult, "User does not exist; Group does not exist."},

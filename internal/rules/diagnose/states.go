@@ -162,8 +162,10 @@ func stateFailure(states []State, handled ...int) *Finding {
 	}
 	first := blamed[0]
 	if first.Function == "no.None" {
-		return NewFinding(StateFailed, Confirmed, No, "No states apply to this minion: "+sentence(first.Comment())).
-			WithHint("Check that the top file exists, renders and matches this minion; state.show_top shows what it gets.")
+		return NewFinding(StateFailed, Confirmed, No,
+			"No states apply to this minion: the top file is missing, did not render, or gives it none.",
+			"comment", clip(first.Comment(), evidenceLimit)).
+			WithHint("The minion's log has the error of a top file that did not render. state.show_top shows what the minion gets.")
 	}
 	changes := first.Data.Map("changes")
 	dependents := len(failures.dependent)
