@@ -43,7 +43,10 @@ func TestOlder3006(t *testing.T) { testCompanion(t, lab.Salt3006) }
 
 func testCompanion(t *testing.T, version string) {
 	harness.Binary(t)
-	l := harness.StartLab(t, lab.Options{Version: version, Minions: []string{"web1", "web2", "stock1"}, Files: files(t)})
+	l := harness.StartLab(t, lab.Options{
+		Version: version, Minions: []string{"web1", "web2", "stock1"}, Files: files(t),
+		MasterConfig: map[string]any{"unique_jid": true}, // these tests send many jobs at once to one minion
+	})
 	harness.Must(t, l.AddMinion(t.Context(), "odd1", map[string]any{
 		"multiprocessing": false, "module_executors": []string{"splay", "direct_call"}, "splaytime": 1,
 	}))

@@ -199,12 +199,15 @@ func (h *Handler) jobOf(e *event) (*open.Job, error) {
 		glob.MatchAny(h.Table.Settings.IgnoreFunctions, jobs.Qualified(client, function)) {
 		return nil, nil
 	}
+	if p := h.conn.PublishWith(jid); p != nil && p.Twin != nil && client == jobs.ClientLocal {
+		return h.jobOfTwins(p, mark, e.tag.Minion), nil
+	}
 	job, err := h.Table.LoadByJID(h.conn, jid)
 	if err != nil {
 		return nil, err
 	}
 	ofThisMaster := job != nil && job.PublishOf(h.conn, jid) != nil
-	if mark.Job != "" && client == jobs.ClientLocal && (!ofThisMaster || job.FromOutside()) {
+	if mark.Job != "" && client == jobs.ClientLocal && (!ofThisMaster || job.ID != mark.Job) {
 		p, err := h.Publisher.Unanswered(h.conn, mark)
 		if err != nil {
 			return nil, err
@@ -223,6 +226,18 @@ func (h *Handler) jobOf(e *event) (*open.Job, error) {
 	return job, nil
 }
 
+// jobOfTwins tells two jobs of one jid apart by the event's mark, or else by a minion that only one of them has.
+func (h *Handler) jobOfTwins(p *open.Publish, mark jobs.Mark, minion string) *open.Job {
+	for _, twin := range []*open.Publish{p, p.Twin} {
+		job, other := twin.Owner, twin.Twin.Owner
+		hasMinionAlone := job.Minion(minion) != nil && other.Minion(minion) == nil
+		if (mark.Job == job.ID || mark.Job == "" && hasMinionAlone) && h.Table.Holds(job) {
+			return job
+		}
+	}
+	return nil
+}
+
 func (h *Handler) handleJobEvent(job *open.Job, e *event) {
 	h.heedLateMark(job, e)
 	kind := e.tag.Kind
@@ -236,7 +251,10 @@ func (h *Handler) handleJobEvent(job *open.Job, e *event) {
 		if job.Record.Batches != nil { // so that a later batch gets its time to start
 			p.Published = e.Received
 		}
-		h.Publisher.Named(p, e.Data.Strings("minions"), e.Received)
+		// The master's answer has named all minions of Saltgate's own job, so any others are a twin's.
+		if job.FromOutside() || p.State != open.Listed || h.conn.Config().OrderMasters {
+			h.Publisher.Named(p, e.Data.Strings("minions"), e.Received)
+		}
 	}
 	if kind == "ret" && m != nil {
 		h.handleReturn(m, e, masked)

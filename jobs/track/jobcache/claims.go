@@ -20,7 +20,7 @@ const (
 func CanConfirm(p *open.Publish) bool {
 	verbatim := p.Owner.Request.Verbatim
 	skipsCache := verbatim != nil && verbatim.Options.Has("nocache")
-	return p.Conn.HasJobCache() && !p.Conn.Config().JobCacheElsewhere() && !skipsCache
+	return p.HasJobCache() && !p.Conn.Config().JobCacheElsewhere() && !skipsCache
 }
 
 // Confirm holds a return back until the job cache has it too. Where the two differ, the cache's counts.

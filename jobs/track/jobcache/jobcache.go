@@ -52,7 +52,7 @@ func (r *Reader) AfterGap(job *open.Job, conn *open.Conn, now time.Time) {
 func (r *Reader) ReadWanted(job *open.Job) {
 	var wanting map[*open.Publish][]*open.Minion
 	for _, m := range job.Minions {
-		if !m.Cache.Wanted || m.PublishJID() == "" || m.Publish.ReadingCache || !m.Conn().HasJobCache() {
+		if !m.Cache.Wanted || m.PublishJID() == "" || m.Publish.ReadingCache || !m.Publish.HasJobCache() {
 			continue
 		}
 		// A cache that only a runner can read gives all returns for each read.

@@ -49,7 +49,13 @@ type Publish struct {
 	Expected []string
 	// ReadingCache means that a read of the job cache is in flight.
 	ReadingCache bool
+	// Twin is another job's publish with the same jid, or nil. A jid is a time in microseconds, so
+	// two of the master's workers can give out the same one.
+	Twin *Publish
 }
+
+// HasJobCache reports whether the job cache holds the returns of this publish, and of no other.
+func (p *Publish) HasJobCache() bool { return p.Conn.HasJobCache() && p.Twin == nil }
 
 // Minions lists those that the publish went to.
 func (p *Publish) Minions() []*Minion {
@@ -108,10 +114,15 @@ func (p *Publish) startClock(published time.Time) {
 func (p *Publish) setJID(jid string) {
 	table := p.Owner.table
 	p.JID = jid
+	if other := p.Conn.publishes[jid]; other != nil && other.Owner != p.Owner && other.isOwnLocal() && p.isOwnLocal() {
+		p.Twin, other.Twin = other, p
+	}
 	p.Conn.publishes[jid] = p
 	table.byJID[jid] = cmp.Or(table.byJID[jid], p.Owner) // without a master, a jid means the job that had it first
 	table.unknownJIDs.Remove(jid)
 }
+
+func (p *Publish) isOwnLocal() bool { return p.Owner.IsLocal() && !p.Owner.FromOutside() }
 
 func (p *Publish) record() jobs.PublishRecord {
 	rec := jobs.PublishRecord{Publish: p.Number}
@@ -155,7 +166,11 @@ func (j *Job) DirectPublishes(yield func(*Publish) bool) {
 
 // PublishOf returns the job's publish that got a jid from a master, or nil.
 func (j *Job) PublishOf(conn *Conn, jid string) *Publish {
-	if p := conn.publishes[jid]; p != nil && p.Owner == j {
+	p := conn.publishes[jid]
+	if p != nil && p.Owner != j {
+		p = p.Twin
+	}
+	if p != nil && p.Owner == j {
 		return p
 	}
 	return nil

@@ -178,6 +178,9 @@ func (t *Table) forget(job *Job) {
 	for _, p := range job.publishes {
 		deleteIfSame(t.byJID, p.JID, job)
 		deleteIfSame(p.Conn.publishes, p.JID, p)
+		if p.Twin != nil && t.Holds(p.Twin.Owner) {
+			p.Conn.publishes[p.JID] = p.Twin
+		}
 	}
 	deleteIfSame(t.byStepsJID, job.stepsJID(), job)
 	deleteIfSame(t.byKey, ownedKey{job.Record.Owner, job.Record.Key}, job)

@@ -53,7 +53,7 @@ func (j *Judge) Decide(m *open.Minion, now time.Time) {
 func Diagnose(p *open.Publish, facts *diagnose.Facts, now time.Time) diagnose.Verdict {
 	p.Unconfirmed = p.State == open.Unconfirmed
 	p.DisconnectedAt = p.Conn.DisconnectedAt
-	p.NoCache = !p.Conn.HasJobCache()
+	p.NoCache = !p.HasJobCache()
 	return diagnose.Judge(&p.Job, facts, now)
 }
 
