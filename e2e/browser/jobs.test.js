@@ -194,7 +194,7 @@ browserTest("a running job warns of a stall, and is canceled by keyboard", {}, a
 });
 
 browserTest("HTML in arguments, output, results, causes and labels stays text", {}, async (page) => {
-  const html = '<img src=x onerror="document.title=1"><b>bold</b>';
+  const html = "<img src=x onerror=document.title=1><b>bold</b>";
   const isText = async (place) => {
     await shows(place, html);
     assert.equal(await page.locator("main :is(img, b)").count(), 0);

@@ -141,7 +141,7 @@ browserTest("the event tail filters, and holds still during a pause", {}, async 
   await page.goto("/ui/events?text=tail-");
   await shows(page.getByRole("main"), "Waiting for events");
   await echo(String.raw`tail-first C:\temp`);
-  await shows(rows, /job\.ended.*Succeeded · tail-first/, /minion\.ended/, /\/ret\/web1/);
+  await shows(rows, /job\.ended.*Succeeded · "tail-first/, /minion\.ended/, /\/ret\/web1/);
   await button(page, "Pause").click();
   await echo("tail-second");
   await shows(page.getByRole("main"), /Paused\. [1-9]/);
