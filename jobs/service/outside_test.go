@@ -189,6 +189,25 @@ func TestAnIDThatAnswersTwiceFailsIfEitherAnswerDoes(t *testing.T) {
 	}
 }
 
+func TestAFailureReplacesAnUnreadableFirstAnswer(t *testing.T) {
+	scenario(t, func(w *world) {
+		job := w.foreign("web1", "state.apply")
+		w.returns(job, "web1", "no states", 0)
+		w.want(job, "unknown web1=unreadable_result")
+		w.returns(job, "web1", []any{"Rendering SLS 'base:a' failed: no"}, 1)
+		w.want(job, "failed web1=render_failed+duplicate_return")
+	})
+}
+
+func TestABatchRunThatIsToldOfTooLateIsNoSuccess(t *testing.T) {
+	scenario(t, func(w *world) {
+		job := w.foreign("web1", "cmd.run")
+		w.returns(job, "web1", "done", 0)
+		w.fire("salt/batch/"+*job.JID+"/progress", value.Map{})
+		w.want(job, "unknown not_followed web1=succeeded")
+	})
+}
+
 func TestAReturnFromTheCacheIsNoDuplicateOfItself(t *testing.T) {
 	scenario(t, func(w *world) {
 		job := w.foreign("web1", "cmd.run")

@@ -1,6 +1,11 @@
 package service_test
 
-import "testing"
+import (
+	"slices"
+	"testing"
+
+	"saltgate/internal/base/value"
+)
 
 func TestTwoJobsThatGetOneJIDKeepTheirOwnReturns(t *testing.T) {
 	scenario(t, func(w *world) {
@@ -16,6 +21,25 @@ func TestTwoJobsThatGetOneJIDKeepTheirOwnReturns(t *testing.T) {
 		w.pass(120)
 		w.want(first, "succeeded web1=succeeded")
 		w.want(second, "failed web1=no_return web2=succeeded")
+	})
+}
+
+func TestWhatMayBeEitherTwinsIsNeitherShownNorSignalled(t *testing.T) {
+	scenario(t, func(w *world) {
+		first := w.submit(ops, `{"target": "web*", "function": "cmd.run"}`)
+		w.master.firstJID--
+		second := w.submit(ops, `{"target": "web1", "function": "test.sleep"}`)
+		for _, minion := range []string{"web1", "web2"} {
+			w.minionFires(minion, "saltgate/job/"+*first.JID+"/progress", value.MapOf("done", int64(1), "total", int64(2)))
+		}
+		for _, m := range slices.Concat(w.get(admin, first).Minions, w.get(admin, second).Minions) {
+			w.equal(m.Progress != nil, m.ID == "web2")
+		}
+
+		_, err := w.Cancel(w.ctx, ops, second.ID)
+		must(t, err)
+		w.pass(30)
+		w.holds(w.get(admin, second).Minions[0].Termination.Message, "the same jid")
 	})
 }
 

@@ -82,10 +82,14 @@ func awaitBatches(job *open.Job, run jobs.BatchRun) {
 	if was := job.Record.Batches; was != nil && !was.Guessed {
 		return
 	}
-	job.Record.Unrepeatable = jobs.RanInBatches
-	if !job.Ended {
+	switch {
+	case !job.Ended:
 		job.Record.Batches = &run
+	case job.Record.Unrepeatable != jobs.RanInBatches:
+		job.Error = lostTrack("The job had ended before Saltgate learned that it is a batch run, which may have more minions.")
+		job.MarkUpdated()
 	}
+	job.Record.Unrepeatable = jobs.RanInBatches
 	job.MarkDirty()
 }
 

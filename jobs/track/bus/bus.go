@@ -167,6 +167,7 @@ func (h *Handler) handle(e *event) (err error) {
 		return err
 	case job != nil:
 		h.handleJobEvent(job, e)
+	case h.twinWith(e.tag.JID) != nil: // nobody knows whose secrets it holds
 	default:
 		h.passOn(e, h.Table.ByJID(e.tag.JID)) // another master may repeat a job's secrets
 		if e.sender != "" && e.Tag == "salt/minion/"+e.sender+"/start" {
@@ -199,7 +200,7 @@ func (h *Handler) jobOf(e *event) (*open.Job, error) {
 		glob.MatchAny(h.Table.Settings.IgnoreFunctions, jobs.Qualified(client, function)) {
 		return nil, nil
 	}
-	if p := h.conn.PublishWith(jid); p != nil && p.Twin != nil && client == jobs.ClientLocal {
+	if p := h.twinWith(jid); p != nil && client == jobs.ClientLocal {
 		return h.jobOfTwins(p, mark, e.tag.Minion), nil
 	}
 	job, err := h.Table.LoadByJID(h.conn, jid)
@@ -224,18 +225,6 @@ func (h *Handler) jobOf(e *event) (*open.Job, error) {
 		return nil, nil
 	}
 	return job, nil
-}
-
-// jobOfTwins tells two jobs of one jid apart by the event's mark, or else by a minion that only one of them has.
-func (h *Handler) jobOfTwins(p *open.Publish, mark jobs.Mark, minion string) *open.Job {
-	for _, twin := range []*open.Publish{p, p.Twin} {
-		job, other := twin.Owner, twin.Twin.Owner
-		hasMinionAlone := job.Minion(minion) != nil && other.Minion(minion) == nil
-		if (mark.Job == job.ID || mark.Job == "" && hasMinionAlone) && h.Table.Holds(job) {
-			return job
-		}
-	}
-	return nil
 }
 
 func (h *Handler) handleJobEvent(job *open.Job, e *event) {

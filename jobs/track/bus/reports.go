@@ -21,6 +21,10 @@ func (h *Handler) handleReport(e *event) error {
 	if e.sender == "" || h.conn.Prober.Owns(jid) {
 		return nil
 	}
+	if p := h.twinWith(jid); p != nil {
+		h.handleReportOfTwins(p, kind, e)
+		return nil
+	}
 	data := e.Data.Map("data")
 	call := saltCallKey{e.sender, jid}
 	isSaltCall := data.Str("origin") == "call"

@@ -50,6 +50,10 @@ func (a *minionAttempt) Advance(now time.Time) {
 	if !a.takeTurn(now) {
 		return
 	}
+	if twin := a.m.Publish.Twin; twin != nil && twin.Owner.Minion(a.m.ID) != nil {
+		a.giveUp("Nothing was signalled: Salt gave another job the same jid, and the minion may be running that one.")
+		return
+	}
 	switch a.state {
 	case askCompanion:
 		a.askCompanion()

@@ -79,7 +79,7 @@ func (j *Judge) AcceptFromBus(m *open.Minion, ret diagnose.Return, encoded value
 		return
 	}
 	v := Diagnose(m.Publish, &diagnose.Facts{Minion: m.ID, Return: &ret}, now)
-	stoodWell := m.Status == diagnose.Succeeded || !m.Status.Ended() && m.Facts.Return.Retcode == 0
+	stoodWell := m.Status == diagnose.Succeeded || m.Status == diagnose.Unknown || !m.Status.Ended() && m.Facts.Return.Retcode == 0
 	replaces := stoodWell && v.Status == diagnose.Failed
 	// With no digest, the first came from the job cache or the store. Its text may differ there by masks and trimming.
 	if sameRetcode && m.ReturnDigest == 0 && !replaces {
