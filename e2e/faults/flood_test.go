@@ -82,7 +82,8 @@ func testLoginFlood(t *testing.T, l *lab.Lab) {
 // The master is frozen, so that submits pile up however fast the machine is.
 func testOverload(t *testing.T, l *lab.Lab) {
 	submits, held := sized(60, 4000), sized(3, 8)
-	g, m := harness.StartGateway(t, l, sized("limits: {in_flight: 6}", "")), newMarks(t)
+	// The long burst would use up its user's requests, which the checks after it need.
+	g, m := harness.StartGateway(t, l, sized("limits: {in_flight: 6}", "limits: {requests_per_second: 100000}")), newMarks(t)
 	c, load := g.Login(t, harness.Admin), newCaller(t, g)
 	medianPing(c, 1)
 	harness.Must(t, l.StopMaster(t.Context(), syscall.SIGSTOP))
