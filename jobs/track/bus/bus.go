@@ -167,7 +167,7 @@ func (h *Handler) handle(e *event) (err error) {
 		return err
 	case job != nil:
 		h.handleJobEvent(job, e)
-	case h.twinWith(e.tag.JID) != nil: // nobody knows whose secrets it holds
+	case twinsWith(h.Options, h.conn, e.tag.JID) != nil: // nobody knows whose secrets it holds
 	default:
 		h.passOn(e, h.Table.ByJID(e.tag.JID)) // another master may repeat a job's secrets
 		if e.sender != "" && e.Tag == "salt/minion/"+e.sender+"/start" {
@@ -200,8 +200,8 @@ func (h *Handler) jobOf(e *event) (*open.Job, error) {
 		glob.MatchAny(h.Table.Settings.IgnoreFunctions, jobs.Qualified(client, function)) {
 		return nil, nil
 	}
-	if p := h.twinWith(jid); p != nil && client == jobs.ClientLocal {
-		return h.jobOfTwins(p, mark, e.tag.Minion), nil
+	if both := twinsWith(h.Options, h.conn, jid); both != nil && client == jobs.ClientLocal {
+		return both.jobOf(mark, e.tag.Minion), nil
 	}
 	job, err := h.Table.LoadByJID(h.conn, jid)
 	if err != nil {

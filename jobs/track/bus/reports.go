@@ -21,8 +21,8 @@ func (h *Handler) handleReport(e *event) error {
 	if e.sender == "" || h.conn.Prober.Owns(jid) {
 		return nil
 	}
-	if p := h.twinWith(jid); p != nil {
-		h.handleReportOfTwins(p, kind, e)
+	if both := twinsWith(h.Options, h.conn, jid); both != nil {
+		both.handleReport(kind, e)
 		return nil
 	}
 	data := e.Data.Map("data")

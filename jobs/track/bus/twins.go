@@ -5,34 +5,37 @@ import (
 	"saltgate/jobs/track/open"
 )
 
-// This file sorts the events of two jobs to which the master gave one jid. See [open.Publish.Twin].
+// twins are two jobs to which the master gave one jid. See [open.Publish.Twin].
+type twins struct {
+	Options
+	jobs [2]*open.Job
+}
 
-// twinWith returns one of the two publishes, or nil if the jid is not shared.
-func (h *Handler) twinWith(jid string) *open.Publish {
-	if p := h.conn.PublishWith(jid); p != nil && p.Twin != nil {
-		return p
+// twinsWith returns nil if the jid is not shared.
+func twinsWith(o Options, conn *open.Conn, jid string) *twins {
+	if p := conn.PublishWith(jid); p != nil && p.Twin != nil {
+		return &twins{o, [2]*open.Job{p.Owner, p.Twin.Owner}}
 	}
 	return nil
 }
 
-// jobOfTwins tells two jobs of one jid apart by the event's mark, or else by a minion that only one of them has.
-func (h *Handler) jobOfTwins(p *open.Publish, mark jobs.Mark, minion string) *open.Job {
-	for _, twin := range []*open.Publish{p, p.Twin} {
-		job, other := twin.Owner, twin.Twin.Owner
-		hasMinionAlone := job.Minion(minion) != nil && other.Minion(minion) == nil
-		if (mark.Job == job.ID || mark.Job == "" && hasMinionAlone) && h.Table.Holds(job) {
+// jobOf tells them apart by an event's mark, or else by a minion that only one of them has.
+func (t *twins) jobOf(mark jobs.Mark, minion string) *open.Job {
+	for i, job := range t.jobs {
+		hasMinionAlone := job.Minion(minion) != nil && t.jobs[1-i].Minion(minion) == nil
+		if (mark.Job == job.ID || mark.Job == "" && hasMinionAlone) && t.Table.Holds(job) {
 			return job
 		}
 	}
 	return nil
 }
 
-// handleReportOfTwins drops a report that may be either job's, unless it says what to mask.
-func (h *Handler) handleReportOfTwins(p *open.Publish, kind string, e *event) {
-	own := h.jobOfTwins(p, jobs.Mark{}, e.sender)
-	for _, job := range []*open.Job{p.Owner, p.Twin.Owner} {
-		if m := job.Minion(e.sender); m != nil && h.Table.Holds(job) && (job == own || kind == "secrets") {
-			h.Judge.HandleReport(m, kind, e.Data.Map("data"), e.Received)
+// handleReport drops a report that may be either job's, unless it says what to mask.
+func (t *twins) handleReport(kind string, e *event) {
+	own := t.jobOf(jobs.Mark{}, e.sender)
+	for _, job := range t.jobs {
+		if m := job.Minion(e.sender); m != nil && t.Table.Holds(job) && (job == own || kind == "secrets") {
+			t.Judge.HandleReport(m, kind, e.Data.Map("data"), e.Received)
 		}
 	}
 }
