@@ -78,8 +78,10 @@ func TestJobsFromOutsideAreCollectedAfterAGap(t *testing.T) {
 					w.pass(100)
 				})
 				w.pass(5)
-				w.equal(w.history(), "[test.sleep succeeded web1=succeeded test.heard succeeded db1=succeeded "+
-					"cmd.run failed web1=succeeded web2=nonzero_exit pillar.items succeeded db1=succeeded test.long running db1=running]")
+				// Jobs that are collected together have no fixed order.
+				w.equal(slices.Sorted(slices.Values(w.history())),
+					"[cmd.run failed web1=succeeded web2=nonzero_exit pillar.items succeeded db1=succeeded "+
+						"test.heard succeeded db1=succeeded test.long running db1=running test.sleep succeeded web1=succeeded]")
 				job := w.get(admin, ended)
 				w.equal([]any{job.User, job.Origin, job.Target, job.CreatedAt.Sub(began), job.EndedAt.Sub(began)}, "[root master web* 0s 7s]")
 				w.diskLacks("hunter2")
